@@ -1,0 +1,63 @@
+"""Embed each depictable entity's words and gloss, and pack the vectors as bytes. Takes a few minutes.
+
+Usage: python -m scripts.embed_entities [WORDNET_FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import polars as pl
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from natvocab.ontology import builtin_ontology
+from natvocab.ontology.graph import VECTOR_SCALE
+from natvocab.ontology.model import DATA
+from scripts import wordnet_files
+
+MODEL = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
+DIMENSIONS = 128
+BATCH = 128
+
+
+def embed(texts: list[str]) -> np.ndarray:
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer.enable_truncation(40)
+    tokenizer.enable_padding()
+    model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
+    by_length = np.argsort([len(tokenizer.encode(text).ids) for text in texts])
+    batches = []
+    for first in range(0, len(texts), BATCH):
+        encoded = tokenizer.encode_batch([texts[row] for row in by_length[first : first + BATCH]])
+        ids, mask = np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
+        tokens = model.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
+        batches.append((tokens * mask[..., None]).sum(axis=1))
+    return np.concatenate(batches)[np.argsort(by_length)]
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def main() -> None:
+    synsets = wordnet_files.read_synsets(Path(sys.argv[1]) if len(sys.argv) > 1 else wordnet_files.DEFAULT_FOLDER)
+    entities = builtin_ontology().entities.filter("depictable")
+    texts = []
+    for entity, name, gloss in entities.select("entity", "name", "gloss").iter_rows():
+        words = dict.fromkeys([name, *(synsets[entity].words[:3] if entity in synsets else [])])
+        texts.append(f"{', '.join(words)}: {gloss}")
+    vectors = unit(embed(texts))
+    centred = vectors - vectors.mean(axis=0)
+    _, axes = np.linalg.eigh(centred.T @ centred)
+    # A random rotation spreads the leading axes' variance, so that no component overflows a byte.
+    rotation, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(DIMENSIONS, DIMENSIONS)))
+    packed = np.clip(np.round(unit(centred @ axes[:, -DIMENSIONS:] @ rotation) * VECTOR_SCALE), -127, 127)
+    partial = DATA / "vectors.partial"
+    pl.DataFrame({"entity": entities["entity"], "vector": packed.astype(np.int8)}).write_ipc(partial)
+    partial.replace(DATA / "vectors.arrow")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,233 @@
+"""Pack WordNet 3.0's nouns and the files in curation/ into the package.
+
+Usage: python -m scripts.pack_ontology [WORDNET_FOLDER]
+"""
+
+import csv
+import hashlib
+import importlib.resources
+import json
+import math
+import sys
+from collections import defaultdict
+from functools import cache
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import polars as pl
+
+from natvocab.ontology.graph import NO_PARENT
+from natvocab.ontology.lexicon import WORD_SCHEMA, Role, regular_singulars, with_joined_forms, word_key
+from natvocab.ontology.model import DATA, ENTITY_SCHEMA
+from scripts import wordnet_files
+from scripts.wordnet_files import Synset
+
+CURATION = Path(__file__).parent.parent / "curation"
+
+# WordNet's lexicographer files that hold visible things, with how unlikely each is as the meaning of a
+# word that has no labelled senses, in nats.
+VISIBLE_KINDS = {3: 0.5, 5: 0.0, 6: 0.0, 8: 1.0, 13: -0.7, 15: 1.5, 17: 0.7, 18: 1.5, 20: 0.5, 25: 2.0, 27: 1.2}
+PERSON, PLACE = 18, 15
+UNLISTED_SENSE_SHARE = 0.005
+EVERYDAY_COST = {"1": 6.0, "2": 7.7, "3": 9.4}
+
+
+def curated(name: str) -> list[dict[str, str]]:
+    with (CURATION / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def curation_digest() -> str:
+    text = "".join(path.read_text(encoding="utf-8") for path in sorted(CURATION.glob("*.csv")))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+class Packer:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.synsets = wordnet_files.read_synsets(folder)
+        self.senses: dict[str, list[str]] = defaultdict(list)
+        for word, entities in wordnet_files.read_index(folder, "noun").items():
+            self.senses[word_key(word)] += entities
+        self.added_words = self.add_entities_and_synonyms()
+        self.number = {entity: row for row, entity in enumerate(sorted(self.synsets))}
+        self.shares: dict[str, dict[str, float]] = defaultdict(dict)
+        for row in curated("visual_senses"):
+            shares = self.shares[word_key(row["word"])]
+            if row["entity"]:
+                shares[row["entity"]] = float(row["share"])
+        self.tiers = {word_key(word): row["tier"] for row in curated("everyday_words") for word in row["words"].split("|")}
+        self.depictable = self.find_depictable()
+        frequencies = importlib.resources.files("symspellpy") / "frequency_dictionary_en_82_765.txt"
+        counts = {word_key(w): int(n) for w, n in map(str.split, frequencies.read_text("utf-8-sig").splitlines()[::-1])}
+        total = sum(counts.values())
+        self.rarity = {word: math.log(total / count) for word, count in counts.items()}
+        self.irregular = {word_key(a): word_key(b) for a, b in wordnet_files.read_irregular_forms(folder, "noun").items()}
+        self.offered = cache(self._offered)
+
+    def add_entities_and_synonyms(self) -> dict[str, list[str]]:
+        added = curated("added_entities")
+        for row in added:
+            words = [row["name"], *filter(None, row["synonyms"].split("|"))]
+            self.synsets[row["entity"]] = Synset(words, row["gloss"], 0, [row["parent"]])
+        for entity in TopologicalSorter({row["entity"]: [row["parent"]] for row in added}).static_order():
+            if not self.synsets[entity].kind:
+                self.synsets[entity].kind = self.synsets[self.synsets[entity].parents[0]].kind
+        words = defaultdict(list)
+        for row in added + curated("synonyms"):
+            for word in filter(None, [row["name"] * ("parent" in row), *row["synonyms"].split("|")]):
+                words[word_key(word)].append(row["entity"])
+        for word, entities in words.items():
+            self.senses[word] = list(dict.fromkeys(entities + self.senses[word]))
+        return words
+
+    def find_depictable(self) -> set[str]:
+        """By kind, unless the nearest ancestor in depictable.csv says otherwise. Curated words' senses are."""
+        rules = {row["entity"]: row["depictable"] == "yes" for row in curated("depictable")}
+
+        @cache
+        def ruling(entity: str) -> bool | None:
+            above = (ruling(parent) for parent in self.synsets[entity].parents)
+            return rules.get(entity, next((rule for rule in above if rule is not None), None))
+
+        found = {entity for named in (*self.shares.values(), *self.added_words.values()) for entity in named}
+        for entity, synset in self.synsets.items():
+            is_proper_name = synset.is_instance and synset.kind != 6
+            if not is_proper_name and (synset.kind in VISIBLE_KINDS if ruling(entity) is None else ruling(entity)):
+                found.add(entity)
+        return found
+
+    def singular(self, word: str) -> str | None:
+        forms = [self.irregular.get(word, ""), *regular_singulars(word)]
+        return next((form for form in forms if form != word and self.senses.get(form)), None)
+
+    def depictable_senses(self, word: str) -> list[str]:
+        own = self.senses.get(word, [])
+        of_singular = self.senses.get(self.singular(word) or "", []) if own else []
+        return [entity for entity in dict.fromkeys(own + of_singular) if entity in self.depictable]
+
+    def _offered(self, word: str) -> dict[str, float]:
+        """The senses that the default method considers, each with its share, likeliest first."""
+        senses = self.depictable_senses(word)
+        if word in self.shares:
+            weights = {e: share / sum(self.shares[word].values()) for e, share in self.shares[word].items()}
+            # One sense of each other kind stays within reach of strong context.
+            for entity in senses if weights else []:
+                kinds = {self.synsets[listed].kind for listed in weights}
+                if self.synsets[entity].kind in {5, 6, 13, 20} - kinds:
+                    weights[entity] = UNLISTED_SENSE_SHARE
+        elif word in self.added_words:
+            weights = {entity: 0.4**rank for rank, entity in enumerate(self.added_words[word])}
+        else:
+            weights = {entity: math.exp(-self.guess(word, entity, rank)) for rank, entity in enumerate(senses)}
+        likeliest = sorted(weights, key=lambda entity: -weights[entity])[:6]
+        return {entity: weights[entity] / sum(weights[kept] for kept in likeliest) for entity in likeliest}
+
+    def guess(self, word: str, entity: str, rank: int) -> float:
+        synset = self.synsets[entity]
+        is_main_word = word_key(synset.words[0]) in (word, self.singular(word))
+        return VISIBLE_KINDS.get(synset.kind, 1.0) + math.log1p(rank) + 2 * synset.is_instance - 0.7 * is_main_word
+
+    def cost(self, word: str) -> float:
+        """Minus the log of how often the word is typed: mostly by what it names, a little by its frequency."""
+        singular = self.singular(word)
+        if word not in self.tiers and singular and self.offered(singular) and (word not in self.shares or self.shares[word]):
+            return self.cost(singular) + 1.2
+        usual = 11.2 if self.shares.get(word) or word in self.added_words else 13.5
+        level = EVERYDAY_COST.get(self.tiers.get(word, ""), usual)
+        return level + 0.3 * (max(self.rarity.get(word, 14.0 if level < 12 else 17.0), 9.0) - 11)
+
+    def name(self, entity: str) -> str:
+        """The entity's word that people most often type with this meaning."""
+
+        def use(word: str) -> float:
+            share = self.offered(word_key(word)).get(entity, 1e-3)
+            return math.log(share) - self.cost(word_key(word)) + 1.0 * (word == words[0])
+
+        words = self.synsets[entity].words
+        return max(words, key=use) if entity in self.depictable and ":" not in entity else words[0]
+
+    def links(self, entity: str) -> list[int]:
+        if entity not in self.depictable:
+            return []
+        linked = set(self.synsets[entity].parts_and_wholes) & self.depictable
+        own = {word_key(word) for word in self.synsets[entity].words}
+        words = word_key(self.synsets[entity].gloss).split()
+        for word in words + [" ".join(pair) for pair in zip(words, words[1:], strict=False)]:
+            word = word if word in self.shares else self.singular(word) or word
+            if word not in own and len(word) > 2:
+                linked |= {sense for sense, share in self.offered(word).items() if share > 0.25}
+        return sorted(self.number[other] for other in linked - {entity})
+
+    def entities(self) -> pl.DataFrame:
+        tree = {row["entity"]: row for row in curated("tree")}
+        umbrellas = {row["entity"] for row in curated("umbrellas")}
+
+        def parent(entity: str) -> str | None:
+            moved = tree.get(entity, {}).get("parent")
+            if moved:
+                return None if moved == "none" else moved
+            parents = [other for other in self.synsets[entity].parents if other not in umbrellas]
+            return None if entity in umbrellas else max(parents, key=self.depictable.__contains__, default=None)
+
+        def wordnet(entity: str) -> str:
+            return wordnet(self.synsets[entity].parents[0]) if ":" in entity else entity
+
+        parents = {entity: parent(entity) for entity in self.number}
+        TopologicalSorter({entity: [above] for entity, above in parents.items()}).prepare()  # refuses a cycle
+        rows = [
+            (
+                entity,
+                tree.get(entity, {}).get("name") or self.name(entity),
+                wordnet(entity),
+                self.number.get(parents[entity], NO_PARENT),
+                [self.number[other] for other in self.synsets[entity].parents if other != parents[entity]],
+                self.links(entity),
+                self.synsets[entity].kind,
+                entity in self.depictable,
+                self.synsets[entity].gloss,
+            )
+            for entity in self.number
+        ]
+        return pl.DataFrame(rows, schema=ENTITY_SCHEMA, orient="row")
+
+    def words(self) -> pl.DataFrame:
+        nouns = {word for word in list(self.senses) if " " not in word or self.depictable_senses(word)}
+        verbs = {*wordnet_files.read_index(self.folder, "verb"), *wordnet_files.read_irregular_forms(self.folder, "verb")}
+        members = {
+            Role.ENGLISH: nouns | set(self.rarity) | set(self.shares) | {w for w in self.irregular if self.singular(w)},
+            Role.LABELLED: set(self.shares) | set(self.added_words),
+            Role.ADJECTIVE: set(wordnet_files.read_index(self.folder, "adj")),
+            Role.VERB: verbs,
+            Role.FOREIGN: {word_key(word) for row in curated("foreign_words") for word in row["words"].split("|")},
+            Role.EVERYDAY: set(self.tiers),
+        }
+        rows = []
+        for word in sorted((members[Role.ENGLISH] | members[Role.FOREIGN]) - {""}):
+            offered = self.offered(word)
+            rows.append(
+                (
+                    word,
+                    [self.number[entity] for entity in dict.fromkeys([*offered, *self.depictable_senses(word)])],
+                    [round(-10 * math.log(share)) for share in offered.values()],
+                    self.singular(word),
+                    None,
+                    round(10 * self.cost(word)),
+                    sum(role for role, words in members.items() if word in words) + Role.COMPOUND * (" " in word),
+                )
+            )
+        return with_joined_forms(pl.DataFrame(rows, schema=WORD_SCHEMA, orient="row")).sort("word")
+
+
+def main() -> None:
+    packer = Packer(Path(sys.argv[1]) if len(sys.argv) > 1 else wordnet_files.DEFAULT_FOLDER)
+    for name, table in (("entities", packer.entities()), ("words", packer.words())):
+        partial = DATA / f"{name}.partial"
+        table.write_parquet(partial, compression_level=12, statistics=False)
+        partial.replace(DATA / f"{name}.parquet")
+        print(f"{len(table):,} {name}")
+    (DATA / "digests.json").write_text(json.dumps({"curation": curation_digest()}) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

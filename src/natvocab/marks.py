@@ -1,0 +1,59 @@
+"""A table of marks, and the arrays that the per-image stages work on."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from natvocab.kernels import Floats, Ints, Longs, starts_of
+
+BOX = ("x_min", "y_min", "x_max", "y_max")
+
+# Every table of marks starts with these columns; attributes follow as strings. The first four are never
+# null. Coordinates are fractions of the image, and a box also has its centre in x and y.
+MARK_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("id", "image", "annotator", "text"), pl.String()),
+        **dict.fromkeys(("x", "y", *BOX), pl.Float64()),
+        **dict.fromkeys(("object", "image_uri", "flag", "reference"), pl.String()),
+    }
+)
+
+NO_OBJECT = -1
+
+
+class Marks(NamedTuple):
+    """Whole images in canonical order. Annotator and object codes mean nothing but same or different."""
+
+    image_starts: Longs
+    annotator: Ints
+    reading: Ints  # a row of the batch's Readings
+    box: Floats  # one row of BOX a mark: a point is a box without extent, and no geometry is NaN
+    given_object: Ints  # or NO_OBJECT
+
+
+def in_canonical_order(table: pl.DataFrame) -> pl.DataFrame:
+    """Sort marks by image and then by content, so that no tie breaks on arrival or on a pseudonym."""
+    image, text = (_ranks(table[column]) for column in ("image", "text"))
+    return table.sort(image, "x", "y", text, "x_min", "y_min", "id")
+
+
+def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:
+    """The arrays of a table in canonical order, and the distinct texts that `Marks.reading` points into."""
+    corners = [pl.coalesce(corner, corner[0]) for corner in BOX]
+    marks = Marks(
+        image_starts=starts_of(ordered["image"].rle().struct.field("len").to_numpy()),
+        annotator=_codes(ordered["annotator"]),
+        reading=_codes(ordered["text"]),
+        box=np.require(ordered.select(corners).to_numpy(order="c"), np.float64, "CW"),
+        given_object=_codes(ordered["object"]),
+    )
+    return marks, ordered["text"].unique().sort().to_list()
+
+
+def _ranks(strings: pl.Series) -> pl.Series:
+    return strings.cast(pl.Enum(strings.drop_nulls().unique().sort())).to_physical().cast(pl.Int32)
+
+
+def _codes(strings: pl.Series) -> Ints:
+    return _ranks(strings).fill_null(NO_OBJECT).to_numpy(writable=True)

@@ -1,0 +1,56 @@
+"""What the normalizer makes of each distinct string."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from natvocab.kernels import Bytes, Flags, Ints, Longs
+
+NO_ENTITY = -1
+PENALTY_PER_NAT = 10
+
+
+class Match(IntEnum):
+    """How a string reached the ontology."""
+
+    NO_ANSWER = 0  # empty, or "don't know"
+    UNKNOWN = 1
+    WHOLE = 2
+    HEAD = 3  # by its head noun, or one item of a list
+    RESPELLED = 4
+    CUSTOM = 5  # by a name in the user's own ontology
+
+
+class Language(IntEnum):
+    ENGLISH = 0
+    EITHER = 1  # pan, chat
+    UNSURE = 2  # in no word list
+    FOREIGN = 3
+
+
+class Candidates(NamedTuple):
+    """The part of the readings that kernels see. Reading `r` has the slots `starts[r]:starts[r + 1]`.
+
+    Slots are sorted by penalty, which is minus the log of the prior, in tenths. A doubtful reading also
+    has a slot for NO_ENTITY: the string may be a word that the ontology lacks.
+    """
+
+    starts: Longs
+    entity: Ints
+    penalty: Ints
+    vertex: Longs  # equal for readings that share one meaning across the corpus (NV 3.4)
+    match: Bytes
+    language: Bytes
+    plural: Flags
+    letter_starts: Longs
+    letters: Bytes  # each cleaned string as a to z, for telling one annotator's slip from another's word
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One row a string. `phrase` is the cleaned and respelled string; `head` and `modifiers` are its parts."""
+
+    phrase: list[str]
+    head: list[str]
+    modifiers: list[str]
+    candidates: Candidates

@@ -1,0 +1,154 @@
+"""A user's own entities and names, laid over another ontology."""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.ontology.graph import NO_PARENT
+from natvocab.ontology.lexicon import WORD_SCHEMA, Role, with_joined_forms, word_key
+from natvocab.ontology.model import ENTITY_SCHEMA, Ontology
+
+ONTOLOGY_COLUMNS = ("entity", "name", "parent", "synonyms")
+
+_CUSTOM_WORD_COST = 60
+_ARTIFACT = 6
+
+
+@dataclass(frozen=True)
+class _Row:
+    entity: str
+    name: str
+    parent: str
+    words: tuple[str, ...]
+    place: str
+
+
+def extend_ontology(base: Ontology, table: pl.DataFrame, *, source: str = "the ontology") -> Ontology:
+    """Add the entities of a table with ONTOLOGY_COLUMNS. Its names win over those of `base`.
+
+    A row whose id is in `base` renames that entity, moves it or gives it synonyms. A parent is an id or a
+    name. An optional `row` column numbers the rows for messages.
+    """
+    rows = _read_rows(table, source)
+    if not rows:
+        return base
+    ids: list[str] = base.entities["entity"].to_list()
+    number = dict(zip(ids, range(len(ids)), strict=True))
+    for row in rows:
+        if row.entity not in number:
+            number[row.entity] = len(ids)
+            ids.append(row.entity)
+    senses: dict[str, list[int]] = defaultdict(list)
+    for row in rows:
+        for word in row.words:
+            senses[word].append(number[row.entity])
+
+    parent: list[int] = base.entities["parent"].to_list() + [NO_PARENT] * (len(ids) - len(base.entities))
+    for row in rows:
+        if row.parent:
+            parent[number[row.entity]] = _find_parent(row, number, senses, base)
+    downwards = _from_the_roots(parent, {number[row.entity]: row for row in rows}, ids)
+
+    content = [base.digest, *([row.entity, row.name, row.parent, row.words] for row in rows)]
+    return Ontology(
+        _entities(base, rows, number, parent, downwards),
+        _words(base, senses),
+        hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16],
+    )
+
+
+def _read_rows(table: pl.DataFrame, source: str) -> list[_Row]:
+    rows: dict[str, _Row] = {}
+    for index, cells in enumerate(table.iter_rows(named=True), start=1):
+        entity, name, parent, synonyms = (str(cells.get(key) or "").strip() for key in ONTOLOGY_COLUMNS)
+        place = f"{source}, row {cells.get('row', index)}"
+        if not entity:
+            raise InputError(f"{place}: the entity is empty.\nGive it an id of your own, such as shop:endcap.")
+        if entity in rows:
+            raise InputError(
+                f"{place}: the entity {entity!r} is also in {rows[entity].place}.\n"
+                "Keep one row for each entity, and put its other names under synonyms, separated by |."
+            )
+        words = {word_key(word) for word in (name, *re.split("[|;,]", synonyms))} - {""}
+        rows[entity] = _Row(entity, name, parent, tuple(sorted(words)), place)
+    return [rows[entity] for entity in sorted(rows)]
+
+
+def _find_parent(row: _Row, number: dict[str, int], senses: dict[str, list[int]], base: Ontology) -> int:
+    if row.parent in number:
+        return number[row.parent]
+    key = word_key(row.parent)
+    named = [entity for entity in senses.get(key, []) if entity != number[row.entity]]
+    if len(named) == 1:
+        return named[0]
+    entry = None if named else base.lexicon.noun(key)
+    # A built-in name will do when its usual sense is five times as likely as the next.
+    if entry and entry.penalties and all(other - entry.penalties[0] >= 16 for other in entry.penalties[1:]):
+        return entry.entities[0]
+    cause = "has several meanings" if named or entry else "is neither an entity's id nor its name"
+    raise InputError(
+        f"{row.place}: the parent {row.parent!r} {cause}.\n"
+        "Use the id of another row, or a built-in id, which `natvocab explain WORD` shows."
+    )
+
+
+def _from_the_roots(parent: list[int], rows: dict[int, _Row], ids: list[str]) -> list[int]:
+    """The given entities and their ancestors, parents first."""
+    above: dict[int, list[int]] = {}
+    for entity in rows:
+        while entity != NO_PARENT and entity not in above:
+            above[entity] = [parent[entity]]
+            entity = parent[entity]
+    try:
+        return [entity for entity in TopologicalSorter(above).static_order() if entity != NO_PARENT]
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        place = next(rows[entity].place for entity in cycle if entity in rows)
+        raise InputError(
+            f"{place}: the parents form a cycle, {' -> '.join(ids[entity] for entity in cycle[:12])}.\n"
+            "Give one of these entities another parent, or none."
+        ) from None
+
+
+def _entities(
+    base: Ontology, rows: list[_Row], number: dict[str, int], parent: list[int], downwards: list[int]
+) -> pl.DataFrame:
+    first_new = len(base.entities)
+    new = [row for row in rows if number[row.entity] >= first_new]
+    wordnet = base.entities["wordnet"].to_list() + [None] * len(new)
+    kind = base.entities["kind"].to_list() + [_ARTIFACT] * len(new)
+    for entity in downwards:
+        if entity >= first_new and parent[entity] != NO_PARENT:
+            wordnet[entity], kind[entity] = wordnet[parent[entity]], kind[parent[entity]]
+    added = pl.DataFrame(
+        [(row.entity, row.entity, None, NO_PARENT, [], [], 0, True, "") for row in new],
+        schema=ENTITY_SCHEMA,
+        orient="row",
+    )
+    names = {row.entity: row.name for row in rows if row.name}
+    return pl.concat([base.entities, added], rechunk=True).with_columns(
+        name=pl.col("entity").replace_strict(names, default=pl.col("name"), return_dtype=pl.String),
+        wordnet=pl.Series(wordnet, dtype=pl.String),
+        parent=pl.Series(parent, dtype=pl.Int32),
+        kind=pl.Series(kind, dtype=pl.UInt8),
+    )
+
+
+def _words(base: Ontology, senses: dict[str, list[int]]) -> pl.DataFrame:
+    roles = Role.CUSTOM | Role.LABELLED | Role.EVERYDAY
+    custom = pl.DataFrame(
+        [
+            (word, entities, [0] * len(entities), None, None, _CUSTOM_WORD_COST, roles | Role.COMPOUND * (" " in word))
+            for word, entities in senses.items()
+        ],
+        schema=WORD_SCHEMA,
+        orient="row",
+    )  # fmt: skip
+    layered = pl.concat([with_joined_forms(custom), base.words])
+    return layered.unique("word", keep="first", maintain_order=True).rechunk()

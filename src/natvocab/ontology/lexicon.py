@@ -1,0 +1,150 @@
+"""The words of the ontology and of English, each with its senses and how often it names a visible thing."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+from natvocab.kernels import starts_of
+
+
+class Role:
+    """Bits of a word's `roles`. Plain integers, since they are tested once per word of every string."""
+
+    ENGLISH = 1
+    LABELLED = 2  # its senses come from curation/visual_senses.csv
+    ADJECTIVE = 4
+    VERB = 8
+    FOREIGN = 16
+    CUSTOM = 32
+    EVERYDAY = 64
+    COMPOUND = 128  # written with a space, or such a word without its spaces
+
+
+WORD_SCHEMA = pl.Schema(
+    {
+        "word": pl.String(),
+        "entities": pl.List(pl.Int32),  # every depictable sense
+        "penalties": pl.List(pl.Int16),  # of the leading senses, which are those that the default offers
+        "singular": pl.String(),
+        "spaced": pl.String(),  # for "lamppost", "lamp post"
+        "cost": pl.Int16(),  # minus the log of how often it is typed, in tenths
+        "roles": pl.UInt8(),
+    }
+)
+
+_PLURAL_ENDINGS = (
+    ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"),
+)  # fmt: skip
+_DROPPED = re.compile("['`\u2018\u2019\u00b4\u0300-\u036f]")
+_ASCII_BREAKS = re.compile(r"[^a-z0-9]+")
+
+
+def word_key(text: str) -> str:
+    """The form in which words are compared: no case, accents, punctuation or invisible characters."""
+    if text.isascii():
+        return _ASCII_BREAKS.sub(" ", text.lower().replace("'", "").replace("`", "")).strip()
+    kept = []
+    for character in _DROPPED.sub("", unicodedata.normalize("NFKD", _DROPPED.sub("", text)).casefold()):
+        category = unicodedata.category(character)
+        if category != "Cf" and not "\ufe00" <= character <= "\ufe0f":
+            kept.append(character if category[0] in "LMN" or category == "So" else " ")
+    return unicodedata.normalize("NFC", " ".join("".join(kept).split()))
+
+
+def regular_singulars(word: str) -> Iterator[str]:
+    for ending, singular in _PLURAL_ENDINGS:
+        if word.endswith(ending) and len(word) > len(ending) + 1 and not word.endswith("ss"):
+            yield word[: -len(ending)] + singular
+
+
+def with_joined_forms(words: pl.DataFrame) -> pl.DataFrame:
+    """Add each compound without its spaces, so that any spacing finds it, unless that is another noun."""
+    joined = words.filter(pl.col("word").str.contains(" ")).with_columns(
+        word=pl.col("word").str.replace_all(" ", ""), spaced="word"
+    )
+    is_filler = (pl.col("entities").list.len() == 0) & (pl.col("roles") & Role.LABELLED == 0)
+    is_filler &= pl.col("singular").is_null()
+    ranked = pl.concat([words.filter(~is_filler), joined, words.filter(is_filler)])
+    return ranked.unique("word", keep="first", maintain_order=True)
+
+
+class Entry(NamedTuple):
+    """A noun as the lexicon has it. `word` is its dictionary form."""
+
+    word: str
+    entities: list[int]
+    penalties: list[int]
+    cost: int
+    roles: int
+    plural: bool
+
+
+class Lexicon:
+    def __init__(self, table: pl.DataFrame) -> None:
+        self.table = table
+        self.words: list[str] = table["word"].to_list()
+        self._rows = dict(zip(self.words, range(len(table)), strict=True))
+        self._roles: bytes = table["roles"].to_numpy().tobytes()
+        self._costs = table["cost"].to_numpy()
+        self._entity_starts, self._penalty_starts = (
+            starts_of(table[column].list.len().to_numpy()) for column in ("entities", "penalties")
+        )
+        self._entities, self._penalties = (
+            table[column].explode().drop_nulls().to_numpy() for column in ("entities", "penalties")
+        )
+        self._singular: dict[str, str] = dict(table.select("word", "singular").drop_nulls().iter_rows())
+        self._spaced = table["spaced"]
+
+    @cached_property
+    def _has_custom_words(self) -> bool:
+        return bool((self.table["roles"] & Role.CUSTOM).any())
+
+    def roles(self, word: str) -> int:
+        """Zero for a word in no list."""
+        row = self._rows.get(word)
+        return 0 if row is None else self._roles[row]
+
+    def cost(self, word: str) -> int | None:
+        row = self._rows.get(word)
+        return None if row is None else int(self._costs[row])
+
+    def noun(self, phrase: str) -> Entry | None:
+        """The entry for a `word_key`, in either number and with any spacing."""
+        entry = self._either_number(phrase)
+        if entry is None and " " in phrase:
+            return self._either_number(phrase.replace(" ", ""))
+        return entry
+
+    def _either_number(self, phrase: str) -> Entry | None:
+        as_typed = self._entry(phrase, plural=phrase in self._singular)
+        if as_typed and (not self._has_custom_words or as_typed.roles & Role.CUSTOM):
+            return as_typed
+        for form in self._singulars(phrase):
+            singular = self._entry(form, plural=True)
+            if singular and (not as_typed or singular.roles & Role.CUSTOM):
+                return singular
+        return as_typed
+
+    def _singulars(self, phrase: str) -> Iterator[str]:
+        before, space, last = phrase.rpartition(" ")
+        if last in self._singular:
+            yield before + space + self._singular[last]
+        if phrase[-1:] in "sn":
+            yield from regular_singulars(phrase)
+
+    def _entry(self, word: str, *, plural: bool) -> Entry | None:
+        row = self._rows.get(word)
+        if row is None:
+            return None
+        roles, first, stop = self._roles[row], self._entity_starts[row], self._entity_starts[row + 1]
+        if first == stop and not roles & Role.LABELLED:
+            return None
+        if roles & Role.COMPOUND and " " not in word:
+            word = self._spaced[row]
+        penalties = self._penalties[self._penalty_starts[row] : self._penalty_starts[row + 1]]
+        cost = int(self._costs[row])
+        return Entry(word, self._entities[first:stop].tolist(), penalties.tolist(), cost, roles, plural)

@@ -1,0 +1,101 @@
+"""The ontology: a table of entities and a table of words, with the indexes that the stages need."""
+
+import json
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from natvocab.kernels import Ints, starts_of
+from natvocab.ontology.graph import NO_PARENT, Graph, all_ancestors
+from natvocab.ontology.lexicon import Lexicon
+
+DATA = Path(__file__).parent / "data"
+
+ENTITY_SCHEMA = pl.Schema(
+    {
+        "entity": pl.String(),
+        "name": pl.String(),
+        "wordnet": pl.String(),  # the entity itself, or an added one's nearest WordNet ancestor
+        "parent": pl.Int32(),
+        "other_parents": pl.List(pl.Int32),
+        "links": pl.List(pl.Int32),
+        "kind": pl.UInt8(),
+        "depictable": pl.Boolean(),
+        "gloss": pl.String(),
+    }
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Ontology:
+    """Inside a process an entity is its row in `entities`; files, messages and databases use its id.
+
+    Equal digests mean equal ontologies.
+    """
+
+    entities: pl.DataFrame
+    words: pl.DataFrame
+    digest: str
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.words)
+
+    @cached_property
+    def graph(self) -> Graph:
+        parent = self.entities["parent"].to_numpy(writable=True)
+        ancestor_starts, ancestors = all_ancestors(parent, *self._ragged("other_parents"))
+        depictable = np.repeat(self.entities["depictable"].to_numpy(), np.diff(ancestor_starts))
+        covered = np.maximum(np.bincount(ancestors[depictable], minlength=len(parent)), 1)
+        embedded = pl.read_ipc(DATA / "vectors.arrow")
+        vectors = embedded["vector"].to_numpy()
+        return Graph(
+            parent,
+            ancestor_starts,
+            ancestors,
+            np.round(1 - np.log(covered) / np.log(covered.max()), 3),
+            self.entities["kind"].to_numpy(writable=True),
+            *self._ragged("links"),
+            self._inherit(self.rows(embedded["entity"]), parent),
+            np.vstack([vectors, np.zeros_like(vectors[:1])]),
+        )
+
+    def rows(self, ids: pl.Series) -> Ints:
+        """The row of each id, or -1 for a null and for an id that is not here."""
+        codes = ids.cast(pl.String).cast(self._id_type, strict=False).to_physical()
+        return codes.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+
+    def column(self, name: str, rows: Ints) -> pl.Series:
+        """One column of `entities` at the given rows, null where a row is negative."""
+        return self.entities[name].gather(pl.Series(rows).set(pl.Series(rows < 0), None))
+
+    @cached_property
+    def _id_type(self) -> pl.Enum:
+        return pl.Enum(self.entities["entity"])
+
+    def _ragged(self, column: str) -> tuple[np.ndarray, Ints]:
+        lists = self.entities[column]
+        return starts_of(lists.list.len().to_numpy()), lists.explode().drop_nulls().to_numpy(writable=True)
+
+    def _inherit(self, embedded: Ints, parent: Ints) -> Ints:
+        """Each entity's own vector, else its nearest ancestor's, else the zero vector that comes last."""
+        own = np.full(len(parent) + 1, -1, np.int32)
+        own[embedded] = np.arange(len(embedded))
+        own[NO_PARENT] = len(embedded)
+        source = np.arange(len(parent))
+        while (waiting := np.flatnonzero(own[source] < 0)).size:
+            source[waiting] = parent[source[waiting]]
+        return own[source]
+
+
+@cache
+def builtin_ontology() -> Ontology:
+    """WordNet 3.0's nouns with this project's curation."""
+    return Ontology(
+        pl.read_parquet(DATA / "entities.parquet"),
+        pl.read_parquet(DATA / "words.parquet"),
+        json.loads((DATA / "digests.json").read_text(encoding="utf-8"))["curation"],
+    )

@@ -1,0 +1,29 @@
+"""The choices and limits that a result depends on. Light to import."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from natvocab.errors import InputError
+
+Method = Literal["default", "paper"]
+Tagger = Literal["lexicon", "spacy"]
+
+# Raise this when the same input and ontology would give another result, so that servers recompute.
+ALGORITHM_VERSION = 1
+
+DEFAULT_ALPHA = 0.5
+MAX_TEXT_LENGTH = 1_000
+MAX_MARKS_PER_IMAGE = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`method="paper"` runs Pont-Tuset et al. 2019 as written; `tagger` finds a phrase's head noun."""
+
+    method: Method = "default"
+    tagger: Tagger = "lexicon"
+
+    def __post_init__(self) -> None:
+        for name, value, choices in (("method", self.method, Method), ("tagger", self.tagger, Tagger)):
+            if value not in get_args(choices):
+                raise InputError(f"There is no {name} {value!r}. Use {' or '.join(get_args(choices))}.")
