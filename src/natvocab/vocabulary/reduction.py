@@ -1,0 +1,107 @@
+"""The best vocabulary of a wanted size (Pont-Tuset et al. 2019, Eq. 4 to 7)."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Integral, Real
+
+import numpy as np
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.kernels import Ints
+from natvocab.ontology.graph import NO_PARENT
+from natvocab.settings import DEFAULT_ALPHA
+from natvocab.vocabulary.forest import children_first, nearest_kept, restricted_to
+from natvocab.vocabulary.hull import MAX_POINTS, Hull
+from natvocab.vocabulary.natural import entities_at, with_hierarchy
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A reduced vocabulary, with Eq. 5 and Eq. 6 as shares from 0 to 1.
+
+    `table` has the columns of the full vocabulary and `cast_points`. `cast` has a row for each entity of the
+    full vocabulary: `entity`, and in `cast` the nearest chosen entity at or above it, or null.
+    """
+
+    table: pl.DataFrame
+    coverage: float
+    specificity: float
+    cast: pl.DataFrame
+
+
+def reduce_vocabulary(vocabulary: pl.DataFrame, *, size: int, alpha: float = DEFAULT_ALPHA) -> Reduced:
+    """The `size` entities with the highest `alpha * coverage + (1 - alpha) * specificity`, exactly."""
+    if not isinstance(alpha, Real) or not 0 <= alpha <= 1:
+        raise InputError(
+            f"Alpha is {alpha!r}, but it runs from 0 to 1.\n"
+            f"Use 0 for the most specific classes, 1 for the widest coverage, or {DEFAULT_ALPHA} for both."
+        )
+    table, parent = _checked_forest(vocabulary, size)
+    points = table["points"].to_numpy(writable=True)
+    weight, everything = Fraction(float(alpha)), int(points.sum())
+
+    def objective(covered: Fraction, exact: Fraction) -> Fraction:
+        return weight * covered / everything + (1 - weight) * exact / covered
+
+    best = Hull(parent, points, int(size)).best(objective)
+    cast = nearest_kept(parent, np.isin(np.arange(len(table)), best.chosen))
+    cast_points = np.zeros(len(table) + 1, np.int64)  # NO_PARENT indexes the last
+    np.add.at(cast_points, cast, points)
+    chosen = table.with_columns(cast_points=cast_points[:-1])[best.chosen]
+    return Reduced(
+        with_hierarchy(chosen, restricted_to(parent, best.chosen)).sort(-pl.col("points"), "entity"),
+        coverage=best.covered / everything,
+        specificity=best.exact / best.covered,
+        cast=table.select("entity", cast=entities_at(table, cast)),
+    )
+
+
+def frontier(vocabulary: pl.DataFrame, size: int) -> pl.DataFrame:
+    """The hull on which the best vocabulary of `size` lies for every alpha, by rising coverage.
+
+    A row is a vocabulary: `coverage`, `specificity`, `covered_points`, `exact_points` and its `entities`.
+    """
+    table, parent = _checked_forest(vocabulary, size)
+    points = table["points"].to_numpy(writable=True)
+    corners = Hull(parent, points, int(size)).corners()
+    return pl.DataFrame(
+        {
+            "coverage": [corner.covered / int(points.sum()) for corner in corners],
+            "specificity": [corner.exact / corner.covered for corner in corners],
+            "covered_points": [corner.covered for corner in corners],
+            "exact_points": [corner.exact for corner in corners],
+            "entities": [table["entity"].gather(np.sort(corner.chosen)) for corner in corners],
+        }
+    )
+
+
+def _checked_forest(vocabulary: pl.DataFrame, size: int) -> tuple[pl.DataFrame, Ints]:
+    """The vocabulary in the order of its ids, so that no tie breaks on row order, and each row's parent."""
+    classes = len(vocabulary)
+    if not classes:
+        raise InputError(
+            "The vocabulary has no classes to choose from.\nAdd annotations, or ask for no size."
+        )
+    if not isinstance(size, Integral) or not 1 <= size <= classes:
+        raise InputError(
+            f"The size is {size!r}, but the vocabulary has {classes:,} class{'es' * (classes > 1)}.\n"
+            f"Ask for a whole number from 1 to {classes}."
+        )
+    table = vocabulary.cast({"entity": pl.String, "parent": pl.String, "points": pl.Int64}).sort("entity")
+    entities, points = table["entity"], table["points"].fill_null(0)
+    if entities.has_nulls() or entities.n_unique() < classes:
+        raise _malformed("an entity is empty or repeated")
+    if (points < 1).any() or points.sum() > MAX_POINTS:
+        raise _malformed(f"an entity has no points, or all have more than {MAX_POINTS:,} together")
+    rows = table["parent"].cast(pl.Enum(entities), strict=False).to_physical().cast(pl.Int32)
+    parent = rows.fill_null(NO_PARENT).to_numpy(writable=True)
+    if rows.null_count() > table["parent"].null_count() or len(children_first(parent)) < classes:
+        raise _malformed("a parent is missing from it, or the parents form a cycle")
+    return table, parent
+
+
+def _malformed(cause: str) -> InputError:
+    return InputError(
+        f"The vocabulary cannot be reduced: {cause}.\nUse the whole vocabulary that a build gives."
+    )
