@@ -1,0 +1,156 @@
+"""CSV and TSV, as programs write them and as people save them.
+
+Polars reads a regular file. It pads short rows and cannot say where a file goes wrong, so any other file
+goes through the standard library's reader, row by row.
+"""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from natvocab.formats.headers import Wanted
+from natvocab.formats.sheet import Sheet, decoded, not_utf8, numbered_from, row_error
+
+_SEPARATORS = ",;\t|"
+_HEAD_ROWS = 30
+_HEAD_BYTES = 1 << 18
+
+
+@dataclass(frozen=True)
+class _Header:
+    cells: list[str]
+    row: int
+    separator: str
+
+    @property
+    def padded(self) -> bool:
+        """Whether the file has a space after each separator, which is then not part of the cell."""
+        return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
+
+
+def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
+    header = _find_header(data, wanted)
+    if any("\0" in cell for cell in header.cells):
+        raise not_utf8(source, line=1)
+    sheet = _read_regular(data, header) or _read_by_row(decoded(data, source), header, source)
+    # Files that were joined end to end repeat their header.
+    return sheet.without_rows(lambda name, column: column.eq_missing(name or None))
+
+
+def _find_header(data: bytes, wanted: Wanted) -> _Header:
+    """The early row and the separator that give the most known headers, or else the most cells."""
+    head = data[:_HEAD_BYTES].decode("utf-8-sig", "replace")  # the whole is decoded strictly later
+    lines = list(islice(io.StringIO(head, newline=""), _HEAD_ROWS))
+    best, best_score = _Header([], 1, ","), (0, 0)
+    for separator in _SEPARATORS:
+        with suppress(csv.Error):
+            for row, cells in enumerate(csv.reader(lines, delimiter=separator), 1):
+                known = wanted.count_in(cell.strip(' "') for cell in cells)
+                # One known word may be a title or an answer.
+                score = (known, 0) if known > 1 else (0, sum(map(bool, cells)))
+                if score > best_score:
+                    best, best_score = _Header(cells, row, separator), score
+                if known > 1 and known >= len(wanted.required):
+                    break
+    return best
+
+
+def _read_regular(data: bytes, header: _Header) -> Sheet | None:
+    if header.row > 1 or header.padded:
+        return None
+    try:
+        table = pl.read_csv(data, separator=header.separator, has_header=False, infer_schema=False)
+        if table.width != len(header.cells) or table.height < 2:
+            return None
+        # A short row leaves its last cell null, and only quotes can join rows or lose characters.
+        doubtful = b'"' in data or table.to_series(-1).has_nulls()
+        if doubtful and not _is_regular(data, header):
+            return None
+    except pl.exceptions.PolarsError:
+        return None
+    if header.separator == "\t" and b'"' in data and data.count(b"\n") > table.height:
+        return None  # perhaps quotes that were typed: see _quotes_are_typed
+    columns = table.slice(1).get_columns()
+    return Sheet(header.cells, columns, numbered_from(2, table.height - 1), for_spreadsheets=True)
+
+
+def _is_regular(data: bytes, header: _Header) -> bool:
+    """Whether every row is blank or has one cell a header, quoted as RFC 4180 says."""
+    separator = f"[{header.separator}]"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{header.separator}]*)'
+    row = rf"(?:{cell}(?:{separator}{cell}){{{len(header.cells) - 1}}})?"
+    return bool(
+        pl.Series([data]).cast(pl.String).str.contains(rf"\A\x{{feff}}?{row}(?:\r?\n{row})*\z").item()
+    )
+
+
+def _read_by_row(text: str, header: _Header, source: str) -> Sheet:
+    lines = io.StringIO(text, newline="")
+    list(islice(csv.reader(lines, delimiter=header.separator), header.row - 1))
+    body = lines.readlines()
+    reader = csv.reader(
+        body,
+        delimiter=header.separator,
+        skipinitialspace=header.padded,
+        quoting=csv.QUOTE_NONE if _quotes_are_typed(body, header) else csv.QUOTE_MINIMAL,
+        strict=True,
+    )
+    records = _numbered(reader, header.row, source)
+    _, headers = next(records, (0, list[str]()))
+    width = len(headers)
+    named = max((place + 1 for place, name in enumerate(headers) if name.strip()), default=0)
+    cells: list[str] = []
+    rows, unreadable = [], []
+    for row, record in records:
+        if len(record) != width:
+            if not "".join(record).strip():
+                continue
+            if len(record) < named or "".join(record[width:]).strip():
+                unreadable.append((row, _ragged(len(record), named, header.separator)))
+                continue
+            record = (record + [""] * width)[:width]
+        cells += record
+        rows.append(row)
+    columns = [pl.Series(cells[place::width], dtype=pl.String).replace("", None) for place in range(width)]
+    return Sheet(headers, columns, pl.Series(rows, dtype=pl.Int64), unreadable, for_spreadsheets=True)
+
+
+def _quotes_are_typed(lines: list[str], header: _Header) -> bool:
+    """Many programs write TSV without quoting. Each line is then a full row, and quotes need not pair up."""
+    tabs = len(header.cells) - 1
+    if header.separator != "\t" or any(line.count("\t") != tabs for line in lines if line.strip()):
+        return False
+    try:
+        return sum(1 for _ in csv.reader(lines, delimiter="\t", strict=True)) < len(lines)
+    except csv.Error:
+        return True
+
+
+def _numbered(records: Iterable[list[str]], first: int, source: str) -> Iterator[tuple[int, list[str]]]:
+    row = first
+    try:
+        for record in records:
+            yield row, record
+            row += 1
+    except csv.Error:
+        # No later row can be trusted, so this is not a row to skip.
+        raise row_error(
+            source,
+            row,
+            "a quote opens a cell but does not close it where the cell should end. "
+            'Close it, and double any quote inside the cell, as in "5"" nail".',
+        ) from None
+
+
+def _ragged(cells: int, headers: int, separator: str) -> str:
+    fix = (
+        "Add the missing cells, even if empty, and check that the file is not cut off."
+        if cells < headers
+        else f"Put double quotes around any cell that holds {separator!r}."
+    )
+    return f"the header has {headers} cells, but this row has {cells}. {fix}"

@@ -1,0 +1,81 @@
+"""Which header is which column."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from natvocab.errors import InputError
+
+_HEADERS_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a caller looks for. `renamed` is None where `--column` is not on offer."""
+
+    required: Sequence[str]
+    optional: Sequence[str]
+    renamed: Mapping[str, str] | None = None
+
+    def header_of(self, column: str) -> str:
+        return (self.renamed or {}).get(column, column)
+
+    def count_in(self, cells: Iterable[str]) -> int:
+        keys = {_key(self.header_of(column)) for column in (*self.required, *self.optional)}
+        return len(keys.intersection(map(_key, cells)))
+
+    def locate(self, headers: Sequence[str], source: str) -> dict[str, int]:
+        """The position of each column that is there. An exact header wins over one spelled loosely."""
+        renamed = self.renamed or {}
+        keys = [_key(header) for header in headers]
+        found: dict[str, int] = {}
+        for column in dict.fromkeys((*renamed, *self.required, *self.optional)):
+            header = self.header_of(column)
+            key = _key(header)
+            places = [place for place, each in enumerate(headers) if each.strip() == header.strip()]
+            places = places or [place for place, each in enumerate(keys) if each == key]
+            if column not in renamed:
+                places = [place for place in places if place not in found.values()]
+            if len(places) > 1:
+                raise InputError(
+                    f"{source}: columns {places[0] + 1} and {places[1] + 1} are both headed {header!r}. "
+                    "Rename or remove one."
+                )
+            if places:
+                found[column] = places[0]
+            elif column in renamed or column in self.required:
+                raise self.missing(column, headers, source)
+        return found
+
+    def missing(self, column: str, headers: Sequence[str], source: str) -> InputError:
+        named = [header.strip() for header in headers if header.strip()]
+        listed = ", ".join(repr(header[:40]) for header in named[:_HEADERS_SHOWN]) or "empty"
+        more = f" and {len(named) - _HEADERS_SHOWN} more" if len(named) > _HEADERS_SHOWN else ""
+        fix = (
+            f"The file needs the headers {', '.join(self.required)}."
+            if self.renamed is None
+            else f"Add it, or say which header holds it with --column {column}=HEADER."
+        )
+        return InputError(
+            f"{source}: the column {self.header_of(column)!r} is missing. The headers are {listed}{more}. {fix}"
+        )
+
+
+def attribute_names(headers: Mapping[int, str], reserved: Collection[str]) -> dict[str, int]:
+    """A distinct name for each header, by position, that is none of the reserved ones."""
+    given = {header.strip() for header in headers.values()}
+    names: dict[str, int] = {}
+    for place, header in headers.items():
+        stem = header.strip() or f"column_{place + 1}"
+        if stem in reserved:
+            stem = f"input_{stem}"
+        name, copy = stem, 1
+        while name in names or (name != header.strip() and name in given):
+            copy += 1
+            name = f"{stem}_{copy}"
+        names[name] = place
+    return names
+
+
+def _key(header: str) -> str:
+    return re.sub(r"[\s_\-\ufeff\u200b]", "", header).casefold()

@@ -1,0 +1,51 @@
+"""Where an image is, and its size in pixels according to its own header."""
+
+import os
+import re
+import warnings
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import polars as pl
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[/\\]|data:")  # a Windows drive too
+_ORIENTATION = 0x0112
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+def resolved_uris(uris: pl.Series, folder: Path) -> pl.Series:
+    """Make relative paths absolute, starting from `folder`."""
+    relative = [uri for uri in uris.drop_nulls().unique() if not _SCHEME.match(uri)]
+    if not relative:
+        return uris
+    return uris.replace(relative, [os.path.normpath(folder / uri) for uri in relative])
+
+
+def header_sizes(uris: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The width and height of each image as displayed; null unless it is a readable local file."""
+    sizes = pl.DataFrame(
+        [(uri, *_size(uri)) for uri in uris.drop_nulls().unique()],
+        schema={"uri": pl.String, "width": pl.Float64, "height": pl.Float64},
+        orient="row",
+    )
+    joined = uris.to_frame("uri").join(sizes, on="uri", how="left", maintain_order="left")
+    return joined["width"], joined["height"]
+
+
+def _size(uri: str) -> tuple[int, int] | tuple[None, None]:
+    from urllib.request import url2pathname
+
+    from PIL import Image
+
+    try:
+        path = Path(url2pathname(urlsplit(uri).path) if uri.startswith("file:") else uri)
+        if not path.is_file():
+            return None, None
+        # Pillow warns of large pictures and odd metadata, but no pixel is decoded here.
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            width, height = image.size
+            # PNG's own getexif() decodes the whole picture.
+            turned = Image.Image.getexif(image).get(_ORIENTATION) in _QUARTER_TURNS
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None, None
+    return (height, width) if turned else (width, height)

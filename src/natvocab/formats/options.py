@@ -1,0 +1,37 @@
+"""What a user can say about how to read marks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import inf
+from typing import Literal, get_args
+
+from natvocab.errors import InputError
+from natvocab.marks import MARK_SCHEMA
+
+Units = Literal["fractions", "pixels"]
+
+SIZE = ("image_width", "image_height")
+INPUT_COLUMNS = (*MARK_SCHEMA, *SIZE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """`columns` maps an input column to its header in the file; `image_size` is (width, height)."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    units: Units | None = None
+    image_size: tuple[int, int] | None = None
+    skip_bad: bool = False
+
+    def __post_init__(self) -> None:
+        for column in self.columns:
+            if column not in INPUT_COLUMNS:
+                raise InputError(
+                    f"There is no input column {column!r}. Put natvocab's name first and your header second, "
+                    f"as in --column text=label. The columns are {', '.join(INPUT_COLUMNS)}."
+                )
+        if self.units not in (None, *get_args(Units)):
+            raise InputError(f"There are no units {self.units!r}. Use {' or '.join(get_args(Units))}.")
+        size = self.image_size
+        if size is not None and (len(size) != 2 or not all(0 < side < inf for side in size)):
+            raise InputError(f"The image size is {size!r}. Give a width and a height above 0, in pixels.")

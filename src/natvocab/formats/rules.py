@@ -1,0 +1,149 @@
+"""What makes a mark unusable, whichever way it arrives."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from natvocab.formats.sheet import quoted
+from natvocab.marks import BOX, MARK_SCHEMA
+from natvocab.settings import MAX_MARKS_PER_IMAGE, MAX_TEXT_LENGTH
+
+POINT = ("x", "y")
+COORDINATES = (*POINT, *BOX)
+
+# How far outside the image, in image sides, a mark may reach and still be clipped.
+POINT_SLACK = 0.05
+BOX_SLACK = 1.0
+
+_CAUSE_SCHEMA = pl.Schema({"index": pl.Int64(), "cause": pl.String()})
+
+
+class Rule(NamedTuple):
+    broken: pl.Expr
+    cause: pl.Expr  # with the fix
+
+
+def check_marks(table: pl.DataFrame) -> pl.DataFrame:
+    """The `index` and `cause` of each unusable row in a table of marks whose coordinates are fractions.
+
+    Columns of MARK_SCHEMA may be absent, and ids null. Of the rows that share an id, one is usable.
+    """
+    if absent := [pl.lit(None, kind).alias(name) for name, kind in MARK_SCHEMA.items() if name not in table]:
+        table = table.with_columns(absent)
+    found = pl.concat([breaches(table, _fraction_rules()), repeated_ids(table), crowded_images(table)])
+    return found if found.is_empty() else found.unique("index", keep="first").sort("index")
+
+
+def breaches(table: pl.DataFrame, rules: Sequence[Rule]) -> pl.DataFrame:
+    """The `index` of each row that breaks a rule, and the `cause` of the first one it breaks."""
+    broken = table.select(pl.any_horizontal(rule.broken for rule in rules)).to_series()
+    if not broken.any():
+        return _CAUSE_SCHEMA.to_frame()
+    causes = table.filter(broken).select(pl.coalesce(pl.when(rule.broken).then(rule.cause) for rule in rules))
+    return _causes(broken.arg_true(), causes.to_series())
+
+
+def content_rules() -> list[Rule]:
+    length = pl.col("text").str.len_chars()
+    return [
+        *(
+            Rule(
+                pl.col(name).fill_null("") == "",
+                pl.lit(f"the {name} is empty. Fill it in, or remove the row."),
+            )
+            for name in ("image", "annotator")
+        ),
+        Rule(
+            length > MAX_TEXT_LENGTH,
+            pl.format(
+                f"the text has {{}} characters, over the limit of {MAX_TEXT_LENGTH:,}. Shorten it.", length
+            ),
+        ),
+    ]
+
+
+def geometry_rules(present: Sequence[str], *, outside: str) -> list[Rule]:
+    """Rules for the coordinates present, as fractions. `outside` ends the cause of a mark off the image.
+
+    A message shows the value in the column `typed_x` for `x`, and so on, if there is one.
+    """
+    typed = {name: pl.coalesce(pl.col(f"^typed_{name}$"), pl.col(name).cast(pl.String)) for name in present}
+    shapes = [shape for shape in (POINT, BOX) if shape[0] in present]
+    rules = [
+        Rule(
+            ~pl.col(name).is_finite(),
+            pl.format(
+                f"{name} is {{}}, which is not a number. Give a number, or leave it empty.",
+                quoted(typed[name]),
+            ),
+        )
+        for name in present
+    ]
+    for shape in shapes:
+        some = pl.any_horizontal(pl.col(name).is_not_null() for name in shape)
+        fix = (
+            f"Give {' and '.join(shape) if shape == POINT else 'all four corners'}, or leave them all empty."
+        )
+        rules += [Rule(some & pl.col(name).is_null(), pl.lit(f"{name} is empty. {fix}")) for name in shape]
+    for name in present:
+        off = ~pl.col(name).is_between(*_reach(BOX_SLACK if name in BOX else POINT_SLACK))
+        if name in BOX:
+            low, high = pl.col(f"{name[0]}_min"), pl.col(f"{name[0]}_max")
+            off |= ((low > 1) & (high > 1)) | ((low < 0) & (high < 0))
+        elif BOX in shapes:
+            off &= pl.col(BOX[0]).is_null()  # a box's centre replaces x and y
+        rules.append(Rule(off, pl.format(f"{name} is {{}}, {outside}", typed[name].str.strip_chars())))
+    return rules
+
+
+def repeated_ids(table: pl.DataFrame) -> pl.DataFrame:
+    """All but one of the rows with each id. Content decides which one stays, so row order does not."""
+    hashes = np.sort(table["id"].drop_nulls().hash().to_numpy())
+    if (hashes[1:] != hashes[:-1]).all():
+        return _CAUSE_SCHEMA.to_frame()
+    shared = (table["id"].is_duplicated() & table["id"].is_not_null()).arg_true()
+    ordered = shared.gather(content_order(table[shared]))
+    losers = ordered.filter(~table["id"].gather(ordered).is_first_distinct())
+    cause = pl.format("the id {} is repeated. Give each mark its own id, or none.", quoted(pl.col("id")))
+    return _causes(losers, table[losers].select(cause).to_series())
+
+
+def crowded_images(table: pl.DataFrame) -> pl.DataFrame:
+    """Every row of each image that has too many marks."""
+    if table.height <= MAX_MARKS_PER_IMAGE:
+        return _CAUSE_SCHEMA.to_frame()
+    # Counting by bucket is several times quicker than by name, and seldom leaves a doubt.
+    buckets = table["image"].hash().to_numpy().astype(np.uint16)
+    if np.bincount(buckets).max() <= MAX_MARKS_PER_IMAGE:
+        return _CAUSE_SCHEMA.to_frame()
+    cause = pl.format(
+        f"the image {{}} has {{}} marks, over the limit of {MAX_MARKS_PER_IMAGE:,}. "
+        "Check that the image column names single images, or split the image.",
+        quoted(pl.col("image")),
+        "marks",
+    )
+    counted = table.select("image", marks=pl.len().over("image"))
+    return breaches(counted, [Rule(pl.col("marks") > MAX_MARKS_PER_IMAGE, cause)])
+
+
+def content_order(table: pl.DataFrame) -> pl.Series:
+    """The row numbers sorted by every column, whatever order the columns are in."""
+    columns = [table[name].alias(str(place)) for place, name in enumerate(sorted(table.columns))]
+    return pl.DataFrame(columns).select(pl.arg_sort_by(pl.all(), maintain_order=True)).to_series()
+
+
+@cache
+def _fraction_rules() -> list[Rule]:
+    outside = "but coordinates run from 0 to 1. Divide pixels by the image's width and height."
+    return content_rules() + geometry_rules(COORDINATES, outside=outside)
+
+
+def _reach(slack: float) -> tuple[float, float]:
+    return -slack, 1 + slack
+
+
+def _causes(indices: pl.Series, causes: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"index": indices, "cause": causes}, schema=_CAUSE_SCHEMA)

@@ -1,0 +1,132 @@
+"""Writing tables, and replacing a folder's results without ever leaving a partial file."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import polars as pl
+
+from natvocab.errors import InputError, NatvocabError
+from natvocab.formats.formulas import guarded
+
+_STAGING = ".natvocab-staging"
+
+
+def write_csv(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write UTF-8 CSV in which no cell or header runs as a formula."""
+    headers = guarded(pl.Series(table.columns, dtype=pl.String))
+    columns = {
+        header: guarded(column.cast(pl.String))
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum)
+        else column
+        for header, column in zip(headers, table, strict=True)
+    }
+    with Path(path).open("wb") as file:
+        pl.DataFrame(columns).write_csv(file)
+
+
+def write_folder(
+    folder: str | os.PathLike[str],
+    files: Mapping[str, pl.DataFrame | str],
+    *,
+    stale: Sequence[str] = (),
+    keep: Iterable[str | os.PathLike[str]] = (),
+) -> None:
+    """Write tables as CSV and strings as they are. No earlier file changes until every new one is whole.
+
+    Earlier files that match a glob in `stale` are removed. No file in `keep` is replaced or removed.
+    """
+    folder = Path(folder)
+    try:
+        inputs = [path for path in map(Path, keep) if path.exists()]
+        _check_targets(folder, files, inputs)
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder), _staging(folder) as staging:
+            for name, content in files.items():
+                if isinstance(content, str):
+                    (staging / f"{name}.new").write_bytes(content.encode())
+                else:
+                    write_csv(content, staging / f"{name}.new")
+            outdated = {
+                path.name
+                for glob in stale
+                for path in folder.glob(glob)
+                if path.is_file() and not _among(path, inputs)
+            }
+            _swap_in(folder, staging, list(files), outdated - files.keys())
+    except OSError as error:
+        raise NatvocabError(
+            f"{folder}: the results cannot be written: {error.strerror or error}. Earlier results are unchanged. "
+            "Check the folder's permissions and free space, or choose another with --out."
+        ) from error
+
+
+def _check_targets(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but the results need a folder. Choose another with --out.")
+    for target in (folder / name for name in names):
+        if target.is_dir():
+            raise InputError(f"{target} is a folder, but a result has that name. Move it, or change --out.")
+        if _among(target, inputs):
+            raise InputError(
+                f"{target} is an input, and would be overwritten. Choose another folder with --out."
+            )
+
+
+def _among(path: Path, others: Sequence[Path]) -> bool:
+    return path.exists() and any(map(path.samefile, others))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Make writers to one folder take turns, where the system can lock a folder."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """A scratch folder inside the target, since renames are atomic only within one file system."""
+    staging = folder / _STAGING
+    shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
+    staging.mkdir()
+    try:
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _swap_in(folder: Path, staging: Path, names: Sequence[str], outdated: Iterable[str]) -> None:
+    """Rename the new files into place, and put the earlier ones back if that fails part way."""
+    earlier = {name for name in (*names, *outdated) if (folder / name).exists()}
+    for name in earlier:
+        try:
+            (staging / f"{name}.old").hardlink_to(folder / name)
+        except OSError:
+            shutil.copy2(folder / name, staging / f"{name}.old")
+    try:
+        for name in names:
+            (staging / f"{name}.new").replace(folder / name)
+        for name in outdated:
+            (folder / name).unlink()
+    except BaseException:
+        for name in {*names, *outdated}:
+            with suppress(OSError):
+                if name in earlier:
+                    (staging / f"{name}.old").replace(folder / name)
+                else:
+                    (folder / name).unlink()
+        raise
