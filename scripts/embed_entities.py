@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 import polars as pl
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from natvocab.ontology import builtin_ontology
 from natvocab.ontology.graph import VECTOR_SCALE
@@ -24,14 +24,15 @@ BATCH = 128
 
 def embed(texts: list[str]) -> np.ndarray:
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_truncation(40)
-    tokenizer.enable_padding()
+    tokenizer.padding, tokenizer.truncation = None, Truncation(40)
+    encoded = [encoding.ids for encoding in tokenizer.compile().encode_batch(texts)]
     model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-    by_length = np.argsort([len(tokenizer.encode(text).ids) for text in texts])
+    by_length = np.argsort([len(ids) for ids in encoded])
     batches = []
     for first in range(0, len(texts), BATCH):
-        encoded = tokenizer.encode_batch([texts[row] for row in by_length[first : first + BATCH]])
-        ids, mask = np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
+        batch = [encoded[row] for row in by_length[first : first + BATCH]]
+        ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch])
+        mask = (ids > 0).astype(np.int64)
         tokens = model.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
         batches.append((tokens * mask[..., None]).sum(axis=1))
     return np.concatenate(batches)[np.argsort(by_length)]
@@ -42,7 +43,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    synsets = wordnet_files.read_synsets(Path(sys.argv[1]) if len(sys.argv) > 1 else wordnet_files.DEFAULT_FOLDER)
+    synsets = wordnet_files.read_synsets(
+        Path(sys.argv[1]) if len(sys.argv) > 1 else wordnet_files.DEFAULT_FOLDER
+    )
     entities = builtin_ontology().entities.filter("depictable")
     texts = []
     for entity, name, gloss in entities.select("entity", "name", "gloss").iter_rows():

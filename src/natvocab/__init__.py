@@ -1,0 +1,53 @@
+"""natvocab turns free-form image annotations into objects, meanings and a natural vocabulary.
+
+>>> result = natvocab.build("clicks.csv")
+>>> result.reduce(size=80, alpha=0.5).table
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from natvocab.errors import InputError, NatvocabError
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from natvocab.embedded import build, load_ontology, rebuild
+    from natvocab.explanation import Explanation, explain_point, explain_text
+    from natvocab.ontology import Ontology
+    from natvocab.result import Result
+    from natvocab.vocabulary import Reduced
+
+__all__ = [
+    "Explanation",
+    "InputError",
+    "NatvocabError",
+    "Ontology",
+    "Reduced",
+    "Result",
+    "build",
+    "explain_point",
+    "explain_text",
+    "load_ontology",
+    "rebuild",
+]
+
+# Imported on first use, so that `natvocab --help` does not wait for Polars and Numba.
+_HOMES = {
+    "embedded": ("build", "load_ontology", "rebuild"),
+    "explanation": ("Explanation", "explain_point", "explain_text"),
+    "ontology": ("Ontology",),
+    "result": ("Result",),
+    "vocabulary": ("Reduced",),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"natvocab.{module}"), name)
+    raise AttributeError(f"module 'natvocab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -47,3 +47,10 @@ def starts_of(lengths: NDArray[np.integer]) -> Longs:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
+
+
+def ragged_rows(starts: Longs, rows: NDArray[np.integer]) -> tuple[Longs, Longs]:
+    """For every value in the given ragged rows: which of `rows` it is in, and its place among the values."""
+    lengths = starts[rows + 1] - starts[rows]
+    owner = np.repeat(np.arange(len(rows)), lengths)
+    return owner, np.arange(len(owner)) + (starts[rows] - starts_of(lengths)[:-1])[owner]

@@ -43,10 +43,10 @@ def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:
     corners = [pl.coalesce(corner, corner[0]) for corner in BOX]
     marks = Marks(
         image_starts=starts_of(ordered["image"].rle().struct.field("len").to_numpy()),
-        annotator=_codes(ordered["annotator"]),
-        reading=_codes(ordered["text"]),
+        annotator=string_codes(ordered["annotator"]),
+        reading=string_codes(ordered["text"]),
         box=np.require(ordered.select(corners).to_numpy(order="c"), np.float64, "CW"),
-        given_object=_codes(ordered["object"]),
+        given_object=string_codes(ordered["object"]),
     )
     return marks, ordered["text"].unique().sort().to_list()
 
@@ -55,5 +55,6 @@ def _ranks(strings: pl.Series) -> pl.Series:
     return strings.cast(pl.Enum(strings.drop_nulls().unique().sort())).to_physical().cast(pl.Int32)
 
 
-def _codes(strings: pl.Series) -> Ints:
+def string_codes(strings: pl.Series) -> Ints:
+    """Each string's place among the distinct ones, sorted; -1 for a null."""
     return _ranks(strings).fill_null(NO_OBJECT).to_numpy(writable=True)

@@ -1,5 +1,6 @@
 """What the normalizer makes of each distinct string."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -28,6 +29,18 @@ class Language(IntEnum):
     FOREIGN = 3
 
 
+class Reading(NamedTuple):
+    """One string's row of `Readings`, with its candidates as pairs of entity and penalty."""
+
+    phrase: str
+    match: Match
+    candidates: Sequence[tuple[int, int]] = ()
+    surprise: int = 0
+    head: str = ""
+    modifiers: str = ""
+    plural: bool = False
+
+
 class Candidates(NamedTuple):
     """The part of the readings that kernels see. Reading `r` has the slots `starts[r]:starts[r + 1]`.
 
@@ -39,6 +52,9 @@ class Candidates(NamedTuple):
     entity: Ints
     penalty: Ints
     vertex: Longs  # equal for readings that share one meaning across the corpus (NV 3.4)
+    key: Ints  # equal for strings that differ only in case or punctuation; below the number of readings
+    head: Ints  # likewise, equal for readings with the same head noun
+    surprise: Ints  # minus the log of how often such a string is typed, in tenths
     match: Bytes
     language: Bytes
     plural: Flags

@@ -55,11 +55,12 @@ def extend_ontology(base: Ontology, table: pl.DataFrame, *, source: str = "the o
             parent[number[row.entity]] = _find_parent(row, number, senses, base)
     downwards = _from_the_roots(parent, {number[row.entity]: row for row in rows}, ids)
 
-    content = [base.digest, *([row.entity, row.name, row.parent, row.words] for row in rows)]
+    content = [(row.entity, row.name, row.parent, "|".join(row.words)) for row in rows]
     return Ontology(
         _entities(base, rows, number, parent, downwards),
         _words(base, senses),
-        hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16],
+        hashlib.sha256(json.dumps([base.digest, content]).encode()).hexdigest()[:16],
+        pl.DataFrame(content, schema=ONTOLOGY_COLUMNS, orient="row"),
     )
 
 
@@ -69,7 +70,9 @@ def _read_rows(table: pl.DataFrame, source: str) -> list[_Row]:
         entity, name, parent, synonyms = (str(cells.get(key) or "").strip() for key in ONTOLOGY_COLUMNS)
         place = f"{source}, row {cells.get('row', index)}"
         if not entity:
-            raise InputError(f"{place}: the entity is empty.\nGive it an id of your own, such as shop:endcap.")
+            raise InputError(
+                f"{place}: the entity is empty.\nGive it an id of your own, such as shop:endcap."
+            )
         if entity in rows:
             raise InputError(
                 f"{place}: the entity {entity!r} is also in {rows[entity].place}.\n"
@@ -83,15 +86,13 @@ def _read_rows(table: pl.DataFrame, source: str) -> list[_Row]:
 def _find_parent(row: _Row, number: dict[str, int], senses: dict[str, list[int]], base: Ontology) -> int:
     if row.parent in number:
         return number[row.parent]
-    key = word_key(row.parent)
-    named = [entity for entity in senses.get(key, []) if entity != number[row.entity]]
+    own = number[row.entity]
+    named = [entity for entity in senses.get(word_key(row.parent), []) if entity != own] or base.named(
+        row.parent
+    )
     if len(named) == 1:
         return named[0]
-    entry = None if named else base.lexicon.noun(key)
-    # A built-in name will do when its usual sense is five times as likely as the next.
-    if entry and entry.penalties and all(other - entry.penalties[0] >= 16 for other in entry.penalties[1:]):
-        return entry.entities[0]
-    cause = "has several meanings" if named or entry else "is neither an entity's id nor its name"
+    cause = "has several meanings" if named else "is neither an entity's id nor its name"
     raise InputError(
         f"{row.place}: the parent {row.parent!r} {cause}.\n"
         "Use the id of another row, or a built-in id, which `natvocab explain WORD` shows."

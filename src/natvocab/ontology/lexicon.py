@@ -101,7 +101,7 @@ class Lexicon:
 
     @cached_property
     def _has_custom_words(self) -> bool:
-        return bool((self.table["roles"] & Role.CUSTOM).any())
+        return bool((self.table["roles"] & Role.CUSTOM).max())
 
     def roles(self, word: str) -> int:
         """Zero for a word in no list."""

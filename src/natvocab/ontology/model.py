@@ -10,7 +10,7 @@ import polars as pl
 
 from natvocab.kernels import Ints, starts_of
 from natvocab.ontology.graph import NO_PARENT, Graph, all_ancestors
-from natvocab.ontology.lexicon import Lexicon
+from natvocab.ontology.lexicon import Lexicon, word_key
 
 DATA = Path(__file__).parent / "data"
 
@@ -33,12 +33,13 @@ ENTITY_SCHEMA = pl.Schema(
 class Ontology:
     """Inside a process an entity is its row in `entities`; files, messages and databases use its id.
 
-    Equal digests mean equal ontologies.
+    Equal digests mean equal ontologies. `custom` has the user's rows, if any were laid over the built-in ones.
     """
 
     entities: pl.DataFrame
     words: pl.DataFrame
     digest: str
+    custom: pl.DataFrame | None = None
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -67,6 +68,12 @@ class Ontology:
         """The row of each id, or -1 for a null and for an id that is not here."""
         codes = ids.cast(pl.String).cast(self._id_type, strict=False).to_physical()
         return codes.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+
+    def named(self, name: str) -> list[int]:
+        """The senses of a name, down to a fifth as likely as its usual one."""
+        entry = self.lexicon.noun(word_key(name))
+        senses = list(zip(entry.entities, entry.penalties, strict=False)) if entry else []
+        return [entity for entity, penalty in senses if penalty - senses[0][1] < 16]
 
     def column(self, name: str, rows: Ints) -> pl.Series:
         """One column of `entities` at the given rows, null where a row is negative."""

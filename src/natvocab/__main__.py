@@ -1,0 +1,3 @@
+from natvocab.cli import main
+
+main(prog_name="natvocab")

@@ -1,0 +1,100 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from natvocab.cli.options import PATH, method_options, reading_options
+from natvocab.cli.text import printable
+
+if TYPE_CHECKING:
+    from natvocab.explanation import Explanation
+
+_REASONS = {
+    "no-answer": "it is empty, or says that the annotator does not know",
+    "only-sense": "it has no other visible sense",
+    "object": "the other names of its object point to this sense",
+    "scene": "the other names in its image point to this sense",
+    "slip": "it looks like a misspelling of another name of its object",
+    "corpus": "its image says little, and the string mostly means this elsewhere",
+    "usual-sense": "nothing speaks against its usual sense",
+    "discovered": "the word is unknown, and others call its objects this",
+    "unknown-word": "it is no known name of a visible thing, and no likely misspelling of one",
+    "other-language": "its annotator wrote mostly in another language on this image",
+    "co-occurrence": "this sense has the highest weight in the co-occurrence graph (Eq. 3)",
+    "most-general": "its other senses are kinds of this one",
+    "exact-name": "it is this sense's own name",
+    "ambiguous": "nothing tells its senses apart",
+    "override": "an override pins it",
+}
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="TEXT | --point ID [FILE... | DIR]")
+@click.option(
+    "--point", metavar="ID", help="Explain a point of annotation files, or of a build's folder (./out)."
+)
+@click.option("--overrides", type=PATH, metavar="FILE", help="With --point and files: as for build.")
+@method_options
+@reading_options
+def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
+    """Show a string's or a point's candidates, the evidence, and the step that decided.
+
+    \b
+    Examples:
+      natvocab explain "wireless mouse"
+      natvocab explain --point p17 out
+    """
+    from natvocab import embedded, explanation
+
+    if point is not None:
+        paths = [Path(word) for word in words or ("out",)]
+        is_build = len(paths) == 1 and (paths[0].is_dir() or not words)
+        result = embedded.rebuild(paths[0]) if is_build else embedded.build(paths, **options)
+        _print(explanation.explain_point(result, point), in_context=True)
+    elif words:
+        chosen = {name: options[name] for name in ("method", "tagger", "ontology")}
+        _print(explanation.explain_text(" ".join(words), **chosen), in_context=False)
+    else:
+        raise click.UsageError("Give a string to explain, or --point ID.")
+
+
+def _print(explained: "Explanation", *, in_context: bool) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    console, point = Console(markup=False, highlight=False, emoji=False), explained.point
+    parts = [f"match: {explained.match}"]
+    if explained.match not in ("no-answer", "unknown"):
+        parts.append(f"head: {explained.head}{' (plural)' * explained.plural}")
+        parts += [f"modifiers: {explained.modifiers}"] * bool(explained.modifiers)
+    lines = [f'"{point["text"]}" reads as "{point["phrase"]}" ({"; ".join(parts)})']
+    if in_context:
+        others = ", ".join(explained.others[:20]) or "nothing else"
+        lines.append(f"Object {point['object']} of image {point['image']} was also called: {others}")
+    for line in lines:
+        console.print(printable(line), soft_wrap=True)
+
+    candidates = explained.candidates
+    numbers = [name for name in candidates.columns[3:] if in_context or name == "prior"]
+    table = Table("Entity", "Name", *map(str.capitalize, numbers), "Gloss", box=box.SIMPLE_HEAD)
+    for row in candidates.iter_rows(named=True):
+        cells = [
+            row["entity"] or "none",
+            row["name"] or "",
+            *(f"{round(row[name], 2):g}" for name in numbers),
+        ]
+        gloss = "a word that the ontology lacks" if row["entity"] is None else row["gloss"].split(";")[0]
+        table.add_row(
+            *map(printable, [*cells, gloss]), style="bold" if row["entity"] == point["entity"] else ""
+        )
+    if len(candidates):
+        console.print(table)
+    answer = (
+        f"{point['name']} ({point['entity']}), confidence {point['confidence']:.2f}"
+        if point["entity"]
+        else "No entity"
+    )
+    console.print(
+        printable(f"{answer}. Decided by {point['reason']}: {_REASONS[point['reason']]}."), soft_wrap=True
+    )

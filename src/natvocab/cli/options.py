@@ -1,0 +1,70 @@
+"""Options that several commands share. Their names are the keyword arguments of `natvocab.build`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from natvocab.settings import DEFAULT_ALPHA, Method, Tagger
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _column_map(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in pair for pair in pairs):
+        raise click.BadParameter("write natvocab's name, =, and your header, such as text=label.")
+    return {column.strip().lower(): header for column, _, header in (pair.partition("=") for pair in pairs)}
+
+
+def _image_size(context: click.Context, option: click.Parameter, size: str | None) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    try:
+        width, height = map(int, size.lower().replace(",", "x").replace("\u00d7", "x").split("x"))
+    except ValueError:
+        raise click.BadParameter("write the width and height in pixels, such as 640x480.") from None
+    return width, height
+
+
+# columns, units, image_size and skip_bad: the fields of ReadOptions.
+reading_options = _together(
+    click.option("--column", "columns", multiple=True, metavar="NAME=HEADER", callback=_column_map,
+                 help="Read a column from another header, such as text=label. Repeatable."),
+    click.option("--units", type=click.Choice(["fractions", "pixels"]),
+                 help="What coordinates are in, where a file leaves it open."),
+    click.option("--image-size", metavar="WxH", callback=_image_size,
+                 help="Every image's size, for pixels in a file that gives none."),
+    click.option("--skip-bad", is_flag=True, help="Leave out bad rows and list them, instead of stopping."),
+)  # fmt: skip
+
+# method, tagger and ontology.
+method_options = _together(
+    click.option("--method", type=click.Choice(get_args(Method)), default="default",
+                 help="`paper` runs Pont-Tuset et al. 2019 as written."),
+    click.option("--tagger", type=click.Choice(get_args(Tagger)), default="lexicon", show_default=True,
+                 help="What finds the head noun of a phrase."),
+    click.option("--ontology", type=PATH, metavar="FILE",
+                 help="Your own entities and names: entity,name,parent,synonyms."),
+)  # fmt: skip
+
+# out, sizes, alpha and overrides.
+output_options = _together(
+    click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write."),
+    click.option("--size", "sizes", type=int, multiple=True, metavar="N",
+                 help="Also write the best vocabulary of N classes. Repeatable."),
+    click.option("--alpha", type=float, default=DEFAULT_ALPHA, show_default=True, metavar="A",
+                 help="From 0, the most specific classes, to 1, those that cover the most."),
+    click.option("--overrides", type=PATH, metavar="FILE",
+                 help="Strings or points pinned to an entity or to none: text,image,id,entity."),
+)  # fmt: skip

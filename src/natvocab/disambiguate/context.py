@@ -1,0 +1,206 @@
+"""What an object's other names and its scene say about each candidate of one name."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from natvocab.disambiguate import model
+from natvocab.kernels import Floats, Ints, kernel
+from natvocab.normalize import NO_ENTITY, Candidates, Match
+from natvocab.normalize.edits import edit_cost
+from natvocab.normalize.reader import MOST_CANDIDATES
+from natvocab.normalize.readings import PENALTY_PER_NAT
+from natvocab.ontology.graph import VECTOR_SCALE, Graph, are_linked, is_a, shared_information, similarity
+
+KINDS = 29
+MOST_MATES = 12  # of an object's names, only the most given are heard
+MOST_OPTIONS = MOST_CANDIDATES + 2
+
+_UNLIKELY = 0.05  # a mate's senses below this prior are not heard
+_SLIP_BASE = 45  # with the edits, less the typed string's own surprise, this is a borrowed meaning's penalty
+_WORST_SLIP = 45
+_RELATED = 0.35
+
+
+class Senses(NamedTuple):
+    """Each reading before any context: its slots' priors, and their mean embedding."""
+
+    prior: Floats
+    vector: NDArray[np.int8]
+
+
+class Names(NamedTuple):
+    """The distinct names of one object, most given first."""
+
+    reading: Ints
+    votes: Ints
+
+
+class Scene(NamedTuple):
+    """Sums over the distinct head nouns of one image. `speaker` is the reading that stands for each head."""
+
+    vector: Ints
+    kinds: Floats
+    speaker: Ints
+
+
+@kernel
+def prior_senses(candidates: Candidates, graph: Graph) -> Senses:
+    count, dimensions = len(candidates.match), graph.vectors.shape[1]
+    prior = np.empty(len(candidates.entity))
+    vector = np.zeros((count, dimensions), np.int8)
+    mean = np.empty(dimensions)
+    for reading in range(count):
+        first, stop = candidates.starts[reading], candidates.starts[reading + 1]
+        total = 0.0
+        for slot in range(first, stop):
+            prior[slot] = np.exp(-candidates.penalty[slot] / PENALTY_PER_NAT)
+            total += prior[slot]
+        mean[:] = 0
+        for slot in range(first, stop):
+            prior[slot] /= total
+            if candidates.entity[slot] != NO_ENTITY:
+                row = graph.vector_row[candidates.entity[slot]]
+                for axis in range(dimensions):
+                    mean[axis] += prior[slot] * graph.vectors[row, axis]
+        for axis in range(dimensions):
+            vector[reading, axis] = np.int8(mean[axis])
+    return Senses(prior, vector)
+
+
+@kernel
+def add_to_scene(scene: Scene, reading: int, candidates: Candidates, senses: Senses, graph: Graph) -> None:
+    scene.speaker[candidates.head[reading]] = reading
+    for axis in range(len(scene.vector)):
+        scene.vector[axis] += senses.vector[reading, axis]
+    scene.kinds[graph.kind[candidates.entity[candidates.starts[reading]]]] += 1
+
+
+@kernel
+def list_options(
+    name: int, names: Names, count: int, candidates: Candidates, graph: Graph, table: Ints, options: Ints, features: Floats
+) -> int:  # fmt: skip
+    """The name's own candidates, and the meaning of a mate of which it may be a slip. Returns how many."""
+    reading = names.reading[name]
+    first, total = candidates.starts[reading], candidates.starts[reading + 1] - candidates.starts[reading]
+    for option in range(total + 2):
+        for feature in range(model.FEATURE_COUNT):
+            features[option, feature] = 0
+    for option in range(total):
+        options[option] = candidates.entity[first + option]
+        features[option, model.PRIOR] = -candidates.penalty[first + option] / PENALTY_PER_NAT
+        if options[option] == NO_ENTITY:
+            features[option, model.NONE] = 1
+            features[option, model.REPEATED] = np.log(names.votes[name])
+
+    is_word = candidates.match[reading] != Match.UNKNOWN and candidates.match[reading] != Match.RESPELLED
+    typed = candidates.letters[candidates.letter_starts[reading] : candidates.letter_starts[reading + 1]]
+    # Beyond this many edits, even the rarest string is simply another word.
+    limit = min(candidates.surprise[reading] + _WORST_SLIP - _SLIP_BASE, 30 + 19 * len(typed), 175)
+    source, cheapest = -1, limit + 1
+    for mate in range(min(count, MOST_MATES) if candidates.match[reading] != Match.CUSTOM else 0):
+        other = names.reading[mate]
+        if (
+            names.votes[mate] < names.votes[name] * (1 + is_word)
+            or candidates.surprise[other] >= candidates.surprise[reading] + 20 * is_word
+        ):
+            continue
+        meant = candidates.letters[candidates.letter_starts[other] : candidates.letter_starts[other + 1]]
+        if (
+            mate != name
+            and len(meant) > 2
+            and abs(len(meant) - len(typed)) <= 3
+            and has_entity(candidates, other)
+        ):
+            edits = edit_cost(typed, meant, cheapest, table)
+            if edits < cheapest:
+                source, cheapest = other, edits
+    if source < 0:
+        return int(total)
+
+    own = total
+    for slot in range(
+        candidates.starts[source], min(candidates.starts[source] + 2, candidates.starts[source + 1])
+    ):
+        entity = candidates.entity[slot]
+        is_new = entity != NO_ENTITY
+        for option in range(own):
+            is_new &= options[option] != entity
+        # A biker beside a bike is another name, and no slip.
+        if is_new and not (is_word and similarity(graph, options[0], entity) > _RELATED):
+            penalty = cheapest + _SLIP_BASE - candidates.surprise[reading] + candidates.penalty[slot]
+            options[total] = entity
+            features[total, model.PRIOR] = -max(penalty, -10) / PENALTY_PER_NAT
+            features[total, model.SLIP] = 1
+            total += 1
+        elif slot == candidates.starts[source]:
+            break
+    return int(total)
+
+
+@kernel
+def has_entity(candidates: Candidates, reading: int) -> bool:
+    first = candidates.starts[reading]
+    return bool(first < candidates.starts[reading + 1] and candidates.entity[first] != NO_ENTITY)
+
+
+@kernel
+def hear_object(
+    name: int, names: Names, count: int, candidates: Candidates, senses: Senses, graph: Graph, options: Ints, features: Floats
+) -> None:  # fmt: skip
+    """Add each option's relatedness to the mates, averaged over their votes and senses."""
+    reading = names.reading[name]
+    # "Bats" says nothing of which bat, but "dog" says much of "doog".
+    is_doubtful = candidates.match[reading] == Match.RESPELLED or candidates.match[reading] == Match.UNKNOWN
+    heard = 0.0
+    for mate in range(min(count, MOST_MATES)):
+        other = names.reading[mate]
+        is_echo = candidates.vertex[other] == candidates.vertex[reading]
+        is_echo |= candidates.head[other] == candidates.head[reading] and not is_doubtful
+        if is_echo or not has_entity(candidates, other):
+            continue
+        voice = np.sqrt(names.votes[mate])
+        heard += voice
+        for slot in range(candidates.starts[other], candidates.starts[other + 1]):
+            theirs, weight = candidates.entity[slot], voice * senses.prior[slot]
+            if senses.prior[slot] < _UNLIKELY or theirs == NO_ENTITY:
+                continue
+            for option, ours in enumerate(options):
+                if ours == NO_ENTITY:
+                    continue
+                shared = shared_information(graph, ours, theirs)
+                # One is an ancestor of the other only if it is all that they share.
+                is_kin = (shared >= graph.information[theirs] and is_a(graph, ours, theirs)) or (
+                    shared >= graph.information[ours] and is_a(graph, theirs, ours)
+                )
+                features[option, model.SAME] += weight * (ours == theirs)
+                features[option, model.KIN] += weight * is_kin
+                features[option, model.SHARED] += weight * shared
+                features[option, model.LINKED] += weight * are_linked(graph, ours, theirs)
+                features[option, model.KIND] += weight * (graph.kind[ours] == graph.kind[theirs])
+                features[option, model.SIMILAR] += weight * similarity(graph, ours, theirs)
+    for option in range(len(options)):
+        for feature in range(model.SAME, model.SCENE_KIND):
+            features[option, feature] /= heard + 0.5
+
+
+@kernel
+def hear_scene(
+    reading: int, scene: Scene, heads: int, candidates: Candidates, senses: Senses, graph: Graph, options: Ints, features: Floats
+) -> None:  # fmt: skip
+    """Add each option's likeness to the rest of the image, which has `heads` distinct head nouns in all."""
+    own = scene.speaker[candidates.head[reading]]
+    others = heads - (own >= 0)
+    own_kind = graph.kind[candidates.entity[candidates.starts[own]]] if own >= 0 else KINDS
+    for option, entity in enumerate(options):
+        if entity == NO_ENTITY:
+            continue
+        row, whole, ours = graph.vector_row[entity], np.int32(0), np.int32(0)
+        for axis in range(len(scene.vector)):
+            whole = np.int32(whole + np.int32(graph.vectors[row, axis]) * scene.vector[axis])
+            ours = np.int32(ours + np.int32(graph.vectors[row, axis]) * np.int32(senses.vector[own, axis]))
+        features[option, model.SCENE_SIMILAR] = (whole - ours * (own >= 0)) / VECTOR_SCALE**2 / (others + 2)
+        features[option, model.SCENE_KIND] = (
+            scene.kinds[graph.kind[entity]] - (graph.kind[entity] == own_kind)
+        ) / (others + 2)

@@ -1,0 +1,109 @@
+"""The whole method in one process, with no server."""
+
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from natvocab.cluster import cluster
+from natvocab.disambiguate import resolve, weigh
+from natvocab.errors import InputError
+from natvocab.formats import ReadOptions, Source, Units, read_marks, read_table
+from natvocab.marks import as_arrays, in_canonical_order
+from natvocab.normalize import normalize
+from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
+from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
+from natvocab.result.tables import USED_ONTOLOGY, USED_OVERRIDES
+from natvocab.settings import Method, Settings, Tagger
+
+STEPS = ("Reading", "Matching words", "Finding objects", "Choosing meanings")
+
+
+def build(
+    sources: Source | Sequence[Source],
+    *,
+    method: Method = "default",
+    tagger: Tagger = "lexicon",
+    ontology: Source | Ontology | None = None,
+    overrides: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Units | None = None,
+    image_size: tuple[int, int] | None = None,
+    skip_bad: bool = False,
+    on_step: Callable[[str], object] = lambda step: None,
+) -> Result:
+    """Find the objects, meanings and vocabulary of annotations: paths, or Polars or pandas frames.
+
+    The options are those of `natvocab build`. `on_step` hears each of STEPS as it begins.
+    Raises InputError, with the cause and the fix, for input that cannot be used.
+    """
+    settings = Settings(method=method, tagger=tagger)
+    options = ReadOptions(columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad)
+    steps = iter(STEPS)
+
+    on_step(next(steps))
+    ontology = load_ontology(ontology)
+    pinned = load_overrides(overrides, ontology)
+    loaded = read_marks(sources if isinstance(sources, list | tuple) else [sources], options)
+    ordered = in_canonical_order(loaded.marks)
+    marks, texts = as_arrays(ordered)
+
+    on_step(next(steps))
+    readings = normalize(texts, ontology, settings)
+
+    on_step(next(steps))
+    objects = cluster(marks, readings.candidates, ontology, settings)
+
+    on_step(next(steps))
+    weighing = weigh(marks, objects, readings, ontology, settings)
+    meanings = resolve(weighing.evidence(), ontology, settings)
+    return Result(
+        ordered,
+        weighing.verdicts,
+        meanings,
+        ontology=ontology,
+        settings=settings,
+        overrides=pinned,
+        rejected=loaded.rejected,
+        notes=loaded.notes,
+    )
+
+
+def rebuild(folder: str | os.PathLike[str]) -> Result:
+    """The result that a build's folder holds, computed again from its points, settings and ontology."""
+    folder = Path(folder)
+    try:
+        settings = Settings(**json.loads((folder / "summary.json").read_bytes())["settings"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{folder} has no summary.json from natvocab.\nGive the folder that `natvocab build --out` wrote."
+        ) from None
+    ontology, overrides = (
+        folder / name if (folder / name).exists() else None for name in (USED_ONTOLOGY, USED_OVERRIDES)
+    )
+    return build(
+        folder / "points.csv",
+        method=settings.method,
+        tagger=settings.tagger,
+        ontology=ontology,
+        overrides=overrides,
+    )
+
+
+def load_ontology(source: Source | Ontology | None = None) -> Ontology:
+    """The built-in ontology, with the rows of a file or frame of `entity,name,parent,synonyms` laid over it."""
+    if source is None or isinstance(source, Ontology):
+        return source or builtin_ontology()
+    table = read_table(source, required=ONTOLOGY_COLUMNS[:2], optional=ONTOLOGY_COLUMNS[2:])
+    return extend_ontology(builtin_ontology(), table, source=_name_of(source, "the ontology"))
+
+
+def load_overrides(source: Source | None, ontology: Ontology) -> Overrides | None:
+    if source is None:
+        return None
+    table = read_table(source, required=OVERRIDE_COLUMNS[-1:], optional=OVERRIDE_COLUMNS[:-1])
+    return Overrides.check(table, ontology, source=_name_of(source, "the overrides"))
+
+
+def _name_of(source: Source, otherwise: str) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise

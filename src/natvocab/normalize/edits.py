@@ -1,0 +1,110 @@
+"""How unlikely it is that someone who meant one word typed another. Costs are in tenths of a nat."""
+
+import numpy as np
+
+from natvocab.kernels import Bytes, Ints, kernel
+
+LONGEST_WORD = 40
+KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+VOWELS = "aeiouy"
+CHEAPEST_EDIT = 25  # a doubled letter, single or the reverse
+CHEAPEST_NEW_LETTER = 35  # any edit that changes which letters the word has
+
+_SOUND_ALIKE = (
+    "ck",
+    "cs",
+    "sz",
+    "kq",
+    "cq",
+    "vw",
+    "bp",
+    "bv",
+    "dt",
+    "gj",
+    "gk",
+    "fv",
+    "fp",
+    "mn",
+    "lr",
+    "uw",
+    "sx",
+)
+_SWAP, _FIRST_LETTER, _PH_AS_F = 38, 15, 35
+_A, _E, _F, _H, _P, _S = (ord(letter) for letter in "aefhps")
+
+
+def _neighbouring_keys() -> np.ndarray:
+    place = {key: (x + 0.4 * y, y) for y, row in enumerate(KEYBOARD) for x, key in enumerate(row)}
+    xy = np.array([place[key] for key in sorted(place)])
+    return np.asarray(np.abs(xy[:, None] - xy[None]).max(axis=2) <= 1.01)
+
+
+_NEIGHBOURS = _neighbouring_keys()
+_IS_VOWEL = np.array([chr(_A + letter) in VOWELS for letter in range(26)])
+
+
+def _replacement_costs() -> Ints:
+    costs = np.where(_NEIGHBOURS, 50, 75).astype(np.int32)
+    for first, second in _SOUND_ALIKE:
+        costs[ord(first) - _A, ord(second) - _A] = costs[ord(second) - _A, ord(first) - _A] = 48
+    costs[np.ix_(_IS_VOWEL, _IS_VOWEL)] = 43
+    np.fill_diagonal(costs, 0)
+    return costs
+
+
+_REPLACE = _replacement_costs()
+
+
+@kernel
+def _omitted(meant: Bytes, place: int) -> int:
+    if place > 0 and meant[place] == meant[place - 1]:
+        return CHEAPEST_EDIT
+    is_quiet = _IS_VOWEL[meant[place] - _A] or meant[place] == _H
+    return (37 if is_quiet else 43) + _FIRST_LETTER * (place == 0)
+
+
+@kernel
+def _added(typed: Bytes, place: int) -> int:
+    letter = typed[place]
+    if place > 0 and letter == typed[place - 1]:
+        return 30
+    if place == len(typed) - 1 and (letter == _E or letter == _S):
+        return CHEAPEST_NEW_LETTER
+    is_slip = place > 0 and _NEIGHBOURS[letter - _A, typed[place - 1] - _A]
+    is_slip |= place + 1 < len(typed) and _NEIGHBOURS[letter - _A, typed[place + 1] - _A]
+    return (50 if is_slip or _IS_VOWEL[letter - _A] or letter == _H else 63) + _FIRST_LETTER * (place == 0)
+
+
+@kernel
+def edit_table() -> Ints:
+    """Scratch space for `edit_cost`."""
+    return np.empty((LONGEST_WORD + 2, LONGEST_WORD + 1), np.int32)
+
+
+@kernel
+def edit_cost(typed: Bytes, meant: Bytes, limit: int, table: Ints) -> int:
+    """The cheapest slips of hand or ear that turn `meant` into `typed`, or anything above `limit`."""
+    added = LONGEST_WORD + 1
+    table[0, 0] = 0
+    for column in range(len(typed)):
+        table[added, column] = _added(typed, column)
+        table[0, column + 1] = table[0, column] + table[added, column]
+    cheapest_before = 0
+    for row in range(len(meant)):
+        wanted, omitted = meant[row], _omitted(meant, row)
+        cheapest = table[row + 1, 0] = table[row, 0] + omitted
+        for column in range(len(typed)):
+            letter = typed[column]
+            replaced = _REPLACE[wanted - _A, letter - _A]
+            cost = table[row, column] + replaced + _FIRST_LETTER * (replaced > 0 and row == 0)
+            cost = min(cost, table[row, column + 1] + omitted, table[row + 1, column] + table[added, column])
+            if row > 0 and column > 0 and wanted == typed[column - 1] and letter == meant[row - 1]:
+                cost = min(cost, table[row - 1, column - 1] + _SWAP)
+            if letter == _F and wanted == _H and row > 0 and meant[row - 1] == _P:
+                cost = min(cost, table[row - 1, column] + _PH_AS_F)
+            table[row + 1, column + 1] = cost
+            cheapest = min(cheapest, cost)
+        if min(cheapest, cheapest_before + _PH_AS_F) > limit:
+            return limit + 1
+        cheapest_before = cheapest
+    return int(table[len(meant), len(typed)])

@@ -1,0 +1,103 @@
+"""Read each distinct string once, and lay the readings out as arrays."""
+
+import re
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from natvocab.kernels import Ints, starts_of
+from natvocab.normalize.edits import LONGEST_WORD
+from natvocab.normalize.paper import PaperReader
+from natvocab.normalize.phrases import HeadFinder
+from natvocab.normalize.reader import Reader
+from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, Reading, Readings
+from natvocab.normalize.spelling import Speller
+from natvocab.normalize.tagger import SpacyHeadFinder
+from natvocab.ontology import Ontology
+from natvocab.ontology.lexicon import Lexicon, Role, word_key
+from natvocab.settings import Settings
+
+_LIST_BREAKS = re.compile(r"(?<!\bw)/|[,;&+|()\n]|\b(?:or|and)\b", re.IGNORECASE)
+_NOT_LETTERS = re.compile("[^a-z]+")
+_MOST_ITEMS = 6
+
+_speller_for = lru_cache(maxsize=8)(Speller)
+
+
+def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> Readings:
+    """One reading for each text. It depends on that text alone, never on the others."""
+    cleaned = [_items(text) for text in texts]
+    is_paper = settings.method == "paper"
+    finder = (
+        SpacyHeadFinder(ontology, {item for items in cleaned for item in items}, every_sense=is_paper)
+        if settings.tagger == "spacy"
+        else HeadFinder(ontology, every_sense=is_paper)
+    )
+    reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
+    distinct = {
+        items: (reading := reader.read(list(items)), _vertex(reading), _language(items[0], ontology.lexicon))
+        for items in dict.fromkeys(cleaned)
+    }
+    readings = [distinct[items][0] for items in cleaned]
+    slots = np.array([slot for reading in readings for slot in reading.candidates], np.int32).reshape(-1, 2)
+    letters = [_letters(reading, items[0]) for reading, items in zip(readings, cleaned, strict=True)]
+    return Readings(
+        phrase=[reading.phrase for reading in readings],
+        head=[reading.head for reading in readings],
+        modifiers=[reading.modifiers for reading in readings],
+        candidates=Candidates(
+            starts=starts_of(np.array([len(reading.candidates) for reading in readings], np.int64)),
+            entity=slots[:, 0].copy(),
+            penalty=slots[:, 1].copy(),
+            vertex=np.array([distinct[items][1] for items in cleaned], np.int64),
+            key=_codes(cleaned),
+            head=_codes([reading.head for reading in readings]),
+            surprise=np.array([reading.surprise for reading in readings], np.int32),
+            match=np.array([reading.match for reading in readings], np.uint8),
+            language=np.array([distinct[items][2] for items in cleaned], np.uint8),
+            plural=np.array([reading.plural for reading in readings], np.bool_),
+            letter_starts=starts_of(np.array([len(word) for word in letters], np.int64)),
+            letters=np.frombuffer(bytearray("".join(letters), "ascii"), np.uint8),
+        ),
+    )
+
+
+def _items(text: str) -> tuple[str, ...]:
+    """The cleaned text and, if it is a list such as "cup or mug", its items."""
+    if text.isascii() and text.isalpha():
+        return (text.lower(),)
+    parts = _LIST_BREAKS.split(text)
+    items = [key for key in map(word_key, parts) if key][:_MOST_ITEMS] if len(parts) > 1 else []
+    return (word_key(text), *items) if len(items) > 1 else (word_key(text),)
+
+
+def _vertex(reading: Reading) -> int:
+    """Strings with the same candidates share a vertex, but a word that may be new has one to itself."""
+    may_be_new = not reading.candidates or any(entity == NO_ENTITY for entity, _ in reading.candidates)
+    # The paper's candidates have no penalties, and are one vertex however they were matched.
+    match = reading.match if any(penalty for _, penalty in reading.candidates) else 0
+    content = f"{reading.phrase if may_be_new else ''}|{int(match)}|{list(reading.candidates)}"
+    return int.from_bytes(blake2b(content.encode(), digest_size=8).digest(), signed=True)
+
+
+def _language(phrase: str, lexicon: Lexicon) -> Language:
+    if not phrase.isascii():
+        return Language.FOREIGN if any(c.isalpha() and not c.isascii() for c in phrase) else Language.UNSURE
+    roles = [lexicon.roles(word) & (Role.ENGLISH | Role.FOREIGN) for word in phrase.split()]
+    if roles.count(Role.FOREIGN) > roles.count(Role.ENGLISH):
+        return Language.FOREIGN
+    if Role.ENGLISH in roles:
+        return Language.ENGLISH
+    return Language.UNSURE if 0 in roles or not roles else Language.EITHER
+
+
+def _letters(reading: Reading, typed: str) -> str:
+    letters = typed if typed.isascii() and typed.isalpha() else _NOT_LETTERS.sub("", typed)
+    return letters if len(letters) <= LONGEST_WORD and reading.match != Match.NO_ANSWER else ""
+
+
+def _codes(values: Sequence[Hashable]) -> Ints:
+    first: dict[Hashable, int] = {}
+    return np.array([first.setdefault(value, row) for row, value in enumerate(values)], np.int32)

@@ -1,0 +1,124 @@
+"""The head noun of a phrase and its modifiers, found with the lexicon alone."""
+
+from typing import NamedTuple
+
+from natvocab.normalize import grammar
+from natvocab.ontology import Ontology
+from natvocab.ontology.graph import is_a
+from natvocab.ontology.lexicon import Entry, Role
+
+_UNFAMILIAR = 120
+
+
+class Parse(NamedTuple):
+    """One way to read a phrase. No `head` means that it may be a term that the ontology lacks."""
+
+    head: Entry | None
+    modifiers: list[str]
+    penalty: int = 0
+    is_whole: bool = False
+
+
+def penalised(parses: list[Parse], penalty: int) -> list[Parse]:
+    return [Parse(parse.head, parse.modifiers, parse.penalty + penalty) for parse in parses]
+
+
+class HeadFinder:
+    def __init__(self, ontology: Ontology, *, every_sense: bool = False) -> None:
+        self._lexicon = ontology.lexicon
+        self._graph = ontology.graph
+        self._every_sense = every_sense
+        self._things: dict[str, Entry | None] = {}
+
+    def thing(self, phrase: str) -> Entry | None:
+        """The phrase's entry, if it names something visible."""
+        if phrase not in self._things:
+            entry = self._lexicon.noun(phrase)
+            is_visible = entry and (entry.entities if self._every_sense else entry.penalties)
+            self._things[phrase] = entry if is_visible else None
+        return self._things[phrase]
+
+    def parse(self, words: list[str]) -> list[Parse]:
+        """The readings of a phrase, best first. The whole phrase comes before its head: a sea lion is no lion."""
+        if len(words) > 1 and words[0] in grammar.OPENERS:
+            whole = self.thing(" ".join(words))
+            if not whole or (" " not in whole.word and not whole.roles & Role.EVERYDAY) or words[0] == "a":
+                return self.parse(words[1:])
+        if whole := self.thing(" ".join(words)):
+            return self._literal_or_idiom(words, Parse(whole, [], is_whole=True))
+        for place in range(1, len(words) - 1):
+            if self._starts_a_clause(words, place) and not self.thing(" ".join(words[place - 1 :])):
+                before, after = words[:place], words[place + 1 :]
+                if words[place] == "of":
+                    return self._parse_of(before, after)
+                return penalised(self.parse(before) or self.parse(after), 0)
+        return self._rightmost_thing(words)
+
+    def _starts_a_clause(self, words: list[str], place: int) -> bool:
+        word, previous = words[place], words[place - 1]
+        if word in grammar.PREPOSITIONS:
+            # "walk in closet" and "drive through window" have no noun before the preposition.
+            is_verb = self._lexicon.roles(previous) & (Role.VERB | Role.EVERYDAY) == Role.VERB
+            return word == "of" or not (is_verb and place == 1 and word in ("in", "on", "through", "over"))
+        return self._is_action(word, previous)
+
+    def _is_action(self, word: str, previous: str) -> bool:
+        """Whether this is what somebody does, as in "man feeding giraffe", and no noun like "wall painting"."""
+        if not word.endswith("ing") or self._lexicon.roles(word) & (Role.EVERYDAY | Role.CUSTOM):
+            return False
+        doer = self.thing(previous)
+        return doer is not None and self._graph.kind[doer.entities[0]] in (grammar.PERSON, grammar.ANIMAL)
+
+    def _parse_of(self, before: list[str], after: list[str]) -> list[Parse]:
+        part, whole = self.parse(before), self.parse(after)
+        part_word = part[0].head.word if part and part[0].head else before[-1]
+        if not whole or not whole[0].head:
+            return penalised(part, 0)
+        if self._is_portion(before[-1], whole[0].head) or not part:
+            return penalised(whole, 0) + penalised(part, 25)
+        if compound := self.thing(f"{whole[0].head.word} {part_word}"):
+            return [Parse(compound, before[:-1])]
+        described = [
+            Parse(parse.head, [*parse.modifiers, whole[0].head.word], parse.penalty) for parse in part
+        ]
+        return described + penalised(whole, 15)
+
+    def _is_portion(self, word: str, whole: Entry) -> bool:
+        if word not in grammar.PORTIONS and word.removesuffix("s") not in grammar.PORTIONS:
+            return False
+        # A head of lettuce is lettuce, but the head of a dog is a head.
+        is_creature = self._graph.kind[whole.entities[0]] in (grammar.PERSON, grammar.ANIMAL)
+        return not (is_creature and word.removesuffix("s") in ("head", "ear", "body"))
+
+    def _rightmost_thing(self, words: list[str]) -> list[Parse]:
+        unknown_last = False
+        for stop in range(len(words), 0, -1):
+            last = words[stop - 1]
+            is_note = stop > 1 and (last in grammar.AFTERTHOUGHTS or self._is_action(last, words[stop - 2]))
+            for start in range(max(stop - 4, 0), stop - is_note):
+                if head := self.thing(" ".join(words[start:stop])):
+                    parses = self._with_rivals(words[:start], words[start:stop], head)
+                    return [Parse(None, words[:-1]), *penalised(parses, 5)] if unknown_last else parses
+            unknown_last |= len(last) > 3 and last.isalpha() and not self._lexicon.roles(last)
+        return []
+
+    def _with_rivals(self, before: list[str], words: list[str], head: Entry) -> list[Parse]:
+        parses = self._literal_or_idiom(words, Parse(head, before))
+        modifier = self.thing(before[-1]) if before and before[-1] not in grammar.DESCRIPTIVE else None
+        if modifier is None:
+            return parses
+        if head.cost >= _UNFAMILIAR and self._graph.kind[head.entities[0]] == grammar.PERSON:
+            return [Parse(None, before), *penalised(parses, 10)]  # a shelf talker is nobody
+        return [*parses, Parse(modifier, before[:-1], 5 if head.word in grammar.TRAILING_PORTIONS else 45)]
+
+    def _literal_or_idiom(self, words: list[str], idiom: Parse) -> list[Parse]:
+        """A blue bottle is a bottle more often than a fly; a brown bear is a bear either way."""
+        if len(words) < 2 or words[0] not in grammar.DESCRIPTIVE or not idiom.head:
+            return [idiom]
+        plain = self.thing(" ".join(words[1:]))
+        if not plain or idiom.head.roles & (Role.EVERYDAY | Role.CUSTOM) or plain.cost > _UNFAMILIAR:
+            return [idiom]
+        literal = Parse(plain, [*idiom.modifiers, words[0]])
+        if idiom.head.roles & Role.LABELLED or is_a(self._graph, idiom.head.entities[0], plain.entities[0]):
+            return [idiom]
+        return [literal, *penalised([idiom], 15)]

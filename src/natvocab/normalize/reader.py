@@ -1,0 +1,216 @@
+"""The default reading of one string: every plausible spelling and parse, each with a penalty."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from natvocab.normalize import grammar
+from natvocab.normalize.phrases import HeadFinder, Parse
+from natvocab.normalize.readings import NO_ENTITY, PENALTY_PER_NAT, Match, Reading
+from natvocab.normalize.spelling import Speller, cost_as_new_word, is_keyboard_mash
+from natvocab.ontology import Ontology
+from natvocab.ontology.graph import VECTOR_SCALE
+from natvocab.ontology.lexicon import Entry, Role
+
+MOST_CANDIDATES = 8
+MOST_WORDS = 16  # a longer text is a description, which names its subject early
+
+_BEAM = 4
+_WORST_PENALTY = 60
+_LATER_IN_A_LIST = 7
+_MISSING_SPACE = 35
+_RARE = 132
+_FOREIGN_WORD = 105
+_TRUST_IN_A_REAL_WORD = 20
+_MODIFIER_PULL = 60  # the penalty that a sense sheds for each unit of similarity to a modifier
+
+
+class Spelling(NamedTuple):
+    words: list[str]
+    edits: int
+
+
+class _Option(NamedTuple):
+    cost: int
+    parse: Parse
+    spelling: Spelling
+
+
+class Reader:
+    """A noisy channel: a reading costs its words' rarity plus the slips needed to type the string."""
+
+    def __init__(self, ontology: Ontology, finder: HeadFinder, speller: Speller) -> None:
+        self._lexicon = ontology.lexicon
+        self._graph = ontology.graph
+        self._finder = finder
+        self._speller = speller
+        self._respellings = cache(self._respell_word)
+        self._likeness = cache(self._likeness_to)
+
+    def read(self, items: list[str]) -> Reading:
+        """`items` is the cleaned string, followed by its parts if it is a list."""
+        phrase = items[0]
+        whole = self._finder.thing(phrase)
+        if whole and " " not in phrase and whole.roles & (Role.LABELLED | Role.EVERYDAY):
+            if phrase not in grammar.NON_ANSWERS or whole.roles & Role.CUSTOM:
+                return _plain_reading(phrase, whole)
+        if phrase in grammar.NON_ANSWERS or not (whole or any(map(str.isalpha, phrase))):
+            return Reading(phrase, Match.NO_ANSWER)
+        options = self._options(phrase) if whole or len(items) == 1 else self._list_options(items[1:])
+        return self._reading(phrase, options or self._options(phrase))
+
+    def _list_options(self, items: list[str]) -> list[_Option]:
+        options: list[_Option] = []
+        for place, item in enumerate(items):
+            is_adjective = place < len(items) - 1 and item in grammar.DESCRIPTIVE - {"orange"}
+            found = [] if is_adjective or item in grammar.NON_ANSWERS else self._options(item)
+            if found and found[0].parse.head:
+                shift = _LATER_IN_A_LIST * place + options[0].cost - found[0].cost if options else 0
+                options += [
+                    _Option(cost + shift, parse._replace(is_whole=False), how) for cost, parse, how in found
+                ]
+        return options
+
+    def _options(self, phrase: str) -> list[_Option]:
+        words = phrase.split()[:MOST_WORDS]
+        options = self._parsed(Spelling(words, 0))
+        as_typed = options[0]
+        is_known = as_typed.parse.head is not None and as_typed.parse.is_whole
+        if is_known and len(words) > 1:
+            return options
+        # A real word is put in doubt, but only context can overturn it.
+        floor = as_typed.cost + _TRUST_IN_A_REAL_WORD if is_known else 0
+        for spelling in self._spellings(words, as_typed):
+            for cost, parse, _ in self._parsed(spelling):
+                if parse.head or not is_known:
+                    cost += _TRUST_IN_A_REAL_WORD * is_known
+                    options.append(_Option(max(cost, floor), parse, spelling))
+        return sorted(options, key=lambda option: option.cost)
+
+    def _parsed(self, spelling: Spelling) -> list[_Option]:
+        words = spelling.words
+        parses = self._finder.parse(words) or [Parse(None, words[:-1])]
+        head = parses[0].head
+        cost = spelling.edits + sum(map(self._cost_as_modifier, words))
+        if head and parses[0].is_whole:
+            cost = spelling.edits + head.cost
+        elif head:
+            cost += head.cost - sum(map(self._cost_as_modifier, head.word.split()))
+        else:
+            cost += self._cost_as_no_thing(words[-1]) - self._cost_as_modifier(words[-1])
+        return [_Option(cost + parse.penalty, parse, spelling) for parse in parses]
+
+    def _cost_as_modifier(self, word: str) -> int:
+        if self._lexicon.roles(word) & (Role.ENGLISH | Role.CUSTOM):
+            return (self._lexicon.cost(word) or 0) * 6 // 10
+        return self._cost_as_no_thing(word) - 40
+
+    def _cost_as_no_thing(self, word: str) -> int:
+        roles = self._lexicon.roles(word)
+        if roles & (Role.ENGLISH | Role.CUSTOM):
+            return (self._lexicon.cost(word) or 0) - 15
+        return min(cost_as_new_word(word), _FOREIGN_WORD) if roles else cost_as_new_word(word)
+
+    def _spellings(self, words: list[str], as_typed: _Option) -> list[Spelling]:
+        """Each doubtful word put right by itself, and the phrase taken for one compound."""
+        if len(words) == 1:
+            return self._respellings(words[0])
+        beam = [Spelling([], 0)]
+        for place, word in enumerate(words):
+            is_lost_head = place == len(words) - 1 and not self._finder.thing(word) and self._is_rare(word)
+            others = self._respellings(word) if is_lost_head or not self._is_english(word) else []
+            # The order of the respellings is kept, since their edits alone leave out how common each is.
+            choices = [*others[: _BEAM - 1], Spelling([word], 0)]
+            beam = [Spelling(a.words + b.words, a.edits + b.edits) for a in beam for b in choices][:_BEAM]
+        found = [spelling for spelling in beam if spelling.edits]
+        if len(words) <= 3 and any(map(self._is_rare, words)):
+            for word, edits, _ in self._speller.suggest("".join(words), to_beat=min(as_typed.cost, 200) - 25):
+                if entry := self._finder.thing(word):
+                    found.append(Spelling([word], edits + _MISSING_SPACE * (" " not in entry.word) // 3))
+        return found
+
+    def _is_english(self, word: str) -> bool:
+        return bool(self._lexicon.roles(word) & (Role.ENGLISH | Role.CUSTOM) or self._finder.thing(word))
+
+    def _is_rare(self, word: str) -> bool:
+        return not self._is_english(word) or (self._lexicon.cost(word) or 0) >= _RARE
+
+    def _respell_word(self, word: str) -> list[Spelling]:
+        bare = word.strip("0123456789")
+        if bare != word:
+            return [Spelling([bare], 10), *self._respellings(bare)] if len(bare) > 2 else []
+        to_beat = self._cost_as_no_thing(word)
+        ranked = [
+            (total, Spelling([other], edits))
+            for other, edits, total in self._speller.suggest(word, to_beat=to_beat)
+        ]
+        if not self._is_english(word):
+            for cut in range(3, min(len(word) - 2, 15)):
+                left, right = word[:cut], self._finder.thing(word[cut:])
+                if right and (self._lexicon.roles(left) & Role.EVERYDAY or left in grammar.DESCRIPTIVE):
+                    total = _MISSING_SPACE + self._cost_as_modifier(left) + right.cost
+                    ranked.append((total, Spelling([left, word[cut:]], _MISSING_SPACE)))
+        return [spelling for _, spelling in sorted(ranked)]
+
+    def _reading(self, phrase: str, options: list[_Option]) -> Reading:
+        best = options[0]
+        weights: dict[int, float] = {}
+        for cost, parse, _ in options:
+            if cost - best.cost <= _WORST_PENALTY:
+                for entity, penalty in self._senses(parse):
+                    weight = math.exp((best.cost - cost - penalty) / PENALTY_PER_NAT)
+                    weights[entity] = weights.get(entity, 0) + weight
+        total = sum(weights.values())
+        ranked = sorted(
+            (round(PENALTY_PER_NAT * math.log(total / w)), entity) for entity, w in weights.items()
+        )
+        kept = [
+            (entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= _WORST_PENALTY
+        ]
+        head, respelled = best.parse.head, " ".join(best.spelling.words)
+        if head is None:
+            if respelled in grammar.NON_ANSWERS or (
+                not self._is_english(phrase) and all(map(is_keyboard_mash, phrase.split()))
+            ):
+                return Reading(phrase, Match.NO_ANSWER)
+            return Reading(phrase, Match.UNKNOWN, kept, best.cost, phrase)
+        if head.roles & Role.CUSTOM and not best.spelling.edits:
+            match = Match.CUSTOM
+        elif best.spelling.edits and not any(o.parse.head == head and not o.spelling.edits for o in options):
+            match = Match.RESPELLED
+        else:
+            match = Match.WHOLE if best.parse.is_whole else Match.HEAD
+        if best.spelling.edits:
+            phrase = head.word if best.parse.is_whole and not head.plural else respelled
+        return Reading(phrase, match, kept, best.cost, head.word, " ".join(best.parse.modifiers), head.plural)
+
+    def _senses(self, parse: Parse) -> list[tuple[int, float]]:
+        """The head's senses, drawn toward a noun that modifies it: a wireless mouse, a field mouse."""
+        if parse.head is None:
+            return [(NO_ENTITY, 0)]
+        penalties: list[float] = list(parse.head.penalties)
+        modifier = parse.modifiers[-1] if parse.modifiers else ""
+        if len(penalties) > 1 and modifier not in grammar.DESCRIPTIVE and self._finder.thing(modifier):
+            likeness = self._likeness(modifier, tuple(parse.head.entities[: len(penalties)]))
+            penalties = [
+                penalty - _MODIFIER_PULL * pull for penalty, pull in zip(penalties, likeness, strict=True)
+            ]
+            shift = PENALTY_PER_NAT * math.log(
+                sum(math.exp(-penalty / PENALTY_PER_NAT) for penalty in penalties)
+            )
+            penalties = [penalty + shift for penalty in penalties]
+        return list(zip(parse.head.entities, penalties, strict=False))
+
+    def _likeness_to(self, modifier: str, senses: tuple[int, ...]) -> list[float]:
+        entry = self._finder.thing(modifier)
+        assert entry is not None
+        vectors = self._graph.vectors[self._graph.vector_row[[entry.entities[0], *senses]]].astype(np.int32)
+        return [dot / VECTOR_SCALE**2 for dot in (vectors[1:] @ vectors[0]).tolist()]
+
+
+def _plain_reading(phrase: str, entry: Entry) -> Reading:
+    match = Match.CUSTOM if entry.roles & Role.CUSTOM else Match.WHOLE
+    candidates = list(zip(entry.entities, entry.penalties, strict=False))[:MOST_CANDIDATES]
+    return Reading(phrase, match, candidates, entry.cost, entry.word, "", entry.plural)

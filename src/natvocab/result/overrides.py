@@ -1,0 +1,77 @@
+"""Decisions that a person made: a string, a string in one image, or a point, pinned to an entity or to none."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.ontology import Ontology
+from natvocab.ontology.lexicon import word_key
+
+OVERRIDE_COLUMNS = ("text", "image", "id", "entity")
+NONE = "none"
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """`table` has OVERRIDE_COLUMNS, with texts cleaned, and entities as ids or "none"."""
+
+    table: pl.DataFrame
+
+    @classmethod
+    def check(cls, table: pl.DataFrame, ontology: Ontology, *, source: str = "the overrides") -> "Overrides":
+        """A row without an entity is passed over, so that review.csv can be filled in here and there."""
+        rows = table.filter(pl.col("entity").is_not_null())
+        is_id = ontology.rows(rows["entity"]) >= 0
+        pinned: dict[tuple[str | None, ...], tuple[str, str]] = {}
+        for index, row in enumerate(rows.iter_rows(named=True)):
+            place = f"{source}, row {row.get('row', index + 1)}"
+            text, image, mark = row.get("text"), row.get("image"), row.get("id")
+            if not text and not mark:
+                raise InputError(
+                    f"{place}: there is no text and no id.\nSay which string or point this pins."
+                )
+            entity = row["entity"] if is_id[index] else _by_name(row["entity"], ontology, place)
+            key = (None, None, mark) if mark else (text_key(text or ""), image, None)
+            earlier, earlier_place = pinned.setdefault(key, (entity, place))
+            if earlier != entity:
+                raise InputError(
+                    f"{place}: {earlier_place} pins the same thing to {earlier}.\nRemove one of the two."
+                )
+        content = [(*key, entity) for key, (entity, _) in pinned.items()]
+        schema = dict.fromkeys(OVERRIDE_COLUMNS, pl.String)
+        return cls(pl.DataFrame(content, schema=schema, orient="row").sort(OVERRIDE_COLUMNS))
+
+    def of(self, marks: pl.DataFrame) -> pl.Series:
+        """Each mark's pinned entity, "none", or null. The narrowest override wins."""
+        keyed = marks.select("id", "image", text=text_keys(marks["text"]))
+        anywhere = self.table.filter(pl.col("image").is_null())
+        scopes = ((self.table, ["id"]), (self.table, ["text", "image"]), (anywhere, ["text"]))
+        pins = (
+            keyed.join(rows.select(*key, "entity"), on=key, how="left", maintain_order="left")["entity"]
+            for rows, key in scopes
+        )
+        return pl.select(pl.coalesce(pins)).to_series()
+
+
+def text_key(text: str) -> str:
+    """Strings that differ in case, spacing or punctuation are one string to review and to override."""
+    return word_key(text) or text.strip()
+
+
+def text_keys(texts: pl.Series) -> pl.Series:
+    keys = {text: text_key(text) for text in texts.unique()}
+    return texts.replace_strict(keys, return_dtype=pl.String) if keys else texts
+
+
+def _by_name(name: str, ontology: Ontology, place: str) -> str:
+    if name.lower() == NONE:
+        return NONE
+    senses = ontology.named(name)
+    if len(senses) != 1:
+        cause = "has several meanings" if senses else "is neither an entity's id nor its name"
+        raise InputError(
+            f"{place}: the entity {name!r} {cause}.\n"
+            "Use an id from `natvocab explain WORD` or from your ontology file, or the word none."
+        )
+    return str(ontology.entities["entity"][senses[0]])

@@ -1,0 +1,88 @@
+"""What a person should look at: doubtful strings, discovered words and words that the ontology lacks."""
+
+import polars as pl
+
+from natvocab.disambiguate import Reason
+from natvocab.normalize import NO_ENTITY, normalize
+from natvocab.ontology import Ontology
+from natvocab.result.overrides import text_keys
+from natvocab.settings import Settings
+
+DOUBTFUL = 0.8
+_ROWS_WITH_CANDIDATES = 300
+
+
+def _commonest(column: str) -> pl.Expr:
+    return pl.col(column).drop_nulls().mode().min()
+
+
+def review_table(points: pl.DataFrame, ontology: Ontology, settings: Settings) -> pl.DataFrame:
+    """Strings with doubtful points, by how many of those a decision is expected to put right."""
+    doubtful = points.select("id", "text", "entity", "status", "confidence").filter(
+        pl.col("confidence") < DOUBTFUL, pl.col("status") != "no-answer"
+    )
+    errors = (1000 - (1000 * pl.col("confidence")).round().cast(pl.Int64)).sum()
+    by_meaning = doubtful.group_by("text", "entity", "status").agg(
+        points=pl.len(), errors=errors, example=pl.first("id")
+    )
+    table = (
+        by_meaning.sort("points", "text", "entity", "status", descending=[True, False, False, False])
+        .with_columns(text=pl.col("text").map_batches(text_keys, pl.String))
+        .group_by("text")
+        .agg(pl.sum("points", "errors"), pl.first("status", "example"), current=pl.first("entity"))
+        .sort("errors", "text", descending=[True, False])
+    )
+    return table.select(
+        "text",
+        entity=pl.lit(None, pl.String),
+        points="points",
+        expected_errors=(pl.col("errors") / 1000).round(1),
+        status="status",
+        current="current",
+        current_name=ontology.column("name", ontology.rows(table["current"])),
+        candidates=_candidates(table["text"], ontology, settings),
+        example="example",
+    )
+
+
+def _candidates(texts: pl.Series, ontology: Ontology, settings: Settings) -> pl.Series:
+    found = normalize(
+        texts.head(_ROWS_WITH_CANDIDATES).to_list(), ontology, Settings(method=settings.method)
+    ).candidates
+    ids, names, glosses = (ontology.column(name, found.entity) for name in ("entity", "name", "gloss"))
+    described = (
+        ids + " " + names + ": " + glosses.str.extract(r"^(.{0,50})(?:\s|$)").fill_null("")
+    ).to_list()
+    rows = [
+        " | ".join([described[slot] for slot in range(first, stop) if found.entity[slot] != NO_ENTITY][:4])
+        or None
+        for first, stop in zip(found.starts, found.starts[1:], strict=False)
+    ]
+    return pl.Series(rows, dtype=pl.String).extend_constant(None, len(texts) - len(rows))
+
+
+def discovered_table(points: pl.DataFrame) -> pl.DataFrame:
+    """Words that no list has and that took a meaning from their objects' other names (NV 3.5)."""
+    discovered = points.select("phrase", "entity", "name", "reason").filter(
+        pl.col("reason") == Reason.DISCOVERED.label
+    )
+    counted = discovered.group_by(word="phrase", entity="entity", name="name").agg(points=pl.len())
+    return counted.sort("points", "word", "entity", descending=[True, False, False])
+
+
+def draft_ontology(points: pl.DataFrame, objects: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+    """The unknown words as an ontology file, each under the label that its objects most often have."""
+    unknown = points.select("image", "object", "phrase", "reason").filter(
+        pl.col("reason").is_in([Reason.UNKNOWN_WORD.label, Reason.DISCOVERED.label])
+    )
+    labels = objects.select("image", "object", "entity").join(unknown, on=["image", "object"])
+    words = labels.group_by(name="phrase").agg(points=pl.len(), parent=_commonest("entity"))
+    words = words.sort("points", "name", descending=[True, False])
+    return words.select(
+        entity="draft:" + pl.col("name").str.replace_all(" ", "_"),
+        name="name",
+        parent="parent",
+        synonyms=pl.lit(None, pl.String),
+        parent_name=ontology.column("name", ontology.rows(words["parent"])),
+        points="points",
+    )

@@ -1,0 +1,160 @@
+"""The result of a build or an export."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from natvocab import __version__
+from natvocab.formats import write_folder
+from natvocab.normalize import NO_ENTITY
+from natvocab.ontology import Ontology
+from natvocab.result import review
+from natvocab.result.funnel import funnel_table
+from natvocab.result.objects import objects_table
+from natvocab.result.overrides import Overrides
+from natvocab.result.points import final_answers, points_table
+from natvocab.settings import ALGORITHM_VERSION, DEFAULT_ALPHA, Settings
+from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
+
+FORMAT_VERSION = 1
+USED_ONTOLOGY, USED_OVERRIDES = "used-ontology.csv", "used-overrides.csv"
+
+_SOMETIMES_WRITTEN = (
+    *(f"vocabulary-{'[0-9]' * digits}.csv" for digits in range(1, 7)),
+    "rejected.csv",
+    USED_ONTOLOGY,
+    USED_OVERRIDES,
+)
+
+
+class Result:
+    """Polars tables with the columns of the output files, each computed when it is first read.
+
+    `marks` are in canonical order, and `verdicts` has a row for each.
+    """
+
+    def __init__(
+        self,
+        marks: pl.DataFrame,
+        verdicts: pl.DataFrame,
+        meanings: pl.DataFrame,
+        *,
+        ontology: Ontology,
+        settings: Settings,
+        overrides: Overrides | None = None,
+        rejected: pl.DataFrame | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.marks = marks
+        self.ontology = ontology
+        self.settings = settings
+        self.overrides = overrides
+        self.rejected = pl.DataFrame() if rejected is None else rejected
+        self.notes = tuple(notes)
+        self._verdicts = verdicts
+        self._answers = final_answers(marks, verdicts, meanings, ontology, overrides)
+        self._reductions: dict[tuple[int, float], Reduced] = {}
+
+    def __repr__(self) -> str:
+        return f"<natvocab.Result: {len(self.marks):,} points, {len(self.vocabulary):,} classes>"
+
+    @cached_property
+    def points(self) -> pl.DataFrame:
+        return points_table(self.marks, self._verdicts, self._answers, self.ontology)
+
+    @cached_property
+    def objects(self) -> pl.DataFrame:
+        return objects_table(self.points, self._verdicts["object"], self._answers.entity, self.ontology)
+
+    @cached_property
+    def vocabulary(self) -> pl.DataFrame:
+        """The full natural vocabulary, with its hierarchy."""
+        counts = np.bincount(self._answers.entity[self._answers.entity != NO_ENTITY])
+        named = np.flatnonzero(counts).astype(np.int32)
+        counted = pl.DataFrame({"entity": self.ontology.column("entity", named), "points": counts[named]})
+        return natural_vocabulary(counted, self.ontology)
+
+    @cached_property
+    def funnel(self) -> pl.DataFrame:
+        """NV Table 1."""
+        return funnel_table(self._answers)
+
+    @cached_property
+    def review(self) -> pl.DataFrame:
+        """Doubtful strings, the most worth deciding first."""
+        return review.review_table(self.points, self.ontology, self.settings)
+
+    @cached_property
+    def discovered(self) -> pl.DataFrame:
+        """Unknown words that took their meaning from what others called the same objects."""
+        return review.discovered_table(self.points)
+
+    @cached_property
+    def draft_ontology(self) -> pl.DataFrame:
+        """Brands, trade words and other unknown words, counted, as the start of an ontology file."""
+        return review.draft_ontology(self.points, self.objects, self.ontology)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds, but for the reduced vocabularies."""
+        return {
+            "counts": {
+                "points": len(self.marks),
+                "images": self.marks["image"].rle().len(),
+                "annotators": self.marks["annotator"].n_unique(),
+                "objects": len(self.objects),
+                "classes": len(self.vocabulary),
+                "rejected": len(self.rejected),
+            },
+            "status": dict(self.points["status"].value_counts().sort("status").iter_rows()),
+            "funnel": self.funnel.to_dicts(),
+            "discovered": self.discovered.head(100).to_dicts(),
+            "settings": asdict(self.settings),
+            "versions": {
+                "natvocab": __version__,
+                "format": FORMAT_VERSION,
+                "algorithm": ALGORITHM_VERSION,
+                "ontology": self.ontology.digest,
+            },
+        }
+
+    def reduce(self, size: int, alpha: float = DEFAULT_ALPHA) -> Reduced:
+        """The best vocabulary of `size` classes; `alpha` weighs coverage against specificity (NV Eq. 7)."""
+        if (size, alpha) not in self._reductions:
+            self._reductions[size, alpha] = reduce_vocabulary(self.vocabulary, size=size, alpha=alpha)
+        return self._reductions[size, alpha]
+
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        sizes: Iterable[int] = (),
+        alpha: float = DEFAULT_ALPHA,
+        keep: Iterable[str | os.PathLike[str]] = (),
+    ) -> None:
+        """Write the output files, all or none. A file in `keep`, such as an input, is never replaced."""
+        reduced = {size: self.reduce(size, alpha) for size in sorted(set(sizes))}
+        scores = {
+            str(size): {"alpha": float(alpha), "coverage": best.coverage, "specificity": best.specificity}
+            for size, best in reduced.items()
+        }
+        files: dict[str, pl.DataFrame | str | None] = {
+            "points.csv": self.points,
+            "objects.csv": self.objects,
+            "vocabulary.csv": self.vocabulary,
+            **{f"vocabulary-{size}.csv": best.table for size, best in reduced.items()},
+            "review.csv": self.review,
+            "draft-ontology.csv": self.draft_ontology,
+            "rejected.csv": self.rejected if len(self.rejected) else None,
+            USED_ONTOLOGY: self.ontology.custom,
+            USED_OVERRIDES: self.overrides.table if self.overrides else None,
+            "summary.json": json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
+        }
+        present = {name: content for name, content in files.items() if content is not None}
+        write_folder(folder, present, stale=_SOMETIMES_WRITTEN, keep=keep)
