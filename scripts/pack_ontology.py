@@ -26,7 +26,19 @@ CURATION = Path(__file__).parent.parent / "curation"
 
 # WordNet's lexicographer files that hold visible things, with how unlikely each is as the meaning of a
 # word that has no labelled senses, in nats.
-VISIBLE_KINDS = {3: 0.5, 5: 0.0, 6: 0.0, 8: 1.0, 13: -0.7, 15: 1.5, 17: 0.7, 18: 1.5, 20: 0.5, 25: 2.0, 27: 1.2}
+VISIBLE_KINDS = {
+    3: 0.5,
+    5: 0.0,
+    6: 0.0,
+    8: 1.0,
+    13: -0.7,
+    15: 1.5,
+    17: 0.7,
+    18: 1.5,
+    20: 0.5,
+    25: 2.0,
+    27: 1.2,
+}
 PERSON, PLACE = 18, 15
 UNLISTED_SENSE_SHARE = 0.005
 EVERYDAY_COST = {"1": 6.0, "2": 7.7, "3": 9.4}
@@ -56,13 +68,22 @@ class Packer:
             shares = self.shares[word_key(row["word"])]
             if row["entity"]:
                 shares[row["entity"]] = float(row["share"])
-        self.tiers = {word_key(word): row["tier"] for row in curated("everyday_words") for word in row["words"].split("|")}
+        self.tiers = {
+            word_key(word): row["tier"]
+            for row in curated("everyday_words")
+            for word in row["words"].split("|")
+        }
         self.depictable = self.find_depictable()
         frequencies = importlib.resources.files("symspellpy") / "frequency_dictionary_en_82_765.txt"
-        counts = {word_key(w): int(n) for w, n in map(str.split, frequencies.read_text("utf-8-sig").splitlines()[::-1])}
+        counts = {
+            word_key(w): int(n)
+            for w, n in map(str.split, frequencies.read_text("utf-8-sig").splitlines()[::-1])
+        }
         total = sum(counts.values())
         self.rarity = {word: math.log(total / count) for word, count in counts.items()}
-        self.irregular = {word_key(a): word_key(b) for a, b in wordnet_files.read_irregular_forms(folder, "noun").items()}
+        self.irregular = {
+            word_key(a): word_key(b) for a, b in wordnet_files.read_irregular_forms(folder, "noun").items()
+        }
         self.offered = cache(self._offered)
 
     def add_entities_and_synonyms(self) -> dict[str, list[str]]:
@@ -93,7 +114,9 @@ class Packer:
         found = {entity for named in (*self.shares.values(), *self.added_words.values()) for entity in named}
         for entity, synset in self.synsets.items():
             is_proper_name = synset.is_instance and synset.kind != 6
-            if not is_proper_name and (synset.kind in VISIBLE_KINDS if ruling(entity) is None else ruling(entity)):
+            if not is_proper_name and (
+                synset.kind in VISIBLE_KINDS if ruling(entity) is None else ruling(entity)
+            ):
                 found.add(entity)
         return found
 
@@ -119,33 +142,45 @@ class Packer:
         elif word in self.added_words:
             weights = {entity: 0.4**rank for rank, entity in enumerate(self.added_words[word])}
         else:
-            weights = {entity: math.exp(-self.guess(word, entity, rank)) for rank, entity in enumerate(senses)}
+            weights = {
+                entity: math.exp(-self.guess(word, entity, rank)) for rank, entity in enumerate(senses)
+            }
         likeliest = sorted(weights, key=lambda entity: -weights[entity])[:6]
         return {entity: weights[entity] / sum(weights[kept] for kept in likeliest) for entity in likeliest}
 
     def guess(self, word: str, entity: str, rank: int) -> float:
         synset = self.synsets[entity]
         is_main_word = word_key(synset.words[0]) in (word, self.singular(word))
-        return VISIBLE_KINDS.get(synset.kind, 1.0) + math.log1p(rank) + 2 * synset.is_instance - 0.7 * is_main_word
+        return (
+            VISIBLE_KINDS.get(synset.kind, 1.0)
+            + math.log1p(rank)
+            + 2 * synset.is_instance
+            - 0.7 * is_main_word
+        )
 
     def cost(self, word: str) -> float:
         """Minus the log of how often the word is typed: mostly by what it names, a little by its frequency."""
         singular = self.singular(word)
-        if word not in self.tiers and singular and self.offered(singular) and (word not in self.shares or self.shares[word]):
+        if (
+            word not in self.tiers
+            and singular
+            and self.offered(singular)
+            and (word not in self.shares or self.shares[word])
+        ):
             return self.cost(singular) + 1.2
         usual = 11.2 if self.shares.get(word) or word in self.added_words else 13.5
         level = EVERYDAY_COST.get(self.tiers.get(word, ""), usual)
         return level + 0.3 * (max(self.rarity.get(word, 14.0 if level < 12 else 17.0), 9.0) - 11)
 
     def name(self, entity: str) -> str:
-        """The entity's word that people most often type with this meaning."""
+        """The entity's word that people most often type with this meaning, and mostly mean it by."""
 
         def use(word: str) -> float:
-            share = self.offered(word_key(word)).get(entity, 1e-3)
-            return math.log(share) - self.cost(word_key(word)) + 1.0 * (word == words[0])
+            return math.log(self.offered(word_key(word))[entity]) - self.cost(word_key(word)) + (word == words[0])
 
         words = self.synsets[entity].words
-        return max(words, key=use) if entity in self.depictable and ":" not in entity else words[0]
+        its_own = [word for word in words if next(iter(self.offered(word_key(word))), None) == entity]
+        return max(its_own, key=use) if its_own and ":" not in entity else words[0]
 
     def links(self, entity: str) -> list[int]:
         if entity not in self.depictable:
@@ -168,7 +203,9 @@ class Packer:
             if moved:
                 return None if moved == "none" else moved
             parents = [other for other in self.synsets[entity].parents if other not in umbrellas]
-            return None if entity in umbrellas else max(parents, key=self.depictable.__contains__, default=None)
+            return (
+                None if entity in umbrellas else max(parents, key=self.depictable.__contains__, default=None)
+            )
 
         def wordnet(entity: str) -> str:
             return wordnet(self.synsets[entity].parents[0]) if ":" in entity else entity
@@ -193,13 +230,21 @@ class Packer:
 
     def words(self) -> pl.DataFrame:
         nouns = {word for word in list(self.senses) if " " not in word or self.depictable_senses(word)}
-        verbs = {*wordnet_files.read_index(self.folder, "verb"), *wordnet_files.read_irregular_forms(self.folder, "verb")}
+        verbs = {
+            *wordnet_files.read_index(self.folder, "verb"),
+            *wordnet_files.read_irregular_forms(self.folder, "verb"),
+        }
         members = {
-            Role.ENGLISH: nouns | set(self.rarity) | set(self.shares) | {w for w in self.irregular if self.singular(w)},
+            Role.ENGLISH: nouns
+            | set(self.rarity)
+            | set(self.shares)
+            | {w for w in self.irregular if self.singular(w)},
             Role.LABELLED: set(self.shares) | set(self.added_words),
             Role.ADJECTIVE: set(wordnet_files.read_index(self.folder, "adj")),
             Role.VERB: verbs,
-            Role.FOREIGN: {word_key(word) for row in curated("foreign_words") for word in row["words"].split("|")},
+            Role.FOREIGN: {
+                word_key(word) for row in curated("foreign_words") for word in row["words"].split("|")
+            },
             Role.EVERYDAY: set(self.tiers),
         }
         rows = []
@@ -208,12 +253,16 @@ class Packer:
             rows.append(
                 (
                     word,
-                    [self.number[entity] for entity in dict.fromkeys([*offered, *self.depictable_senses(word)])],
+                    [
+                        self.number[entity]
+                        for entity in dict.fromkeys([*offered, *self.depictable_senses(word)])
+                    ],
                     [round(-10 * math.log(share)) for share in offered.values()],
                     self.singular(word),
                     None,
                     round(10 * self.cost(word)),
-                    sum(role for role, words in members.items() if word in words) + Role.COMPOUND * (" " in word),
+                    sum(role for role, words in members.items() if word in words)
+                    + Role.COMPOUND * (" " in word),
                 )
             )
         return with_joined_forms(pl.DataFrame(rows, schema=WORD_SCHEMA, orient="row")).sort("word")

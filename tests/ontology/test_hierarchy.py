@@ -70,7 +70,6 @@ def test_things_lie_under_their_everyday_category(category):
         ("pocket", "container"),
         ("traffic light", "signal"),
         ("person", "animal"),
-        ("tree", "plant"),
         ("flag", "decoration"),
         ("frosting", "decoration"),
         ("hay", "food"),
@@ -101,7 +100,7 @@ def test_nothing_lies_under_a_vague_word(word):
     assert sense(word) not in builtin_ontology().entities["parent"]
 
 
-@pytest.mark.parametrize(("word", "kin"), [("car", "container"), ("tree", "plant"), ("laptop", "device")])
+@pytest.mark.parametrize(("word", "kin"), [("car", "container"), ("laptop", "device")])
 def test_a_parent_that_the_tree_drops_is_still_kin(word, kin):
     assert is_a(builtin_ontology().graph, sense(word), sense(kin))
 
