@@ -25,3 +25,9 @@ def overlap(box: Floats, first: int, second: int) -> float:
     height = min(box[first, 3], box[second, 3]) - max(box[first, 1], box[second, 1])
     shared = max(width, 0.0) * max(height, 0.0)
     return float(shared / (area(box, first) + area(box, second) - shared))
+
+
+@kernel
+def contains(box: Floats, outer: int, inner: int) -> bool:
+    across = box[outer, 0] <= box[inner, 0] and box[inner, 2] <= box[outer, 2]
+    return bool(across and box[outer, 1] <= box[inner, 1] and box[inner, 3] <= box[outer, 3])

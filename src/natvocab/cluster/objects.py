@@ -1,33 +1,89 @@
-"""The stage itself: given objects first, then geometry."""
+"""The stage itself. Marks with a given object, with geometry and with neither are grouped separately."""
 
 import numpy as np
 
+from natvocab.cluster.linkage import Linkage
+from natvocab.cluster.names import describe_names
 from natvocab.cluster.paper import separated_clusters
-from natvocab.kernels import Ints, Longs, in_slices, kernel
+from natvocab.cluster.votes import BY_NAME, BY_PLACE, NAME_WEIGHTS, voted_objects
+from natvocab.cluster.weights import Weights, fitted_weights
+from natvocab.errors import InputError
+from natvocab.kernels import Flags, Ints, Longs, in_slices, kernel
 from natvocab.marks import NO_OBJECT, Marks
 from natvocab.normalize.readings import Candidates
 from natvocab.ontology import Ontology
-from natvocab.settings import Settings
+from natvocab.settings import MAX_MARKS_PER_IMAGE, Settings
 
 _IMAGES_PER_SLICE = 64
+_MARKS_IN_A_HUGE_IMAGE = 2_000
 
 
-def cluster(marks: Marks, candidates: Candidates, ontology: Ontology, settings: Settings) -> Ints:
-    """Each mark's object: its number within the image, from 0 in the order of the objects' first marks."""
-    placed = np.flatnonzero((marks.given_object == NO_OBJECT) & ~np.isnan(marks.box[:, 0]))
-    starts, box = np.searchsorted(placed, marks.image_starts), marks.box[placed]
-    found = np.arange(len(placed), dtype=np.int32)
+def cluster(
+    marks: Marks,
+    candidates: Candidates,
+    ontology: Ontology,
+    settings: Settings,
+    *,
+    weights: Weights | None = None,
+) -> Ints:
+    """Each mark's object: its number within the image, from 0 in the order of the objects' first marks.
+
+    `weights` replaces the shipped ones, for cross-validation.
+    """
+    most = int(np.diff(marks.image_starts).max(initial=0))
+    if most > MAX_MARKS_PER_IMAGE:
+        raise InputError(
+            f"An image has {most:,} marks, but the limit is {MAX_MARKS_PER_IMAGE:,}.\n"
+            "Check that the image column names each image, or cut the image into tiles."
+        )
+    count = len(marks.given_object)
+    is_free, is_placed = marks.given_object == NO_OBJECT, ~np.isnan(marks.box[:, 0])
+    group = np.where(is_free, np.arange(count), marks.given_object + np.int64(count))
+    if settings.method == "paper":
+        rows, part = _subset(marks, is_free & is_placed)
+        group[rows] = rows[_by_eq_1(part)]
+    else:
+        for chosen, model in (
+            (is_free & is_placed, (weights or fitted_weights(), BY_PLACE)),
+            (is_free & ~is_placed, (NAME_WEIGHTS, BY_NAME)),
+        ):
+            if chosen.any():
+                rows, part = _subset(marks, chosen)
+                group[rows] = rows[_by_votes(part, candidates, ontology, *model)]
+    return _numbered(marks.image_starts, group, int(group.max(initial=0)) + 1)
+
+
+def _subset(marks: Marks, chosen: Flags) -> tuple[Longs, Marks]:
+    rows = np.flatnonzero(chosen)
+    if len(rows) == len(chosen):
+        return rows, marks
+    return rows, Marks(np.searchsorted(rows, marks.image_starts), *(column[rows] for column in marks[1:]))
+
+
+def _by_eq_1(marks: Marks) -> Ints:
+    leader = np.arange(len(marks.box), dtype=np.int32)
     in_slices(
-        lambda first, stop: separated_clusters(starts[first : stop + 1], box, found),
-        len(starts) - 1,
+        lambda first, stop: separated_clusters(marks.image_starts[first : stop + 1], marks.box, leader),
+        len(marks.image_starts) - 1,
         smallest=_IMAGES_PER_SLICE,
     )
-    count = len(marks.given_object)
-    group = np.where(
-        marks.given_object == NO_OBJECT, np.arange(count), marks.given_object.astype(int) + count
-    )
-    group[placed] = placed[found]
-    return _numbered(marks.image_starts, group, int(group.max(initial=0)) + 1)
+    return leader
+
+
+def _by_votes(
+    marks: Marks, candidates: Candidates, ontology: Ontology, weights: Weights, linkage: Linkage
+) -> Ints:
+    names, graph = describe_names(candidates, ontology), ontology.graph
+    leader = np.arange(len(marks.box), dtype=np.int32)
+
+    def work(first: int, stop: int) -> None:
+        starts = marks.image_starts[first : stop + 1]
+        voted_objects(
+            starts, marks.box, marks.annotator, marks.reading, names, graph, weights, linkage, leader
+        )
+
+    in_slices(work, len(marks.image_starts) - 1, smallest=_IMAGES_PER_SLICE)
+    return leader
 
 
 @kernel
