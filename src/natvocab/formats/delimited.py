@@ -6,19 +6,22 @@ goes through the standard library's reader, row by row.
 
 import csv
 import io
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from natvocab.formats.headers import Wanted
 from natvocab.formats.sheet import Sheet, decoded, not_utf8, numbered_from, row_error
+from natvocab.kernels import Bytes, Longs
 
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 30
-_HEAD_BYTES = 1 << 18
+_BLOCK = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
 
 def _find_header(data: bytes, wanted: Wanted) -> _Header:
     """The early row and the separator that give the most known headers, or else the most cells."""
-    head = data[:_HEAD_BYTES].decode("utf-8-sig", "replace")  # the whole is decoded strictly later
+    head = data[:_BLOCK].decode("utf-8-sig", "replace")  # the whole is decoded strictly later
     lines = list(islice(io.StringIO(head, newline=""), _HEAD_ROWS))
     best, best_score = _Header([], 1, ","), (0, 0)
     for separator in _SEPARATORS:
@@ -55,8 +58,8 @@ def _find_header(data: bytes, wanted: Wanted) -> _Header:
                 score = (known, 0) if known > 1 else (0, sum(map(bool, cells)))
                 if score > best_score:
                     best, best_score = _Header(cells, row, separator), score
-                if known > 1 and known >= len(wanted.required):
-                    break
+                if known > len(wanted.required):
+                    return best
     return best
 
 
@@ -65,28 +68,43 @@ def _read_regular(data: bytes, header: _Header) -> Sheet | None:
         return None
     try:
         table = pl.read_csv(data, separator=header.separator, has_header=False, infer_schema=False)
-        if table.width != len(header.cells) or table.height < 2:
-            return None
-        # A short row leaves its last cell null, and only quotes can join rows or lose characters.
-        doubtful = b'"' in data or table.to_series(-1).has_nulls()
-        if doubtful and not _is_regular(data, header):
-            return None
     except pl.exceptions.PolarsError:
         return None
-    if header.separator == "\t" and b'"' in data and data.count(b"\n") > table.height:
-        return None  # perhaps quotes that were typed: see _quotes_are_typed
-    columns = table.slice(1).get_columns()
+    if table.width != len(header.cells) or table.height < 2:
+        return None
+    raw = np.frombuffer(data, np.uint8, offset=len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0)
+    quotes = _positions(raw, '"')
+    if not _quotes_enclose_cells(raw, quotes, header.separator):
+        return None
+    # A short row leaves its last cell null.
+    if table.to_series(-1).has_nulls() and _has_short_rows(raw, quotes, header):
+        return None
+    if header.separator == "\t" and len(quotes) and len(_positions(raw[:-1], "\n")) >= table.height:
+        return None  # a cell spans lines, or so it seems: see _quotes_are_typed
+    columns = table.slice(1).rechunk().get_columns()
     return Sheet(header.cells, columns, numbered_from(2, table.height - 1), for_spreadsheets=True)
 
 
-def _is_regular(data: bytes, header: _Header) -> bool:
-    """Whether every row is blank or has one cell a header, quoted as RFC 4180 says."""
-    separator = f"[{header.separator}]"
-    cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{header.separator}]*)'
-    row = rf"(?:{cell}(?:{separator}{cell}){{{len(header.cells) - 1}}})?"
-    return bool(
-        pl.Series([data]).cast(pl.String).str.contains(rf"\A\x{{feff}}?{row}(?:\r?\n{row})*\z").item()
-    )
+def _positions(raw: Bytes, character: str) -> Longs:
+    """In blocks, so that the comparison's result stays in the processor's cache."""
+    blocks = range(0, len(raw), _BLOCK)
+    return np.concatenate([np.flatnonzero(raw[at : at + _BLOCK] == ord(character)) + at for at in blocks])
+
+
+def _quotes_enclose_cells(raw: Bytes, quotes: Longs, separator: str) -> bool:
+    """Whether each pair of quotes stands between cell borders, or beside another pair (a doubled quote)."""
+    neighbours = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
+    borders = list(f'{separator}"\r\n'.encode())
+    return len(quotes) % 2 == 0 and bool(np.isin(raw.take(neighbours, mode="clip"), borders).all())
+
+
+def _has_short_rows(raw: Bytes, quotes: Longs, header: _Header) -> bool:
+    separators, ends = (_positions(raw, character) for character in (header.separator, "\n"))
+    separators, ends = (found[np.searchsorted(quotes, found) % 2 == 0] for found in (separators, ends))
+    starts, ends = np.append(0, ends + 1), np.append(ends, len(raw))
+    cells = np.diff(np.searchsorted(separators, ends), prepend=0) + 1
+    blank = ends - starts <= (raw[ends - 1] == ord("\r"))
+    return bool(((cells != len(header.cells)) & ~blank).any())
 
 
 def _read_by_row(text: str, header: _Header, source: str) -> Sheet:
@@ -137,14 +155,15 @@ def _numbered(records: Iterable[list[str]], first: int, source: str) -> Iterator
         for record in records:
             yield row, record
             row += 1
-    except csv.Error:
+    except csv.Error as error:
+        cause = (
+            f"a cell runs past {csv.field_size_limit():,} characters. Close its quote, or shorten it."
+            if "limit" in str(error)
+            else "a quote opens a cell but does not close it where the cell should end. "
+            'Close it, and double any quote inside the cell, as in "5"" nail".'
+        )
         # No later row can be trusted, so this is not a row to skip.
-        raise row_error(
-            source,
-            row,
-            "a quote opens a cell but does not close it where the cell should end. "
-            'Close it, and double any quote inside the cell, as in "5"" nail".',
-        ) from None
+        raise row_error(source, row, cause) from None
 
 
 def _ragged(cells: int, headers: int, separator: str) -> str:

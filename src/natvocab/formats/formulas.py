@@ -11,12 +11,12 @@ _NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
 def guarded(cells: pl.Series) -> pl.Series:
-    risky = cells.str.contains(f"^{_FORMULA}")
-    if not risky.any():
-        return cells
-    places = risky.arg_true()
-    places = places.filter(~cells.gather(places).str.contains(_NUMBER))
-    return cells.clone().scatter(places, "'" + cells.gather(places))
+    # Nearly every cell starts with an ASCII letter or digit, which is quicker to see than to match.
+    first = cells.cast(pl.Binary).bin.get(0, null_on_oob=True)
+    places = (~first.is_between(ord("A"), ord("z")) & ~first.is_between(ord("0"), ord("9"))).arg_true()
+    unusual = cells.gather(places)
+    risky = unusual.str.contains(f"^{_FORMULA}") & ~unusual.str.contains(_NUMBER)
+    return cells.clone().scatter(places.filter(risky), "'" + unusual.filter(risky)) if risky.any() else cells
 
 
 def unguarded(cells: pl.Series) -> pl.Series:

@@ -2,22 +2,22 @@
 
 import polars as pl
 
-from natvocab.errors import InputError
 from natvocab.formats.image_sizes import header_sizes
-from natvocab.formats.options import SIZE, ReadOptions, Units
-from natvocab.formats.rules import BOX_SLACK, COORDINATES, POINT, Rule, geometry_rules
-from natvocab.formats.sheet import quoted
+from natvocab.formats.options import SIZE, ReadOptions
+from natvocab.formats.rules import COORDINATES, POINT, Rule, geometry_rules
+from natvocab.formats.sheet import quoted, row_error
+from natvocab.formats.units import guess_units, reach_of, refuse_percentages
 from natvocab.marks import BOX
 
 # Computed coordinates are rounded, so that they print as 0.3 and not 0.30000000000000004.
-DECIMALS = 9
+_DECIMALS = 9
 
-# Up to this share of a file's rows may look like the other units without raising a doubt.
-_STRAY_SHARE = 0.02
+_SIDE = {"x": "width", "y": "height"}
 
-_SIZE_FIX = (
-    "Add image_width and image_height columns, an image_uri that leads to the image file, "
-    "or --image-size WIDTHxHEIGHT."
+_SIZED_BY = (*SIZE, "image_uri")
+_NO_SIZE = (
+    "the coordinates are pixels, but the image's size is unknown. Add image_width and image_height columns, "
+    "an image_uri that leads to the image file, or --image-size WIDTHxHEIGHT."
 )
 
 
@@ -32,7 +32,7 @@ def settle_geometry(table: pl.DataFrame) -> pl.DataFrame:
     )
     centres = {axis: (pl.col(f"{axis}_min") + pl.col(f"{axis}_max")) / 2 for axis in POINT}
     return corners.with_columns(
-        pl.coalesce(centre.round(DECIMALS), _clipped(pl.col(axis))).alias(axis)
+        pl.coalesce(centre.round(_DECIMALS), _clipped(pl.col(axis))).alias(axis)
         for axis, centre in centres.items()
     )
 
@@ -48,33 +48,33 @@ def in_fractions(
         *(cells[name].alias(f"typed_{name}") for name in present),
         *(_numbers(cells[name]) for name in present),
     )
-    if (options.units or _guess_units(table, present, rows, source, options)) == "fractions":
-        outside = f"but coordinates run from 0 to 1. If these are pixels, pass --units pixels. {_SIZE_FIX}"
-        return table, geometry_rules(present, outside=outside)
-
-    placed = pl.any_horizontal(pl.col(present).is_not_null())
-    table = _with_sizes(table, placed, options)
-    sized = pl.all_horizontal(pl.col("width", "height").is_not_null())
-    if table.select(placed.any() & ~(placed & sized).any()).item():
-        first = table.select(_reach(present).arg_max()).item() or 0
-        name = max(present, key=lambda name: table[name][first] or 0)
-        raise InputError(
-            f"{source}, row {rows[first]}: {name} is {table[name][first] or 0:g}, so coordinates are in pixels, "
-            f"but the image's size is unknown. {_SIZE_FIX}"
+    coordinates = table[present]
+    sizes_offered = bool(options.image_size) or any(
+        cells[name].count() for name in _SIZED_BY if name in cells
+    )
+    if (options.units or guess_units(coordinates, rows, source, sizes_offered=sizes_offered)) == "fractions":
+        outside = "but coordinates run from 0 to 1. If these are pixels, pass --units pixels"
+        return table, geometry_rules(
+            present, outside=outside + ("." if sizes_offered else " and --image-size.")
         )
+
+    # A column of its own, because the rules run after division by an unknown size has emptied the row.
+    table = table.with_columns(placed=pl.any_horizontal(pl.col(present).is_not_null()))
+    placed = pl.col("placed")
+    sized = pl.all_horizontal(pl.col("width", "height").is_not_null())
+    table = _with_sizes(table, placed, options)
+    if table.select(placed.any() & ~(placed & sized).any()).item():
+        raise row_error(source, rows[reach_of(coordinates).arg_max() or 0], _NO_SIZE)
+    if options.units is None:
+        refuse_percentages(coordinates, table["width", "height"], source)
     rules = [
+        *_thousands_rules(table, present),
         *_size_rules(table, placed),
-        Rule(
-            placed & ~sized,
-            pl.lit(f"coordinates are in pixels, but the image's size is unknown. {_SIZE_FIX}"),
-        ),
-        *_thousands_rules(cells, [name for name in (*present, *SIZE) if name in cells]),
+        Rule(placed & ~sized, pl.lit(_NO_SIZE)),
         *geometry_rules(present, outside="which is outside the image. Check the value and the image's size."),
     ]
-    sides = {"x": "width", "y": "height"}
-    return table.with_columns(
-        (pl.col(name) / pl.col(sides[name[0]])).round(DECIMALS) for name in present
-    ), rules
+    fractions = [(pl.col(name) / pl.col(_SIDE[name[0]])).round(_DECIMALS) for name in present]
+    return table.with_columns(fractions), rules
 
 
 def _clipped(fractions: pl.Expr) -> pl.Expr:
@@ -89,31 +89,6 @@ def _numbers(cells: pl.Series) -> pl.Series:
     typed = cells.str.strip_chars().str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
     numbers = typed.cast(pl.Float64, strict=False).fill_null(float("nan"))
     return pl.select(pl.when(typed != "").then(numbers).alias(cells.name)).to_series()
-
-
-def _reach(present: list[str]) -> pl.Expr:
-    return pl.max_horizontal(pl.when(pl.col(name).is_finite()).then(name) for name in present)
-
-
-def _guess_units(
-    table: pl.DataFrame, present: list[str], rows: pl.Series, source: str, options: ReadOptions
-) -> Units:
-    limit = 1 + BOX_SLACK
-    if not table.select(pl.any_horizontal(pl.col(present).max() > limit)).item():
-        return "fractions"
-    broken = pl.any_horizontal(pl.col(present) % 1 > 0)
-    large, small = table.select(large=_reach(present) > limit, small=(_reach(present) <= limit) & broken)
-    pixels, fractions = int(large.sum()), int(small.sum())
-    sizes_offered = options.image_size or any(
-        name in table and table[name].null_count() < table.height for name in (*SIZE, "image_uri")
-    )
-    if sizes_offered and min(pixels, fractions) > _STRAY_SHARE * (pixels + fractions):
-        raise InputError(
-            f"{source}: row {rows.filter(large)[0]} looks like pixels, but row {rows.filter(small)[0]} like "
-            "fractions of the image. Use one kind in a file, and say which with --units pixels or "
-            "--units fractions."
-        )
-    return "pixels" if pixels > fractions else "fractions"
 
 
 def _with_sizes(table: pl.DataFrame, placed: pl.Expr, options: ReadOptions) -> pl.DataFrame:
@@ -142,18 +117,22 @@ def _size_rules(table: pl.DataFrame, placed: pl.Expr) -> list[Rule]:
     ]
 
 
-def _thousands_rules(cells: pl.DataFrame, names: list[str]) -> list[Rule]:
-    """In pixels, 1,234 could be either number, unless another cell shows that commas are decimal."""
-    grouped = r"^\s*[1-9]\d?,\d{3}\s*$"
-    texts = [name for name in names if cells[name].dtype == pl.String]
-    with_commas = [cells[name].filter(cells[name].str.contains(",", literal=True)) for name in texts]
-    if not all(column.str.contains(grouped).all() for column in with_commas):
-        return []
+def _thousands_rules(table: pl.DataFrame, present: list[str]) -> list[Rule]:
+    """Refuse pixels like 1,234 or 1.234, unless another cell or the image's size shows a decimal."""
+    typed = {name: f"typed_{name}" for name in present} | {name: name for name in SIZE if name in table}
+    typed = {name: column for name, column in typed.items() if table[column].dtype == pl.String}
     rules = []
-    for column in filter(len, with_commas):
-        typed = pl.col(column.name if column.name in SIZE else f"typed_{column.name}")
-        cause = (
-            f"{column.name} is {{}}, where the comma could mark thousands or decimals. Write 1234 or 1.234."
-        )
-        rules.append(Rule(typed.str.contains(grouped), pl.format(cause, quoted(typed))))
+    for sign in ",.":
+        grouped = rf"^\s*[1-9][0-9]?[{sign}][0-9]{{3}}\s*$"
+        signed = {
+            name: table[column].filter(table[column].str.contains(sign, literal=True))
+            for name, column in typed.items()
+        }
+        if not all(cells.str.contains(grouped).all() for cells in signed.values()):
+            continue
+        for name in (name for name, cells in signed.items() if len(cells)):
+            cell = pl.col(typed[name])
+            fits = pl.lit(True) if name in SIZE else pl.col(name) * 1000 <= 1
+            cause = f"{name} is {{}}, which may be thousands or decimals. Write it as 1234, or as 1.2340."
+            rules.append(Rule(cell.str.contains(grouped) & fits, pl.format(cause, quoted(cell))))
     return rules

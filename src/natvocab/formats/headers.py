@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from natvocab.errors import InputError
 
@@ -20,9 +21,12 @@ class Wanted:
     def header_of(self, column: str) -> str:
         return (self.renamed or {}).get(column, column)
 
+    @cached_property
+    def _keys(self) -> set[str]:
+        return {_key(self.header_of(column)) for column in (*self.required, *self.optional)}
+
     def count_in(self, cells: Iterable[str]) -> int:
-        keys = {_key(self.header_of(column)) for column in (*self.required, *self.optional)}
-        return len(keys.intersection(map(_key, cells)))
+        return len(self._keys.intersection(map(_key, cells)))
 
     def locate(self, headers: Sequence[str], source: str) -> dict[str, int]:
         """The position of each column that is there. An exact header wins over one spelled loosely."""
@@ -56,8 +60,9 @@ class Wanted:
             if self.renamed is None
             else f"Add it, or say which header holds it with --column {column}=HEADER."
         )
+        header = self.header_of(column)
         return InputError(
-            f"{source}: the column {self.header_of(column)!r} is missing. The headers are {listed}{more}. {fix}"
+            f"{source}: the column {header!r} is missing. The headers are {listed}{more}. {fix}"
         )
 
 

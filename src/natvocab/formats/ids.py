@@ -45,7 +45,8 @@ def with_mark_ids(table: pl.DataFrame, submission_key: pl.Expr | None = None) ->
 def _string_words(strings: pl.Series) -> Words:
     distinct = strings.drop_nulls().unique()
     hashed = b"".join([blake2b(text.encode(), digest_size=8).digest() for text in distinct.to_list()])
-    return np.frombuffer(hashed, "<u8")[strings.cast(pl.Enum(distinct)).to_physical().fill_null(0).to_numpy()]
+    codes = strings.cast(pl.Enum(distinct)).to_physical().fill_null(0).to_numpy()
+    return np.frombuffer(hashed, "<u8").take(codes)
 
 
 def _number_words(numbers: pl.Series) -> Words:

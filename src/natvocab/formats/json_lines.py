@@ -1,30 +1,52 @@
 """JSON Lines: one object a line."""
 
+import io
 import json
+import re
 from typing import Any
 
 import polars as pl
 
-from natvocab.errors import InputError
-from natvocab.formats.frames import cell_text
-from natvocab.formats.sheet import Sheet, decoded
+from natvocab.formats.frames import cell_text, read_polars
+from natvocab.formats.sheet import Sheet, decoded, row_error
 
 _FIX = 'Write one object a line, as in {"image": "a.jpg", "text": "dog"}.'
 
 
 def read_json_lines(data: bytes, source: str) -> Sheet:
+    return _read_regular(data, source) or _read_by_line(decoded(data, source), source)
+
+
+def _read_regular(data: bytes, source: str) -> Sheet | None:
+    """Polars is several times quicker, but numbers no lines and rewrites nested values."""
+    try:
+        table = pl.read_ndjson(data, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return None
+    lines = data.count(b"\n") + (not data.endswith(b"\n"))
+    if table.height != lines or any(kind.is_nested() for kind in table.dtypes):
+        return None
+    # It turns half of a surrogate pair into NUL.
+    if any(column.str.contains("\0", literal=True).any() for column in table if column.dtype == pl.String):
+        return None
+    return read_polars(table, source)
+
+
+def _read_by_line(text: str, source: str) -> Sheet:
+    if re.match(r"\s*(\[|\{\s*\n)", text):
+        raise row_error(source, 1, f"this is one JSON document, not JSON Lines. {_FIX}")
     records: list[dict[str, Any]] = []
     rows, unreadable = [], []
-    for row, line in enumerate(decoded(data, source).split("\n"), 1):
+    for row, line in enumerate(io.StringIO(text, newline=None), 1):
         if not line.strip():
             continue
         try:
-            records.append(_parse(line))
+            records.append(_parse(line.rstrip()))
             rows.append(row)
         except ValueError as error:
             unreadable.append((row, f"{error}. {_FIX}"))
     if unreadable and not records:
-        raise InputError(f"{source}, row {unreadable[0][0]}: {unreadable[0][1]}")
+        raise row_error(source, *unreadable[0])
     headers = list(dict.fromkeys(key for record in records for key in record))
     columns = [
         pl.Series([cell_text(record.get(key)) for record in records], dtype=pl.String) for key in headers

@@ -1,7 +1,7 @@
 """From sources to one checked table of marks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -66,12 +66,7 @@ def read_marks(sources: Sequence[Source], options: ReadOptions | None = None) ->
         origin, sheet = open_source(source, wanted, frame_name=frame_name)
         names.append(origin.name)
         cells, attributes = _named_columns(sheet, wanted, origin.name)
-        if "annotator" not in cells:
-            cells = cells.with_columns(annotator=pl.lit(origin.stem))
-            notes.append(
-                f"{origin.name} names no annotator, so its marks count as one person's. "
-                "If a column does, pass --column annotator=HEADER."
-            )
+        notes += _assumptions(cells, attributes, origin.name)
         parts.append(_checked(cells, attributes, sheet, origin, file, options))
         if not options.skip_bad:
             _refuse(parts[-1].rejected, names, skippable=True)
@@ -148,6 +143,20 @@ def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFr
     return pl.DataFrame(cells), [column.replace("", None) for column in attributes]
 
 
+def _assumptions(cells: pl.DataFrame, attributes: list[pl.Series], source: str) -> Iterator[str]:
+    if "annotator" not in cells:
+        yield (
+            f"{source} names no annotator, so its marks count as one person's. "
+            "If a column does, pass --column annotator=HEADER."
+        )
+    others = {column.name.lower() for column in attributes}
+    if "x" in cells and BOX[0] not in cells and ({"width", "height"} <= others or {"w", "h"} <= others):
+        yield (
+            f"{source} has a width and a height, but x and y are read as points. "
+            f"For boxes, give {', '.join(BOX)}."
+        )
+
+
 def _checked(
     cells: pl.DataFrame,
     attributes: list[pl.Series],
@@ -160,6 +169,8 @@ def _checked(
     cells = cells.with_columns(
         *(trimmed(pl.col(name)) for name in _TRIMMED if name in cells), pl.col("text").fill_null("")
     )
+    if "annotator" not in cells:
+        cells = cells.with_columns(annotator=pl.lit(origin.stem))
     if "image_uri" in cells:
         cells = cells.with_columns(resolved_uris(cells["image_uri"], origin.folder))
     cells, rules = in_fractions(cells, sheet.rows, origin.name, options)

@@ -131,8 +131,9 @@ def crowded_images(table: pl.DataFrame) -> pl.DataFrame:
 
 def content_order(table: pl.DataFrame) -> pl.Series:
     """The row numbers sorted by every column, whatever order the columns are in."""
-    columns = [table[name].alias(str(place)) for place, name in enumerate(sorted(table.columns))]
-    return pl.DataFrame(columns).select(pl.arg_sort_by(pl.all(), maintain_order=True)).to_series()
+    # By position, as an attribute's name could pass for a pattern.
+    columns = {str(place): table[name] for place, name in enumerate(sorted(table.columns))}
+    return pl.DataFrame(columns).select(pl.arg_sort_by(list(columns), maintain_order=True)).to_series()
 
 
 @cache

@@ -1,10 +1,12 @@
 """Writing tables, and replacing a folder's results without ever leaving a partial file."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import polars as pl
@@ -18,12 +20,7 @@ _STAGING = ".natvocab-staging"
 def write_csv(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write UTF-8 CSV in which no cell or header runs as a formula."""
     headers = guarded(pl.Series(table.columns, dtype=pl.String))
-    columns = {
-        header: guarded(column.cast(pl.String))
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum)
-        else column
-        for header, column in zip(headers, table, strict=True)
-    }
+    columns = {header: _inert(column) for header, column in zip(headers, table, strict=True)}
     with Path(path).open("wb") as file:
         pl.DataFrame(columns).write_csv(file)
 
@@ -37,7 +34,8 @@ def write_folder(
 ) -> None:
     """Write tables as CSV and strings as they are. No earlier file changes until every new one is whole.
 
-    Earlier files that match a glob in `stale` are removed. No file in `keep` is replaced or removed.
+    Earlier files that match a glob in `stale` are removed; `#` there stands for a number, so that
+    `vocabulary-#.csv` spares a user's `vocabulary-80-edited.csv`. No file in `keep` is replaced or removed.
     """
     folder = Path(folder)
     try:
@@ -50,18 +48,26 @@ def write_folder(
                     (staging / f"{name}.new").write_bytes(content.encode())
                 else:
                     write_csv(content, staging / f"{name}.new")
-            outdated = {
-                path.name
-                for glob in stale
-                for path in folder.glob(glob)
-                if path.is_file() and not _among(path, inputs)
-            }
+            outdated = {path.name for path in _matching(folder, stale) if not _among(path, inputs)}
             _swap_in(folder, staging, list(files), outdated - files.keys())
     except OSError as error:
         raise NatvocabError(
-            f"{folder}: the results cannot be written: {error.strerror or error}. Earlier results are unchanged. "
-            "Check the folder's permissions and free space, or choose another with --out."
+            f"{folder}: the results cannot be written: {error.strerror or error}. Earlier results are "
+            "unchanged. Check the folder's permissions and free space, or choose another with --out."
         ) from error
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.Enum) and guarded(column.dtype.categories).equals(column.dtype.categories):
+        return column
+    return guarded(column.cast(pl.String)) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
+
+
+def _matching(folder: Path, globs: Sequence[str]) -> Iterator[Path]:
+    for path in folder.iterdir():
+        names = (path.name, re.sub("[0-9]+", "#", path.name))
+        if any(fnmatchcase(name, glob) for name in names for glob in globs) and path.is_file():
+            yield path
 
 
 def _check_targets(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
