@@ -92,7 +92,7 @@ def test_pixels_need_a_size(refusal, skip_bad):
         ("500;50;100;100", "x is 500, which is outside the image"),
         ("1,234;50;2000;100", "x is '1,234', which may be thousands or decimals"),
         ("1.234;50;2000;100", "x is '1.234', which may be thousands or decimals"),
-        ("50;50;1.600;100", "image_width is '1.600', which may be thousands or decimals"),
+        ("50;50;1.600;100", "image_width is '1.600'. Give a plain number"),
     ],
 )
 def test_a_row_in_pixels_needs_a_clear_place_and_size(refusal, row, cause):

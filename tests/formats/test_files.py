@@ -116,14 +116,15 @@ def test_text_stays_as_typed_and_names_are_trimmed(load):
 @given(
     texts=st.lists(st.text('a ,;"\t\r\n\\é#', max_size=6), min_size=1, max_size=4),
     separator=st.sampled_from(",;"),
-    title=st.sampled_from(["", "A title\n"]),
+    row_by_row=st.booleans(),
+    title=st.sampled_from(["", '\ufeff"A títle\non two lines"\n']),
 )
-def test_any_text_that_a_csv_writer_quotes_comes_back(load, texts, separator, title):
+def test_any_text_that_a_csv_writer_quotes_comes_back(load, texts, separator, row_by_row, title):
     file = io.StringIO(title)
     file.seek(len(title))
     csv.writer(file, delimiter=separator).writerows([("image", "text"), *(("a", text) for text in texts)])
 
-    assert load(file.getvalue()).marks["text"].to_list() == texts
+    assert load(file.getvalue() + (" \n" if row_by_row else "")).marks["text"].to_list() == texts
 
 
 @pytest.mark.parametrize("texts", [['"big', "cat", 'dog"'], ['"big" dog', '5" nail'], ['"dog']])

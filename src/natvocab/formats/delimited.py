@@ -10,7 +10,6 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -28,6 +27,7 @@ _BLOCK = 1 << 18
 class _Header:
     cells: list[str]
     row: int
+    offset: int  # in bytes
     separator: str
 
     @property
@@ -37,34 +37,38 @@ class _Header:
 
 
 def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
+    data = data.removeprefix(BOM_UTF8)
     header = _find_header(data, wanted)
     if any("\0" in cell for cell in header.cells):
         raise not_utf8(source, line=1)
-    sheet = _read_regular(data, header) or _read_by_row(decoded(data, source), header, source)
+    sheet = _read_regular(data[header.offset :], header) or _read_by_row(data, header, source)
     # Files that were joined end to end repeat their header.
     return sheet.without_rows(lambda name, column: column.eq_missing(name or None))
 
 
 def _find_header(data: bytes, wanted: Wanted) -> _Header:
     """The early row and the separator that give the most known headers, or else the most cells."""
-    head = data[:_BLOCK].decode("utf-8-sig", "replace")  # the whole is decoded strictly later
-    lines = list(islice(io.StringIO(head, newline=""), _HEAD_ROWS))
-    best, best_score = _Header([], 1, ","), (0, 0)
+    lines = data[:_BLOCK].splitlines(keepends=True)[:_HEAD_ROWS]
+    best, best_score = _Header([], 1, 0, ","), (0, 0)
     for separator in _SEPARATORS:
+        # The table is decoded strictly later.
+        reader = csv.reader((line.decode(errors="replace") for line in lines), delimiter=separator)
+        offset = 0
         with suppress(csv.Error):
-            for row, cells in enumerate(csv.reader(lines, delimiter=separator), 1):
+            for row, cells in enumerate(reader, 1):
                 known = wanted.count_in(cell.strip(' "') for cell in cells)
                 # One known word may be a title or an answer.
                 score = (known, 0) if known > 1 else (0, sum(map(bool, cells)))
                 if score > best_score:
-                    best, best_score = _Header(cells, row, separator), score
+                    best, best_score = _Header(cells, row, offset, separator), score
                 if known > len(wanted.required):
                     return best
+                offset = sum(map(len, lines[: reader.line_num]))
     return best
 
 
 def _read_regular(data: bytes, header: _Header) -> Sheet | None:
-    if header.row > 1 or header.padded:
+    if header.padded:
         return None
     try:
         table = pl.read_csv(data, separator=header.separator, has_header=False, infer_schema=False)
@@ -72,7 +76,7 @@ def _read_regular(data: bytes, header: _Header) -> Sheet | None:
         return None
     if table.width != len(header.cells) or table.height < 2:
         return None
-    raw = np.frombuffer(data, np.uint8, offset=len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0)
+    raw = np.frombuffer(data, np.uint8)
     quotes = _positions(raw, '"')
     if not _quotes_enclose_cells(raw, quotes, header.separator):
         return None
@@ -82,7 +86,9 @@ def _read_regular(data: bytes, header: _Header) -> Sheet | None:
     if header.separator == "\t" and len(quotes) and len(_positions(raw[:-1], "\n")) >= table.height:
         return None  # a cell spans lines, or so it seems: see _quotes_are_typed
     columns = table.slice(1).rechunk().get_columns()
-    return Sheet(header.cells, columns, numbered_from(2, table.height - 1), for_spreadsheets=True)
+    return Sheet(
+        header.cells, columns, numbered_from(header.row + 1, table.height - 1), for_spreadsheets=True
+    )
 
 
 def _positions(raw: Bytes, character: str) -> Longs:
@@ -107,10 +113,9 @@ def _has_short_rows(raw: Bytes, quotes: Longs, header: _Header) -> bool:
     return bool(((cells != len(header.cells)) & ~blank).any())
 
 
-def _read_by_row(text: str, header: _Header, source: str) -> Sheet:
-    lines = io.StringIO(text, newline="")
-    list(islice(csv.reader(lines, delimiter=header.separator), header.row - 1))
-    body = lines.readlines()
+def _read_by_row(data: bytes, header: _Header, source: str) -> Sheet:
+    above = len(data[: header.offset].splitlines())
+    body = io.StringIO(decoded(data, source), newline="").readlines()[above:]
     reader = csv.reader(
         body,
         delimiter=header.separator,

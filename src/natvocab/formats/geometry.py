@@ -68,8 +68,8 @@ def in_fractions(
     if options.units is None:
         refuse_percentages(coordinates, table["width", "height"], source)
     rules = [
-        *_thousands_rules(table, present),
         *_size_rules(table, placed),
+        *_thousands_rules(cells[present]),
         Rule(placed & ~sized, pl.lit(_NO_SIZE)),
         *geometry_rules(present, outside="which is outside the image. Check the value and the image's size."),
     ]
@@ -109,30 +109,31 @@ def _or_else(table: pl.DataFrame, width: pl.Series | int, height: pl.Series | in
 def _size_rules(table: pl.DataFrame, placed: pl.Expr) -> list[Rule]:
     return [
         Rule(
-            placed & ~(side.is_finite() & (side > 0)),
-            pl.format(f"{name} is {{}}. Give a number of pixels above 0.", quoted(pl.col(name))),
+            placed & (~side.is_finite() | (side <= 0) | pl.col(name).str.contains(_grouped_by(",."))),
+            pl.format(
+                f"{name} is {{}}. Give a plain number of pixels above 0, like 1600.", quoted(pl.col(name))
+            ),
         )
         for name, side in zip(SIZE, (pl.col("width"), pl.col("height")), strict=True)
         if name in table
     ]
 
 
-def _thousands_rules(table: pl.DataFrame, present: list[str]) -> list[Rule]:
+def _thousands_rules(cells: pl.DataFrame) -> list[Rule]:
     """Refuse pixels like 1,234 or 1.234, unless another cell or the image's size shows a decimal."""
-    typed = {name: f"typed_{name}" for name in present} | {name: name for name in SIZE if name in table}
-    typed = {name: column for name, column in typed.items() if table[column].dtype == pl.String}
+    columns = [column for column in cells if column.dtype == pl.String]
     rules = []
     for sign in ",.":
-        grouped = rf"^\s*[1-9][0-9]?[{sign}][0-9]{{3}}\s*$"
-        signed = {
-            name: table[column].filter(table[column].str.contains(sign, literal=True))
-            for name, column in typed.items()
-        }
-        if not all(cells.str.contains(grouped).all() for cells in signed.values()):
+        signed = [column.filter(column.str.contains(sign, literal=True)) for column in columns]
+        if not all(column.str.contains(_grouped_by(sign)).all() for column in signed):
             continue
-        for name in (name for name, cells in signed.items() if len(cells)):
-            cell = pl.col(typed[name])
-            fits = pl.lit(True) if name in SIZE else pl.col(name) * 1000 <= 1
+        for name in (column.name for column in signed if len(column)):
+            typed = pl.col(f"typed_{name}")
+            doubtful = typed.str.contains(_grouped_by(sign)) & (pl.col(name) * 1000 <= 1)
             cause = f"{name} is {{}}, which may be thousands or decimals. Write it as 1234, or as 1.2340."
-            rules.append(Rule(cell.str.contains(grouped) & fits, pl.format(cause, quoted(cell))))
+            rules.append(Rule(doubtful, pl.format(cause, quoted(typed))))
     return rules
+
+
+def _grouped_by(signs: str) -> str:
+    return rf"^\s*[1-9][0-9]?[{signs}][0-9]{{3}}\s*$"
