@@ -182,3 +182,53 @@ def test_an_alpha_outside_0_to_1_is_refused(alpha):
 def test_a_table_that_is_no_vocabulary_is_refused(rows, cause):
     with pytest.raises(InputError, match=cause):
         reduce_vocabulary(vocabulary_of(rows), size=1)
+
+
+def test_keeping_and_barring_classes_equals_brute_force():
+    rng = np.random.default_rng(2)
+    for _ in range(300):
+        vocabulary = random_forest(rng, rng.integers(2, 12), rng.choice([3, 50, 10_000]))
+        rows, total = vocabulary.rows(), vocabulary["points"].sum()
+        first, *others = vocabulary["entity"].to_list()
+        keep = {entity for entity in (first, *others) if rng.random() < 0.2}
+        bar = {entity for entity in others if rng.random() < 0.25} - keep
+        free = sorted({first, *others} - keep - bar)
+        size = int(rng.integers(max(len(keep), 1), len(keep) + len(free) + 1))
+        choices = {covered_and_exact(rows, keep | set(rest)) for rest in combinations(free, size - len(keep))}
+        corners = (
+            frontier(vocabulary, size, keep=keep, bar=bar).select("covered_points", "exact_points").rows()
+        )
+        for alpha in (0, 0.5, 1, rng.random()):
+            best = max(choices, key=lambda choice: (objective(*choice, total, alpha), choice))
+
+            reduced = reduce_vocabulary(vocabulary, size=size, alpha=alpha, keep=keep, bar=bar)
+
+            chosen = set(reduced.table["entity"])
+            assert len(chosen) == size and keep <= chosen and not bar & chosen
+            assert covered_and_exact(rows, chosen) == best
+            assert (reduced.coverage, reduced.specificity) == (best[0] / total, best[1] / best[0])
+            assert best in corners
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"size": 2, "keep": ["horse"]}, "horse, so it cannot be kept"),
+        ({"size": 2, "keep": ["dog"], "bar": ["dog"]}, "both kept and barred"),
+        ({"size": 1, "keep": ["dog", "cat"]}, "2 classes are kept"),
+        ({"size": 5, "bar": ["dog"]}, "4 are not barred"),
+    ],
+)
+def test_impossible_wishes_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        reduce_vocabulary(PETS, **options)
+
+
+def test_an_outline_of_the_frontier_has_its_ends_and_only_its_vocabularies():
+    vocabulary = random_forest(np.random.default_rng(3), 300, 10_000)
+
+    whole, outline = (frontier(vocabulary, 20, most=most).rows() for most in (None, 5))
+
+    assert len(outline) == 5 < len(whole)
+    assert (outline[0], outline[-1]) == (whole[0], whole[-1])
+    assert all(row in whole for row in outline)

@@ -5,13 +5,13 @@ All arithmetic is in integers and fractions: the optimum is exact, and the same 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
-from natvocab.kernels import Ints, Longs
-from natvocab.vocabulary.forest import children_first, nearest_kept, subtree_sums
+from natvocab.kernels import Flags, Ints, Longs
+from natvocab.vocabulary.forest import children_first, nearest_kept, restricted_to, subtree_sums
 from natvocab.vocabulary.knapsack import best_tops
 
 MAX_POINTS = 2_000_000_000  # twice its square fits in 64 bits
@@ -34,13 +34,28 @@ class Corner:
 
 
 class Hull:
-    """Corners are found on demand, one tree knapsack each. Ties go to the entities with lower numbers."""
+    """Corners are found on demand, one tree knapsack each. Ties go to the entities with lower numbers.
 
-    def __init__(self, parent: Ints, points: Longs, size: int) -> None:
-        self._parent, self._points, self._size = parent, points, size
-        self._order = children_first(parent)
-        self._total = subtree_sums(parent, points)
-        self._largest_first = np.argsort(-points, kind="stable").astype(np.int32)
+    Every vocabulary holds the `kept` entities and none of the `barred`. Both leave the forest that is searched,
+    where an entity covers only what no kept one does.
+    """
+
+    def __init__(self, parent: Ints, points: Longs, size: int, kept: Flags, barred: Flags) -> None:
+        is_covered = nearest_kept(parent, kept) >= 0
+        self._everything = int(points.sum())
+        self._kept = Corner(
+            np.flatnonzero(kept).astype(np.int32),
+            int(points[is_covered].sum()),
+            int(points[kept].sum()),
+            0,
+            0,
+        )
+        self._free = np.flatnonzero(~kept & ~barred).astype(np.int32)
+        self._size = size - len(self._kept.chosen)
+        self._parent, self._points = restricted_to(parent, self._free), points[self._free]
+        self._total = subtree_sums(parent, np.where(is_covered, 0, points))[self._free]
+        self._order = children_first(self._parent)
+        self._largest_first = np.argsort(-self._points, kind="stable").astype(np.int32)
 
     def corners(self) -> list[Corner]:
         """Every corner, by rising coverage."""
@@ -54,6 +69,18 @@ class Hull:
                 found.pop()
             found.append(corner)
         return found
+
+    def outline(self, most: int) -> list[Corner]:
+        """Up to `most` corners, by rising coverage, each new one from the widest gap that is left."""
+        ends = self._ends()
+        found, gaps = {end.covered: end for end in ends}, [ends]
+        while gaps and len(found) < most:
+            gaps.sort(key=lambda gap: gap[1].covered - gap[0].covered)
+            left, right = gaps.pop()
+            if between := self._between(left, right):
+                found[between.covered] = between
+                gaps += (left, between), (between, right)
+        return [found[covered] for covered in sorted(found)]
 
     def best(self, objective: Objective) -> Corner:
         """The best corner, and of equals the one that covers most, by branch and bound.
@@ -79,11 +106,11 @@ class Hull:
         return best
 
     def _ends(self) -> tuple[Corner, Corner]:
-        """The widest vocabulary that is wholly specific, and the most specific of the widest.
+        """The widest vocabulary with the fewest inexact points, and the most specific of the widest.
 
         Further left the hull is worse on both counts. The first end is why a weight may be negative.
         """
-        everything = int(self._points.sum())
+        everything = self._everything
         return self._solve(everything + 1, -everything), self._solve(1, everything + 1)
 
     def _between(self, left: Corner, right: Corner) -> Corner | None:
@@ -93,6 +120,9 @@ class Hull:
         return furthest if _is_above(furthest, left, right) else None
 
     def _solve(self, per_exact: int, per_covered: int) -> Corner:
+        kept = self._kept
+        if not self._size:
+            return replace(kept, per_exact=per_exact, per_covered=per_covered)
         tops = best_tops(
             self._parent, self._order, self._points, self._total, self._size, per_exact, per_covered
         )
@@ -101,8 +131,11 @@ class Hull:
         is_under = (nearest_kept(self._parent, is_top) >= 0) & ~is_top
         under = self._largest_first[is_under[self._largest_first]]
         chosen = np.concatenate([tops, under[: self._size - len(tops)]])
-        covered, exact = int(self._total[tops].sum()), int(self._points[chosen].sum())
-        return Corner(chosen, covered, exact, per_exact, per_covered)
+        covered = kept.covered + int(self._total[tops].sum())
+        exact = kept.exact + int(self._points[chosen].sum())
+        return Corner(
+            np.concatenate([kept.chosen, self._free[chosen]]), covered, exact, per_exact, per_covered
+        )
 
 
 def _normal(left: Corner, right: Corner) -> tuple[int, int]:

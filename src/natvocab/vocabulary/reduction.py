@@ -1,5 +1,6 @@
 """The best vocabulary of a wanted size (Pont-Tuset et al. 2019, Eq. 4 to 7)."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Integral, Real
@@ -30,8 +31,18 @@ class Reduced:
     cast: pl.DataFrame
 
 
-def reduce_vocabulary(vocabulary: pl.DataFrame, *, size: int, alpha: float = DEFAULT_ALPHA) -> Reduced:
-    """The `size` entities with the highest `alpha * coverage + (1 - alpha) * specificity`, exactly."""
+def reduce_vocabulary(
+    vocabulary: pl.DataFrame,
+    *,
+    size: int,
+    alpha: float = DEFAULT_ALPHA,
+    keep: Collection[str] = (),
+    bar: Collection[str] = (),
+) -> Reduced:
+    """The `size` entities with the highest `alpha * coverage + (1 - alpha) * specificity`, exactly.
+
+    They include the ids in `keep` and none in `bar`. An ancestor can still cover a barred entity.
+    """
     if not isinstance(alpha, Real) or not 0 <= alpha <= 1:
         raise InputError(
             f"Alpha is {alpha!r}, but it runs from 0 to 1.\n"
@@ -44,7 +55,7 @@ def reduce_vocabulary(vocabulary: pl.DataFrame, *, size: int, alpha: float = DEF
     def objective(covered: Fraction, exact: Fraction) -> Fraction:
         return weight * covered / everything + (1 - weight) * exact / covered
 
-    best = Hull(parent, points, int(size)).best(objective)
+    best = _hull(table, parent, int(size), keep, bar).best(objective)
     cast = nearest_kept(parent, np.isin(np.arange(len(table)), best.chosen))
     cast_points = np.zeros(len(table) + 1, np.int64)  # NO_PARENT indexes the last
     np.add.at(cast_points, cast, points)
@@ -57,23 +68,46 @@ def reduce_vocabulary(vocabulary: pl.DataFrame, *, size: int, alpha: float = DEF
     )
 
 
-def frontier(vocabulary: pl.DataFrame, size: int) -> pl.DataFrame:
+def frontier(
+    vocabulary: pl.DataFrame,
+    size: int,
+    *,
+    keep: Collection[str] = (),
+    bar: Collection[str] = (),
+    most: int | None = None,
+) -> pl.DataFrame:
     """The hull on which the best vocabulary of `size` lies for every alpha, by rising coverage.
 
     A row is a vocabulary: `coverage`, `specificity`, `covered_points`, `exact_points` and its `entities`.
+    With `most`, only about that many rows are found, spread along the hull.
     """
     table, parent = _checked_forest(vocabulary, size)
-    points = table["points"].to_numpy(writable=True)
-    corners = Hull(parent, points, int(size)).corners()
+    hull, everything = _hull(table, parent, int(size), keep, bar), int(table["points"].sum())
+    corners = hull.corners() if most is None else hull.outline(most)
     return pl.DataFrame(
         {
-            "coverage": [corner.covered / int(points.sum()) for corner in corners],
+            "coverage": [corner.covered / everything for corner in corners],
             "specificity": [corner.exact / corner.covered for corner in corners],
             "covered_points": [corner.covered for corner in corners],
             "exact_points": [corner.exact for corner in corners],
             "entities": [table["entity"].gather(np.sort(corner.chosen)) for corner in corners],
         }
     )
+
+
+def _hull(table: pl.DataFrame, parent: Ints, size: int, keep: Collection[str], bar: Collection[str]) -> Hull:
+    kept, barred = (table["entity"].is_in(list(ids)).to_numpy() for ids in (keep, bar))
+    if absent := sorted(set(keep) - set(table["entity"].filter(kept))):
+        raise InputError(f"No point is a {absent[0]}, so it cannot be kept.\nKeep classes of the vocabulary.")
+    if both := sorted(set(keep) & set(bar)):
+        raise InputError(f"The class {both[0]} is both kept and barred.\nChoose one of the two.")
+    fewest, most = int(kept.sum()), int((~barred).sum())
+    if not fewest <= size <= most:
+        raise InputError(
+            f"The size is {size}, but {fewest:,} classes are kept and {most:,} are not barred.\n"
+            "Change the size, or keep or bar fewer."
+        )
+    return Hull(parent, table["points"].to_numpy(writable=True), size, kept, barred)
 
 
 def _checked_forest(vocabulary: pl.DataFrame, size: int) -> tuple[pl.DataFrame, Ints]:
