@@ -40,6 +40,7 @@ VISIBLE_KINDS = {
     27: 1.2,
 }
 PERSON, PLACE = 18, 15
+SENSE_ORDER = 0.6  # how far WordNet's order of senses tilts the labelled shares
 UNLISTED_SENSE_SHARE = 0.005
 EVERYDAY_COST = {"1": 6.0, "2": 7.7, "3": 9.4}
 
@@ -99,7 +100,7 @@ class Packer:
             for word in filter(None, [row["name"] * ("parent" in row), *row["synonyms"].split("|")]):
                 words[word_key(word)].append(row["entity"])
         for word, entities in words.items():
-            self.senses[word] = list(dict.fromkeys(entities + self.senses[word]))
+            self.senses[word] = list(dict.fromkeys(self.senses[word] + entities))
         return words
 
     def find_depictable(self) -> set[str]:
@@ -134,6 +135,10 @@ class Packer:
         senses = self.depictable_senses(word)
         if word in self.shares:
             weights = {e: share / sum(self.shares[word].values()) for e, share in self.shares[word].items()}
+            in_order = sorted(weights, key=lambda entity: [*senses, entity].index(entity))
+            weights = {
+                entity: weights[entity] / (1 + rank) ** SENSE_ORDER for rank, entity in enumerate(in_order)
+            }
             # One sense of each other kind stays within reach of strong context.
             for entity in senses if weights else []:
                 kinds = {self.synsets[listed].kind for listed in weights}
@@ -168,15 +173,25 @@ class Packer:
             and (word not in self.shares or self.shares[word])
         ):
             return self.cost(singular) + 1.2
-        usual = 11.2 if self.shares.get(word) or word in self.added_words else 13.5
+        is_curated = self.shares.get(word) or word in self.added_words
+        usual = 11.2 if is_curated else 12.5 if self.offered(word) else 13.5
         level = EVERYDAY_COST.get(self.tiers.get(word, ""), usual)
-        return level + 0.3 * (max(self.rarity.get(word, 14.0 if level < 12 else 17.0), 9.0) - 11)
+        cost = level + 0.3 * (max(self.rarity.get(word, 14.0 if level < 12 else 17.0), 9.0) - 11)
+        first, _, rest = word.partition(" ")
+        if rest and self.offered(word) and self.offered(rest):
+            # A compound is a little likelier than its two words meeting by chance.
+            return min(cost, max(0.6 * self.cost(first) + self.cost(rest) - 1.5, 9.0))
+        return cost
 
     def name(self, entity: str) -> str:
         """The entity's word that people most often type with this meaning, and mostly mean it by."""
 
         def use(word: str) -> float:
-            return math.log(self.offered(word_key(word))[entity]) - self.cost(word_key(word)) + (word == words[0])
+            return (
+                math.log(self.offered(word_key(word))[entity])
+                - self.cost(word_key(word))
+                + (word == words[0])
+            )
 
         words = self.synsets[entity].words
         its_own = [word for word in words if next(iter(self.offered(word_key(word))), None) == entity]

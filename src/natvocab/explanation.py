@@ -85,11 +85,12 @@ def _by_ranker(
     mark: int, marks: Marks, objects: Ints, readings: Readings, result: Result
 ) -> tuple[Ints, dict[str, Any]]:
     graph, candidates = result.ontology.graph, readings.candidates
+    weights = model.shipped_model().weights
     _, trace = ranker.score(
-        marks, objects, candidates, prior_senses(candidates, graph), graph, traced=np.array([mark])
+        marks, objects, candidates, prior_senses(candidates, graph), graph, weights, traced=np.array([mark])
     )
     features = trace.features[0, : trace.count[0]]
-    parts = features * model.shipped_model().weights
+    parts = features * weights
     prior, posterior = np.exp(features[:, model.PRIOR]), np.exp(parts.sum(axis=1))
     return trace.options[0, : trace.count[0]], {
         "prior": prior / prior.sum(),

@@ -3,11 +3,12 @@
 import json
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
+from natvocab.disambiguate.tables import ONE
 from natvocab.kernels import Floats
 from natvocab.normalize import Match
 
@@ -44,11 +45,10 @@ class Model:
         """Platt's scaling of the ranker's probability, which knows nothing of senses that it was not offered."""
         return round(1 / (1 + math.exp(-self.slope * log_odds(probability) - self.offsets[match])), 3)
 
-    def confidence_table(self, steps: int) -> Floats:
-        """The confidence for each Match and each probability from 0 to 1."""
-        return np.array(
-            [[self.confidence(step / steps, match) for step in range(steps + 1)] for match in Match]
-        )
+    @cached_property
+    def confidences(self) -> Floats:
+        """The confidence for each Match and each probability in thousandths."""
+        return np.array([[self.confidence(step / ONE, match) for step in range(ONE + 1)] for match in Match])
 
 
 def log_odds(probability: float) -> float:
@@ -61,5 +61,5 @@ def shipped_model() -> Model:
     return Model(
         np.array([fitted["weights"][feature] for feature in FEATURES]),
         fitted["slope"],
-        np.array([fitted["offsets"].get(match.name.lower(), 0.0) for match in Match]),
+        np.array([fitted["offsets"][match.name.lower()] for match in Match]),
     )

@@ -1,6 +1,5 @@
 """The default method's look at one image: a meaning for each mark, from its object and its scene."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -57,13 +56,13 @@ class Trace(NamedTuple):
 
 
 def weigh(
-    marks: Marks, objects: Ints, readings: Readings, ontology: Ontology
+    marks: Marks, objects: Ints, readings: Readings, ontology: Ontology, fitted: model.Model
 ) -> tuple[Decisions, list[Tally]]:
     candidates = readings.candidates
     senses = prior_senses(candidates, ontology.graph)
-    scores, _ = score(marks, objects, candidates, senses, ontology.graph)
+    scores, _ = score(marks, objects, candidates, senses, ontology.graph, fitted.weights)
     match = candidates.match[marks.reading]
-    confidence = _confidence_table()[
+    confidence = fitted.confidences[
         np.where(scores.reason == Reason.SLIP, Match.RESPELLED, match), scores.probability
     ]
     decisions = Decisions(
@@ -95,17 +94,13 @@ def weigh(
     ]
 
 
-@cache
-def _confidence_table() -> Floats:
-    return model.shipped_model().confidence_table(ONE)
-
-
 def score(
     marks: Marks,
     objects: Ints,
     candidates: Candidates,
     senses: Senses,
     graph: Graph,
+    weights: Floats,
     *,
     traced: Longs | None = None,
 ) -> tuple[Scores, Trace]:
@@ -130,7 +125,6 @@ def score(
         np.zeros((len(traced), MOST_OPTIONS, model.FEATURE_COUNT)),
     )
     trace.row[traced] = np.arange(len(traced))
-    weights = model.shipped_model().weights
     in_slices(
         lambda first, stop: _score_images(
             first, stop, marks, objects, candidates, senses, graph, weights, scores, trace

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.disambiguate import corpus, paper, ranker
+from natvocab.disambiguate.model import Model, shipped_model
 from natvocab.disambiguate.tables import EVIDENCE_SCHEMA, MEANING_SCHEMA, Evidence, Sums, Tally
 from natvocab.kernels import Ints, Longs
 from natvocab.marks import Marks
@@ -48,11 +49,19 @@ class Weighing:
 
 
 def weigh(
-    marks: Marks, objects: Ints, readings: Readings, ontology: Ontology, settings: Settings
+    marks: Marks,
+    objects: Ints,
+    readings: Readings,
+    ontology: Ontology,
+    settings: Settings,
+    *,
+    model: Model | None = None,
 ) -> Weighing:
     """Judge each image by its own marks and the ontology. Any batch gives an image the same answers."""
-    method = paper if settings.method == "paper" else ranker
-    decisions, tallies = method.weigh(marks, objects, readings, ontology)
+    if settings.method == "paper":
+        decisions, tallies = paper.weigh(marks, objects, readings, ontology)
+    else:
+        decisions, tallies = ranker.weigh(marks, objects, readings, ontology, model or shipped_model())
     verdicts = pl.DataFrame(
         {
             "object": objects,
@@ -68,7 +77,9 @@ def weigh(
     return Weighing(verdicts, tallies, marks.image_starts, ontology)
 
 
-def resolve(evidence: pl.DataFrame, ontology: Ontology, settings: Settings) -> pl.DataFrame:
+def resolve(
+    evidence: pl.DataFrame, ontology: Ontology, settings: Settings, *, model: Model | None = None
+) -> pl.DataFrame:
     """The meaning of every vertex in the summed evidence, by MEANING_SCHEMA."""
     ordered = evidence.select(EVIDENCE_SCHEMA.names()).cast(EVIDENCE_SCHEMA).sort("vertex", "kind", "target")
     vertices: dict[int, Sums] = {}
@@ -76,7 +87,11 @@ def resolve(evidence: pl.DataFrame, ontology: Ontology, settings: Settings) -> p
         if vertex not in vertices:
             vertices[vertex] = [{} for _ in Evidence]
         vertices[vertex][kind][target] = weight
-    meanings = paper.resolve(vertices, ontology) if settings.method == "paper" else corpus.resolve(vertices)
+    meanings = (
+        paper.resolve(vertices, ontology)
+        if settings.method == "paper"
+        else corpus.resolve(vertices, model or shipped_model())
+    )
     rows = [
         (vertex, entity or None, confidence, int(reason))
         for vertex, (entity, confidence, reason) in meanings.items()

@@ -1,5 +1,7 @@
 """How unlikely it is that someone who meant one word typed another. Costs are in tenths of a nat."""
 
+from string import ascii_lowercase
+
 import numpy as np
 
 from natvocab.kernels import Bytes, Ints, kernel
@@ -40,7 +42,21 @@ def _neighbouring_keys() -> np.ndarray:
 
 
 _NEIGHBOURS = _neighbouring_keys()
-_IS_VOWEL = np.array([chr(_A + letter) in VOWELS for letter in range(26)])
+_IS_VOWEL = np.array([letter in VOWELS for letter in ascii_lowercase])
+
+_SOUND_CLASS = np.array(
+    [
+        next(
+            (
+                group
+                for group, letters in enumerate(("bfpvw", "cgjkqsxz", "dt", "l", "mn", "r"), 1)
+                if letter in letters
+            ),
+            0,
+        )
+        for letter in ascii_lowercase
+    ]
+)
 
 
 def _replacement_costs() -> Ints:
@@ -73,6 +89,24 @@ def _added(typed: Bytes, place: int) -> int:
     is_slip = place > 0 and _NEIGHBOURS[letter - _A, typed[place - 1] - _A]
     is_slip |= place + 1 < len(typed) and _NEIGHBOURS[letter - _A, typed[place + 1] - _A]
     return (50 if is_slip or _IS_VOWEL[letter - _A] or letter == _H else 63) + _FIRST_LETTER * (place == 0)
+
+
+@kernel
+def sound_of(word: Bytes) -> int:
+    """The word's run of consonant classes, as in Soundex but whole: equal for sofa and shoba."""
+    sound, previous = int(_IS_VOWEL[word[0] - _A]), 0
+    for letter in word:
+        group = _SOUND_CLASS[letter - _A]
+        if group and group != previous:
+            sound = (sound * 8 + group) % 2_147_483_647
+        previous = previous if letter == _H else group
+    return sound
+
+
+@kernel
+def by_ear(edits: int) -> int:
+    """The cost of edits that leave a word's sound whole: who spells by ear makes several at once."""
+    return min(edits, 45 + edits * 6 // 10)
 
 
 @kernel

@@ -19,7 +19,7 @@ from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import Lexicon, Role, word_key
 from natvocab.settings import Settings
 
-_LIST_BREAKS = re.compile(r"(?<!\bw)/|[,;&+|()\n]|\b(?:or|and)\b", re.IGNORECASE)
+_LIST_BREAKS = re.compile(r"(?<!\bw)/|[,;&+|()\n]| - |\b(?:or|and)\b", re.IGNORECASE)
 _NOT_LETTERS = re.compile("[^a-z]+")
 _MOST_ITEMS = 6
 

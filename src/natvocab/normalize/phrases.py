@@ -96,7 +96,9 @@ class HeadFinder:
             last = words[stop - 1]
             is_note = stop > 1 and (last in grammar.AFTERTHOUGHTS or self._is_action(last, words[stop - 2]))
             for start in range(max(stop - 4, 0), stop - is_note):
-                if head := self.thing(" ".join(words[start:stop])):
+                head = self.thing(" ".join(words[start:stop]))
+                # Only a familiar word is taken for the head when more words follow it.
+                if head and (stop == len(words) or head.cost < _UNFAMILIAR or words[stop].isdigit()):
                     parses = self._with_rivals(words[:start], words[start:stop], head)
                     return [Parse(None, words[:-1]), *penalised(parses, 5)] if unknown_last else parses
             unknown_last |= len(last) > 3 and last.isalpha() and not self._lexicon.roles(last)
@@ -109,7 +111,9 @@ class HeadFinder:
             return parses
         if head.cost >= _UNFAMILIAR and self._graph.kind[head.entities[0]] == grammar.PERSON:
             return [Parse(None, before), *penalised(parses, 10)]  # a shelf talker is nobody
-        return [*parses, Parse(modifier, before[:-1], 5 if head.word in grammar.TRAILING_PORTIONS else 45)]
+        if head.word in grammar.TRAILING_PORTIONS:
+            return [*parses, Parse(modifier, before[:-1], 5)]
+        return parses
 
     def _literal_or_idiom(self, words: list[str], idiom: Parse) -> list[Parse]:
         """A blue bottle is a bottle more often than a fly; a brown bear is a bear either way."""

@@ -149,7 +149,11 @@ class Reader:
         if not self._is_english(word):
             for cut in range(3, min(len(word) - 2, 15)):
                 left, right = word[:cut], self._finder.thing(word[cut:])
-                if right and (self._lexicon.roles(left) & Role.EVERYDAY or left in grammar.DESCRIPTIVE):
+                # Short words hide in too many others: an endcap is no cap.
+                is_common = cut > 3 and self._lexicon.roles(left) & Role.LABELLED
+                if right and (
+                    is_common or self._lexicon.roles(left) & Role.EVERYDAY or left in grammar.DESCRIPTIVE
+                ):
                     total = _MISSING_SPACE + self._cost_as_modifier(left) + right.cost
                     ranked.append((total, Spelling([left, word[cut:]], _MISSING_SPACE)))
         return [spelling for _, spelling in sorted(ranked)]

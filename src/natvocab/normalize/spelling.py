@@ -13,14 +13,17 @@ from natvocab.normalize.edits import (
     KEYBOARD,
     LONGEST_WORD,
     VOWELS,
+    by_ear,
     edit_cost,
     edit_table,
+    sound_of,
 )
 from natvocab.ontology.lexicon import Lexicon, Role
 
 _MARGIN = 35  # how much less likely than the best a suggestion may be
 _MOST_SUGGESTIONS = 4
 _MOST_LETTERS_ADDED = 3
+_KNOWN_BY_EAR = 105  # only words this common are looked for by sound
 _KEY_PAIRS = {a + b for row in KEYBOARD for keys in (row, row[::-1]) for a, b in pairwise(keys)}
 
 
@@ -44,9 +47,18 @@ def is_keyboard_mash(word: str) -> bool:
     return runs >= 0.7 * (len(word) - 1) or (len(word) > 4 and (one_row or set(word).isdisjoint(VOWELS)))
 
 
-class Speller:
-    """Words are kept by length and then by cost, so a search stops once the rest are too rare to matter."""
+class _Index(NamedTuple):
+    """Words by length and then by cost, so that a search stops once the rest are too rare to matter."""
 
+    letters: Bytes
+    starts: Longs
+    by_length: Longs
+    costs: Ints
+    masks: Ints  # which letters each word has
+    sounds: Ints
+
+
+class Speller:
     def __init__(self, lexicon: Lexicon) -> None:
         targets = (
             lexicon.table.lazy()
@@ -58,31 +70,42 @@ class Speller:
             .sort("length", "cost", maintain_order=True)
             .collect()
         )
-        self._words = targets["word"]
-        self._letters = np.frombuffer(bytearray(targets["word"].str.join("").item(), "ascii"), np.uint8)
-        self._starts = starts_of(targets["length"].to_numpy())
-        self._by_length = starts_of(np.bincount(targets["length"].to_numpy(), minlength=LONGEST_WORD + 1))
-        self._costs = targets["cost"].cast(pl.Int32).to_numpy(writable=True)
-        self._masks = _letter_masks(self._letters, self._starts)
+        self._text: str = targets["word"].str.join("").item()
+        letters = np.frombuffer(bytearray(self._text, "ascii"), np.uint8)
+        starts = starts_of(targets["length"].to_numpy())
+        self._index = _Index(
+            letters,
+            starts,
+            starts_of(np.bincount(targets["length"].to_numpy(), minlength=LONGEST_WORD + 1)),
+            targets["cost"].cast(pl.Int32).to_numpy(writable=True),
+            *_masks_and_sounds(letters, starts),
+        )
 
     def suggest(self, typed: str, *, to_beat: int) -> list[Suggestion]:
         """Other words, best first, that cost little more than `to_beat` and than the best of them."""
         if not (2 < len(typed) <= LONGEST_WORD and typed.isascii() and typed.isalpha()):
             return []
-        letters = np.frombuffer(bytearray(typed, "ascii"), np.uint8)
-        found = _search(
-            letters, to_beat, self._letters, self._starts, self._by_length, self._costs, self._masks
-        )
-        return [Suggestion(self._words[row], edits, total) for row, edits, total in found.tolist()]
+        found = _search(np.frombuffer(bytearray(typed, "ascii"), np.uint8), to_beat, *self._index)
+        return [
+            Suggestion(self._text[first:stop], edits, total) for first, stop, edits, total in found.tolist()
+        ]
 
 
 @kernel
-def _letter_masks(letters: Bytes, starts: Longs) -> Ints:
-    masks = np.zeros(len(starts) - 1, np.int32)
-    for word in range(len(masks)):
-        for slot in range(starts[word], starts[word + 1]):
-            masks[word] |= 1 << (letters[slot] - 97)
-    return masks
+def _mask_of(word: Bytes) -> int:
+    mask = 0
+    for letter in word:
+        mask |= 1 << (letter - 97)
+    return mask
+
+
+@kernel
+def _masks_and_sounds(letters: Bytes, starts: Longs) -> tuple[Ints, Ints]:
+    masks, sounds = np.empty(len(starts) - 1, np.int32), np.empty(len(starts) - 1, np.int32)
+    for row in range(len(masks)):
+        word = letters[starts[row] : starts[row + 1]]
+        masks[row], sounds[row] = _mask_of(word), sound_of(word)
+    return masks, sounds
 
 
 @kernel
@@ -94,13 +117,11 @@ def _bit_count(bits: int) -> int:
 
 @kernel
 def _search(
-    typed: Bytes, to_beat: int, letters: Bytes, starts: Longs, by_length: Longs, costs: Ints, masks: Ints
-) -> Longs:
-    mask = 0
-    for letter in typed:
-        mask |= 1 << (letter - 97)
-    table = edit_table()
-    best = np.empty((_MOST_SUGGESTIONS + 1, 3), np.int64)
+    typed: Bytes, to_beat: int, letters: Bytes, starts: Longs, by_length: Longs, costs: Ints, masks: Ints, sounds: Ints
+) -> Longs:  # fmt: skip
+    """Rows of a word's first and last letter, its edits and its total cost."""
+    mask, sound, table = _mask_of(typed), sound_of(typed), edit_table()
+    best = np.empty((_MOST_SUGGESTIONS + 1, 4), np.int64)
     count, budget = 0, to_beat + _MARGIN
     for step in range(2 * _MOST_LETTERS_ADDED + 1):
         gap = (step + 1) // 2
@@ -111,21 +132,23 @@ def _search(
             limit = budget - costs[word]
             if limit < CHEAPEST_EDIT * max(gap, 1):
                 break
-            if (
-                CHEAPEST_NEW_LETTER * max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))
-                > limit
-            ):
-                continue
-            edits = edit_cost(typed, letters[starts[word] : starts[word + 1]], limit, table)
+            if sounds[word] == sound and costs[word] <= _KNOWN_BY_EAR:
+                edits = by_ear(edit_cost(typed, letters[starts[word] : starts[word + 1]], 2 * limit, table))
+            else:
+                new_letters = max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))
+                if CHEAPEST_NEW_LETTER * new_letters > limit:
+                    continue
+                edits = edit_cost(typed, letters[starts[word] : starts[word + 1]], limit, table)
             if 0 < edits <= limit:
                 total, place = edits + costs[word], count
-                while place > 0 and best[place - 1, 2] > total:
-                    for column in range(3):
+                while place > 0 and best[place - 1, 3] > total:
+                    for column in range(4):
                         best[place, column] = best[place - 1, column]
                     place -= 1
-                best[place, 0], best[place, 1], best[place, 2] = word, edits, total
+                best[place, 0], best[place, 1] = starts[word], starts[word + 1]
+                best[place, 2], best[place, 3] = edits, total
                 count = min(count + 1, _MOST_SUGGESTIONS)
                 budget = min(budget, total + _MARGIN)
-    while count > 0 and best[count - 1, 2] > budget:
+    while count > 0 and best[count - 1, 3] > budget:
         count -= 1
     return best[:count]

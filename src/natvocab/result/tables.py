@@ -25,12 +25,7 @@ from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
 FORMAT_VERSION = 1
 USED_ONTOLOGY, USED_OVERRIDES = "used-ontology.csv", "used-overrides.csv"
 
-_SOMETIMES_WRITTEN = (
-    *(f"vocabulary-{'[0-9]' * digits}.csv" for digits in range(1, 7)),
-    "rejected.csv",
-    USED_ONTOLOGY,
-    USED_OVERRIDES,
-)
+_SOMETIMES_WRITTEN = ("vocabulary-#.csv", "rejected.csv", USED_ONTOLOGY, USED_OVERRIDES)
 
 
 class Result:

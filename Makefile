@@ -1,0 +1,53 @@
+.DEFAULT_GOAL := help
+PYTHON ?= python3
+BIN := .venv/bin
+# Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
+DATA ?= ../shared/data
+
+.PHONY: help demo test lint format eval bench ontology pins clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+.venv/installed: pyproject.toml requirements/dev.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements/dev.txt --editable .
+	touch $@
+
+.venv/baseline: .venv/installed requirements/baseline.txt
+	$(BIN)/python -m pip install --quiet --requirement requirements/baseline.txt
+	scripts/install_spacy_model.sh $(BIN)/python
+	touch $@
+
+demo: .venv/installed ## Build a vocabulary from the small example, into out/
+	$(BIN)/natvocab build examples/clicks.csv --out out --size 8
+
+test: .venv/installed ## Run the tests that need no server; ARGS="-k mouse" picks some
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/installed ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/installed ## Format the code
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+eval: .venv/baseline ## Measure accuracy beside the baselines, with an ablation
+	$(BIN)/python -m benchmarks.accuracy $(DATA)
+
+bench: .venv/baseline ## Time the build against the baseline script
+	$(BIN)/python -m benchmarks.batch $(DATA)
+
+ontology: .venv/baseline ## Pack WordNet and curation/ into the package
+	$(BIN)/python -m scripts.pack_ontology
+
+pins: ## Pin the requirements again from pyproject.toml (needs uv)
+	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt
+	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --group baseline -c requirements/dev.txt -o requirements/baseline.txt
+
+clean: ## Remove compiled kernels and the demo's output
+	find src services -name '*.nb[ic]' -delete
+	rm -rf out
