@@ -40,7 +40,7 @@ FOLDS = 5
 
 # Gold is scarce, so each weight is drawn toward a plausible value. `prior` stays at 1, since the corpus
 # step mixes priors with posteriors; the gold has no brands, so it says nothing of `none` and `repeated`.
-EXPECTED = dict(zip(FEATURES, (1, 0, 0, 2, 1, 1, 1, 1, 1, 3, 1, 4), strict=True))
+EXPECTED = dict(zip(FEATURES, (1, 0, 0, 2, 1, 1, 1, 1, 1, 3, 1, 4, 3), strict=True))
 HELD = ("prior", "none", "repeated")
 PULL = 0.5
 CALIBRATED = (Match.WHOLE, Match.HEAD, Match.RESPELLED)
@@ -183,9 +183,7 @@ def main() -> None:
     for name, share in accuracy(answers).items():
         print(f"{name:18} {share:.3f}")
     sure = answers.filter(pl.col("confidence") >= 0.9)
-    print(
-        f"confidence of 0.9 or more: {len(sure) / len(answers):.3f} of points, {sure['right'].mean():.3f} right"
-    )
+    print(f"confidence from 0.9: {len(sure) / len(answers):.3f} of points, {sure['right'].mean():.3f} right")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import sys
 from collections import defaultdict
 from functools import cache
 from graphlib import TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -104,7 +105,7 @@ class Packer:
         return words
 
     def find_depictable(self) -> set[str]:
-        """By kind, unless the nearest ancestor in depictable.csv says otherwise. Curated words' senses are."""
+        """Curated words' senses, and others by kind unless an ancestor in depictable.csv says otherwise."""
         rules = {row["entity"]: row["depictable"] == "yes" for row in curated("depictable")}
 
         @cache
@@ -164,7 +165,7 @@ class Packer:
         )
 
     def cost(self, word: str) -> float:
-        """Minus the log of how often the word is typed: mostly by what it names, a little by its frequency."""
+        """Minus the log of how often the word is typed: by what it names, and a little by its frequency."""
         singular = self.singular(word)
         if (
             word not in self.tiers
@@ -184,7 +185,7 @@ class Packer:
         return cost
 
     def name(self, entity: str) -> str:
-        """The entity's word that people most often type with this meaning, and mostly mean it by."""
+        """The entity's word that people most often type with this meaning."""
 
         def use(word: str) -> float:
             return (
@@ -194,7 +195,7 @@ class Packer:
             )
 
         words = self.synsets[entity].words
-        its_own = [word for word in words if next(iter(self.offered(word_key(word))), None) == entity]
+        its_own = [word for word in words if self.offered(word_key(word)).get(entity, 0) > 0.2]
         return max(its_own, key=use) if its_own and ":" not in entity else words[0]
 
     def links(self, entity: str) -> list[int]:
@@ -203,7 +204,7 @@ class Packer:
         linked = set(self.synsets[entity].parts_and_wholes) & self.depictable
         own = {word_key(word) for word in self.synsets[entity].words}
         words = word_key(self.synsets[entity].gloss).split()
-        for word in words + [" ".join(pair) for pair in zip(words, words[1:], strict=False)]:
+        for word in words + [" ".join(pair) for pair in pairwise(words)]:
             word = word if word in self.shares else self.singular(word) or word
             if word not in own and len(word) > 2:
                 linked |= {sense for sense, share in self.offered(word).items() if share > 0.25}

@@ -26,6 +26,7 @@ _REASONS = {
     "ambiguous": "nothing tells its senses apart",
     "override": "an override pins it",
 }
+_FORMATS = {"prior": ".0%", "object": "+.1f", "scene": "+.1f", "probability": ".0%", "kinship": "d"}
 
 
 @click.command()
@@ -77,19 +78,20 @@ def _print(explained: "Explanation", *, in_context: bool) -> None:
 
     candidates = explained.candidates
     numbers = [name for name in candidates.columns[3:] if in_context or name == "prior"]
-    table = Table("Entity", "Name", *map(str.capitalize, numbers), "Gloss", box=box.SIMPLE_HEAD)
+    table = Table("Entity", "Name", box=box.SIMPLE_HEAD)
+    for name in numbers:
+        table.add_column(name.capitalize(), justify="right")
     for row in candidates.iter_rows(named=True):
-        cells = [
-            row["entity"] or "none",
-            row["name"] or "",
-            *(f"{round(row[name], 2):g}" for name in numbers),
-        ]
-        gloss = "a word that the ontology lacks" if row["entity"] is None else row["gloss"].split(";")[0]
-        table.add_row(
-            *map(printable, [*cells, gloss]), style="bold" if row["entity"] == point["entity"] else ""
-        )
+        figures = (f"{row[name]:{_FORMATS[name]}}" for name in numbers)
+        names = printable(row["entity"] or "none"), printable(row["name"] or "(a new word)")
+        table.add_row(*names, *figures, style="bold" if row["entity"] == point["entity"] else "")
     if len(candidates):
         console.print(table)
+        for entity, gloss in (
+            candidates.select("entity", "gloss").filter(candidates["gloss"] != "").iter_rows()
+        ):
+            console.print(printable(f"  {entity}  {gloss}"), style="dim", no_wrap=True, overflow="ellipsis")
+        console.print()
     answer = (
         f"{point['name']} ({point['entity']}), confidence {point['confidence']:.2f}"
         if point["entity"]

@@ -11,7 +11,7 @@ from natvocab.normalize import NO_ENTITY, Candidates, Match
 from natvocab.normalize.edits import edit_cost
 from natvocab.normalize.reader import MOST_CANDIDATES
 from natvocab.normalize.readings import PENALTY_PER_NAT
-from natvocab.ontology.graph import VECTOR_SCALE, Graph, are_linked, is_a, shared_information, similarity
+from natvocab.ontology.graph import VECTOR_SCALE, Graph, are_linked, dot, is_a, shared_information, similarity
 
 KINDS = 29
 MOST_MATES = 12  # of an object's names, only the most given are heard
@@ -21,6 +21,8 @@ _UNLIKELY = 0.05  # a mate's senses below this prior are not heard
 _SLIP_BASE = 45  # with the edits, less the typed string's own surprise, this is a borrowed meaning's penalty
 _WORST_SLIP = 45
 _RELATED = 0.35
+_MOST_SPEAKERS = 100
+_CHANCE_LIKENESS = 0.25  # in a scene of any size, something is this similar
 
 
 class Senses(NamedTuple):
@@ -43,6 +45,7 @@ class Scene(NamedTuple):
     vector: Ints
     kinds: Floats
     speaker: Ints
+    speakers: Ints
 
 
 @kernel
@@ -70,8 +73,10 @@ def prior_senses(candidates: Candidates, graph: Graph) -> Senses:
 
 
 @kernel
-def add_to_scene(scene: Scene, reading: int, candidates: Candidates, senses: Senses, graph: Graph) -> None:
-    scene.speaker[candidates.head[reading]] = reading
+def add_to_scene(
+    scene: Scene, place: int, reading: int, candidates: Candidates, senses: Senses, graph: Graph
+) -> None:
+    scene.speaker[candidates.head[reading]] = scene.speakers[place] = reading
     for axis in range(len(scene.vector)):
         scene.vector[axis] += senses.vector[reading, axis]
     scene.kinds[graph.kind[candidates.entity[candidates.starts[reading]]]] += 1
@@ -79,8 +84,15 @@ def add_to_scene(scene: Scene, reading: int, candidates: Candidates, senses: Sen
 
 @kernel
 def list_options(
-    name: int, names: Names, count: int, candidates: Candidates, graph: Graph, table: Ints, options: Ints, features: Floats
-) -> int:  # fmt: skip
+    name: int,
+    names: Names,
+    count: int,
+    candidates: Candidates,
+    graph: Graph,
+    table: Ints,
+    options: Ints,
+    features: Floats,
+) -> int:
     """The name's own candidates, and the meaning of a mate of which it may be a slip. Returns how many."""
     reading = names.reading[name]
     first, total = candidates.starts[reading], candidates.starts[reading + 1] - candidates.starts[reading]
@@ -147,8 +159,15 @@ def has_entity(candidates: Candidates, reading: int) -> bool:
 
 @kernel
 def hear_object(
-    name: int, names: Names, count: int, candidates: Candidates, senses: Senses, graph: Graph, options: Ints, features: Floats
-) -> None:  # fmt: skip
+    name: int,
+    names: Names,
+    count: int,
+    candidates: Candidates,
+    senses: Senses,
+    graph: Graph,
+    options: Ints,
+    features: Floats,
+) -> None:
     """Add each option's relatedness to the mates, averaged over their votes and senses."""
     reading = names.reading[name]
     # "Bats" says nothing of which bat, but "dog" says much of "doog".
@@ -187,8 +206,15 @@ def hear_object(
 
 @kernel
 def hear_scene(
-    reading: int, scene: Scene, heads: int, candidates: Candidates, senses: Senses, graph: Graph, options: Ints, features: Floats
-) -> None:  # fmt: skip
+    reading: int,
+    scene: Scene,
+    heads: int,
+    candidates: Candidates,
+    senses: Senses,
+    graph: Graph,
+    options: Ints,
+    features: Floats,
+) -> None:
     """Add each option's likeness to the rest of the image, which has `heads` distinct head nouns in all."""
     own = scene.speaker[candidates.head[reading]]
     others = heads - (own >= 0)
@@ -196,11 +222,15 @@ def hear_scene(
     for option, entity in enumerate(options):
         if entity == NO_ENTITY:
             continue
-        row, whole, ours = graph.vector_row[entity], np.int32(0), np.int32(0)
+        row, kind = graph.vector_row[entity], graph.kind[entity]
+        total = np.int32(0)
         for axis in range(len(scene.vector)):
-            whole = np.int32(whole + np.int32(graph.vectors[row, axis]) * scene.vector[axis])
-            ours = np.int32(ours + np.int32(graph.vectors[row, axis]) * np.int32(senses.vector[own, axis]))
-        features[option, model.SCENE_SIMILAR] = (whole - ours * (own >= 0)) / VECTOR_SCALE**2 / (others + 2)
-        features[option, model.SCENE_KIND] = (
-            scene.kinds[graph.kind[entity]] - (graph.kind[entity] == own_kind)
-        ) / (others + 2)
+            total = np.int32(total + np.int32(graph.vectors[row, axis]) * scene.vector[axis])
+        nearest = 0
+        for place in range(min(heads, _MOST_SPEAKERS)):
+            if scene.speakers[place] != own:
+                nearest = max(nearest, dot(graph.vectors, row, senses.vector, scene.speakers[place]))
+        of_others = total - (dot(graph.vectors, row, senses.vector, own) if own >= 0 else 0)
+        features[option, model.SCENE_SIMILAR] = of_others / VECTOR_SCALE**2 / (others + 2)
+        features[option, model.SCENE_KIND] = (scene.kinds[kind] - (kind == own_kind)) / (others + 2)
+        features[option, model.SCENE_NEAREST] = max(nearest / VECTOR_SCALE**2 - _CHANCE_LIKENESS, 0)

@@ -28,10 +28,10 @@ FEATURES = (
     "similar",  # ... or has a similar embedding
     "scene_kind",  # the other names in the image
     "scene_similar",
+    "scene_nearest",  # ... and the one most like it
 )
-PRIOR, SLIP, NONE, REPEATED, SAME, KIN, SHARED, LINKED, KIND, SIMILAR, SCENE_KIND, SCENE_SIMILAR = range(
-    len(FEATURES)
-)
+PRIOR, SLIP, NONE, REPEATED, SAME, KIN, SHARED, LINKED, KIND, SIMILAR = range(10)
+SCENE_KIND, SCENE_SIMILAR, SCENE_NEAREST = range(10, 13)
 FEATURE_COUNT = len(FEATURES)
 
 
@@ -42,7 +42,7 @@ class Model:
     offsets: Floats  # by Match
 
     def confidence(self, probability: float, match: int) -> float:
-        """Platt's scaling of the ranker's probability, which knows nothing of senses that it was not offered."""
+        """Platt's scaling of the ranker's probability, which leaves out the senses it was not offered."""
         return round(1 / (1 + math.exp(-self.slope * log_odds(probability) - self.offsets[match])), 3)
 
     @cached_property

@@ -137,15 +137,26 @@ def score(
 
 @kernel
 def _score_images(
-    first_image: int, stop_image: int, marks: Marks, objects: Ints, candidates: Candidates, senses: Senses,
-    graph: Graph, weights: Floats, scores: Scores, trace: Trace,
-) -> None:  # fmt: skip
+    first_image: int,
+    stop_image: int,
+    marks: Marks,
+    objects: Ints,
+    candidates: Candidates,
+    senses: Senses,
+    graph: Graph,
+    weights: Floats,
+    scores: Scores,
+    trace: Trace,
+) -> None:
     largest = 0
     for image in range(first_image, stop_image):
         largest = max(largest, marks.image_starts[image + 1] - marks.image_starts[image])
     readings = len(candidates.match)
     scene = Scene(
-        np.zeros(graph.vectors.shape[1], np.int32), np.zeros(KINDS), np.full(readings, -1, np.int32)
+        np.zeros(graph.vectors.shape[1], np.int32),
+        np.zeros(KINDS),
+        np.full(readings, -1, np.int32),
+        np.empty(largest, np.int32),
     )
     names = Names(np.empty(largest, np.int32), np.empty(largest, np.int32))
     name_of_key = np.full(readings, -1, np.int32)
@@ -175,7 +186,7 @@ def _score_images(
                 place,
             )
             if scene.speaker[candidates.head[reading]] < 0 and has_entity(candidates, reading):
-                add_to_scene(scene, reading, candidates, senses, graph)
+                add_to_scene(scene, heads, reading, candidates, senses, graph)
                 heads += 1
 
         for thing in range(size):
@@ -205,8 +216,15 @@ def _score_images(
 
 @kernel
 def _gather_names(
-    place: int, base: int, marks: Marks, candidates: Candidates, names: Names, name_of_key: Ints, first_of_name: Ints, following: Ints
-) -> int:  # fmt: skip
+    place: int,
+    base: int,
+    marks: Marks,
+    candidates: Candidates,
+    names: Names,
+    name_of_key: Ints,
+    first_of_name: Ints,
+    following: Ints,
+) -> int:
     """Relink an object's marks by name, and bring the most given names to the front. Returns how many."""
     count = 0
     while place >= 0:
@@ -235,7 +253,7 @@ def _gather_names(
 def _judge(
     mark: int, options: Ints, features: Floats, weights: Floats, posterior: Floats, scores: Scores
 ) -> None:
-    """Take the softmax of the options' scores, and decide the mark if its context tells the best two apart."""
+    """Take the softmax of the options' scores, and decide the mark if context parts the best two."""
     if len(options) == 1 and options[0] != NO_ENTITY:
         scores.entity[mark], scores.probability[mark], scores.reason[mark] = (
             options[0],

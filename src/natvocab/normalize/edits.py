@@ -84,7 +84,7 @@ def _added(typed: Bytes, place: int) -> int:
     letter = typed[place]
     if place > 0 and letter == typed[place - 1]:
         return 30
-    if place == len(typed) - 1 and (letter == _E or letter == _S):
+    if place == len(typed) - 1 and letter in (_E, _S):
         return CHEAPEST_NEW_LETTER
     is_slip = place > 0 and _NEIGHBOURS[letter - _A, typed[place - 1] - _A]
     is_slip |= place + 1 < len(typed) and _NEIGHBOURS[letter - _A, typed[place + 1] - _A]

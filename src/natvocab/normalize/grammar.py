@@ -7,19 +7,21 @@ def _words(text: str) -> frozenset[str]:
 
 NON_ANSWERS = _words(
     """dont know, do not know, i dont know, i do not know, dunno, idk, dk, no idea, i have no idea, no clue,
-    not sure, im not sure, i am not sure, unsure, unknown, unknown object, unknown item, unknown thing, not known,
-    unclear, not clear, unidentified, unidentifiable, unrecognizable, unrecognisable, undefined, cant tell,
-    cannot tell, i cant tell, can not tell, cant see, cannot see, i cant see, cant say, cant identify,
-    cannot identify, not visible, hard to tell, hard to say, too blurry, too dark, too small, blurry, nothing,
-    nothing here, none, no, nope, nil, n a, na, not applicable, no answer, no object, no image, no name, skip,
-    skipped, other, something, whatever, who knows, what, what is this, yes, ok, test, x, xx, xxx, tbd, null"""
+    not sure, im not sure, i am not sure, unsure, unknown, unknown object, unknown item, unknown thing,
+    not known, unclear, not clear, unidentified, unidentifiable, unrecognizable, unrecognisable, undefined,
+    cant tell, cannot tell, i cant tell, can not tell, cant see, cannot see, i cant see, cant say,
+    cant identify, cannot identify, not visible, hard to tell, hard to say, too blurry, too dark, too small,
+    blurry, nothing, nothing here, none, no, nope, nil, n a, na, not applicable, no answer, no object,
+    no image, no name, skip, skipped, other, something, whatever, who knows, what, what is this, yes, ok,
+    test, x, xx, xxx, tbd"""
 )
 
 # Words that say how sure the annotator is, or how many there are, before the name itself.
 OPENERS = _words(
-    """a, an, the, this, that, these, those, some, maybe, perhaps, possibly, probably, likely, i, think, guess,
-    believe, it, its, is, are, there, looks, look, seems, appears, like, might, could, may, be, to, either,
-    not, sure, but, one, two, three, four, five, six, several, many, few, my, his, her, their, another"""
+    """a, an, the, this, that, these, those, some, maybe, perhaps, possibly, probably, likely, i, think,
+    guess, believe, it, its, is, are, there, looks, look, seems, appears, like, might, could, may, be, to,
+    either, not, sure, but, one, two, three, four, five, six, several, many, few, my, his, her, their,
+    another"""
 )
 
 PREPOSITIONS = _words(
@@ -30,10 +32,11 @@ PREPOSITIONS = _words(
 
 # Before "of", these leave the thing itself to what follows: a slice of pizza is pizza.
 PORTIONS = _words(
-    """part, piece, slice, bit, chunk, portion, section, half, pair, set, group, bunch, pile, stack, row, line,
-    lot, couple, collection, assortment, variety, kind, sort, type, breed, patch, clump, cluster, heap, bundle,
-    roll, sheet, strip, loaf, head, ear, bar, cube, scoop, serving, dollop, sprig, blade, body, area, layer,
-    wedge, clove, stalk, stick, fragment, segment, bale, drop, pool, tuft, strand, lock, slab, herd, flock"""
+    """part, piece, slice, bit, chunk, portion, section, half, pair, set, group, bunch, pile, stack, row,
+    line, lot, couple, collection, assortment, variety, kind, sort, type, breed, patch, clump, cluster,
+    heap, bundle, roll, sheet, strip, loaf, head, ear, bar, cube, scoop, serving, dollop, sprig, blade,
+    body, area, layer, wedge, clove, stalk, stick, fragment, segment, bale, drop, pool, tuft, strand, lock,
+    slab, herd, flock"""
 )
 # After the thing, these leave it a candidate: a pizza slice is a slice, or pizza.
 TRAILING_PORTIONS = _words(
@@ -41,14 +44,15 @@ TRAILING_PORTIONS = _words(
 )
 
 DESCRIPTIVE = _words(
-    """black, white, red, green, blue, yellow, brown, grey, gray, pink, purple, orange, tan, silver, gold, golden,
-    beige, dark, big, small, little, large, tall, short, long, old, young, new, round, open, wet, empty"""
+    """black, white, red, green, blue, yellow, brown, grey, gray, pink, purple, orange, tan, silver, gold,
+    golden, beige, dark, big, small, little, large, tall, short, long, old, young, new, round, open, wet,
+    empty"""
 )
 
 # Notes that follow a name and are no part of it: "car occluded", "window left".
 AFTERTHOUGHTS = DESCRIPTIVE - {"orange"} | _words(
-    """left, right, occluded, crop, cropped, partial, closed, maybe, probably, perhaps, possibly, i, think, guess,
-    thing, thingy, something, etc"""
+    """left, right, occluded, crop, cropped, partial, closed, maybe, probably, perhaps, possibly, i, think,
+    guess, thing, thingy, something, etc"""
 )
 
 PERSON, ANIMAL = 18, 5  # kinds of entity, by WordNet's numbers

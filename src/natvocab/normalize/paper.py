@@ -1,4 +1,4 @@
-"""NV 3.2 as written: correct the spelling, match the whole string or its head, keep every depictable sense."""
+"""NV 3.2 as written: respell, match the whole string or its head, and keep every depictable sense."""
 
 from natvocab.normalize.phrases import HeadFinder
 from natvocab.normalize.reader import MOST_WORDS

@@ -39,7 +39,7 @@ class HeadFinder:
         return self._things[phrase]
 
     def parse(self, words: list[str]) -> list[Parse]:
-        """The readings of a phrase, best first. The whole phrase comes before its head: a sea lion is no lion."""
+        """A phrase's readings, best first. The whole comes before its head: a sea lion is no lion."""
         if len(words) > 1 and words[0] in grammar.OPENERS:
             whole = self.thing(" ".join(words))
             if not whole or (" " not in whole.word and not whole.roles & Role.EVERYDAY) or words[0] == "a":
@@ -63,7 +63,7 @@ class HeadFinder:
         return self._is_action(word, previous)
 
     def _is_action(self, word: str, previous: str) -> bool:
-        """Whether this is what somebody does, as in "man feeding giraffe", and no noun like "wall painting"."""
+        """Whether somebody does this, as in "man feeding giraffe" and unlike "wall painting"."""
         if not word.endswith("ing") or self._lexicon.roles(word) & (Role.EVERYDAY | Role.CUSTOM):
             return False
         doer = self.thing(previous)

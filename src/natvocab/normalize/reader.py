@@ -53,11 +53,11 @@ class Reader:
         """`items` is the cleaned string, followed by its parts if it is a list."""
         phrase = items[0]
         whole = self._finder.thing(phrase)
-        if whole and " " not in phrase and whole.roles & (Role.LABELLED | Role.EVERYDAY):
-            if phrase not in grammar.NON_ANSWERS or whole.roles & Role.CUSTOM:
-                return _plain_reading(phrase, whole)
-        if phrase in grammar.NON_ANSWERS or not (whole or any(map(str.isalpha, phrase))):
+        is_custom = whole and whole.roles & Role.CUSTOM
+        if (phrase in grammar.NON_ANSWERS and not is_custom) or not (whole or any(map(str.isalpha, phrase))):
             return Reading(phrase, Match.NO_ANSWER)
+        if whole and " " not in phrase and whole.roles & (Role.LABELLED | Role.EVERYDAY):
+            return _plain_reading(phrase, whole)
         options = self._options(phrase) if whole or len(items) == 1 else self._list_options(items[1:])
         return self._reading(phrase, options or self._options(phrase))
 

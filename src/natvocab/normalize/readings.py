@@ -64,7 +64,7 @@ class Candidates(NamedTuple):
 
 @dataclass(frozen=True)
 class Readings:
-    """One row a string. `phrase` is the cleaned and respelled string; `head` and `modifiers` are its parts."""
+    """One row a string. `phrase` is the string cleaned and respelled, of `head` and `modifiers`."""
 
     phrase: list[str]
     head: list[str]

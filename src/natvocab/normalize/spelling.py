@@ -117,8 +117,15 @@ def _bit_count(bits: int) -> int:
 
 @kernel
 def _search(
-    typed: Bytes, to_beat: int, letters: Bytes, starts: Longs, by_length: Longs, costs: Ints, masks: Ints, sounds: Ints
-) -> Longs:  # fmt: skip
+    typed: Bytes,
+    to_beat: int,
+    letters: Bytes,
+    starts: Longs,
+    by_length: Longs,
+    costs: Ints,
+    masks: Ints,
+    sounds: Ints,
+) -> Longs:
     """Rows of a word's first and last letter, its edits and its total cost."""
     mask, sound, table = _mask_of(typed), sound_of(typed), edit_table()
     best = np.empty((_MOST_SUGGESTIONS + 1, 4), np.int64)

@@ -24,7 +24,8 @@ def _pipeline() -> "Language":
     except (ImportError, OSError) as error:
         raise InputError(
             f"The spacy tagger needs spaCy and its model {MODEL}.\n"
-            f"Install natvocab's spacy extra and run `python -m spacy download {MODEL}`, or use --tagger lexicon."
+            f"Install natvocab's spacy extra and run `python -m spacy download {MODEL}`, "
+            "or use --tagger lexicon."
         ) from error
 
 

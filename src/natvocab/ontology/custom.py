@@ -145,11 +145,19 @@ def _words(base: Ontology, senses: dict[str, list[int]]) -> pl.DataFrame:
     roles = Role.CUSTOM | Role.LABELLED | Role.EVERYDAY
     custom = pl.DataFrame(
         [
-            (word, entities, [0] * len(entities), None, None, _CUSTOM_WORD_COST, roles | Role.COMPOUND * (" " in word))
+            (
+                word,
+                entities,
+                [0] * len(entities),
+                None,
+                None,
+                _CUSTOM_WORD_COST,
+                roles | Role.COMPOUND * (" " in word),
+            )
             for word, entities in senses.items()
         ],
         schema=WORD_SCHEMA,
         orient="row",
-    )  # fmt: skip
+    )
     layered = pl.concat([with_joined_forms(custom), base.words])
     return layered.unique("word", keep="first", maintain_order=True).rechunk()

@@ -61,13 +61,20 @@ def are_linked(graph: Graph, first: int, second: int) -> bool:
 
 
 @kernel
-def similarity(graph: Graph, first: int, second: int) -> float:
-    """Cosine of the two entities' sentence embeddings, summed in integers so that it is the same anywhere."""
-    ours, theirs = graph.vector_row[first], graph.vector_row[second]
+def dot(ours: NDArray[np.int8], our_row: int, theirs: NDArray[np.int8], their_row: int) -> int:
+    """Summed in integers, so that it is the same on any machine."""
     total = np.int32(0)
-    for axis in range(graph.vectors.shape[1]):
-        total = np.int32(total + np.int32(graph.vectors[ours, axis]) * np.int32(graph.vectors[theirs, axis]))
-    return float(total) / VECTOR_SCALE**2
+    for axis in range(ours.shape[1]):
+        total = np.int32(total + np.int32(ours[our_row, axis]) * np.int32(theirs[their_row, axis]))
+    return int(total)
+
+
+@kernel
+def similarity(graph: Graph, first: int, second: int) -> float:
+    """Cosine of the two entities' sentence embeddings."""
+    return (
+        dot(graph.vectors, graph.vector_row[first], graph.vectors, graph.vector_row[second]) / VECTOR_SCALE**2
+    )
 
 
 @kernel

@@ -33,7 +33,7 @@ ENTITY_SCHEMA = pl.Schema(
 class Ontology:
     """Inside a process an entity is its row in `entities`; files, messages and databases use its id.
 
-    Equal digests mean equal ontologies. `custom` has the user's rows, if any were laid over the built-in ones.
+    Equal digests mean equal ontologies. `custom` has the user's rows, if there are any.
     """
 
     entities: pl.DataFrame

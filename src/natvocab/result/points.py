@@ -29,8 +29,12 @@ class Answers(NamedTuple):
 
 
 def final_answers(
-    marks: pl.DataFrame, verdicts: pl.DataFrame, meanings: pl.DataFrame, ontology: Ontology, overrides: Overrides | None
-) -> Answers:  # fmt: skip
+    marks: pl.DataFrame,
+    verdicts: pl.DataFrame,
+    meanings: pl.DataFrame,
+    ontology: Ontology,
+    overrides: Overrides | None,
+) -> Answers:
     followed = verdicts.select("vertex").join(
         meanings.with_columns(entity=ontology.rows(meanings["entity"])),
         on="vertex",
