@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from natvocab.cluster import cluster
-from natvocab.disambiguate import resolve, weigh
+from natvocab.disambiguate import MEANING_SCHEMA, resolve, weigh
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, read_marks, read_table
 from natvocab.marks import as_arrays, in_canonical_order
 from natvocab.normalize import normalize
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
+from natvocab.result.stored import read_points
 from natvocab.result.tables import USED_ONTOLOGY, USED_OVERRIDES
 from natvocab.settings import Method, Settings, Tagger
 
@@ -69,9 +70,31 @@ def build(
     )
 
 
+def load(folder: str | os.PathLike[str]) -> Result:
+    """The result that a build's folder holds, with every point's object and meaning as they were written."""
+    settings, ontology_file, overrides = _recipe(Path(folder))
+    ontology = load_ontology(ontology_file)
+    marks, verdicts = read_points(Path(folder) / "points.csv", ontology)
+    pinned = load_overrides(overrides, ontology)
+    return Result(
+        marks, verdicts, MEANING_SCHEMA.to_frame(), ontology=ontology, settings=settings, overrides=pinned
+    )
+
+
 def rebuild(folder: str | os.PathLike[str]) -> Result:
     """The result that a build's folder holds, computed again from its points, settings and ontology."""
-    folder = Path(folder)
+    settings, ontology, overrides = _recipe(Path(folder))
+    return build(
+        Path(folder) / "points.csv",
+        method=settings.method,
+        tagger=settings.tagger,
+        ontology=ontology,
+        overrides=overrides,
+    )
+
+
+def _recipe(folder: Path) -> tuple[Settings, Path | None, Path | None]:
+    """A build's settings, and the ontology and overrides that it used."""
     try:
         settings = Settings(**json.loads((folder / "summary.json").read_bytes())["settings"])
     except (OSError, ValueError, KeyError, TypeError):
@@ -81,13 +104,7 @@ def rebuild(folder: str | os.PathLike[str]) -> Result:
     ontology, overrides = (
         folder / name if (folder / name).exists() else None for name in (USED_ONTOLOGY, USED_OVERRIDES)
     )
-    return build(
-        folder / "points.csv",
-        method=settings.method,
-        tagger=settings.tagger,
-        ontology=ontology,
-        overrides=overrides,
-    )
+    return settings, ontology, overrides
 
 
 def load_ontology(source: Source | Ontology | None = None) -> Ontology:

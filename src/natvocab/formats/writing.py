@@ -5,9 +5,10 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -17,11 +18,11 @@ from natvocab.formats.formulas import guarded
 _STAGING = ".natvocab-staging"
 
 
-def write_csv(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes]) -> None:
     """Write UTF-8 CSV in which no cell or header runs as a formula."""
     headers = guarded(pl.Series(table.columns, dtype=pl.String))
     columns = {header: _inert(column) for header, column in zip(headers, table, strict=True)}
-    with Path(path).open("wb") as file:
+    with Path(to).open("wb") if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
         pl.DataFrame(columns).write_csv(file)
 
 

@@ -4,22 +4,17 @@ import numpy as np
 import polars as pl
 
 from natvocab.disambiguate.consensus import consensus
-from natvocab.kernels import Ints, starts_of
-from natvocab.marks import BOX, string_codes
+from natvocab.kernels import Ints
+from natvocab.marks import BOX
 from natvocab.ontology import Ontology
+from natvocab.result.codes import NO_NAME, Codes
 from natvocab.result.points import entity_columns
 
 
-def objects_table(points: pl.DataFrame, numbers: pl.Series, entity: Ints, ontology: Ontology) -> pl.DataFrame:
-    """`points` is in canonical order, and `numbers` has each point's object within its image."""
-    sizes = points["image"].rle().struct.field("len").to_numpy()
-    thing = np.repeat(starts_of(sizes)[:-1], sizes) + numbers.to_numpy()
-    annotator = string_codes(points["annotator"])
-    # Marks are nearly in this order already, and an object's stay in canonical order for exact means.
-    by_object = np.argsort(thing, kind="stable")
+def objects_table(points: pl.DataFrame, codes: Codes, entity: Ints, ontology: Ontology) -> pl.DataFrame:
+    """`points` is in canonical order."""
+    thing, annotator, by_object, starts = codes.thing, codes.annotator, codes.by_object, codes.object_starts
     by_annotator = np.argsort(thing << 31 | annotator, kind="stable")
-    counts = np.bincount(thing)
-    starts = starts_of(counts[counts > 0])
     label, support = consensus(starts, annotator[by_annotator], entity[by_annotator], ontology.graph.parent)
     is_new_voter = np.diff((thing << 31 | annotator)[by_annotator], prepend=-1) != 0
 
@@ -43,20 +38,16 @@ def objects_table(points: pl.DataFrame, numbers: pl.Series, entity: Ints, ontolo
             pl.Series("support", support.round(3)),
             pl.Series("annotators", total(is_new_voter.astype(np.int64))),
             pl.Series("points", np.diff(starts)),
-            _names(points["text"].gather(by_object), starts),
+            _names(codes),
             *(mean(name) for name in BOX if name in points),
         ]
     )
 
 
-def _names(texts: pl.Series, starts: np.ndarray) -> pl.Series:
+def _names(codes: Codes) -> pl.Series:
     """Each object's strings, lower-cased, most given first: `dog (3); puppy`."""
-    typed = pl.Enum(texts.unique())
-    lowered = typed.categories.str.strip_chars().str.to_lowercase()
-    names = lowered.unique().sort()
-    name = string_codes(lowered)[texts.cast(typed).to_physical().to_numpy()]
-    thing = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    is_answer = (names != "").to_numpy()[name]
+    thing, name, names, starts = codes.thing, codes.name, codes.names, codes.object_starts
+    is_answer = name != NO_NAME
     pairs, times = np.unique((thing << 31 | name)[is_answer], return_counts=True)
     order = np.argsort(pairs >> 31 << 31 | (2**31 - 1 - times), kind="stable")
     pairs, times = pairs[order], times[order]

@@ -12,9 +12,11 @@ import polars as pl
 
 from natvocab import __version__
 from natvocab.formats import write_folder
+from natvocab.kernels import Ints
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.result import review
+from natvocab.result.codes import Codes, encode
 from natvocab.result.funnel import funnel_table
 from natvocab.result.objects import objects_table
 from natvocab.result.overrides import Overrides
@@ -65,7 +67,16 @@ class Result:
 
     @cached_property
     def objects(self) -> pl.DataFrame:
-        return objects_table(self.points, self._verdicts["object"], self._answers.entity, self.ontology)
+        return objects_table(self.points, self.codes, self._answers.entity, self.ontology)
+
+    @cached_property
+    def codes(self) -> Codes:
+        return encode(self.marks, self._verdicts["object"].to_numpy())
+
+    @property
+    def entity_rows(self) -> Ints:
+        """Each point's entity as a row of the ontology, or NO_ENTITY."""
+        return self._answers.entity
 
     @cached_property
     def vocabulary(self) -> pl.DataFrame:

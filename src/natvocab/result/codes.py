@@ -1,0 +1,56 @@
+"""The marks' strings as integers, worked out once for the objects and for every analysis."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from natvocab.kernels import Ints, Longs, starts_of
+from natvocab.marks import string_codes
+
+NO_NAME = -1
+
+
+class Codes(NamedTuple):
+    """`annotator`, `name` and `thing` have a row a mark. An object's marks are a ragged row of `by_object`."""
+
+    image_starts: Longs
+    annotator: Ints
+    annotators: pl.Series
+    name: Ints  # a row of `names`, or NO_NAME for an empty text
+    names: pl.Series  # as typed, trimmed and lower-cased, in order
+    thing: Longs  # a row of the objects table
+    by_object: Longs
+    object_starts: Longs
+
+
+def encode(marks: pl.DataFrame, numbers: Ints) -> Codes:
+    """An image's marks are together, and `numbers` has each mark's object, from 0 within its image."""
+    sizes = marks["image"].rle().struct.field("len").to_numpy()
+    image_starts = starts_of(sizes)
+    objects = np.maximum.reduceat(numbers, image_starts[:-1]) + 1 if len(sizes) else sizes
+    thing = np.repeat(starts_of(objects)[:-1], sizes) + numbers
+    annotators, typed = (pl.Enum(marks[column].unique().sort()) for column in ("annotator", "text"))
+    lowered = typed.categories.str.strip_chars().str.to_lowercase().replace("", None)
+    return Codes(
+        image_starts,
+        marks["annotator"].cast(annotators).to_physical().cast(pl.Int32).to_numpy(writable=True),
+        annotators.categories,
+        string_codes(lowered)[marks["text"].cast(typed).to_physical().to_numpy()],
+        lowered.drop_nulls().unique().sort(),
+        thing,
+        # Marks are nearly in this order already, and an object's stay in their own order for exact means.
+        np.argsort(thing, kind="stable"),
+        starts_of(np.bincount(thing)),
+    )
+
+
+def object_numbers(marks: pl.DataFrame) -> Ints:
+    """Number the `object` column within each image, in the order of first marks. An image's marks are together."""
+    keys = pl.DataFrame({"image": marks["image"].rle_id(), "object": string_codes(marks["object"])})
+    first_marks = (
+        keys.with_row_index().select(pl.first("index").over("image", "object")).to_series().to_numpy()
+    )
+    count = np.cumsum(first_marks == np.arange(len(marks)))
+    sizes = np.bincount(keys["image"].to_numpy())
+    return (count[first_marks] - np.repeat(count[starts_of(sizes)[:-1]], sizes)).astype(np.int32)
