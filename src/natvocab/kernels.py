@@ -31,6 +31,14 @@ def kernel(function: Callable[P, T]) -> Callable[P, T]:
     return cast(Callable[P, T], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inner_kernel(function: Callable[P, T]) -> Callable[P, T]:
+    """A kernel that allocates nothing, and so counts no references.
+
+    Counting those of a tuple of arrays on every call costs several times the work of an inner loop.
+    """
+    return cast(Callable[P, T], numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+
+
 def in_slices(work: Callable[[int, int], T], count: int, *, smallest: int) -> list[T]:
     """Call `work(first, stop)` on slices of `range(count)`, none under `smallest`, in threads."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from natvocab.disambiguate import model
-from natvocab.kernels import Floats, Ints, kernel
+from natvocab.kernels import Floats, Ints, inner_kernel, kernel
 from natvocab.normalize import NO_ENTITY, Candidates, Match
 from natvocab.normalize.edits import edit_cost
 from natvocab.normalize.reader import MOST_CANDIDATES
@@ -72,7 +72,7 @@ def prior_senses(candidates: Candidates, graph: Graph) -> Senses:
     return Senses(prior, vector)
 
 
-@kernel
+@inner_kernel
 def add_to_scene(
     scene: Scene, place: int, reading: int, candidates: Candidates, senses: Senses, graph: Graph
 ) -> None:
@@ -82,7 +82,7 @@ def add_to_scene(
     scene.kinds[graph.kind[candidates.entity[candidates.starts[reading]]]] += 1
 
 
-@kernel
+@inner_kernel
 def list_options(
     name: int,
     names: Names,
@@ -151,13 +151,13 @@ def list_options(
     return int(total)
 
 
-@kernel
+@inner_kernel
 def has_entity(candidates: Candidates, reading: int) -> bool:
     first = candidates.starts[reading]
     return bool(first < candidates.starts[reading + 1] and candidates.entity[first] != NO_ENTITY)
 
 
-@kernel
+@inner_kernel
 def hear_object(
     name: int,
     names: Names,
@@ -204,7 +204,7 @@ def hear_object(
             features[option, feature] /= heard + 0.5
 
 
-@kernel
+@inner_kernel
 def hear_scene(
     reading: int,
     scene: Scene,

@@ -21,7 +21,18 @@ from natvocab.disambiguate.context import (
 )
 from natvocab.disambiguate.language import in_another_language
 from natvocab.disambiguate.tables import ONE, Decisions, Evidence, Reason, Tally
-from natvocab.kernels import Bytes, Flags, Floats, Ints, Longs, in_slices, kernel, ragged_rows, starts_of
+from natvocab.kernels import (
+    Bytes,
+    Flags,
+    Floats,
+    Ints,
+    Longs,
+    in_slices,
+    inner_kernel,
+    kernel,
+    ragged_rows,
+    starts_of,
+)
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
 from natvocab.normalize.edits import edit_table
@@ -214,7 +225,7 @@ def _score_images(
             scene.speaker[candidates.head[marks.reading[base + place]]] = -1
 
 
-@kernel
+@inner_kernel
 def _gather_names(
     place: int,
     base: int,
@@ -249,7 +260,7 @@ def _gather_names(
     return count
 
 
-@kernel
+@inner_kernel
 def _judge(
     mark: int, options: Ints, features: Floats, weights: Floats, posterior: Floats, scores: Scores
 ) -> None:
@@ -290,7 +301,7 @@ def _judge(
             scores.doubt[mark] = ONE
 
 
-@kernel
+@inner_kernel
 def _copy_verdict(
     source: int, mark: int, options: Ints, features: Floats, scores: Scores, trace: Trace
 ) -> None:
@@ -305,7 +316,7 @@ def _copy_verdict(
                 trace.features[row, option, feature] = features[option, feature]
 
 
-@kernel
+@inner_kernel
 def _ask_the_mates(
     name: int, base: int, names: Names, count: int, first_of_name: Ints, scores: Scores
 ) -> None:

@@ -4,13 +4,12 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from natvocab.kernels import Bytes, Ints, kernel
+from natvocab.kernels import Bytes, Ints, inner_kernel, kernel
 
 LONGEST_WORD = 40
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 VOWELS = "aeiouy"
 CHEAPEST_EDIT = 25  # a doubled letter, single or the reverse
-CHEAPEST_NEW_LETTER = 35  # any edit that changes which letters the word has
 
 _SOUND_ALIKE = (
     "ck",
@@ -71,7 +70,7 @@ def _replacement_costs() -> Ints:
 _REPLACE = _replacement_costs()
 
 
-@kernel
+@inner_kernel
 def _omitted(meant: Bytes, place: int) -> int:
     if place > 0 and meant[place] == meant[place - 1]:
         return CHEAPEST_EDIT
@@ -79,19 +78,19 @@ def _omitted(meant: Bytes, place: int) -> int:
     return (37 if is_quiet else 43) + _FIRST_LETTER * (place == 0)
 
 
-@kernel
+@inner_kernel
 def _added(typed: Bytes, place: int) -> int:
     letter = typed[place]
     if place > 0 and letter == typed[place - 1]:
         return 30
     if place == len(typed) - 1 and letter in (_E, _S):
-        return CHEAPEST_NEW_LETTER
+        return 35
     is_slip = place > 0 and _NEIGHBOURS[letter - _A, typed[place - 1] - _A]
     is_slip |= place + 1 < len(typed) and _NEIGHBOURS[letter - _A, typed[place + 1] - _A]
     return (50 if is_slip or _IS_VOWEL[letter - _A] or letter == _H else 63) + _FIRST_LETTER * (place == 0)
 
 
-@kernel
+@inner_kernel
 def sound_of(word: Bytes) -> int:
     """The word's run of consonant classes, as in Soundex but whole: equal for sofa and shoba."""
     sound, previous = int(_IS_VOWEL[word[0] - _A]), 0
@@ -103,7 +102,7 @@ def sound_of(word: Bytes) -> int:
     return sound
 
 
-@kernel
+@inner_kernel
 def by_ear(edits: int) -> int:
     """The cost of edits that leave a word's sound whole: who spells by ear makes several at once."""
     return min(edits, 45 + edits * 6 // 10)
@@ -115,7 +114,7 @@ def edit_table() -> Ints:
     return np.empty((LONGEST_WORD + 2, LONGEST_WORD + 1), np.int32)
 
 
-@kernel
+@inner_kernel
 def edit_cost(typed: Bytes, meant: Bytes, limit: int, table: Ints) -> int:
     """The cheapest slips of hand or ear that turn `meant` into `typed`, or anything above `limit`."""
     added = LONGEST_WORD + 1

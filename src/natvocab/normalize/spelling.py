@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.kernels import Bytes, Ints, Longs, kernel, starts_of
+from natvocab.kernels import Bytes, Ints, Longs, inner_kernel, kernel, starts_of
 from natvocab.normalize.edits import (
     CHEAPEST_EDIT,
-    CHEAPEST_NEW_LETTER,
     KEYBOARD,
     LONGEST_WORD,
     VOWELS,
@@ -22,8 +21,10 @@ from natvocab.ontology.lexicon import Lexicon, Role
 
 _MARGIN = 35  # how much less likely than the best a suggestion may be
 _MOST_SUGGESTIONS = 4
-_MOST_LETTERS_ADDED = 3
-_KNOWN_BY_EAR = 105  # only words this common are looked for by sound
+_LENGTHS = 7  # a word may be up to three letters longer or shorter than what was typed
+_COMMON = 105  # words up to this cost are also looked for by sound, and from further away
+_MOST_EDITS, _MOST_EDITS_TO_RARE = 160, 90
+_NEW_LETTER = 37  # the least that it costs to change which letters a word has, but for a final e or s
 _KEY_PAIRS = {a + b for row in KEYBOARD for keys in (row, row[::-1]) for a, b in pairwise(keys)}
 
 
@@ -52,7 +53,7 @@ class _Index(NamedTuple):
 
     letters: Bytes
     starts: Longs
-    by_length: Longs
+    groups: Longs  # for each length, its common words and then its rare ones
     costs: Ints
     masks: Ints  # which letters each word has
     sounds: Ints
@@ -76,7 +77,12 @@ class Speller:
         self._index = _Index(
             letters,
             starts,
-            starts_of(np.bincount(targets["length"].to_numpy(), minlength=LONGEST_WORD + 1)),
+            starts_of(
+                np.bincount(
+                    (2 * targets["length"] + (targets["cost"] > _COMMON)).to_numpy(),
+                    minlength=2 * LONGEST_WORD + 2,
+                )
+            ),
             targets["cost"].cast(pl.Int32).to_numpy(writable=True),
             *_masks_and_sounds(letters, starts),
         )
@@ -91,7 +97,7 @@ class Speller:
         ]
 
 
-@kernel
+@inner_kernel
 def _mask_of(word: Bytes) -> int:
     mask = 0
     for letter in word:
@@ -108,7 +114,7 @@ def _masks_and_sounds(letters: Bytes, starts: Longs) -> tuple[Ints, Ints]:
     return masks, sounds
 
 
-@kernel
+@inner_kernel
 def _bit_count(bits: int) -> int:
     bits -= (bits >> 1) & 0x55555555
     bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
@@ -121,7 +127,7 @@ def _search(
     to_beat: int,
     letters: Bytes,
     starts: Longs,
-    by_length: Longs,
+    groups: Longs,
     costs: Ints,
     masks: Ints,
     sounds: Ints,
@@ -130,22 +136,23 @@ def _search(
     mask, sound, table = _mask_of(typed), sound_of(typed), edit_table()
     best = np.empty((_MOST_SUGGESTIONS + 1, 4), np.int64)
     count, budget = 0, to_beat + _MARGIN
-    for step in range(2 * _MOST_LETTERS_ADDED + 1):
-        gap = (step + 1) // 2
-        length = len(typed) + (gap if step % 2 else -gap)
+    # Common words first: a good match among them spares most of the rare ones.
+    for step in range(2 * _LENGTHS):
+        is_rare, gap = step >= _LENGTHS, (step % _LENGTHS + 1) // 2
+        length = len(typed) + (gap if step % _LENGTHS % 2 else -gap)
         if not 0 < length <= LONGEST_WORD:
             continue
-        for word in range(by_length[length], by_length[length + 1]):
-            limit = budget - costs[word]
-            if limit < CHEAPEST_EDIT * max(gap, 1):
+        for word in range(groups[2 * length + is_rare], groups[2 * length + is_rare + 1]):
+            limit = min(budget - costs[word], _MOST_EDITS_TO_RARE if is_rare else _MOST_EDITS)
+            if limit < CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0):
                 break
-            if sounds[word] == sound and costs[word] <= _KNOWN_BY_EAR:
+            new_letters = max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))
+            if sounds[word] == sound and not is_rare:
                 edits = by_ear(edit_cost(typed, letters[starts[word] : starts[word + 1]], 2 * limit, table))
-            else:
-                new_letters = max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))
-                if CHEAPEST_NEW_LETTER * new_letters > limit:
-                    continue
+            elif _NEW_LETTER * new_letters <= limit:
                 edits = edit_cost(typed, letters[starts[word] : starts[word + 1]], limit, table)
+            else:
+                continue
             if 0 < edits <= limit:
                 total, place = edits + costs[word], count
                 while place > 0 and best[place - 1, 3] > total:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from natvocab.kernels import Bytes, Floats, Ints, Longs, kernel
+from natvocab.kernels import Bytes, Floats, Ints, Longs, inner_kernel, kernel
 
 NO_PARENT = -1
 VECTOR_SCALE = 400  # a unit vector's components are stored times this, as bytes
@@ -25,7 +25,7 @@ class Graph(NamedTuple):
     vectors: NDArray[np.int8]
 
 
-@kernel
+@inner_kernel
 def is_a(graph: Graph, entity: int, ancestor: int) -> bool:
     """NV's e ≤ e', through any parent."""
     found = False
@@ -34,7 +34,7 @@ def is_a(graph: Graph, entity: int, ancestor: int) -> bool:
     return found
 
 
-@kernel
+@inner_kernel
 def shared_information(graph: Graph, first: int, second: int) -> float:
     """How specific the most specific common ancestor is, from 0 to 1 (Resnik's measure)."""
     left, left_stop = graph.ancestor_starts[first], graph.ancestor_starts[first + 1]
@@ -49,7 +49,7 @@ def shared_information(graph: Graph, first: int, second: int) -> float:
     return best
 
 
-@kernel
+@inner_kernel
 def are_linked(graph: Graph, first: int, second: int) -> bool:
     """Whether one is a part of the other, or is mentioned in its gloss."""
     found = False
@@ -60,7 +60,7 @@ def are_linked(graph: Graph, first: int, second: int) -> bool:
     return found
 
 
-@kernel
+@inner_kernel
 def dot(ours: NDArray[np.int8], our_row: int, theirs: NDArray[np.int8], their_row: int) -> int:
     """Summed in integers, so that it is the same on any machine."""
     total = np.int32(0)
@@ -69,7 +69,7 @@ def dot(ours: NDArray[np.int8], our_row: int, theirs: NDArray[np.int8], their_ro
     return int(total)
 
 
-@kernel
+@inner_kernel
 def similarity(graph: Graph, first: int, second: int) -> float:
     """Cosine of the two entities' sentence embeddings."""
     return (
