@@ -23,12 +23,12 @@ def restricted_to(parent: Ints, nodes: Ints) -> Ints:
     place = np.full(len(parent) + 1, NO_PARENT, np.int32)
     place[nodes] = np.arange(len(nodes))
     nearest = np.append(nearest_kept(parent, place[:-1] != NO_PARENT), NO_PARENT)
-    return place[nearest[parent[nodes]]]
+    return place.take(nearest[parent[nodes]])
 
 
 def depths(parent: Ints) -> Ints:
     """How many ancestors each node has."""
-    depth = (parent != NO_PARENT).astype(np.int32)
+    depth: Ints = (parent != NO_PARENT).astype(np.int32)
     for nodes, ancestors in _doubling_jumps(parent):
         depth[nodes] += depth[ancestors]
     return depth

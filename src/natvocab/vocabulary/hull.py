@@ -34,10 +34,10 @@ class Corner:
 
 
 class Hull:
-    """Corners are found on demand, one tree knapsack each. Ties go to the entities with lower numbers.
+    """Corners are found on demand, one tree knapsack each. Ties go to lower-numbered entities.
 
-    Every vocabulary holds the `kept` entities and none of the `barred`. Both leave the forest that is searched,
-    where an entity covers only what no kept one does.
+    Every vocabulary holds the `kept` entities and none of the `barred`. Both leave the forest that is
+    searched, where an entity covers only what no kept one does.
     """
 
     def __init__(self, parent: Ints, points: Longs, size: int, kept: Flags, barred: Flags) -> None:
@@ -55,6 +55,8 @@ class Hull:
         self._parent, self._points = restricted_to(parent, self._free), points[self._free]
         self._total = subtree_sums(parent, np.where(is_covered, 0, points))[self._free]
         self._order = children_first(self._parent)
+        self._choosable = subtree_sums(self._parent, self._points)
+        self._leaves = np.flatnonzero(self._choosable == self._points)
         self._largest_first = np.argsort(-self._points, kind="stable").astype(np.int32)
 
     def corners(self) -> list[Corner]:
@@ -119,13 +121,24 @@ class Hull:
         furthest = self._solve(*_normal(left, right))
         return furthest if _is_above(furthest, left, right) else None
 
+    def _worth_visiting(self, per_exact: int, per_covered: int) -> Ints:
+        """The postorder without each subtree that is worth less, at best, than `size` leaves each at worst.
+
+        A vocabulary that used it would gain by taking some of those leaves instead. Counts have a long tail,
+        so this leaves few.
+        """
+        if len(self._leaves) < self._size:
+            return self._order
+        at_worst = per_exact * self._points[self._leaves] + min(per_covered, 0) * self._total[self._leaves]
+        at_best = per_exact * self._choosable + max(per_covered, 0) * self._total
+        return self._order.compress(at_best[self._order] >= np.partition(at_worst, -self._size)[-self._size])
+
     def _solve(self, per_exact: int, per_covered: int) -> Corner:
         kept = self._kept
         if not self._size:
             return replace(kept, per_exact=per_exact, per_covered=per_covered)
-        tops = best_tops(
-            self._parent, self._order, self._points, self._total, self._size, per_exact, per_covered
-        )
+        order = self._worth_visiting(per_exact, per_covered)
+        tops = best_tops(self._parent, order, self._points, self._total, self._size, per_exact, per_covered)
         is_top = np.zeros(len(self._parent), np.bool_)
         is_top[tops] = True
         is_under = (nearest_kept(self._parent, is_top) >= 0) & ~is_top

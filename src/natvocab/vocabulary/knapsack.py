@@ -22,7 +22,7 @@ _LOWEST = -(2**63)
 def best_tops(
     parent: Ints, order: Ints, points: Longs, total: Longs, size: int, per_exact: int, per_covered: int
 ) -> Ints:
-    """The tops of a best vocabulary, where `order` is a postorder and `per_exact` is positive."""
+    """The tops of a best vocabulary, among the entities of the postorder `order`. `per_exact` is positive."""
     count = len(parent)
     stack = np.empty((3, 2 * count + 2), np.int64)
     scratch = np.empty((3, size + 1), np.int64)
@@ -30,8 +30,8 @@ def best_tops(
     starts = np.zeros(count + 2, np.int64)
     owner = np.empty(count + 1, np.int32)  # the parent of the subtrees that a table is about
     height, used = 0, np.int64(0)
-    for step in range(count + 1):
-        node = order[step] if step < count else NO_PARENT
+    for step in range(len(order) + 1):
+        node = order[step] if step < len(order) else NO_PARENT
         # Joining siblings only when their tables are alike in width keeps the number of unions small.
         while height > 1 and owner[height - 1] == owner[height - 2]:
             low, middle, stop = starts[height - 2], starts[height - 1], starts[height]
