@@ -32,7 +32,10 @@ FOLDS = 5
 # Unknown words are too rare here to fit. They weigh as much as kinship without similarity, which puts them
 # between related and unrelated names.
 TIED = {"doubt": "kinship"}
-FITTED = [feature for feature in Weights._fields if feature not in TIED]
+# Set by reasoning, at a small cost in F1: the sets have few images with two or three marks, and dense gives
+# one object the names of its parts and neighbours.
+PRIORS = {"beyond_reach": -4.0, "extent_gap": -3.0}
+FITTED = [feature for feature in Weights._fields if feature not in TIED | PRIORS]
 
 
 @dataclass(frozen=True)
@@ -127,7 +130,7 @@ def fit(sets: list[Pairs], held_out: int | None = None) -> dict[str, float]:
         importance.append(np.full(kept.sum(), 10_000 / pairs.is_same[kept].sum()))
     model = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
     model.fit(np.concatenate(features).astype(float), np.concatenate(is_same), np.concatenate(importance))
-    return with_ties(dict(zip(FITTED, model.coef_[0].round(2).tolist(), strict=True)))
+    return with_ties(dict(zip(FITTED, model.coef_[0].round(2).tolist(), strict=True))) | PRIORS
 
 
 def main() -> None:

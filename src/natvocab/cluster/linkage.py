@@ -114,7 +114,7 @@ def _best_partner(
 def _reassign(odds: Odds, annotator: Ints, group: Ints, threshold: int) -> None:
     """Undo early greed: move each mark to its best outside partner's group where that raises the total.
 
-    If its annotator has a mark there already, the two change places.
+    If its annotator has a mark there already, the two change places, provided that both then fit.
     """
     count, width = odds.shape
     padded = np.zeros(width, np.int32)
@@ -132,12 +132,14 @@ def _reassign(odds: Odds, annotator: Ints, group: Ints, threshold: int) -> None:
             rival = max(
                 rival, other if (group[other] == away) & (annotator[other] == annotator[mark]) else -1
             )
-        gain = 0
+        gain = rival_at_home = 0
         for other in range(count):
             side = int(group[other] == away) - int(group[other] == home)
             if side and annotator[other] != annotator[mark]:
                 gain += side * (odds[mark, other] - (threshold if rival < 0 else odds[rival, other]))
-        if gain > 0:
+                if rival >= 0 and side < 0:
+                    rival_at_home += odds[rival, other] - threshold
+        if gain > 0 and rival_at_home >= 0:
             group[mark] = padded[mark] = away
             if rival >= 0:
                 group[rival] = padded[rival] = home

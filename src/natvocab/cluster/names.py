@@ -18,6 +18,7 @@ EXTENTS_FILE = Path(__file__).parent / "extents.csv"
 
 NO_NAME = -1
 _USUAL_EXTENT = 0.16
+_HARMLESS_GAP = 2.0  # in nats over both axes: the table is only a rough guide
 _UNLIKELY = 4 * PENALTY_PER_NAT  # a pair of candidates this far behind the likeliest says nothing
 
 
@@ -27,23 +28,24 @@ class Names(NamedTuple):
     starts: Longs
     entity: Ints
     penalty: Ints
-    alias: Ints  # the first reading with the same candidates
+    alias: Ints  # the first reading of the same vertex
     name: Ints  # the likeliest entity, else a code for the string, else NO_NAME
     doubt: Singles
-    extent: Singles  # the logs of the usual width and height
+    extent: Singles  # the usual width and height, as shares of the image
+    log_extent: Singles
 
 
 def describe_names(candidates: Candidates, ontology: Ontology) -> Names:
     starts, entity, penalty = candidates.starts, candidates.entity, candidates.penalty
     graph = ontology.graph
     likeliest = np.where(np.diff(starts) > 0, np.append(entity, NO_ENTITY)[starts[:-1]], NO_ENTITY)
-    name = np.where(likeliest == NO_ENTITY, len(graph.parent) + candidates.key, likeliest)
-    name[candidates.match == Match.NO_ANSWER] = NO_NAME
-    _, first, inverse = np.unique(candidates.vertex, return_index=True, return_inverse=True)
-    doubt, extent = _doubts_and_extents(starts, entity, penalty, graph, *_extent_table(ontology))
-    return Names(
-        starts, entity, penalty, first[inverse].astype(np.int32), name.astype(np.int32), doubt, extent
-    )
+    is_silent = candidates.match == Match.NO_ANSWER
+    _, first, inverse = np.unique(candidates.vertex * ~is_silent, return_index=True, return_inverse=True)
+    alias = first[inverse].astype(np.int32)
+    name = np.where(likeliest == NO_ENTITY, len(graph.parent) + alias, likeliest).astype(np.int32)
+    name[is_silent] = NO_NAME
+    doubt, log_extent = _doubts_and_extents(starts, entity, penalty, graph, *_extent_table(ontology))
+    return Names(starts, entity, penalty, alias, name, doubt, np.exp(log_extent), log_extent)
 
 
 @lru_cache(maxsize=8)
@@ -60,7 +62,7 @@ def _extent_table(ontology: Ontology) -> tuple[Ints, Floats]:
 def _doubts_and_extents(
     starts: Longs, entity: Ints, penalty: Ints, graph: Graph, row: Ints, table: Floats
 ) -> tuple[Singles, Singles]:
-    """Means over each reading's candidates. An entity has the extent of its most specific listed ancestor."""
+    """Means over each reading's candidates. An entity is as large as its most specific listed ancestor."""
     doubt = np.empty(len(starts) - 1, np.float32)
     extent = np.empty((len(starts) - 1, 2), np.float32)
     for reading in range(len(doubt)):
@@ -105,9 +107,9 @@ def affinities(readings: Ints, names: Names, graph: Graph, weights: Weights, lat
                 doubt = max(names.doubt[ours], names.doubt[theirs])
                 odds = weights.kinship * kinship + weights.doubt * doubt * (1 - kinship)
                 if min(our_name, their_name) >= 0 and max(our_name, their_name) < len(graph.parent):
-                    gap = abs(names.extent[ours, 0] - names.extent[theirs, 0])
-                    gap += abs(names.extent[ours, 1] - names.extent[theirs, 1])
-                    odds += weights.extent_gap * gap
+                    gap = abs(names.log_extent[ours, 0] - names.log_extent[theirs, 0])
+                    gap += abs(names.log_extent[ours, 1] - names.log_extent[theirs, 1])
+                    odds += weights.extent_gap * max(gap - _HARMLESS_GAP, 0.0) * (1 - kinship)
                     odds += weights.similarity * similarity(graph, our_name, their_name)
                     odds += weights.same_kind * (graph.kind[our_name] == graph.kind[their_name])
             affinity[first, second] = affinity[second, first] = np.int16(odds * ODDS_SCALE)

@@ -1,5 +1,8 @@
 """The stage itself. Marks with a given object, with geometry and with neither are grouped separately."""
 
+from contextlib import nullcontext
+from threading import Lock
+
 import numpy as np
 
 from natvocab.cluster.linkage import Linkage
@@ -15,7 +18,9 @@ from natvocab.ontology import Ontology
 from natvocab.settings import MAX_MARKS_PER_IMAGE, Settings
 
 _IMAGES_PER_SLICE = 64
+# An image takes 4 bytes a pair of marks, so the huge ones take turns.
 _MARKS_IN_A_HUGE_IMAGE = 2_000
+_HUGE_IMAGE_TURN = Lock()
 
 
 def cluster(
@@ -57,7 +62,10 @@ def _subset(marks: Marks, chosen: Flags) -> tuple[Longs, Marks]:
     rows = np.flatnonzero(chosen)
     if len(rows) == len(chosen):
         return rows, marks
-    return rows, Marks(np.searchsorted(rows, marks.image_starts), *(column[rows] for column in marks[1:]))
+    starts = np.searchsorted(rows, marks.image_starts)
+    return rows, Marks(
+        starts, marks.annotator[rows], marks.reading[rows], marks.box[rows], marks.given_object[rows]
+    )
 
 
 def _by_eq_1(marks: Marks) -> Ints:
@@ -78,9 +86,10 @@ def _by_votes(
 
     def work(first: int, stop: int) -> None:
         starts = marks.image_starts[first : stop + 1]
-        voted_objects(
-            starts, marks.box, marks.annotator, marks.reading, names, graph, weights, linkage, leader
-        )
+        with _HUGE_IMAGE_TURN if np.diff(starts).max() > _MARKS_IN_A_HUGE_IMAGE else nullcontext():
+            voted_objects(
+                starts, marks.box, marks.annotator, marks.reading, names, graph, weights, linkage, leader
+            )
 
     in_slices(work, len(marks.image_starts) - 1, smallest=_IMAGES_PER_SLICE)
     return leader

@@ -1,7 +1,5 @@
 """The default method: objects to which each annotator gives at most one vote."""
 
-import math
-
 import numpy as np
 
 from natvocab.cluster.geometry import area, overlap
@@ -12,13 +10,15 @@ from natvocab.cluster.weights import Weights, weights_from
 from natvocab.kernels import Floats, Ints, Longs, kernel
 from natvocab.ontology.graph import Graph
 
-BY_PLACE = Linkage(threshold=-1.0, floor=-6.0, complement=1.0, most_complement=4.0)
+BY_PLACE = Linkage(threshold=-0.75, floor=-6.0, complement=1.0, most_complement=4.0)
 # Without geometry nothing is fitted: namesakes join first, then kin, and no others.
 BY_NAME = Linkage(threshold=0.25, floor=0.0, complement=0.0, most_complement=0.0)
 NAME_WEIGHTS = weights_from({"namesakes": 2.0, "kinship": 1.0})
 
-# A second click is within both of these of the first on each axis, and a second box overlaps this much.
-_REPEAT_OF_IMAGE, _REPEAT_OF_EXTENT, _REPEAT_OVERLAP = 0.015, 0.07, 0.85
+# A repeated click is within all these shares of the first on each axis. The spacing is that of the
+# annotator's marks of that name, spread evenly: whoever counts cells or a crowd means every click.
+_REPEAT_OF_IMAGE, _REPEAT_OF_EXTENT, _REPEAT_OF_SPACING = 0.015, 0.07, 0.03
+_REPEAT_OVERLAP = 0.85
 
 
 @kernel
@@ -39,46 +39,50 @@ def voted_objects(
         first, stop = image_starts[image], image_starts[image + 1]
         if stop - first < 2:
             continue
-        vote = np.empty(stop - first, np.int32)
-        boxes, voters = np.empty((stop - first, 4)), np.empty(stop - first, np.int32)
-        readings = np.empty(stop - first, np.int32)
-        votes = 0
-        for mark in range(first, stop):
-            earlier = _repeated(box, annotator, reading, names, first, mark)
-            vote[mark - first] = votes if earlier == mark else vote[earlier - first]
-            if earlier == mark:
-                for corner in range(4):
-                    boxes[votes, corner] = box[mark, corner]
-                voters[votes], readings[votes] = annotator[mark], reading[mark]
-                votes += 1
-        odds = pair_odds(
-            boxes[:votes], voters[:votes], readings[:votes], names, graph, weights, place, latest
-        )
-        group = linked_groups(odds, voters[:votes], _distinct(voters[:votes]), linkage)
+        vote, votes = _votes(box[first:stop], annotator[first:stop], reading[first:stop], names)
+        boxes, voters, readings = np.empty((votes, 4)), np.empty(votes, np.int32), np.empty(votes, np.int32)
+        for mark in range(stop - 1, first - 1, -1):  # backwards, so that a vote is its first mark
+            row = vote[mark - first]
+            voters[row], readings[row] = annotator[mark], reading[mark]
+            for corner in range(4):
+                boxes[row, corner] = box[mark, corner]
+        odds = pair_odds(boxes, voters, readings, names, graph, weights, place, latest)
+        group = linked_groups(odds, voters, _distinct(voters), linkage)
         for mark in range(first, stop):
             leader[mark] = first + group[vote[mark - first]]
 
 
 @kernel
-def _repeated(box: Floats, annotator: Ints, reading: Ints, names: Names, first: int, mark: int) -> int:
-    """An earlier mark that this one's annotator made again, else the mark itself. Marks are sorted by x."""
-    for earlier in range(mark - 1, first - 1, -1):
-        across = (box[mark, 0] + box[mark, 2] - box[earlier, 0] - box[earlier, 2]) / 2
-        if not across <= _REPEAT_OF_IMAGE:
-            break
-        if annotator[earlier] != annotator[mark] or names.name[reading[earlier]] != names.name[reading[mark]]:
-            continue
-        down = abs(box[mark, 1] + box[mark, 3] - box[earlier, 1] - box[earlier, 3]) / 2
-        if area(box, mark) > 0 and area(box, earlier) > 0:
-            if overlap(box, mark, earlier) >= _REPEAT_OVERLAP:
-                return earlier
-        elif (
-            down <= _REPEAT_OF_IMAGE
-            and across <= _REPEAT_OF_EXTENT * math.exp(names.extent[reading[mark], 0])
-            and down <= _REPEAT_OF_EXTENT * math.exp(names.extent[reading[mark], 1])
-        ):
-            return earlier
-    return mark
+def _votes(box: Floats, annotator: Ints, reading: Ints, names: Names) -> tuple[Ints, int]:
+    """Number an image's marks, giving an annotator's repeat the number of the mark that it repeats.
+
+    Marks are sorted by x, so the search for that mark is short. Marks without geometry are never repeats.
+    """
+    vote, votes = np.empty(len(box), np.int32), 0
+    for mark in range(len(box)):
+        vote[mark], ours, namesakes = votes, reading[mark], 0
+        for earlier in range(mark - 1, -1, -1):
+            across = (box[mark, 0] + box[mark, 2] - box[earlier, 0] - box[earlier, 2]) / 2
+            if not across <= _REPEAT_OF_IMAGE:
+                break
+            if annotator[earlier] != annotator[mark] or names.name[reading[earlier]] != names.name[ours]:
+                continue
+            if area(box, mark) > 0 and area(box, earlier) > 0:
+                is_repeat = overlap(box, mark, earlier) >= _REPEAT_OVERLAP
+            else:
+                down = abs(box[mark, 1] + box[mark, 3] - box[earlier, 1] - box[earlier, 3]) / 2
+                of_extent = max(across / names.extent[ours, 0], down / names.extent[ours, 1])
+                is_repeat = down <= _REPEAT_OF_IMAGE and of_extent <= _REPEAT_OF_EXTENT
+                if is_repeat and not namesakes:
+                    for other in range(len(box)):
+                        is_namesake = names.name[reading[other]] == names.name[ours]
+                        namesakes += is_namesake and annotator[other] == annotator[mark]
+                is_repeat &= max(across, down) ** 2 * namesakes <= _REPEAT_OF_SPACING**2
+            if is_repeat:
+                vote[mark] = vote[earlier]
+                break
+        votes += vote[mark] == votes
+    return vote, votes
 
 
 @kernel

@@ -19,7 +19,7 @@ _ZERO = np.float32(0)
 
 
 class Weights(NamedTuple):
-    """Lengths enter as logarithms. A feature of one mark is summed over the two."""
+    """Distances and extents enter as logarithms. A feature of one mark is summed over the two."""
 
     bias: np.float32 = _ZERO
     # Place
@@ -27,6 +27,7 @@ class Weights(NamedTuple):
     across: np.float32 = _ZERO  # each axis also counts alone, since many things are long and thin
     down: np.float32 = _ZERO
     extent: np.float32 = _ZERO
+    beyond_reach: np.float32 = _ZERO  # further apart than such a thing is ever large
     # The image's own spacing
     nearest_own: np.float32 = _ZERO  # to the same annotator's next mark
     nearest_other: np.float32 = _ZERO
@@ -40,12 +41,12 @@ class Weights(NamedTuple):
     kinship: np.float32 = _ZERO  # a candidate of one is, or is a kind of, a candidate of the other
     similarity: np.float32 = _ZERO
     same_kind: np.float32 = _ZERO
-    extent_gap: np.float32 = _ZERO
+    extent_gap: np.float32 = _ZERO  # unrelated and far apart in size, as a dog and its collar are
     doubt: np.float32 = _ZERO  # the chance that a name means nothing in the ontology
-    # Only with boxes
+    # Two boxes have these instead of every term for place and spacing
     two_boxes: np.float32 = _ZERO
     overlap: np.float32 = _ZERO
-    log_overlap: np.float32 = _ZERO
+    # A point and a box
     point_inside: np.float32 = _ZERO
     point_outside: np.float32 = _ZERO
 
