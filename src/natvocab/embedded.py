@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from natvocab.cluster import cluster
 from natvocab.disambiguate import MEANING_SCHEMA, resolve, weigh
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, read_marks, read_table
-from natvocab.marks import as_arrays, in_canonical_order
+from natvocab.marks import as_arrays, distinct_texts, in_canonical_order
 from natvocab.normalize import normalize
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
@@ -31,6 +32,8 @@ def build(
     units: Units | None = None,
     image_size: tuple[int, int] | None = None,
     skip_bad: bool = False,
+    text_fields: Sequence[str] = (),
+    match_file_names: bool = False,
     on_step: Callable[[str], object] = lambda step: None,
 ) -> Result:
     """Find the objects, meanings and vocabulary of annotations: paths, or Polars or pandas frames.
@@ -39,18 +42,33 @@ def build(
     Raises InputError, with the cause and the fix, for input that cannot be used.
     """
     settings = Settings(method=method, tagger=tagger)
-    options = ReadOptions(columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad)
+    options = ReadOptions(
+        columns=columns or {},
+        units=units,
+        image_size=image_size,
+        skip_bad=skip_bad,
+        text_fields=text_fields,
+        match_file_names=match_file_names,
+    )
     steps = iter(STEPS)
 
     on_step(next(steps))
     ontology = load_ontology(ontology)
     pinned = load_overrides(overrides, ontology)
-    loaded = read_marks(sources if isinstance(sources, list | tuple) else [sources], options)
-    ordered = in_canonical_order(loaded.marks)
-    marks, texts = as_arrays(ordered)
+    # Polars works without the GIL, so the table is read and sorted while Python loads and matches words.
+    with ThreadPoolExecutor(1) as background:
+        reading = background.submit(
+            read_marks, sources if isinstance(sources, list | tuple) else [sources], options
+        )
+        normalize([], ontology, settings)
+        loaded = reading.result()
 
-    on_step(next(steps))
-    readings = normalize(texts, ontology, settings)
+        on_step(next(steps))
+        arranging = background.submit(
+            lambda: (ordered := in_canonical_order(loaded.marks), as_arrays(ordered)[0])
+        )
+        readings = normalize(distinct_texts(loaded.marks), ontology, settings)
+        ordered, marks = arranging.result()
 
     on_step(next(steps))
     objects = cluster(marks, readings.candidates, ontology, settings)

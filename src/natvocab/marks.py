@@ -48,7 +48,11 @@ def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:
         box=np.require(ordered.select(corners).to_numpy(order="c"), np.float64, "CW"),
         given_object=string_codes(ordered["object"]),
     )
-    return marks, ordered["text"].unique().sort().to_list()
+    return marks, distinct_texts(ordered)
+
+
+def distinct_texts(table: pl.DataFrame) -> list[str]:
+    return table["text"].unique().sort().to_list()
 
 
 def _ranks(strings: pl.Series) -> pl.Series:

@@ -1,5 +1,7 @@
 """The `natvocab` command. Each subcommand is a module that imports the library only when it runs."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -13,6 +15,15 @@ from natvocab.errors import NatvocabError
 COMMANDS = {
     "build": "build",
     "explain": "explain",
+    "convert": "convert",
+    "up": "up",
+    "send": "send",
+    "status": "status",
+    "watch": "watch",
+    "export": "export",
+    "dataset": "dataset",
+    "serve": "serve",
+    "worker": "worker",
 }
 
 
@@ -44,3 +55,6 @@ def main() -> None:
     Example:
       natvocab build clicks.csv --out out --size 80
     """
+    # Numba and the lexicon make some 300,000 lasting objects, and collecting among them wastes a tenth of a build.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

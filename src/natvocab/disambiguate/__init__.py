@@ -5,8 +5,9 @@ gives evidence that adds up over images. `resolve` turns the sums into a meaning
 the other marks follow.
 """
 
-from natvocab.disambiguate.stage import Weighing, resolve, weigh
+from natvocab.disambiguate.stage import resolve, weigh
 from natvocab.disambiguate.tables import EVIDENCE_SCHEMA, MEANING_SCHEMA, VERDICT_SCHEMA, Evidence, Reason
+from natvocab.disambiguate.weighing import Weighing
 
 __all__ = [
     "EVIDENCE_SCHEMA",

@@ -2,54 +2,60 @@
 
 import numpy as np
 
-from natvocab.kernels import Floats, Ints, Longs, kernel
+from natvocab.kernels import Floats, Ints, Longs, inner_kernel, kernel
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology.graph import NO_PARENT
 
 
 @kernel
-def consensus(starts: Longs, annotator: Ints, entity: Ints, parent: Ints) -> tuple[Ints, Floats]:
-    """Each object's entity, and the share of its annotators who named that or a kind of it.
+def consensus(
+    starts: Longs, by_object: Longs, annotator: Ints, entity: Ints, parent: Ints
+) -> tuple[Ints, Floats, Ints]:
+    """Each object's entity, the share of its voters who named that or a kind of it, and its annotators.
 
-    Marks come by object and then by annotator. Of the entities that somebody named, the deepest with a
-    majority wins; without one, the best supported. Annotators who named no entity do not vote.
+    An object's marks are a ragged row of `by_object`. Of the entities that somebody named, the deepest with
+    a majority wins; without one, the best supported. An annotator who named no entity does not vote.
     """
-    labels = np.full(len(starts) - 1, NO_ENTITY, np.int32)
-    shares = np.zeros(len(labels))
-    support, named = np.zeros(len(parent), np.int32), np.zeros(len(parent), np.int32)
+    count = len(starts) - 1
+    labels, shares, annotators = np.empty(count, np.int32), np.empty(count), np.zeros(count, np.int32)
+    support, named = np.zeros(len(parent), np.int64), np.zeros(len(parent), np.int64)
     last_voter = np.full(len(parent), -1, np.int64)
+    # Each annotator's marks on the object are a linked list.
+    latest, earlier = np.full(len(annotator), -1, np.int64), np.empty(len(annotator), np.int64)
     voter = 0
-    for thing in range(len(labels)):
-        first, stop = starts[thing], starts[thing + 1]
-        if stop - first == 1:
-            labels[thing], shares[thing] = entity[first], entity[first] != NO_ENTITY
-            continue
-        voter_before, previous = voter, -1
-        for mark in range(first, stop):
-            node = entity[mark]
-            if node == NO_ENTITY:
-                continue
-            voter += annotator[mark] != previous
-            previous = annotator[mark]
-            named[node] += 1
-            while node != NO_PARENT and last_voter[node] != voter:
-                support[node] = support[node] + 1 if last_voter[node] > voter_before else 1
-                last_voter[node], node = voter, parent[node]
-        voters, best = voter - voter_before, (0, 0, 0, 0)
-        for mark in range(first, stop):
-            if entity[mark] != NO_ENTITY:
-                depth, node = 0, entity[mark]
-                while node != NO_PARENT:
-                    depth, node = depth + 1, parent[node]
-                node = entity[mark]
-                rank = (
-                    depth * (2 * support[node] > voters),
-                    np.int64(support[node]),
-                    np.int64(named[node]),
-                    -np.int64(node),
-                )
-                if rank > best:
-                    labels[thing], shares[thing], best = node, support[node] / voters, rank
-        for mark in range(first, stop):
+    for thing in range(count):
+        marks, first_voter = by_object[starts[thing] : starts[thing + 1]], voter
+        for mark in marks:
+            earlier[mark], latest[annotator[mark]] = latest[annotator[mark]], mark
+        for own in marks:
+            mark, has_voted = latest[annotator[own]], False
+            annotators[thing] += mark >= 0
+            latest[annotator[own]] = -1
+            while mark >= 0:
+                node, mark = entity[mark], earlier[mark]
+                if node != NO_ENTITY:
+                    named[node], has_voted = named[node] + 1, True
+                while node != NO_PARENT and last_voter[node] != voter:
+                    support[node] = support[node] + 1 if last_voter[node] >= first_voter else 1
+                    last_voter[node], node = voter, parent[node]
+            voter += has_voted
+        label = labels[thing] = _best(marks, entity, parent, support, named, voter - first_voter)
+        shares[thing] = 0 if label == NO_ENTITY else support[label] / (voter - first_voter)
+        for mark in marks:
             named[entity[mark]] = 0
-    return labels, shares
+    return labels, shares, annotators
+
+
+@inner_kernel
+def _best(marks: Longs, entity: Ints, parent: Ints, support: Longs, named: Longs, voters: int) -> int:
+    label, best = NO_ENTITY, (0, 0, 0, 0)
+    for mark in marks:
+        candidate = int(entity[mark])
+        if candidate != NO_ENTITY and candidate != label:
+            depth, node = 0, candidate
+            while node != NO_PARENT and 2 * support[candidate] > voters:
+                depth, node = depth + 1, parent[node]
+            rank = (depth, support[candidate], named[candidate], -np.int64(candidate))
+            if rank > best:
+                label, best = candidate, rank  # type: ignore[assignment]
+    return label

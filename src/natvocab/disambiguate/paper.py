@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from natvocab.disambiguate.tables import Decisions, Evidence, Meaning, Reason, Sums, Tally
+from natvocab.disambiguate.tables import Decisions, Evidence, Meaning, Reason, SlotTally, Sums, Tally
 from natvocab.kernels import Ints, Longs, kernel, ragged_rows
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
@@ -14,7 +14,7 @@ from natvocab.ontology.lexicon import word_key
 
 def weigh(
     marks: Marks, objects: Ints, readings: Readings, ontology: Ontology
-) -> tuple[Decisions, list[Tally]]:
+) -> tuple[Decisions, list[Tally | SlotTally]]:
     candidates = readings.candidates
     senses = np.diff(candidates.starts)[marks.reading]
     answered = candidates.match[marks.reading] != Match.NO_ANSWER
@@ -29,16 +29,16 @@ def weigh(
 
     ours, theirs = _edges(marks, objects, candidates)
     unrecognized = senses[ours] == 0
-    neighbour = candidates.vertex[marks.reading[theirs[unrecognized]]]
+    neighbour = marks.reading[theirs[unrecognized]]
     edge, edge_slot = ragged_rows(candidates.starts, marks.reading[ours])
     kinship = _kinship(candidates.entity[edge_slot], marks.reading[theirs[edge]], candidates, ontology.graph)
 
-    mark, slot = ragged_rows(candidates.starts, marks.reading)
+    everyone = np.arange(len(objects))
     lost = np.flatnonzero(answered & (senses == 0))
     return decisions, [
-        Tally(Evidence.PRIOR, mark, candidates.entity[slot], np.ones_like(mark)),
+        SlotTally(Evidence.PRIOR, everyone, np.ones(len(candidates.entity), np.int64)),
         Tally(Evidence.PRIOR, lost, np.full_like(lost, NO_ENTITY), np.ones_like(lost)),
-        Tally(Evidence.NAMED, mark, candidates.entity[slot], _is_named(readings, ontology)[slot]),
+        SlotTally(Evidence.NAMED, everyone, _is_named(readings, ontology)),
         Tally(Evidence.KINSHIP, ours[edge], candidates.entity[edge_slot], kinship),
         Tally(Evidence.NEIGHBOUR, ours[unrecognized], neighbour, np.ones_like(neighbour)),
     ]

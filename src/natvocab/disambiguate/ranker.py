@@ -20,7 +20,7 @@ from natvocab.disambiguate.context import (
     prior_senses,
 )
 from natvocab.disambiguate.language import in_another_language
-from natvocab.disambiguate.tables import ONE, Decisions, Evidence, Reason, Tally
+from natvocab.disambiguate.tables import ONE, Decisions, Evidence, Reason, SlotTally, Tally
 from natvocab.kernels import (
     Bytes,
     Flags,
@@ -50,6 +50,7 @@ class Scores(NamedTuple):
     entity: Ints
     probability: Ints
     reason: Bytes
+    told: Flags  # whether context says anything
     slot_starts: Longs
     sense: Ints  # ragged, a value for each candidate of the mark
     supported: Ints  # for a word that may be new, what its object's other names mean
@@ -68,7 +69,7 @@ class Trace(NamedTuple):
 
 def weigh(
     marks: Marks, objects: Ints, readings: Readings, ontology: Ontology, fitted: model.Model
-) -> tuple[Decisions, list[Tally]]:
+) -> tuple[Decisions, list[Tally | SlotTally]]:
     candidates = readings.candidates
     senses = prior_senses(candidates, ontology.graph)
     scores, _ = score(marks, objects, candidates, senses, ontology.graph, fitted.weights)
@@ -80,21 +81,14 @@ def weigh(
         scores.follows, scores.entity, confidence * (scores.entity != NO_ENTITY), scores.reason
     )
 
-    value = np.flatnonzero(scores.sense)
-    seen = np.searchsorted(scores.slot_starts, value, "right") - 1
-    seen_slot = candidates.starts[marks.reading[seen]] + value - scores.slot_starts[seen]
-    followers = np.flatnonzero(scores.follows)
-    follower, slot = ragged_rows(candidates.starts, marks.reading[followers])
-    doubted = np.flatnonzero(scores.doubt)
+    told = np.flatnonzero(scores.told)
+    seen, slot = ragged_rows(candidates.starts, marks.reading[told])
+    _, value = ragged_rows(scores.slot_starts, told)
+    followers, doubted = np.flatnonzero(scores.follows), np.flatnonzero(scores.doubt)
     return decisions, [
-        Tally(
-            Evidence.PRIOR,
-            followers[follower],
-            candidates.entity[slot],
-            np.round(ONE * senses.prior).astype(np.int64)[slot],
-        ),
+        SlotTally(Evidence.PRIOR, followers, np.round(ONE * senses.prior).astype(np.int64)),
         Tally(Evidence.MATCH, followers, match[followers], np.ones_like(followers)),
-        Tally(Evidence.SENSE, seen, candidates.entity[seen_slot], scores.sense[value]),
+        Tally(Evidence.SENSE, told[seen], candidates.entity[slot], scores.sense[value]),
         Tally(Evidence.SUPPORT, doubted, scores.supported[doubted], scores.support[doubted]),
         Tally(
             Evidence.SUPPORT,
@@ -122,6 +116,7 @@ def score(
         entity=np.full(count, NO_ENTITY, np.int32),
         probability=np.zeros(count, np.int32),
         reason=(in_another_language(marks, candidates) * np.uint8(Reason.OTHER_LANGUAGE)),
+        told=np.zeros(count, np.bool_),
         slot_starts=slot_starts,
         sense=np.zeros(slot_starts[-1], np.int32),
         supported=np.zeros(count, np.int32),
@@ -295,6 +290,7 @@ def _judge(
     scores.follows[mark] = options[best] == NO_ENTITY or not (is_slip or by_object + by_scene >= _DECISIVE)
     # One object is one observation, however many gave it this name.
     telling = min(abs(by_object + by_scene) / _DECISIVE, 1.0)
+    scores.told[mark] = telling > 0
     for option in range(scores.slot_starts[mark + 1] - scores.slot_starts[mark]):
         scores.sense[scores.slot_starts[mark] + option] = round(ONE * telling * posterior[option] / total)
         if options[option] == NO_ENTITY:

@@ -1,51 +1,17 @@
 """The two steps of disambiguation, for either method."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from natvocab.disambiguate import corpus, paper, ranker
 from natvocab.disambiguate.model import Model, shipped_model
-from natvocab.disambiguate.tables import EVIDENCE_SCHEMA, MEANING_SCHEMA, Evidence, Sums, Tally
-from natvocab.kernels import Ints, Longs
+from natvocab.disambiguate.tables import EVIDENCE_SCHEMA, MEANING_SCHEMA, Evidence, Sums
+from natvocab.disambiguate.weighing import Weighing
+from natvocab.kernels import Ints
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Readings
 from natvocab.ontology import Ontology
 from natvocab.settings import Settings
-
-
-@dataclass(frozen=True)
-class Weighing:
-    """What a batch of images says by itself. `verdicts` has a row for each mark."""
-
-    verdicts: pl.DataFrame
-    _tallies: list[Tally]
-    _image_starts: Longs
-    _ontology: Ontology
-
-    def evidence(self, *, by_image: bool = False) -> pl.DataFrame:
-        """The batch's evidence, summed; `by_image` keeps images apart, by their number in the batch."""
-        lengths = [len(tally.mark) for tally in self._tallies]
-        mark = np.concatenate([tally.mark for tally in self._tallies])
-        keys = {
-            "vertex": self.verdicts["vertex"].to_numpy()[mark],
-            "kind": np.repeat(np.array([tally.kind for tally in self._tallies], np.uint8), lengths),
-            "target": np.concatenate([tally.target for tally in self._tallies], dtype=np.int64),
-        }
-        if by_image:
-            keys = {
-                "image": (np.searchsorted(self._image_starts, mark, "right") - 1).astype(np.int32),
-                **keys,
-            }
-        weight = np.concatenate([tally.weight for tally in self._tallies], dtype=np.int64)
-        summed = pl.DataFrame({**keys, "weight": weight}).group_by(*keys).sum().filter(pl.col("weight") > 0)
-        is_number = np.isin(summed["kind"].to_numpy(), (Evidence.MATCH, Evidence.NEIGHBOUR))
-        ids = self._ontology.column("entity", np.where(is_number, NO_ENTITY, summed["target"].to_numpy()))
-        target = (
-            pl.when(pl.Series(is_number)).then(pl.col("target").cast(pl.String)).otherwise(ids.fill_null(""))
-        )
-        return summed.with_columns(target=target)
 
 
 def weigh(
@@ -74,7 +40,7 @@ def weigh(
             "reason": decisions.reason * ~decisions.follows,
         }
     )
-    return Weighing(verdicts, tallies, marks.image_starts, ontology)
+    return Weighing(verdicts, tallies, marks, readings.candidates, ontology)
 
 
 def resolve(

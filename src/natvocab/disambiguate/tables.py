@@ -82,8 +82,16 @@ class Tally(NamedTuple):
 
     kind: Evidence
     mark: NDArray[np.integer]
-    target: NDArray[np.integer]
+    target: NDArray[np.integer]  # for NEIGHBOUR, a reading of the other vertex
     weight: NDArray[np.integer]
+
+
+class SlotTally(NamedTuple):
+    """Evidence for every candidate of each of some marks, with a weight for each slot of the readings."""
+
+    kind: Evidence
+    mark: NDArray[np.integer]
+    weight: NDArray[np.int64]
 
 
 class Meaning(NamedTuple):

@@ -4,7 +4,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,6 +15,8 @@ import polars as pl
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.formulas import guarded
+
+Content = pl.DataFrame | str | bytes
 
 _STAGING = ".natvocab-staging"
 
@@ -28,13 +31,14 @@ def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes]) -> No
 
 def write_folder(
     folder: str | os.PathLike[str],
-    files: Mapping[str, pl.DataFrame | str],
+    files: Mapping[str, Content | Callable[[], Content]],
     *,
     stale: Sequence[str] = (),
     keep: Iterable[str | os.PathLike[str]] = (),
 ) -> None:
-    """Write tables as CSV and strings as they are. No earlier file changes until every new one is whole.
+    """Write tables as CSV and the rest as it is. No earlier file changes until every new one is whole.
 
+    A function is called for its content while the files before it are being written.
     Earlier files that match a glob in `stale` are removed; `#` there stands for a number, so that
     `vocabulary-#.csv` spares a user's `vocabulary-80-edited.csv`. No file in `keep` is replaced or removed.
     """
@@ -44,11 +48,15 @@ def write_folder(
         _check_targets(folder, files, inputs)
         folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder), _staging(folder) as staging:
-            for name, content in files.items():
-                if isinstance(content, str):
-                    (staging / f"{name}.new").write_bytes(content.encode())
-                else:
-                    write_csv(content, staging / f"{name}.new")
+            with ThreadPoolExecutor(1) as writer:
+                writes = [
+                    writer.submit(
+                        _write, content() if callable(content) else content, staging / f"{name}.new"
+                    )
+                    for name, content in files.items()
+                ]
+            for write in writes:
+                write.result()
             outdated = {path.name for path in _matching(folder, stale) if not _among(path, inputs)}
             _swap_in(folder, staging, list(files), outdated - files.keys())
     except OSError as error:
@@ -56,6 +64,13 @@ def write_folder(
             f"{folder}: the results cannot be written: {error.strerror or error}. Earlier results are "
             "unchanged. Check the folder's permissions and free space, or choose another with --out."
         ) from error
+
+
+def _write(content: Content, path: Path) -> None:
+    if isinstance(content, pl.DataFrame):
+        write_csv(content, path)
+    else:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _inert(column: pl.Series) -> pl.Series:

@@ -12,7 +12,7 @@ from natvocab.normalize.readings import NO_ENTITY, PENALTY_PER_NAT, Match, Readi
 from natvocab.normalize.spelling import Speller, cost_as_new_word, is_keyboard_mash
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import VECTOR_SCALE
-from natvocab.ontology.lexicon import Entry, Role
+from natvocab.ontology.lexicon import Role
 
 MOST_CANDIDATES = 8
 MOST_WORDS = 16  # a longer text is a description, which names its subject early
@@ -47,7 +47,9 @@ class Reader:
         self._finder = finder
         self._speller = speller
         self._respellings = cache(self._respell_word)
-        self._likeness = cache(self._likeness_to)
+        self._senses = cache(self._senses_of)
+        self._is_rare = cache(self._is_rare_word)
+        self._cost_as_modifier = cache(self._modifier_cost)
 
     def read(self, items: list[str]) -> Reading:
         """`items` is the cleaned string, followed by its parts if it is a list."""
@@ -57,7 +59,10 @@ class Reader:
         if (phrase in grammar.NON_ANSWERS and not is_custom) or not (whole or any(map(str.isalpha, phrase))):
             return Reading(phrase, Match.NO_ANSWER)
         if whole and " " not in phrase and whole.roles & (Role.LABELLED | Role.EVERYDAY):
-            return _plain_reading(phrase, whole)
+            match = Match.CUSTOM if is_custom else Match.WHOLE
+            return Reading(
+                phrase, match, self._senses(whole.word, ""), whole.cost, whole.word, "", whole.plural
+            )
         options = self._options(phrase) if whole or len(items) == 1 else self._list_options(items[1:])
         return self._reading(phrase, options or self._options(phrase))
 
@@ -102,7 +107,7 @@ class Reader:
             cost += self._cost_as_no_thing(words[-1]) - self._cost_as_modifier(words[-1])
         return [_Option(cost + parse.penalty, parse, spelling) for parse in parses]
 
-    def _cost_as_modifier(self, word: str) -> int:
+    def _modifier_cost(self, word: str) -> int:
         if self._lexicon.roles(word) & (Role.ENGLISH | Role.CUSTOM):
             return (self._lexicon.cost(word) or 0) * 6 // 10
         return self._cost_as_no_thing(word) - 40
@@ -117,6 +122,8 @@ class Reader:
         """Each doubtful word put right by itself, and the phrase taken for one compound."""
         if len(words) == 1:
             return self._respellings(words[0])
+        if not any(map(self._is_rare, words)):
+            return []
         beam = [Spelling([], 0)]
         for place, word in enumerate(words):
             is_lost_head = place == len(words) - 1 and not self._finder.thing(word) and self._is_rare(word)
@@ -125,7 +132,7 @@ class Reader:
             choices = [*others[: _BEAM - 1], Spelling([word], 0)]
             beam = [Spelling(a.words + b.words, a.edits + b.edits) for a in beam for b in choices][:_BEAM]
         found = [spelling for spelling in beam if spelling.edits]
-        if len(words) <= 3 and any(map(self._is_rare, words)):
+        if len(words) <= 3:
             for word, edits, _ in self._speller.suggest("".join(words), to_beat=min(as_typed.cost, 200) - 25):
                 if entry := self._finder.thing(word):
                     found.append(Spelling([word], edits + _MISSING_SPACE * (" " not in entry.word) // 3))
@@ -134,7 +141,7 @@ class Reader:
     def _is_english(self, word: str) -> bool:
         return bool(self._lexicon.roles(word) & (Role.ENGLISH | Role.CUSTOM) or self._finder.thing(word))
 
-    def _is_rare(self, word: str) -> bool:
+    def _is_rare_word(self, word: str) -> bool:
         return not self._is_english(word) or (self._lexicon.cost(word) or 0) >= _RARE
 
     def _respell_word(self, word: str) -> list[Spelling]:
@@ -160,19 +167,7 @@ class Reader:
 
     def _reading(self, phrase: str, options: list[_Option]) -> Reading:
         best = options[0]
-        weights: dict[int, float] = {}
-        for cost, parse, _ in options:
-            if cost - best.cost <= _WORST_PENALTY:
-                for entity, penalty in self._senses(parse):
-                    weight = math.exp((best.cost - cost - penalty) / PENALTY_PER_NAT)
-                    weights[entity] = weights.get(entity, 0) + weight
-        total = sum(weights.values())
-        ranked = sorted(
-            (round(PENALTY_PER_NAT * math.log(total / w)), entity) for entity, w in weights.items()
-        )
-        kept = [
-            (entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= _WORST_PENALTY
-        ]
+        kept = self._senses(*_sense_key(best.parse)) if len(options) == 1 else self._blend(options)
         head, respelled = best.parse.head, " ".join(best.spelling.words)
         if head is None:
             if respelled in grammar.NON_ANSWERS or (
@@ -190,31 +185,45 @@ class Reader:
             phrase = head.word if best.parse.is_whole and not head.plural else respelled
         return Reading(phrase, match, kept, best.cost, head.word, " ".join(best.parse.modifiers), head.plural)
 
-    def _senses(self, parse: Parse) -> list[tuple[int, float]]:
+    def _blend(self, options: list[_Option]) -> list[tuple[int, int]]:
+        costs: dict[int, list[float]] = {}
+        for cost, parse, _ in options:
+            if cost - options[0].cost <= _WORST_PENALTY:
+                for entity, penalty in self._senses(*_sense_key(parse)):
+                    costs.setdefault(entity, []).append(cost - options[0].cost + penalty)
+        return _ranked({entity: sum(map(_chance, penalties)) for entity, penalties in costs.items()})
+
+    def _senses_of(self, head: str, modifier: str) -> list[tuple[int, int]]:
         """The head's senses, drawn toward a noun that modifies it: a wireless mouse, a field mouse."""
-        if parse.head is None:
+        entry = self._finder.thing(head)
+        if entry is None:
             return [(NO_ENTITY, 0)]
-        penalties: list[float] = list(parse.head.penalties)
-        modifier = parse.modifiers[-1] if parse.modifiers else ""
-        if len(penalties) > 1 and modifier not in grammar.DESCRIPTIVE and self._finder.thing(modifier):
-            likeness = self._likeness(modifier, tuple(parse.head.entities[: len(penalties)]))
-            penalties = [
-                penalty - _MODIFIER_PULL * pull for penalty, pull in zip(penalties, likeness, strict=True)
-            ]
-            shift = PENALTY_PER_NAT * math.log(
-                sum(math.exp(-penalty / PENALTY_PER_NAT) for penalty in penalties)
-            )
-            penalties = [penalty + shift for penalty in penalties]
-        return list(zip(parse.head.entities, penalties, strict=False))
-
-    def _likeness_to(self, modifier: str, senses: tuple[int, ...]) -> list[float]:
-        entry = self._finder.thing(modifier)
-        assert entry is not None
-        vectors = self._graph.vectors[self._graph.vector_row[[entry.entities[0], *senses]]].astype(np.int32)
-        return [dot / VECTOR_SCALE**2 for dot in (vectors[1:] @ vectors[0]).tolist()]
+        senses = entry.entities[: len(entry.penalties)]
+        other = self._finder.thing(modifier) if len(senses) > 1 else None
+        if other is None:
+            return list(zip(senses, entry.penalties, strict=True))[:MOST_CANDIDATES]
+        vectors = self._graph.vectors[self._graph.vector_row[[other.entities[0], *senses]]].astype(np.int32)
+        pulls = (vectors[1:] @ vectors[0]).tolist()
+        return _ranked(
+            {
+                sense: _chance(penalty - _MODIFIER_PULL * pull / VECTOR_SCALE**2)
+                for sense, penalty, pull in zip(senses, entry.penalties, pulls, strict=True)
+            }
+        )
 
 
-def _plain_reading(phrase: str, entry: Entry) -> Reading:
-    match = Match.CUSTOM if entry.roles & Role.CUSTOM else Match.WHOLE
-    candidates = list(zip(entry.entities, entry.penalties, strict=False))[:MOST_CANDIDATES]
-    return Reading(phrase, match, candidates, entry.cost, entry.word, "", entry.plural)
+def _sense_key(parse: Parse) -> tuple[str, str]:
+    modifier = parse.modifiers[-1] if parse.modifiers else ""
+    return parse.head.word if parse.head else "", "" if modifier in grammar.DESCRIPTIVE else modifier
+
+
+def _chance(penalty: float) -> float:
+    return math.exp(-penalty / PENALTY_PER_NAT)
+
+
+def _ranked(chances: dict[int, float]) -> list[tuple[int, int]]:
+    total = sum(chances.values())
+    ranked = sorted(
+        (round(PENALTY_PER_NAT * math.log(total / chance)), entity) for entity, chance in chances.items()
+    )
+    return [(entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= _WORST_PENALTY]

@@ -66,8 +66,10 @@ class Ontology:
 
     def rows(self, ids: pl.Series) -> Ints:
         """The row of each id, or -1 for a null and for an id that is not here."""
-        codes = ids.cast(pl.String).cast(self._id_type, strict=False).to_physical()
-        return codes.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+        ids = ids.cast(pl.String)
+        distinct = ids.drop_nulls().unique()
+        rows = np.array([*(self._row_of.get(entity, -1) for entity in distinct.to_list()), -1], np.int32)
+        return rows[ids.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
 
     def named(self, name: str) -> list[int]:
         """The senses of a name, down to a fifth as likely as its usual one."""
@@ -80,8 +82,8 @@ class Ontology:
         return self.entities[name].gather(pl.Series(rows).set(pl.Series(rows < 0), None))
 
     @cached_property
-    def _id_type(self) -> pl.Enum:
-        return pl.Enum(self.entities["entity"])
+    def _row_of(self) -> dict[str, int]:
+        return dict(zip(self.entities["entity"].to_list(), range(len(self.entities)), strict=True))
 
     def _ragged(self, column: str) -> tuple[np.ndarray, Ints]:
         lists = self.entities[column]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ import polars as pl
 
 from natvocab import __version__
 from natvocab.formats import write_folder
+from natvocab.formats.writing import Content
 from natvocab.kernels import Ints
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
@@ -150,17 +151,17 @@ class Result:
             str(size): {"alpha": float(alpha), "coverage": best.coverage, "specificity": best.specificity}
             for size, best in reduced.items()
         }
-        files: dict[str, pl.DataFrame | str | None] = {
+        files: dict[str, Content | Callable[[], Content] | None] = {
             "points.csv": self.points,
-            "objects.csv": self.objects,
+            "objects.csv": lambda: self.objects,
             "vocabulary.csv": self.vocabulary,
             **{f"vocabulary-{size}.csv": best.table for size, best in reduced.items()},
-            "review.csv": self.review,
-            "draft-ontology.csv": self.draft_ontology,
+            "review.csv": lambda: self.review,
+            "draft-ontology.csv": lambda: self.draft_ontology,
             "rejected.csv": self.rejected if len(self.rejected) else None,
             USED_ONTOLOGY: self.ontology.custom,
             USED_OVERRIDES: self.overrides.table if self.overrides else None,
-            "summary.json": json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
+            "summary.json": lambda: json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
         }
         present = {name: content for name, content in files.items() if content is not None}
         write_folder(folder, present, stale=_SOMETIMES_WRITTEN, keep=keep)
