@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo test lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers chaos protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,8 +22,20 @@ help: ## List these targets
 demo: .venv/installed ## Build a vocabulary from the small example, into out/
 	$(BIN)/natvocab build examples/clicks.csv --out out --size 8
 
+up: .venv/installed ## Run the services on this machine, installing Redis if need be; ARGS="--port 8000"
+	scripts/with_programs.sh redis-server -- $(BIN)/natvocab up --data natvocab-data $(ARGS)
+
 test: .venv/installed ## Run the tests that need no server; ARGS="-k mouse" picks some
 	$(BIN)/python -m pytest $(ARGS)
+
+test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and grpcurl
+	.ci/servers
+
+chaos: .venv/installed ## Kill the services 50 times during a stream, and compare with a build
+	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.chaos $(ARGS)
+
+protos: .venv/installed ## Generate the stubs again from protos/
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/generate_stubs.sh src
 
 lint: .venv/installed ## Check style, types and the direction of imports
 	$(BIN)/ruff check

@@ -15,7 +15,14 @@ from natvocab.errors import NatvocabError
 COMMANDS = {
     "build": "build",
     "explain": "explain",
+    "reduce": "analyses",
+    "compare": "analyses",
+    "naming": "analyses",
+    "evaluate": "analyses",
+    "analyze": "analyses",
     "convert": "convert",
+    "refine": "refine",
+    "zero-shot": "zero_shot",
     "up": "up",
     "send": "send",
     "status": "status",
@@ -34,7 +41,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"natvocab.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        module = import_module(f"natvocab.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,0 +1,53 @@
+#!/bin/sh
+# Usage: with_programs.sh PROGRAM... -- COMMAND...
+# Run a command after installing whichever of redis-server, initdb (PostgreSQL) and grpcurl is missing.
+# conda-forge comes first, since it installs into .tools/ and needs no root.
+set -eu
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+add_to_path() {
+    for folder in "$tools"/*/bin /usr/lib/postgresql/*/bin; do
+        if [ -d "$folder" ]; then PATH="$PATH:$folder"; fi
+    done
+}
+
+from_conda() {
+    for conda in micromamba mamba conda; do
+        if has "$conda"; then
+            "$conda" create --yes --quiet --prefix "$tools/$1" --override-channels --channel conda-forge "$1"
+            return
+        fi
+    done
+    return 1
+}
+
+from_system() {
+    if has brew; then
+        brew install "${1%-server}"
+    elif has apt-get; then
+        sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+        $sudo apt-get update --quiet && $sudo env DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes "$1"
+    else
+        return 1
+    fi
+}
+
+add_to_path
+while [ "$1" != -- ]; do
+    if ! has "$1" && ! { [ "$1" = redis-server ] && has valkey-server; }; then
+        package=$([ "$1" = initdb ] && echo postgresql || echo "$1")
+        echo "Installing $package" >&2
+        # Under root, PostgreSQL runs as nobody, who may not be able to read this folder.
+        { [ "$package" = postgresql ] && [ "$(id -u)" = 0 ] && from_system "$package"; } ||
+            from_conda "$package" || from_system "$package" || {
+            echo "Cannot install $package. Install it yourself, and put $1 on PATH." >&2
+            exit 1
+        }
+        add_to_path
+    fi
+    shift
+done
+shift
+exec "$@"

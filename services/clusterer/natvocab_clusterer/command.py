@@ -1,0 +1,18 @@
+"""`natvocab serve clusterer`."""
+
+from typing import Any
+
+import click
+
+from natvocab.cli.serving import listening, server_options
+
+
+@click.command()
+@server_options("clusterer")
+def clusterer(**options: Any) -> None:
+    """Group each image's marks into objects."""
+    listen = listening("clusterer", **options)
+    from natvocab.rpc.server import serve_stateless
+    from natvocab_clusterer.service import Clusterer
+
+    serve_stateless(Clusterer(), listen)

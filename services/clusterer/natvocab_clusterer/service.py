@@ -1,0 +1,51 @@
+"""ClustererService."""
+
+from collections.abc import Iterator
+
+import grpc
+
+from natvocab.cluster import cluster
+from natvocab.marks import as_arrays
+from natvocab.normalize import normalize
+from natvocab.rpc.batches import decode_marks, decode_readings, encode_objects
+from natvocab.rpc.parts import joined
+from natvocab.rpc.recipes import Recipes
+from natvocab.rpc.submissions import as_corpus
+from natvocab.rpc.tables import as_messages
+from natvocab.rpc.warming import RECIPES, SAMPLE
+from natvocab.v1 import clusterer_pb2 as pb
+from natvocab.v1.clusterer_pb2_grpc import ClustererServiceServicer
+
+
+class Clusterer(ClustererServiceServicer):
+    def __init__(self) -> None:
+        self._recipes = Recipes()
+
+    def warm(self) -> None:
+        for recipe in RECIPES:
+            self.Cluster(pb.ClusterRequest(submissions=SAMPLE, recipe=recipe), None)
+
+    def Cluster(self, request: pb.ClusterRequest, context: object) -> pb.ClusterResponse:
+        ontology, settings = self._recipes.open(request.recipe)
+        ordered = as_corpus(request.submissions)
+        marks, texts = as_arrays(ordered)
+        objects = cluster(marks, normalize(texts, ontology, settings).candidates, ontology, settings)
+        clusters: dict[tuple[str, int], list[pb.Member]] = {}
+        for image, number, member in zip(
+            ordered["image"], objects, as_messages(ordered, pb.Member), strict=True
+        ):
+            clusters.setdefault((image, number), []).append(member)
+        return pb.ClusterResponse(
+            clusters=[pb.Cluster(image=image, members=members) for (image, _), members in clusters.items()]
+        )
+
+    def ClusterBatch(
+        self, requests: Iterator[pb.ClusterBatchRequest], context: grpc.ServicerContext
+    ) -> pb.ClusterBatchResponse:
+        request = joined(requests)
+        ontology, settings = self._recipes.open(request.recipe)
+        marks, texts = decode_marks(request.marks)
+        readings = decode_readings(request.readings, texts, ontology)
+        return pb.ClusterBatchResponse(
+            objects=encode_objects(cluster(marks, readings.candidates, ontology, settings))
+        )

@@ -1,0 +1,18 @@
+"""`natvocab serve disambiguator`."""
+
+from typing import Any
+
+import click
+
+from natvocab.cli.serving import listening, server_options
+
+
+@click.command()
+@server_options("disambiguator")
+def disambiguator(**options: Any) -> None:
+    """Choose each mark's meaning."""
+    listen = listening("disambiguator", **options)
+    from natvocab.rpc.server import serve_stateless
+    from natvocab_disambiguator.service import Disambiguator
+
+    serve_stateless(Disambiguator(), listen)

@@ -1,0 +1,66 @@
+"""DisambiguatorService."""
+
+from collections.abc import Iterator
+
+import grpc
+
+from natvocab.cluster import cluster
+from natvocab.disambiguate import EVIDENCE_SCHEMA, resolve, weigh
+from natvocab.marks import as_arrays
+from natvocab.normalize import normalize
+from natvocab.result import Result
+from natvocab.rpc.batches import decode_marks, decode_objects, decode_readings
+from natvocab.rpc.parts import joined
+from natvocab.rpc.recipes import Recipes
+from natvocab.rpc.submissions import as_corpus
+from natvocab.rpc.tables import as_messages, decode_table, encode_table
+from natvocab.rpc.warming import RECIPES, SAMPLE
+from natvocab.v1 import disambiguator_pb2 as pb
+from natvocab.v1.common_pb2 import Object, Point
+from natvocab.v1.disambiguator_pb2_grpc import DisambiguatorServiceServicer
+
+
+class Disambiguator(DisambiguatorServiceServicer):
+    def __init__(self) -> None:
+        self._recipes = Recipes()
+
+    def warm(self) -> None:
+        for recipe in RECIPES:
+            self.Disambiguate(pb.DisambiguateRequest(submissions=SAMPLE, recipe=recipe), None)
+
+    def Disambiguate(self, request: pb.DisambiguateRequest, context: object) -> pb.DisambiguateResponse:
+        ontology, settings = self._recipes.open(request.recipe)
+        ordered = as_corpus(request.submissions)
+        marks, texts = as_arrays(ordered)
+        readings = normalize(texts, ontology, settings)
+        objects = cluster(marks, readings.candidates, ontology, settings)
+        weighing = weigh(marks, objects, readings, ontology, settings)
+        meanings = resolve(weighing.evidence(), ontology, settings)
+        result = Result(ordered, weighing.verdicts, meanings, ontology=ontology, settings=settings)
+        return pb.DisambiguateResponse(
+            points=as_messages(result.points, Point), objects=as_messages(result.objects, Object)
+        )
+
+    def WeighBatch(
+        self, requests: Iterator[pb.WeighBatchRequest], context: grpc.ServicerContext
+    ) -> pb.WeighBatchResponse:
+        request = joined(requests)
+        ontology, settings = self._recipes.open(request.recipe)
+        marks, texts = decode_marks(request.marks)
+        objects, readings = (
+            decode_objects(request.objects, marks),
+            decode_readings(request.readings, texts, ontology),
+        )
+        weighing = weigh(marks, objects, readings, ontology, settings)
+        return pb.WeighBatchResponse(
+            verdicts=encode_table(weighing.verdicts), evidence=encode_table(weighing.evidence(by_image=True))
+        )
+
+    def ResolveBatch(
+        self, requests: Iterator[pb.ResolveBatchRequest], context: grpc.ServicerContext
+    ) -> pb.ResolveBatchResponse:
+        request = joined(requests)
+        evidence = decode_table(request.evidence, EVIDENCE_SCHEMA)
+        return pb.ResolveBatchResponse(
+            meanings=encode_table(resolve(evidence, *self._recipes.open(request.recipe)))
+        )

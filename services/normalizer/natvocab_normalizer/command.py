@@ -1,0 +1,18 @@
+"""`natvocab serve normalizer`."""
+
+from typing import Any
+
+import click
+
+from natvocab.cli.serving import listening, server_options
+
+
+@click.command()
+@server_options("normalizer")
+def normalizer(**options: Any) -> None:
+    """Find the entities that strings could mean."""
+    listen = listening("normalizer", **options)
+    from natvocab.rpc.server import serve_stateless
+    from natvocab_normalizer.service import Normalizer
+
+    serve_stateless(Normalizer(), listen)

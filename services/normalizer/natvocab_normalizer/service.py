@@ -1,0 +1,63 @@
+"""NormalizerService."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import grpc
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.normalize import Match, normalize
+from natvocab.rpc.batches import decode_marks, encode_readings
+from natvocab.rpc.parts import joined
+from natvocab.rpc.recipes import Recipes
+from natvocab.rpc.tables import as_messages
+from natvocab.rpc.warming import RECIPES, TEXTS
+from natvocab.settings import MAX_TEXT_LENGTH
+from natvocab.v1 import normalizer_pb2 as pb
+from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer
+
+
+class Normalizer(NormalizerServiceServicer):
+    def __init__(self) -> None:
+        self._recipes = Recipes()
+
+    def warm(self) -> None:
+        for recipe in RECIPES:
+            self.Normalize(pb.NormalizeRequest(texts=TEXTS, recipe=recipe), None)
+
+    def Normalize(self, request: pb.NormalizeRequest, context: object) -> pb.NormalizeResponse:
+        for index, text in enumerate(request.texts):
+            if len(text) > MAX_TEXT_LENGTH:
+                raise InputError(
+                    f"Text {index} is over the limit of {MAX_TEXT_LENGTH:,} characters. Shorten it."
+                )
+        ontology, settings = self._recipes.open(request.recipe)
+        readings = normalize(list(request.texts), ontology, settings)
+        slots = readings.candidates
+        described = [ontology.column(name, slots.entity) for name in ("entity", "name", "gloss")]
+        candidates = as_messages(
+            pl.DataFrame([*described, pl.Series("penalty", slots.penalty)]), pb.Candidate
+        )
+        return pb.NormalizeResponse(
+            readings=[
+                pb.Reading(
+                    text=request.texts[row],
+                    phrase=readings.phrase[row],
+                    head=readings.head[row],
+                    modifiers=readings.modifiers[row],
+                    match=Match(slots.match[row]).name.lower(),
+                    candidates=candidates[start:stop],
+                )
+                for row, (start, stop) in enumerate(pairwise(slots.starts))
+            ]
+        )
+
+    def NormalizeBatch(
+        self, requests: Iterator[pb.NormalizeBatchRequest], context: grpc.ServicerContext
+    ) -> pb.NormalizeBatchResponse:
+        request = joined(requests)
+        _, texts = decode_marks(request.marks)
+        return pb.NormalizeBatchResponse(
+            readings=encode_readings(normalize(texts, *self._recipes.open(request.recipe)))
+        )

@@ -1,0 +1,1 @@
+"""The vocab service: the store, the ledger of stale images, and the live vocabulary."""

@@ -1,0 +1,1 @@
+"""The gRPC services. Each decodes a request, calls the store and encodes the answer."""

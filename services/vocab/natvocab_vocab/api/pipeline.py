@@ -1,0 +1,68 @@
+"""PipelineService."""
+
+import logging
+from collections.abc import Iterator
+
+import grpc
+import polars as pl
+
+from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, VERDICT_SCHEMA
+from natvocab.marks import in_canonical_order
+from natvocab.rpc.batches import STAGE_SCHEMA
+from natvocab.rpc.parts import joined
+from natvocab.rpc.tables import decode_table, encode_table
+from natvocab.v1 import pipeline_pb2 as pb
+from natvocab.v1.pipeline_pb2_grpc import PipelineServiceServicer
+from natvocab_vocab.state import State
+from natvocab_vocab.store import datasets, ledger, tallies
+
+log = logging.getLogger("natvocab.vocab")
+
+
+class Pipeline(PipelineServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def ReadBatch(self, request: pb.ReadBatchRequest, context: grpc.ServicerContext) -> pb.ReadBatchResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            marks = ledger.marks_of(connection, dataset, ledger.find(connection, dataset, request.batch))
+            recipe = datasets.recipe(connection, dataset.epoch, with_ontology=False)
+        ordered = in_canonical_order(marks.select(STAGE_SCHEMA.names()))
+        return pb.ReadBatchResponse(recipe=recipe, marks=encode_table(ordered))
+
+    def ApplyBatch(
+        self, requests: Iterator[pb.ApplyBatchRequest], context: grpc.ServicerContext
+    ) -> pb.ApplyBatchResponse:
+        request = joined(requests)
+        contribution = tallies.contribution(
+            decode_table(request.marks, {"image": pl.String()})["image"],
+            decode_table(request.verdicts, VERDICT_SCHEMA),
+            decode_table(request.evidence, {"image": pl.Int32(), **EVIDENCE_SCHEMA}),
+        )
+        with self._state.writing(request.dataset) as (connection, dataset):
+            batch = ledger.find(connection, dataset, request.batch)
+            revision = tallies.apply(connection, dataset, batch, contribution)
+            stale, evidence = tallies.unresolved(connection, dataset.epoch)
+        return pb.ApplyBatchResponse(
+            revision=revision, stale=encode_table(stale), evidence=encode_table(evidence)
+        )
+
+    def PublishBatch(
+        self, requests: Iterator[pb.PublishBatchRequest], context: grpc.ServicerContext
+    ) -> pb.PublishBatchResponse:
+        request = joined(requests)
+        stale = decode_table(request.stale, {"vertex": pl.Int64()})
+        meanings = decode_table(request.meanings, MEANING_SCHEMA)
+        with self._state.writing(request.dataset) as (connection, dataset):
+            batch = ledger.find(connection, dataset, request.batch)
+            tallies.publish(connection, dataset, request.revision, stale, meanings)
+            ledger.finish(connection, dataset, batch)
+        self._state.announce()
+        return pb.PublishBatchResponse()
+
+    def FailBatch(self, request: pb.FailBatchRequest, context: grpc.ServicerContext) -> pb.FailBatchResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            ledger.fail(connection, dataset, ledger.find(connection, dataset, request.batch), request.cause)
+        log.warning("A batch failed", extra={"dataset": request.dataset, "cause": request.cause})
+        self._state.work.set()
+        return pb.FailBatchResponse()

@@ -1,0 +1,99 @@
+"""VocabularyService."""
+
+import re
+from collections.abc import Iterator
+
+import grpc
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.errors import InputError
+from natvocab.result import Result
+from natvocab.rpc.tables import as_messages, encode_table
+from natvocab.settings import DEFAULT_ALPHA
+from natvocab.v1 import vocabulary_pb2 as pb
+from natvocab.v1.common_pb2 import Object, Point
+from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceServicer
+from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
+from natvocab_vocab.state import State
+from natvocab_vocab.store import datasets, ledger, snapshots
+from natvocab_vocab.store.datasets import Dataset
+
+_CURSOR = re.compile(r"(?P<epoch>[0-9]{1,18})\.(?P<revision>[0-9]{1,18})")
+
+
+class Vocabulary(VocabularyServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def GetVocabulary(
+        self, request: pb.GetVocabularyRequest, context: grpc.ServicerContext
+    ) -> pb.GetVocabularyResponse:
+        vocabulary, cursor = self._vocabulary(request.dataset)
+        return pb.GetVocabularyResponse(terms=as_messages(vocabulary, pb.Term), cursor=cursor)
+
+    def Reduce(self, request: pb.ReduceRequest, context: grpc.ServicerContext) -> pb.ReduceResponse:
+        vocabulary, _ = self._vocabulary(request.dataset)
+        alpha = request.alpha if request.HasField("alpha") else DEFAULT_ALPHA
+        reduced = reduce_vocabulary(vocabulary, size=request.size, alpha=alpha)
+        terms = as_messages(reduced.table, pb.Term)
+        return pb.ReduceResponse(terms=terms, coverage=reduced.coverage, specificity=reduced.specificity)
+
+    def GetImage(self, request: pb.GetImageRequest, context: grpc.ServicerContext) -> pb.GetImageResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            ontology, settings = self._state.served(connection, dataset)
+            marks, verdicts = snapshots.one_image(connection, dataset, request.image)
+            meanings = snapshots.meanings(connection, dataset, ontology, settings, among=verdicts["vertex"])
+        result = Result(marks, verdicts, meanings, ontology=ontology, settings=settings)
+        return pb.GetImageResponse(
+            points=as_messages(result.points, Point), objects=as_messages(result.objects, Object)
+        )
+
+    def Watch(self, request: pb.WatchRequest, context: grpc.ServicerContext) -> Iterator[pb.WatchResponse]:
+        cursor = request.cursor
+        if cursor and not _CURSOR.fullmatch(cursor):
+            raise InputError("The cursor is malformed. Use one from Watch or GetVocabulary, or none.")
+        for _ in self._state.changes.moments(context):
+            with self._state.reading(request.dataset) as (connection, dataset):
+                if cursor == _cursor(dataset):
+                    continue
+                change = self._change(connection, dataset, cursor)
+            cursor = change.cursor
+            if change.reset or change.counts:
+                yield change
+
+    def Export(self, request: pb.ExportRequest, context: grpc.ServicerContext) -> Iterator[pb.ExportResponse]:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            yield pb.ExportResponse(
+                recipe=datasets.recipe(connection, dataset.served, with_ontology=True),
+                meanings=encode_table(
+                    snapshots.meanings(connection, dataset, *self._state.served(connection, dataset))
+                ),
+                parked=ledger.parked(connection, dataset),
+            )
+            for marks, verdicts in snapshots.every_image(connection, dataset):
+                yield pb.ExportResponse(marks=encode_table(marks), verdicts=encode_table(verdicts))
+
+    def _vocabulary(self, name: str) -> tuple[pl.DataFrame, str]:
+        with self._state.reading(name) as (connection, dataset):
+            ontology, _ = self._state.served(connection, dataset)
+            counts = snapshots.entity_counts(connection, dataset)
+        # An upgrade can take an entity away before the recomputation takes its points.
+        known = counts.filter(ontology.rows(counts["entity"]) >= 0)
+        return natural_vocabulary(known, ontology), _cursor(dataset)
+
+    def _change(self, connection: sa.Connection, dataset: Dataset, cursor: str) -> pb.WatchResponse:
+        seen = _CURSOR.fullmatch(cursor)
+        resumes = seen and int(seen["epoch"]) == dataset.served and int(seen["revision"]) <= dataset.revision
+        counts = snapshots.entity_counts(
+            connection, dataset, after=int(seen["revision"]) if seen and resumes else None
+        )
+        ontology, _ = self._state.served(connection, dataset)
+        named = counts.with_columns(ontology.column("name", ontology.rows(counts["entity"])))
+        return pb.WatchResponse(
+            counts=as_messages(named, pb.Count), reset=not resumes, cursor=_cursor(dataset)
+        )
+
+
+def _cursor(dataset: Dataset) -> str:
+    return f"{dataset.served}.{dataset.revision}"

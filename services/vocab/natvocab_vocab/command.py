@@ -1,0 +1,35 @@
+"""`natvocab serve vocab`."""
+
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from natvocab.cli.serving import listening, redis_option, server_options, setting
+from natvocab_vocab.limits import Limits
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@setting(
+    "--database", required=True, metavar="URL", help="postgresql://USER@HOST:PORT/NAME, or a SQLite file."
+)
+@redis_option
+@setting(
+    "--batch-points", type=_COUNT, default=Limits.batch_points, help="A batch is full at this many points."
+)
+@setting("--batch-age", type=click.FloatRange(min=0), default=Limits.batch_age, metavar="SECONDS",
+         help="How long a batch may wait to fill while another is in flight.")  # fmt: skip
+@setting("--batches-in-flight", type=_COUNT, default=Limits.batches_in_flight,
+         help="For each dataset. Raise it when adding workers.")  # fmt: skip
+@setting("--backlog-points", type=_COUNT, default=Limits.backlog_points,
+         help="Hold back submissions while more points than this wait to be reflected.")  # fmt: skip
+@server_options("vocab")
+def vocab(database: str, redis: str, **options: Any) -> None:
+    """Store annotations and serve the live vocabulary."""
+    limits = Limits(**{field.name: options.pop(field.name) for field in fields(Limits)})
+    listen = listening("vocab", **options)
+    from natvocab_vocab.server import serve
+
+    serve(listen, database=database, redis=redis, limits=limits)

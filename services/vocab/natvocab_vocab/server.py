@@ -1,0 +1,42 @@
+"""The service, wired together."""
+
+from contextlib import closing
+
+import polars as pl
+from prometheus_client import REGISTRY
+
+from natvocab.ontology import builtin_ontology
+from natvocab.rpc.queue import celery_app
+from natvocab.rpc.server import Listen, running, wait_for_signal
+from natvocab.rpc.warming import one_process_at_a_time
+from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
+from natvocab_vocab.api.annotations import Annotations
+from natvocab_vocab.api.datasets import Datasets
+from natvocab_vocab.api.pipeline import Pipeline
+from natvocab_vocab.api.vocabulary import Vocabulary
+from natvocab_vocab.dispatcher import dispatching
+from natvocab_vocab.limits import Limits
+from natvocab_vocab.metrics import LedgerCollector
+from natvocab_vocab.state import State
+from natvocab_vocab.store.database import Database
+
+
+def servicers(state: State) -> list[object]:
+    return [Annotations(state), Vocabulary(state), Datasets(state), Pipeline(state)]
+
+
+def serve(listen: Listen, *, database: str, redis: str, limits: Limits) -> None:
+    app = celery_app(redis)
+    with closing(Database(database)) as opened:
+        state = State(opened, limits)
+        REGISTRY.register(LedgerCollector(opened))
+        with one_process_at_a_time():
+            _warm()
+        with running(servicers(state), listen), dispatching(state, app), closing(state.changes):
+            wait_for_signal()
+
+
+def _warm() -> None:
+    ontology = builtin_ontology()
+    counts = ontology.entities.head(20).select("entity", points=pl.int_range(1, 21))
+    reduce_vocabulary(natural_vocabulary(counts, ontology), size=3)

@@ -1,0 +1,91 @@
+"""What the service's calls and its dispatcher share."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import sqlalchemy as sa
+
+from natvocab.errors import InputError
+from natvocab.ontology import Ontology
+from natvocab.rpc.defaults import DEFAULT_DATASET
+from natvocab.rpc.errors import AlreadyExists, NotFound
+from natvocab.rpc.recipes import Recipes, decode_settings
+from natvocab.settings import Settings
+from natvocab.v1 import common_pb2 as pb
+from natvocab_vocab.changes import Changes
+from natvocab_vocab.limits import Limits
+from natvocab_vocab.store import datasets
+from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.datasets import Configuration, Dataset
+
+log = logging.getLogger("natvocab.vocab")
+
+_LONGEST_ID = 200  # ids are indexed
+
+
+class State:
+    """Making one creates the default dataset, and starts recomputing whatever another release computed."""
+
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self.database, self.limits = database, limits
+        self.changes = Changes()
+        self.work = threading.Event()  # set to wake the dispatcher
+        self._recipes = Recipes()
+        with suppress(AlreadyExists), database.writing() as connection:
+            datasets.create(connection, DEFAULT_DATASET, datasets.default_configuration())
+        with database.reading() as connection:
+            outdated = [
+                one
+                for one in datasets.every(connection)
+                if not datasets.is_of_this_release(connection, one.epoch)
+            ]
+        for dataset in outdated:
+            try:
+                self.configure(dataset.name, pb.Settings(), None)
+            except InputError as error:
+                log.error(
+                    "Cannot recompute until configured anew",
+                    extra={"dataset": dataset.name, "cause": str(error)},
+                )
+
+    @contextmanager
+    def reading(self, name: str) -> Iterator[tuple[sa.Connection, Dataset]]:
+        with self.database.reading() as connection:
+            yield connection, datasets.find(connection, name)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[tuple[sa.Connection, Dataset]]:
+        with self.database.writing() as connection:
+            yield connection, datasets.find(connection, name, lock=True)
+
+    def announce(self) -> None:
+        """After a commit that may have moved the vocabulary or left work to do."""
+        self.changes.announce()
+        self.work.set()
+
+    def configuration(self, settings: Settings, ontology: pb.Ontology) -> Configuration:
+        for entry in ontology.entries:
+            if len(entry.entity) > _LONGEST_ID or "\0" in entry.entity:
+                raise InputError(
+                    f"The entity {entry.entity[:40]!r} cannot be stored.\n"
+                    f"Give it an id of at most {_LONGEST_ID} characters, none of them NUL."
+                )
+        return Configuration(settings, ontology, self._recipes.ontology(pb.Recipe(ontology=ontology)).digest)
+
+    def configure(self, name: str, settings: pb.Settings, ontology: pb.Ontology | None) -> None:
+        """What is not given stays as it is."""
+        with self.writing(name) as (connection, dataset):
+            old = datasets.recipe(connection, dataset.epoch, with_ontology=True)
+            merged = decode_settings(settings, base=decode_settings(old.settings))
+            datasets.configure(connection, dataset, self.configuration(merged, ontology or old.ontology))
+        self.announce()
+
+    def served(self, connection: sa.Connection, dataset: Dataset) -> tuple[Ontology, Settings]:
+        """After an upgrade the served epoch's ontology may be gone, and the next epoch's stands in."""
+        epoch = dataset.served if datasets.is_of_this_release(connection, dataset.served) else dataset.epoch
+        try:
+            return self._recipes.open(datasets.recipe(connection, epoch, with_ontology=False))
+        except NotFound:
+            return self._recipes.open(datasets.recipe(connection, epoch, with_ontology=True))

@@ -1,0 +1,99 @@
+"""Data frames to and from SQL, many rows a statement."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+_VALUES_PER_STATEMENT = 10_000  # SQLite takes at most 32,766 parameters
+_TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), str: pl.String()}
+
+
+def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> pl.DataFrame:
+    columns = list(zip(*connection.execute(query).all(), strict=True))
+    return pl.DataFrame(columns or None, schema=_schema(query), orient="col")
+
+
+def fetch_among(
+    connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], column: sa.Column[Any], values: pl.Series
+) -> pl.DataFrame:
+    """The rows of `query` whose `column` has one of the values."""
+    frames = [fetch(connection, query.where(column.in_(part))) for part in _parts(values)]
+    return pl.concat(frames or [_schema(query).to_frame()])
+
+
+def execute_among(
+    connection: sa.Connection, statement: sa.Update | sa.Delete, column: sa.Column[Any], values: pl.Series
+) -> None:
+    for part in _parts(values):
+        connection.execute(statement.where(column.in_(part)))
+
+
+def upsert(
+    connection: sa.Connection,
+    table: sa.Table,
+    rows: pl.DataFrame,
+    *,
+    adding: Sequence[str] = (),
+    keeping: Sequence[str] = (),
+) -> None:
+    """Insert rows, or overwrite the given columns of those that exist.
+
+    Columns in `adding` are added to instead, and those in `keeping` are written only where they are null.
+    """
+    if rows.is_empty():
+        return
+    names = tuple(name for name in table.c.keys() if name in rows)  # noqa: SIM118
+    shape = (table, names, tuple(adding), tuple(keeping))
+    if connection.dialect.name == "sqlite":
+        # Tuples straight to the driver take half the time of SQLAlchemy's dictionaries.
+        connection.exec_driver_sql(_sqlite_upsert(*shape), rows.select(names).rows())
+    else:
+        connection.execute(
+            _postgresql_upsert(*shape), {f"all_{name}": rows[name].to_list() for name in names}
+        )
+
+
+def _schema(query: sa.Select[*tuple[Any, ...]]) -> pl.Schema:
+    return pl.Schema({column.name: _TYPES[column.type.python_type] for column in query.selected_columns})
+
+
+def _parts(values: pl.Series) -> Iterator[list[Any]]:
+    distinct = values.drop_nulls().unique().sort()
+    for start in range(0, len(distinct), _VALUES_PER_STATEMENT):
+        yield distinct.slice(start, _VALUES_PER_STATEMENT).to_list()
+
+
+@cache
+def _sqlite_upsert(
+    table: sa.Table, names: tuple[str, ...], adding: tuple[str, ...], keeping: tuple[str, ...]
+) -> str:
+    statement = _on_conflict(sqlite.insert(table), table, names, adding, keeping)
+    return str(statement.compile(dialect=sqlite.dialect(), column_keys=list(names)))
+
+
+@cache
+def _postgresql_upsert(
+    table: sa.Table, names: tuple[str, ...], adding: tuple[str, ...], keeping: tuple[str, ...]
+) -> sa.Insert:
+    """An array a column makes one round trip, where a statement a row makes thousands."""
+    arrays = [sa.bindparam(f"all_{name}", type_=sa.ARRAY(type(table.c[name].type))) for name in names]
+    insert = postgresql.insert(table).from_select(names, sa.select(*map(sa.func.unnest, arrays)))
+    return _on_conflict(insert, table, names, adding, keeping)
+
+
+def _on_conflict(
+    insert: sqlite.Insert | postgresql.Insert,
+    table: sa.Table,
+    names: tuple[str, ...],
+    adding: tuple[str, ...],
+    keeping: tuple[str, ...],
+) -> sa.Insert:
+    old, new = table.c, insert.excluded
+    values: dict[str, Any] = {name: new[name] for name in names if not old[name].primary_key}
+    values |= {name: old[name] + new[name] for name in adding}
+    values |= {name: sa.func.coalesce(old[name], new[name]) for name in keeping}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)

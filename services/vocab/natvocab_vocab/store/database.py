@@ -1,0 +1,139 @@
+"""The connection to SQLite or PostgreSQL: transactions, their errors, and migrations."""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from natvocab.errors import InputError
+from natvocab.rpc.errors import Incompatible, StorageFull, Unavailable
+
+log = logging.getLogger("natvocab.database")
+
+_MIGRATION_LOCK = 0x6E617476
+_POSTGRESQL_DISK_FULL = "53100"
+
+
+class Database:
+    """`location` is a PostgreSQL URL, or the path or URL of a SQLite file. Opening it migrates it."""
+
+    def __init__(self, location: str) -> None:
+        url = _as_url(location)
+        self._is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(url) if self._is_sqlite else _postgresql_engine(url)
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+        # SQLite has one writer, and makes the others sleep and poll. A lock hands over at once.
+        self._write_turn: AbstractContextManager[object] = (
+            threading.Lock() if self._is_sqlite else nullcontext()
+        )
+        self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """A transaction that sees one snapshot."""
+        with self._errors(), self.engine.connect() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends."""
+        with self._errors(), self._write_turn, self.engine.begin() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.IntegrityError, sa.exc.DataError, sa.exc.ProgrammingError):
+            raise  # our own mistake, not the database's state
+        except sa.exc.DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            log.warning("The database failed", extra={"cause": cause})
+            if _is_out_of_space(error.orig):
+                raise StorageFull(
+                    f"The database cannot write ({cause}), so nothing of this request was kept.\n"
+                    "Free some space on its disk, and send it again."
+                ) from None
+            raise Unavailable(f"The database {self.name} is unavailable: {cause}") from None
+        except sa.exc.TimeoutError:
+            raise Unavailable("All connections to the database are in use.") from None
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", f"{__package__}:migrations")
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        with self.writing() as connection:
+            if not self._is_sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            current = MigrationContext.configure(connection).get_current_revision()
+            if current is not None and current not in known:
+                raise Incompatible(
+                    f"The database {self.name} is from a newer release of natvocab (schema {current}).\n"
+                    "Upgrade natvocab. The database has not been changed."
+                )
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+
+def _as_url(location: str) -> sa.URL:
+    scheme, is_url, rest = location.partition("://")
+    if not is_url:
+        return sa.URL.create("sqlite", database=str(Path(location).absolute()))
+    drivers = {"sqlite": "sqlite"} | dict.fromkeys(("postgres", "postgresql"), "postgresql+psycopg")
+    try:
+        url = sa.make_url(f"{drivers[scheme.partition('+')[0]]}://{rest}")
+        if url.drivername != "sqlite" or url.database not in (None, "", ":memory:"):
+            return url
+    except (KeyError, ValueError, sa.exc.ArgumentError):
+        pass
+    raise InputError(
+        "The database's URL cannot be used. Give postgresql://USER@HOST:PORT/NAME, or a file's path."
+    )
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    # The driver would begin a transaction only at the first write, too late for a snapshot.
+    arguments = {"isolation_level": None, "timeout": 30}
+    engine = sa.create_engine(
+        url, connect_args=arguments, max_overflow=-1, pool_use_lifo=True, hide_parameters=True
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")  # an acknowledgement survives a power cut
+        connection.execute("PRAGMA cache_size = -32000")  # in kB
+        connection.execute("PRAGMA journal_size_limit = 67108864")
+
+    return engine
+
+
+def _postgresql_engine(url: sa.URL) -> sa.Engine:
+    return sa.create_engine(
+        url, connect_args={"connect_timeout": 5}, max_overflow=20, pool_pre_ping=True, hide_parameters=True
+    )
+
+
+def _is_out_of_space(error: BaseException | None) -> bool:
+    if isinstance(error, sqlite3.Error):
+        # A quota, or a disk that fills while the log is extended, shows as an I/O error.
+        return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+    return getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL

@@ -1,0 +1,179 @@
+"""Datasets and their epochs."""
+
+import re
+import time
+from dataclasses import asdict, dataclass
+
+import sqlalchemy as sa
+
+from natvocab.errors import InputError
+from natvocab.ontology import builtin_ontology
+from natvocab.rpc.defaults import DEFAULT_DATASET
+from natvocab.rpc.errors import AlreadyExists, NotFound
+from natvocab.settings import ALGORITHM_VERSION, Settings
+from natvocab.v1 import common_pb2 as pb
+from natvocab_vocab.store.schema import (
+    IS_WAITING,
+    OF_A_DATASET,
+    OF_AN_EPOCH,
+    batches,
+    datasets,
+    epochs,
+    images,
+)
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    id: int
+    name: str
+    position: int
+    reflected: int
+    revision: int
+    epoch: int
+    served: int
+
+
+@dataclass(frozen=True)
+class Configuration:
+    settings: Settings
+    ontology: pb.Ontology
+    ontology_digest: str
+
+
+def default_configuration() -> Configuration:
+    return Configuration(Settings(), pb.Ontology(), builtin_ontology().digest)
+
+
+def find(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset:
+    """An empty name means the default dataset. With `lock`, other writers wait until the transaction ends."""
+    name = name or DEFAULT_DATASET
+    query = sa.select(datasets).where(datasets.c.name == name)
+    row = (
+        connection.execute(query.with_for_update() if lock else query).first()
+        if _NAME.fullmatch(name)
+        else None
+    )
+    if row is None:
+        raise NotFound(f"There is no dataset {name[:64]!r}.\nCreate it with `natvocab dataset create NAME`.")
+    return Dataset(*row)
+
+
+def every(connection: sa.Connection, *, behind: bool = False) -> list[Dataset]:
+    """With `behind`, only those that have writes to reflect."""
+    query = sa.select(datasets).order_by(datasets.c.name)
+    if behind:
+        query = query.where(datasets.c.reflected < datasets.c.position)
+    return [Dataset(*row) for row in connection.execute(query)]
+
+
+def create(connection: sa.Connection, name: str, configuration: Configuration) -> Dataset:
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"A dataset cannot be named {name[:80]!r}.\n"
+            "Use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit."
+        )
+    try:
+        connection.execute(
+            sa.insert(datasets).values(name=name, position=0, reflected=0, revision=0, epoch=0, served=0)
+        )
+    except sa.exc.IntegrityError:
+        raise AlreadyExists(
+            f"There already is a dataset {name!r}.\nConfigure it, or choose another name."
+        ) from None
+    _start_epoch(connection, find(connection, name), configuration)
+    return find(connection, name)
+
+
+def configure(connection: sa.Connection, dataset: Dataset, configuration: Configuration) -> None:
+    """Start a new epoch, unless nothing that the result depends on has changed."""
+    current = sa.select(epochs.c.id).filter_by(id=dataset.epoch, **_identity(configuration))
+    if connection.scalar(current) is None:
+        _start_epoch(connection, dataset, configuration)
+
+
+def delete(connection: sa.Connection, dataset: Dataset) -> None:
+    for table in OF_A_DATASET:
+        connection.execute(sa.delete(table).where(table.c.dataset == dataset.id))
+    for epoch in {dataset.epoch, dataset.served}:
+        _drop_epoch(connection, epoch)
+    connection.execute(sa.delete(datasets).where(datasets.c.id == dataset.id))
+    if dataset.name == DEFAULT_DATASET:
+        create(connection, DEFAULT_DATASET, default_configuration())
+
+
+def recipe(connection: sa.Connection, epoch: int, *, with_ontology: bool) -> pb.Recipe:
+    columns = [epochs.c.method, epochs.c.tagger, epochs.c.ontology_digest, epochs.c.algorithm_version]
+    query = sa.select(*columns, *[epochs.c.ontology] * with_ontology).where(epochs.c.id == epoch)
+    row = connection.execute(query).one()
+    return pb.Recipe(
+        settings=pb.Settings(method=row.method, tagger=row.tagger),
+        ontology=pb.Ontology.FromString(row.ontology) if with_ontology else None,
+        ontology_digest=row.ontology_digest,
+        algorithm_version=row.algorithm_version,
+    )
+
+
+def is_of_this_release(connection: sa.Connection, epoch: int) -> bool:
+    return connection.scalar(sa.select(epochs.c.id).filter_by(id=epoch, **_release())) is not None
+
+
+def update(connection: sa.Connection, dataset: Dataset, **values: int) -> None:
+    connection.execute(sa.update(datasets).where(datasets.c.id == dataset.id).values(values))
+
+
+def note_progress(connection: sa.Connection, dataset: Dataset) -> None:
+    """Move `reflected` up to the oldest stale image, and serve a new epoch once it is complete."""
+    waiting = sa.select(images.c.since).where(images.c.dataset == dataset.id, IS_WAITING)
+    oldest = connection.scalar(waiting.order_by(images.c.since).limit(1))
+    reflected, served = dataset.position if oldest is None else oldest - 1, dataset.served
+    if served != dataset.epoch:
+        started = connection.execute(
+            sa.select(epochs.c.started).where(epochs.c.id == dataset.epoch)
+        ).scalar_one()
+        if reflected >= started:
+            _drop_epoch(connection, served)
+            served = dataset.epoch
+    update(connection, dataset, reflected=reflected, served=served)
+
+
+def _start_epoch(connection: sa.Connection, dataset: Dataset, configuration: Configuration) -> None:
+    position = dataset.position + 1
+    values = {
+        "dataset": dataset.id,
+        "started": position,
+        "ontology": configuration.ontology.SerializeToString(),
+    }
+    inserted = sa.insert(epochs).values(**values, **_identity(configuration)).returning(epochs.c.id)
+    update(connection, dataset, epoch=connection.execute(inserted).scalar_one(), position=position)
+    if dataset.epoch != dataset.served:
+        _drop_epoch(connection, dataset.epoch)
+    connection.execute(sa.delete(batches).where(batches.c.dataset == dataset.id))
+    connection.execute(
+        sa.update(images)
+        .where(images.c.dataset == dataset.id)
+        .values(
+            position=position,
+            since=sa.func.coalesce(images.c.since, position),
+            since_time=sa.func.coalesce(images.c.since_time, time.time()),
+            batch=None,
+            error=None,
+        )
+    )
+    note_progress(connection, find(connection, dataset.name))
+
+
+def _drop_epoch(connection: sa.Connection, epoch: int) -> None:
+    for table in OF_AN_EPOCH:
+        connection.execute(sa.delete(table).where(table.c.epoch == epoch))
+    connection.execute(sa.delete(epochs).where(epochs.c.id == epoch))
+
+
+def _identity(configuration: Configuration) -> dict[str, object]:
+    return {**asdict(configuration.settings), "ontology_digest": configuration.ontology_digest, **_release()}
+
+
+def _release() -> dict[str, object]:
+    return {"algorithm_version": ALGORITHM_VERSION, "builtin_digest": builtin_ontology().digest}

@@ -1,0 +1,59 @@
+"""Reading submissions: as they are, and as they stood at a position."""
+
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.v1 import common_pb2 as pb
+from natvocab_vocab.store import documents
+from natvocab_vocab.store.bulk import fetch_among
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.schema import replaced_submissions, submissions
+
+_PAGE_BYTES = 2 * 2**20  # clients in other languages take 4 MB unless told otherwise
+
+
+def marks_as_of(
+    connection: sa.Connection, dataset: Dataset, wanted: pl.DataFrame, *, with_attributes: bool
+) -> pl.DataFrame:
+    """The marks that each stored `image` had at its position `as_of`, however it has changed since."""
+    now, then = submissions.c, replaced_submissions.c
+    live = sa.select(now.key, now.image, now.position, now.document).where(now.dataset == dataset.id)
+    past = sa.select(then.key, then.image, then.position, then.document, then.replaced).where(
+        then.dataset == dataset.id, then.replaced > (wanted["as_of"].min() or 0)
+    )
+    versions = [
+        fetch_among(connection, live, now.image, wanted["image"]),
+        fetch_among(connection, past, then.image, wanted["image"]),
+    ]
+    rows = pl.concat(versions, how="diagonal").join(wanted, on="image")
+    current = rows.filter(
+        pl.col("position") <= pl.col("as_of"), (pl.col("replaced") > pl.col("as_of")).fill_null(True)
+    )
+    return documents.marks_in(current.sort("key")["document"], with_attributes=with_attributes)
+
+
+def page_of_submissions(
+    connection: sa.Connection, dataset: Dataset, *, image: str, key: str, after: str, size: int
+) -> tuple[list[pb.Submission], str]:
+    """Live submissions in the order of their keys, and the `after` of the next page, if there is one."""
+    query = sa.select(submissions.c.key, submissions.c.version, submissions.c.document).where(
+        submissions.c.dataset == dataset.id, submissions.c.key > after, submissions.c.document.is_not(None)
+    )
+    if key:
+        query = query.where(submissions.c.key == documents.stored_name(key))
+    if image:
+        # Asked for one image in the order of keys, a database may walk every key to avoid sorting.
+        on_image = sa.select(submissions.c.key).filter_by(
+            dataset=dataset.id, image=documents.stored_name(image)
+        )
+        query = query.where(submissions.c.key.in_(on_image.correlate(None)))
+    page: list[pb.Submission] = []
+    room = _PAGE_BYTES
+    with connection.execute(query.order_by(submissions.c.key).limit(size + 1)) as rows:
+        for stored_key, version, document in rows:
+            room -= len(document)
+            if len(page) == size or (page and room < 0):
+                return page, after
+            page.append(documents.as_message(document, version))
+            after = stored_key
+    return page, ""

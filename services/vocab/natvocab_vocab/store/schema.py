@@ -1,0 +1,174 @@
+"""The tables. A change here needs a migration.
+
+A dataset's *position* grows with each write, by the number of points written. Its *revision* grows with each
+change to what is derived from them. Derived rows belong to an *epoch*: settings, ontology and algorithms.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    text,
+)
+
+from natvocab.disambiguate import Evidence
+
+metadata = MetaData()
+
+# Sorted by its bytes in either database.
+Name = Text().with_variant(Text(collation="C"), "postgresql")
+
+# A query must spell out a partial index's condition as it stands here, or SQLite will not use the index.
+IS_WAITING = text("since IS NOT NULL")
+IS_LEASED = text("batch IS NOT NULL")
+IS_PARKED = text("error IS NOT NULL")
+IS_STALE = text("revision > published")
+IS_NEIGHBOUR = text(f"kind = {Evidence.NEIGHBOUR.value}")
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Name, nullable=False, unique=True),
+    Column("position", BigInteger, nullable=False),
+    Column("reflected", BigInteger, nullable=False),  # every write up to this position is published
+    Column("revision", BigInteger, nullable=False),
+    Column("epoch", Integer, nullable=False),  # the one being computed
+    Column("served", Integer, nullable=False),  # the last one that was complete
+    sqlite_autoincrement=True,
+)
+
+epochs = Table(
+    "epochs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("dataset", Integer, nullable=False),
+    Column("started", BigInteger, nullable=False),  # a position
+    Column("method", Text, nullable=False),
+    Column("tagger", Text, nullable=False),
+    Column("algorithm_version", Integer, nullable=False),
+    Column("builtin_digest", Text, nullable=False),
+    Column("ontology_digest", Text, nullable=False),
+    Column("ontology", LargeBinary, nullable=False),  # an Ontology message
+    sqlite_autoincrement=True,
+)
+
+# The highest version of each submission. A deletion leaves a row without an image or a document.
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("key", Name, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),  # at which it got this content
+    Column("image", Name),
+    Column("marks", Integer, nullable=False),
+    Column("document", Text),
+    Index("submissions_by_image", "dataset", "image"),
+)
+
+# With these, an image can be read as it stood at any position.
+replaced_submissions = Table(
+    "replaced_submissions",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("image", Name, primary_key=True),
+    Column("replaced", BigInteger, primary_key=True),  # a position
+    Column("key", Name, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+# The ledger: an image is stale while it has a `since`.
+images = Table(
+    "images",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("image", Name, primary_key=True),
+    Column("marks", BigInteger, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),  # of the latest write to it
+    Column("since", BigInteger),  # the earliest position at which it is not reflected
+    Column("since_time", Double),
+    Column("batch", Name),
+    Column("error", Text),  # why it is parked
+    Index(
+        "images_waiting", "dataset", "since", "image", sqlite_where=IS_WAITING, postgresql_where=IS_WAITING
+    ),
+    Index("images_leased", "batch", sqlite_where=IS_LEASED, postgresql_where=IS_LEASED),
+    Index("images_parked", "dataset", "error", sqlite_where=IS_PARKED, postgresql_where=IS_PARKED),
+)
+
+# Leases. A batch is always of its dataset's current epoch, since a new epoch withdraws them all.
+batches = Table(
+    "batches",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("dataset", Integer, nullable=False),
+    Column("position", BigInteger, nullable=False),  # as of which its images are read
+    Column("leased_time", Double, nullable=False),
+    Column("send_time", Double, nullable=False),  # when its chain is next sent
+    Column("error", Text),  # its one image is being parked, and reads as empty
+)
+
+# What each image contributes.
+results = Table(
+    "results",
+    metadata,
+    Column("epoch", Integer, primary_key=True),
+    Column("image", Name, primary_key=True),
+    Column("position", BigInteger, nullable=False),  # as of which the image was read
+    Column("verdicts", Text, nullable=False),
+    Column("evidence", Text, nullable=False),
+)
+
+# The sum of the images' evidence.
+evidence = Table(
+    "evidence",
+    metadata,
+    Column("epoch", Integer, primary_key=True),
+    Column("vertex", BigInteger, primary_key=True),
+    Column("kind", SmallInteger, primary_key=True),
+    Column("target", Name, primary_key=True),
+    Column("weight", BigInteger, nullable=False),
+    Index(
+        "evidence_by_neighbour", "epoch", "target", sqlite_where=IS_NEIGHBOUR, postgresql_where=IS_NEIGHBOUR
+    ),
+    sqlite_with_rowid=False,
+)
+
+vertices = Table(
+    "vertices",
+    metadata,
+    Column("epoch", Integer, primary_key=True),
+    Column("vertex", BigInteger, primary_key=True),
+    Column("followers", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),  # at which its evidence last changed
+    Column("published", BigInteger, nullable=False),  # the revision that its meaning is from
+    Column("entity", Text),
+    Column("confidence", Double),
+    Column("reason", SmallInteger),  # null until it has a meaning
+    Index("vertices_stale", "epoch", "revision", sqlite_where=IS_STALE, postgresql_where=IS_STALE),
+)
+
+# A count that falls to zero keeps its row, so that a watcher can resume from any revision.
+counts = Table(
+    "counts",
+    metadata,
+    Column("epoch", Integer, primary_key=True),
+    Column("entity", Name, primary_key=True),
+    Column("points", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+OF_A_DATASET = (submissions, replaced_submissions, images, batches)
+OF_AN_EPOCH = (results, evidence, vertices, counts)

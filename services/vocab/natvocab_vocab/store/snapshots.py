@@ -1,0 +1,77 @@
+"""Reading what has been computed. Marks are read as they stood when their verdicts were made."""
+
+from collections.abc import Iterator
+
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA, resolve
+from natvocab.marks import in_canonical_order
+from natvocab.ontology import Ontology
+from natvocab.rpc.errors import NotFound
+from natvocab.settings import Settings
+from natvocab_vocab.store import documents, tallies
+from natvocab_vocab.store.bulk import fetch, fetch_among
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.reads import marks_as_of
+from natvocab_vocab.store.schema import counts, images, results, vertices
+
+_PAGE_BYTES = 2**20
+
+
+def entity_counts(connection: sa.Connection, dataset: Dataset, *, after: int | None = None) -> pl.DataFrame:
+    """Every count above zero, or every count that has changed since the revision `after`."""
+    wanted = counts.c.points > 0 if after is None else counts.c.revision > after
+    query = sa.select(counts.c.entity, counts.c.points).where(counts.c.epoch == dataset.served, wanted)
+    return fetch(connection, query.order_by(counts.c.entity))
+
+
+def meanings(
+    connection: sa.Connection,
+    dataset: Dataset,
+    ontology: Ontology,
+    settings: Settings,
+    among: pl.Series | None = None,
+) -> pl.DataFrame:
+    """Of every vertex, or of those `among`. One whose batch is between Apply and Publish is resolved here."""
+    query = sa.select(*(vertices.c[name] for name in MEANING_SCHEMA)).where(
+        vertices.c.epoch == dataset.served
+    )
+    stored = (
+        fetch(connection, query)
+        if among is None
+        else fetch_among(connection, query, vertices.c.vertex, among)
+    )
+    stale, evidence = tallies.unresolved(connection, dataset.served)
+    fresh = resolve(evidence, ontology, settings).join(stale, on="vertex", how="semi")
+    return pl.concat([stored.join(stale, on="vertex", how="anti").cast(MEANING_SCHEMA), fresh]).sort("vertex")
+
+
+def one_image(connection: sa.Connection, dataset: Dataset, image: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    marks, verdicts = _judged_marks(connection, dataset, pl.Series([documents.stored_name(image)]))
+    if marks.is_empty():
+        raise NotFound(
+            f"The image {image[:80]!r} has no points.\nCheck its name, or wait until it is reflected."
+        )
+    return marks, verdicts
+
+
+def every_image(connection: sa.Connection, dataset: Dataset) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Pages of whole images: their marks in canonical order, and a verdict for each."""
+    query = sa.select(images.c.image, images.c.bytes).where(images.c.dataset == dataset.id)
+    sizes = fetch(connection, query.order_by(images.c.image))
+    for page in sizes.with_columns(page=pl.col("bytes").cum_sum() // _PAGE_BYTES).partition_by("page"):
+        yield _judged_marks(connection, dataset, page["image"])
+
+
+def _judged_marks(
+    connection: sa.Connection, dataset: Dataset, names: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    query = sa.select(results.c.image, results.c.position.label("as_of"), results.c.verdicts)
+    judged = fetch_among(connection, query.where(results.c.epoch == dataset.served), results.c.image, names)
+    marks = in_canonical_order(
+        marks_as_of(connection, dataset, judged.drop("verdicts"), with_attributes=True)
+    )
+    order = documents.stored_names(marks["image"].unique(maintain_order=True)).to_frame()
+    verdicts = order.join(judged, on="image", maintain_order="left")["verdicts"]
+    return marks, documents.unpack_rows(verdicts, VERDICT_SCHEMA)

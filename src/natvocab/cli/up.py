@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from natvocab.cli.options import PATH
+from natvocab.cli.serving import LOG_LEVELS, setting
+from natvocab.rpc.defaults import DEFAULT_PORT
+
+
+@click.command()
+@setting("--data", type=PATH, required=True, metavar="DIR", help="The folder for the database.")
+@setting("--port", type=click.IntRange(1, 65_000), default=DEFAULT_PORT, metavar="P",
+         help="The vocab service's port. The other processes take the next ones.")  # fmt: skip
+@setting("--database", metavar="URL", help="Use this PostgreSQL database instead of a SQLite file in DIR.")
+@setting("--redis", metavar="URL", help="Use this Redis server instead of starting one.")
+@setting("--workers", type=click.IntRange(1, 64), default=1, help="Worker processes.")
+@setting("--log-level", type=LOG_LEVELS, default="warning", help="For the services' logs on standard error.")
+def up(data: Path, **options: Any) -> None:
+    """Run the whole suite on this machine, until Ctrl-C.
+
+    Starts Redis, the four services and a worker, and starts again any that exits. The first run compiles
+    for about a minute.
+
+    \b
+    Example:
+      natvocab up --data natvocab-data
+    """
+    from natvocab.suite.layout import lay_out
+    from natvocab.suite.supervisor import supervise
+
+    data = data.absolute()
+    supervise(lay_out(data, **options), data, say=click.echo)

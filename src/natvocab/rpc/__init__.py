@@ -1,0 +1,1 @@
+"""The gRPC API from both sides: the client, the messages' conversions, and what every server shares."""

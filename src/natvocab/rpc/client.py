@@ -1,0 +1,277 @@
+"""The Python client of the vocab service."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import tenacity
+
+from natvocab.rpc.channels import open_channel
+from natvocab.rpc.defaults import DEFAULT_DATASET, MAX_REQUEST_BYTES, default_address
+from natvocab.rpc.errors import Busy, TimedOut, Unavailable, natvocab_errors
+from natvocab.rpc.parts import PART_BYTES, in_parts
+from natvocab.v1 import annotations_pb2, datasets_pb2, vocabulary_pb2
+from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
+from natvocab.v1.common_pb2 import Ontology, Settings, Submission
+from natvocab.v1.datasets_pb2_grpc import DatasetsServiceStub
+from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
+
+if TYPE_CHECKING:
+    import polars as pl
+    from grpc import UnaryUnaryMultiCallable
+
+    from natvocab.rpc.snapshot import Snapshot
+
+T = TypeVar("T")
+Versioned = TypeVar("Versioned", Submission, annotations_pb2.Deletion)
+
+_CALL_SECONDS = 120
+_EXPORT_SECONDS = 3_600
+_WAIT_SECONDS = 20
+_FIRST_CONTACT_SECONDS = 3
+_ITEMS_PER_REQUEST = 5_000
+_FRAMING_BYTES = 128
+_TOO_LARGE = annotations_pb2.Receipt(
+    outcomes=[annotations_pb2.OUTCOME_REFUSED],
+    refusals=[annotations_pb2.Refusal(cause=f"it is over {MAX_REQUEST_BYTES >> 20} MB. Send it as a table.")],
+)
+
+
+@dataclass
+class Sent:
+    """What became of each submission or deletion, in order. `position` is for `Client.wait`."""
+
+    outcomes: list[annotations_pb2.Outcome.ValueType] = field(default_factory=list)
+    refusals: dict[int, str] = field(default_factory=dict)
+    position: int = 0
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How many were new, replaced, unchanged, stale, refused and deleted."""
+        names = {
+            number: name.removeprefix("OUTCOME_").lower() for name, number in annotations_pb2.Outcome.items()
+        }
+        return Counter({names[outcome]: count for outcome, count in Counter(self.outcomes).items()})
+
+    def add(self, receipt: annotations_pb2.Receipt) -> None:
+        self.refusals |= {len(self.outcomes) + refusal.index: refusal.cause for refusal in receipt.refusals}
+        self.outcomes += receipt.outcomes
+        self.position = max(self.position, receipt.position)
+
+
+class Client:
+    """One dataset on one server. It may be shared between threads.
+
+    Writes are cut into requests and stamped once, so that repeating them is safe. Once the server has
+    answered, an outage or a full backlog is waited out for `patience` seconds; a server that has never
+    answered is given up on quickly, since the address is probably wrong. Errors are those of `rpc.errors`.
+    """
+
+    def __init__(
+        self, server: str | None = None, *, dataset: str = DEFAULT_DATASET, patience: float = 300
+    ) -> None:
+        self.server, self.dataset = server or default_address("vocab"), dataset
+        self._patience, self._has_answered = patience, False
+        self._channel = open_channel(self.server)
+        self._annotations = AnnotationsServiceStub(self._channel)
+        self._vocabulary = VocabularyServiceStub(self._channel)
+        self._datasets = DatasetsServiceStub(self._channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def submit(self, submissions: Iterable[Submission]) -> Sent:
+        """Those without a version get the present time."""
+
+        def send(batch: list[Submission]) -> annotations_pb2.Receipt:
+            request = annotations_pb2.SubmitRequest(dataset=self.dataset, submissions=batch)
+            return self._call(self._annotations.Submit, request).receipt
+
+        return _in_requests(submissions, send)
+
+    def delete(self, deletions: Iterable[annotations_pb2.Deletion]) -> Sent:
+        def send(batch: list[annotations_pb2.Deletion]) -> annotations_pb2.Receipt:
+            request = annotations_pb2.DeleteRequest(dataset=self.dataset, deletions=batch)
+            return self._call(self._annotations.Delete, request).receipt
+
+        return _in_requests(deletions, send)
+
+    def send(self, marks: "pl.DataFrame", *, version: int | None = None) -> Sent:
+        """Submit a table like `read_marks` gives, far faster than `submit`.
+
+        Each image and annotator makes one submission, and outcomes are in their sorted order.
+        """
+        from natvocab.rpc.sending import table_requests
+
+        sent = Sent()
+        for request in table_requests(marks, self.dataset, _now() if version is None else version):
+            sent.add(self._submit_table(request))
+        return sent
+
+    def submissions(self, *, image: str = "", key: str = "") -> Iterator[Submission]:
+        request = annotations_pb2.ListSubmissionsRequest(dataset=self.dataset, image=image, key=key)
+        while True:
+            page = self._call(self._annotations.ListSubmissions, request)
+            yield from page.submissions
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def status(self) -> annotations_pb2.GetStatusResponse:
+        return self._call(self._annotations.GetStatus, annotations_pb2.GetStatusRequest(dataset=self.dataset))
+
+    def wait(
+        self, position: int | None = None, *, timeout: float = float("inf")
+    ) -> annotations_pb2.WaitResponse:
+        """Return once the vocabulary reflects a position, by default the latest. Check `parked`."""
+        request = annotations_pb2.WaitRequest(
+            dataset=self.dataset, position=self.status().position if position is None else position
+        )
+        deadline = time.monotonic() + timeout
+
+        def poll() -> annotations_pb2.WaitResponse | None:
+            seconds = min(deadline - time.monotonic(), _WAIT_SECONDS)
+            try:
+                with natvocab_errors(self.server):
+                    return self._annotations.Wait(request, timeout=seconds) if seconds > 0 else None
+            except TimedOut:
+                return None
+
+        while (reflected := self._retried(poll)) is None:
+            if time.monotonic() >= deadline:
+                raise TimedOut(f"The vocabulary has not caught up after {timeout:g} s. Nothing is lost.")
+        return reflected
+
+    def vocabulary(self) -> vocabulary_pb2.GetVocabularyResponse:
+        return self._call(
+            self._vocabulary.GetVocabulary, vocabulary_pb2.GetVocabularyRequest(dataset=self.dataset)
+        )
+
+    def reduce(self, size: int, *, alpha: float | None = None) -> vocabulary_pb2.ReduceResponse:
+        return self._call(
+            self._vocabulary.Reduce,
+            vocabulary_pb2.ReduceRequest(dataset=self.dataset, size=size, alpha=alpha),
+        )
+
+    def image(self, image: str) -> vocabulary_pb2.GetImageResponse:
+        return self._call(
+            self._vocabulary.GetImage, vocabulary_pb2.GetImageRequest(dataset=self.dataset, image=image)
+        )
+
+    def watch(self, cursor: str = "") -> Iterator[vocabulary_pb2.WatchResponse]:
+        """Changes to the counts, for ever. After an outage it carries on from the last one."""
+        request = vocabulary_pb2.WatchRequest(dataset=self.dataset, cursor=cursor)
+        while True:
+            self.dataset_info()  # waits out an outage
+            try:
+                with natvocab_errors(self.server):
+                    for change in self._vocabulary.Watch(request):
+                        request.cursor = change.cursor
+                        yield change
+            except Unavailable:
+                time.sleep(0.2)
+
+    def snapshot(self) -> "Snapshot":
+        """All that has been computed, at one moment. Call `wait` first to include the latest writes."""
+        from natvocab.rpc.snapshot import read_snapshot
+
+        request = vocabulary_pb2.ExportRequest(dataset=self.dataset)
+        return self._retried(lambda: read_snapshot(self._vocabulary.Export(request, timeout=_EXPORT_SECONDS)))
+
+    def create_dataset(
+        self, *, settings: Settings | None = None, ontology: Ontology | None = None
+    ) -> datasets_pb2.Dataset:
+        request = datasets_pb2.CreateDatasetRequest(
+            dataset=self.dataset, settings=settings, ontology=ontology
+        )
+        return self._call(self._datasets.CreateDataset, request).dataset
+
+    def configure_dataset(
+        self, *, settings: Settings | None = None, ontology: Ontology | None = None
+    ) -> datasets_pb2.Dataset:
+        """What is not given stays as it is."""
+        request = datasets_pb2.ConfigureDatasetRequest(
+            dataset=self.dataset, settings=settings, ontology=ontology
+        )
+        return self._call(self._datasets.ConfigureDataset, request).dataset
+
+    def dataset_info(self) -> datasets_pb2.Dataset:
+        return self._call(
+            self._datasets.GetDataset, datasets_pb2.GetDatasetRequest(dataset=self.dataset)
+        ).dataset
+
+    def list_datasets(self) -> list[datasets_pb2.Dataset]:
+        return list(self._call(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest()).datasets)
+
+    def delete_dataset(self) -> None:
+        self._call(self._datasets.DeleteDataset, datasets_pb2.DeleteDatasetRequest(dataset=self.dataset))
+
+    def _submit_table(self, request: annotations_pb2.SubmitTableRequest) -> annotations_pb2.Receipt:
+        return self._retried(
+            lambda: self._annotations.SubmitTable(in_parts(request), timeout=_CALL_SECONDS)
+        ).receipt
+
+    def _call(self, method: "UnaryUnaryMultiCallable[Any, T]", request: object) -> T:
+        return self._retried(lambda: method(request, timeout=_CALL_SECONDS))
+
+    def _retried(self, call: Callable[[], T]) -> T:
+        def attempt() -> T:
+            try:
+                with natvocab_errors(self.server):
+                    answer = call()
+            except Busy:
+                self._has_answered = True
+                raise
+            self._has_answered = True
+            return answer
+
+        def is_hopeless(state: tenacity.RetryCallState) -> bool:
+            patience = self._patience if self._has_answered else min(self._patience, _FIRST_CONTACT_SECONDS)
+            return (state.seconds_since_start or 0) >= patience
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unavailable),
+            wait=tenacity.wait_random_exponential(0.1, max=1),
+            stop=is_hopeless,
+            reraise=True,
+        )(attempt)
+
+
+def _now() -> int:
+    return time.time_ns() // 1000
+
+
+def _in_requests(
+    items: Iterable[Versioned], send: Callable[[list[Versioned]], annotations_pb2.Receipt]
+) -> Sent:
+    sent = Sent()
+    for batch in _batched(items):
+        fits = batch[0].ByteSize() + _FRAMING_BYTES <= MAX_REQUEST_BYTES
+        sent.add(send(batch) if fits else _TOO_LARGE)
+    return sent
+
+
+def _batched(items: Iterable[Versioned]) -> Iterator[list[Versioned]]:
+    """Stamped copies, in lists that fit a request. An item too large to share one comes alone."""
+    batch: list[Versioned] = []
+    size = stamp = 0
+    for item in items:
+        # Rising, so that of two versions of one submission the later wins.
+        stamp = max(stamp + 1, _now())
+        stamped = type(item)(version=stamp)
+        stamped.MergeFrom(item)
+        if batch and (size + stamped.ByteSize() > PART_BYTES or len(batch) == _ITEMS_PER_REQUEST):
+            yield batch
+            batch, size = [], 0
+        batch.append(stamped)
+        size += stamped.ByteSize()
+    if batch:
+        yield batch

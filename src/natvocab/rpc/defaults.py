@@ -1,0 +1,19 @@
+"""Names and limits that clients and servers agree on. Light to import."""
+
+LOOPBACK = "127.0.0.1"
+DEFAULT_DATASET = "default"
+
+# `natvocab up` starts these on consecutive ports, in this order.
+SERVICES = ("vocab", "normalizer", "clusterer", "disambiguator")
+DEFAULT_PORT = 7070
+DEFAULT_REDIS = f"redis://{LOOPBACK}:6379"
+
+MAX_REQUEST_BYTES = 16 * 2**20
+
+
+def default_port(service: str) -> int:
+    return DEFAULT_PORT + SERVICES.index(service)
+
+
+def default_address(service: str) -> str:
+    return f"{LOOPBACK}:{default_port(service)}"

@@ -1,0 +1,94 @@
+"""The errors that cross the wire, and the status code of each."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import grpc
+
+from natvocab.errors import InputError, NatvocabError
+from natvocab.rpc.defaults import MAX_REQUEST_BYTES
+
+# A broken connection can give almost any status. This trailer shows that the server itself chose one.
+ERROR_TRAILER = "natvocab-error"
+RETRY_AFTER_MS = 200
+
+
+class NotFound(NatvocabError):
+    """No such dataset, image or ontology."""
+
+
+class AlreadyExists(NatvocabError):
+    """A dataset has that name."""
+
+
+class Incompatible(NatvocabError):
+    """The two sides are different releases."""
+
+
+class Superseded(NatvocabError):
+    """The batch was finished or withdrawn, so its chain can stop."""
+
+
+class StorageFull(NatvocabError):
+    """The database could not write, and nothing of the request was kept."""
+
+
+class ServerBug(NatvocabError):
+    """The server failed in a way that it did not expect. The same request would fail again."""
+
+
+class Unavailable(NatvocabError):
+    """Something is down. Trying again may help."""
+
+
+class Busy(Unavailable):
+    """The server is up, but takes no more for now."""
+
+
+class TimedOut(Unavailable):
+    """The call's deadline passed."""
+
+
+STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
+    InputError: grpc.StatusCode.INVALID_ARGUMENT,
+    NotFound: grpc.StatusCode.NOT_FOUND,
+    AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
+    Incompatible: grpc.StatusCode.FAILED_PRECONDITION,
+    Superseded: grpc.StatusCode.ABORTED,
+    StorageFull: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    ServerBug: grpc.StatusCode.INTERNAL,
+    Unavailable: grpc.StatusCode.UNAVAILABLE,
+    Busy: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    TimedOut: grpc.StatusCode.DEADLINE_EXCEEDED,
+}
+_BY_NAME = {kind.__name__: kind for kind in STATUS_CODES}
+
+
+@contextmanager
+def natvocab_errors(server: str) -> Iterator[None]:
+    """Raise a failed call's status as the error that it stands for."""
+    try:
+        yield
+    except grpc.RpcError as error:
+        raise _from_status(error, server) from None
+
+
+def _from_status(error: grpc.RpcError, server: str) -> NatvocabError:
+    for key, value in error.trailing_metadata() or ():  # type: ignore[misc]
+        if key == ERROR_TRAILER and value in _BY_NAME:  # type: ignore[has-type]
+            return _BY_NAME[value](error.details())  # type: ignore[has-type]
+    match error.code():
+        case grpc.StatusCode.RESOURCE_EXHAUSTED:
+            return InputError(
+                f"The request is over the limit of {MAX_REQUEST_BYTES >> 20} MB. Send less at once."
+            )
+        case grpc.StatusCode.UNIMPLEMENTED:
+            return Incompatible(
+                f"{server} does not have this call.\n"
+                "Use the vocab service's port, and the same release of natvocab."
+            )
+        case grpc.StatusCode.DEADLINE_EXCEEDED:
+            return TimedOut(f"{server} did not answer in time.")
+    return Unavailable(
+        f"Cannot reach {server}.\nCheck the address, or start the services with `natvocab up`."
+    )

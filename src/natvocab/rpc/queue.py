@@ -1,0 +1,43 @@
+"""The Celery side of the pipeline, shared by the service that sends chains and the workers that run them."""
+
+from urllib.parse import urlsplit
+
+from celery import Celery, chain
+
+from natvocab.errors import InputError
+
+QUEUE = "natvocab"
+STEPS = ("read", "normalize", "cluster", "weigh", "apply", "resolve", "publish")
+
+# How long a chain may go unheard of before it is sent again.
+LEASE_SECONDS = 5
+REDIS_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
+
+
+def celery_app(redis_url: str) -> Celery:
+    if urlsplit(redis_url).scheme not in ("redis", "rediss"):
+        raise InputError("The address of Redis is not a URL. Write it as redis://HOST:PORT.")
+    app = Celery("natvocab", broker=redis_url, set_as_current=False)
+    app.conf.update(
+        task_default_queue=QUEUE,
+        task_acks_late=True,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # With emulated acknowledgements, a worker exits about every other time that Redis is killed.
+        # Without them nothing is redelivered, which is the ledger's job anyway.
+        broker_transport_options={"ack_emulation": False, **REDIS_TIMEOUTS},
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        worker_enable_remote_control=False,
+        worker_prefetch_multiplier=1,
+    )
+    return app
+
+
+def task_name(step: str) -> str:
+    return f"natvocab.{step}"
+
+
+def send_chain(app: Celery, dataset: str, batch: str) -> None:
+    steps = (app.signature(task_name(step), args=(dataset, batch), immutable=True) for step in STEPS)
+    chain(*steps, app=app).apply_async()

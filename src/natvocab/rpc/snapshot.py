@@ -1,0 +1,63 @@
+"""An Export stream, turned into the same Result that `build` gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
+from natvocab.embedded import load_overrides
+from natvocab.errors import InputError
+from natvocab.formats import Source
+from natvocab.marks import MARK_SCHEMA
+from natvocab.result import Result
+from natvocab.rpc.recipes import Recipes
+from natvocab.rpc.tables import decode_table
+from natvocab.v1.annotations_pb2 import Parked
+from natvocab.v1.common_pb2 import Recipe
+from natvocab.v1.vocabulary_pb2 import ExportResponse
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A dataset at one moment, without its `parked` images."""
+
+    recipe: Recipe
+    marks: pl.DataFrame
+    verdicts: pl.DataFrame
+    meanings: pl.DataFrame
+    parked: Parked
+
+    def result(self, *, overrides: Source | None = None) -> Result:
+        _refuse_repeated_ids(self.marks)
+        ontology, settings = Recipes().open(self.recipe)
+        pinned = load_overrides(overrides, ontology)
+        return Result(
+            self.marks, self.verdicts, self.meanings, ontology=ontology, settings=settings, overrides=pinned
+        )
+
+
+def read_snapshot(responses: Iterator[ExportResponse]) -> Snapshot:
+    first = next(responses)
+    pages = [(decode_table(page.marks), decode_table(page.verdicts, VERDICT_SCHEMA)) for page in responses]
+    marks = pl.concat([MARK_SCHEMA.to_frame(), *(marks for marks, _ in pages)], how="diagonal", rechunk=True)
+    verdicts = pl.concat([VERDICT_SCHEMA.to_frame(), *(verdicts for _, verdicts in pages)], rechunk=True)
+    # Each image is in canonical order already, but pages follow the order of the database.
+    order = marks.select(pl.arg_sort_by("image", maintain_order=True)).to_series()
+    meanings = decode_table(first.meanings, MEANING_SCHEMA)
+    return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked)
+
+
+def _refuse_repeated_ids(marks: pl.DataFrame) -> None:
+    """As `build` would. Refusing the later submission instead would make the result depend on their order."""
+    if marks["id"].n_unique() == len(marks):
+        return
+    sharing = marks.select("id", "annotator", "image").filter(marks["id"].is_duplicated()).sort(pl.all())
+    first, second = (
+        f"{annotator[:80]!r} on {image[:80]!r}" for _, annotator, image in sharing.head(2).iter_rows()
+    )
+    raise InputError(
+        f"The id {sharing['id'][0][:80]!r} is in the submission of {first} and in that of {second}; "
+        f"{len(sharing):,} marks share an id in all.\n"
+        "Send one of each again with ids of its own or with none, or delete it."
+    )

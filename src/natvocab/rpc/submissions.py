@@ -1,0 +1,162 @@
+"""Submissions in columns, whether they came as messages or as tables, and the checking of each by itself."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.formats import check_marks, settle_geometry, with_mark_ids
+from natvocab.formats.sheet import quoted
+from natvocab.marks import MARK_SCHEMA, in_canonical_order
+from natvocab.rpc.tables import decode_table
+from natvocab.settings import MAX_MARKS_PER_IMAGE
+from natvocab.v1 import common_pb2 as pb
+
+HEADER_SCHEMA = pl.Schema(
+    {
+        "key": pl.String(),
+        "version": pl.Int64(),
+        "image": pl.String(),
+        "annotator": pl.String(),
+        "marks": pl.Int64(),
+    }
+)
+# What a mark does not take from its submission.
+OWN_SCHEMA = pl.Schema({name: kind for name, kind in MARK_SCHEMA.items() if name not in HEADER_SCHEMA})
+
+# Attributes become columns, so many names that few marks share would take far more memory than the request.
+_MAX_ATTRIBUTE_CELLS = 20_000_000
+_NO_ATTRIBUTE = ""  # the one column name that no attribute can have
+
+
+@dataclass(frozen=True)
+class Submissions:
+    """`headers` has a row a submission, and `marks` has the marks of each in turn.
+
+    `refusals` gives the cause for each submission that is already known to be bad.
+    """
+
+    headers: pl.DataFrame
+    marks: pl.DataFrame
+    refusals: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def owners(self) -> pl.Series:
+        """Each mark's row in `headers`."""
+        return pl.Series("owner", np.repeat(np.arange(len(self.headers)), self.headers["marks"].to_numpy()))
+
+    def only(self, kept: pl.Series) -> "Submissions":
+        if kept.all():
+            return Submissions(self.headers, self.marks)
+        return Submissions(self.headers.filter(kept), self.marks.filter(kept.gather(self.owners)))
+
+    def completed(self) -> pl.DataFrame:
+        """The marks as `build` would have read them. No two submissions may share a key."""
+        keys = self.headers["key"].gather(self.owners).alias(_NO_ATTRIBUTE)
+        keyed = settle_geometry(self.marks).with_columns(keys)
+        return with_mark_ids(keyed, pl.col(_NO_ATTRIBUTE)).drop(_NO_ATTRIBUTE)
+
+
+def from_messages(messages: Sequence[pb.Submission]) -> Submissions:
+    count = sum(len(message.marks) for message in messages)
+    own: dict[str, list[object]] = {name: [None] * count for name in OWN_SCHEMA}
+    attributes: dict[str, list[str | None]] = defaultdict(lambda: [None] * count)
+    refusals: dict[int, str] = {}
+    marks = ((index, mark) for index, message in enumerate(messages) for mark in message.marks)
+    for row, (index, mark) in enumerate(marks):
+        for descriptor, value in mark.ListFields():
+            if descriptor.name != "attributes":
+                own[descriptor.name][row] = value
+        for name, text in mark.attributes.items():
+            if name in MARK_SCHEMA or name == _NO_ATTRIBUTE:
+                refusals[index] = f"an attribute is named {name!r}. Use the field itself, or another name."
+            elif name not in attributes and len(attributes) * count > _MAX_ATTRIBUTE_CELLS:
+                raise InputError("The request has too many differently named attributes. Send less at once.")
+            else:
+                attributes[name][row] = text
+    headers = [(one.key, one.version, one.image, one.annotator, len(one.marks)) for one in messages]
+    schema = {**OWN_SCHEMA, **dict.fromkeys(attributes, pl.String())}
+    return _assembled(
+        pl.DataFrame(headers, schema=HEADER_SCHEMA, orient="row"),
+        pl.DataFrame({**own, **attributes}, schema=schema),
+        refusals,
+    )
+
+
+def from_tables(submissions: pb.Table, marks: pb.Table) -> Submissions:
+    headers, table = decode_table(submissions, HEADER_SCHEMA), decode_table(marks)
+    counts = headers["marks"]
+    if counts.has_nulls() or not counts.is_between(0, len(table)).all() or counts.sum() != len(table):
+        raise InputError(f"The submissions' counts of marks must add up to the table's {len(table):,} rows.")
+    if _NO_ATTRIBUTE in table:
+        raise InputError("A column in the table of marks has no name. Name it, or leave it out.")
+    try:
+        typed = [column.cast(MARK_SCHEMA.get(column.name, pl.String())) for column in table]
+    except pl.exceptions.PolarsError:
+        raise InputError("In the table of marks, coordinates must be numbers and the rest strings.") from None
+    absent = [pl.repeat(None, len(table), dtype=kind, eager=True).alias(name)
+              for name, kind in OWN_SCHEMA.items() if name not in table]  # fmt: skip
+    return _assembled(headers, pl.DataFrame([*typed, *absent]), {})
+
+
+def refusals(submissions: Submissions) -> dict[int, str]:
+    """The cause for each bad submission.
+
+    A submission is judged alone. A rule that looked at others would make the result depend on their order.
+    """
+    headers, owners = submissions.headers, submissions.owners
+    alone = submissions.marks.select(OWN_SCHEMA.names()).with_columns(
+        id=pl.lit(None, pl.String), image=owners.cast(pl.String), annotator=pl.lit("anyone")
+    )
+    broken = check_marks(alone).with_columns(owner=pl.lit(owners).gather("index"))
+    firsts = (headers["marks"].cum_sum() - headers["marks"]).to_numpy()
+    found = {
+        owner: f"mark {index - firsts[owner]}: {cause}"
+        for index, cause, owner in broken.unique("owner", keep="first").iter_rows()
+    }
+    ids = pl.DataFrame([owners, submissions.marks["id"]]).drop_nulls()
+    if ids["id"].n_unique() < len(ids):
+        for owner, shown in ids.filter(ids.is_duplicated()).select("owner", quoted(pl.col("id"))).iter_rows():
+            found[owner] = f"the id {shown} is repeated. Give each mark its own id, or none."
+    for cause, is_broken in {
+        f"it has over {MAX_MARKS_PER_IMAGE:,} marks. Split the image.": headers["marks"]
+        > MAX_MARKS_PER_IMAGE,
+        "the version is negative. Use microseconds since 1970, or 0 for now.": headers["version"] < 0,
+        "the annotator is empty. Fill it in.": headers["annotator"] == "",
+        "the image is empty. Fill it in.": headers["image"] == "",
+    }.items():
+        found |= dict.fromkeys(is_broken.arg_true(), cause)
+    return found | submissions.refusals
+
+
+def as_corpus(messages: Sequence[pb.Submission]) -> pl.DataFrame:
+    """The marks in canonical order, for a call that stores nothing and so refuses all or none."""
+    submissions = from_messages(messages)
+    if refused := refusals(submissions):
+        raise InputError(f"Submission {min(refused)}: {refused[min(refused)]}")
+    marks = submissions.completed().select(MARK_SCHEMA.names())
+    if causes := check_marks(marks)["cause"].to_list():
+        raise InputError(f"Across the submissions, {causes[0]}")
+    return in_canonical_order(marks)
+
+
+def _assembled(headers: pl.DataFrame, marks: pl.DataFrame, refused: dict[int, str]) -> Submissions:
+    """As in a file, an empty cell is null, except in the text."""
+    headers = headers.with_columns(
+        pl.col("key").replace("", None),
+        pl.col("version").fill_null(0),
+        pl.col("image", "annotator").fill_null(""),
+    )
+    owners = Submissions(headers, marks).owners
+    columns = {column.name: _emptied(column) if column.dtype == pl.String else column for column in marks}
+    columns |= {name: headers[name].gather(owners) for name in ("image", "annotator")}
+    columns["text"] = marks["text"].fill_null("")
+    return Submissions(headers, pl.DataFrame(dict.fromkeys(MARK_SCHEMA) | columns), refused)
+
+
+def _emptied(strings: pl.Series) -> pl.Series:
+    # Polars would take an attribute's name for a pattern if it looked like one.
+    return strings.alias("cell").replace("", None)

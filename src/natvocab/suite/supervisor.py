@@ -1,0 +1,117 @@
+"""Starts processes, starts again those that exit, and stops them all."""
+
+import fcntl
+import json
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from natvocab.errors import InputError, NatvocabError
+from natvocab.rpc.defaults import LOOPBACK
+from natvocab.suite.child import Child
+from natvocab.suite.layout import REDIS, Part, check_ports
+
+PROCESSES_FILE = "processes.json"
+
+_TICK_SECONDS = 0.2
+_SHORTEST_LIFE_SECONDS = 1  # keeps a process that cannot start from spinning
+_STOP_SECONDS = 12
+
+
+def supervise(parts: Sequence[Part], data: Path, *, say: Callable[[str], object]) -> None:
+    """Returns after Ctrl-C, SIGTERM or a hang-up. Meanwhile PROCESSES_FILE has each process's id."""
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    with _only_user_of(data):
+        check_ports(parts)
+        children: list[Child] = []
+        try:
+            children += (Child(part) for part in parts)
+            _record(children, data)
+            say("Starting. A first run compiles for about a minute.")
+            starting = list(children)
+            while not stopping.wait(_TICK_SECONDS):
+                _restart_exited(children, data, say, is_ready=not starting)
+                if starting and not (starting := [child for child in starting if not child.is_healthy()]):
+                    say(_addresses(parts))
+        finally:
+            _stop(children)
+            (data / PROCESSES_FILE).unlink(missing_ok=True)
+
+
+@contextmanager
+def _only_user_of(data: Path) -> Iterator[None]:
+    try:
+        data.mkdir(parents=True, exist_ok=True)
+        lock = (data / "up.lock").open("w")
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {data}: {error.strerror}.\nGive --data a folder that you can write to."
+        ) from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another `natvocab up` is using {data}.\nStop it, or give --data another folder."
+            ) from None
+        yield
+
+
+def _restart_exited(
+    children: Sequence[Child], data: Path, say: Callable[[str], object], *, is_ready: bool
+) -> None:
+    for child in children:
+        code, name = child.process.poll(), child.part.name
+        if code is None or time.monotonic() - child.started < _SHORTEST_LIFE_SECONDS:
+            continue
+        if code > 0 and not is_ready:
+            where = f"in {data / 'redis.log'}" if name == REDIS else "above"
+            raise NatvocabError(f"{name} could not start. Its reason is {where}.")
+        fate = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
+        say(f"{name} {fate}. Starting it again.")
+        child.restart()
+        _record(children, data)
+
+
+def _record(children: Sequence[Child], data: Path) -> None:
+    """A full disk is no reason to stop the services."""
+    draft = data / f"{PROCESSES_FILE}.new"
+    with suppress(OSError):
+        draft.write_text(
+            json.dumps({child.part.name: child.process.pid for child in children}), encoding="utf-8"
+        )
+        draft.replace(data / PROCESSES_FILE)
+
+
+def _addresses(parts: Sequence[Part]) -> str:
+    lines = [
+        f"  {part.name:<14} {part.address}"
+        + (f"   http://{LOOPBACK}:{part.metrics_port}/metrics" * bool(part.metrics_port))
+        for part in sorted(parts, key=lambda part: part.port)
+    ]
+    vocab = next(part for part in parts if part.name == "vocab")
+    return "\n".join(
+        [*lines, f"Ready. Try `natvocab send FILE --server {vocab.address} --wait`. Ctrl-C stops it all."]
+    )
+
+
+def _stop(children: Sequence[Child]) -> None:
+    """Workers finish their steps while the services still answer, and Redis goes last."""
+    workers = [child for child in children if child.part.name.startswith("worker")]
+    broker = [child for child in children if child.part.name == REDIS]
+    for group in (workers, [child for child in children if child not in (*workers, *broker)], broker):
+        deadline = time.monotonic() + _STOP_SECONDS
+        for child in group:
+            child.process.terminate()
+        for child in group:
+            try:
+                child.process.wait(deadline - time.monotonic())
+            except subprocess.TimeoutExpired:
+                child.process.kill()
+                child.process.wait()

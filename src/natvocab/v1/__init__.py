@@ -1,0 +1,1 @@
+"""The API's messages and stubs, generated from protos/ by `make protos`."""
