@@ -63,6 +63,6 @@ def main() -> None:
     Example:
       natvocab build clicks.csv --out out --size 80
     """
-    # Numba and the lexicon make some 300,000 lasting objects, and collecting among them wastes a tenth of a build.
+    # Numba and the lexicon make many lasting objects; collecting among them wastes a tenth of a build.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

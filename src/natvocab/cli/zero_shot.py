@@ -1,0 +1,140 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from natvocab.cli import looking
+from natvocab.cli.options import PATH, _together, method_options, reading_options
+from natvocab.cli.text import printable
+from natvocab.vision.defaults import TEXT_MODEL
+from natvocab.vision.extra import require_extra
+
+if TYPE_CHECKING:
+    from natvocab.vision.zero_shot import Study, ZeroShotModel
+
+_shared_options = _together(
+    click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE..."),
+    click.option("--text-model", metavar="NAME|DIR", help=f"The sentence encoder.  [default: {TEXT_MODEL}]"),
+    looking.embedder_options,
+    looking.patch_option,
+    method_options,
+    looking.overrides_option,
+    reading_options,
+)
+_unseen_option = click.option("--unseen", type=PATH, metavar="FILE", help="Classes to keep out of training.")
+
+
+@click.group("zero-shot")
+def zero_shot() -> None:
+    """Recognise classes that have no examples.
+
+    A list of classes has a name or an id on each line, or is a vocabulary.csv. Needs natvocab[vision].
+
+    \b
+    Example:
+      natvocab zero-shot train clicks.csv --out model.safetensors
+      natvocab zero-shot predict new.csv --model model.safetensors --class zebra --class okapi --out out
+    """
+
+
+@zero_shot.command()
+@click.option("--out", type=PATH, required=True, metavar="FILE", help="The .safetensors file to write.")
+@_unseen_option
+@click.option("--vocabulary", type=PATH, metavar="FILE", help="Cast the labels to these classes first.")
+@_shared_options
+def train(out: Path, unseen: Path | None, vocabulary: Path | None, **options: Any) -> None:
+    """Learn from annotations and their images."""
+    if out.suffix != ".safetensors":
+        raise click.BadParameter("end the name with .safetensors.", param_hint="--out")
+    with _study(None, **options) as study:
+        model = study.train(unseen=unseen, vocabulary=vocabulary)
+    model.save(out)
+    click.echo(printable(f"Learned {len(model.card.seen):,} classes. Wrote {out}"))
+
+
+@zero_shot.command()
+@click.option(
+    "--model", type=PATH, metavar="FILE", help="Test this model on the classes that it has not seen."
+)
+@_unseen_option
+@click.option("--vocabulary", type=PATH, metavar="FILE", help="Compare with labels cast to these classes.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with shares from 0 to 1.")
+@_shared_options
+def evaluate(
+    model: Path | None, unseen: Path | None, vocabulary: Path | None, as_csv: bool, **options: Any
+) -> None:
+    """Measure hit@k on unseen classes.
+
+    Without --model, this trains on all but the --unseen classes, which are by default every fourth.
+    """
+    if model and (unseen or vocabulary):
+        raise click.UsageError(
+            "--unseen and --vocabulary shape the training, so they cannot go with --model."
+        )
+    trained = _load(model) if model else None
+    with _study(trained, **options) as study:
+        table = study.evaluate(trained) if trained else study.compare(unseen=unseen, vocabulary=vocabulary)
+    if as_csv:
+        click.echo(table.write_csv(), nl=False)
+        return
+    from rich import box, print
+    from rich.table import Table
+
+    shown = Table(*table.columns, box=box.SIMPLE_HEAD)
+    for row in table.iter_rows():
+        shown.add_row(*(f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in row))
+    print(shown)
+
+
+@zero_shot.command()
+@click.option("--model", type=PATH, required=True, metavar="FILE", help="What `train` wrote.")
+@click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder for predictions.csv.")
+@click.option("--class", "names", multiple=True, metavar="NAME", help="A class to choose from. Repeatable.")
+@click.option(
+    "--classes", type=PATH, metavar="FILE", help="Classes to choose from.  [default: the seen ones]"
+)
+@click.option(
+    "--top", type=click.IntRange(1), default=5, show_default=True, help="How many to list for a mark."
+)
+@_shared_options
+def predict(
+    model: Path, out: Path, names: tuple[str, ...], classes: Path | None, top: int, **options: Any
+) -> None:
+    """Rank classes for each mark, whose text may be empty."""
+    trained = _load(model)
+    from natvocab.formats import write_folder
+
+    with _study(trained, **options) as study:
+        table = study.predict(trained, names=names, classes=classes, top=top)
+    write_folder(out, {"predictions.csv": table}, keep=[*options["files"], *filter(None, [classes])])
+    click.echo(
+        printable(f"Ranked classes for {table['id'].n_unique():,} marks. Wrote {out / 'predictions.csv'}")
+    )
+
+
+def _load(path: Path) -> "ZeroShotModel":
+    require_extra()
+    from natvocab.vision.zero_shot import ZeroShotModel
+
+    return ZeroShotModel.load(path)
+
+
+@contextmanager
+def _study(trained: "ZeroShotModel | None", *, text_model: str | None, **options: Any) -> Iterator["Study"]:
+    """A trained model names its own weights. The options can still say where a copy of them is."""
+    if trained:
+        text_model = text_model or trained.card.text_model
+        options["image_model"] = options["image_model"] or trained.card.image_model
+        if (
+            click.get_current_context().get_parameter_source("patch_size")
+            == click.core.ParameterSource.DEFAULT
+        ):
+            options["patch_size"] = trained.card.patch_size
+    with looking.built_with_embedder(**options) as (result, embedder):
+        from natvocab.vision.zero_shot import SentenceEncoder, Study
+
+        study = Study(result, embedder, SentenceEncoder(text_model or TEXT_MODEL))
+        yield study
+    looking.report_left_out(result, study.skipped)

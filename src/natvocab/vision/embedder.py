@@ -1,0 +1,214 @@
+"""From marks to features: read each image once, and compute only what the cache lacks."""
+
+import hashlib
+import os
+import struct
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from natvocab.errors import InputError
+from natvocab.marks import BOX
+from natvocab.vision.batches import Batches
+from natvocab.vision.cache import FeatureCache, default_cache_folder
+from natvocab.vision.defaults import IMAGE_MODELS, INPUT_SIZE, POINT_PATCH
+from natvocab.vision.extra import require_extra
+from natvocab.vision.features import Features, widths_of
+from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut, decode
+from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, without_secrets
+from natvocab.vision.weights import find_weights
+
+if TYPE_CHECKING:
+    from natvocab.vision.network import Network
+
+SKIPPED_SCHEMA = pl.Schema(
+    {"image_uri": pl.String(), "points": pl.Int64(), "cause": pl.String(), "temporary": pl.Boolean()}
+)
+
+_RECIPE_VERSION = 1  # raise this when the same weights and pixels would give other features
+_REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
+_WORTH_COMPILING = 200_000  # patches
+_REGION_KEY = struct.Struct("<4d")
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """`features` has a row for each mark, all zeros unless `found`. `computed` counts patches not cached."""
+
+    features: Features
+    found: NDArray[np.bool_]
+    skipped: pl.DataFrame
+    computed: int
+
+
+class _Job(NamedTuple):
+    uri: str | None
+    first: int  # its regions are the distinct patches from this one on
+    regions: list[Region]
+
+
+@dataclass
+class _Prepared:
+    job: _Job
+    content: bytes = b""
+    cached: dict[int, bytes] = field(default_factory=dict)
+    stacks: list[tuple[list[int], Patches]] = field(default_factory=list)
+    problem: UnusableImage | None = None
+
+
+class Embedder:
+    """`model` is a name on the model hub or a folder. Torch loads only for a patch that is not cached."""
+
+    def __init__(
+        self,
+        sources: ImageSources,
+        *,
+        model: str = IMAGE_MODELS["default"],
+        patch_size: int = POINT_PATCH,
+        cache: str | os.PathLike[str] | None = None,
+        device: str | None = None,
+        on_progress: Callable[[int, int], object] = lambda done, total: None,
+    ) -> None:
+        require_extra()
+        if not 1 <= patch_size <= 10_000:
+            raise InputError(f"A patch cannot be {patch_size} pixels a side. Give from 1 to 10,000.")
+        self.weights = find_weights(model)
+        self.widths = widths_of(self.weights)
+        self.patch_size = patch_size
+        self._sources = sources
+        self._device = device
+        self._on_progress = on_progress
+        self._one_at_a_time = threading.Lock()
+        recipe = f"{self.weights.digest}-{patch_size}-{_RECIPE_VERSION}"
+        self._cache = FeatureCache(Path(cache or default_cache_folder()), recipe)
+
+    def __enter__(self) -> "Embedder":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cache.close()
+
+    @cached_property
+    def network(self) -> "Network":
+        from natvocab.vision.network import Network
+
+        return Network(self.weights, self._device)
+
+    def embed(self, marks: pl.DataFrame) -> Embedded:
+        """The features of marks with `image_uri` and, optionally, a point or a box in fractions.
+
+        An image that cannot be used is listed in `skipped`, and costs only its own marks.
+        """
+        wanted = patches_of(marks)
+        distinct = wanted.unique().sort(wanted.columns)
+        rows = wanted.join(
+            distinct.with_row_index(), on=wanted.columns, nulls_equal=True, maintain_order="left"
+        )
+        patch = rows["index"].to_numpy()
+        marks_of_patch = np.bincount(patch)
+        vectors = np.zeros((len(distinct), sum(self.widths)), np.float16)
+        found = np.ones(len(distinct), bool)
+        lost: dict[tuple[str | None, str, bool], int] = defaultdict(int)
+        batches = None
+        computed = 0
+
+        for prepared in self._prepared(_jobs(distinct)):
+            uri, first, regions = prepared.job
+            stop = first + len(regions)
+            if problem := prepared.problem:
+                found[first:stop] = False
+                key = (uri and without_secrets(uri), str(problem), isinstance(problem, Unreachable))
+                lost[key] += int(marks_of_patch[first:stop].sum())
+            for place, stored in prepared.cached.items():
+                vectors[first + place] = np.frombuffer(stored, np.float16)
+            for places, stack in prepared.stacks:
+                batches = batches or self._batches(vectors)
+                keys = [(first + at, prepared.content, _REGION_KEY.pack(*regions[at])) for at in places]
+                with self._one_at_a_time:
+                    batches.add(keys, stack)
+                computed += len(keys)
+            self._on_progress(stop, len(distinct))
+        if batches:
+            with self._one_at_a_time:
+                batches.finish()
+
+        skipped = [(uri, points, cause, temporary) for (uri, cause, temporary), points in lost.items()]
+        table = pl.DataFrame(skipped, schema=SKIPPED_SCHEMA, orient="row")
+        return Embedded(Features(vectors[patch], self.widths), found[patch], table, computed)
+
+    def _batches(self, vectors: NDArray[np.float16]) -> Batches[tuple[int, bytes, bytes]]:
+        def keep(keys: Sequence[tuple[int, bytes, bytes]], features: NDArray[np.float16]) -> None:
+            vectors[[row for row, _, _ in keys]] = features
+            self._cache.store(
+                (*key[1:], vector.tobytes()) for key, vector in zip(keys, features, strict=True)
+            )
+
+        with self._one_at_a_time:
+            if len(vectors) >= _WORTH_COMPILING and self.network.can_compile:
+                self.network.compile()
+        return Batches(self.network, keep)
+
+    def _prepared(self, jobs: Iterable[_Job]) -> Iterator[_Prepared]:
+        """Threads read, decode and cut a bounded way ahead. Pillow and hashlib work outside the GIL."""
+        workers = min(max(os.cpu_count() or 1, 4), 16)
+        pool = ThreadPoolExecutor(workers, "natvocab-images")
+        try:
+            submitted = (pool.submit(self._prepare, job) for job in jobs)
+            ahead: deque[Future[_Prepared]] = deque(islice(submitted, 2 * workers))
+            while ahead:
+                ahead.extend(islice(submitted, 1))
+                yield ahead.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _prepare(self, job: _Job) -> _Prepared:
+        try:
+            if job.uri is None:
+                raise UnusableImage("These marks have no image_uri. Add that column, with a path or a URL.")
+            data = self._sources.read(job.uri)
+            prepared = _Prepared(job, hashlib.sha256(data).digest())
+            stored = self._cache.of(prepared.content)
+            new = []
+            for place, region in enumerate(job.regions):
+                if vector := stored.get(_REGION_KEY.pack(*region)):
+                    prepared.cached[place] = vector
+                else:
+                    new.append(place)
+            if new:
+                regions = [job.regions[place] for place in new]
+                stacks = cut(decode(data), regions, point_size=self.patch_size, input_size=INPUT_SIZE)
+                prepared.stacks = [([new[place] for place in places], stack) for places, stack in stacks]
+        except UnusableImage as problem:
+            return _Prepared(job, problem=problem)
+        return prepared
+
+
+def patches_of(marks: pl.DataFrame) -> pl.DataFrame:
+    """Each mark's `image_uri` and region: its box, else its point, else the whole image."""
+
+    def column(name: str, kind: type[pl.DataType]) -> pl.Expr:
+        return (pl.col(name) if name in marks else pl.repeat(None, len(marks))).cast(kind).alias(name)
+
+    corners = (
+        pl.coalesce(column(name, pl.Float64), column(name[0], pl.Float64), whole).clip(0, 1)
+        for name, whole in zip(BOX, WHOLE_IMAGE, strict=True)
+    )
+    return marks.select(column("image_uri", pl.String), *corners)
+
+
+def _jobs(distinct: pl.DataFrame) -> Iterator[_Job]:
+    start = 0
+    for count, uri in distinct["image_uri"].rle().struct.unnest().iter_rows():
+        for first in range(start, start + count, _REGIONS_A_JOB):
+            yield _Job(uri, first, distinct[first : min(first + _REGIONS_A_JOB, start + count), 1:].rows())
+        start += count

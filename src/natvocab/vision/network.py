@@ -1,0 +1,90 @@
+"""Patches to features, by the same steps on a GPU and on the CPU."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional
+
+from natvocab.vision.colours import colour_histograms
+from natvocab.vision.defaults import INPUT_SIZE
+from natvocab.vision.loading import choose_device, fastest_dtype, load_model
+from natvocab.vision.patches import Patches
+from natvocab.vision.weights import Weights
+
+# A CPU is fastest while a batch's activations fit in its caches.
+_CPU_BATCH, _GPU_BATCH = 8, 256
+_IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+
+
+class Network:
+    def __init__(self, weights: Weights, device: str | None = None) -> None:
+        self.device = choose_device(device)
+        self.dtype = fastest_dtype(self.device)
+        self._on_gpu = self.device.type == "cuda"
+        self.batch_size = _GPU_BATCH if self._on_gpu else _CPU_BATCH
+        self._model = load_model(weights).to(self.device, self.dtype, memory_format=torch.channels_last)
+        settings = _IMAGENET | weights.settings("preprocessor_config.json")
+        self._mean, self._deviation = (
+            torch.tensor(settings[key], device=self.device).view(-1, 1, 1) for key in _IMAGENET
+        )
+        self._describe: Callable[[torch.Tensor], torch.Tensor] = self._features
+        self._is_compiled = False
+
+    @property
+    def can_compile(self) -> bool:
+        """Compiled GPU kernels need Triton and a C compiler."""
+        return self._on_gpu and bool(find_spec("triton") and (shutil.which("gcc") or shutil.which("clang")))
+
+    def compile(self) -> None:
+        """Fuse the steps into fewer kernels. The next batch waits up to a minute for that."""
+        if not self._is_compiled:
+            self._describe, self._is_compiled = torch.compile(self._features, dynamic=False), True
+
+    def start(self, stacks: Sequence[Patches]) -> Callable[[], NDArray[np.float16]]:
+        """Begin on at most `batch_size` patches of one size. Calling the result waits for their features.
+
+        Nothing here waits for a GPU, which so works on one batch while the next is put together.
+        """
+        count = sum(map(len, stacks))
+        rows = self.batch_size if self._is_compiled else count  # another shape would be compiled anew
+        staged = torch.empty((rows, *stacks[0].shape[1:]), dtype=torch.uint8, pin_memory=self._on_gpu)
+        np.concatenate(stacks, out=staged.numpy()[:count])
+        with torch.inference_mode():
+            features = self._describe(staged.to(self.device, non_blocking=True))[:count]
+        if not self._on_gpu:
+            return lambda: np.asarray(features.cpu().numpy())
+        arriving = features.to("cpu", non_blocking=True)
+        arrived = torch.cuda.current_stream(self.device).record_event()
+
+        def wait() -> NDArray[np.float16]:
+            arrived.synchronize()
+            return np.array(arriving.numpy())
+
+        return wait
+
+    def layers(self, inputs: torch.Tensor) -> list[torch.Tensor]:
+        """The model alone: its last layer and the one before, for normalised pixels."""
+        output = self._model(inputs, output_hidden_states=True)
+        before = output.hidden_states[-2]
+        if before.dim() == 4:
+            return [output.pooler_output.flatten(1), before.mean((2, 3))]
+        return [output.last_hidden_state[:, 0], self._model.layernorm(before[:, 0])]
+
+    def _features(self, patches: torch.Tensor) -> torch.Tensor:
+        pixels = patches.permute(0, 3, 1, 2) / 255
+        inputs = ((_enlarged(pixels) - self._mean) / self._deviation).to(self.dtype)
+        return torch.cat([part.half() for part in (*self.layers(inputs), colour_histograms(pixels))], dim=1)
+
+
+def _enlarged(pixels: torch.Tensor) -> torch.Tensor:
+    """Pillow's bicubic resize as two matrix products, which suit a GPU better than pixel by pixel."""
+    side = pixels.shape[-1]
+    if side == INPUT_SIZE:
+        return pixels
+    identity = torch.eye(side, device=pixels.device)[None, None]
+    stretch = functional.interpolate(identity, (side, INPUT_SIZE), mode="bicubic", antialias=True)[0, 0]
+    return ((pixels @ stretch).mT @ stretch).mT.clamp(0, 1)

@@ -1,0 +1,116 @@
+"""NV 4.4: pretend that each point has its parent's label, and see whether its own comes back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.kernels import Flags, Ints
+from natvocab.settings import Method
+from natvocab.vision.points import Points
+from natvocab.vision.refinement.kinds import Hierarchy, examples_of_kinds
+from natvocab.vision.refinement.refiner import Refiner
+
+_LEAST_POINTS, _LEAST_KINDS, _LEAST_EXAMPLES = 20, 2, 2
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`curve` is NV Fig. 8: `accuracy` and `baseline` on the `share` of points that each is surest of."""
+
+    summary: dict[str, Any]
+    curve: pl.DataFrame
+
+
+def evaluate_refinement(points: Points, hierarchy: Hierarchy, method: Method, precision: float) -> Evaluation:
+    """Each fifth of the images is predicted from the others. The baseline is their commonest child."""
+    eligible = _eligible(points.entity, hierarchy)
+    tested = np.isin(points.entity, list(eligible))
+    images = np.unique(points.image[tested])
+    if len(images) < 2:
+        raise InputError(
+            f"There is nothing to evaluate on: that takes a class with {_LEAST_POINTS} points, and "
+            f"{_LEAST_KINDS} kinds of it with {_LEAST_EXAMPLES} points each, on several images.\n"
+            "Add annotations, or leave --evaluate out."
+        )
+    fold_of_image = np.full(points.image.max() + 1, -1)
+    fold_of_image[np.random.default_rng(0).permutation(images)] = np.arange(len(images)) % _FOLDS
+    fold = fold_of_image[points.image]
+    folds = range(min(_FOLDS, len(images)))
+    trials = pl.concat(_try(points, tested, fold == held, hierarchy, method, precision) for held in folds)
+
+    accepted = trials.filter("accepted")
+    summary = {
+        "method": method,
+        "points": len(trials),
+        "parents": len(set(eligible.values())),
+        "kinds": len(eligible),
+        "accuracy": trials["correct"].mean(),
+        "baseline_accuracy": trials["baseline_correct"].mean(),
+        "requested_precision": precision,
+        "accepted": len(accepted) / len(trials),
+        "precision": accepted["correct"].mean(),
+    }
+    shares = np.arange(1, 101) / 100
+    curve = {
+        "share": shares,
+        "accuracy": _accuracy_of_surest(trials["confidence"], trials["correct"], shares),
+        "baseline": _accuracy_of_surest(trials["baseline_confidence"], trials["baseline_correct"], shares),
+    }
+    return Evaluation(summary, pl.DataFrame(curve))
+
+
+def _eligible(entity: Ints, hierarchy: Hierarchy) -> Hierarchy:
+    """A point labelled with a kind counts as labelled with the class too."""
+    counts = np.bincount(entity, minlength=max([*hierarchy, *hierarchy.values()], default=0) + 1)
+    eligible: Hierarchy = {}
+    for parent, (rows, kind) in examples_of_kinds(entity, hierarchy, descendants=True).items():
+        kinds = [child for child in np.unique(kind).tolist() if counts[child] >= _LEAST_EXAMPLES]
+        if counts[parent] + len(rows) >= _LEAST_POINTS and len(kinds) >= _LEAST_KINDS:
+            eligible |= dict.fromkeys(kinds, parent)
+    return eligible
+
+
+def _try(
+    points: Points, tested: Flags, held: Flags, hierarchy: Hierarchy, method: Method, precision: float
+) -> pl.DataFrame:
+    asked = points.at(tested & held)
+    parent = _parents(asked.entity, hierarchy)
+    refiner = Refiner(points.at(~held), hierarchy, method)
+    found = refiner.suggest(asked._replace(entity=parent), precision=precision, descend=False)
+
+    known = points.entity[tested & ~held]
+    commonest = (
+        pl.DataFrame({"parent": _parents(known, hierarchy), "child": known})
+        .group_by("parent", "child")
+        .len()
+        .with_columns(baseline_confidence=pl.col("len") / pl.sum("len").over("parent"))
+        .sort("len", "child", descending=[True, False])
+        .unique("parent", keep="first")
+    )
+    return (
+        found.with_columns(parent=parent, truth=asked.entity)
+        .join(commonest, on="parent", how="left")
+        .select(
+            "confidence",
+            "accepted",
+            pl.col("baseline_confidence").fill_null(0),
+            correct=pl.col("suggested") == pl.col("truth"),
+            baseline_correct=pl.col("child").eq_missing(pl.col("truth")),
+        )
+    )
+
+
+def _parents(entity: Ints, hierarchy: Hierarchy) -> Ints:
+    return np.array([hierarchy[kind] for kind in entity.tolist()], np.int32)
+
+
+def _accuracy_of_surest(confidence: pl.Series, correct: pl.Series, shares: np.ndarray) -> np.ndarray:
+    """Points of equal confidence count as their mean, so that their order does not matter."""
+    trials = pl.DataFrame({"confidence": confidence, "correct": correct}).sort("confidence", descending=True)
+    right = trials.select(pl.mean("correct").over("confidence").cum_sum()).to_series().to_numpy()
+    taken = np.ceil(shares * len(right)).astype(int).clip(1, len(right))
+    return np.asarray((right[taken - 1] / taken).round(4))

@@ -1,0 +1,60 @@
+"""The natural hierarchy as refinement sees it: parents, their kinds, and the points that show each kind."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from natvocab.kernels import Floats, Ints, Longs
+from natvocab.ontology import Ontology
+from natvocab.ontology.graph import NO_PARENT
+from natvocab.vision.points import rows_by_value
+from natvocab.vocabulary.forest import restricted_to
+
+Hierarchy = dict[int, int]  # each annotated entity that has an annotated ancestor, and the nearest of those
+
+
+class Step(NamedTuple):
+    """For each point, the likeliest kind of its parent. A confidence of 0 means that there was no rival."""
+
+    kind: Ints
+    confidence: Floats
+    familiar: NDArray[np.bool_]
+
+
+class Trials(NamedTuple):
+    """Steps taken on held-out images, each of which was tried `repeats` times."""
+
+    confidence: Floats
+    correct: NDArray[np.bool_]
+    repeats: int
+
+
+def natural_hierarchy(entity: Ints, ontology: Ontology) -> Hierarchy:
+    annotated = np.unique(entity[entity >= 0])
+    parent = restricted_to(ontology.entities["parent"].to_numpy(), annotated)
+    has_parent = parent != NO_PARENT
+    return dict(zip(annotated[has_parent].tolist(), annotated[parent[has_parent]].tolist(), strict=True))
+
+
+def examples_of_kinds(
+    entity: Ints, hierarchy: Hierarchy, *, descendants: bool
+) -> dict[int, tuple[Longs, Ints]]:
+    """For each parent, the points labelled with its children, and each one's child.
+
+    With `descendants`, a Labrador is also an example of a dog among animals.
+    """
+    found: dict[int, list[tuple[Longs, int]]] = {}
+    for kind, rows in rows_by_value(entity).items():
+        while kind in hierarchy:
+            found.setdefault(hierarchy[kind], []).append((rows, kind))
+            if not descendants:
+                break
+            kind = hierarchy[kind]
+    return {
+        parent: (
+            np.concatenate([rows for rows, _ in groups]),
+            np.concatenate([np.full(len(rows), kind, np.int32) for rows, kind in groups]),
+        )
+        for parent, groups in sorted(found.items())
+    }

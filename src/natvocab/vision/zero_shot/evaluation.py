@@ -1,0 +1,100 @@
+"""NV Table 3: hit@k on classes that training never saw."""
+
+import numpy as np
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.kernels import Flags, Ints
+from natvocab.ontology import Ontology
+from natvocab.settings import Method
+from natvocab.vision.embedder import Embedder
+from natvocab.vision.points import Points
+from natvocab.vision.zero_shot.classes import classes_of
+from natvocab.vision.zero_shot.model import ZeroShotModel
+from natvocab.vision.zero_shot.sentences import SentenceEncoder
+from natvocab.vision.zero_shot.training import train_model
+from natvocab.vocabulary.forest import nearest_kept
+
+KS = (1, 2, 5, 10)
+
+
+def evaluate_model(
+    model: ZeroShotModel,
+    points: Points,
+    ontology: Ontology,
+    encoder: SentenceEncoder,
+    rivals: Ints | None = None,
+) -> pl.DataFrame:
+    """Score the points of classes that the model has not seen: among those alone, and beside `rivals`.
+
+    The rivals are by default the classes that it has seen. Each class counts the same, whatever its size.
+    """
+    seen = ontology.rows(pl.Series(model.card.seen))
+    tested = points.at(~np.isin(points.entity, seen))
+    unseen, label = np.unique(tested.entity, return_inverse=True)
+    if not len(unseen):
+        raise InputError(
+            "No point has a class that is unseen in training.\n"
+            "Hold annotated classes out with --unseen, or give annotations of other classes."
+        )
+    rivals = seen[seen >= 0] if rivals is None else rivals
+    rows = []
+    for among, entities in (("unseen", unseen), ("unseen and seen", np.union1d(unseen, rivals))):
+        best, _ = model.rank(tested.features, classes_of(entities, ontology), encoder, top=max(KS))
+        is_hit = entities[best] == tested.entity[:, None]
+        hits = {
+            f"hit@{k}": np.mean(np.bincount(label, is_hit[:, :k].any(axis=1)) / np.bincount(label))
+            for k in KS
+        }
+        rows.append({"among": among, "classes": len(entities), "points": len(label), **hits})
+    return pl.DataFrame(rows).with_columns(pl.col(pl.Float64).round(4))
+
+
+def compare_labels(
+    points: Points,
+    ontology: Ontology,
+    embedder: Embedder,
+    encoder: SentenceEncoder,
+    *,
+    method: Method = "default",
+    unseen: Ints | None = None,
+    vocabulary: Ints | None = None,
+) -> pl.DataFrame:
+    """Train without the `unseen` classes (every fourth, by default), and test on them in other images.
+
+    With a `vocabulary`, only points at or below its classes count, and a second model learns the same points
+    under those classes. Both then meet the vocabulary's classes as rivals.
+    """
+    if vocabulary is not None:
+        points = points.at(cast_to(vocabulary, points.entity, ontology) >= 0)
+    labellings = {"specific": points.entity}
+    if vocabulary is not None:
+        labellings["cast"] = cast_to(vocabulary, points.entity, ontology)
+    if unseen is None:
+        annotated = np.unique(points.entity)
+        unseen = ontology.rows(ontology.column("entity", annotated).sort().gather_every(4))
+
+    is_unseen = np.isin(points.entity, unseen)
+    can_teach = ~np.any([np.isin(labels, unseen) for labels in labellings.values()], axis=0)
+    in_test = _test_images(points.image, is_unseen, can_teach)
+    rivals = np.unique(labellings["cast"]) if vocabulary is not None else None
+    tables = []
+    for name, labels in labellings.items():
+        training = points._replace(entity=labels).at(can_teach & ~in_test)
+        model = train_model(training, ontology, embedder, encoder, method)
+        table = evaluate_model(model, points.at(is_unseen & in_test), ontology, encoder, rivals)
+        tables.append(table.select(pl.lit(name).alias("labels"), pl.all()))
+    return pl.concat(tables)
+
+
+def cast_to(vocabulary: Ints, entity: Ints, ontology: Ontology) -> Ints:
+    """Each entity's nearest class of the vocabulary at or above it, or -1."""
+    is_listed = np.isin(np.arange(len(ontology.entities)), vocabulary)
+    return nearest_kept(ontology.entities["parent"].to_numpy(), is_listed)[entity]
+
+
+def _test_images(image: Ints, is_unseen: Flags, can_teach: Flags) -> Flags:
+    """Patches of one image overlap, so none is on both sides. Of those that could be, a fifth is tested."""
+    testable, teachable = np.unique(image[is_unseen]), np.unique(image[can_teach])
+    tested = [np.setdiff1d(testable, teachable), np.intersect1d(testable, teachable)[::5]]
+    return np.isin(image, np.concatenate(tested))

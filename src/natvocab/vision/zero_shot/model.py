@@ -1,0 +1,130 @@
+"""A trained model: how it scores patches against classes, and its file."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from natvocab.errors import InputError, NatvocabError
+from natvocab.kernels import Longs
+from natvocab.settings import Method
+from natvocab.vision.embedder import Embedder
+from natvocab.vision.features import Features, Vectors, unit
+from natvocab.vision.zero_shot.classes import Class
+from natvocab.vision.zero_shot.prototypes import class_traits
+from natvocab.vision.zero_shot.sentences import SentenceEncoder
+
+_FORMAT = "natvocab-zero-shot-1"
+_CHUNK = 4_096
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """What a model was made from. `seen` are its classes' ids, and `handicap` comes off their scores."""
+
+    method: Method
+    image_model: str
+    image_digest: str
+    patch_size: int
+    text_model: str
+    text_digest: str
+    seen: list[str]
+    ancestors: list[str]
+    handicap: float
+
+
+@dataclass(frozen=True)
+class Tensors:
+    """`projection` takes centred features to the space of comparison, and `lifting` takes class traits there.
+
+    DeViSE compares in the space of names, so it has only the first two.
+    """
+
+    centre: Vectors
+    projection: Vectors
+    text_centre: Vectors | None = None
+    lifting: Vectors | None = None
+    seen_looks: Vectors | None = None
+
+
+@dataclass(frozen=True)
+class ZeroShotModel:
+    card: Card
+    tensors: Tensors
+
+    def rank(
+        self, features: Features, classes: Sequence[Class], encoder: SentenceEncoder, *, top: int
+    ) -> tuple[Longs, Vectors]:
+        """For each patch, the places among `classes` of the `top` best, and their scores."""
+        if not classes or top < 1:
+            raise InputError(
+                "There are no classes to choose from. Give at least one, and a top of 1 or more."
+            )
+        looks, handicaps = self._class_looks(classes, encoder)
+        best = np.empty((len(features), min(top, len(classes))), np.int64)
+        best_scores = np.empty(best.shape, np.float32)
+        for chunk in (slice(first, first + _CHUNK) for first in range(0, len(features), _CHUNK)):
+            centred = unit(features[chunk].last_layer) - self.tensors.centre
+            scores = unit(centred @ self.tensors.projection) @ looks.T - handicaps
+            best[chunk] = np.argsort(-scores, axis=1, kind="stable")[:, :top]
+            best_scores[chunk] = np.take_along_axis(scores, best[chunk], axis=1)
+        return best, best_scores
+
+    def check_fits(self, embedder: Embedder, encoder: SentenceEncoder) -> None:
+        card = self.card
+        given = (embedder.weights.digest, embedder.patch_size, encoder.weights.digest)
+        if given != (card.image_digest, card.patch_size, card.text_digest):
+            raise InputError(
+                f"The zero-shot model was trained with other weights or patches: {card.image_model} on "
+                f"{card.patch_size} pixels, and {card.text_model}.\nUse those, or train it again."
+            )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from safetensors.numpy import save
+
+        tensors = {
+            name: np.ascontiguousarray(value)
+            for name, value in vars(self.tensors).items()
+            if value is not None
+        }
+        content = save(tensors, metadata={_FORMAT: json.dumps(asdict(self.card))})
+        partial = Path(f"{path}.partial")
+        try:
+            partial.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(content)
+            partial.replace(path)
+        except OSError as error:
+            raise NatvocabError(
+                f"{path} cannot be written: {error.strerror}. Choose another with --out."
+            ) from error
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "ZeroShotModel":
+        from safetensors import SafetensorError, safe_open
+
+        try:
+            with safe_open(path, "numpy") as file:
+                names = {field.name for field in fields(Tensors)} & set(file.keys())
+                tensors = Tensors(**{name: file.get_tensor(name) for name in names})
+                return cls(Card(**json.loads(file.metadata()[_FORMAT])), tensors)
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+            raise InputError(
+                f"{path} is missing, or is not a zero-shot model.\n"
+                "Give a file that `natvocab zero-shot train` wrote."
+            ) from None
+
+    def _class_looks(self, classes: Sequence[Class], encoder: SentenceEncoder) -> tuple[Vectors, Vectors]:
+        tensors = self.tensors
+        handicaps = np.zeros(len(classes), np.float32)
+        if tensors.text_centre is None or tensors.lifting is None or tensors.seen_looks is None:
+            return encoder.encode([described.name for described in classes]), handicaps
+        texts = encoder.encode([described.description for described in classes]) - tensors.text_centre
+        looks = class_traits(classes, texts, self.card.ancestors) @ tensors.lifting
+        seen = {key: row for row, key in enumerate(self.card.seen)}
+        for place, described in enumerate(classes):
+            if described.key in seen:
+                looks[place], handicaps[place] = tensors.seen_looks[seen[described.key]], self.card.handicap
+        return unit(looks), handicaps

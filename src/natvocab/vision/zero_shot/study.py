@@ -1,0 +1,113 @@
+"""Training, evaluating and predicting on the points of one result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from natvocab.analysis.comparison import predefined
+from natvocab.errors import InputError
+from natvocab.formats import Source
+from natvocab.kernels import Flags, Ints
+from natvocab.result import Result
+from natvocab.vision.embedder import SKIPPED_SCHEMA, Embedder
+from natvocab.vision.points import Looked, look_at, require_some
+from natvocab.vision.zero_shot.classes import Class, classes_named, classes_of
+from natvocab.vision.zero_shot.evaluation import cast_to, compare_labels, evaluate_model
+from natvocab.vision.zero_shot.model import ZeroShotModel
+from natvocab.vision.zero_shot.sentences import SentenceEncoder
+from natvocab.vision.zero_shot.training import train_model
+
+
+class Study:
+    """Uses the result's method. `skipped` lists the images that the last call could not use.
+
+    A list of classes is a file or a frame, of any kind that `natvocab.analysis` compares with.
+    """
+
+    def __init__(self, result: Result, embedder: Embedder, encoder: SentenceEncoder | None = None) -> None:
+        self._result = result
+        self._ontology = result.ontology
+        self._embedder = embedder
+        self._encoder = encoder or SentenceEncoder()
+        self.skipped = pl.DataFrame(schema=SKIPPED_SCHEMA)
+
+    def train(self, *, unseen: Source | None = None, vocabulary: Source | None = None) -> ZeroShotModel:
+        """Learn from all but the `unseen` classes, with the points' own labels or cast to `vocabulary`."""
+        own = labels = self._result.entity_rows
+        if vocabulary is not None:
+            labels = np.where(own >= 0, cast_to(self._listed(vocabulary), own, self._ontology), own)
+        wanted = labels >= 0
+        if unseen is not None:
+            wanted &= ~np.isin([own, labels], self._listed(unseen)).any(axis=0)
+        points = self._look(labels, wanted).points
+        return train_model(
+            points, self._ontology, self._embedder, self._encoder, self._result.settings.method
+        )
+
+    def evaluate(self, model: ZeroShotModel) -> pl.DataFrame:
+        """hit@k on the points whose classes the model has not seen."""
+        model.check_fits(self._embedder, self._encoder)
+        own = self._result.entity_rows
+        wanted = (own >= 0) & ~np.isin(own, self._ontology.rows(pl.Series(model.card.seen)))
+        return evaluate_model(model, self._look(own, wanted).points, self._ontology, self._encoder)
+
+    def compare(self, *, unseen: Source | None = None, vocabulary: Source | None = None) -> pl.DataFrame:
+        """NV Table 3, as `compare_labels` describes it."""
+        held_out, listed = (
+            None if classes is None else self._listed(classes) for classes in (unseen, vocabulary)
+        )
+        own = self._result.entity_rows
+        return compare_labels(
+            self._look(own, own >= 0).points,
+            self._ontology,
+            self._embedder,
+            self._encoder,
+            method=self._result.settings.method,
+            unseen=held_out,
+            vocabulary=listed,
+        )
+
+    def predict(
+        self, model: ZeroShotModel, *, names: Sequence[str] = (), classes: Source | None = None, top: int = 5
+    ) -> pl.DataFrame:
+        """`id`, `rank`, `class`, `name` and `score` of each mark's best classes: by default, seen ones."""
+        model.check_fits(self._embedder, self._encoder)
+        choices = classes_named(names if names or classes is not None else model.card.seen, self._ontology)
+        if classes is not None:
+            choices += self._listed_classes(classes)
+        choices = list({choice.key: choice for choice in choices}.values())
+        own = self._result.entity_rows
+        looked = self._look(own, np.ones(len(own), bool))
+        best, scores = model.rank(looked.points.features, choices, self._encoder, top=top)
+        mark, rank = np.indices(best.shape).reshape(2, -1)
+        return pl.DataFrame(
+            {
+                "id": looked.marks["id"].gather(mark),
+                "rank": rank + 1,
+                "class": pl.Series([choice.key for choice in choices]).gather(best.ravel()),
+                "name": pl.Series([choice.name for choice in choices]).gather(best.ravel()),
+                "score": scores.ravel().astype(float).round(4),
+            }
+        )
+
+    def _look(self, labels: Ints, wanted: Flags) -> Looked:
+        looked = require_some(look_at(self._result.marks, labels, wanted, self._embedder))
+        self.skipped = looked.skipped
+        return looked
+
+    def _members(self, classes: Source) -> pl.DataFrame:
+        return pl.concat(listed.members for listed in predefined(self._result, classes))
+
+    def _listed(self, classes: Source) -> Ints:
+        entities = self._members(classes)["entity"].drop_nulls().unique(maintain_order=True)
+        if entities.is_empty():
+            raise InputError(
+                f"{classes}: none of these classes is in the ontology.\nGive names or ids that it has."
+            )
+        return entities.cast(pl.Int32).to_numpy()
+
+    def _listed_classes(self, classes: Source) -> list[Class]:
+        members = self._members(classes)
+        known = classes_of(members["entity"].drop_nulls().to_numpy(), self._ontology)
+        return known + classes_named(members.filter(pl.col("entity").is_null())["label"], self._ontology)
