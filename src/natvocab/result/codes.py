@@ -12,7 +12,7 @@ NO_NAME = -1
 
 
 class Codes(NamedTuple):
-    """`annotator`, `name` and `thing` have a row a mark. An object's marks are a ragged row of `by_object`."""
+    """`annotator`, `name` and `thing` have a row a mark. `by_object` lists each object's marks."""
 
     image_starts: Longs
     annotator: Ints
@@ -46,11 +46,11 @@ def encode(marks: pl.DataFrame, numbers: Ints) -> Codes:
 
 
 def object_numbers(marks: pl.DataFrame) -> Ints:
-    """Number the `object` column within each image, in the order of first marks. An image's marks are together."""
+    """Number each image's objects in the order of their first marks. An image's marks are together."""
     keys = pl.DataFrame({"image": marks["image"].rle_id(), "object": string_codes(marks["object"])})
     first_marks = (
         keys.with_row_index().select(pl.first("index").over("image", "object")).to_series().to_numpy()
     )
     count = np.cumsum(first_marks == np.arange(len(marks)))
     sizes = np.bincount(keys["image"].to_numpy())
-    return (count[first_marks] - np.repeat(count[starts_of(sizes)[:-1]], sizes)).astype(np.int32)
+    return np.asarray(count[first_marks] - np.repeat(count[starts_of(sizes)[:-1]], sizes), np.int32)

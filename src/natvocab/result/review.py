@@ -61,13 +61,13 @@ def _candidates(texts: pl.Series, ontology: Ontology, settings: Settings) -> pl.
     return pl.Series(rows, dtype=pl.String).extend_constant(None, len(texts) - len(rows))
 
 
-def discovered_table(points: pl.DataFrame) -> pl.DataFrame:
+def discovered_table(points: pl.DataFrame, *by: str) -> pl.DataFrame:
     """Words that no list has and that took a meaning from their objects' other names (NV 3.5)."""
-    discovered = points.select("phrase", "entity", "name", "reason").filter(
+    discovered = points.select(*by, "phrase", "entity", "name", "reason").filter(
         pl.col("reason") == Reason.DISCOVERED.label
     )
-    counted = discovered.group_by(word="phrase", entity="entity", name="name").agg(points=pl.len())
-    return counted.sort("points", "word", "entity", descending=[True, False, False])
+    counted = discovered.group_by(*by, word="phrase", entity="entity", name="name").agg(points=pl.len())
+    return counted.sort(-pl.col("points").cast(pl.Int64), "word", "entity", *by)
 
 
 def draft_ontology(points: pl.DataFrame, objects: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:

@@ -146,6 +146,8 @@ class Result:
         keep: Iterable[str | os.PathLike[str]] = (),
     ) -> None:
         """Write the output files, all or none. A file in `keep`, such as an input, is never replaced."""
+        from natvocab.report import render_report  # here, since the report imports this module
+
         reduced = {size: self.reduce(size, alpha) for size in sorted(set(sizes))}
         scores = {
             str(size): {"alpha": float(alpha), "coverage": best.coverage, "specificity": best.specificity}
@@ -161,6 +163,7 @@ class Result:
             "rejected.csv": self.rejected if len(self.rejected) else None,
             USED_ONTOLOGY: self.ontology.custom,
             USED_OVERRIDES: self.overrides.table if self.overrides else None,
+            "report.html": lambda: render_report(self, sizes=list(reduced), alpha=alpha),
             "summary.json": lambda: json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
         }
         present = {name: content for name, content in files.items() if content is not None}

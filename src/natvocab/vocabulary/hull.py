@@ -77,7 +77,7 @@ class Hull:
         ends = self._ends()
         found, gaps = {end.covered: end for end in ends}, [ends]
         while gaps and len(found) < most:
-            gaps.sort(key=lambda gap: gap[1].covered - gap[0].covered)
+            gaps.sort(key=lambda gap: sum(map(abs, _normal(*gap))))
             left, right = gaps.pop()
             if between := self._between(left, right):
                 found[between.covered] = between

@@ -1,0 +1,50 @@
+"""The analyses of Pont-Tuset et al. 2019 (NV) and Silberer et al. 2020 (MN), each from a result to a table.
+
+>>> from natvocab import analysis, load
+>>> analysis.naming(load("out"), by="domain")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from natvocab.analysis.catalog import ANALYSES
+
+if TYPE_CHECKING:
+    from natvocab.analysis.agreement import name_counts, naming, response_sets, statistics, top_names
+    from natvocab.analysis.classes import class_frequency, doubtful_strings, funnel, hierarchy
+    from natvocab.analysis.comparison import compare, mapping, missed, placement, too_coarse
+    from natvocab.analysis.cooccurrence import co_occurrence
+    from natvocab.analysis.evaluation import evaluate, verdicts
+    from natvocab.analysis.graphs import co_occurrence_graph, hierarchy_graph
+    from natvocab.analysis.images import classes_per_image
+    from natvocab.analysis.labels import precision_recall
+    from natvocab.analysis.lexical import relations, variants, variation
+    from natvocab.analysis.pruning import prune
+    from natvocab.analysis.quality import annotators
+    from natvocab.analysis.reduction import cast_objects, cast_points, frontier, reduce, scores
+    from natvocab.analysis.sampling import sample
+    from natvocab.analysis.specificity import specialists
+    from natvocab.analysis.words import discovered_words, word_choice
+
+__all__ = [
+    "ANALYSES", "annotators", "cast_objects", "cast_points", "class_frequency", "classes_per_image",
+    "co_occurrence", "co_occurrence_graph", "compare", "discovered_words", "doubtful_strings", "evaluate",
+    "frontier", "funnel", "hierarchy", "hierarchy_graph", "mapping", "missed", "name_counts", "naming",
+    "placement", "precision_recall", "prune", "reduce", "relations", "response_sets", "sample", "scores",
+    "specialists", "statistics", "too_coarse", "top_names", "variants", "variation", "verdicts",
+    "word_choice",
+]  # fmt: skip
+
+# Imported on first use, so that `natvocab --help` can read the catalog without Polars and Numba.
+_HOMES = {analysis.function: analysis.home for analysis in ANALYSES.values()}
+_HOMES |= dict.fromkeys(("co_occurrence_graph", "hierarchy_graph"), "graphs")
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'natvocab.analysis' has no attribute {name!r}")
+    return getattr(import_module(f"natvocab.analysis.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

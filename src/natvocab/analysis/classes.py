@@ -1,0 +1,78 @@
+"""The vocabulary as a whole: how it came about, its shape and its long tail (NV 4.2)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from natvocab.analysis.common import remembered
+from natvocab.errors import InputError
+from natvocab.kernels import Ints
+from natvocab.result import Result
+from natvocab.settings import DEFAULT_ALPHA
+from natvocab.vocabulary.forest import restricted_to
+
+PAPER_SIZES = (80, 600)
+_MOST_SIZES = 20
+_STEPS = {
+    "matching": "matching words",
+    "disambiguation": "objects and context",
+    "unrecognized": "discovered words",
+    "ambiguous": "remaining ambiguity",
+}
+
+
+def funnel(result: Result) -> pl.DataFrame:
+    """NV Table 1, a row a step."""
+    return result.funnel.select(pl.col("step").replace(_STEPS).alias("after"), pl.exclude("step"))
+
+
+def hierarchy(result: Result) -> pl.DataFrame:
+    """The full natural vocabulary, as in vocabulary.csv."""
+    return result.vocabulary
+
+
+def doubtful_strings(result: Result) -> pl.DataFrame:
+    """The strings of review.csv, the most worth deciding first."""
+    return result.review.select("text", "points", "expected_errors", "status", "current_name", "candidates")
+
+
+def class_frequency(
+    result: Result, *, sizes: Sequence[int] = (), alpha: float = DEFAULT_ALPHA
+) -> pl.DataFrame:
+    """NV Fig. 4. A reduced class has all the points cast to it. `sizes` are the paper's by default."""
+    if len(sizes) > _MOST_SIZES:
+        raise InputError(f"There are {len(sizes):,} sizes.\nAsk for at most {_MOST_SIZES}.")
+    tables = {"full": result.vocabulary}
+    for size in sorted(set(sizes)) or [size for size in PAPER_SIZES if size < len(result.vocabulary)]:
+        tables[f"best {size}"] = result.reduce(size, alpha).table.with_columns(points="cast_points")
+    return pl.concat(
+        table.sort("points", "entity", descending=[True, False]).select(
+            pl.lit(name).alias("vocabulary"),
+            pl.int_range(1, pl.len() + 1).alias("rank"),
+            "entity",
+            "name",
+            "points",
+        )
+        for name, table in tables.items()
+    )
+
+
+@remembered
+def class_rows(result: Result) -> Ints:
+    """Each class of the vocabulary as a row of the ontology."""
+    return result.ontology.rows(result.vocabulary["entity"])
+
+
+@remembered
+def class_parents(result: Result) -> Ints:
+    """Each class's parent as a row of the vocabulary."""
+    return restricted_to(result.ontology.entities["parent"].to_numpy(), class_rows(result))
+
+
+@remembered
+def point_classes(result: Result) -> Ints:
+    """Each point's class as a row of the vocabulary, or -1."""
+    place = np.full(len(result.ontology.entities) + 1, -1, np.int32)
+    place[class_rows(result)] = np.arange(len(result.vocabulary))
+    return place[result.entity_rows]

@@ -1,0 +1,150 @@
+"""A model's names for objects, judged by what people called them (MN 6)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from natvocab.analysis.common import check_counts, mean
+from natvocab.analysis.estimate import SAME_THING
+from natvocab.analysis.kinship import CO_HYPONYM, HYPERNYM, HYPONYM, SYNONYM, curated_hierarchy, tree_roots
+from natvocab.analysis.lexical import estimates, for_pairs
+from natvocab.analysis.lists import name_of, read_predictions
+from natvocab.analysis.responses import (
+    DEFAULT_MIN_COUNT,
+    Names,
+    described,
+    objects_of,
+    responses,
+    top_responses,
+)
+from natvocab.analysis.senses import as_typed
+from natvocab.errors import InputError
+from natvocab.formats import Source
+from natvocab.formats.sheet import row_error
+from natvocab.result import Result
+
+Where = Sequence[str]
+TOP_NAME, ALTERNATIVE, PLAUSIBLE, WRONG = VERDICTS = ("top_name", "alternative", "plausible", "wrong")
+_MOST_K = 100
+
+
+def evaluate(
+    result: Result,
+    *,
+    predictions: Source,
+    names: Names = "typed",
+    min_count: int = DEFAULT_MIN_COUNT,
+    where: Where = (),
+    k: int = 5,
+) -> pl.DataFrame:
+    """For each k up to `k`, the shares of objects by the best verdict among their first k predictions.
+
+    `valid_predictions` is the share of all those predictions that are the top name or an alternative.
+    Objects without a prediction are counted in `unpredicted`, and in no share.
+    """
+    check_counts(k=k)
+    if k > _MOST_K:
+        raise InputError(f"--k is {k}.\nUse at most {_MOST_K}.")
+    judged = verdicts(result, predictions=predictions, names=names, min_count=min_count, where=where)
+    judged = judged.select(
+        "image", "object", "rank", grade=pl.col("verdict").cast(pl.Enum(VERDICTS)).to_physical()
+    )
+    named, grade = responses(result, names, 1, where)["thing"].n_unique(), pl.col("grade")
+    rows = []
+    for first in range(1, min(k, judged["rank"].to_numpy().max(initial=1)) + 1):
+        leading = judged.filter(pl.col("rank") <= first)
+        rows.append(
+            leading.group_by("image", "object")
+            .agg(grade.min())
+            .select(
+                k=first,
+                objects=pl.len(),
+                **{verdict: mean(grade == place) for place, verdict in enumerate(VERDICTS)},
+                valid_predictions=leading.select(mean(grade <= VERDICTS.index(ALTERNATIVE))).to_series(),
+                unpredicted=named - pl.len(),
+            )
+        )
+    return pl.concat(rows)
+
+
+def verdicts(
+    result: Result,
+    *,
+    predictions: Source,
+    names: Names = "typed",
+    min_count: int = DEFAULT_MIN_COUNT,
+    where: Where = (),
+) -> pl.DataFrame:
+    """Each prediction for an object that people named, with its `verdict` and its `relation` to the top name.
+
+    - top_name: no name was given more often.
+    - alternative: it means the top name or something broader, or enough people gave it for the same thing.
+    - plausible: people gave it, but too few, or for a part or another object; or it is a kind or a sibling.
+    - wrong: anything else.
+    """
+    check_counts(min_count=min_count)
+    given = responses(result, names, 1, where)
+    top = top_responses(given).select("thing", top="name", anchor="entity")
+    table = _located(result, predictions).join(top, on="thing", maintain_order="left")
+    table = described(result, table, names)
+    by_entity = given.filter(pl.col("entity") >= 0).group_by("thing", "entity").agg(alike=pl.sum("count"))
+    table = table.join(
+        given.select("thing", "key", "count", "is_top"),
+        on=["thing", "key"],
+        how="left",
+        maintain_order="left",
+    )
+    table = table.join(by_entity, on=["thing", "entity"], how="left", maintain_order="left")
+    relation = for_pairs(curated_hierarchy(result.ontology).relation, table["entity"], table["anchor"])
+    people = table.select(pl.max_horizontal("count", "alike", 0)).to_series()
+    estimate = estimates(result, relation.set(people < min_count, None), table["entity"], table["anchor"])
+    # "Object" is above everything and says nothing. Such umbrellas are outside the tree.
+    is_broader = (relation == HYPERNYM) & _in_one_tree(result, table["entity"], table["anchor"])
+    verdict = (
+        pl.when("is_top")
+        .then(pl.lit(TOP_NAME))
+        .when(
+            (relation == SYNONYM)
+            | is_broader
+            | ((people >= min_count) & (estimate.fill_null(SAME_THING) == SAME_THING))
+        )
+        .then(pl.lit(ALTERNATIVE))
+        .when((people > 0) | relation.is_in([HYPONYM, CO_HYPONYM, HYPERNYM]))
+        .then(pl.lit(PLAUSIBLE))
+        .otherwise(pl.lit(WRONG))
+    )
+    judged = table.select(
+        "rank", "name", verdict.alias("verdict"), people.alias("people"), "top", relation=relation
+    )
+    return objects_of(result, table["thing"]).hstack(judged)
+
+
+def _in_one_tree(result: Result, first: pl.Series, second: pl.Series) -> pl.Series:
+    root = tree_roots(result.ontology)
+    return pl.Series(root[first.to_numpy()] == root[second.to_numpy()])
+
+
+def _located(result: Result, predictions: Source) -> pl.DataFrame:
+    """`thing`, `rank` from 1, and `name`. The order is by rank, else by falling score, else the file's."""
+    table = read_predictions(predictions)
+    things = pl.Series("thing", np.arange(len(result.codes.object_starts) - 1))
+    objects = objects_of(result, things).with_columns(things)
+    alone = objects.filter(pl.col("image").is_unique()).with_columns(object=pl.lit(None, pl.String))
+    table = table.join(
+        pl.concat([objects, alone]),
+        on=["image", "object"],
+        how="left",
+        nulls_equal=True,
+        maintain_order="left",
+    )
+    if len(lost := table.filter(pl.col("thing").is_null())):
+        image, name, row = lost.select("image", "object", "row").row(0)
+        if not (objects["image"] == image).any():
+            cause = f"the image {image[:40]!r} is not annotated.\nCorrect its name, or leave it out."
+        else:
+            cause = "has several objects" if name is None else f"has no object {name[:40]!r}"
+            cause = f"the image {image[:40]!r} {cause}.\nGive the `object` as objects.csv does."
+        raise row_error(name_of(predictions), row, cause)
+    table = table.with_columns(as_typed(table["name"])).sort("thing", "rank", -pl.col("score"), "row")
+    return table.select("thing", "name", rank=pl.int_range(1, pl.len() + 1).over("thing"))

@@ -1,0 +1,112 @@
+"""`naming`, `reduce`, `compare`, `evaluate` and `analyze`, all made from the catalog of analyses."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from natvocab.analysis.catalog import ANALYSES, Analysis
+from natvocab.cli.analysis_options import (
+    given,
+    graphml_option,
+    own_options,
+    plot_option,
+    showing_options,
+    source_options,
+)
+
+_SOURCES = "It reads annotation files, the folder that `build` wrote, or a server."
+_GRAPHS = ("hierarchy", "co-occurrence")
+
+
+def _command(
+    name: str,
+    tables: Sequence[Analysis],
+    usual: Callable[[dict[str, Any]], list[str]],
+    *,
+    text: str,
+    example: str,
+) -> click.Command:
+    """`usual` says, from the options, which tables to show without --table. --csv writes the first."""
+
+    def run(table: str | None = None, **values: Any) -> None:
+        from natvocab.cli.analysis_run import run_analyses
+
+        options = given(values)
+        run_analyses([ANALYSES[each] for each in ([table] if table else usual(options))], options, **values)
+
+    command = source_options(run)
+    if name in _GRAPHS:
+        command = graphml_option(command)
+    if any(analysis.has_plot for analysis in tables):
+        command = plot_option(command)
+    command = own_options(list(dict.fromkeys(option for each in tables for option in each.options)))(
+        showing_options(command)
+    )
+    paragraphs = [text, _SOURCES]
+    if len(tables) > 1:
+        choices = click.Choice([analysis.name for analysis in tables])
+        command = click.option("--table", type=choices, metavar="NAME", help="One of the tables above.")(
+            command
+        )
+        paragraphs.append(
+            "\b\nTables:\n" + "\n".join(f"  {each.name:<12} {each.summary} ({each.paper})" for each in tables)
+        )
+    paragraphs.append(f"\b\nExample:\n  {example}")
+    return click.command(name, help="\n\n".join(paragraphs))(command)
+
+
+def _tables(command: str) -> list[Analysis]:
+    return [analysis for analysis in ANALYSES.values() if analysis.command == command]
+
+
+def _single(analysis: Analysis) -> click.Command:
+    text, needed = f"{analysis.summary} ({analysis.paper})", " --by country" * ("by" in analysis.required)
+    command = _command(
+        analysis.name,
+        [analysis],
+        lambda options: [analysis.name],
+        text=text,
+        example=f"{analysis.invocation} out{needed}",
+    )
+    command.short_help = analysis.summary
+    return command
+
+
+naming = _command(
+    "naming",
+    _tables("naming"),
+    lambda options: ["naming"],
+    text="Measure how far people agree on objects' names, and how the names vary.",
+    example="natvocab naming answers.csv --by domain",
+)
+reduce = _command(
+    "reduce",
+    _tables("reduce"),
+    lambda options: ["reduce", "scores"],
+    text="Choose the best vocabulary of any size, and cast points and objects to it.",
+    example="natvocab reduce out --size 40 --keep dog --bar animal",
+)
+compare = _command(
+    "compare",
+    _tables("compare"),
+    lambda options: (
+        ["precision"] * ("labels" in options)
+        + ["compare", "missed", "coarse"] * ("against" in options or "labels" not in options)
+    ),
+    text="Measure a predefined vocabulary against the natural one.",
+    example="natvocab compare out --against instances.json --plot frontier.png",
+)
+evaluate = _command(
+    "evaluate",
+    _tables("evaluate"),
+    lambda options: ["evaluate"],
+    text="Judge a model's names for objects by what people called them.",
+    example="natvocab evaluate out --predictions model.csv --k 3",
+)
+analyze = click.Group(
+    "analyze",
+    [_single(analysis) for analysis in _tables("analyze")],
+    help=f"Look into the classes, the words, the annotators or the objects.\n\n{_SOURCES}\n\n"
+    "\b\nExample:\n  natvocab analyze annotators out",
+)

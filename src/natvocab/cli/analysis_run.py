@@ -1,0 +1,130 @@
+"""Running analyses for a command, and showing or writing their tables."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+import polars as pl
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from natvocab.analysis.catalog import ANALYSES, Analysis
+from natvocab.analysis.display import shown
+from natvocab.cli.analysis_sources import open_subject
+from natvocab.cli.text import printable
+from natvocab.errors import InputError
+from natvocab.formats import write_csv
+
+_ROWS, _ROWS_OF_SEVERAL = 40, 10
+_WIDEST_CELL = 44
+_KINDS: dict[str, Literal["svg", "png"]] = {".svg": "svg", ".png": "png"}
+
+
+def run_analyses(
+    analyses: Sequence[Analysis],
+    options: dict[str, Any],
+    *,
+    csv: bool,
+    rows: int | None,
+    report: Path | None,
+    plot: Path | None = None,
+    graphml: Path | None = None,
+    **source: Any,
+) -> None:
+    first = analyses[0]
+    taken = {name for analysis in analyses[1:] for name in analysis.options} - set(first.options)
+    first.check({name: value for name, value in options.items() if name not in taken})
+    plotted = _plotted(first, plot) if plot else None
+    if "std" in first.options and not csv:
+        options["std"] = True
+    inputs = [
+        *source["sources"],
+        source["ontology"],
+        source["overrides"],
+        *options.get("against", ()),
+        *options.values(),
+    ]
+    for target in filter(None, (plot, graphml, report)):
+        if target.exists() and any(
+            isinstance(path, Path) and path.exists() and target.samefile(path) for path in inputs
+        ):
+            raise InputError(f"{target} is an input, and would be overwritten.\nChoose another name.")
+
+    with open_subject(**source) as subject:
+        tables = {each: subject.table(each, each.own(options)) for each in analyses[: 1 if csv else None]}
+        if plot and plotted:
+            from natvocab.report import plot as drawn
+
+            table = tables[plotted] if plotted in tables else subject.table(plotted, plotted.own(options))
+            _write(plot, drawn(plotted.name, table, _KINDS[plot.suffix.lower()]))
+        if graphml:
+            from natvocab.analysis.graphs import as_graphml
+
+            _write(graphml, as_graphml(tables[first]))
+        if report:
+            from natvocab.report import render_report
+
+            _write(
+                report,
+                render_report(subject.result(), include=[each.name for each in analyses], **options).encode(),
+            )
+        if csv:
+            write_csv(tables[first], sys.stdout.buffer)
+        else:
+            for analysis, table in tables.items():
+                _print(
+                    analysis,
+                    table,
+                    rows
+                    or (_ROWS_OF_SEVERAL if len(tables) > 2 else max(_ROWS, 100 * (first.name == "reduce"))),
+                )
+
+
+def _plotted(analysis: Analysis, path: Path) -> Analysis:
+    """A command's main table may borrow the plot of another."""
+    if path.suffix.lower() not in _KINDS:
+        raise InputError(f"{path} is neither .svg nor .png.\nEnd the plot's name with one of them.")
+    drawn = [each for each in ANALYSES.values() if each.command == analysis.command and each.has_plot]
+    if analysis in drawn:
+        return analysis
+    if analysis.name != analysis.command:
+        raise InputError(
+            f"The table {analysis.name} has no plot.\nUse --table {' or '.join(each.name for each in drawn)}."
+        )
+    return drawn[0]
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with click.open_file(str(path), "wb", atomic=True) as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.\nChoose another place.") from None
+    click.echo(printable(f"Wrote {path}"), err=True)
+
+
+def _print(analysis: Analysis, table: pl.DataFrame, rows: int) -> None:
+    console, text = Console(markup=False, highlight=False, emoji=False), shown(analysis, table, rows=rows)
+    console.print(Text.assemble((analysis.title, "bold"), (f" ({analysis.paper})", "dim")))
+    if table.is_empty():
+        console.print("The annotations give no rows for this table.\n")
+        return
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    cells = [[printable(cell) for cell in row] for row in text.rows]
+    needed = 2
+    for header, is_numeric, column in zip(text.headers, text.numeric, zip(*cells, strict=True), strict=True):
+        # A header may take two lines, so that a number is never cut to make room for it.
+        width = min(max(Text(cell).cell_len for cell in (*column, *printable(header).split())), _WIDEST_CELL)
+        grid.add_column(printable(header), justify="right" if is_numeric else "left", width=width)
+        needed += width + 2
+    for row in cells:
+        grid.add_row(*(Text(cell, no_wrap=True) for cell in row))
+    console.width = max(console.width, needed)
+    console.print(grid)
+    if text.total > len(cells):
+        console.print(f"{len(cells):,} of {text.total:,} rows; --csv gives all.\n", style="dim")

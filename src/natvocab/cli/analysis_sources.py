@@ -1,0 +1,82 @@
+"""What an analysis command reads: annotation files, a build's folder, or a server."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import polars as pl
+from click.core import ParameterSource
+
+from natvocab import embedded
+from natvocab.analysis.catalog import Analysis
+from natvocab.analysis.responses import Named, Unbuilt
+from natvocab.cli.progress import progress_bar
+from natvocab.cli.text import printable
+from natvocab.formats import ReadOptions, read_marks
+from natvocab.result import Result
+
+
+class Subject(NamedTuple):
+    table: Callable[[Analysis, Mapping[str, Any]], pl.DataFrame]
+    result: Callable[[], Result]
+
+
+@contextmanager
+def open_subject(
+    sources: Sequence[Path], server: str | None, dataset: str | None, **building: Any
+) -> Iterator[Subject]:
+    """`building` has the options of `natvocab.build`, which only files can use."""
+    if bool(sources) == bool(server):
+        raise click.UsageError("Give annotation files, a build's folder or --server: one of the three.")
+    if sources and not (len(sources) == 1 and sources[0].is_dir()):
+        yield _files(sources, building)
+        return
+    context = click.get_current_context()
+    for option in context.command.params:
+        if (
+            option.name in building
+            and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+        ):
+            raise click.UsageError(
+                f"{option.opts[0]} is for annotation files. A folder or a server has its own."
+            )
+    result = embedded.load(sources[0])
+    yield Subject(lambda analysis, options: analysis.run(result, options), lambda: result)
+
+
+def _files(files: Sequence[Path], building: Mapping[str, Any]) -> Subject:
+    @cache
+    def built() -> Result:
+        with progress_bar(len(embedded.STEPS)) as on_step:
+            result = embedded.build(files, on_step=on_step, **building)
+        _warn(result.notes, result.rejected)
+        return result
+
+    def for_typed_names() -> Named:
+        loaded = read_marks(
+            files, ReadOptions(**{field.name: building[field.name] for field in fields(ReadOptions)})
+        )
+        if loaded.marks["object"].has_nulls():
+            return built()
+        _warn(loaded.notes, loaded.rejected)
+        return Unbuilt(loaded.marks, built)
+
+    def table(analysis: Analysis, options: Mapping[str, Any]) -> pl.DataFrame:
+        is_typed = analysis.home == "agreement" and options.get("names", "typed") == "typed"
+        return analysis.run(for_typed_names() if is_typed else built(), options)
+
+    return Subject(table, built)
+
+
+def _warn(notes: Sequence[str], rejected: pl.DataFrame) -> None:
+    lines = [
+        *notes,
+        *(f"Left out {file}, row {row}: {cause}" for file, row, cause in rejected.head(5).iter_rows()),
+    ]
+    lines += [f"{len(rejected):,} bad rows were left out in all."] * (len(rejected) > 5)
+    for line in lines:
+        click.echo(printable(line), err=True)

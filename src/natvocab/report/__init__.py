@@ -1,0 +1,7 @@
+"""report.html, and its plots as files."""
+
+from natvocab.report.charts import chart
+from natvocab.report.document import render_report
+from natvocab.report.images import plot
+
+__all__ = ["chart", "plot", "render_report"]

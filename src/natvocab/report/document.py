@@ -1,0 +1,132 @@
+"""The page: a template, the plotting library, and every section's rows as JSON, in one file."""
+
+import json
+import re
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from natvocab import __version__
+from natvocab.analysis.catalog import ANALYSES, Analysis, flag
+from natvocab.analysis.classes import class_parents
+from natvocab.analysis.display import shown
+from natvocab.analysis.reduction import default_size
+from natvocab.report.charts import chart
+from natvocab.report.contents import CHAPTERS, supported
+from natvocab.result import Result
+from natvocab.settings import DEFAULT_ALPHA
+
+_HERE = Path(__file__).parent
+_ROWS = 100
+_SLIDER_SIZES = (10, 20, 40, 80, 200, 600)
+_CHART_SAYS_IT_ALL = ("frequency", "frontier", "placement", "name-counts", "agreement")
+_FILE_OPTIONS = ("against", "labels", "domains", "predictions")
+
+
+def render_report(result: Result, *, include: Collection[str] = (), **options: Any) -> str:
+    """report.html, with the analyses that the result supports, that have their files, or are in `include`.
+
+    Each option goes to every analysis that takes it. The page depends on the result and the options alone.
+    """
+    chosen = supported(result)
+    chosen |= {
+        name: {}
+        for name, analysis in ANALYSES.items()
+        if name not in chosen and _is_asked_for(analysis, include, options)
+    }
+    chapters = []
+    for title, names in CHAPTERS.items():
+        sections = [
+            _section(result, ANALYSES[name], chosen[name], options) for name in names if name in chosen
+        ]
+        if any(sections):
+            chapters.append({"title": title, "sections": list(filter(None, sections))})
+    counts = {name: count for name, count in result.summary["counts"].items() if name != "rejected"}
+    content = {
+        "counts": counts,
+        "version": __version__,
+        "method": result.settings.method,
+        "chapters": chapters,
+    }
+    # With no "<" in it, typed text cannot end the script element that holds it.
+    data = json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    template = (_HERE / "page" / "report.html").read_text(encoding="utf-8")
+    return re.sub(
+        r"\{\{ (\S+) \}\}",
+        lambda slot: data if slot[1] == "data" else (_HERE / slot[1]).read_bytes().decode(),
+        template,
+    )
+
+
+def _is_asked_for(analysis: Analysis, include: Collection[str], options: Mapping[str, Any]) -> bool:
+    has_its_files = set(analysis.required) <= set(options) and bool(
+        set(analysis.required) & set(_FILE_OPTIONS)
+    )
+    return has_its_files or analysis.name in include
+
+
+def _section(
+    result: Result, analysis: Analysis, defaults: Mapping[str, Any], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Empty where the table is."""
+    own = {**defaults, **analysis.own(options)}
+    section: dict[str, Any] = {
+        "name": analysis.name,
+        "title": analysis.title,
+        "paper": analysis.paper,
+        "summary": analysis.summary,
+        "command": _command(analysis, own),
+    }
+    if analysis.name == "reduce":
+        return section | _slider(result, own, options.get("sizes", ()))
+    table = analysis.run(result, own)
+    if table.is_empty():
+        return {}
+    if analysis.name == "hierarchy":
+        tree = table.select(
+            "name",
+            "entity",
+            "points",
+            "total_points",
+            pl.col("gloss").str.slice(0, 120),
+            parent=class_parents(result),
+        )
+        return section | {"tree": tree.to_dict(as_series=False)}
+    if analysis.has_plot and (spec := chart(analysis.name, table))["data"]["values"]:
+        section["chart"] = spec
+    if analysis.name not in _CHART_SAYS_IT_ALL:
+        section["table"] = shown(analysis, table, rows=_ROWS)._asdict()
+    return section
+
+
+def _slider(result: Result, options: Mapping[str, Any], asked: Iterable[int]) -> dict[str, Any]:
+    """The exact best vocabulary at each stop."""
+    fewest, most = len(options.get("keep", ())), len(result.vocabulary) - len(options.get("bar", ()))
+    start = options.get("size") or min(asked, default=default_size(result, len(options.get("bar", ()))))
+    usual = range(1, most + 1) if most < 2 * _SLIDER_SIZES[0] else _SLIDER_SIZES
+    sizes = sorted({start, *asked, *(size for size in usual if fewest <= size <= most)})
+    stops = []
+    for size in sizes:
+        table, scores = (
+            ANALYSES[name].run(result, {**options, "size": size}) for name in ("reduce", "scores")
+        )
+        table = table.sort("cast_points", descending=True, maintain_order=True)
+        stops.append(
+            scores.row(0, named=True) | table.select("name", "points", "cast_points").to_dict(as_series=False)
+        )
+    return {"slider": {"stops": stops, "start": sizes.index(start)}}
+
+
+def _command(analysis: Analysis, options: Mapping[str, Any]) -> str:
+    """What gives the whole table. A file's path is no part of the report."""
+    words = [analysis.invocation, "DIR"]
+    for name, value in sorted(options.items()):
+        if name in _FILE_OPTIONS or value is True:
+            words.append(flag(name) + " FILE" * (name in _FILE_OPTIONS))
+        elif (name, value) != ("alpha", DEFAULT_ALPHA) and name != "size" * (analysis.name == "reduce"):
+            values = value if isinstance(value, list | tuple) else [value]
+            words += [f"{flag(name)} {shlex.quote(str(each))}" for each in values]
+    return " ".join(words)
