@@ -15,8 +15,9 @@ from natvocab.cli.progress import progress_bar
 def build(files: tuple[Path, ...], out: Path, sizes: tuple[int, ...], alpha: float, **options: Any) -> None:
     """Find the objects, meanings and vocabulary in annotation files.
 
-    A file is CSV, TSV, JSON Lines or Parquet, gzipped or not, with the columns image, annotator and text,
-    and x,y or x_min,y_min,x_max,y_max or object. The first run compiles for about a minute.
+    A file is a table (CSV, TSV, xlsx, JSON Lines or Parquet) with the columns image, annotator and text,
+    and x,y or x_min,y_min,x_max,y_max or object; or an export from Label Studio, CVAT, Zooniverse, VIA,
+    LabelMe, COCO, Visual Genome or ManyNames. The first run compiles for about a minute.
 
     \b
     Example:

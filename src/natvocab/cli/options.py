@@ -12,7 +12,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -27,7 +27,9 @@ def _column_map(context: click.Context, option: click.Parameter, pairs: tuple[st
     return {column.strip().lower(): header for column, _, header in (pair.partition("=") for pair in pairs)}
 
 
-def _image_size(context: click.Context, option: click.Parameter, size: str | None) -> tuple[int, int] | None:
+def parse_image_size(
+    context: click.Context, option: click.Parameter, size: str | None
+) -> tuple[int, int] | None:
     if size is None:
         return None
     try:
@@ -37,19 +39,23 @@ def _image_size(context: click.Context, option: click.Parameter, size: str | Non
     return width, height
 
 
-# columns, units, image_size and skip_bad: the fields of ReadOptions.
-reading_options = _together(
+# The fields of ReadOptions.
+reading_options = together(
     click.option("--column", "columns", multiple=True, metavar="NAME=HEADER", callback=_column_map,
                  help="Read a column from another header, such as text=label. Repeatable."),
     click.option("--units", type=click.Choice(["fractions", "pixels"]),
                  help="What coordinates are in, where a file leaves it open."),
-    click.option("--image-size", metavar="WxH", callback=_image_size,
+    click.option("--image-size", metavar="WxH", callback=parse_image_size,
                  help="Every image's size, for pixels in a file that gives none."),
     click.option("--skip-bad", is_flag=True, help="Leave out bad rows and list them, instead of stopping."),
+    click.option("--text-field", "text_fields", multiple=True, metavar="NAME",
+                 help="Which field of a platform's shapes is the text, or `label`. Repeat it for a fallback."),
+    click.option("--match-file-names", is_flag=True,
+                 help="Know images by file name alone, whatever their folder or URL."),
 )  # fmt: skip
 
 # method, tagger and ontology.
-method_options = _together(
+method_options = together(
     click.option("--method", type=click.Choice(get_args(Method)), default="default",
                  help="`paper` runs Pont-Tuset et al. 2019 as written."),
     click.option("--tagger", type=click.Choice(get_args(Tagger)), default="lexicon", show_default=True,
@@ -59,7 +65,7 @@ method_options = _together(
 )  # fmt: skip
 
 # out, sizes, alpha and overrides.
-output_options = _together(
+output_options = together(
     click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write."),
     click.option("--size", "sizes", type=int, multiple=True, metavar="N",
                  help="Also write the best vocabulary of N classes. Repeatable."),

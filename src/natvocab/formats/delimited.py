@@ -14,12 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from natvocab.formats.headers import Wanted
+from natvocab.formats.headers import HEAD_ROWS, Wanted
 from natvocab.formats.sheet import Sheet, decoded, not_utf8, numbered_from, row_error
 from natvocab.kernels import Bytes, Longs
 
 _SEPARATORS = ",;\t|"
-_HEAD_ROWS = 30
 _BLOCK = 1 << 18
 
 
@@ -48,7 +47,7 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
 
 def _find_header(data: bytes, wanted: Wanted) -> _Header:
     """The early row and the separator that give the most known headers, or else the most cells."""
-    lines = data[:_BLOCK].splitlines(keepends=True)[:_HEAD_ROWS]
+    lines = data[:_BLOCK].splitlines(keepends=True)[:HEAD_ROWS]
     best, best_score = _Header([], 1, 0, ","), (0, 0)
     for separator in _SEPARATORS:
         # The table is decoded strictly later.
@@ -56,12 +55,10 @@ def _find_header(data: bytes, wanted: Wanted) -> _Header:
         offset = 0
         with suppress(csv.Error):
             for row, cells in enumerate(reader, 1):
-                known = wanted.count_in(cell.strip(' "') for cell in cells)
-                # One known word may be a title or an answer.
-                score = (known, 0) if known > 1 else (0, sum(map(bool, cells)))
+                score = wanted.header_score(cells)
                 if score > best_score:
                     best, best_score = _Header(cells, row, offset, separator), score
-                if known > len(wanted.required):
+                if score[0] > len(wanted.required):
                     return best
                 offset = sum(map(len, lines[: reader.line_num]))
     return best

@@ -9,6 +9,9 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.formats.sheet import Sheet, numbered_from
 
+# A few bytes of Parquet can stand for a billion equal rows.
+_PARQUET_CELLS, _CELLS_PER_BYTE = 20_000_000, 50
+
 
 @runtime_checkable
 class PandasFrame(Protocol):
@@ -23,7 +26,14 @@ class PandasFrame(Protocol):
 
 def read_parquet(data: bytes, source: str) -> Sheet:
     try:
-        table = pl.read_parquet(io.BytesIO(data))
+        scan = pl.scan_parquet(io.BytesIO(data))
+        cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+        if cells > _PARQUET_CELLS + _CELLS_PER_BYTE * len(data):
+            raise InputError(
+                f"{source}: it unpacks to {cells:,} cells, far more than annotations of its size do. "
+                "If you trust it, save it as CSV."
+            )
+        table = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError(
             f"{source}: the Parquet file is cut off or damaged. Copy or export it again."

@@ -10,7 +10,7 @@ from natvocab.formats.units import guess_units, reach_of, refuse_percentages
 from natvocab.marks import BOX
 
 # Computed coordinates are rounded, so that they print as 0.3 and not 0.30000000000000004.
-_DECIMALS = 9
+DECIMALS = 9
 
 _SIDE = {"x": "width", "y": "height"}
 
@@ -32,7 +32,7 @@ def settle_geometry(table: pl.DataFrame) -> pl.DataFrame:
     )
     centres = {axis: (pl.col(f"{axis}_min") + pl.col(f"{axis}_max")) / 2 for axis in POINT}
     return corners.with_columns(
-        pl.coalesce(centre.round(_DECIMALS), _clipped(pl.col(axis))).alias(axis)
+        pl.coalesce(centre.round(DECIMALS), _clipped(pl.col(axis))).alias(axis)
         for axis, centre in centres.items()
     )
 
@@ -73,7 +73,7 @@ def in_fractions(
         Rule(placed & ~sized, pl.lit(_NO_SIZE)),
         *geometry_rules(present, outside="which is outside the image. Check the value and the image's size."),
     ]
-    fractions = [(pl.col(name) / pl.col(_SIDE[name[0]])).round(_DECIMALS) for name in present]
+    fractions = [(pl.col(name) / pl.col(_SIDE[name[0]])).round(DECIMALS) for name in present]
     return table.with_columns(fractions), rules
 
 

@@ -7,7 +7,17 @@ from functools import cached_property
 
 from natvocab.errors import InputError
 
+HEAD_ROWS = 30  # the header is one of a table's first rows
 _HEADERS_SHOWN = 30
+
+# The headers that give a platform's table away.
+_PLATFORMS = (
+    ("Zooniverse", ("classification_id", "subject_ids", "annotations")),
+    ("VIA", ("filename", "region_shape_attributes", "region_attributes")),
+    ("Label Studio", ("annotation_id", "annotator", "lead_time")),
+    ("ManyNames", ("vg_object_id", "responses")),
+    ("ManyNames", ("vg_image_id", "responses")),
+)
 
 
 @dataclass(frozen=True)
@@ -25,8 +35,19 @@ class Wanted:
     def _keys(self) -> set[str]:
         return {_key(self.header_of(column)) for column in (*self.required, *self.optional)}
 
-    def count_in(self, cells: Iterable[str]) -> int:
-        return len(self._keys.intersection(map(_key, cells)))
+    def header_score(self, cells: Sequence[str]) -> tuple[int, int]:
+        """How much a row looks like the header: by its known words, or else by its number of cells."""
+        bare = [cell.strip(' "') for cell in cells]
+        known = len(self._keys if self.platform_of(bare) else self._keys.intersection(map(_key, bare)))
+        # One known word may be a title or an answer.
+        return (known, 0) if known > 1 else (0, sum(map(bool, cells)))
+
+    def platform_of(self, headers: Iterable[str]) -> str | None:
+        """The platform that wrote these headers, if the caller reads marks and they are not points.csv's."""
+        keys = {_key(header).removeprefix("#") for header in headers}
+        if self.renamed is None or keys >= {"image", "text", "x", "y"}:
+            return None
+        return next((name for name, telling in _PLATFORMS if keys.issuperset(map(_key, telling))), None)
 
     def locate(self, headers: Sequence[str], source: str) -> dict[str, int]:
         """The position of each column that is there. An exact header wins over one spelled loosely."""

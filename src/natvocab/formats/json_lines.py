@@ -2,7 +2,7 @@
 
 import io
 import json
-import re
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
@@ -14,7 +14,9 @@ _FIX = 'Write one object a line, as in {"image": "a.jpg", "text": "dog"}.'
 
 
 def read_json_lines(data: bytes, source: str) -> Sheet:
-    return _read_regular(data, source) or _read_by_line(decoded(data, source), source)
+    if regular := _read_regular(data, source):
+        return regular
+    return read_json_records(enumerate(io.StringIO(decoded(data, source), newline=None), 1), source)
 
 
 def _read_regular(data: bytes, source: str) -> Sheet | None:
@@ -32,16 +34,15 @@ def _read_regular(data: bytes, source: str) -> Sheet | None:
     return read_polars(table, source)
 
 
-def _read_by_line(text: str, source: str) -> Sheet:
-    if re.match(r"\s*(\[|\{\s*\n)", text):
-        raise row_error(source, 1, f"this is one JSON document, not JSON Lines. {_FIX}")
+def read_json_records(texts: Iterable[tuple[int, str]], source: str) -> Sheet:
+    """Numbered objects, each as JSON text."""
     records: list[dict[str, Any]] = []
     rows, unreadable = [], []
-    for row, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
+    for row, text in texts:
+        if not text.strip():
             continue
         try:
-            records.append(_parse(line.rstrip()))
+            records.append(_parse(text.rstrip()))
             rows.append(row)
         except ValueError as error:
             unreadable.append((row, f"{error}. {_FIX}"))

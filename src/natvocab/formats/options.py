@@ -1,6 +1,6 @@
 """What a user can say about how to read marks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from typing import Literal, get_args
@@ -16,12 +16,17 @@ INPUT_COLUMNS = (*MARK_SCHEMA, *SIZE)
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """`columns` maps an input column to its header in the file; `image_size` is (width, height)."""
+    """`columns` maps an input column to its header in the file; `image_size` is (width, height).
+
+    `text_fields` are the fields of a platform's shapes to take the text from, in order of preference.
+    """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     units: Units | None = None
     image_size: tuple[int, int] | None = None
     skip_bad: bool = False
+    text_fields: Sequence[str] = ()
+    match_file_names: bool = False
 
     def __post_init__(self) -> None:
         for column in self.columns:
@@ -30,6 +35,8 @@ class ReadOptions:
                     f"There is no input column {column!r}. Put natvocab's name first and your header second, "
                     f"as in --column text=label. The columns are {', '.join(INPUT_COLUMNS)}."
                 )
+        if isinstance(self.text_fields, str):
+            raise InputError(f"The text fields are one string. Give a list, as in [{self.text_fields!r}].")
         if self.units not in (None, *get_args(Units)):
             raise InputError(f"There are no units {self.units!r}. Use {' or '.join(get_args(Units))}.")
         size = self.image_size

@@ -1,8 +1,11 @@
 """From sources to one checked table of marks."""
 
+import gc
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import polars as pl
 
@@ -13,9 +16,10 @@ from natvocab.formats.headers import Wanted, attribute_names
 from natvocab.formats.ids import with_mark_ids
 from natvocab.formats.image_sizes import resolved_uris
 from natvocab.formats.options import INPUT_COLUMNS, SIZE, ReadOptions
+from natvocab.formats.overlap import matched_by_file_name, overlap_notes
 from natvocab.formats.rules import COORDINATES, POINT, breaches, content_rules, crowded_images, repeated_ids
 from natvocab.formats.sheet import PROBLEM_SCHEMA, Sheet, as_text, row_error, trimmed
-from natvocab.formats.sources import Origin, Source, open_source
+from natvocab.formats.sources import IMAGE_DATA, Origin, Source, open_source
 from natvocab.marks import BOX, MARK_SCHEMA
 
 _REQUIRED = ("image", "text")
@@ -29,12 +33,14 @@ _ADDED = (*_VERDICT, "phrase")
 class Loaded:
     """`marks` has MARK_SCHEMA and then attributes by name; `rejected` has `file`, `row` and `cause`.
 
-    `notes` are assumptions that the user should hear of.
+    `notes` are assumptions that the user should hear of. `personal` has the annotators whom a platform gave
+    by name or address, and whom a server must store under pseudonyms.
     """
 
     marks: pl.DataFrame
     rejected: pl.DataFrame
     notes: tuple[str, ...] = ()
+    personal: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -57,33 +63,59 @@ def read_marks(sources: Sequence[Source], options: ReadOptions | None = None) ->
     """Read and check files and data frames as one collection, in their own order."""
     options = options or ReadOptions()
     _check_distinct(sources)
+    sources, image_data = _apart_from_image_data(sources)
     wanted = Wanted(_REQUIRED, INPUT_COLUMNS, options.columns)
     names: list[str] = []
     notes: list[str] = []
-    parts = []
+    personal: set[str] = set()
+    parts, exports = [], []
     for file, source in enumerate(sources):
         frame_name = "data frame" if len(sources) == 1 else f"data frame {file + 1}"
-        origin, sheet = open_source(source, wanted, frame_name=frame_name)
+        with _collector_paused():
+            origin, read = open_source(source, wanted, frame_name=frame_name, image_data=image_data)
+            if isinstance(read, Sheet):
+                cells, attributes = _named_columns(read, wanted, origin.name)
+                notes += [f"{origin.name}: {note}" for note in read.notes]
+                notes += _assumptions(cells, attributes, origin.name)
+                parts.append(_checked(cells, attributes, read, origin, file, options))
+            else:
+                from natvocab.formats.platforms.loading import load_export
+
+                export = load_export(read, origin.name, origin.folder, _stand_in(origin, sources), options)
+                notes += [f"{origin.name}: {note}" for note in export.notes]
+                personal |= export.personal
+                exports.append(file)
+                part = _part(export.marks, export.rows, read.unreadable, file)
+                parts.append(part.rejecting(breaches(export.marks, content_rules())))
+            del read
         names.append(origin.name)
-        cells, attributes = _named_columns(sheet, wanted, origin.name)
-        notes += _assumptions(cells, attributes, origin.name)
-        parts.append(_checked(cells, attributes, sheet, origin, file, options))
+        if origin.encoding:
+            notes.append(
+                f'{origin.name}: read as {origin.encoding}. If letters look wrong, save it as "CSV UTF-8".'
+            )
         if not options.skip_bad:
             _refuse(parts[-1].rejected, names, skippable=True)
 
     whole = _joined(parts)
-    repeats = _with_other_place(repeated_ids(whole.marks), whole, names)
-    whole = whole.rejecting(repeats)
+    if options.match_file_names:
+        images, unmatched = matched_by_file_name(whole.marks, whole.places["file"])
+        whole, notes = replace(whole, marks=whole.marks.with_columns(images)), notes + unmatched
+    whole = _with_distinct_ids(whole, exports, names)
     whole = whole.rejecting(crowded_images(whole.marks))
     if not options.skip_bad or whole.marks.is_empty():
         _refuse(whole.rejected, names, skippable=not whole.marks.is_empty())
-    return Loaded(whole.marks, _with_file_names(whole.rejected.sort("file", "row"), names), tuple(notes))
+    if len(sources) > 1:
+        notes += overlap_notes(whole.marks, whole.places["file"], names, matched=options.match_file_names)
+    rejected = _with_file_names(whole.rejected.sort("file", "row"), names)
+    return Loaded(whole.marks, rejected, tuple(notes), frozenset(personal))
 
 
 def read_table(source: Source, *, required: Sequence[str], optional: Sequence[str] = ()) -> pl.DataFrame:
     """The named columns as trimmed strings, null where empty or absent, and each row's number in `row`."""
     wanted = Wanted(required, optional)
     origin, sheet = open_source(source, wanted)
+    if not isinstance(sheet, Sheet):
+        raise InputError(f"{origin.name} holds annotations. Give a table of {', '.join(required)}.")
     sheet = _without_guards(sheet)
     found = wanted.locate(sheet.headers, origin.name)
     if sheet.unreadable:
@@ -105,6 +137,35 @@ def _check_distinct(sources: Sequence[Source]) -> None:
             if (path := os.path.realpath(source)) in seen:
                 raise InputError(f"{source} is given twice, which would count its marks twice. Give it once.")
             seen.add(path)
+
+
+def _apart_from_image_data(sources: Sequence[Source]) -> tuple[Sequence[Source], list[Path]]:
+    """The sources of marks, and the files that only give their images' sizes."""
+    paths = [Path(source) if isinstance(source, str | os.PathLike) else Path() for source in sources]
+    marks = [source for source, path in zip(sources, paths, strict=True) if path.name not in IMAGE_DATA]
+    if not any(path.name.startswith("objects") for path in paths):
+        return sources, []
+    return marks, [path for path in paths if path.name in IMAGE_DATA]
+
+
+def _stand_in(origin: Origin, sources: Sequence[Source]) -> str:
+    """An annotator for an export that names none. Platforms give every export one name, so folders count."""
+    stems = (Path(source).stem for source in sources if isinstance(source, str | os.PathLike))
+    if sum(stem == origin.stem for stem in stems) > 1:
+        return f"{os.fsencode(origin.folder.name).decode(errors='replace')}/{origin.stem}"
+    return origin.stem
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Decoding makes millions of objects and no cycles, and looking for cycles would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _without_guards(sheet: Sheet) -> Sheet:
@@ -177,23 +238,36 @@ def _checked(
     marks = cells.select(
         name if name in cells else pl.lit(None, kind).alias(name) for name, kind in MARK_SCHEMA.items()
     )
-    in_file = pl.lit(file, pl.UInt32).alias("file")
-    part = _Part(
-        settle_geometry(marks).hstack(attributes),
-        sheet.rows.to_frame("row").select(in_file, "row"),
-        pl.DataFrame(sheet.unreadable, schema=PROBLEM_SCHEMA, orient="row").select(in_file, "row", "cause"),
-    )
+    part = _part(settle_geometry(marks).hstack(attributes), sheet.rows, sheet.unreadable, file)
     return part.rejecting(breaches(cells, content_rules() + rules))
+
+
+def _part(marks: pl.DataFrame, rows: pl.Series, unreadable: Sequence[tuple[int, str]], file: int) -> _Part:
+    in_file = pl.lit(file, pl.UInt32).alias("file")
+    return _Part(
+        marks,
+        rows.to_frame("row").select(in_file, "row"),
+        pl.DataFrame(unreadable, schema=PROBLEM_SCHEMA, orient="row").select(in_file, "row", "cause"),
+    )
 
 
 def _joined(parts: Sequence[_Part]) -> _Part:
     marks = pl.concat([part.marks for part in parts], how="diagonal")
     attributes = sorted(set(marks.columns) - set(MARK_SCHEMA))
     return _Part(
-        with_mark_ids(pl.DataFrame([marks[name] for name in (*MARK_SCHEMA, *attributes)])),
+        pl.DataFrame([marks[name] for name in (*MARK_SCHEMA, *attributes)]),
         pl.concat([part.places for part in parts]),
         pl.concat([part.rejected for part in parts]),
     )
+
+
+def _with_distinct_ids(whole: _Part, exports: Sequence[int], names: Sequence[str]) -> _Part:
+    """Every export counts its ids from 1, so those that clash are derived instead of refused."""
+    if exports and len(repeated_ids(whole.marks)):
+        clashing = whole.marks["id"].is_duplicated() & whole.places["file"].is_in(exports)
+        whole = replace(whole, marks=whole.marks.with_columns(pl.when(~clashing).then("id")))
+    whole = replace(whole, marks=with_mark_ids(whole.marks))
+    return whole.rejecting(_with_other_place(repeated_ids(whole.marks), whole, names))
 
 
 def _with_other_place(repeats: pl.DataFrame, whole: _Part, names: Sequence[str]) -> pl.DataFrame:

@@ -10,6 +10,10 @@ from natvocab.errors import InputError
 PROBLEM_SCHEMA = pl.Schema({"row": pl.Int64(), "cause": pl.String()})
 
 
+class NotUtf8(InputError):
+    """A reader met bytes that are not UTF-8."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A source's rows before any meaning is given to them.
@@ -23,6 +27,7 @@ class Sheet:
     rows: pl.Series
     unreadable: Sequence[tuple[int, str]] = ()
     for_spreadsheets: bool = False  # a format in which `write_csv` would have guarded formulas
+    notes: Sequence[str] = ()  # for the user, each to follow the source's name
 
     def without_rows(self, all_match: Callable[[str, pl.Series], pl.Series]) -> "Sheet":
         """Drop the rows in which every cell passes `all_match(header, column)`."""
@@ -58,6 +63,10 @@ def quoted(cells: pl.Expr) -> pl.Expr:
     return pl.format("'{}'", short.str.replace_all(r"[\p{Cc}\p{Cf}]", "\ufffd"))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def row_error(source: str, row: int, cause: str) -> InputError:
     return InputError(f"{source}, row {row}: {cause}")
 
@@ -69,7 +78,7 @@ def decoded(data: bytes, source: str) -> str:
         raise not_utf8(source, line=error.object.count(b"\n", 0, error.start) + 1) from None
 
 
-def not_utf8(source: str, *, line: int) -> InputError:
-    return InputError(
+def not_utf8(source: str, *, line: int) -> NotUtf8:
+    return NotUtf8(
         f'{source}, line {line}: the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
     )

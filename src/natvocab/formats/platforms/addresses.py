@@ -1,0 +1,41 @@
+"""Images that are named by a path or a URL."""
+
+import re
+from urllib.parse import unquote
+
+_PICTURE = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif|heic|svg)$", re.IGNORECASE)
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_LOGIN = re.compile(rf"^({_URL.pattern})[^/?#]*@")
+_SECRET = re.compile(
+    r"(x-amz-|x-goog-|sig=|expires=|policy=|key-pair-id=)|[^=]*(signature|token|secret|passw|auth|api.?key|access.?key)",
+    re.IGNORECASE,
+)
+# Label Studio puts eight random digits before the name of an upload, and a local file in `?d=`.
+_UPLOAD = re.compile(r"(/upload/\d+/)[0-9a-f]{8}-")
+_LOCAL_FILE = re.compile(r"/local-files/?\?d=")
+
+
+def is_url(address: str) -> bool:
+    return _URL.match(address) is not None
+
+
+def is_picture(address: str) -> bool:
+    return _PICTURE.search(file_name(address)) is not None
+
+
+def without_secrets(address: str) -> str:
+    """Drop a URL's login and signature. They are secret, and a signature changes with every export."""
+    if "?" not in address and "@" not in address:
+        return address
+    path, _, query = _LOGIN.sub(r"\1", address).partition("?")
+    parameters = query.split("&")
+    kept = [parameter for parameter in parameters if parameter and not _SECRET.match(parameter)]
+    if not kept or (len(kept) < len(parameters) and _PICTURE.search(path)):
+        return path
+    return f"{path}?{'&'.join(kept)}"
+
+
+def file_name(address: str) -> str:
+    if is_url(address) or address.startswith("/data/"):
+        address = unquote(_LOCAL_FILE.sub("/", _UPLOAD.sub(r"\1", address)).partition("?")[0])
+    return address.replace("\\", "/").rpartition("/")[2]

@@ -1,0 +1,252 @@
+"""Label Studio's tasks, as its JSON export, its API and its webhooks give them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from natvocab.formats.platforms.addresses import is_picture, is_url, without_secrets
+from natvocab.formats.platforms.outlines import around_ellipse, around_points, turned_about_corner
+from natvocab.formats.platforms.work import (
+    NO_OUTLINE,
+    NO_TEXTS,
+    PREDICTIONS,
+    WHOLE_IMAGE,
+    Export,
+    Shape,
+    Work,
+    version_at,
+)
+
+
+class Value(msgspec.Struct, gc=False):
+    """Coordinates are percentages. The short exports put the image's size here too."""
+
+    x: float | None = None
+    y: float | None = None
+    width: float | None = None
+    height: float | None = None
+    rotation: float | None = None
+    radiusX: float | None = None
+    radiusY: float | None = None
+    points: list[tuple[float, float]] | None = None
+    text: list[str] | str | None = None
+    labels: list[str] | None = None
+    keypointlabels: list[str] | None = None
+    rectanglelabels: list[str] | None = None
+    polygonlabels: list[str] | None = None
+    ellipselabels: list[str] | None = None
+    choices: list[str] | None = None
+    taxonomy: list[list[str]] | None = None
+    original_width: float | None = None
+    original_height: float | None = None
+
+    def label(self) -> str | None:
+        labels = (
+            self.keypointlabels or self.rectanglelabels or self.labels or self.polygonlabels
+            or self.ellipselabels or self.choices or (self.taxonomy and self.taxonomy[0][-1:])
+        )  # fmt: skip
+        return labels[0] if labels else None
+
+
+class Entry(msgspec.Struct, gc=False):
+    """A region has one entry for its shape and one for each field, all with its id."""
+
+    id: str | int | None = None
+    type: str = ""
+    from_name: str = ""
+    to_name: str = ""
+    item_index: int | None = None
+    value: Value | None = None
+    original_width: float | None = None
+    original_height: float | None = None
+
+
+class User(msgspec.Struct, gc=False):
+    id: int | None = None
+    email: str | None = None
+
+
+class Annotation(msgspec.Struct, gc=False):
+    id: int | None = None
+    task: int | None = None
+    result: list[Entry] | None = None
+    completed_by: int | str | User | None = None
+    was_cancelled: bool | None = False
+    updated_at: str | None = None
+
+
+class Task(msgspec.Struct, gc=False):
+    data: dict[str, Any]
+    id: int | None = None
+    project: int | None = None
+    annotations: list[Annotation] | None = None
+    predictions: list[msgspec.Raw] | None = None
+    drafts: list[msgspec.Raw] | None = None
+
+
+class _Reference(msgspec.Struct):
+    id: int
+
+
+class Project(msgspec.Struct):
+    """Its token and password are left undecoded, so that nothing can keep or log them."""
+
+    id: int
+    label_config: str | None = None
+
+
+class Event(msgspec.Struct):
+    """The body of a webhook."""
+
+    action: str
+    project: Project | None = None
+    annotation: Annotation | list[Annotation] = []
+    task: Task | list[Task] = []
+    annotations: list[_Reference] = []
+    tasks: list[_Reference] = []
+
+    def saved(self) -> list[tuple[Task, Annotation]]:
+        tasks = {task.id: task for task in (self.task if isinstance(self.task, list) else [self.task])}
+        annotations = self.annotation if isinstance(self.annotation, list) else [self.annotation]
+        if any(one.task not in tasks or one.id is None for one in annotations):
+            raise ValueError("an annotation comes without its id or its task")
+        return [(tasks[one.task], one) for one in annotations]
+
+    def deleted_annotations(self) -> list[int]:
+        return [one.id for one in self.annotations] if self.action == "ANNOTATIONS_DELETED" else []
+
+    def deleted_tasks(self) -> list[int]:
+        return [one.id for one in self.tasks] if self.action == "TASKS_DELETED" else []
+
+
+decode_task = msgspec.json.Decoder(Task, strict=False).decode
+decode_event = msgspec.json.Decoder(Event, strict=False).decode
+
+
+def new_export() -> Export:
+    return Export("Label Studio", in_percent=True)
+
+
+def read_tasks(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
+    export = new_export()
+    export.add_each(records, lambda record: add_task(export, decode_task(record)))
+    return export
+
+
+def read_events(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
+    """The state that a log of webhooks ends in, whatever order they arrived in."""
+    export = new_export()
+    saved: list[tuple[int, int, Task, Annotation]] = []
+    annotations: set[int] = set()
+    tasks: set[int] = set()
+
+    def note(numbered: tuple[int, msgspec.Raw]) -> None:
+        event = decode_event(numbered[1])
+        saved.extend((version_at(one.updated_at), numbered[0], task, one) for task, one in event.saved())
+        annotations.update(event.deleted_annotations())
+        tasks.update(event.deleted_tasks())
+
+    export.add_each(((numbered[0], numbered) for numbered in records), note)
+    latest = {one.id: (row, (task, one)) for _, row, task, one in sorted(saved, key=lambda item: item[0])}
+    live = [(row, (task, one)) for row, (task, one) in latest.values()
+            if one.id not in annotations and task.id not in tasks]  # fmt: skip
+    export.left_out["annotations that were deleted later"] += len(latest) - len(live)
+    export.add_each(live, lambda pair: add_annotation(export, *pair))
+    return export
+
+
+def add_task(export: Export, task: Task) -> None:
+    if task.predictions:
+        export.left_out[PREDICTIONS] += len(task.predictions)
+    if task.drafts:
+        export.left_out["drafts that were never submitted"] += len(task.drafts)
+    for annotation in task.annotations or ():
+        add_annotation(export, task, annotation)
+
+
+def add_annotation(export: Export, task: Task, annotation: Annotation) -> None:
+    """Add a work for each image with shapes. Its key is the annotation's id, then `.N` after the first."""
+    if annotation.was_cancelled:
+        export.left_out["cancelled annotations"] += 1
+        return
+    regions: dict[object, Shape | None] = {}
+    works: dict[tuple[str, int | None], Work] = {}
+    for place, entry in enumerate(annotation.result or ()):
+        if (value := entry.value) is None:
+            continue  # a relation between regions
+        region = f"#{place}" if entry.id is None else entry.id
+        if region in regions:
+            shape = regions[region]
+        else:
+            shape = regions[region] = shape_of(export, value, entry.original_width, entry.original_height)
+            if shape is not None:
+                shape.id = None if annotation.id is None else f"{annotation.id}-{region}"
+                picture = entry.to_name, entry.item_index
+                if picture not in works:
+                    works[picture] = _new_work(task, annotation, entry, len(works))
+                works[picture].shapes.append(shape)
+        if shape is None:
+            continue
+        if value.text is not None:
+            shape.name(entry.from_name, value.text)
+            export.fields.add(entry.from_name)
+        elif shape.label is None:
+            shape.label = value.label()
+    export.works += works.values()
+
+
+def shape_of(export: Export, value: Value, width: float | None, height: float | None) -> Shape | None:
+    """A region's place, without its texts; or None, with the reason counted."""
+    x, y = value.x, value.y
+    if x is None or y is None:
+        if value.points:
+            return Shape(None, NO_TEXTS, None, *around_points(*zip(*value.points, strict=True)))
+        is_answer = width is None and (value.text is not None or value.label() is not None)
+        export.left_out[WHOLE_IMAGE if is_answer else NO_OUTLINE] += 1
+        return None
+    if value.height is not None and value.width is not None:
+        if not value.rotation:
+            return Shape(None, NO_TEXTS, None, x, y, x + value.width, y + value.height)
+        outline, across, down = turned_about_corner, value.width, value.height
+    elif value.radiusX is not None and value.radiusY is not None:
+        if not value.rotation:
+            return Shape(None, NO_TEXTS, None, *around_ellipse(x, y, value.radiusX, value.radiusY))
+        outline, across, down = around_ellipse, value.radiusX, value.radiusY  # type: ignore[assignment]
+    else:
+        return Shape(None, NO_TEXTS, None, x, y)
+    # A percent of the width is not as long as a percent of the height, so shapes turn in pixels.
+    if not width or not height:
+        export.left_out["rotated shapes on an image of unknown size"] += 1
+        return None
+    left, top, right, bottom = outline(x * width, y * height, across * width, down * height, value.rotation)
+    return Shape(None, NO_TEXTS, None, left / width, top / height, right / width, bottom / height)
+
+
+def image_key(data: Mapping[str, Any], tag: str = "") -> str | None:
+    """Which of a task's values is the image. Only the project's configuration says, and exports lack it."""
+    for key in (tag, "image"):
+        if data.get(key) and isinstance(data[key], str | list):
+            return key
+    values = {key: value[0] if isinstance(value, list) and value else value for key, value in data.items()}
+    strings = sorted((key, value) for key, value in values.items() if isinstance(value, str))
+    return next((key for test in (is_picture, is_url) for key, value in strings if test(value)), None)
+
+
+def work_on(image: object, task: object, annotator: object) -> Work:
+    named = isinstance(image, str) and image.strip() and not image.startswith("data:")
+    name = without_secrets(str(image).strip()) if named else f"task-{task}"
+    person = None if annotator is None else str(annotator).strip() or None
+    return Work(image=name, uri=name if is_url(name) else None, annotator=person, shapes=[])
+
+
+def _new_work(task: Task, annotation: Annotation, entry: Entry, earlier: int) -> Work:
+    image = task.data.get(image_key(task.data, entry.to_name) or "")
+    if isinstance(image, list):
+        image = dict(enumerate(image)).get(entry.item_index or 0)
+    user = annotation.completed_by
+    work = work_on(image, task.id, (user.id or user.email) if isinstance(user, User) else user)
+    work.key = f"{annotation.id}.{earlier}" if earlier else str(annotation.id)
+    work.version = version_at(annotation.updated_at)
+    work.width, work.height = entry.original_width, entry.original_height
+    return work

@@ -1,0 +1,131 @@
+"""Label Studio's JSON-MIN and CSV exports.
+
+They list a control's shapes and a field's names apart, without the ids that join them. Order pairs them only
+if one control drew everything and every shape has a name.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from natvocab.formats.platforms.label_studio import Value, image_key, new_export, shape_of, work_on
+from natvocab.formats.platforms.texts import USUAL_FIELDS
+from natvocab.formats.platforms.work import Export, Shape
+
+_BOOKKEEPING = {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
+_UNPAIRED = "names that this short export cannot pair with their shapes (export as JSON instead, which can)"
+
+Item = Value | str
+_decode_items = msgspec.json.Decoder(list[Item], strict=False).decode
+_decode_plain_row = msgspec.json.Decoder(dict[str, list[Item] | str | int | float | None]).decode
+_decode_row = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def read_json_min(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
+    reader = _Reader()
+    reader.export.add_each(records, lambda record: reader.add(_json_cells(record)))
+    return reader.finished()
+
+
+def read_csv(rows: Iterable[tuple[int, Mapping[str, str | None]]]) -> Export:
+    reader = _Reader()
+    reader.export.add_each(rows, lambda row: reader.add(_csv_cells(row)))
+    return reader.finished()
+
+
+def _json_cells(record: msgspec.Raw) -> dict[str, Any]:
+    try:
+        return _decode_plain_row(record)
+    except msgspec.ValidationError:  # cell by cell, to tell a bad shape from odd data of the task's
+        return {
+            key: _items(raw) if memoryview(raw)[0] == ord("[") else msgspec.json.decode(raw)
+            for key, raw in _decode_row(record).items()
+        }
+
+
+def _csv_cells(row: Mapping[str, str | None]) -> dict[str, Any]:
+    return {key: _items(cell) if cell and cell[:2] in ('["', "[{") else cell for key, cell in row.items()}
+
+
+def _items(cell: str | msgspec.Raw) -> list[Item] | None:
+    try:
+        return _decode_items(cell)
+    except msgspec.ValidationError:
+        items = msgspec.json.decode(cell)
+        if any(isinstance(item, dict) and "original_width" in item for item in items):
+            raise
+        return None  # the task's own data, which can be anything
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.export = new_export()
+        self._single: set[str] = set()  # one name is a bare string, like the task's own data
+        self._unpaired: dict[str, int] = {}
+        self._labelled = False
+
+    def add(self, cells: dict[str, Any]) -> None:
+        picture = image_key(cells)
+        work = work_on(cells.get(picture or ""), cells.get("id"), cells.get("annotator"))
+        controls: list[list[Value]] = []
+        fields: dict[str, list[Item]] = {}
+        for key, cell in cells.items():
+            if not cell or key in _BOOKKEEPING or key == picture:
+                continue
+            if isinstance(cell, str):
+                fields[key] = [cell]
+                self._single.add(key)
+            elif not isinstance(cell, list):
+                continue
+            elif str not in map(type, cell) and cell[0].text is None:
+                controls.append(cell)
+            else:
+                fields[key] = cell
+                self.export.fields.add(key)
+
+        if len(controls) > 1:
+            controls = _without_repeats(controls)
+        values = controls[0] if len(controls) == 1 else [value for control in controls for value in control]
+        export = self.export
+        shapes = [shape_of(export, value, value.original_width, value.original_height) for value in values]
+        if len(controls) > 1 or (values and values[0].label()):
+            self._label(shapes, values)
+        for key, names in fields.items():
+            if len(controls) != 1 or len(names) != len(shapes):
+                self._unpaired[key] = self._unpaired.get(key, 0) + len(names)
+                continue
+            for shape, name in zip(shapes, names, strict=True):
+                if shape is not None:
+                    shape.name(key, name if isinstance(name, str) else name.text or "")
+        if values:
+            work.shapes = list(filter(None, shapes))
+            work.width, work.height = values[0].original_width, values[0].original_height
+            export.works.append(work)
+
+    def _label(self, shapes: list[Shape | None], values: list[Value]) -> None:
+        for shape, value in zip(shapes, values, strict=True):
+            if shape is not None and (label := value.label()):
+                shape.label, self._labelled = label, True
+
+    def finished(self) -> Export:
+        export = self.export
+        if not export.fields:
+            export.fields = {key for key in self._single if not self._labelled or key.lower() in USUAL_FIELDS}
+        export.left_out[_UNPAIRED] += sum(self._unpaired.get(key, 0) for key in export.fields)
+        return export
+
+
+def _without_repeats(controls: list[list[Value]]) -> list[list[Value]]:
+    """A control that labels another's shapes repeats their places."""
+    labelled = {
+        (value.x, value.y, str(value.points))
+        for control in controls
+        if control[0].label()
+        for value in control
+    }
+    kept = [
+        [value for value in control if value.label() or (value.x, value.y, str(value.points)) not in labelled]
+        for control in controls
+    ]
+    return [control for control in kept if control]

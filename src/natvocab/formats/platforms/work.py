@@ -1,0 +1,105 @@
+"""What every platform's decoder gives: each annotator's shapes on each image."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import TypeVar
+
+import msgspec
+
+from natvocab.errors import InputError
+
+Record = TypeVar("Record")
+Texts = Mapping[str, str]
+
+NO_TEXTS: Texts = {}
+
+# Reasons for leaving something out that several platforms share. Each follows a count.
+PREDICTIONS = "model predictions"
+WHOLE_IMAGE = "answers about a whole image, not a shape"
+NO_OUTLINE = "shapes without a point, box or outline"
+
+
+class Shape(msgspec.Struct, gc=False):
+    """`texts` has what each field holds, and `others` any further names. A point has no right or bottom."""
+
+    id: str | None
+    texts: Texts
+    label: str | None
+    left: float
+    top: float
+    right: float | None = None
+    bottom: float | None = None
+    others: Texts | None = None
+
+    def name(self, field: str, names: str | Sequence[str]) -> None:
+        if not isinstance(names, str):
+            if len(names) > 1:
+                self.others = {**(self.others or {}), field: "; ".join(names[1:])}
+            names = names[0] if names else ""
+        self.texts = {**self.texts, field: names} if self.texts else {field: names}
+
+
+class Work(msgspec.Struct, gc=False, kw_only=True):
+    """One annotator's shapes on one image: a submission."""
+
+    image: str
+    shapes: list[Shape]
+    annotator: str | None = None
+    width: float | None = None
+    height: float | None = None
+    uri: str | None = None
+    file_name: str | None = None  # where `image` is only a number
+    key: str = ""  # the platform's id
+    version: int = 0  # microseconds since 1970
+    row: int = 0  # the record or line of a file
+
+
+@dataclass
+class Export:
+    """`fields` names the fields that people type into. Coordinates are pixels unless `in_percent`."""
+
+    platform: str
+    in_percent: bool = False
+    works: list[Work] = field(default_factory=list)
+    fields: set[str] = field(default_factory=set)
+    left_out: Counter[str] = field(default_factory=Counter)
+    unreadable: list[tuple[int, str]] = field(default_factory=list)
+
+    def add_each(self, records: Iterable[tuple[int, Record]], add: Callable[[Record], object]) -> None:
+        """Decode numbered records. One that is malformed spoils only itself."""
+        works = self.works
+        for row, record in records:
+            first = len(works)
+            try:
+                add(record)
+            except InputError:
+                raise
+            except (msgspec.MsgspecError, ValueError, OverflowError, RecursionError) as error:
+                del works[first:]
+                self.unreadable.append((row, malformed(self.platform, error)))
+            while first < len(works):
+                works[first].row = row
+                first += 1
+
+
+def is_personal(annotator: str) -> bool:
+    """Whether a platform's annotator is a name or an address, and not just the number of an account."""
+    return not annotator.isdecimal()
+
+
+def malformed(platform: str, error: Exception) -> str:
+    detail = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]
+    return f"this is not as {platform} writes it: {detail}. Export it again, and do not edit the export."
+
+
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+def version_at(time: str | None) -> int:
+    """0 when the platform gives no time."""
+    if not time:
+        return 0
+    moment = datetime.fromisoformat(time)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND

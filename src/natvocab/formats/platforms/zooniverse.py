@@ -1,0 +1,222 @@
+"""Zooniverse's classifications, from its CSV export and from Caesar."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from natvocab.formats.platforms.addresses import file_name, is_picture
+from natvocab.formats.platforms.outlines import Box, Point, around_ellipse, around_points, turned_about_centre
+from natvocab.formats.platforms.work import NO_OUTLINE, WHOLE_IMAGE, Export, Shape, Work, version_at
+
+_Scalar = str | float | bool | None
+
+
+class _Point(msgspec.Struct, gc=False):
+    x: float
+    y: float
+
+
+class _Detail(msgspec.Struct, gc=False):
+    """A sub-task's answer or, from classifier 2.0 on, the `task` under which to find it."""
+
+    value: Any = None
+    task: str | None = None
+
+
+class _Entry(msgspec.Struct):
+    """The answer to a task, or a mark in one. A combined task's value lists further answers."""
+
+    task: str | None = None
+    value: "list[_Entry | list[Any] | _Scalar] | dict[str, Any] | _Scalar" = None
+    markIndex: int | None = None
+    tool: int | None = None
+    toolIndex: int | None = None
+    tool_label: str | None = None
+    frame: int | None = None
+    details: list[_Detail | None] | None = None
+    x: float | None = None
+    y: float | None = None
+    x_center: float | None = None
+    y_center: float | None = None
+    width: float | None = None
+    height: float | None = None
+    r: float | None = None
+    rx: float | None = None
+    ry: float | None = None
+    angle: float | None = None
+    x1: float | None = None
+    y1: float | None = None
+    x2: float | None = None
+    y2: float | None = None
+    points: list[_Point] | None = None
+    pathX: list[float] | None = None
+    pathY: list[float] | None = None
+
+
+class _Size(msgspec.Struct, gc=False):
+    naturalWidth: float | None = None
+    naturalHeight: float | None = None
+
+
+class _Metadata(msgspec.Struct, gc=False):
+    subject_dimensions: list[_Size | None] | None = None
+    finished_at: str | None = None
+
+
+class _Subject(msgspec.Struct, gc=False):
+    metadata: dict[str, Any] | None = None
+
+
+class Classification(msgspec.Struct):
+    """What Caesar posts to an extractor."""
+
+    id: int
+    subject_id: int | str
+    annotations: dict[str, list[_Entry]] | list[_Entry]
+    user_id: int | None = None
+    created_at: str | None = None
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+    subject: _Subject = msgspec.field(default_factory=_Subject)
+
+
+decode_classification = msgspec.json.Decoder(Classification, strict=False).decode
+_decode_answers = msgspec.json.Decoder(list[_Entry], strict=False).decode
+_decode_metadata = msgspec.json.Decoder(_Metadata, strict=False).decode
+_decode_subjects = msgspec.json.Decoder(dict[str, dict[str, Any] | None]).decode
+
+
+def new_export() -> Export:
+    return Export("Zooniverse")
+
+
+def read_csv(rows: Iterable[tuple[int, Mapping[str, str | None]]]) -> Export:
+    export = new_export()
+    export.add_each(rows, partial(_add_row, export, {}))
+    return _one_vote(export)
+
+
+def read_caesar(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
+    export = new_export()
+    export.add_each(records, lambda record: add_classification(export, decode_classification(record)))
+    return _one_vote(export)
+
+
+def add_classification(export: Export, given: Classification) -> None:
+    answers = given.annotations
+    whole = Work(
+        key=str(given.id),
+        version=version_at(given.created_at or given.metadata.finished_at),
+        image=str(given.subject_id),
+        annotator=f"anonymous-{given.id}" if given.user_id is None else str(given.user_id),
+        file_name=_file_name(given.subject.metadata),
+        shapes=[],
+    )
+    _add(export, whole, answers if isinstance(answers, list) else chain(*answers.values()), given.metadata)
+
+
+def _add_row(export: Export, file_names: dict[str, str | None], row: Mapping[str, str | None]) -> None:
+    subject, key = (row["subject_ids"] or "").strip(), (row["classification_id"] or "").strip()
+    if subject not in file_names:
+        subjects = _decode_subjects(row.get("subject_data") or "{}")
+        file_names[subject] = _file_name(subjects.get(subject))
+    whole = Work(
+        key=key,
+        image=subject,
+        annotator=(row.get("user_name") or row.get("user_id") or "").strip() or f"anonymous-{key}",
+        file_name=file_names[subject],
+        shapes=[],
+    )
+    _add(
+        export,
+        whole,
+        _decode_answers(row["annotations"] or ""),
+        _decode_metadata(row.get("metadata") or "{}"),
+    )
+
+
+def _file_name(subject: Mapping[str, Any] | None) -> str | None:
+    names = [
+        file_name(value) for value in (subject or {}).values() if isinstance(value, str) and is_picture(value)
+    ]
+    return names[0] if len(set(names)) == 1 else None
+
+
+def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metadata) -> None:
+    """Add a work for each frame of the subject that has marks."""
+    answers = list(_uncombined(given))
+    later = {
+        (answer.task, answer.markIndex): answer.value for answer in answers if answer.markIndex is not None
+    }
+    frames: dict[int, list[Shape]] = {}
+    for answer in answers:
+        if answer.markIndex is not None or answer.value in (None, "", []):
+            continue
+        if not isinstance(answer.value, list) or not _is_mark(answer.value[0]):
+            export.left_out[WHOLE_IMAGE] += 1
+            continue
+        for index, mark in enumerate(answer.value):
+            if not isinstance(mark, _Entry) or (place := _place(mark)) is None:
+                export.left_out[NO_OUTLINE] += 1
+                continue
+            texts: dict[str, str] = {}
+            for detail in mark.details or ():
+                value = detail and (later.get((detail.task, index)) if detail.task else detail.value)
+                if isinstance(value, str):
+                    field = f"subtask-{len(texts) + 1}"
+                    texts[field] = value
+                    export.fields.add(field)
+            shape = Shape(f"{whole.key}-{answer.task}-{index}", texts, mark.tool_label, *place)
+            frames.setdefault(mark.frame or 0, []).append(shape)
+    sizes = dict(enumerate(metadata.subject_dimensions or ()))
+    for frame, shapes in frames.items():
+        size = sizes.get(frame) or _Size()
+        work = msgspec.structs.replace(
+            whole, shapes=shapes, width=size.naturalWidth, height=size.naturalHeight
+        )
+        if frame:
+            work.image, work.file_name = f"{whole.image}#{frame}", None
+        export.works.append(work)
+
+
+def _uncombined(answers: Iterable[_Entry]) -> Iterator[_Entry]:
+    for answer in answers:
+        parts = answer.value
+        if isinstance(parts, list) and parts and isinstance(parts[0], _Entry) and parts[0].task:
+            yield from _uncombined(part for part in parts if isinstance(part, _Entry))
+        else:
+            yield answer
+
+
+def _is_mark(item: object) -> bool:
+    return isinstance(item, _Entry) and (item.tool is not None or item.toolIndex is not None)
+
+
+def _place(mark: _Entry) -> Box | Point | None:
+    x, y = (mark.x, mark.y) if mark.x_center is None else (mark.x_center, mark.y_center)
+    if x is None or y is None:
+        if mark.x1 is not None and mark.y1 is not None and mark.x2 is not None and mark.y2 is not None:
+            return mark.x1, mark.y1, mark.x2, mark.y2
+        if mark.points:
+            return around_points([point.x for point in mark.points], [point.y for point in mark.points])
+        return around_points(mark.pathX, mark.pathY) if mark.pathX and mark.pathY else None
+    if mark.width is not None and mark.height is not None:
+        if mark.x_center is not None:
+            x, y = x - mark.width / 2, y - mark.height / 2
+        return turned_about_centre(x, y, x + mark.width, y + mark.height, mark.angle or 0)
+    if mark.rx is not None and mark.ry is not None:
+        return around_ellipse(x, y, mark.rx, mark.ry, mark.angle or 0)
+    return (x, y) if mark.r is None else around_ellipse(x, y, mark.r, mark.r)
+
+
+def _one_vote(export: Export) -> Export:
+    """Keep a volunteer's last classification of each image. Ids rise with time."""
+    in_order = sorted(export.works, key=lambda work: (work.version, len(work.key), work.key))
+    latest = {(work.image, work.annotator): work for work in in_order}
+    export.left_out["earlier classifications of an image by the same volunteer"] += len(in_order) - len(
+        latest
+    )
+    export.works = list(latest.values())
+    return export

@@ -1,0 +1,55 @@
+"""A vocabulary as the label set of a new Label Studio or CVAT project."""
+
+import colorsys
+import json
+from collections import Counter
+from xml.etree import ElementTree
+
+import polars as pl
+
+_GOLDEN_TURN = 0.381966
+_LONGEST_NAME = 64  # in CVAT
+
+
+def distinct_names(vocabulary: pl.DataFrame) -> pl.Series:
+    """Each class's name, with its entity where two classes share one: `mouse (n02330245)`."""
+    # XML cannot hold control characters.
+    names = vocabulary["name"].str.replace_all(r"[\p{Cc}\x{fffe}\x{ffff}]", " ").str.head(_LONGEST_NAME)
+    uses = Counter(names)
+    return pl.Series(
+        "name",
+        [
+            name if uses[name] == 1 else f"{name[: max(_LONGEST_NAME - len(entity) - 3, 0)]} ({entity})"
+            for name, entity in zip(names, vocabulary["entity"], strict=True)
+        ],
+        pl.String,
+    )
+
+
+def as_label_studio(vocabulary: pl.DataFrame) -> bytes:
+    view = ElementTree.Element("View")
+    ElementTree.SubElement(view, "Image", name="image", value="$image", zoom="true")
+    ElementTree.SubElement(view, "Filter", name="filter", toName="label", minlength="1")
+    labels = ElementTree.SubElement(view, "RectangleLabels", name="label", toName="image")
+    for number, (name, gloss) in enumerate(zip(distinct_names(vocabulary), vocabulary["gloss"], strict=True)):
+        # To Label Studio, a dollar sign starts the name of a task's value.
+        value, hint = (text.replace("$", "\N{FULLWIDTH DOLLAR SIGN}") for text in (name, gloss or ""))
+        ElementTree.SubElement(labels, "Label", value=value, hint=hint, background=_colour(number))
+    ElementTree.indent(view)
+    return (ElementTree.tostring(view, "unicode") + "\n").encode()
+
+
+def as_cvat(vocabulary: pl.DataFrame) -> bytes:
+    labels = [
+        {"name": name, "color": _colour(number), "type": "any", "attributes": []}
+        for number, name in enumerate(distinct_names(vocabulary))
+    ]
+    return (json.dumps(labels, indent=2, ensure_ascii=False) + "\n").encode()
+
+
+def _colour(number: int) -> str:
+    """Neighbours in the list get hues far apart."""
+    return (
+        "#"
+        + bytes(round(255 * part) for part in colorsys.hsv_to_rgb(number * _GOLDEN_TURN % 1, 0.7, 0.85)).hex()
+    )
