@@ -66,9 +66,22 @@ def zero_shot(folder: Path, embedder: Embedder, options: argparse.Namespace) -> 
     labels = [photo.parent.name for photo in photos]
     ids = sorted(set(labels))
     pins = pl.DataFrame({"text": ids, "entity": ids})
-    study = Study(natvocab.build(marks_of(photos, labels), overrides=pins, method=options.method), embedder)
+    marks = marks_of(photos, labels)
+
+    def study(rows: pl.DataFrame) -> Study:
+        return Study(natvocab.build(rows, overrides=pins, method=options.method), embedder)
+
     unseen = pl.DataFrame({"entity": ids[options.first_unseen :: 4]})
-    print(study.compare(unseen=unseen, vocabulary=options.vocabulary))
+    print(study(marks).compare(unseen=unseen, vocabulary=options.vocabulary))
+
+    # A model could reach any figure among all classes by shunning the seen ones, so score those too.
+    seen = marks.filter(~pl.col("text").is_in(unseen["entity"].implode()))
+    is_held = pl.int_range(pl.len()) % 4 == 0
+    model = study(seen.filter(~is_held)).train()
+    best = study(seen.filter(is_held)).predict(model, names=ids).join(seen, on="id")
+    ranks = best.filter(pl.col("class") == pl.col("text"))["rank"]
+    hits = [f"hit@{k} {(ranks <= k).sum() / best['id'].n_unique():.3f}" for k in (1, 5)]
+    print("A held-out quarter of the seen classes' photos, among all classes:", *hits)
 
 
 def main() -> None:

@@ -120,8 +120,8 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
             network.compile()
         _, starting = timed(lambda: embedder.embed(warm_up))
         first, first_seconds = timed(lambda: embedder.embed(marks))
-        second, second_seconds = timed(lambda: embedder.embed(marks))
-        assert (first.computed, second.computed) == (len(marks), 0)
+        _, second_seconds = timed(lambda: embedder.embed(marks))
+        assert embedder.computed == len(warm_up) + len(marks)
         alone = model_alone(embedder, compiled=compiled, batches=100 if on_gpu else 10)
 
     plain = load_model(embedder.weights)

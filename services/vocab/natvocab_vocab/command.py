@@ -25,11 +25,12 @@ _COUNT = click.IntRange(min=1)
          help="For each dataset. Raise it when adding workers.")  # fmt: skip
 @setting("--backlog-points", type=_COUNT, default=Limits.backlog_points,
          help="Hold back submissions while more points than this wait to be reflected.")  # fmt: skip
+@setting("--suggest", is_flag=True, help="Ask an embedder for suggestions as the annotations change.")
 @server_options("vocab")
-def vocab(database: str, redis: str, **options: Any) -> None:
+def vocab(database: str, redis: str, suggest: bool, **options: Any) -> None:
     """Store annotations and serve the live vocabulary."""
     limits = Limits(**{field.name: options.pop(field.name) for field in fields(Limits)})
     listen = listening("vocab", **options)
     from natvocab_vocab.server import serve
 
-    serve(listen, database=database, redis=redis, limits=limits)
+    serve(listen, database=database, redis=redis, limits=limits, suggest=suggest)

@@ -1,6 +1,6 @@
 """The service, wired together."""
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import polars as pl
 from prometheus_client import REGISTRY
@@ -13,26 +13,29 @@ from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations
 from natvocab_vocab.api.datasets import Datasets
 from natvocab_vocab.api.pipeline import Pipeline
+from natvocab_vocab.api.suggestions import Suggestions
 from natvocab_vocab.api.vocabulary import Vocabulary
 from natvocab_vocab.dispatcher import dispatching
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.metrics import LedgerCollector
+from natvocab_vocab.prompter import prompting
 from natvocab_vocab.state import State
 from natvocab_vocab.store.database import Database
 
 
 def servicers(state: State) -> list[object]:
-    return [Annotations(state), Vocabulary(state), Datasets(state), Pipeline(state)]
+    return [Annotations(state), Vocabulary(state), Datasets(state), Pipeline(state), Suggestions(state)]
 
 
-def serve(listen: Listen, *, database: str, redis: str, limits: Limits) -> None:
+def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest: bool = False) -> None:
     app = celery_app(redis)
     with closing(Database(database)) as opened:
         state = State(opened, limits)
         REGISTRY.register(LedgerCollector(opened))
         with one_process_at_a_time():
             _warm()
-        with running(servicers(state), listen), dispatching(state, app), closing(state.changes):
+        prompter = prompting(state, redis) if suggest else nullcontext()
+        with running(servicers(state), listen), dispatching(state, app), prompter, closing(state.changes):
             wait_for_signal()
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options import PATH, _together
+from natvocab.cli.options import PATH, together
 from natvocab.cli.text import printable
-from natvocab.vision.defaults import IMAGE_MODELS, POINT_PATCH
+from natvocab.vision.defaults import IMAGE_MODELS, POINT_PATCH, PRECISION
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,7 +26,7 @@ images_option = click.option(
 )  # fmt: skip
 
 # images, image_model, cache and device.
-embedder_options = _together(
+embedder_options = together(
     images_option,
     click.option("--image-model", envvar="NATVOCAB_IMAGE_MODEL", metavar="NAME|DIR",
                  help=f"Pretrained weights.  [default: {IMAGE_MODELS['default']}; "
@@ -38,8 +38,13 @@ embedder_options = _together(
 )  # fmt: skip
 
 patch_option = click.option(
-    "--patch-size", type=int, default=POINT_PATCH, show_default=True, metavar="PIXELS",
-    help="The side of the patch around a point.",
+    "--patch-size", type=int, default=POINT_PATCH, show_default=True, envvar="NATVOCAB_PATCH_SIZE",
+    metavar="PIXELS", help="The side of the patch around a point.",
+)  # fmt: skip
+
+precision_option = click.option(
+    "--precision", type=float, default=PRECISION, show_default=True, envvar="NATVOCAB_PRECISION", metavar="P",
+    help="The share of accepted suggestions that should be right.",
 )  # fmt: skip
 
 overrides_option = click.option(

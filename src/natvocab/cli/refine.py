@@ -6,7 +6,6 @@ import click
 from natvocab.cli import looking
 from natvocab.cli.options import PATH, method_options, reading_options
 from natvocab.cli.text import printable
-from natvocab.vision.defaults import PRECISION
 
 if TYPE_CHECKING:
     from natvocab.vision.refinement import Refinements
@@ -15,8 +14,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write.")
-@click.option("--precision", type=float, default=PRECISION, show_default=True, metavar="P",
-              help="The share of accepted suggestions that should be right.")  # fmt: skip
+@looking.precision_option
 @click.option("--evaluate", is_flag=True, help="Also measure accuracy on held-out images, and draw it.")
 @looking.embedder_options
 @looking.patch_option

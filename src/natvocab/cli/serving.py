@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options import Command, _together
+from natvocab.cli.options import Command, together
 from natvocab.rpc.defaults import (
     DEFAULT_DATASET,
     DEFAULT_REDIS,
+    EMBEDDER,
     LOOPBACK,
     SERVICES,
     default_address,
@@ -30,8 +31,8 @@ def setting(flag: str, *, variable: str | None = None, **attributes: Any) -> Cal
 
 def server_options(service: str) -> Callable[[Command], Command]:
     """The arguments of `listening`."""
-    port = default_port(service) if service in SERVICES else 0
-    return _together(
+    port = default_port(service) if service in (*SERVICES, EMBEDDER) else 0
+    return together(
         setting("--host", default=LOOPBACK, help="The loopback address to listen on."),
         setting("--port", type=PORT, default=port, metavar="PORT", help="For gRPC. 0 takes any free one."),
         setting("--metrics-port", type=PORT, metavar="PORT", help="Serve Prometheus metrics here."),
@@ -51,7 +52,7 @@ def listening(service: str, *, host: str, port: int, metrics_port: int | None, l
 redis_option = setting("--redis", default=DEFAULT_REDIS, metavar="URL", help="The Redis or Valkey server.")
 
 # Kubernetes sets variables such as NATVOCAB_VOCAB_PORT for its Services, so ours end in _ADDRESS.
-address_options = _together(
+address_options = together(
     *(
         setting(f"--{service}", variable=f"{service}-address", default=default_address(service),
                 metavar="HOST:PORT", help=f"The {service} service.")
@@ -64,7 +65,7 @@ server_option = setting(
 )
 
 # The arguments of `Client`.
-client_options = _together(
+client_options = together(
     server_option,
     setting("--dataset", default=DEFAULT_DATASET, metavar="NAME", help="Any other must be created first."),
 )

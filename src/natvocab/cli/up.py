@@ -3,9 +3,11 @@ from typing import Any
 
 import click
 
+from natvocab.cli.looking import images_option
 from natvocab.cli.options import PATH
 from natvocab.cli.serving import LOG_LEVELS, setting
 from natvocab.rpc.defaults import DEFAULT_PORT
+from natvocab.vision.extra import require_extra
 
 
 @click.command()
@@ -15,12 +17,13 @@ from natvocab.rpc.defaults import DEFAULT_PORT
 @setting("--database", metavar="URL", help="Use this PostgreSQL database instead of a SQLite file in DIR.")
 @setting("--redis", metavar="URL", help="Use this Redis server instead of starting one.")
 @setting("--workers", type=click.IntRange(1, 64), default=1, help="Worker processes.")
+@images_option
 @setting("--log-level", type=LOG_LEVELS, default="warning", help="For the services' logs on standard error.")
 def up(data: Path, **options: Any) -> None:
     """Run the whole suite on this machine, until Ctrl-C.
 
     Starts Redis, the four services and a worker, and starts again any that exits. The first run compiles
-    for about a minute.
+    for about a minute. With --images it also starts the embedder, which needs natvocab[vision].
 
     \b
     Example:
@@ -29,5 +32,7 @@ def up(data: Path, **options: Any) -> None:
     from natvocab.suite.layout import lay_out
     from natvocab.suite.supervisor import supervise
 
+    if options["images"]:
+        require_extra()
     data = data.absolute()
     supervise(lay_out(data, **options), data, say=click.echo)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from natvocab.cli import looking
-from natvocab.cli.options import PATH, _together, method_options, reading_options
+from natvocab.cli.options import PATH, method_options, reading_options, together
 from natvocab.cli.text import printable
 from natvocab.vision.defaults import TEXT_MODEL
 from natvocab.vision.extra import require_extra
@@ -14,7 +14,7 @@ from natvocab.vision.extra import require_extra
 if TYPE_CHECKING:
     from natvocab.vision.zero_shot import Study, ZeroShotModel
 
-_shared_options = _together(
+_shared_options = together(
     click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE..."),
     click.option("--text-model", metavar="NAME|DIR", help=f"The sentence encoder.  [default: {TEXT_MODEL}]"),
     looking.embedder_options,

@@ -12,10 +12,11 @@ from natvocab.rpc.channels import open_channel
 from natvocab.rpc.defaults import DEFAULT_DATASET, MAX_REQUEST_BYTES, default_address
 from natvocab.rpc.errors import Busy, TimedOut, Unavailable, natvocab_errors
 from natvocab.rpc.parts import PART_BYTES, in_parts
-from natvocab.v1 import annotations_pb2, datasets_pb2, vocabulary_pb2
+from natvocab.v1 import annotations_pb2, datasets_pb2, suggestions_pb2, vocabulary_pb2
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.common_pb2 import Ontology, Settings, Submission
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceStub
+from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceStub
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ class Client:
         self._channel = open_channel(self.server)
         self._annotations = AnnotationsServiceStub(self._channel)
         self._vocabulary = VocabularyServiceStub(self._channel)
+        self._suggestions = SuggestionsServiceStub(self._channel)
         self._datasets = DatasetsServiceStub(self._channel)
 
     def __enter__(self) -> Self:
@@ -185,6 +187,35 @@ class Client:
 
         request = vocabulary_pb2.ExportRequest(dataset=self.dataset)
         return self._retried(lambda: read_snapshot(self._vocabulary.Export(request, timeout=_EXPORT_SECONDS)))
+
+    def suggestion_round(self) -> suggestions_pb2.GetRoundResponse:
+        """How far the embedder has come, and the images that it skipped."""
+        return self._call(self._suggestions.GetRound, suggestions_pb2.GetRoundRequest(dataset=self.dataset))
+
+    def suggestions(self, *, image: str = "") -> "pl.DataFrame":
+        """The embedder's suggestions that stand now."""
+        from natvocab.rpc.suggestions import SUGGESTION_SCHEMA, as_table
+
+        request = suggestions_pb2.ListSuggestionsRequest(dataset=self.dataset, image=image)
+        pages = self._retried(
+            lambda: list(self._suggestions.ListSuggestions(request, timeout=_EXPORT_SECONDS))
+        )
+        return as_table((one for page in pages for one in page.suggestions), SUGGESTION_SCHEMA)
+
+    def store_round(
+        self, dataset_id: int, position: int, suggestions: "pl.DataFrame", skipped: "pl.DataFrame"
+    ) -> None:
+        """For the embedder."""
+        from natvocab.rpc.tables import encode_table
+
+        request = suggestions_pb2.StoreRoundRequest(
+            dataset=self.dataset,
+            dataset_id=dataset_id,
+            position=position,
+            suggestions=encode_table(suggestions),
+            skipped=encode_table(skipped),
+        )
+        self._retried(lambda: self._suggestions.StoreRound(in_parts(request), timeout=_EXPORT_SECONDS))
 
     def create_dataset(
         self, *, settings: Settings | None = None, ontology: Ontology | None = None

@@ -5,6 +5,7 @@ DEFAULT_DATASET = "default"
 
 # `natvocab up` starts these on consecutive ports, in this order.
 SERVICES = ("vocab", "normalizer", "clusterer", "disambiguator")
+EMBEDDER = "embedder"  # optional, and next in that order
 DEFAULT_PORT = 7070
 DEFAULT_REDIS = f"redis://{LOOPBACK}:6379"
 
@@ -12,7 +13,7 @@ MAX_REQUEST_BYTES = 16 * 2**20
 
 
 def default_port(service: str) -> int:
-    return DEFAULT_PORT + SERVICES.index(service)
+    return DEFAULT_PORT + (*SERVICES, EMBEDDER).index(service)
 
 
 def default_address(service: str) -> str:

@@ -9,6 +9,10 @@ from natvocab.errors import InputError
 QUEUE = "natvocab"
 STEPS = ("read", "normalize", "cluster", "weigh", "apply", "resolve", "publish")
 
+# The embedder has a queue to itself, so that no chain ever waits behind a network.
+EMBEDDER_QUEUE = "natvocab-embedder"
+SUGGEST_TASK = "natvocab.suggest"
+
 # How long a chain may go unheard of before it is sent again.
 LEASE_SECONDS = 5
 REDIS_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}

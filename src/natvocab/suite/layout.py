@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from natvocab.errors import InputError
-from natvocab.rpc.defaults import LOOPBACK, SERVICES
+from natvocab.rpc.defaults import EMBEDDER, LOOPBACK, SERVICES
 
 REDIS = "redis"
 
@@ -31,11 +31,18 @@ class Part:
 
 
 def lay_out(
-    data: Path, *, port: int, database: str | None, redis: str | None, workers: int, log_level: str
+    data: Path,
+    *,
+    port: int,
+    database: str | None,
+    redis: str | None,
+    workers: int,
+    log_level: str,
+    images: Sequence[str] = (),
 ) -> list[Part]:
-    """The services take the first ports, then workers, Redis and metrics."""
+    """The services take the first ports, then workers, Redis and metrics. `images` brings the embedder."""
     ports = count(port)
-    names = [*SERVICES, *(f"worker-{number + 1}" for number in range(workers))]
+    names = [*SERVICES, *[EMBEDDER] * bool(images), *(f"worker-{number + 1}" for number in range(workers))]
     own = {name: next(ports) for name in names}
     broker = [] if redis else [_redis(data, next(ports))]
     shared = {
@@ -45,12 +52,13 @@ def lay_out(
         **{f"NATVOCAB_{service.upper()}_ADDRESS": f"{LOOPBACK}:{own[service]}" for service in SERVICES},
     }
     private = {"vocab": {"NATVOCAB_DATABASE": database or str(data / "natvocab.db")}}
+    flags = {"vocab": ["--suggest"], EMBEDDER: [f"--images={source}" for source in images]} if images else {}
     return broker + [
         Part(
             name,
             # -P, since a folder named natvocab in the working directory would hide the package.
             [sys.executable, "-P", "-m", "natvocab", "serve", name.partition("-")[0],
-             "--port", str(own[name]), "--metrics-port", str(metrics_port)],
+             "--port", str(own[name]), "--metrics-port", str(metrics_port), *flags.get(name, ())],
             own[name],
             metrics_port,
             shared | private.get(name, {}),

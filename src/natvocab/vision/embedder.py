@@ -4,7 +4,7 @@ import hashlib
 import os
 import struct
 import threading
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -22,6 +22,7 @@ from natvocab.marks import BOX
 from natvocab.vision.batches import Batches
 from natvocab.vision.cache import FeatureCache, default_cache_folder
 from natvocab.vision.defaults import IMAGE_MODELS, INPUT_SIZE, POINT_PATCH
+from natvocab.vision.embedded import PROBLEM_SCHEMA, Embedded
 from natvocab.vision.extra import require_extra
 from natvocab.vision.features import Features, widths_of
 from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut, decode
@@ -31,24 +32,10 @@ from natvocab.vision.weights import find_weights
 if TYPE_CHECKING:
     from natvocab.vision.network import Network
 
-SKIPPED_SCHEMA = pl.Schema(
-    {"image_uri": pl.String(), "points": pl.Int64(), "cause": pl.String(), "temporary": pl.Boolean()}
-)
-
 _RECIPE_VERSION = 1  # raise this when the same weights and pixels would give other features
 _REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
 _WORTH_COMPILING = 200_000  # patches
 _REGION_KEY = struct.Struct("<4d")
-
-
-@dataclass(frozen=True)
-class Embedded:
-    """`features` has a row for each mark, all zeros unless `found`. `computed` counts patches not cached."""
-
-    features: Features
-    found: NDArray[np.bool_]
-    skipped: pl.DataFrame
-    computed: int
 
 
 class _Job(NamedTuple):
@@ -65,9 +52,16 @@ class _Prepared:
     stacks: list[tuple[list[int], Patches]] = field(default_factory=list)
     problem: UnusableImage | None = None
 
+    @property
+    def new(self) -> list[int]:
+        return [place for place in range(len(self.job.regions)) if place not in self.cached]
+
 
 class Embedder:
-    """`model` is a name on the model hub or a folder. Torch loads only for a patch that is not cached."""
+    """`model` is a name on the model hub or a folder. Torch loads only for a patch that is not cached.
+
+    Threads may share one. `computed` counts the patches that have gone through the network.
+    """
 
     def __init__(
         self,
@@ -85,6 +79,7 @@ class Embedder:
         self.weights = find_weights(model)
         self.widths = widths_of(self.weights)
         self.patch_size = patch_size
+        self.computed = 0
         self._sources = sources
         self._device = device
         self._on_progress = on_progress
@@ -104,66 +99,63 @@ class Embedder:
 
         return Network(self.weights, self._device)
 
-    def embed(self, marks: pl.DataFrame) -> Embedded:
+    def embed(self, marks: pl.DataFrame, *, contents: dict[str, bytes] | None = None) -> Embedded:
         """The features of marks with `image_uri` and, optionally, a point or a box in fractions.
 
-        An image that cannot be used is listed in `skipped`, and costs only its own marks.
+        An image that cannot be used costs only its own marks. `contents` collects each image's digest;
+        given again, it spares reading an image whose patches are all cached.
         """
         wanted = patches_of(marks)
         distinct = wanted.unique().sort(wanted.columns)
-        rows = wanted.join(
-            distinct.with_row_index(), on=wanted.columns, nulls_equal=True, maintain_order="left"
-        )
-        patch = rows["index"].to_numpy()
-        marks_of_patch = np.bincount(patch)
+        numbered = distinct.with_row_index()
+        patch = wanted.join(numbered, on=wanted.columns, nulls_equal=True, maintain_order="left")[
+            "index"
+        ].to_numpy()
         vectors = np.zeros((len(distinct), sum(self.widths)), np.float16)
-        found = np.ones(len(distinct), bool)
-        lost: dict[tuple[str | None, str, bool], int] = defaultdict(int)
+        problems: list[tuple[str | None, str | None, bool | None]] = [(None, None, None)]
+        problem_of = np.zeros(len(distinct), np.int64)
         batches = None
-        computed = 0
 
-        for prepared in self._prepared(_jobs(distinct)):
+        for prepared in self._prepared(_jobs(distinct), {} if contents is None else contents):
             uri, first, regions = prepared.job
-            stop = first + len(regions)
             if problem := prepared.problem:
-                found[first:stop] = False
-                key = (uri and without_secrets(uri), str(problem), isinstance(problem, Unreachable))
-                lost[key] += int(marks_of_patch[first:stop].sum())
+                problem_of[first : first + len(regions)] = len(problems)
+                problems.append(
+                    (uri and without_secrets(uri), str(problem), isinstance(problem, Unreachable))
+                )
             for place, stored in prepared.cached.items():
                 vectors[first + place] = np.frombuffer(stored, np.float16)
             for places, stack in prepared.stacks:
-                batches = batches or self._batches(vectors)
                 keys = [(first + at, prepared.content, _REGION_KEY.pack(*regions[at])) for at in places]
                 with self._one_at_a_time:
+                    batches = batches or self._batches(vectors)
                     batches.add(keys, stack)
-                computed += len(keys)
-            self._on_progress(stop, len(distinct))
+            self._on_progress(first + len(regions), len(distinct))
         if batches:
             with self._one_at_a_time:
                 batches.finish()
 
-        skipped = [(uri, points, cause, temporary) for (uri, cause, temporary), points in lost.items()]
-        table = pl.DataFrame(skipped, schema=SKIPPED_SCHEMA, orient="row")
-        return Embedded(Features(vectors[patch], self.widths), found[patch], table, computed)
+        table = pl.DataFrame(problems, schema=PROBLEM_SCHEMA, orient="row")
+        return Embedded(Features(vectors[patch], self.widths), table[problem_of[patch]])
 
     def _batches(self, vectors: NDArray[np.float16]) -> Batches[tuple[int, bytes, bytes]]:
         def keep(keys: Sequence[tuple[int, bytes, bytes]], features: NDArray[np.float16]) -> None:
+            self.computed += len(keys)
             vectors[[row for row, _, _ in keys]] = features
             self._cache.store(
                 (*key[1:], vector.tobytes()) for key, vector in zip(keys, features, strict=True)
             )
 
-        with self._one_at_a_time:
-            if len(vectors) >= _WORTH_COMPILING and self.network.can_compile:
-                self.network.compile()
+        if len(vectors) >= _WORTH_COMPILING and self.network.can_compile:
+            self.network.compile()
         return Batches(self.network, keep)
 
-    def _prepared(self, jobs: Iterable[_Job]) -> Iterator[_Prepared]:
+    def _prepared(self, jobs: Iterable[_Job], contents: dict[str, bytes]) -> Iterator[_Prepared]:
         """Threads read, decode and cut a bounded way ahead. Pillow and hashlib work outside the GIL."""
         workers = min(max(os.cpu_count() or 1, 4), 16)
         pool = ThreadPoolExecutor(workers, "natvocab-images")
         try:
-            submitted = (pool.submit(self._prepare, job) for job in jobs)
+            submitted = (pool.submit(self._prepare, job, contents) for job in jobs)
             ahead: deque[Future[_Prepared]] = deque(islice(submitted, 2 * workers))
             while ahead:
                 ahead.extend(islice(submitted, 1))
@@ -171,26 +163,29 @@ class Embedder:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _prepare(self, job: _Job) -> _Prepared:
+    def _prepare(self, job: _Job, contents: dict[str, bytes]) -> _Prepared:
         try:
-            if job.uri is None:
+            if not job.uri:
                 raise UnusableImage("These marks have no image_uri. Add that column, with a path or a URL.")
+            if job.uri in contents and not (prepared := self._looked_up(job, contents[job.uri])).new:
+                return prepared
             data = self._sources.read(job.uri)
-            prepared = _Prepared(job, hashlib.sha256(data).digest())
-            stored = self._cache.of(prepared.content)
-            new = []
-            for place, region in enumerate(job.regions):
-                if vector := stored.get(_REGION_KEY.pack(*region)):
-                    prepared.cached[place] = vector
-                else:
-                    new.append(place)
-            if new:
+            contents[job.uri] = content = hashlib.sha256(data).digest()
+            prepared = self._looked_up(job, content)
+            if new := prepared.new:
                 regions = [job.regions[place] for place in new]
                 stacks = cut(decode(data), regions, point_size=self.patch_size, input_size=INPUT_SIZE)
                 prepared.stacks = [([new[place] for place in places], stack) for places, stack in stacks]
         except UnusableImage as problem:
             return _Prepared(job, problem=problem)
         return prepared
+
+    def _looked_up(self, job: _Job, content: bytes) -> _Prepared:
+        stored = self._cache.of(content)
+        keys = (_REGION_KEY.pack(*region) for region in job.regions)
+        return _Prepared(
+            job, content, {place: stored[key] for place, key in enumerate(keys) if key in stored}
+        )
 
 
 def patches_of(marks: pl.DataFrame) -> pl.DataFrame:

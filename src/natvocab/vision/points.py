@@ -1,5 +1,6 @@
 """Labelled points with their features: what refinement and zero-shot learning work on."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.kernels import Flags, Ints, Longs
 from natvocab.marks import string_codes
-from natvocab.vision.embedder import Embedder
+from natvocab.vision.embedded import Embedded
 from natvocab.vision.features import Features
 
 
@@ -31,11 +32,13 @@ class Looked(NamedTuple):
     skipped: pl.DataFrame
 
 
-def look_at(marks: pl.DataFrame, entity: Ints, wanted: Flags, embedder: Embedder) -> Looked:
+def look_at(
+    marks: pl.DataFrame, entity: Ints, wanted: Flags, embed: Callable[[pl.DataFrame], Embedded]
+) -> Looked:
     """Embed the wanted marks. One without an `image_uri` takes that of another mark on its image."""
     uri = pl.col("image_uri")
     marks = marks.with_columns(uri.fill_null(uri.min().over("image"))).filter(wanted)
-    embedded = embedder.embed(marks)
+    embedded = embed(marks)
     points = Points(embedded.features, entity[wanted], string_codes(marks["image"]))
     return Looked(points.at(embedded.found), marks.filter(embedded.found), embedded.skipped)
 

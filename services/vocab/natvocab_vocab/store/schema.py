@@ -170,5 +170,25 @@ counts = Table(
     sqlite_with_rowid=False,
 )
 
-OF_A_DATASET = (submissions, replaced_submissions, images, batches)
+# The embedder's suggestions for an image. They stand while the image has no write after `position`.
+suggestions = Table(
+    "suggestions",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("image", Name, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+# The embedder's last round on each dataset.
+suggestion_rounds = Table(
+    "suggestion_rounds",
+    metadata,
+    Column("dataset", Integer, primary_key=True, autoincrement=False),
+    Column("position", BigInteger, nullable=False),
+    Column("temporarily_skipped", BigInteger, nullable=False),  # images
+    Column("skipped", Text, nullable=False),
+)
+
+OF_A_DATASET = (suggestions, suggestion_rounds, submissions, replaced_submissions, images, batches)
 OF_AN_EPOCH = (results, evidence, vertices, counts)

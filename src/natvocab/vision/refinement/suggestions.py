@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from natvocab.formats import write_folder
-from natvocab.kernels import Ints
 from natvocab.ontology import Ontology
 from natvocab.result import Result
 from natvocab.vision.defaults import PRECISION, REFINEMENT_COLUMNS
@@ -52,16 +51,13 @@ def refine(
     check_precision(precision)
     method = result.settings.method
     hierarchy = natural_hierarchy(result.entity_rows, result.ontology)
-    looked = require_some(look_at_hierarchy(result.marks, result.entity_rows, hierarchy, embedder))
+    # A point whose entity has neither a parent nor a kind can neither teach nor learn.
+    wanted = np.isin(result.entity_rows, [*hierarchy, *hierarchy.values()])
+    looked = require_some(look_at(result.marks, result.entity_rows, wanted, embedder.embed))
     evaluation = evaluate_refinement(looked.points, hierarchy, method, precision) if evaluate else None
     refiner = Refiner(looked.points, hierarchy, method)
     table = suggestions_table(refiner, looked, hierarchy, result.ontology, precision)
     return Refinements(table, looked.skipped, evaluation)
-
-
-def look_at_hierarchy(marks: pl.DataFrame, entity: Ints, hierarchy: Hierarchy, embedder: Embedder) -> Looked:
-    """A point whose entity has neither a parent nor a kind can neither teach nor learn, and is left out."""
-    return look_at(marks, entity, np.isin(entity, [*hierarchy, *hierarchy.values()]), embedder)
 
 
 def suggestions_table(

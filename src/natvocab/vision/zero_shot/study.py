@@ -10,7 +10,8 @@ from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.kernels import Flags, Ints
 from natvocab.result import Result
-from natvocab.vision.embedder import SKIPPED_SCHEMA, Embedder
+from natvocab.vision.embedded import SKIPPED_SCHEMA
+from natvocab.vision.embedder import Embedder
 from natvocab.vision.points import Looked, look_at, require_some
 from natvocab.vision.zero_shot.classes import Class, classes_named, classes_of
 from natvocab.vision.zero_shot.evaluation import cast_to, compare_labels, evaluate_model
@@ -92,7 +93,7 @@ class Study:
         )
 
     def _look(self, labels: Ints, wanted: Flags) -> Looked:
-        looked = require_some(look_at(self._result.marks, labels, wanted, self._embedder))
+        looked = require_some(look_at(self._result.marks, labels, wanted, self._embedder.embed))
         self.skipped = looked.skipped
         return looked
 

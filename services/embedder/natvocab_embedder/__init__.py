@@ -1,0 +1,1 @@
+"""The embedder service: patch features, more specific labels and zero-shot classes."""

@@ -1,0 +1,45 @@
+"""`natvocab serve embedder`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from natvocab.cli.looking import embedder_options, patch_option, precision_option
+from natvocab.cli.options import PATH
+from natvocab.cli.serving import listening, redis_option, server_options, setting
+from natvocab.rpc.defaults import default_address
+from natvocab.vision.extra import require_extra
+
+
+@click.command()
+@embedder_options
+@patch_option
+@precision_option
+@setting("--zero-shot-model", type=PATH, metavar="FILE",
+         help="What Classify uses, instead of learning from each dataset.")  # fmt: skip
+@setting("--text-model", metavar="NAME|DIR", help="The sentence encoder for Classify.")
+@setting("--follow/--no-follow", variable="follow", default=True,
+         help="Take rounds of suggestions from the queue, or only answer calls.")  # fmt: skip
+@setting("--vocab", variable="vocab-address", default=default_address("vocab"), metavar="HOST:PORT",
+         help="The vocab service.")  # fmt: skip
+@redis_option
+@server_options("embedder")
+def embedder(
+    *, vocab: str, redis: str, follow: bool, precision: float, zero_shot_model: Path | None,
+    text_model: str | None, **options: Any,
+) -> None:  # fmt: skip
+    """Look at images: features, more specific labels and zero-shot classes.
+
+    Images are read only from --images. Needs natvocab[vision].
+    """
+    require_extra()
+    of_embedder = {
+        name: options.pop(name) for name in ("images", "image_model", "patch_size", "cache", "device")
+    }
+    listen = listening("embedder", **options)
+    from natvocab_embedder.models import Models
+    from natvocab_embedder.server import serve
+
+    with Models(zero_shot_model=zero_shot_model, text_model=text_model, **of_embedder) as models:
+        serve(listen, models, vocab=vocab, redis=redis if follow else None, precision=precision)

@@ -1,0 +1,31 @@
+"""The service, wired together."""
+
+import os
+
+from celery import signals
+
+from natvocab.rpc.consuming import consume
+from natvocab.rpc.queue import EMBEDDER_QUEUE, celery_app
+from natvocab.rpc.server import Listen, running, wait_for_signal
+from natvocab.vision.refinement import check_precision
+from natvocab_embedder.lessons import Lessons
+from natvocab_embedder.models import Models
+from natvocab_embedder.rounds import register_task
+from natvocab_embedder.service import EmbedderServicer
+
+_NICENESS = 10
+
+
+def serve(listen: Listen, models: Models, *, vocab: str, redis: str | None, precision: float) -> None:
+    """Without `redis` it only answers calls. It is healthy either way, since calls do not need the queue."""
+    check_precision(precision)
+    os.nice(_NICENESS)  # the network would take every core, and ingest may be on this machine
+    lessons = Lessons(models)
+    with running([EmbedderServicer(models, lessons, vocab=vocab, precision=precision)], listen):
+        if redis is None:
+            wait_for_signal()
+        else:
+            app = celery_app(redis)
+            register_task(app, vocab, models, lessons, precision)
+            signals.worker_shutting_down.connect(lambda **_: models.stopping.set(), weak=False)
+            consume(app, EMBEDDER_QUEUE, threads=1, on_connection=lambda is_connected: None)

@@ -1,0 +1,144 @@
+"""EmbedderService."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+import grpc
+import numpy as np
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.formats import check_marks, settle_geometry
+from natvocab.marks import BOX, MARK_SCHEMA
+from natvocab.rpc.client import Client
+from natvocab.rpc.defaults import DEFAULT_DATASET
+from natvocab.rpc.recipes import Recipes
+from natvocab.settings import MAX_TEXT_LENGTH, Method
+from natvocab.v1 import embedder_pb2 as pb
+from natvocab.v1.embedder_pb2_grpc import EmbedderServiceServicer
+from natvocab.vision.embedded import Embedded
+from natvocab.vision.points import Points
+from natvocab.vision.similarity import most_similar
+from natvocab.vision.zero_shot import classes_named
+from natvocab_embedder.lessons import Lesson, Lessons
+from natvocab_embedder.models import Models
+
+Answer = TypeVar("Answer", pb.Embedding, pb.Refinement, pb.Ranking, pb.Neighbours)
+
+_MOST_PATCHES = _MOST_CLASSES = 1_000
+_USUAL_TOP, _MOST_TOP = 5, 100
+_STALE_SECONDS = 30
+_NO_IMAGE = -1
+
+
+class EmbedderServicer(EmbedderServiceServicer):
+    def __init__(self, models: Models, lessons: Lessons, *, vocab: str, precision: float) -> None:
+        self._models, self._lessons = models, lessons
+        self._vocab, self._precision = vocab, precision
+        self._recipes = Recipes()
+
+    def Embed(self, request: pb.EmbedRequest, context: grpc.ServicerContext) -> pb.EmbedResponse:
+        embedded = self._embed(_decode_patches(request.patches), "default")
+        answers = (pb.Embedding(values=row) for row in embedded.features[embedded.found].last_layer.tolist())
+        return pb.EmbedResponse(
+            embeddings=_with_errors(answers, embedded, pb.Embedding),
+            model=self._models.for_method("default").embedder.weights.name,
+        )
+
+    def Refine(self, request: pb.RefineRequest, context: grpc.ServicerContext) -> pb.RefineResponse:
+        patches, lesson = _decode_patches(request.patches), self._lesson(request.dataset)
+        entity = lesson.ontology.rows(pl.Series(list(request.entities), dtype=pl.String))
+        if len(entity) != len(patches) or (entity < 0).any():
+            raise InputError("Give one entity for each patch, as an id from the dataset's ontology.")
+        embedded = self._embed(patches, lesson.method)
+        points = Points(embedded.features, entity, np.full(len(entity), _NO_IMAGE, np.int32))
+        precision = request.precision if request.HasField("precision") else self._precision
+        found = lesson.refiner.suggest(points.at(embedded.found), precision=precision)
+        kind = found["suggested"].to_numpy()
+        named = found.with_columns(
+            lesson.ontology.column("name", kind), suggested=lesson.ontology.column("entity", kind)
+        )
+        answers = (pb.Refinement(**row) for row in named.iter_rows(named=True))
+        return pb.RefineResponse(refinements=_with_errors(answers, embedded, pb.Refinement))
+
+    def Classify(self, request: pb.ClassifyRequest, context: grpc.ServicerContext) -> pb.ClassifyResponse:
+        patches, top = _decode_patches(request.patches), _top(request.top)
+        if len(request.classes) > _MOST_CLASSES or any(
+            len(name) > MAX_TEXT_LENGTH for name in request.classes
+        ):
+            raise InputError(
+                f"Give at most {_MOST_CLASSES:,} classes, of {MAX_TEXT_LENGTH:,} characters each."
+            )
+        if model := self._models.zero_shot:
+            with self._client(request.dataset) as client:
+                ontology = self._recipes.ontology(client.dataset_info().recipe)
+        else:
+            lesson = self._lesson(request.dataset)
+            model, ontology = lesson.zero_shot, lesson.ontology
+        classes = classes_named(request.classes or model.card.seen, ontology)
+        embedded = self._embed(patches, model.card.method)
+        best, scores = model.rank(embedded.features[embedded.found], classes, self._models.encoder, top=top)
+        answers = (
+            pb.Ranking(
+                classes=[
+                    pb.RankedClass(key=classes[at].key, name=classes[at].name, score=score)
+                    for at, score in pairs
+                ]
+            )
+            for pairs in map(zip, best.tolist(), scores.tolist())
+        )
+        return pb.ClassifyResponse(rankings=_with_errors(answers, embedded, pb.Ranking))
+
+    def Similar(self, request: pb.SimilarRequest, context: grpc.ServicerContext) -> pb.SimilarResponse:
+        patches, top, lesson = (
+            _decode_patches(request.patches),
+            _top(request.top),
+            self._lesson(request.dataset),
+        )
+        embedded = self._embed(patches, lesson.method)
+        points, marks, _ = lesson.looked
+
+        def neighbours(rows: np.ndarray, similarity: np.ndarray) -> pb.Neighbours:
+            labels = (lesson.ontology.column(name, points.entity[rows]) for name in ("entity", "name"))
+            table = marks.select("id", "image")[rows].with_columns(*labels, similarity=similarity)
+            return pb.Neighbours(points=[pb.Neighbour(**row) for row in table.iter_rows(named=True)])
+
+        answers = map(neighbours, *most_similar(embedded.features[embedded.found], points.features, top=top))
+        return pb.SimilarResponse(neighbours=_with_errors(answers, embedded, pb.Neighbours))
+
+    def _embed(self, patches: pl.DataFrame, method: Method) -> Embedded:
+        return self._models.for_method(method).batcher.embed(patches)
+
+    def _client(self, dataset: str) -> Client:
+        return Client(self._vocab, dataset=dataset or DEFAULT_DATASET, patience=0)
+
+    def _lesson(self, dataset: str) -> Lesson:
+        with self._client(dataset) as client:
+            return self._lessons.recent(client, seconds=_STALE_SECONDS)
+
+
+def _decode_patches(patches: Sequence[pb.Patch]) -> pl.DataFrame:
+    """Patches keep the rules of marks."""
+    if not 1 <= len(patches) <= _MOST_PATCHES:
+        raise InputError(
+            f"The request has {len(patches):,} patches. Send from 1 to {_MOST_PATCHES:,} at once."
+        )
+    given = ({field.name: value for field, value in patch.ListFields()} for patch in patches)
+    marks = pl.DataFrame(
+        [{"image": "-", "annotator": "-", "text": "", **row} for row in given], schema=MARK_SCHEMA
+    )
+    if len(problems := check_marks(marks)):
+        index, cause = problems.row(0)
+        raise InputError(f"Patch {index}: {cause}")
+    return settle_geometry(marks).select("image_uri", "x", "y", *BOX)
+
+
+def _top(asked: int) -> int:
+    if not 0 <= asked <= _MOST_TOP:
+        raise InputError(f"The top is {asked}. Ask for 1 to {_MOST_TOP}.")
+    return asked or _USUAL_TOP
+
+
+def _with_errors(answers: Iterator[Answer], embedded: Embedded, kind: type[Answer]) -> list[Answer]:
+    """`answers` are for the patches that were found, in order."""
+    return [next(answers) if cause is None else kind(error=cause) for cause in embedded.problems["cause"]]

@@ -1,0 +1,88 @@
+"""The embedder's suggestions. Writes to annotations never touch them: what stands is decided when reading."""
+
+import json
+from collections.abc import Iterator
+
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.rpc.errors import Superseded
+from natvocab.rpc.suggestions import ROUND_SCHEMA
+from natvocab.v1 import suggestions_pb2 as pb
+from natvocab_vocab.store import documents
+from natvocab_vocab.store.bulk import fetch, fetch_among, upsert
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.schema import images, suggestion_rounds, suggestions, vertices
+
+_IMAGES_A_PAGE = 200
+_SKIPPED_KEPT = 1_000
+_LONGEST_URI = 500
+
+
+def last_round(connection: sa.Connection, dataset: Dataset) -> pb.GetRoundResponse:
+    state = pb.GetRoundResponse(reflected=dataset.reflected, dataset_id=dataset.id)
+    row = connection.execute(sa.select(suggestion_rounds).filter_by(dataset=dataset.id)).first()
+    if row is None:
+        state.due = dataset.reflected > 0
+    else:
+        state.position, state.due = (
+            row.position,
+            row.position < dataset.reflected or row.temporarily_skipped > 0,
+        )
+        state.skipped.extend(pb.SkippedImage(**image) for image in json.loads(row.skipped))
+    return state
+
+
+def as_pages(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """A document for each image, in pages small enough that writing one holds nobody up."""
+    rows = rows.sort("image", maintain_order=True)
+    names = rows["image"].unique(maintain_order=True)
+    packed = documents.pack_rows(rows, rows["image"].rle_id(), len(names))
+    return pl.DataFrame({"image": documents.stored_names(names), "document": packed}).iter_slices(
+        _IMAGES_A_PAGE
+    )
+
+
+def check_round(connection: sa.Connection, dataset: Dataset, dataset_id: int, position: int) -> None:
+    if (
+        dataset.id != dataset_id
+        or not last_round(connection, dataset).position <= position <= dataset.reflected
+    ):
+        raise Superseded("The dataset was deleted, or has a later round of suggestions.")
+
+
+def store_page(connection: sa.Connection, dataset: Dataset, position: int, page: pl.DataFrame) -> None:
+    upsert(connection, suggestions, page.with_columns(dataset=dataset.id, position=position))
+
+
+def finish_round(connection: sa.Connection, dataset: Dataset, position: int, skipped: pl.DataFrame) -> None:
+    connection.execute(
+        sa.delete(suggestions).where(suggestions.c.dataset == dataset.id, suggestions.c.position < position)
+    )
+    kept = skipped.head(_SKIPPED_KEPT).with_columns(pl.col("image_uri").str.head(_LONGEST_URI))
+    row = {
+        "dataset": dataset.id,
+        "position": position,
+        "temporarily_skipped": skipped["temporary"].sum(),
+        "skipped": kept.write_json(),
+    }
+    upsert(connection, suggestion_rounds, pl.DataFrame([row]))
+
+
+def standing(connection: sa.Connection, dataset: Dataset, image: str) -> Iterator[pl.DataFrame]:
+    """Those of images that have not been written to since, and of points that still mean the same."""
+    same_image = sa.and_(images.c.dataset == suggestions.c.dataset, images.c.image == suggestions.c.image)
+    query = (
+        sa.select(suggestions.c.document)
+        .join(images, same_image)
+        .where(suggestions.c.dataset == dataset.id, images.c.position <= suggestions.c.position)
+        .order_by(suggestions.c.image)
+    )
+    if image:
+        query = query.where(suggestions.c.image == documents.stored_name(image))
+    meanings = sa.select(vertices.c.vertex, vertices.c.entity.label("now")).filter_by(epoch=dataset.served)
+    for page in fetch(connection, query).iter_slices(_IMAGES_A_PAGE):
+        rows = documents.unpack_rows(page["document"], ROUND_SCHEMA)
+        followed = fetch_among(connection, meanings, vertices.c.vertex, rows["vertex"])
+        rows = rows.join(followed, on="vertex", how="left", maintain_order="left")
+        yield rows.filter(pl.col("vertex").is_null() | (pl.col("now") == pl.col("entity")))

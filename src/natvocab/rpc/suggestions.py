@@ -1,0 +1,22 @@
+"""The embedder's suggestions as tables, and the files that `export` adds for them."""
+
+from collections.abc import Iterable
+
+import polars as pl
+from google.protobuf.message import Message
+
+SUGGESTION_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("id", "image", "entity", "suggested"), pl.String()),
+        "confidence": pl.Float64(),
+        "accepted": pl.Boolean(),
+        "reason": pl.String(),
+    }
+)
+ROUND_SCHEMA = pl.Schema({**SUGGESTION_SCHEMA, "vertex": pl.Int64()})
+
+
+def as_table(messages: Iterable[Message], schema: pl.Schema) -> pl.DataFrame:
+    """An empty string is a null."""
+    rows = [[getattr(message, name) for name in schema] for message in messages]
+    return pl.DataFrame(rows, schema=schema, orient="row").with_columns(pl.col(pl.String).replace("", None))
