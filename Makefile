@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers chaos protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-browser chaos protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,9 @@ test: .venv/installed ## Run the tests that need no server; ARGS="-k mouse" pick
 
 test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and grpcurl
 	.ci/servers
+
+test-browser: .venv/installed ## Open the report in Chromium and try it
+	.ci/browser
 
 chaos: .venv/installed ## Kill the services 50 times during a stream, and compare with a build
 	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.chaos $(ARGS)

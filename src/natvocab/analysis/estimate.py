@@ -59,5 +59,9 @@ class Estimator:
     def _is_part(self, part: int, whole: int) -> bool:
         """A part is inherited: a wheel is a part of a wheeled vehicle, and so of a truck."""
         wholes = self._hierarchy.ancestors(whole)
-        near = [above for above, steps in self._hierarchy.ancestors(part).items() if steps <= 1]
+        near = [
+            above
+            for above, steps in self._hierarchy.ancestors(part).items()
+            if steps <= 1 and above not in wholes
+        ]
         return any(found in wholes for above in near for found in self._wholes.parents(above))
