@@ -30,7 +30,7 @@ def decode(content: bytes) -> Image.Image:
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         return _as_rgb(image)
-    except Image.DecompressionBombError:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UnusableImage(_TOO_LARGE) from None
     except Exception:  # Pillow's decoders raise nearly every kind on a damaged file
         raise UnusableImage(f"It is damaged, or is not one of {', '.join(_FORMATS)}.") from None

@@ -23,7 +23,7 @@ def last_round(connection: sa.Connection, dataset: Dataset) -> pb.GetRoundRespon
     state = pb.GetRoundResponse(reflected=dataset.reflected, dataset_id=dataset.id)
     row = connection.execute(sa.select(suggestion_rounds).filter_by(dataset=dataset.id)).first()
     if row is None:
-        state.due = dataset.reflected > 0
+        state.due = True
     else:
         state.position, state.due = (
             row.position,

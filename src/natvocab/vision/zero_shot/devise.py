@@ -8,14 +8,16 @@ from natvocab.vision.features import Vectors
 _MARGIN = 0.1
 _RATE = 0.5
 _BATCH = 64
-_STEPS, _EPOCHS = 2_000, 3  # at least so many of each
+_STEPS = 2_000
+_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 50
 
 
 def fit_projection(inputs: Vectors, label: Longs, texts: Vectors) -> Vectors:
     """Gradient descent on the hinge rank loss, against one random class that violates the margin."""
     random = np.random.default_rng(0)
     projection = np.zeros((inputs.shape[1], texts.shape[1]), np.float32)
-    for _ in range(max(_STEPS, _EPOCHS * len(inputs) // _BATCH)):
+    epoch = 1 + len(inputs) // _BATCH
+    for _ in range(np.clip(_STEPS, _FEWEST_EPOCHS * epoch, _MOST_EPOCHS * epoch)):
         rows = random.integers(len(inputs), size=_BATCH)
         batch, own = inputs[rows], label[rows]
         scores = batch @ projection @ texts.T

@@ -1,0 +1,102 @@
+import json
+import sys
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+from natvocab.cli import main
+from tests.vision.pictures import needs_extra
+
+
+@pytest.fixture
+def run(tiles, cache, monkeypatch):
+    monkeypatch.chdir(tiles)
+    monkeypatch.setenv("NATVOCAB_CACHE", str(cache))
+    return lambda line: CliRunner().invoke(main, line.split(), catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    "line", ["refine marks.csv --out out", "zero-shot evaluate marks.csv", "up --data data --images ."]
+)
+def test_without_the_extra_the_message_says_how_to_install_it(run, monkeypatch, line):
+    monkeypatch.setitem(sys.modules, "torch", None)
+
+    done = run(line)
+
+    assert done.exit_code == 1
+    assert "pip install 'natvocab[vision]'" in done.output
+
+
+@needs_extra
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_refine_suggests_each_tiles_pattern(run, tiles, method):
+    done = run(f"refine marks.csv --out out --ontology ontology.csv --evaluate --method {method}")
+
+    table = pl.read_csv(tiles / "out/refinements.csv", infer_schema=False)
+    assert done.exit_code == 0
+    assert table.columns == ["id", "entity", "suggested", "confidence", "accepted"]
+    assert table.select("id", "entity", "suggested").rows() == [
+        (f"{kind}-{number}", "t:tile", f"t:{kind}") for kind in ("dotted", "striped") for number in (12, 13)
+    ]
+    assert "true" in table["accepted"]
+    assert json.loads((tiles / "out/refinement-evaluation.json").read_text())["accuracy"] == 1
+    assert (tiles / "out/refinement-evaluation.svg").exists()
+
+
+@needs_extra
+def test_refine_reports_a_missing_image_and_goes_on(run, tiles):
+    (tiles / "dotted-12.png").unlink()
+
+    done = run("refine marks.csv --out out --ontology ontology.csv")
+
+    assert "dotted-12.png: There is no such file." in done.stderr
+    assert pl.read_csv(tiles / "out/refinements.csv")["id"].to_list() == [
+        "dotted-13",
+        "striped-12",
+        "striped-13",
+    ]
+    assert pl.read_csv(tiles / "out/skipped-images.csv")["points"].to_list() == [1]
+
+
+@needs_extra
+def test_images_outside_the_files_folder_must_be_allowed(run, tiles):
+    (tiles / "lists").mkdir()
+    pl.read_csv("marks.csv").with_columns(image_uri="../" + pl.col("image_uri")).write_csv("lists/marks.csv")
+    line = "refine lists/marks.csv --out out --ontology ontology.csv"
+
+    assert "Allow its folder, host or bucket with --images" in run(line).stderr
+    assert run(f"{line} --images .").exit_code == 0
+
+
+@needs_extra
+def test_labels_without_kinds_leave_nothing_to_refine(run, tiles):
+    pl.read_csv("marks.csv").with_columns(text=pl.lit("dog")).write_csv("dogs.csv")
+
+    assert "nothing to suggest" in run("refine dogs.csv --out out").output
+    assert (tiles / "out/refinements.csv").read_text() == "id,entity,suggested,confidence,accepted\n"
+
+
+@needs_extra
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_saved_zero_shot_model_predicts_and_is_evaluated(run, tiles, method):
+    (tiles / "unseen.txt").write_text("tile\n")
+    given = "marks.csv --ontology ontology.csv"
+
+    trained = run(f"zero-shot train {given} --unseen unseen.txt --out m.safetensors --method {method}")
+    run(f"zero-shot predict {given} --model m.safetensors --top 1 --out out")
+    evaluated = run(f"zero-shot evaluate {given} --model m.safetensors --csv")
+
+    assert "Learned 2 classes" in trained.output
+    predictions = pl.read_csv(tiles / "out/predictions.csv")
+    assert predictions["class"].to_list() == ["t:dotted"] * 14 + ["t:striped"] * 14
+    assert pl.read_csv(evaluated.stdout.encode()).select("classes", "points").rows() == [(1, 4), (3, 4)]
+    assert (
+        "other weights or patches"
+        in run(f"zero-shot evaluate {given} --model m.safetensors --patch-size 60").stderr
+    )
+
+
+@needs_extra
+def test_a_file_that_is_no_model_is_refused(run):
+    assert "not a zero-shot model" in run("zero-shot predict marks.csv --model marks.csv --out out").stderr

@@ -1,0 +1,182 @@
+"""The embedder service, with real weights, beside the other four."""
+
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import grpc
+import numpy as np
+import polars as pl
+import psutil
+import pytest
+
+from benchmarks.servers import Suite, natvocab, until
+from natvocab.embedded import load_ontology
+from natvocab.formats import read_marks
+from natvocab.rpc.channels import open_channel
+from natvocab.rpc.client import Client
+from natvocab.rpc.recipes import encode_ontology
+from natvocab.rpc.server import Listen, running
+from natvocab.v1 import embedder_pb2 as pb
+from natvocab.v1.embedder_pb2_grpc import EmbedderServiceStub
+from natvocab_embedder.batcher import Batcher
+from tests.services.rig import said
+from tests.vision.pictures import ONTOLOGY, at, needs_extra
+
+
+def send_tiles(client, tiles):
+    client.configure_dataset(ontology=encode_ontology(load_ontology(ONTOLOGY)))
+    client.send(read_marks([tiles / "marks.csv"]).marks)
+
+
+@pytest.fixture
+def service(rig, tiles, cache):
+    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.models import Models
+    from natvocab_embedder.service import EmbedderServicer
+
+    send_tiles(rig.client, tiles)
+    rig.settle()
+    with ExitStack() as stack:
+        models = stack.enter_context(Models(images=[tiles], cache=cache))
+        lessons = Lessons(models)
+        servicer = EmbedderServicer(models, lessons, vocab=rig.server, precision=0.95)
+        address = stack.enter_context(running([servicer], Listen())).address
+        stub = EmbedderServiceStub(stack.enter_context(open_channel(address)))
+        patches = [
+            pb.Patch(image_uri=str(tiles / f"{name}.png")) for name in ("dotted-12", "gone", "striped-12")
+        ]
+        yield SimpleNamespace(stub=stub, lessons=lessons, patches=patches)
+
+
+def test_calls_that_arrive_during_a_batch_share_the_next():
+    sizes, release = [], threading.Event()
+
+    def embed(patches):
+        sizes.append(len(patches))
+        release.wait()
+        return patches["image_uri"].to_list()
+
+    batcher = Batcher(embed)
+    with ThreadPoolExecutor(4) as pool:
+        first = pool.submit(batcher.embed, at("first"))
+        until(lambda: sizes, "the first batch")
+        others = [pool.submit(batcher.embed, at(f"{n}a", f"{n}b")) for n in range(3)]
+        until(lambda: len(batcher._waiting) == 3, "the other calls")
+        release.set()
+
+    assert sizes == [1, 6]
+    assert [call.result() for call in (first, *others)] == [
+        ["first"],
+        ["0a", "0b"],
+        ["1a", "1b"],
+        ["2a", "2b"],
+    ]
+
+
+@needs_extra
+def test_the_four_calls_answer_patch_by_patch(service):
+    stub, patches = service.stub, service.patches
+
+    embeddings = stub.Embed(pb.EmbedRequest(patches=patches)).embeddings
+    refinements = stub.Refine(pb.RefineRequest(patches=patches, entities=["t:tile"] * 3)).refinements
+    rankings = stub.Classify(
+        pb.ClassifyRequest(patches=patches, classes=["striped tile", "t:dotted"])
+    ).rankings
+    neighbours = stub.Similar(pb.SimilarRequest(patches=patches, top=2)).neighbours
+
+    assert [len(one.values) for one in embeddings] == [384, 0, 384]
+    assert [one.name for one in refinements] == ["dotted tile", "", "striped tile"]
+    assert [one.classes[0].key for one in rankings[::2]] == ["t:dotted", "t:striped"]
+    assert [point.id.partition("-")[0] for point in neighbours[2].points] == ["striped", "striped"]
+    assert np.isclose(neighbours[2].points[0].similarity, 1, atol=1e-3)
+    assert {answers[1].error for answers in (embeddings, refinements, rankings, neighbours)} == {
+        "There is no such file."
+    }
+
+
+@needs_extra
+def test_bad_requests_get_a_status_and_a_cause(service):
+    stub, patches = service.stub, service.patches
+    bad = [
+        (stub.Embed, pb.EmbedRequest(), "INVALID_ARGUMENT"),
+        (stub.Embed, pb.EmbedRequest(patches=patches * 400), "INVALID_ARGUMENT"),
+        (stub.Embed, pb.EmbedRequest(patches=[pb.Patch(image_uri="a", x=412, y=0.5)]), "INVALID_ARGUMENT"),
+        (
+            stub.Embed,
+            pb.EmbedRequest(patches=[pb.Patch(image_uri="a", x=float("nan"), y=0.5)]),
+            "INVALID_ARGUMENT",
+        ),
+        (stub.Refine, pb.RefineRequest(patches=patches, entities=["tile"] * 3), "INVALID_ARGUMENT"),
+        (stub.Similar, pb.SimilarRequest(patches=patches, top=-1), "INVALID_ARGUMENT"),
+        (stub.Similar, pb.SimilarRequest(patches=patches, dataset="other"), "NOT_FOUND"),
+    ]
+
+    for call, request, code in bad:
+        with pytest.raises(grpc.RpcError) as failure:
+            call(request)
+        assert failure.value.code().name == code, failure.value.details()
+
+
+@needs_extra
+def test_a_dataset_without_points_or_without_images_has_a_round_of_nothing(service, rig):
+    from natvocab_embedder.rounds import run_round
+
+    client = rig.connect("new")
+    client.create_dataset()
+    run_round(client, service.lessons, 0.95)
+    client.submit([said("ann", "dog", "poodle")])
+    rig.settle()
+    run_round(client, service.lessons, 0.95)
+
+    state = client.suggestion_round()
+    assert (state.due, state.skipped[0].points, len(client.suggestions())) == (False, 2, 0)
+    assert (
+        not service.stub.Similar(pb.SimilarRequest(dataset="new", patches=service.patches))
+        .neighbours[0]
+        .points
+    )
+
+
+@needs_extra
+def test_export_has_the_suggestions_that_refine_gives(service, rig, tiles, cache, tmp_path):
+    from click.testing import CliRunner
+
+    from natvocab.cli import main
+    from natvocab_embedder.rounds import run_round
+
+    run_round(rig.client, service.lessons, 0.95)
+    for line in (
+        f"export --server {rig.server} --suggestions --out {tmp_path}/exported",
+        f"refine {tiles}/marks.csv --ontology {tiles}/ontology.csv --cache {cache} --out {tmp_path}/refined",
+    ):
+        assert CliRunner().invoke(main, line.split(), catch_exceptions=False).exit_code == 0
+
+    exported, refined = (pl.read_csv(tmp_path / name / "refinements.csv") for name in ("exported", "refined"))
+    assert len(exported) == 4
+    assert exported.equals(refined)
+
+
+@needs_extra
+@pytest.mark.servers
+def test_the_suite_follows_the_stream_and_ingest_does_not_miss_the_embedder(tiles, cache, tmp_path):
+    environment = {"NATVOCAB_CACHE": str(cache)}
+    with (
+        Suite(tmp_path / "data", "--images", tiles, environment=environment) as suite,
+        Client(suite.server) as client,
+    ):
+        send_tiles(client, tiles)
+        natvocab(
+            "export", "--server", suite.server, "--out", tmp_path / "out", "--suggestions", "--timeout", 120
+        )
+        assert len(pl.read_csv(tmp_path / "out/refinements.csv")) == 4
+
+        embedder = psutil.Process(suite.pids()["embedder"])
+        embedder.suspend()
+        client.wait(client.submit([said("bob", "tile", image="dotted-12")]).position, timeout=60)
+        assert client.suggestions()["image"].to_list() == ["dotted-13", "striped-12", "striped-13"]
+
+        embedder.send_signal(signal.SIGKILL)
+        until(lambda: len(client.suggestions()) == 5, "the restarted embedder's round", 120)

@@ -1,0 +1,126 @@
+"""The vocab service's side, with rounds written by hand. It needs no extra."""
+
+import polars as pl
+import pytest
+
+from natvocab.rpc.errors import Superseded
+from natvocab.rpc.suggestions import ROUND_SCHEMA
+from natvocab.v1.annotations_pb2 import Deletion
+from natvocab.v1.common_pb2 import Settings
+from natvocab.vision.embedded import SKIPPED_SCHEMA
+from natvocab_vocab.prompter import due_rounds
+from tests.services.rig import said
+
+POODLE = "n02113335"
+
+
+def store_round(client, state=None, *, skipped=(), **changed):
+    """Suggests a poodle for every point."""
+    state, snapshot = state or client.suggestion_round(), client.snapshot()
+    vertex = snapshot.verdicts.select(pl.when("follows").then("vertex")).to_series()
+    rows = snapshot.result().points.with_columns(
+        vertex, suggested=pl.lit(POODLE), confidence=0.99, accepted=True, reason=pl.lit("accepted")
+    )
+    skipped = pl.DataFrame(list(skipped), schema=SKIPPED_SCHEMA, orient="row")
+    client.store_round(
+        state.dataset_id, state.reflected, rows.with_columns(**changed).select(ROUND_SCHEMA.names()), skipped
+    )
+
+
+def suggested_images(client):
+    return client.suggestions()["image"].to_list()
+
+
+@pytest.fixture
+def suggested(rig, client):
+    client.submit([said("ann", "dog", image="a"), said("ann", "dog", image="b")])
+    rig.settle()
+    store_round(client)
+    assert suggested_images(client) == ["a", "b"]
+
+
+def test_a_round_is_due_until_it_has_seen_every_reflected_write(rig, client):
+    store_round(client)
+    assert due_rounds(rig.state) == []
+    client.submit([said("ann", "dog")])
+    rig.settle()
+    assert due_rounds(rig.state) == ["default"]
+    store_round(client)
+    assert due_rounds(rig.state) == []
+    assert client.suggestions(image="one.jpg").select("suggested", "accepted").rows() == [(POODLE, True)]
+
+
+@pytest.mark.usefixtures("suggested")
+def test_an_edit_or_a_deletion_withdraws_its_images_suggestions_at_once(client):
+    client.submit([said("ann", "cat", image="a")])
+    assert suggested_images(client) == ["b"]
+    client.delete([Deletion(image="b", annotator="ann")])
+    assert suggested_images(client) == []
+
+
+@pytest.mark.usefixtures("suggested")
+def test_a_repeated_delivery_withdraws_nothing(client):
+    client.submit([said("ann", "dog", image="a")])
+
+    assert suggested_images(client) == ["a", "b"]
+
+
+@pytest.mark.usefixtures("suggested")
+def test_new_settings_withdraw_everything(client):
+    client.configure_dataset(settings=Settings(method="paper"))
+
+    assert suggested_images(client) == []
+
+
+def test_a_point_that_other_images_give_another_meaning_loses_its_suggestion(rig, client):
+    client.submit(
+        [said("ann", "mouse", image="a"), said("ann", "mouse", image="b"), said("bob", "rodent", image="b")]
+    )
+    rig.settle()
+    store_round(client)
+    [before] = client.suggestions(image="a")["entity"]
+
+    others = [("ann", "mouse"), ("bob", "computer mouse"), ("eve", "computer mouse")]
+    client.submit([said(who, text, image=f"desk{n}") for n in range(5) for who, text in others])
+    rig.settle()
+
+    assert client.image("a").points[0].entity != before
+    assert client.suggestions(image="a").is_empty()
+
+
+@pytest.mark.usefixtures("suggested")
+def test_an_image_that_changed_during_a_round_gets_nothing_from_it(rig, client):
+    state = client.suggestion_round()
+    client.submit([said("bob", "dog", image="a")])
+    rig.settle()
+
+    store_round(client, state)
+
+    assert suggested_images(client) == ["b"]
+    assert client.suggestion_round().due
+
+
+@pytest.mark.usefixtures("suggested")
+def test_a_late_round_cannot_replace_a_newer_one_or_reach_a_new_dataset(rig, client):
+    late = client.suggestion_round()
+    client.submit([said("ann", "dog", image="c")])
+    rig.settle()
+    store_round(client)
+    with pytest.raises(Superseded):
+        store_round(client, late)
+
+    client.delete_dataset()
+    client.submit([said("ann", "dog", image=name) for name in "abcd"])
+    rig.settle()
+    with pytest.raises(Superseded):
+        store_round(client, late)
+    assert suggested_images(client) == []
+
+
+@pytest.mark.usefixtures("suggested")
+@pytest.mark.parametrize("temporary", [False, True])
+def test_a_round_stays_due_while_an_images_server_is_down(client, temporary):
+    store_round(client, skipped=[("https://host/a.jpg", 3, "Why.", temporary)])
+
+    state = client.suggestion_round()
+    assert (state.due, state.skipped[0].points) == (temporary, 3)
