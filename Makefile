@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers test-browser chaos protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-platforms test-vision test-browser chaos protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,7 +20,8 @@ help: ## List these targets
 	touch $@
 
 demo: .venv/installed ## Build a vocabulary from the small example, into out/
-	$(BIN)/natvocab build examples/clicks.csv --out out --size 8
+	$(BIN)/natvocab build examples/clicks.csv --out out --size 20
+	@$(BIN)/python examples/tricky_names.py
 
 up: .venv/installed ## Run the services on this machine, installing Redis if need be; ARGS="--port 8000"
 	scripts/with_programs.sh redis-server -- $(BIN)/natvocab up --data natvocab-data $(ARGS)
@@ -33,6 +34,12 @@ test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and 
 
 test-browser: .venv/installed ## Open the report in Chromium and try it
 	.ci/browser
+
+test-platforms: .venv/installed ## Follow a real Label Studio, which this installs
+	.ci/platforms
+
+test-vision: .venv/installed ## Run the embedder on real weights, installing the vision extra
+	.ci/vision
 
 chaos: .venv/installed ## Kill the services 50 times during a stream, and compare with a build
 	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.chaos $(ARGS)
@@ -59,9 +66,9 @@ bench: .venv/baseline ## Time the build against the baseline script
 ontology: .venv/baseline ## Pack WordNet and curation/ into the package
 	$(BIN)/python -m scripts.pack_ontology
 
-pins: ## Pin the requirements again from pyproject.toml (needs uv)
-	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt
-	uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --group baseline -c requirements/dev.txt -o requirements/baseline.txt
+pins: ## Pin the requirements again from pyproject.toml
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --group baseline -c requirements/dev.txt -o requirements/baseline.txt
 
 clean: ## Remove compiled kernels and the demo's output
 	find src services -name '*.nb[ic]' -delete
