@@ -2,18 +2,27 @@
 
 import os
 import sqlite3
+import struct
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from natvocab.errors import NatvocabError
+from natvocab.vision.patches import Region
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS features (content BLOB, region BLOB, vector BLOB, UNIQUE (content, region));
+CREATE TABLE IF NOT EXISTS patches (content BLOB, regions BLOB, vectors BLOB);
+CREATE INDEX IF NOT EXISTS patches_by_content ON patches (content);
 """
+_REGION = struct.Struct("<4d")
 
 
 def default_cache_folder() -> Path:
@@ -31,17 +40,30 @@ class FeatureCache:
             self._database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
             self._database.executescript(_SCHEMA)
 
-    def of(self, content: bytes) -> dict[bytes, bytes]:
-        """The stored vectors of one image, by region."""
+    def of(self, content: bytes) -> dict[Region, NDArray[np.float16]]:
+        """The stored vectors of one image."""
+        query = "SELECT regions, vectors FROM patches WHERE content = ?"
         with self._turn():
-            return dict(
-                self._database.execute("SELECT region, vector FROM features WHERE content = ?", (content,))
+            rows = self._database.execute(query, (content,)).fetchall()
+        found: dict[Region, NDArray[np.float16]] = {}
+        for packed_regions, packed_vectors in rows:
+            regions = list(_REGION.iter_unpack(packed_regions))
+            found.update(
+                zip(regions, np.frombuffer(packed_vectors, "<f2").reshape(len(regions), -1), strict=True)
             )
+        return found
 
-    def store(self, rows: Iterable[tuple[bytes, bytes, bytes]]) -> None:
-        """Commit rows of content, region and vector."""
+    def store(self, keys: Sequence[tuple[bytes, Region]], vectors: NDArray[np.float16]) -> None:
+        """Commit a batch. An image's patches share a row, since a row for each would hold a GPU back."""
+        rows, first = [], 0
+        for content, group in groupby(keys, itemgetter(0)):
+            regions = [_REGION.pack(*region) for _, region in group]
+            rows.append(
+                (content, b"".join(regions), vectors[first : first + len(regions)].astype("<f2").tobytes())
+            )
+            first += len(regions)
         with self._turn(), self._database:
-            self._database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", rows)
+            self._database.executemany("INSERT INTO patches VALUES (?, ?, ?)", rows)
 
     def close(self) -> None:
         self._database.close()

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import struct
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,7 +34,6 @@ if TYPE_CHECKING:
 _RECIPE_VERSION = 1  # raise this when the same weights and pixels would give other features
 _REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
 _WORTH_COMPILING = 200_000  # patches
-_REGION_KEY = struct.Struct("<4d")
 
 
 class _Job(NamedTuple):
@@ -48,7 +46,7 @@ class _Job(NamedTuple):
 class _Prepared:
     job: _Job
     content: bytes = b""
-    cached: dict[int, bytes] = field(default_factory=dict)
+    cached: dict[int, NDArray[np.float16]] = field(default_factory=dict)
     stacks: list[tuple[list[int], Patches]] = field(default_factory=list)
     problem: UnusableImage | None = None
 
@@ -124,9 +122,9 @@ class Embedder:
                     (uri and without_secrets(uri), str(problem), isinstance(problem, Unreachable))
                 )
             for place, stored in prepared.cached.items():
-                vectors[first + place] = np.frombuffer(stored, np.float16)
+                vectors[first + place] = stored
             for places, stack in prepared.stacks:
-                keys = [(first + at, prepared.content, _REGION_KEY.pack(*regions[at])) for at in places]
+                keys = [(first + at, prepared.content, regions[at]) for at in places]
                 with self._one_at_a_time:
                     batches = batches or self._batches(vectors)
                     batches.add(keys, stack)
@@ -138,13 +136,11 @@ class Embedder:
         table = pl.DataFrame(problems, schema=PROBLEM_SCHEMA, orient="row")
         return Embedded(Features(vectors[patch], self.widths), table[problem_of[patch]])
 
-    def _batches(self, vectors: NDArray[np.float16]) -> Batches[tuple[int, bytes, bytes]]:
-        def keep(keys: Sequence[tuple[int, bytes, bytes]], features: NDArray[np.float16]) -> None:
+    def _batches(self, vectors: NDArray[np.float16]) -> Batches[tuple[int, bytes, Region]]:
+        def keep(keys: Sequence[tuple[int, bytes, Region]], features: NDArray[np.float16]) -> None:
             self.computed += len(keys)
             vectors[[row for row, _, _ in keys]] = features
-            self._cache.store(
-                (*key[1:], vector.tobytes()) for key, vector in zip(keys, features, strict=True)
-            )
+            self._cache.store([key[1:] for key in keys], features)
 
         if len(vectors) >= _WORTH_COMPILING and self.network.can_compile:
             self.network.compile()
@@ -182,10 +178,8 @@ class Embedder:
 
     def _looked_up(self, job: _Job, content: bytes) -> _Prepared:
         stored = self._cache.of(content)
-        keys = (_REGION_KEY.pack(*region) for region in job.regions)
-        return _Prepared(
-            job, content, {place: stored[key] for place, key in enumerate(keys) if key in stored}
-        )
+        cached = {place: stored[region] for place, region in enumerate(job.regions) if region in stored}
+        return _Prepared(job, content, cached)
 
 
 def patches_of(marks: pl.DataFrame) -> pl.DataFrame:
