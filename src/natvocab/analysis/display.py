@@ -1,6 +1,6 @@
 """An analysis's table as text for people, the same in a terminal and in the report."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -8,15 +8,19 @@ from natvocab.analysis.catalog import Analysis
 
 # Ids and definitions are for programs, and stay in the CSV.
 _HIDDEN = {
-    "entity",
-    "other_entity",
-    "reference_entity",
-    "parent",
-    "wordnet",
-    "entities",
-    "depth",
-    "cast",
-    "phrase",
+    "entity", "other_entity", "reference_entity", "parent", "wordnet", "entities", "cast", "gloss", "phrase",
+}  # fmt: skip
+
+_SCORE = "A score above 3 is unlikely to be chance."
+_LEGENDS = {
+    "annotators": "Exhaustiveness: of the objects that peers marked, those the annotator marked too. Agreement: "
+    "answers for which a peer gave that object the same class, or a broader or narrower one.",
+    "specialists": f"Specific: of the points at or below the class, those that name a kind of it. {_SCORE}",
+    "word-choice": f"Shares are of the class's points, in the group and outside it. {_SCORE}",
+    "naming": "Means over objects, with standard deviations in brackets. Entropy is 0 where everyone agrees.",
+    "relations": "Types are distinct names, and tokens are answers.",
+    "compare": "Coverage: points at or below a class. Specificity: those of them that are exactly that class.",
+    "evaluate": "An alternative is a valid name too; a plausible mistake is one that a person might make.",
 }
 
 
@@ -24,40 +28,38 @@ class Shown(NamedTuple):
     headers: list[str]
     numeric: list[bool]
     rows: list[tuple[str, ...]]
-    total: int
+    notes: list[str]
 
 
 def shown(analysis: Analysis, table: pl.DataFrame, *, rows: int) -> Shown:
     """The first `rows` rows, or that many of each vocabulary. A deviation follows its mean in brackets."""
-    by_vocabulary = table.schema.get("vocabulary") == pl.String
+    by_vocabulary = analysis.command == "compare"
     first = (
         table.filter(pl.int_range(pl.len()).over("vocabulary") < rows) if by_vocabulary else table.head(rows)
     )
-    hidden = () if analysis.name == "mapping" else (*_HIDDEN, "gloss")
-    columns = {}
-    for column in first:
-        if column.name not in hidden and (column.count() or first.is_empty()):
-            columns[column.name] = [
-                _cell(value, is_share=column.name in analysis.shares) for value in column.to_list()
-            ]
+    columns = {
+        column.name: _cells(column, is_share=column.name in analysis.shares)
+        for column in first
+        if column.count() and (column.name not in _HIDDEN or analysis.name == "mapping")
+    }
     for name in [name for name in columns if f"{name}_std" in columns]:
-        deviations = columns.pop(f"{name}_std")
-        columns[name] = [
-            f"{mean} ({std})" if std else mean for mean, std in zip(columns[name], deviations, strict=True)
-        ]
+        pairs = zip(columns[name], columns.pop(f"{name}_std"), strict=True)
+        columns[name] = [f"{mean} ({std})" if std else mean for mean, std in pairs]
+    notes = [_LEGENDS[analysis.name]] if analysis.name in _LEGENDS else []
+    if len(first) < len(table):
+        notes.append(f"{len(first):,} of {len(table):,} rows; --csv gives all.")
     return Shown(
         [name.replace("_", " ").capitalize() for name in columns],
         [table.schema[name].is_numeric() for name in columns],
         list(zip(*columns.values(), strict=True)),
-        len(table),
+        notes,
     )
 
 
-def _cell(value: Any, *, is_share: bool) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.1%}" if is_share else f"{value:,.{2 if abs(value) < 100 else 0}f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+def _cells(column: pl.Series, *, is_share: bool) -> list[str]:
+    style = "," if column.dtype.is_integer() else ""
+    if column.dtype.is_float():
+        style = ".1%" if is_share else ",.1f" if (column.abs() >= 100).any() else ".2f"
+    elif column.dtype == pl.Boolean:
+        column = column.replace_strict({True: "yes", False: "no"})
+    return ["" if value is None else format(value, style) for value in column.to_list()]

@@ -34,7 +34,7 @@ def sample(
     check_counts(cap=cap)
     if min_area > max_area:
         raise InputError(f"--min-area is {min_area}, above --max-area, {max_area}.\nSwap them.")
-    if BOX[0] not in result.objects and len(result.marks):
+    if BOX[0] not in result.objects:
         raise InputError(
             "Sampling goes by the area of boxes, and there are none.\nGive annotations with boxes."
         )

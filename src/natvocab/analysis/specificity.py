@@ -46,6 +46,7 @@ def specialists(result: Result, *, top: int = 12) -> pl.DataFrame:
             score=z_score(hits, points, all_hits, all_points),
         )
         .filter(points >= ENOUGH_POINTS, pl.col("peers_specific").is_not_null())
+        .filter(pl.len().over("general") > 1)
     )
     # By chance alone a squared score is 1 on average.
     spread = table.group_by("general").agg(excess=exact_sum(pl.col("score") ** 2 - 1) / pl.len().sqrt())

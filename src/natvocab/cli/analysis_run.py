@@ -126,5 +126,7 @@ def _print(analysis: Analysis, table: pl.DataFrame, rows: int) -> None:
         grid.add_row(*(Text(cell, no_wrap=True) for cell in row))
     console.width = max(console.width, needed)
     console.print(grid)
-    if text.total > len(cells):
-        console.print(f"{len(cells):,} of {text.total:,} rows; --csv gives all.\n", style="dim")
+    for note in text.notes:
+        click.secho(click.wrap_text(note), dim=True)
+    if text.notes:
+        click.echo()

@@ -21,6 +21,7 @@ from natvocab.settings import DEFAULT_ALPHA
 
 _HERE = Path(__file__).parent
 _ROWS = 100
+_MOST_CURVES = 4
 _SLIDER_SIZES = (10, 20, 40, 80, 200, 600)
 _CHART_SAYS_IT_ALL = ("frequency", "frontier", "placement", "name-counts", "agreement")
 _FILE_OPTIONS = ("against", "labels", "domains", "predictions")
@@ -73,6 +74,8 @@ def _section(
 ) -> dict[str, Any]:
     """Empty where the table is."""
     own = {**defaults, **analysis.own(options)}
+    if "sizes" in own:
+        own["sizes"] = sorted(own["sizes"])[:_MOST_CURVES]
     section: dict[str, Any] = {
         "name": analysis.name,
         "title": analysis.title,

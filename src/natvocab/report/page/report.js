@@ -16,19 +16,15 @@ function element(tag, properties, ...children) {
 
 const span = (className, ...children) => element("span", { className }, ...children);
 
-function drawTable({ headers, numeric, rows, total }) {
+function drawTable({ headers, numeric, rows, notes }) {
   const cell = (tag) => (text, column) => {
     const long = { className: "long", title: text };
     return element(tag, numeric[column] ? { className: "number" } : text.length > LONG_CELL ? long : {}, text);
   };
   const head = element("thead", {}, element("tr", {}, ...headers.map(cell("th"))));
   const body = element("tbody", {}, ...rows.map((row) => element("tr", {}, ...row.map(cell("td")))));
-  const parts = [element("div", { className: "rows", tabIndex: 0 }, element("table", {}, head, body))];
-  if (total > rows.length) {
-    const note = `${count(rows.length)} of ${count(total)} rows. With --csv the command gives all.`;
-    parts.push(element("p", { className: "note" }, note));
-  }
-  return parts;
+  const table = element("div", { className: "rows", tabIndex: 0 }, element("table", {}, head, body));
+  return [table, ...notes.map((note) => element("p", { className: "note" }, note))];
 }
 
 // The chart takes its width from `holder`, which must be on the page already.
