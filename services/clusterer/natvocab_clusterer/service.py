@@ -44,7 +44,7 @@ class Clusterer(ClustererServiceServicer):
     ) -> pb.ClusterBatchResponse:
         request = joined(requests)
         ontology, settings = self._recipes.open(request.recipe)
-        marks, texts = decode_marks(request.marks)
+        marks, texts = as_arrays(decode_marks(request.marks))
         readings = decode_readings(request.readings, texts, ontology)
         return pb.ClusterBatchResponse(
             objects=encode_objects(cluster(marks, readings.candidates, ontology, settings))

@@ -46,7 +46,7 @@ class Disambiguator(DisambiguatorServiceServicer):
     ) -> pb.WeighBatchResponse:
         request = joined(requests)
         ontology, settings = self._recipes.open(request.recipe)
-        marks, texts = decode_marks(request.marks)
+        marks, texts = as_arrays(decode_marks(request.marks))
         objects, readings = (
             decode_objects(request.objects, marks),
             decode_readings(request.readings, texts, ontology),

@@ -7,6 +7,7 @@ import grpc
 import polars as pl
 
 from natvocab.errors import InputError
+from natvocab.marks import distinct_texts
 from natvocab.normalize import Match, normalize
 from natvocab.rpc.batches import decode_marks, encode_readings
 from natvocab.rpc.parts import joined
@@ -57,7 +58,7 @@ class Normalizer(NormalizerServiceServicer):
         self, requests: Iterator[pb.NormalizeBatchRequest], context: grpc.ServicerContext
     ) -> pb.NormalizeBatchResponse:
         request = joined(requests)
-        _, texts = decode_marks(request.marks)
+        texts = distinct_texts(decode_marks(request.marks))
         return pb.NormalizeBatchResponse(
             readings=encode_readings(normalize(texts, *self._recipes.open(request.recipe)))
         )

@@ -7,7 +7,7 @@ import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.kernels import Ints
-from natvocab.marks import MARK_SCHEMA, Marks, as_arrays
+from natvocab.marks import MARK_SCHEMA, Marks
 from natvocab.normalize.readings import NO_ENTITY, Candidates, Readings
 from natvocab.ontology import Ontology
 from natvocab.rpc.tables import decode_table, encode_table
@@ -21,11 +21,11 @@ STAGE_SCHEMA = pl.Schema(
 _STRINGS = [field.name for field in fields(Readings) if field.name != "candidates"]
 
 
-def decode_marks(table: Table) -> tuple[Marks, list[str]]:
+def decode_marks(table: Table) -> pl.DataFrame:
     ordered = decode_table(table, STAGE_SCHEMA)
     if any(ordered[name].has_nulls() for name in ("image", "annotator", "text")):
         raise InputError("A mark has no image, annotator or text. Send the marks as ReadBatch gives them.")
-    return as_arrays(ordered)
+    return ordered
 
 
 def encode_readings(readings: Readings) -> Table:

@@ -159,4 +159,4 @@ def _assembled(headers: pl.DataFrame, marks: pl.DataFrame, refused: dict[int, st
 
 def _emptied(strings: pl.Series) -> pl.Series:
     # Polars would take an attribute's name for a pattern if it looked like one.
-    return strings.alias("cell").replace("", None)
+    return strings.alias("cell").replace("", None) if (strings == "").any() else strings

@@ -22,7 +22,9 @@ def decode_table(table: Table, schema: Mapping[str, pl.DataType] | None = None) 
     """With a schema, just those columns, as those types."""
     try:
         frame = pl.read_ipc(b"".join(table.parts))
-        return frame if schema is None else frame.select(list(schema)).cast(pl.Schema(schema))
+        if schema is None or frame.schema == schema:
+            return frame
+        return frame.select(list(schema)).cast(pl.Schema(schema))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         columns = f" with the columns {', '.join(schema)}" if schema else ""
         cause = str(error).partition("\n")[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import repeat
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,13 @@ _TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), str: pl
 
 def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> pl.DataFrame:
     columns = list(zip(*connection.execute(query).all(), strict=True))
-    return pl.DataFrame(columns or None, schema=_schema(query), orient="col")
+    kinds = _schema(query).items()
+    return pl.DataFrame(
+        [
+            pl.Series(name, values, kind)
+            for (name, kind), values in zip(kinds, columns or repeat(()), strict=False)
+        ]
+    )
 
 
 def fetch_among(
@@ -48,13 +55,13 @@ def upsert(
         return
     names = tuple(name for name in table.c.keys() if name in rows)  # noqa: SIM118
     shape = (table, names, tuple(adding), tuple(keeping))
+    columns = [rows[name].to_list() for name in names]
     if connection.dialect.name == "sqlite":
         # Tuples straight to the driver take half the time of SQLAlchemy's dictionaries.
-        connection.exec_driver_sql(_sqlite_upsert(*shape), rows.select(names).rows())
+        connection.exec_driver_sql(_sqlite_upsert(*shape), list(zip(*columns, strict=True)))
     else:
-        connection.execute(
-            _postgresql_upsert(*shape), {f"all_{name}": rows[name].to_list() for name in names}
-        )
+        arrays = {f"all_{name}": column for name, column in zip(names, columns, strict=True)}
+        connection.execute(_postgresql_upsert(*shape), arrays)
 
 
 def _schema(query: sa.Select[*tuple[Any, ...]]) -> pl.Schema:
@@ -62,9 +69,9 @@ def _schema(query: sa.Select[*tuple[Any, ...]]) -> pl.Schema:
 
 
 def _parts(values: pl.Series) -> Iterator[list[Any]]:
-    distinct = values.drop_nulls().unique().sort()
+    distinct = sorted(set(values.to_list()) - {None})
     for start in range(0, len(distinct), _VALUES_PER_STATEMENT):
-        yield distinct.slice(start, _VALUES_PER_STATEMENT).to_list()
+        yield distinct[start : start + _VALUES_PER_STATEMENT]
 
 
 @cache

@@ -1,12 +1,15 @@
 """How marks and verdicts are kept: one JSON document for a whole submission, or a whole image's result.
 
-JSON escapes the NUL that PostgreSQL refuses in text, and Polars writes and reads it a column at a time.
+JSON escapes the NUL that PostgreSQL refuses in text, and Polars reads it a column at a time.
 """
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice, repeat
+from operator import attrgetter
 
+import msgspec
 import polars as pl
 
 from natvocab.marks import MARK_SCHEMA
@@ -17,18 +20,25 @@ from natvocab.v1 import common_pb2 as pb
 _LONGEST_NAME = 128
 _ATTRIBUTES = pl.List(pl.List(pl.String))
 
-
-def stored_names(names: pl.Series) -> pl.Series:
-    """The form in which an image or key is indexed. A long one is cut short, and told apart by its hash."""
-    long = (names.str.len_chars() > _LONGEST_NAME).arg_true()
-    if len(long):
-        hashed = [f"{name[:80]}…{hashlib.sha256(name.encode()).hexdigest()}" for name in names.gather(long)]
-        names = names.clone().scatter(long, hashed)
-    return _as_json(names).alias(names.name)
+_encode = msgspec.json.Encoder().encode
+_Mark, _Submission = (
+    msgspec.defstruct(name, [(field, object, None) for field in fields], omit_defaults=True, gc=False)
+    for name, fields in (
+        ("Mark", (*OWN_SCHEMA, "attributes")),
+        ("Submission", ("key", "image", "annotator", "marks")),
+    )
+)
 
 
 def stored_name(name: str) -> str:
-    return str(stored_names(pl.Series([name])).item())
+    """The form in which an image or key is indexed. A long one is cut short, and told apart by its hash."""
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[:80]}…{hashlib.sha256(name.encode()).hexdigest()}"
+    return _encode(name).decode()
+
+
+def stored_names(names: pl.Series) -> pl.Series:
+    return pl.Series(names.name, [stored_name(name) for name in names.to_list()], pl.String)
 
 
 def shown_name(stored: str) -> str:
@@ -37,27 +47,25 @@ def shown_name(stored: str) -> str:
 
 def stored_keys(headers: pl.DataFrame) -> pl.Series:
     """One JSON string for a platform's key and two for an image and annotator, so the kinds never collide."""
-    key, image, annotator = (stored_names(headers[name]) for name in ("key", "image", "annotator"))
-    return key.fill_null(image + "," + annotator)
+    keys = [
+        stored_name(key) if key else f"{stored_name(image)},{stored_name(annotator)}"
+        for key, image, annotator in _names(headers)
+    ]
+    return pl.Series("key", keys, pl.String)
 
 
 def submission_documents(submissions: Submissions) -> pl.Series:
     """Equal content gives an equal document, whatever the order of the marks or the rest of the request."""
-    marks = submissions.completed()
-    members = [_member(marks[name]) for name in OWN_SCHEMA if marks[name].null_count() < len(marks)]
-    if names := sorted(set(marks.columns) - set(MARK_SCHEMA)):
-        pairs = _listed(f"[{json.dumps(name)}," + _as_json(marks[name]) + "]" for name in names)
-        members.append('"attributes":[' + pairs.replace("", None) + "]")
-    texts = "{" + _listed(members) + "}" if members else pl.Series(dtype=pl.String)
-    by_owner = (
-        pl.DataFrame({"owner": submissions.owners, "text": texts})
-        .sort("owner", "text")
-        .group_by("owner", maintain_order=True)
-        .agg(pl.col("text").str.join(","))
-    )
-    lists = pl.repeat("", len(submissions.headers), eager=True).scatter(by_owner["owner"], by_owner["text"])
-    headers = [_member(submissions.headers[name]) for name in ("key", "image", "annotator")]
-    return "{" + _listed([*headers, '"marks":[' + lists + "]"]) + "}"
+    table = submissions.completed()
+    names = sorted(set(table.columns) - set(MARK_SCHEMA))
+    values = zip(*(table[name].to_list() for name in names), strict=True)
+    attributes = [[pair for pair in zip(names, row, strict=True) if pair[1]] or None for row in values]
+    marks = map(_Mark, *(table[name].to_list() for name in OWN_SCHEMA), attributes or repeat(None))
+    documents = [
+        _encode(_Submission(*header, sorted(islice(marks, count), key=attrgetter("id")))).decode()
+        for header, count in zip(_names(submissions.headers), submissions.headers["marks"], strict=True)
+    ]
+    return pl.Series("document", documents, pl.String)
 
 
 def marks_in(documents: pl.Series, *, with_attributes: bool) -> pl.DataFrame:
@@ -99,17 +107,7 @@ def unpack_rows(documents: pl.Series, schema: Mapping[str, pl.DataType]) -> pl.D
     return documents.filter(documents != "{}").str.json_decode(lists).struct.unnest().explode(list(schema))
 
 
-def _as_json(values: pl.Series) -> pl.Series:
-    """Null stays null."""
-    encoded = (
-        values.to_frame("v").to_struct().struct.json_encode().str.slice(len('{"v":')).str.strip_suffix("}")
+def _names(headers: pl.DataFrame) -> Iterator[tuple[str | None, str, str]]:
+    return zip(
+        headers["key"].to_list(), headers["image"].to_list(), headers["annotator"].to_list(), strict=True
     )
-    return encoded.replace("null", None) if values.has_nulls() else encoded
-
-
-def _member(values: pl.Series) -> pl.Series:
-    return f'"{values.name}":' + _as_json(values)
-
-
-def _listed(items: Iterable[pl.Series]) -> pl.Series:
-    return pl.select(pl.concat_str(map(pl.lit, items), separator=",", ignore_nulls=True)).to_series()

@@ -1,0 +1,61 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from benchmarks.servers import until
+from natvocab.rpc.errors import StorageFull
+from natvocab.v1 import annotations_pb2 as pb
+from natvocab_vocab.pooling import Pool
+from tests.services.rig import said
+
+
+def submit_while_busy(store, requests):
+    """The futures of requests that queue up, in order, behind one that is being stored."""
+    released = threading.Event()
+    busy = threading.Event()
+
+    def held_store(dataset, submissions):
+        if not busy.is_set():
+            busy.set()
+            released.wait()
+            return pb.Receipt()
+        return store(submissions)
+
+    pool, futures = Pool(held_store), []
+    with ThreadPoolExecutor(len(requests) + 1) as threads:
+        threads.submit(pool.submit, pb.SubmitRequest())
+        busy.wait()
+        for submissions in requests:
+            futures.append(threads.submit(pool.submit, pb.SubmitRequest(submissions=submissions)))
+            until(lambda: len(pool._waiting) == len(futures), "the request to queue")
+        released.set()
+    return futures
+
+
+def test_queued_requests_share_a_write_but_each_gets_its_own_receipt(rig):
+    sizes = []
+
+    def store(submissions):
+        sizes.append(len(submissions))
+        sent = rig.client.submit(submissions)
+        refusals = [pb.Refusal(index=index, cause=cause) for index, cause in sent.refusals.items()]
+        return pb.Receipt(outcomes=sent.outcomes, refusals=refusals)
+
+    requests = [[said("ann", "dog")], [said("bob", "dog"), said("", "dog")], [said("ann", "cat")]]
+
+    first, second, third = (future.result() for future in submit_while_busy(store, requests))
+
+    assert sizes == [3, 1]
+    assert (first.outcomes, third.outcomes) == ([pb.OUTCOME_NEW], [pb.OUTCOME_REPLACED])
+    assert second.outcomes == [pb.OUTCOME_NEW, pb.OUTCOME_REFUSED]
+    assert [refusal.index for refusal in second.refusals] == [1]
+
+
+def test_a_write_that_fails_acknowledges_none_of_those_that_shared_it():
+    def store(submissions):
+        raise StorageFull("Full.")
+
+    for future in submit_while_busy(store, [[said("ann", "dog")], [said("bob", "dog")]]):
+        with pytest.raises(StorageFull):
+            future.result()
