@@ -11,6 +11,7 @@ from natvocab.rpc.server import Listen, running, wait_for_signal
 from natvocab.rpc.warming import one_process_at_a_time
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations
+from natvocab_vocab.api.annotators import Annotators
 from natvocab_vocab.api.datasets import Datasets
 from natvocab_vocab.api.pipeline import Pipeline
 from natvocab_vocab.api.suggestions import Suggestions
@@ -24,7 +25,14 @@ from natvocab_vocab.store.database import Database
 
 
 def servicers(state: State) -> list[object]:
-    return [Annotations(state), Vocabulary(state), Datasets(state), Pipeline(state), Suggestions(state)]
+    return [
+        Annotations(state),
+        Vocabulary(state),
+        Datasets(state),
+        Pipeline(state),
+        Suggestions(state),
+        Annotators(state),
+    ]
 
 
 def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest: bool = False) -> None:

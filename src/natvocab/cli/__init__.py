@@ -29,6 +29,9 @@ COMMANDS = {
     "watch": "watch",
     "export": "export",
     "dataset": "dataset",
+    "connect": "connect",
+    "sync": "sync",
+    "erase": "erase",
     "serve": "serve",
     "worker": "worker",
 }

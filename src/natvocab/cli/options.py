@@ -39,6 +39,11 @@ def parse_image_size(
     return width, height
 
 
+text_field_option = click.option(
+    "--text-field", "text_fields", multiple=True, metavar="NAME",
+    help="Which field of a platform's shapes is the text, or `label`. Repeat it for a fallback.",
+)  # fmt: skip
+
 # The fields of ReadOptions.
 reading_options = together(
     click.option("--column", "columns", multiple=True, metavar="NAME=HEADER", callback=_column_map,
@@ -48,8 +53,7 @@ reading_options = together(
     click.option("--image-size", metavar="WxH", callback=parse_image_size,
                  help="Every image's size, for pixels in a file that gives none."),
     click.option("--skip-bad", is_flag=True, help="Leave out bad rows and list them, instead of stopping."),
-    click.option("--text-field", "text_fields", multiple=True, metavar="NAME",
-                 help="Which field of a platform's shapes is the text, or `label`. Repeat it for a fallback."),
+    text_field_option,
     click.option("--match-file-names", is_flag=True,
                  help="Know images by file name alone, whatever their folder or URL."),
 )  # fmt: skip

@@ -39,7 +39,8 @@ def send(
             on_step("Reading")
             loaded = read_marks(files, ReadOptions(**options))
             on_step("Sending")
-            sent = client.send(loaded.marks)
+            pseudonyms = {name: one.pseudonym for name, one in client.identify(loaded.personal).items()}
+            sent = client.send(loaded.marks.with_columns(loaded.marks["annotator"].replace(pseudonyms)))
 
         warnings = [
             f"Left out {file}, row {row}: {cause}" for file, row, cause in loaded.rejected.iter_rows()
@@ -49,7 +50,12 @@ def send(
         for line in (*loaded.notes, *warnings[:_SHOWN], *more):
             click.echo(printable(line), err=True)
         counts = sent.counts
-        shown = ["new", "replaced", "unchanged", *(name for name in ("stale", "refused") if counts[name])]
+        shown = [
+            "new",
+            "replaced",
+            "unchanged",
+            *(name for name in ("stale", "refused", "erased") if counts[name]),
+        ]
         outcomes = ", ".join(f"{counts[name]:,} {name}" for name in shown)
         click.echo(f"Sent {len(loaded.marks):,} points in {len(sent.outcomes):,} submissions: {outcomes}")
         if wait:

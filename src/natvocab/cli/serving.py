@@ -10,6 +10,7 @@ from natvocab.rpc.defaults import (
     DEFAULT_DATASET,
     DEFAULT_REDIS,
     EMBEDDER,
+    GATEWAY,
     LOOPBACK,
     SERVICES,
     default_address,
@@ -31,10 +32,10 @@ def setting(flag: str, *, variable: str | None = None, **attributes: Any) -> Cal
 
 def server_options(service: str) -> Callable[[Command], Command]:
     """The arguments of `listening`."""
-    port = default_port(service) if service in (*SERVICES, EMBEDDER) else 0
+    port = default_port(service) if service in (*SERVICES, GATEWAY, EMBEDDER) else 0
     return together(
         setting("--host", default=LOOPBACK, help="The loopback address to listen on."),
-        setting("--port", type=PORT, default=port, metavar="PORT", help="For gRPC. 0 takes any free one."),
+        setting("--port", type=PORT, default=port, metavar="PORT", help="0 takes any free one."),
         setting("--metrics-port", type=PORT, metavar="PORT", help="Serve Prometheus metrics here."),
         setting("--log-level", type=LOG_LEVELS, default="info", help="`info` logs every call."),
     )  # fmt: skip
@@ -64,8 +65,9 @@ server_option = setting(
     "--server", default=default_address("vocab"), metavar="HOST:PORT", help="The vocab service."
 )
 
-# The arguments of `Client`.
-client_options = together(
-    server_option,
-    setting("--dataset", default=DEFAULT_DATASET, metavar="NAME", help="Any other must be created first."),
+dataset_option = setting(
+    "--dataset", default=DEFAULT_DATASET, metavar="NAME", help="Any other must be created first."
 )
+
+# The arguments of `Client`.
+client_options = together(server_option, dataset_option)

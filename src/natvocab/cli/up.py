@@ -22,7 +22,7 @@ from natvocab.vision.extra import require_extra
 def up(data: Path, **options: Any) -> None:
     """Run the whole suite on this machine, until Ctrl-C.
 
-    Starts Redis, the four services and a worker, and starts again any that exits. The first run compiles
+    Starts Redis, the services and a worker, and starts again any that exits. The first run compiles
     for about a minute. With --images it also starts the embedder, which needs natvocab[vision].
 
     \b

@@ -2,6 +2,7 @@
 
 import gc
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -68,6 +69,9 @@ def read_marks(sources: Sequence[Source], options: ReadOptions | None = None) ->
     names: list[str] = []
     notes: list[str] = []
     personal: set[str] = set()
+    stems = Counter(
+        Path(os.fspath(one).removesuffix(".gz")).stem for one in sources if isinstance(one, str | os.PathLike)
+    )
     parts, exports = [], []
     for file, source in enumerate(sources):
         frame_name = "data frame" if len(sources) == 1 else f"data frame {file + 1}"
@@ -81,7 +85,7 @@ def read_marks(sources: Sequence[Source], options: ReadOptions | None = None) ->
             else:
                 from natvocab.formats.platforms.loading import load_export
 
-                export = load_export(read, origin.name, origin.folder, _stand_in(origin, sources), options)
+                export = load_export(read, origin.name, origin.folder, _stand_in(origin, stems), options)
                 notes += [f"{origin.name}: {note}" for note in export.notes]
                 personal |= export.personal
                 exports.append(file)
@@ -148,10 +152,9 @@ def _apart_from_image_data(sources: Sequence[Source]) -> tuple[Sequence[Source],
     return marks, [path for path in paths if path.name in IMAGE_DATA]
 
 
-def _stand_in(origin: Origin, sources: Sequence[Source]) -> str:
+def _stand_in(origin: Origin, stems: Counter[str]) -> str:
     """An annotator for an export that names none. Platforms give every export one name, so folders count."""
-    stems = (Path(source).stem for source in sources if isinstance(source, str | os.PathLike))
-    if sum(stem == origin.stem for stem in stems) > 1:
+    if stems[origin.stem] > 1:
         return f"{os.fsencode(origin.folder.name).decode(errors='replace')}/{origin.stem}"
     return origin.stem
 
@@ -201,7 +204,12 @@ def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFr
     sizes = [cells[name] for name in SIZE if name in cells]
     names = attribute_names(others, {*MARK_SCHEMA, *_ADDED, *(size.name for size in sizes)})
     attributes = [*sizes, *(as_text(sheet.columns[place]).alias(name) for name, place in names.items())]
-    return pl.DataFrame(cells), [column.replace("", None) for column in attributes]
+    return pl.DataFrame(cells), [_without_empty_cells(column) for column in attributes]
+
+
+def _without_empty_cells(column: pl.Series) -> pl.Series:
+    # Under another name, as an attribute's own could pass for a pattern.
+    return column.alias("cells").replace("", None).alias(column.name)
 
 
 def _assumptions(cells: pl.DataFrame, attributes: list[pl.Series], source: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The Python client of the vocab service."""
 
+import copy
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -12,8 +13,9 @@ from natvocab.rpc.channels import open_channel
 from natvocab.rpc.defaults import DEFAULT_DATASET, MAX_REQUEST_BYTES, default_address
 from natvocab.rpc.errors import Busy, TimedOut, Unavailable, natvocab_errors
 from natvocab.rpc.parts import PART_BYTES, in_parts
-from natvocab.v1 import annotations_pb2, datasets_pb2, suggestions_pb2, vocabulary_pb2
+from natvocab.v1 import annotations_pb2, annotators_pb2, datasets_pb2, suggestions_pb2, vocabulary_pb2
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
+from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceStub
 from natvocab.v1.common_pb2 import Ontology, Settings, Submission
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceStub
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceStub
@@ -50,7 +52,7 @@ class Sent:
 
     @property
     def counts(self) -> Counter[str]:
-        """How many were new, replaced, unchanged, stale, refused and deleted."""
+        """How many were new, replaced, unchanged, stale, refused, deleted and erased."""
         names = {
             number: name.removeprefix("OUTCOME_").lower() for name, number in annotations_pb2.Outcome.items()
         }
@@ -77,6 +79,7 @@ class Client:
         self._patience, self._has_answered = patience, False
         self._channel = open_channel(self.server)
         self._annotations = AnnotationsServiceStub(self._channel)
+        self._annotators = AnnotatorsServiceStub(self._channel)
         self._vocabulary = VocabularyServiceStub(self._channel)
         self._suggestions = SuggestionsServiceStub(self._channel)
         self._datasets = DatasetsServiceStub(self._channel)
@@ -89,6 +92,12 @@ class Client:
 
     def close(self) -> None:
         self._channel.close()
+
+    def of(self, dataset: str) -> Self:
+        """A client of another dataset on the same connection."""
+        other = copy.copy(self)
+        other.dataset = dataset
+        return other
 
     def submit(self, submissions: Iterable[Submission]) -> Sent:
         """Those without a version get the present time."""
@@ -118,14 +127,31 @@ class Client:
             sent.add(self._submit_table(request))
         return sent
 
-    def submissions(self, *, image: str = "", key: str = "") -> Iterator[Submission]:
-        request = annotations_pb2.ListSubmissionsRequest(dataset=self.dataset, image=image, key=key)
+    def submissions(self, *, image: str = "", key: str = "", key_prefix: str = "") -> Iterator[Submission]:
+        request = annotations_pb2.ListSubmissionsRequest(
+            dataset=self.dataset, image=image, key=key, key_prefix=key_prefix
+        )
         while True:
             page = self._call(self._annotations.ListSubmissions, request)
             yield from page.submissions
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
+
+    def identify(self, names: Iterable[str]) -> dict[str, annotators_pb2.Identity]:
+        """Each name's pseudonym, and whether its owner was erased."""
+        distinct = list(set(names))
+        found: list[annotators_pb2.Identity] = []
+        for start in range(0, len(distinct), _ITEMS_PER_REQUEST):
+            part = distinct[start : start + _ITEMS_PER_REQUEST]
+            request = annotators_pb2.IdentifyRequest(dataset=self.dataset, names=part)
+            found += self._call(self._annotators.Identify, request).identities
+        return dict(zip(distinct, found, strict=True))
+
+    def erase(self, annotator: str) -> annotators_pb2.EraseResponse:
+        """Until the answer is `complete`, wait for its position and call again."""
+        request = annotators_pb2.EraseRequest(dataset=self.dataset, annotator=annotator)
+        return self._call(self._annotators.Erase, request)
 
     def status(self) -> annotations_pb2.GetStatusResponse:
         return self._call(self._annotations.GetStatus, annotations_pb2.GetStatusRequest(dataset=self.dataset))

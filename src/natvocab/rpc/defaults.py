@@ -5,15 +5,19 @@ DEFAULT_DATASET = "default"
 
 # `natvocab up` starts these on consecutive ports, in this order.
 SERVICES = ("vocab", "normalizer", "clusterer", "disambiguator")
-EMBEDDER = "embedder"  # optional, and next in that order
+GATEWAY = "gateway"  # next in that order
+EMBEDDER = "embedder"  # optional, and last
 DEFAULT_PORT = 7070
 DEFAULT_REDIS = f"redis://{LOOPBACK}:6379"
 
 MAX_REQUEST_BYTES = 16 * 2**20
 
+DEFAULT_PROJECT_TITLE = "Click & Type"
+DEFAULT_SYNC_SECONDS = 300
+
 
 def default_port(service: str) -> int:
-    return DEFAULT_PORT + (*SERVICES, EMBEDDER).index(service)
+    return DEFAULT_PORT + (*SERVICES, GATEWAY, EMBEDDER).index(service)
 
 
 def default_address(service: str) -> str:

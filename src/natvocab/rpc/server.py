@@ -37,7 +37,7 @@ class Listen:
     metrics_port: int | None = None
 
     def __post_init__(self) -> None:
-        if not _is_loopback(self.host):
+        if not is_loopback(self.host):
             raise InputError(
                 f"Cannot listen on {self.host}: the services do not authenticate their callers.\n"
                 f"Use {LOOPBACK}, and an SSH tunnel to reach it from elsewhere."
@@ -77,12 +77,8 @@ def running(servicers: Sequence[object], listen: Listen, *, healthy: bool = True
             checks.set(name, status.SERVING if is_healthy else status.NOT_SERVING)
 
     with ExitStack() as cleanup:
-        if listen.metrics_port is not None:
-            with _port_errors(listen.address(listen.metrics_port)):
-                metrics, _ = start_http_server(listen.metrics_port, listen.host)
-            cleanup.callback(metrics.server_close)
-            cleanup.callback(metrics.shutdown)
-        with _port_errors(listen.address(listen.port)):
+        cleanup.enter_context(serving_metrics(listen))
+        with port_errors(listen.address(listen.port)):
             address = listen.address(server.add_insecure_port(listen.address(listen.port)))
         set_healthy(healthy)
         server.start()
@@ -90,6 +86,17 @@ def running(servicers: Sequence[object], listen: Listen, *, healthy: bool = True
         cleanup.callback(checks.enter_graceful_shutdown)
         log.info("Serving", extra={"address": address})
         yield Running(address, set_healthy)
+
+
+@contextmanager
+def serving_metrics(listen: Listen) -> Iterator[None]:
+    with ExitStack() as cleanup:
+        if listen.metrics_port is not None:
+            with port_errors(listen.address(listen.metrics_port)):
+                metrics, _ = start_http_server(listen.metrics_port, listen.host)
+            cleanup.callback(metrics.server_close)
+            cleanup.callback(metrics.shutdown)
+        yield
 
 
 def serve_stateless(servicer: Warmable, listen: Listen) -> None:
@@ -117,7 +124,7 @@ def _register(servicer: object, server: grpc.Server) -> str:
 
 
 @contextmanager
-def _port_errors(address: str) -> Iterator[None]:
+def port_errors(address: str) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError):
@@ -126,7 +133,7 @@ def _port_errors(address: str) -> Iterator[None]:
         ) from None
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

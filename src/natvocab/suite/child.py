@@ -13,7 +13,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.defaults import LOOPBACK
+from natvocab.rpc.defaults import GATEWAY, LOOPBACK
 from natvocab.suite.layout import REDIS, Part
 
 _PR_SET_PDEATHSIG = 1
@@ -28,7 +28,7 @@ class Child:
         self.process = self._spawn()
 
     def is_healthy(self) -> bool:
-        if self.part.name == REDIS:
+        if self.part.name in (REDIS, GATEWAY):
             with socket.socket() as probe:
                 return probe.connect_ex((LOOPBACK, self.part.port)) == 0
         with open_channel(self.part.address) as channel:

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from natvocab.errors import InputError
-from natvocab.rpc.defaults import EMBEDDER, LOOPBACK, SERVICES
+from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK, SERVICES
 
 REDIS = "redis"
 
@@ -42,7 +42,12 @@ def lay_out(
 ) -> list[Part]:
     """The services take the first ports, then workers, Redis and metrics. `images` brings the embedder."""
     ports = count(port)
-    names = [*SERVICES, *[EMBEDDER] * bool(images), *(f"worker-{number + 1}" for number in range(workers))]
+    names = [
+        *SERVICES,
+        GATEWAY,
+        *[EMBEDDER] * bool(images),
+        *(f"worker-{number + 1}" for number in range(workers)),
+    ]
     own = {name: next(ports) for name in names}
     broker = [] if redis else [_redis(data, next(ports))]
     shared = {
@@ -51,7 +56,10 @@ def lay_out(
         "NATVOCAB_REDIS": redis or f"redis://{broker[0].address}",
         **{f"NATVOCAB_{service.upper()}_ADDRESS": f"{LOOPBACK}:{own[service]}" for service in SERVICES},
     }
-    private = {"vocab": {"NATVOCAB_DATABASE": database or str(data / "natvocab.db")}}
+    private = {
+        "vocab": {"NATVOCAB_DATABASE": database or str(data / "natvocab.db")},
+        GATEWAY: {"NATVOCAB_CONNECTIONS": str(data / GATEWAY)},
+    }
     flags = {"vocab": ["--suggest"], EMBEDDER: [f"--images={source}" for source in images]} if images else {}
     return broker + [
         Part(

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnatvocab/v1/annotations.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"k\n\x07Receipt\x12&\n\x08outcomes\x18\x01 \x03(\x0e\x32\x14.natvocab.v1.Outcome\x12&\n\x08refusals\x18\x02 \x03(\x0b\x32\x14.natvocab.v1.Refusal\x12\x10\n\x08position\x18\x03 \x01(\x03\"\'\n\x07Refusal\x12\r\n\x05index\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\"N\n\rSubmitRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12,\n\x0bsubmissions\x18\x02 \x03(\x0b\x32\x17.natvocab.v1.Submission\"7\n\x0eSubmitResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"T\n\x13SubmitStreamRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12,\n\x0bsubmissions\x18\x02 \x03(\x0b\x32\x17.natvocab.v1.Submission\"=\n\x14SubmitStreamResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"q\n\x12SubmitTableRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x0bsubmissions\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Table\x12!\n\x05marks\x18\x03 \x01(\x0b\x32\x12.natvocab.v1.Table\"<\n\x13SubmitTableResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"J\n\x08\x44\x65letion\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\r\n\x05image\x18\x03 \x01(\t\x12\x11\n\tannotator\x18\x04 \x01(\t\"J\n\rDeleteRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12(\n\tdeletions\x18\x02 \x03(\x0b\x32\x15.natvocab.v1.Deletion\"7\n\x0e\x44\x65leteResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"l\n\x16ListSubmissionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\"`\n\x17ListSubmissionsResponse\x12,\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\x17.natvocab.v1.Submission\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x10GetStatusRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\xc6\x01\n\x11GetStatusResponse\x12\x0e\n\x06images\x18\x01 \x01(\x03\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\x11\n\treflected\x18\x04 \x01(\x03\x12\x14\n\x0cstale_images\x18\x05 \x01(\x03\x12\x1c\n\x14oldest_stale_seconds\x18\x06 \x01(\x01\x12\x13\n\x0brecomputing\x18\x07 \x01(\x08\x12#\n\x06parked\x18\x08 \x01(\x0b\x32\x13.natvocab.v1.Parked\"A\n\x06Parked\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\x12(\n\x06images\x18\x02 \x03(\x0b\x32\x18.natvocab.v1.ParkedImage\"+\n\x0bParkedImage\x12\r\n\x05image\x18\x01 \x01(\t\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\"B\n\x0bWaitRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x15\n\x08position\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\x0b\n\t_position\"F\n\x0cWaitResponse\x12\x11\n\treflected\x18\x01 \x01(\x03\x12#\n\x06parked\x18\x02 \x01(\x0b\x32\x13.natvocab.v1.Parked*\x9d\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x0f\n\x0bOUTCOME_NEW\x10\x01\x12\x14\n\x10OUTCOME_REPLACED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x12\x11\n\rOUTCOME_STALE\x10\x04\x12\x13\n\x0fOUTCOME_REFUSED\x10\x05\x12\x13\n\x0fOUTCOME_DELETED\x10\x06\x32\xae\x04\n\x12\x41nnotationsService\x12\x41\n\x06Submit\x12\x1a.natvocab.v1.SubmitRequest\x1a\x1b.natvocab.v1.SubmitResponse\x12W\n\x0cSubmitStream\x12 .natvocab.v1.SubmitStreamRequest\x1a!.natvocab.v1.SubmitStreamResponse(\x01\x30\x01\x12R\n\x0bSubmitTable\x12\x1f.natvocab.v1.SubmitTableRequest\x1a .natvocab.v1.SubmitTableResponse(\x01\x12\x41\n\x06\x44\x65lete\x12\x1a.natvocab.v1.DeleteRequest\x1a\x1b.natvocab.v1.DeleteResponse\x12\\\n\x0fListSubmissions\x12#.natvocab.v1.ListSubmissionsRequest\x1a$.natvocab.v1.ListSubmissionsResponse\x12J\n\tGetStatus\x12\x1d.natvocab.v1.GetStatusRequest\x1a\x1e.natvocab.v1.GetStatusResponse\x12;\n\x04Wait\x12\x18.natvocab.v1.WaitRequest\x1a\x19.natvocab.v1.WaitResponseBG\n\x0bnatvocab.v1B\x10\x41nnotationsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnatvocab/v1/annotations.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"k\n\x07Receipt\x12&\n\x08outcomes\x18\x01 \x03(\x0e\x32\x14.natvocab.v1.Outcome\x12&\n\x08refusals\x18\x02 \x03(\x0b\x32\x14.natvocab.v1.Refusal\x12\x10\n\x08position\x18\x03 \x01(\x03\"\'\n\x07Refusal\x12\r\n\x05index\x18\x01 \x01(\x05\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\"N\n\rSubmitRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12,\n\x0bsubmissions\x18\x02 \x03(\x0b\x32\x17.natvocab.v1.Submission\"7\n\x0eSubmitResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"T\n\x13SubmitStreamRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12,\n\x0bsubmissions\x18\x02 \x03(\x0b\x32\x17.natvocab.v1.Submission\"=\n\x14SubmitStreamResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"q\n\x12SubmitTableRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x0bsubmissions\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Table\x12!\n\x05marks\x18\x03 \x01(\x0b\x32\x12.natvocab.v1.Table\"<\n\x13SubmitTableResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"J\n\x08\x44\x65letion\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x03\x12\r\n\x05image\x18\x03 \x01(\t\x12\x11\n\tannotator\x18\x04 \x01(\t\"J\n\rDeleteRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12(\n\tdeletions\x18\x02 \x03(\x0b\x32\x15.natvocab.v1.Deletion\"7\n\x0e\x44\x65leteResponse\x12%\n\x07receipt\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Receipt\"\x80\x01\n\x16ListSubmissionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\t\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\x12\x12\n\nkey_prefix\x18\x06 \x01(\t\"`\n\x17ListSubmissionsResponse\x12,\n\x0bsubmissions\x18\x01 \x03(\x0b\x32\x17.natvocab.v1.Submission\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x10GetStatusRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\xc6\x01\n\x11GetStatusResponse\x12\x0e\n\x06images\x18\x01 \x01(\x03\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\x11\n\treflected\x18\x04 \x01(\x03\x12\x14\n\x0cstale_images\x18\x05 \x01(\x03\x12\x1c\n\x14oldest_stale_seconds\x18\x06 \x01(\x01\x12\x13\n\x0brecomputing\x18\x07 \x01(\x08\x12#\n\x06parked\x18\x08 \x01(\x0b\x32\x13.natvocab.v1.Parked\"A\n\x06Parked\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\x12(\n\x06images\x18\x02 \x03(\x0b\x32\x18.natvocab.v1.ParkedImage\"+\n\x0bParkedImage\x12\r\n\x05image\x18\x01 \x01(\t\x12\r\n\x05\x63\x61use\x18\x02 \x01(\t\"B\n\x0bWaitRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x15\n\x08position\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\x0b\n\t_position\"F\n\x0cWaitResponse\x12\x11\n\treflected\x18\x01 \x01(\x03\x12#\n\x06parked\x18\x02 \x01(\x0b\x32\x13.natvocab.v1.Parked*\xb1\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x0f\n\x0bOUTCOME_NEW\x10\x01\x12\x14\n\x10OUTCOME_REPLACED\x10\x02\x12\x15\n\x11OUTCOME_UNCHANGED\x10\x03\x12\x11\n\rOUTCOME_STALE\x10\x04\x12\x13\n\x0fOUTCOME_REFUSED\x10\x05\x12\x13\n\x0fOUTCOME_DELETED\x10\x06\x12\x12\n\x0eOUTCOME_ERASED\x10\x07\x32\xae\x04\n\x12\x41nnotationsService\x12\x41\n\x06Submit\x12\x1a.natvocab.v1.SubmitRequest\x1a\x1b.natvocab.v1.SubmitResponse\x12W\n\x0cSubmitStream\x12 .natvocab.v1.SubmitStreamRequest\x1a!.natvocab.v1.SubmitStreamResponse(\x01\x30\x01\x12R\n\x0bSubmitTable\x12\x1f.natvocab.v1.SubmitTableRequest\x1a .natvocab.v1.SubmitTableResponse(\x01\x12\x41\n\x06\x44\x65lete\x12\x1a.natvocab.v1.DeleteRequest\x1a\x1b.natvocab.v1.DeleteResponse\x12\\\n\x0fListSubmissions\x12#.natvocab.v1.ListSubmissionsRequest\x1a$.natvocab.v1.ListSubmissionsResponse\x12J\n\tGetStatus\x12\x1d.natvocab.v1.GetStatusRequest\x1a\x1e.natvocab.v1.GetStatusResponse\x12;\n\x04Wait\x12\x18.natvocab.v1.WaitRequest\x1a\x19.natvocab.v1.WaitResponseBG\n\x0bnatvocab.v1B\x10\x41nnotationsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,8 +33,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'natvocab.v1.annotations_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013natvocab.v1B\020AnnotationsProtoP\001Z\026natvocab/v1;natvocabv1\252\002\013Natvocab.V1'
-  _globals['_OUTCOME']._serialized_start=1593
-  _globals['_OUTCOME']._serialized_end=1750
+  _globals['_OUTCOME']._serialized_start=1614
+  _globals['_OUTCOME']._serialized_end=1791
   _globals['_RECEIPT']._serialized_start=72
   _globals['_RECEIPT']._serialized_end=179
   _globals['_REFUSAL']._serialized_start=181
@@ -57,22 +57,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DELETEREQUEST']._serialized_end=835
   _globals['_DELETERESPONSE']._serialized_start=837
   _globals['_DELETERESPONSE']._serialized_end=892
-  _globals['_LISTSUBMISSIONSREQUEST']._serialized_start=894
-  _globals['_LISTSUBMISSIONSREQUEST']._serialized_end=1002
-  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_start=1004
-  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_end=1100
-  _globals['_GETSTATUSREQUEST']._serialized_start=1102
-  _globals['_GETSTATUSREQUEST']._serialized_end=1137
-  _globals['_GETSTATUSRESPONSE']._serialized_start=1140
-  _globals['_GETSTATUSRESPONSE']._serialized_end=1338
-  _globals['_PARKED']._serialized_start=1340
-  _globals['_PARKED']._serialized_end=1405
-  _globals['_PARKEDIMAGE']._serialized_start=1407
-  _globals['_PARKEDIMAGE']._serialized_end=1450
-  _globals['_WAITREQUEST']._serialized_start=1452
-  _globals['_WAITREQUEST']._serialized_end=1518
-  _globals['_WAITRESPONSE']._serialized_start=1520
-  _globals['_WAITRESPONSE']._serialized_end=1590
-  _globals['_ANNOTATIONSSERVICE']._serialized_start=1753
-  _globals['_ANNOTATIONSSERVICE']._serialized_end=2311
+  _globals['_LISTSUBMISSIONSREQUEST']._serialized_start=895
+  _globals['_LISTSUBMISSIONSREQUEST']._serialized_end=1023
+  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_start=1025
+  _globals['_LISTSUBMISSIONSRESPONSE']._serialized_end=1121
+  _globals['_GETSTATUSREQUEST']._serialized_start=1123
+  _globals['_GETSTATUSREQUEST']._serialized_end=1158
+  _globals['_GETSTATUSRESPONSE']._serialized_start=1161
+  _globals['_GETSTATUSRESPONSE']._serialized_end=1359
+  _globals['_PARKED']._serialized_start=1361
+  _globals['_PARKED']._serialized_end=1426
+  _globals['_PARKEDIMAGE']._serialized_start=1428
+  _globals['_PARKEDIMAGE']._serialized_end=1471
+  _globals['_WAITREQUEST']._serialized_start=1473
+  _globals['_WAITREQUEST']._serialized_end=1539
+  _globals['_WAITRESPONSE']._serialized_start=1541
+  _globals['_WAITRESPONSE']._serialized_end=1611
+  _globals['_ANNOTATIONSSERVICE']._serialized_start=1794
+  _globals['_ANNOTATIONSSERVICE']._serialized_end=2352
 # @@protoc_insertion_point(module_scope)

@@ -39,6 +39,8 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     """It is malformed. The receipt's refusals say why."""
     OUTCOME_DELETED: _Outcome.ValueType  # 6
     """A live submission was deleted."""
+    OUTCOME_ERASED: _Outcome.ValueType  # 7
+    """Its annotator was erased, so it is not kept."""
 
 class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
     """What became of a submission or a deletion."""
@@ -56,6 +58,8 @@ OUTCOME_REFUSED: Outcome.ValueType  # 5
 """It is malformed. The receipt's refusals say why."""
 OUTCOME_DELETED: Outcome.ValueType  # 6
 """A live submission was deleted."""
+OUTCOME_ERASED: Outcome.ValueType  # 7
+"""Its annotator was erased, so it is not kept."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 @_typing.final
@@ -335,6 +339,7 @@ class ListSubmissionsRequest(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    KEY_PREFIX_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     image: _builtins.str
     """When set, only the submissions on this image."""
@@ -344,6 +349,8 @@ class ListSubmissionsRequest(_message.Message):
     """At most 1,000, which is the default. A page of large submissions may be shorter."""
     page_token: _builtins.str
     """From the previous page."""
+    key_prefix: _builtins.str
+    """When set, only the submissions whose keys start with this, of at most 80 characters."""
     def __init__(
         self,
         *,
@@ -352,10 +359,11 @@ class ListSubmissionsRequest(_message.Message):
         key: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        key_prefix: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "image", b"image", "key", b"key", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "image", b"image", "key", b"key", "key_prefix", b"key_prefix", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -55,6 +55,12 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def empty_log(self) -> None:
+        """Leave nothing that was deleted in SQLite's write-ahead log, unless a long read still needs it."""
+        if self._is_sqlite:
+            with self._errors(), self._write_turn, self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -120,6 +126,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     def configure(connection: sqlite3.Connection, _record: Any) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")  # an acknowledgement survives a power cut
+        connection.execute("PRAGMA secure_delete = ON")  # what is erased leaves the file too
         connection.execute("PRAGMA cache_size = -32000")  # in kB
         connection.execute("PRAGMA journal_size_limit = 67108864")
 

@@ -1,5 +1,7 @@
 """Reading submissions: as they are, and as they stood at a position."""
 
+import sys
+
 import polars as pl
 import sqlalchemy as sa
 
@@ -9,6 +11,7 @@ from natvocab_vocab.store.bulk import fetch_among
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions
 
+_LONGEST_PREFIX = 80  # what a stored key keeps of a long one
 _PAGE_BYTES = 2 * 2**20  # clients in other languages take 4 MB unless told otherwise
 
 
@@ -33,7 +36,7 @@ def marks_as_of(
 
 
 def page_of_submissions(
-    connection: sa.Connection, dataset: Dataset, *, image: str, key: str, after: str, size: int
+    connection: sa.Connection, dataset: Dataset, *, image: str, key: str, prefix: str, after: str, size: int
 ) -> tuple[list[pb.Submission], str]:
     """Live submissions in the order of their keys, and the `after` of the next page, if there is one."""
     query = sa.select(submissions.c.key, submissions.c.version, submissions.c.document).where(
@@ -41,6 +44,11 @@ def page_of_submissions(
     )
     if key:
         query = query.where(submissions.c.key == documents.stored_name(key))
+    if prefix:
+        start = documents.stored_name(prefix[:_LONGEST_PREFIX]).removesuffix('"')
+        # A key that is an image and an annotator could start the same way.
+        has_own_key = submissions.c.document.startswith('{"key":')
+        query = query.where(submissions.c.key.between(start, start + chr(sys.maxunicode)), has_own_key)
     if image:
         # Asked for one image in the order of keys, a database may walk every key to avoid sorting.
         on_image = sa.select(submissions.c.key).filter_by(

@@ -190,5 +190,30 @@ suggestion_rounds = Table(
     Column("skipped", Text, nullable=False),
 )
 
-OF_A_DATASET = (suggestions, suggestion_rounds, submissions, replaced_submissions, images, batches)
+# A dataset's key for pseudonyms and for the markers below.
+identity_keys = Table(
+    "identity_keys",
+    metadata,
+    Column("dataset", Integer, primary_key=True, autoincrement=False),
+    Column("secret", LargeBinary, nullable=False),
+)
+
+# A keyed hash of each annotator who was erased.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("marker", Text, primary_key=True),
+)
+
+OF_A_DATASET = (
+    identity_keys,
+    erasures,
+    suggestions,
+    suggestion_rounds,
+    submissions,
+    replaced_submissions,
+    images,
+    batches,
+)
 OF_AN_EPOCH = (results, evidence, vertices, counts)

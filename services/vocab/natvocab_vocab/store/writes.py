@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from natvocab.rpc.submissions import HEADER_SCHEMA, Submissions, refusals
 from natvocab.v1 import annotations_pb2 as pb
-from natvocab_vocab.store import datasets, documents
+from natvocab_vocab.store import datasets, documents, identities
 from natvocab_vocab.store.bulk import fetch_among, upsert
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, replaced_submissions, submissions
@@ -20,7 +20,8 @@ from natvocab_vocab.store.schema import images, replaced_submissions, submission
 class Write:
     """One request, checked and encoded outside any transaction.
 
-    `rows` has index, key, version, image, marks and document, with each key once. A deletion has no document.
+    `rows` has index, key, version, image, annotator, marks and document, with each key once.
+    A deletion has no document.
     """
 
     rows: pl.DataFrame
@@ -52,13 +53,33 @@ def deleting(deletions: Sequence[pb.Deletion]) -> Write:
     return Write(headers.filter("wins").with_columns(image=nothing, document=nothing), refused, len(headers))
 
 
+def superseding(keys: Sequence[str], versions: Sequence[int]) -> Write:
+    """The deletion of stored keys, each just after its given version."""
+    rows = pl.DataFrame({"key": keys, "version": versions}).with_row_index()
+    later = pl.col("version") + 1
+    nothing = pl.lit(None, pl.String)
+    return Write(
+        rows.with_columns(
+            later, image=nothing, annotator=nothing, document=nothing, marks=pl.lit(0, pl.Int64)
+        ),
+        {},
+        len(rows),
+    )
+
+
 def commit(connection: sa.Connection, dataset: Dataset, write: Write) -> pb.Receipt:
     stored = sa.select(submissions).where(submissions.c.dataset == dataset.id)
     old = fetch_among(connection, stored, submissions.c.key, write.rows["key"])
     old = old.select("key", pl.exclude("key").name.prefix("old_"))
-    rows = write.rows.join(old, on="key", how="left", maintain_order="left").with_columns(
-        is_newer=pl.col("version") > pl.col("old_version").fill_null(-1),
-        is_same=pl.col("document").eq_missing(pl.col("old_document")),
+    erased = identities.erased_among(connection, dataset, write.rows["annotator"].drop_nulls())
+    is_erased = write.rows["annotator"].is_in(list(erased)).fill_null(False)
+    rows = (
+        write.rows.filter(~is_erased)
+        .join(old, on="key", how="left", maintain_order="left")
+        .with_columns(
+            is_newer=pl.col("version") > pl.col("old_version").fill_null(-1),
+            is_same=pl.col("document").eq_missing(pl.col("old_document")),
+        )
     )
     changed = rows.filter("is_newer", ~pl.col("is_same"))
     position = dataset.position + int(
@@ -76,6 +97,7 @@ def commit(connection: sa.Connection, dataset: Dataset, write: Write) -> pb.Rece
 
     outcomes = np.full(write.count, pb.OUTCOME_STALE)
     outcomes[list(write.refusals)] = pb.OUTCOME_REFUSED
+    outcomes[write.rows["index"].filter(is_erased).to_numpy()] = pb.OUTCOME_ERASED
     outcomes[rows["index"].to_numpy()] = rows.select(_outcome()).to_series().to_numpy()
     return pb.Receipt(
         outcomes=outcomes.tolist(),

@@ -92,6 +92,11 @@ def new_export() -> Export:
     return Export("Zooniverse")
 
 
+def subtask_field(number: int) -> str:
+    """Tasks' keys change with a workflow's version, so a mark's text sub-tasks go by their order."""
+    return f"subtask-{number}"
+
+
 def read_csv(rows: Iterable[tuple[int, Mapping[str, str | None]]]) -> Export:
     export = new_export()
     export.add_each(rows, partial(_add_row, export, {}))
@@ -165,7 +170,7 @@ def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metada
             for detail in mark.details or ():
                 value = detail and (later.get((detail.task, index)) if detail.task else detail.value)
                 if isinstance(value, str):
-                    field = f"subtask-{len(texts) + 1}"
+                    field = subtask_field(len(texts) + 1)
                     texts[field] = value
                     export.fields.add(field)
             shape = Shape(f"{whole.key}-{answer.task}-{index}", texts, mark.tool_label, *place)

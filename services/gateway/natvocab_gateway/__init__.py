@@ -1,0 +1,1 @@
+"""HTTP: plain JSON submissions, platforms' webhooks, and connectors that pull from them."""

@@ -1,0 +1,1 @@
+"""Pulling from a platform, and setting up its project and webhook."""

@@ -1,0 +1,181 @@
+"""Label Studio. A unit is an annotation."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import msgspec
+
+from natvocab.errors import InputError
+from natvocab.formats.platforms.label_studio import (
+    Project,
+    add_annotation,
+    decode_task,
+    new_export,
+    read_tasks,
+)
+from natvocab.formats.platforms.work import Export
+from natvocab.rpc.errors import Unavailable
+from natvocab_gateway.connections import Connection
+from natvocab_gateway.connectors.rest import Api, Forbidden, Gone
+
+SECRET_HEADER = "X-Natvocab-Secret"
+
+# Pont-Tuset et al. 2019, 3.1: click, type, and see no suggestions.
+_CLICK_AND_TYPE = {
+    "label_config": """<View>
+  <Image name="image" value="$image" zoom="true"/>
+  <KeyPoint name="point" toName="image" strokeWidth="6"/>
+  <TextArea name="name" toName="image" perRegion="true" editable="true" maxSubmissions="1"
+            placeholder="What is this?"/>
+</View>""",
+    "expert_instruction": "Click on each object and type its name. Be as specific as you can.",
+    "maximum_annotations": 3,
+}
+_PAGE_SIZE = 100
+_ACCESS_SECONDS = 240  # an access token lasts 300
+
+
+class _Known(msgspec.Struct):
+    id: int
+    title: str | None = None
+    url: str = ""
+
+
+class _Projects(msgspec.Struct):
+    results: list[_Known]
+
+
+class _Tasks(msgspec.Struct):
+    tasks: list[msgspec.Raw]
+
+
+class _Owner(msgspec.Struct):
+    task: int | None = None
+
+
+class _Access(msgspec.Struct):
+    access: str
+
+
+def typed_fields(project: Project) -> set[str]:
+    """The fields that a project has for each region, whether or not anybody has typed into them yet."""
+    try:
+        areas = ElementTree.fromstring(project.label_config or "<View/>").iter("TextArea")
+    except ElementTree.ParseError:
+        raise InputError(
+            "The project's labeling configuration is not XML. Mend it in Label Studio."
+        ) from None
+    settings = ({name.lower(): value for name, value in area.items()} for area in areas)
+    return {area.get("name", "") for area in settings if area.get("perregion", "").lower() == "true"}
+
+
+class LabelStudio:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._api = Api("Label Studio", connection.url, self._authorization)
+        self._access, self._access_ends = "", 0.0
+
+    def adopt(self, title: str) -> int:
+        """The connection's project, else the one with this title, which is made if need be."""
+        if self._connection.project:
+            return self._project().id
+        found = self._api.get("/api/projects/", _Projects, title=title, page_size=_PAGE_SIZE).results
+        numbers = sorted(project.id for project in found if project.title == title)
+        if len(numbers) > 1:
+            raise InputError(f"The projects {numbers} all have the title {title!r}.\nChoose with --project.")
+        if numbers:
+            return numbers[0]
+        return self._api.call("POST", "/api/projects/", _Known, json={"title": title, **_CLICK_AND_TYPE}).id
+
+    def fields(self) -> set[str]:
+        return typed_fields(self._project())
+
+    def listing(self) -> Iterator[Export]:
+        try:
+            fields = self.fields()
+        except Gone:
+            self._api.get("/api/current-user/whoami", _Known)  # the project is gone, not the whole API
+            return
+        last = 0
+        while tasks := self._tasks_after(last):
+            yield replace(read_tasks(enumerate(tasks)), fields=fields)
+            previous, last = last, msgspec.json.decode(tasks[-1], type=_Known).id
+            if last <= previous:
+                raise Unavailable(
+                    "Label Studio does not list tasks by id.\nUpgrade it to version 1.23 or later."
+                )
+
+    def fetch(self, unit: str) -> Export:
+        export = new_export()
+        try:
+            owner = self._api.get(f"/api/annotations/{unit}/", _Owner)
+            record = self._api.get(f"/api/tasks/{owner.task}/", msgspec.Raw, resolve_uri="false")
+        except Gone:
+            return export
+
+        def add(record: msgspec.Raw) -> None:
+            task = decode_task(record)
+            for annotation in task.annotations or ():
+                if str(annotation.id) == unit and task.project == self._connection.project:
+                    add_annotation(export, task, annotation)
+
+        export.add_each([(0, record)], add)
+        return replace(export, fields=self.fields())
+
+    def register(self, webhook_url: str) -> None:
+        webhook = {
+            "project": self._connection.project,
+            "url": webhook_url,
+            "headers": {SECRET_HEADER: self._connection.secret},
+        }
+        earlier = self._webhooks()
+        try:
+            self._api.call("POST", "/api/webhooks/", _Known, json=webhook)
+        except Forbidden:
+            raise InputError(
+                f"Label Studio refuses a webhook to {webhook_url}, as it does for private addresses.\n"
+                "Start it with SSRF_PROTECTION_ENABLED=false, give --public-url, or poll with --no-webhook."
+            ) from None
+        self._delete(earlier)
+
+    def unregister(self) -> None:
+        self._delete(self._webhooks())
+
+    def _webhooks(self) -> list[int]:
+        webhooks = self._api.get("/api/webhooks/", list[_Known], project=self._connection.project)
+        return [one.id for one in webhooks if one.url.endswith(self._connection.webhook_path)]
+
+    def _delete(self, webhooks: list[int]) -> None:
+        for webhook in webhooks:
+            self._api.call("DELETE", f"/api/webhooks/{webhook}/", msgspec.Raw)
+
+    def _project(self) -> Project:
+        return self._api.get(f"/api/projects/{self._connection.project}/", Project)
+
+    def _tasks_after(self, last: int) -> list[msgspec.Raw]:
+        """By id and not by page number, since a deletion meanwhile would shift every later page."""
+        after = {"filter": "filter:tasks:id", "operator": "greater", "type": "Number", "value": last}
+        query = {"filters": {"conjunction": "and", "items": [after]}, "ordering": ["tasks:id"]}
+        return self._api.get(
+            "/api/tasks/",
+            _Tasks,
+            project=self._connection.project,
+            fields="all",
+            resolve_uri="false",  # as in webhooks and exports
+            page_size=_PAGE_SIZE,
+            query=json.dumps(query),
+        ).tasks
+
+    def _authorization(self) -> str:
+        """A personal access token is a JWT, which only buys short-lived ones."""
+        token = self._connection.token
+        if token.count(".") != 2:
+            return f"Token {token}"
+        if time.monotonic() >= self._access_ends:
+            api = Api("Label Studio", self._connection.url)
+            self._access = api.call("POST", "/api/token/refresh/", _Access, json={"refresh": token}).access
+            self._access_ends = time.monotonic() + _ACCESS_SECONDS
+        return f"Bearer {self._access}"

@@ -1,0 +1,77 @@
+"""Calling a platform's REST API: retries, rate limits, and errors that never show a token."""
+
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any, TypeVar
+
+import msgspec
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
+
+from natvocab.errors import InputError, NatvocabError
+from natvocab.rpc.errors import Unavailable
+
+T = TypeVar("T")
+
+_TIMEOUT_SECONDS = (10, 120)
+_TRANSIENT = (408, 429, 500, 502, 503, 504)
+# Backing off for 7 seconds in all, or as Retry-After says. A POST is repeated only if it was never sent.
+_RETRY = Retry(
+    total=4, backoff_factor=0.5, status_forcelist=_TRANSIENT, raise_on_status=False, retry_after_max=120
+)
+
+
+class Gone(NatvocabError):
+    """The platform's API, and not a proxy in front of it, says that there is no such thing."""
+
+
+class Forbidden(InputError):
+    """The platform knows the token, but does not allow the call."""
+
+
+class Api:
+    """`authorization` gives the header's value."""
+
+    def __init__(self, platform: str, url: str, authorization: Callable[[], str] | None = None) -> None:
+        self._platform, self._url, self._authorization = platform, url, authorization
+        self._session = requests.Session()
+        self._session.mount(url, HTTPAdapter(max_retries=_RETRY))
+
+    def get(self, path: str, kind: type[T], **parameters: Any) -> T:
+        return self.call("GET", path, kind, params=parameters)
+
+    def call(self, method: str, path: str, kind: type[T], **arguments: Any) -> T:
+        where = f"{self._platform} at {self._url}"
+        try:
+            # A redirect could take the token elsewhere, or pass a login page off as an answer.
+            response = self._session.request(
+                method,
+                self._url + path,
+                auth=self._sign,
+                timeout=_TIMEOUT_SECONDS,
+                allow_redirects=False,
+                **arguments,
+            )
+        except requests.RequestException as error:
+            raise Unavailable(f"Cannot reach {where} ({type(error).__name__}).\nCheck its address.") from None
+        status, answered = response.status_code, f"{where} answered {response.status_code} to {method} {path}"
+        if status == HTTPStatus.UNAUTHORIZED:
+            raise InputError(f"{answered}: it refuses the token.\nRun `natvocab connect` with a new one.")
+        if status == HTTPStatus.FORBIDDEN:
+            raise Forbidden(f"{answered}.\nUse the token of someone who may manage the project.")
+        if status == HTTPStatus.NOT_FOUND and "json" in response.headers.get("Content-Type", ""):
+            raise Gone(f"{answered}.\nCheck the project's number.")
+        if status in _TRANSIENT:
+            raise Unavailable(f"{answered}, even when tried again.")
+        if status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise InputError(f"{answered}.\nGive the address of its front page, as it is after any redirect.")
+        try:
+            return msgspec.json.decode(response.content or b"null", type=kind, strict=False)
+        except (ValueError, RecursionError) as error:
+            raise Unavailable(f"{answered}, but not as its API does: {str(error)[:200]}.") from None
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if self._authorization:
+            request.headers["Authorization"] = self._authorization()
+        return request

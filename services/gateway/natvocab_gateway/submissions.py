@@ -1,0 +1,57 @@
+"""A platform's work as submissions: the marks that `build --skip-bad` reads from its export."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from natvocab.formats.platforms.table import marks_table
+from natvocab.formats.platforms.texts import chosen_fields
+from natvocab.formats.platforms.work import Export, is_personal
+from natvocab.formats.rules import breaches, content_rules
+from natvocab.rpc.client import Client
+from natvocab.rpc.submissions import OWN_SCHEMA
+from natvocab.v1.common_pb2 import Mark, Submission
+from natvocab_gateway.connections import Connection
+
+
+@dataclass
+class Converted:
+    submissions: list[Submission] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+
+
+def full_key(connection: Connection, key: str) -> str:
+    """A platform's ids are unique only on one server."""
+    return f"{connection.name}/{key}"
+
+
+def convert(export: Export, connection: Connection, client: Client) -> Converted:
+    """Names become pseudonyms, and the work of whoever was erased is left out."""
+    if not export.works:
+        return Converted([], +export.left_out)
+    marked = marks_table(export, chosen_fields(export.fields, connection.text_fields, connection.name))
+    marks = marked.marks.with_columns(annotator=marked.marks["annotator"].fill_null(connection.name))
+    converted = Converted([], marked.left_out)
+    broken = set(breaches(marks, content_rules())["index"])
+    identities = client.identify(marks["annotator"].unique())
+
+    submissions: dict[int, Submission] = {}
+    for index, (owner, row) in enumerate(zip(marked.works, marks.iter_rows(named=True), strict=True)):
+        image, name = row.pop("image"), row.pop("annotator")
+        if identities[name].erased:
+            converted.left_out["marks by people who were erased"] += 1
+        elif index in broken:
+            converted.left_out["marks with no image or too long a text"] += 1
+        else:
+            if owner not in submissions:
+                work = export.works[owner]
+                submissions[owner] = Submission(
+                    key=work.key and full_key(connection, work.key),
+                    version=work.version,
+                    image=image,
+                    annotator=identities[name].pseudonym if is_personal(name) else name,
+                )
+            own = {column: row.pop(column) for column in OWN_SCHEMA}
+            attributes = {column: value for column, value in row.items() if value}
+            submissions[owner].marks.append(Mark(**own, attributes=attributes))
+    converted.submissions += submissions.values()
+    return converted

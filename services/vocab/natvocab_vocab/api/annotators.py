@@ -1,0 +1,38 @@
+"""AnnotatorsService."""
+
+import grpc
+
+from natvocab.errors import InputError
+from natvocab.v1 import annotators_pb2 as pb
+from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceServicer
+from natvocab_vocab.state import State
+from natvocab_vocab.store import erasure, identities
+
+
+class Annotators(AnnotatorsServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def Identify(self, request: pb.IdentifyRequest, context: grpc.ServicerContext) -> pb.IdentifyResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            key = identities.key_of(connection, dataset)
+            erased = identities.erased_among(connection, dataset, request.names)
+        if key is None:
+            with self._state.writing(request.dataset) as (connection, dataset):
+                key = identities.made_key(connection, dataset)
+        return pb.IdentifyResponse(
+            identities=[
+                pb.Identity(pseudonym=identities.pseudonym(key, name), erased=name in erased)
+                for name in request.names
+            ]
+        )
+
+    def Erase(self, request: pb.EraseRequest, context: grpc.ServicerContext) -> pb.EraseResponse:
+        if not request.annotator:
+            raise InputError("The annotator is empty. Give a name, or a pseudonym from points.csv.")
+        with self._state.writing(request.dataset) as (connection, dataset):
+            response = erasure.erase(connection, dataset, request.annotator)
+        self._state.work.set()
+        if response.complete:
+            self._state.database.empty_log()
+        return response

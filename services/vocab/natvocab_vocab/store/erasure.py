@@ -1,0 +1,75 @@
+"""Taking one person's work out of a dataset, earlier versions included."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.v1 import annotators_pb2 as pb
+from natvocab_vocab.store import documents, identities, writes
+from natvocab_vocab.store.bulk import execute_among
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.schema import replaced_submissions, submissions, suggestions
+
+_HIGHEST = 2**63 - 1
+_SEARCHED_CHARACTERS = 64  # fewer than make `stored_name` cut a name short
+
+
+def erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.EraseResponse:
+    key = identities.made_key(connection, dataset)
+    names = {annotator, identities.pseudonym(key, annotator)}
+    identities.mark_erased(connection, dataset, key, names)
+
+    live = _versions_by(connection, dataset, submissions, names)
+    position = dataset.position
+    if live:
+        # A client may have used the highest version there is, which nothing could follow.
+        keys = pl.Series([row.key for row in live])
+        lowered = (
+            sa.update(submissions)
+            .filter_by(dataset=dataset.id, version=_HIGHEST)
+            .values(version=_HIGHEST - 1)
+        )
+        execute_among(connection, lowered, submissions.c.key, keys)
+        write = writes.superseding(keys.to_list(), [min(row.version, _HIGHEST - 1) for row in live])
+        position = writes.commit(connection, dataset, write).position
+    _drop_named_tombstones(connection, dataset, names)
+
+    # An image's result is read with the marks that it was computed from, so those must outlive it.
+    unneeded = dataset.reflected if dataset.served == dataset.epoch else -1
+    earlier = _versions_by(connection, dataset, replaced_submissions, names)
+    destroyed = [row for row in earlier if row.replaced <= unneeded]
+    images = pl.Series([row.image for row in destroyed], dtype=pl.String)
+    execute_among(
+        connection, sa.delete(suggestions).filter_by(dataset=dataset.id), suggestions.c.image, images
+    )
+    for row in destroyed:
+        place = {column.name: getattr(row, column.name) for column in replaced_submissions.primary_key}
+        connection.execute(sa.delete(replaced_submissions).filter_by(**place))
+    return pb.EraseResponse(
+        submissions=len(live),
+        versions=len(destroyed),
+        position=position,
+        complete=len(destroyed) == len(earlier),
+    )
+
+
+def _versions_by(
+    connection: sa.Connection, dataset: Dataset, table: sa.Table, names: Collection[str]
+) -> list[sa.Row[*tuple[Any, ...]]]:
+    """Erasure is too rare to be worth an index, so this searches the documents."""
+    starts = [f'"annotator":{documents.stored_name(name[:_SEARCHED_CHARACTERS])[:-1]}' for name in names]
+    mentions = sa.or_(*(table.c.document.contains(start, autoescape=True) for start in starts))
+    rows = connection.execute(sa.select(table).where(table.c.dataset == dataset.id, mentions))
+    return [row for row in rows if json.loads(row.document)["annotator"] in names]
+
+
+def _drop_named_tombstones(connection: sa.Connection, dataset: Dataset, names: Collection[str]) -> None:
+    """A key that is an image and an annotator holds the name. The marker now does its tombstone's job."""
+    ours = submissions.c.dataset == dataset.id
+    endings = tuple(f",{documents.stored_name(name)}" for name in names)
+    keys = connection.scalars(sa.select(submissions.c.key).where(ours, submissions.c.document.is_(None)))
+    named = pl.Series([key for key in keys if key.endswith(endings)], dtype=pl.String)
+    execute_among(connection, sa.delete(submissions).where(ours), submissions.c.key, named)

@@ -1,0 +1,24 @@
+import pytest
+
+from tests.gateway.harness import Gateway
+from tests.gateway.stand_ins import CvatStandIn, LabelStudioStandIn
+from tests.platforms.conftest import samples  # noqa: F401
+from tests.services.conftest import client, location, postgresql, rig, stateless  # noqa: F401
+
+
+@pytest.fixture
+def gateway(rig, tmp_path):  # noqa: F811
+    with Gateway(rig.server, tmp_path / "gateway") as gateway:
+        yield gateway
+
+
+@pytest.fixture
+def cvat():
+    with CvatStandIn() as server:
+        yield server
+
+
+@pytest.fixture
+def label_studio():
+    with LabelStudioStandIn() as server:
+        yield server

@@ -1,0 +1,109 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+import sqlalchemy as sa
+
+from benchmarks.exports import Click, write_export
+from natvocab.v1.annotations_pb2 import Deletion
+from natvocab.v1.common_pb2 import Settings
+from natvocab_vocab.store.schema import metadata
+from tests.gateway.harness import texts
+from tests.services.rig import said
+
+
+@contextmanager
+def working(rig):
+    done = threading.Event()
+
+    def work():
+        while not done.wait(0.02):
+            rig.settle()
+
+    worker = threading.Thread(target=work)
+    worker.start()
+    try:
+        yield
+    finally:
+        done.set()
+        worker.join()
+
+
+def every_table(rig):
+    with rig.database.reading() as connection:
+        return str([connection.execute(sa.select(table)).all() for table in metadata.tables.values()])
+
+
+def test_erasing_removes_every_version_and_the_vocabulary_follows(gateway, rig, client, tmp_path):
+    for submission in (
+        said("zelda", "walrus"),
+        said("zelda", "ocelot"),
+        said("zelda", "gazebo", image="two.jpg"),
+        said("zelda", "tuba", key="k", version=2**63 - 1),
+        said("Zelda", "dog"),
+    ):
+        client.submit([submission])
+        rig.settle()
+    client.delete([Deletion(image="two.jpg", annotator="zelda")])
+    assert "walrus" in every_table(rig)
+
+    with working(rig):
+        assert "Erased 2 submissions, 4 versions" in gateway.run("erase", "zelda")
+
+    assert rig.counts() == {"dog": 1}
+    assert client.snapshot().result().points["annotator"].to_list() == ["Zelda"]
+    left = every_table(rig) + str([file.read_bytes() for file in tmp_path.glob("natvocab.db*")])
+    assert [word for word in ("zelda", "walrus", "ocelot", "gazebo", "tuba") if word in left] == []
+
+
+def test_until_the_vocabulary_catches_up_erasure_is_unfinished_and_exports_still_work(gateway, rig, client):
+    client.submit([said("zelda", "walrus"), said("ann", "dog")])
+    rig.settle()
+    client.configure_dataset(settings=Settings(method="paper"))
+
+    assert "run this again" in gateway.run("erase", "zelda", "--timeout", 0.1, code=1)
+    assert len(client.snapshot().result().points) == 2
+    rig.settle()
+
+    assert "1 versions" in gateway.run("erase", "zelda")
+    assert "walrus" not in every_table(rig)
+
+
+@pytest.mark.parametrize("by_pseudonym", [False, True])
+def test_no_sync_webhook_or_submission_brings_an_erased_person_back(gateway, rig, client, cvat, by_pseudonym):
+    cvat.draw(1, ["walrus"], assignee="zelda")
+    cvat.draw(2, ["dog"], assignee="ann")
+    gateway.run("connect", "cvat", cvat.url, "--project", 7)
+    pseudonym = client.identify(["zelda"])["zelda"].pseudonym
+    with working(rig):
+        gateway.run("erase", pseudonym if by_pseudonym else "zelda")
+
+    cvat.draw(1, ["walrus", "ocelot"], assignee="zelda")
+    cvat.deliver("update:job", job={"id": 1})
+    gateway.run("sync")
+
+    assert client.submit([said("zelda", "tuba"), said(pseudonym, "tuba")]).counts == {"erased": 2}
+    assert texts(client) == ["dog"]
+    assert "no difference\n  left out marks by people who were erased: 2" in gateway.run("sync", "--check")
+
+
+def test_send_stores_a_platforms_names_under_pseudonyms_of_that_dataset(gateway, rig, client, tmp_path):
+    path = write_export("zooniverse", [Click(1, "a.jpg", 9, "dog", 5, 5)], tmp_path / "export")
+    other = rig.connect("other")
+    other.create_dataset()
+
+    gateway.run("send", path)
+    gateway.run("send", path, "--dataset", "other")
+
+    assert "1 unchanged" in gateway.run("send", path)
+    assert "user-9" not in every_table(rig)
+    assert len({one.annotator for each in (client, other) for one in each.submissions()}) == 2
+
+
+def test_a_key_prefix_lists_only_keys_and_not_images_that_start_alike(client):
+    client.submit(
+        [said("ann", "dog", key=key, image=key + "!") for key in ("a/1", "a/2", "ab/1")]
+        + [said("ann", "cat", image="a/3")]
+    )
+
+    assert [one.key for one in client.submissions(key_prefix="a/")] == ["a/1", "a/2"]
