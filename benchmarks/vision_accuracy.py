@@ -34,8 +34,8 @@ def grocery(folder: Path, embedder: Embedder, options: argparse.Namespace) -> No
     ontology = pl.DataFrame({"entity": list(kinds), "name": list(kinds), "parent": list(kinds.values())})
     is_test = split == "test"
 
-    def suggestions(is_used: np.ndarray) -> pl.DataFrame:
-        marks = marks_of(photos, np.where(is_test, parent, child).tolist()).filter(is_used)
+    def suggestions(is_used: np.ndarray, called: np.ndarray = parent) -> pl.DataFrame:
+        marks = marks_of(photos, np.where(is_test, called, child).tolist()).filter(is_used)
         table = refine(natvocab.build(marks, ontology=ontology, method=options.method), embedder).table
         return table.with_columns(truth=pl.col("id").str.split("/").list.get(2))
 
@@ -49,9 +49,12 @@ def grocery(folder: Path, embedder: Embedder, options: argparse.Namespace) -> No
             precision=is_right.filter("accepted").mean(),
         )
     )
+    parents, place = np.unique(parent, return_inverse=True)
+    miscalled = suggestions(np.ones(len(photos), bool), np.roll(parents, 1)[place])
+    print(f"Declined when the photo is typed with another parent: {1 - miscalled['accepted'].mean():.3f}")
     untaught = []
     for turn in range(3):
-        missing = [str(np.unique(child[parent == name])[turn]) for name in np.unique(parent)]
+        missing = [str(np.unique(child[parent == name])[turn]) for name in parents]
         untaught.append(
             suggestions(is_test | ~np.isin(child, missing)).filter(pl.col("truth").is_in(missing))
         )

@@ -113,6 +113,8 @@ def test_weights_load_from_a_folder_and_share_the_cache_of_their_hub_name(open_e
 def test_a_wrong_model_device_or_cache_earns_a_message(open_embedder, photo, tmp_path):
     with pytest.raises(InputError, match=r"no config\.json"):
         open_embedder(model=str(tmp_path))
+    with pytest.raises(InputError, match="not a folder"):
+        open_embedder(model=str(tmp_path / "absent"))
     with open_embedder(device="cuda:99") as embedder, pytest.raises(InputError, match="cannot be used here"):
         embedder.embed(at(photo))
     next((tmp_path / "cache").glob("*.sqlite")).write_bytes(b"not a database" * 100)

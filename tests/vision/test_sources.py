@@ -148,6 +148,10 @@ def test_objects_are_read_from_the_allowed_prefix_of_a_bucket(s3):
     allowed = ImageSources(["s3://shop/photos"])
 
     assert allowed.read("s3://shop/photos/a #1?.jpg") == b"photos/a #1?.jpg"
-    for uri, cause in (("s3://shop/private/a.jpg", "outside"), ("s3://shop/photos/gone.jpg", "404")):
+    for uri, cause in (
+        ("s3://shop/private/a.jpg", "outside"),
+        ("s3://shop/photos#2/a.jpg", "outside"),
+        ("s3://shop/photos/gone.jpg", "404"),
+    ):
         with pytest.raises(UnusableImage, match=cause):
             allowed.read(uri)

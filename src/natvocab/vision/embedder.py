@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _RECIPE_VERSION = 1  # raise this when the same weights and pixels would give other features
 _REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
-_WORTH_COMPILING = 200_000  # patches
+_UNDER_WAY, _WORTH_COMPILING = 10_000, 200_000  # patches that the cache lacked, and patches still to come
 
 
 class _Job(NamedTuple):
@@ -127,6 +127,9 @@ class Embedder:
                 keys = [(first + at, prepared.content, regions[at]) for at in places]
                 with self._one_at_a_time:
                     batches = batches or self._batches(vectors)
+                    is_long_run = self.computed >= _UNDER_WAY and len(distinct) - first >= _WORTH_COMPILING
+                    if is_long_run and self.network.can_compile:
+                        self.network.compile()
                     batches.add(keys, stack)
             self._on_progress(first + len(regions), len(distinct))
         if batches:
@@ -142,8 +145,6 @@ class Embedder:
             vectors[[row for row, _, _ in keys]] = features
             self._cache.store([key[1:] for key in keys], features)
 
-        if len(vectors) >= _WORTH_COMPILING and self.network.can_compile:
-            self.network.compile()
         return Batches(self.network, keep)
 
     def _prepared(self, jobs: Iterable[_Job], contents: dict[str, bytes]) -> Iterator[_Prepared]:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from importlib.util import find_spec
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch.nn import functional
 
+from natvocab.errors import InputError
 from natvocab.vision.colours import colour_histograms
 from natvocab.vision.defaults import INPUT_SIZE
 from natvocab.vision.loading import choose_device, fastest_dtype, load_model
@@ -33,8 +35,15 @@ class Network:
         )
         self._describe: Callable[[torch.Tensor], torch.Tensor] = self._features
         self._is_compiled = False
+        try:
+            self.start([np.zeros((1, INPUT_SIZE, INPUT_SIZE, 3), np.uint8)])()
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(
+                f"The model {weights.name} cannot describe patches of {INPUT_SIZE} pixels: {error}\n"
+                "Use one of the DINOv2, ViT, ResNet or ConvNeXt families."
+            ) from error
 
-    @property
+    @cached_property
     def can_compile(self) -> bool:
         """Compiled GPU kernels need Triton and a C compiler."""
         return self._on_gpu and bool(find_spec("triton") and (shutil.which("gcc") or shutil.which("clang")))

@@ -147,6 +147,9 @@ def _remote(url: str) -> _Remote | None:
         return None
     segments = tuple(filter(None, re.split(r"[/\\]", unquote(parts.path))))
     climbs = any(segment.split(";")[0] == ".." for segment in segments)
+    if parts.scheme == "s3":  # a key is literal: ?, # and % are characters like any other
+        segments = tuple(url.rstrip("/").split("/")[3:])
+        climbs |= ".." in segments
     if not parts.hostname or climbs or re.search(r"[@\\]", parts.netloc) or not url.isprintable():
         return None
     return _Remote(parts.scheme, parts.hostname, port, segments)

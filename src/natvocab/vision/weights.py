@@ -11,6 +11,7 @@ from natvocab.errors import InputError
 
 # Pickled checkpoints can run code, so only safetensors are fetched or loaded.
 _FILES = ("*.json", "model*.safetensors", "vocab.txt", "*.model")
+_DEFINING = ("config.json", "preprocessor_config.json", "model*.safetensors")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Weights:
     def digest(self) -> str:
         """The same for the same weights and configuration, wherever they are."""
         whole = hashlib.sha256()
-        for path in (self.folder / "config.json", *sorted(self.folder.glob("model*.safetensors"))):
+        for path in sorted(path for name in _DEFINING for path in self.folder.glob(name)):
             with path.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
         return whole.hexdigest()[:16]
@@ -60,7 +61,7 @@ def _from_hub(name: str) -> Path:
     for local_only in (True, False):
         try:
             folder = Path(snapshot_download(name, allow_patterns=list(_FILES), local_files_only=local_only))
-        except (OSError, ValueError) as error:
+        except Exception as error:  # the hub raises its own errors, and those of its HTTP client
             cause = type(error).__name__
             continue
         if _is_whole(folder) or not local_only:

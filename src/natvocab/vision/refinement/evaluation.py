@@ -26,10 +26,10 @@ class Evaluation:
 
 
 def evaluate_refinement(points: Points, hierarchy: Hierarchy, method: Method, precision: float) -> Evaluation:
-    """Each fifth of the images is predicted from the others. The baseline is their commonest child."""
+    """Each fifth of the images is predicted from the others."""
     eligible = _eligible(points.entity, hierarchy)
     tested = np.isin(points.entity, list(eligible))
-    images = np.unique(points.image[tested])
+    images, firsts = np.unique(points.image[tested], return_index=True)
     if len(images) < 2:
         raise InputError(
             f"There is nothing to evaluate on: that takes a class with {_LEAST_POINTS} points, and "
@@ -37,10 +37,12 @@ def evaluate_refinement(points: Points, hierarchy: Hierarchy, method: Method, pr
             "Add annotations, or leave --evaluate out."
         )
     fold_of_image = np.full(points.image.max() + 1, -1)
-    fold_of_image[np.random.default_rng(0).permutation(images)] = np.arange(len(images)) % _FOLDS
+    by_kind = np.lexsort((np.random.default_rng(0).random(len(images)), points.entity[tested][firsts]))
+    fold_of_image[images[by_kind]] = np.arange(len(images)) % _FOLDS
     fold = fold_of_image[points.image]
     folds = range(min(_FOLDS, len(images)))
     trials = pl.concat(_try(points, tested, fold == held, hierarchy, method, precision) for held in folds)
+    trials = _with_baseline(trials)
 
     accepted = trials.filter("accepted")
     summary = {
@@ -82,25 +84,14 @@ def _try(
     refiner = Refiner(points.at(~held), hierarchy, method)
     found = refiner.suggest(asked._replace(entity=parent), precision=precision, descend=False)
 
-    known = points.entity[tested & ~held]
-    commonest = (
-        pl.DataFrame({"parent": _parents(known, hierarchy), "child": known})
-        .group_by("parent", "child")
-        .len()
-        .with_columns(baseline_confidence=pl.col("len") / pl.sum("len").over("parent"))
-        .sort("len", "child", descending=[True, False])
-        .unique("parent", keep="first")
-    )
-    return (
-        found.with_columns(parent=parent, truth=asked.entity)
-        .join(commonest, on="parent", how="left")
-        .select(
-            "confidence",
-            "accepted",
-            pl.col("baseline_confidence").fill_null(0),
-            correct=pl.col("suggested") == pl.col("truth"),
-            baseline_correct=pl.col("child").eq_missing(pl.col("truth")),
-        )
+    return found.with_columns(parent=parent, truth=asked.entity, correct=found["suggested"] == asked.entity)
+
+
+def _with_baseline(trials: pl.DataFrame) -> pl.DataFrame:
+    """Counted on all points: the commonest child in the training folds is the rarest in the tested one."""
+    commonest = pl.col("truth") == pl.col("truth").mode().min().over("parent")
+    return trials.with_columns(baseline_correct=commonest).with_columns(
+        baseline_confidence=pl.mean("baseline_correct").over("parent")
     )
 
 

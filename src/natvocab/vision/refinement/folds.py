@@ -13,18 +13,20 @@ from natvocab.vision.points import rows_by_value
 
 _FOLDS = 5
 _LOOK_ALIKE_GROUPS = (5, 3)  # a kind's images are split into so many groups, each a fold
-SPLITS = 1 + len(_LOOK_ALIKE_GROUPS)
+# The first two splits are at random, and the others by look.
+MILD_SPLITS, HARSH_SPLITS = (0, 1), (1, 2, 3)
 
 
 def image_folds(looks: Vectors, kind: Ints, image: Ints) -> Longs:
-    """Each example's fold in each of SPLITS. An image's examples go with its first."""
+    """Each example's fold in each split. An image's examples go with its first."""
     _, firsts, image_of = np.unique(image, return_index=True, return_inverse=True)
-    folds = np.zeros((SPLITS, len(firsts)), np.int64)
+    folds = np.zeros((len(MILD_SPLITS) + len(_LOOK_ALIKE_GROUPS), len(firsts)), np.int64)
     shuffler = np.random.default_rng(0)
     for turn, rows in enumerate(rows_by_value(kind[firsts]).values()):
-        folds[0, rows] = (shuffler.permutation(len(rows)) + turn) % _FOLDS
+        for split in MILD_SPLITS:
+            folds[split, rows] = (shuffler.permutation(len(rows)) + turn) % _FOLDS
         tree = ward(looks[firsts[rows]]) if len(rows) > 1 else None
-        for split, count in enumerate(_LOOK_ALIKE_GROUPS, start=1):
+        for split, count in enumerate(_LOOK_ALIKE_GROUPS, start=len(MILD_SPLITS)):
             groups = 0 if tree is None else fcluster(tree, count, "maxclust") - 1
             folds[split, rows] = shuffler.permutation(count)[groups]
     return folds[:, image_of]

@@ -1,5 +1,6 @@
 """The natural hierarchy as refinement sees it: parents, their kinds, and the points that show each kind."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from natvocab.kernels import Floats, Ints, Longs
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
-from natvocab.vision.points import rows_by_value
+from natvocab.vision.points import Points, rows_by_value
 from natvocab.vocabulary.forest import restricted_to
 
 Hierarchy = dict[int, int]  # each annotated entity that has an annotated ancestor, and the nearest of those
@@ -28,6 +29,13 @@ class Trials(NamedTuple):
     confidence: Floats
     correct: NDArray[np.bool_]
     repeats: int
+
+
+class Judge(NamedTuple):
+    """`step` takes a parent and points of it. `trials` say how far to trust its confidence."""
+
+    step: Callable[[int, Points], Step]
+    trials: Trials
 
 
 def natural_hierarchy(entity: Ints, ontology: Ontology) -> Hierarchy:

@@ -4,7 +4,7 @@ import numpy as np
 
 from natvocab.kernels import Ints
 from natvocab.vision.points import Points, rows_by_value
-from natvocab.vision.refinement.kinds import Hierarchy, Step, Trials, examples_of_kinds
+from natvocab.vision.refinement.kinds import Hierarchy, Judge, Step, Trials, examples_of_kinds
 
 _CHUNK = 512
 _TRIALS_A_PARENT = 2_000
@@ -20,8 +20,12 @@ class NearestNeighbours:
         examples = examples_of_kinds(points.entity, hierarchy, descendants=False)
         self._examples = {parent: points.at(rows) for parent, (rows, _) in examples.items()}
         self.parents = set(examples)
+        self._judge = Judge(self._step, self._trials())
 
-    def step(self, parent: int, points: Points) -> Step:
+    def judge_for(self, points: Points) -> Judge:
+        return self._judge
+
+    def _step(self, parent: int, points: Points) -> Step:
         examples = self._examples[parent]
         kinds, distances = _distances_to_kinds(points, examples)
         nearest, second = np.sort(np.c_[distances, np.full(len(distances), np.inf)], axis=1)[:, :2].T
@@ -29,13 +33,13 @@ class NearestNeighbours:
         inverse_ratio = np.divide(nearest, second, out=np.ones(len(nearest)), where=has_rival)
         return Step(kinds[distances.argmin(axis=1)], 1 - inverse_ratio, np.isfinite(nearest))
 
-    def trials(self) -> Trials:
+    def _trials(self) -> Trials:
         confidence, correct = [np.empty(0)], [np.empty(0, bool)]
         for parent, examples in self._examples.items():
             tried = examples.at(
                 np.arange(0, len(examples.entity), 1 + len(examples.entity) // _TRIALS_A_PARENT)
             )
-            step = self.step(parent, tried)
+            step = self._step(parent, tried)
             confidence.append(step.confidence)
             correct.append(step.kind == tried.entity)
         return Trials(np.concatenate(confidence), np.concatenate(correct), repeats=1)

@@ -24,7 +24,8 @@ class Opinion(NamedTuple):
     signs: Vectors
 
 
-LEAD, SCORE, CLOSENESS, RESEMBLANCE = range(4)
+SIGNS = 4
+LEAD, SCORE, CLOSENESS, RESEMBLANCE = range(SIGNS)
 
 
 class Ridge:
@@ -53,7 +54,7 @@ class Ridge:
         scores = inputs @ self._coefficients + self._shares
         kind = self._kinds[scores.argmax(axis=1)]
         second, best = np.sort(scores, axis=1)[:, -2:].T
-        signs = np.empty((len(kind), 4), np.float32)
+        signs = np.empty((len(kind), SIGNS), np.float32)
         signs[:, LEAD], signs[:, SCORE] = best - second, best
         for value, rows in rows_by_value(kind).items():
             centred, plain = self._examples[value]
