@@ -133,17 +133,12 @@ def fit(sets: list[Pairs], held_out: int | None = None) -> dict[str, float]:
     return with_ties(dict(zip(FITTED, model.coef_[0].round(2).tolist(), strict=True))) | PRIORS
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--write", action="store_true")
-    arguments = parser.parse_args()
-
-    tables = {name: read_set(arguments.folder, name) for name in SETS}
+def report(folder: Path, *, write: bool = False) -> None:
+    tables = {name: read_set(folder, name) for name in SETS}
     tables["mixed (simulated)"] = half_as_clicks(tables["boxes"])
     sets = {name: GoldSet.from_table(table) for name, table in tables.items()}
     pairs = [labelled_pairs(data) for data in sets.values()]
-    if arguments.write:
+    if write:
         WEIGHTS_FILE.write_text(json.dumps(fit(pairs), indent=2) + "\n", encoding="utf-8")
     folds = [weights_from(fit(pairs, held_out=fold)) for fold in range(FOLDS)]
 
@@ -152,6 +147,15 @@ def main() -> None:
         held_out = np.choose(data.image % FOLDS, [data.objects(Settings(), weights) for weights in folds])
         paper, shipped = data.objects(Settings(method="paper")), data.objects(Settings(), fitted_weights())
         print(f"{name:18} {data.f1(paper):6.3f} {data.f1(held_out):16.3f} {data.f1(shipped):8.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+
+    report(arguments.folder, write=arguments.write)
 
 
 if __name__ == "__main__":

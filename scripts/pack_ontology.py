@@ -41,8 +41,9 @@ VISIBLE_KINDS = {
     27: 1.2,
 }
 PERSON, PLACE = 18, 15
-SENSE_ORDER = 0.6  # how far WordNet's order of senses tilts the labelled shares
+SENSE_ORDER = 0.6  # how far WordNet's order of senses tilts the labelled shares of less common words
 UNLISTED_SENSE_SHARE = 0.005
+BRAND_COST = 7.0  # so low that none is taken for a slip: nike is no bike
 EVERYDAY_COST = {"1": 6.0, "2": 7.7, "3": 9.4}
 
 
@@ -75,6 +76,11 @@ class Packer:
             for row in curated("everyday_words")
             for word in row["words"].split("|")
         }
+        brands = {word_key(word) for row in curated("brands") for word in row["words"].split("|")}
+        self.brands = (
+            brands - {word for word, shares in self.shares.items() if shares} - set(self.added_words)
+        )
+        self.shares.update({brand: {} for brand in self.brands})
         self.depictable = self.find_depictable()
         frequencies = importlib.resources.files("symspellpy") / "frequency_dictionary_en_82_765.txt"
         counts = {
@@ -136,10 +142,9 @@ class Packer:
         senses = self.depictable_senses(word)
         if word in self.shares:
             weights = {e: share / sum(self.shares[word].values()) for e, share in self.shares[word].items()}
+            tilt = 0 if self.tiers.get(word) == "1" else SENSE_ORDER
             in_order = sorted(weights, key=lambda entity: [*senses, entity].index(entity))
-            weights = {
-                entity: weights[entity] / (1 + rank) ** SENSE_ORDER for rank, entity in enumerate(in_order)
-            }
+            weights = {entity: weights[entity] / (1 + rank) ** tilt for rank, entity in enumerate(in_order)}
             # One sense of each other kind stays within reach of strong context.
             for entity in senses if weights else []:
                 kinds = {self.synsets[listed].kind for listed in weights}
@@ -166,6 +171,8 @@ class Packer:
 
     def cost(self, word: str) -> float:
         """Minus the log of how often the word is typed: by what it names, and a little by its frequency."""
+        if word in self.brands:
+            return BRAND_COST
         singular = self.singular(word)
         if (
             word not in self.tiers

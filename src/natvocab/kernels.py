@@ -36,7 +36,10 @@ def inner_kernel(function: Callable[P, T]) -> Callable[P, T]:
 
     Counting those of a tuple of arrays on every call costs several times the work of an inner loop.
     """
-    return cast(Callable[P, T], numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    return cast(
+        Callable[P, T],
+        numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function),
+    )
 
 
 def in_slices(work: Callable[[int, int], T], count: int, *, smallest: int) -> list[T]:

@@ -1,5 +1,7 @@
 """The closed classes of English words that shape a typed name, as `word_key` spells them."""
 
+import re
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(word.strip() for word in text.split(","))
@@ -13,14 +15,18 @@ NON_ANSWERS = _words(
     cant identify, cannot identify, not visible, hard to tell, hard to say, too blurry, too dark, too small,
     blurry, nothing, nothing here, none, no, nope, nil, n a, na, not applicable, no answer, no object,
     no image, no name, skip, skipped, other, something, whatever, who knows, what, what is this, yes, ok,
-    test, x, xx, xxx, tbd"""
+    test, x, xx, xxx, tbd,
+    and, or, the, this, that, it, of"""
 )
+
+# A longer answer that says this, and names no everyday thing, is no answer either.
+SHRUG = re.compile(r"\b(?:dont know|do not know|no idea|no clue|not sure|can ?n?o?t (?:tell|see|identify))\b")
 
 # Words that say how sure the annotator is, or how many there are, before the name itself.
 OPENERS = _words(
     """a, an, the, this, that, these, those, some, maybe, perhaps, possibly, probably, likely, i, think,
     guess, believe, it, its, is, are, there, looks, look, seems, appears, like, might, could, may, be, to,
-    either, not, sure, but, one, two, three, four, five, six, several, many, few, my, his, her, their,
+    either, sure, but, one, two, three, four, five, six, several, many, few, my, his, her, their,
     another"""
 )
 

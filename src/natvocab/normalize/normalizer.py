@@ -86,7 +86,7 @@ def _language(phrase: str, lexicon: Lexicon) -> Language:
     if not phrase.isascii():
         return Language.FOREIGN if any(c.isalpha() and not c.isascii() for c in phrase) else Language.UNSURE
     roles = [lexicon.roles(word) & (Role.ENGLISH | Role.FOREIGN) for word in phrase.split()]
-    if roles.count(Role.FOREIGN) > roles.count(Role.ENGLISH):
+    if roles.count(Role.FOREIGN) > roles.count(Role.ENGLISH) and not (" " in phrase and lexicon.noun(phrase)):
         return Language.FOREIGN
     if Role.ENGLISH in roles:
         return Language.ENGLISH

@@ -8,6 +8,7 @@ from natvocab.ontology.graph import is_a
 from natvocab.ontology.lexicon import Entry, Role
 
 _UNFAMILIAR = 120
+_FAMILIAR_TERM = 100
 
 
 class Parse(NamedTuple):
@@ -40,19 +41,30 @@ class HeadFinder:
 
     def parse(self, words: list[str]) -> list[Parse]:
         """A phrase's readings, best first. The whole comes before its head: a sea lion is no lion."""
+        if not words:
+            return []
         if len(words) > 1 and words[0] in grammar.OPENERS:
             whole = self.thing(" ".join(words))
             if not whole or (" " not in whole.word and not whole.roles & Role.EVERYDAY) or words[0] == "a":
                 return self.parse(words[1:])
         if whole := self.thing(" ".join(words)):
             return self._literal_or_idiom(words, Parse(whole, [], is_whole=True))
-        for place in range(1, len(words) - 1):
+        if words[0] == "not" and words[1:2] != ["sure"]:
+            return []
+        if len(words) > 1 and self._is_a_term(" ".join(words)):
+            return []
+        for place in range(1, len(words)):
             if self._starts_a_clause(words, place) and not self.thing(" ".join(words[place - 1 :])):
                 before, after = words[:place], words[place + 1 :]
                 if words[place] == "of":
                     return self._parse_of(before, after)
                 return penalised(self.parse(before) or self.parse(after), 0)
         return self._rightmost_thing(words)
+
+    def _is_a_term(self, phrase: str) -> bool:
+        """Whether the lexicon lists this as a brand or a trade word, which its head would misread."""
+        entry = self._lexicon.noun(phrase)
+        return entry is not None and not entry.penalties and " " in entry.word and entry.cost < _FAMILIAR_TERM
 
     def _starts_a_clause(self, words: list[str], place: int) -> bool:
         word, previous = words[place], words[place - 1]
@@ -94,7 +106,12 @@ class HeadFinder:
         unknown_last = False
         for stop in range(len(words), 0, -1):
             last = words[stop - 1]
-            is_note = stop > 1 and (last in grammar.AFTERTHOUGHTS or self._is_action(last, words[stop - 2]))
+            is_note = stop > 1 and (
+                last in grammar.AFTERTHOUGHTS
+                or last.isdigit()
+                or len(last) == 1
+                or self._is_action(last, words[stop - 2])
+            )
             for start in range(max(stop - 4, 0), stop - is_note):
                 head = self.thing(" ".join(words[start:stop]))
                 # Only a familiar word is taken for the head when more words follow it.

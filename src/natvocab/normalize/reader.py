@@ -56,7 +56,7 @@ class Reader:
         phrase = items[0]
         whole = self._finder.thing(phrase)
         is_custom = whole and whole.roles & Role.CUSTOM
-        if (phrase in grammar.NON_ANSWERS and not is_custom) or not (whole or any(map(str.isalpha, phrase))):
+        if (phrase in grammar.NON_ANSWERS and not is_custom) or not (whole or phrase.strip("0123456789 ")):
             return Reading(phrase, Match.NO_ANSWER)
         if whole and " " not in phrase and whole.roles & (Role.LABELLED | Role.EVERYDAY):
             match = Match.CUSTOM if is_custom else Match.WHOLE
@@ -157,7 +157,7 @@ class Reader:
             for cut in range(3, min(len(word) - 2, 15)):
                 left, right = word[:cut], self._finder.thing(word[cut:])
                 # Short words hide in too many others: an endcap is no cap.
-                is_common = cut > 3 and self._lexicon.roles(left) & Role.LABELLED
+                is_common = cut > 3 and not self._is_rare(left)
                 if right and (
                     is_common or self._lexicon.roles(left) & Role.EVERYDAY or left in grammar.DESCRIPTIVE
                 ):
@@ -169,6 +169,13 @@ class Reader:
         best = options[0]
         kept = self._senses(*_sense_key(best.parse)) if len(options) == 1 else self._blend(options)
         head, respelled = best.parse.head, " ".join(best.spelling.words)
+        is_vague = (
+            head is None
+            or head.word in ("name", "thing", "object")
+            or not head.roles & (Role.EVERYDAY | Role.CUSTOM)
+        )
+        if is_vague and grammar.SHRUG.search(phrase):
+            return Reading(phrase, Match.NO_ANSWER)
         if head is None:
             if respelled in grammar.NON_ANSWERS or (
                 not self._is_english(phrase) and all(map(is_keyboard_mash, phrase.split()))

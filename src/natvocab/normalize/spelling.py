@@ -142,8 +142,9 @@ def _search(
         length = len(typed) + (gap if step % _LENGTHS % 2 else -gap)
         if not 0 < length <= LONGEST_WORD:
             continue
+        most_edits = min(_MOST_EDITS_TO_RARE, 25 + 8 * len(typed)) if is_rare else _MOST_EDITS
         for word in range(groups[2 * length + is_rare], groups[2 * length + is_rare + 1]):
-            limit = min(budget - costs[word], _MOST_EDITS_TO_RARE if is_rare else _MOST_EDITS)
+            limit = min(budget - costs[word], most_edits)
             if limit < CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0):
                 break
             new_letters = max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))

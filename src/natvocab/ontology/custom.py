@@ -159,5 +159,8 @@ def _words(base: Ontology, senses: dict[str, list[int]]) -> pl.DataFrame:
         schema=WORD_SCHEMA,
         orient="row",
     )
+    # A translation that is listed as foreign stays so, and still marks its submission's language.
     layered = pl.concat([with_joined_forms(custom), base.words])
+    foreign = (pl.col("roles") & Role.FOREIGN).max().over("word")
+    layered = layered.with_columns(roles=pl.col("roles") | foreign)
     return layered.unique("word", keep="first", maintain_order=True).rechunk()

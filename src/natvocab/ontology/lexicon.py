@@ -115,8 +115,9 @@ class Lexicon:
     def noun(self, phrase: str) -> Entry | None:
         """The entry for a `word_key`, in either number and with any spacing."""
         entry = self._either_number(phrase)
-        if entry is None and " " in phrase:
-            return self._either_number(phrase.replace(" ", ""))
+        if " " in phrase and (entry is None or (self._has_custom_words and not entry.roles & Role.CUSTOM)):
+            joined = self._either_number(phrase.replace(" ", ""))
+            return joined if entry is None or (joined and joined.roles & Role.CUSTOM) else entry
         return entry
 
     def _either_number(self, phrase: str) -> Entry | None:

@@ -62,7 +62,7 @@ def _means(values: Floats, by_object: Longs, starts: Longs) -> Floats:
 
 @kernel
 def _list_names(name: Ints, by_object: Longs, starts: Longs, letters: Bytes, letter_starts: Longs) -> Bytes:
-    """All the lists as one text, since joining strings group by group costs more than the rest of the table."""
+    """All the lists as one text, since joining strings group by group is many times slower."""
     room = len(starts)
     for row in name:
         room += letter_starts[row + 1] - letter_starts[row] + 4 if row != NO_NAME else 0

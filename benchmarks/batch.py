@@ -1,0 +1,90 @@
+"""Time whole `natvocab build` processes against the baseline script, in one run.
+
+Usage: python -m benchmarks.batch DATA_FOLDER [--work FOLDER] [--quick]
+
+The corpus generator and the baseline are looked for beside the data folder. `--work` keeps the generated
+corpora between runs, and `--quick` leaves out the first run and the tenfold corpus.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+NATVOCAB = Path(sys.executable).with_name("natvocab")
+
+
+def measure(*command: object, runs: int, **environment: str) -> tuple[float, float]:
+    """The median seconds and the peak memory in GB."""
+    seconds, memory = [], 0.0
+    for _ in range(runs):
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | environment
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds.append(time.perf_counter() - start)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"{command} failed")
+        memory = max(memory, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6))
+    return statistics.median(seconds), memory
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--work", type=Path)
+    parser.add_argument("--quick", action="store_true")
+    arguments = parser.parse_args()
+    beside = arguments.folder.parent
+
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+
+        def corpus(file: str, images: int, seed: int) -> Path:
+            path = (arguments.work or scratch) / file
+            if not path.exists():
+                subprocess.run(
+                    [sys.executable, beside / "make-corpus", path, str(images), str(seed)], check=True
+                )
+            return path
+
+        def build(source: Path, *options: object, runs: int = 5, **environment: str) -> tuple[float, float]:
+            return measure(
+                NATVOCAB, "build", source, "--out", scratch / "out", *options, runs=runs, **environment
+            )
+
+        def show(title: str, measured: tuple[float, float], note: str = "") -> None:
+            print(f"{title:34} {measured[0]:7.2f} s {measured[1]:6.2f} GB  {note}", flush=True)
+
+        paper_sized, small = corpus("corpus.csv", 15_100, 0), scratch / "small.csv"
+        with paper_sized.open(encoding="utf-8") as lines:
+            small.write_text("".join(islice(lines, 101)), encoding="utf-8")
+        build(small, "--size", 5, runs=1)
+
+        pipeline = beside / "baseline" / "pipeline.py"
+        plain = measure(sys.executable, "-B", pipeline, "dbscan", paper_sized, scratch / "plain.csv", runs=1)
+        show("baseline, paper-sized corpus", plain)
+        ours = build(paper_sized, "--size", 80)
+        show("build, paper-sized corpus", ours, f"{plain[0] / ours[0]:.1f} times the baseline's speed")
+        show("build --method paper", build(paper_sized, "--size", 80, "--method", "paper", runs=3))
+        show("build, ManyNames", build(arguments.folder / "manynames.csv.gz", "--size", 80, runs=3))
+        show("build, 100 rows", build(small))
+        show("--help", measure(NATVOCAB, "--help", runs=5))
+        if not arguments.quick:
+            large = build(corpus("corpus10.csv", 151_000, 1), "--size", 80, runs=3)
+            show("build, ten times the images", large, f"{large[0] / ours[0]:.1f} times as long")
+            show(
+                "first run ever, 100 rows",
+                build(small, "--size", 5, runs=1, NUMBA_CACHE_DIR=str(scratch / "jit")),
+            )
+
+
+if __name__ == "__main__":
+    main()

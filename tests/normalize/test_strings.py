@@ -1,0 +1,176 @@
+import importlib.util
+import random
+import sys
+
+import pytest
+
+from natvocab import InputError
+from natvocab.normalize import Match, normalize, tagger
+from natvocab.ontology import builtin_ontology
+from natvocab.settings import Settings
+from tests.clicks import answers, name_of, objects
+
+needs_spacy = pytest.mark.skipif(not importlib.util.find_spec("en_core_web_sm"), reason="needs spaCy's model")
+
+
+def read(*texts, **settings):
+    return normalize(texts, builtin_ontology(), Settings(**settings))
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("doog", "dog"),
+        ("skiier", "skier"),
+        ("kyeboard", "keyboard"),
+        ("girrafes", "giraffe"),
+        ("elefant", "elephant"),
+        ("umbrela", "umbrella"),
+        ("bisycle", "bicycle"),
+        ("toiled paper", "toilet paper"),
+        ("wodden chiar", "chair"),
+        ("fire extinguser", "fire extinguisher"),
+    ],
+)
+def test_slips_of_hand_and_ear_are_corrected(typed, name):
+    assert name_of(typed) == name
+
+
+@pytest.mark.parametrize(
+    ("clean", "variants"),
+    [
+        (
+            "dog",
+            [
+                "DOG",
+                " Dog ",
+                "dogs",
+                "dog.",
+                "d\u200bog",
+                "\uff44\uff4f\uff47",
+                "dog?",
+                "dog2",
+                "dog 2",
+                "a dog",
+            ],
+        ),
+        ("fire truck", ["firetruck", "fire-truck", "fire_truck", "Fire  Trucks"]),
+        ("bookshelf", ["book shelf", "bookshelves", "book shelves"]),
+        ("child", ["children"]),
+        ("tire", ["tyre", "grey tyres"]),
+        ("airplane", ["aeroplane", "air plane"]),
+        ("facade", ["façade"]),
+        ("pizza box", ["pizzabox"]),
+    ],
+)
+def test_case_number_spacing_and_british_forms_change_no_meaning(clean, variants):
+    (meaning,) = set(answers(objects([clean], *([text] for text in variants))))
+
+    assert meaning is not None
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("sea lion", "sea lion"),
+        ("baby sea lion", "sea lion"),
+        ("sliced cheese", "cheese"),
+        ("blue bottle", "bottle"),
+        ("black and white dog", "dog"),
+        ("man feeding giraffe", "man"),
+        ("woman in a red dress", "woman"),
+        ("giraffe head", "head"),
+        ("car occluded", "car"),
+        ("maybe a fox", "fox"),
+        ("not sure, looks like a goat", "goat"),
+        ("cup or mug", "cup"),
+        ("part of a chair", "chair"),
+        ("slice of pizza", "pizza"),
+        ("head of lettuce", "lettuce"),
+        ("head of a dog", "head"),
+        ("hoodie", "hoodie"),
+    ],
+)
+def test_a_phrase_names_its_subject(typed, name):
+    assert name_of(typed) == name
+
+
+@pytest.mark.parametrize(
+    "text", ["", "  ", "?", "don't know", "N/A", "I have no idea what it is", "asdfgh", "jjjj"]
+)
+def test_a_non_answer_gets_no_entity_even_beside_real_answers(text):
+    table = objects(*[[text, "dog", "dog"]] * 4)
+
+    assert answers(table, "status")[0] == "no-answer"
+
+
+@pytest.mark.parametrize(
+    "text", ["endcap", "shelf talker", "nike", "doritos", "kallax", "zorblax", "not a dog"]
+)
+def test_brands_and_trade_words_are_not_made_into_english(text):
+    assert answers(objects([text]), "status") == ["unrecognized"]
+
+
+def test_nan_and_null_are_strings():
+    assert read("nan", "null").phrase == ["nan", "null"]
+    assert Match.NO_ANSWER not in read("nan", "null").candidates.match
+
+
+@pytest.mark.parametrize("tagger", ["lexicon", pytest.param("spacy", marks=needs_spacy)])
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_head_modifiers_and_number_are_kept(method, tagger):
+    readings = read("Sliced cheese", "sea lions", "two small doogs on grass", method=method, tagger=tagger)
+
+    assert readings.head == ["cheese", "sea lion", "dog"]
+    assert readings.modifiers[:2] == ["sliced", ""]
+    assert readings.modifiers[2].endswith("small")
+    assert readings.candidates.plural.tolist() == [False, True, True]
+
+
+@needs_spacy
+def test_spacy_knows_a_verb_that_the_lexicon_takes_for_a_thing():
+    assert read("the old dog slowly drinks").head == ["drink"]
+    assert read("the old dog slowly drinks", tagger="spacy").head == ["dog"]
+
+
+def test_a_missing_spacy_is_explained(monkeypatch):
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    tagger._pipeline.cache_clear()
+
+    with pytest.raises(InputError, match="spacy extra"):
+        read("red car", tagger="spacy")
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_any_string_is_read_and_reads_the_same_in_any_company(method):
+    rng = random.Random(0)
+    pieces = [
+        "dog",
+        "of",
+        "or",
+        "a",
+        "not",
+        "red",
+        "mise",
+        "/",
+        ",",
+        "(",
+        "9",
+        "é",
+        "犬",
+        "\0",
+        "🐶",
+        "ing",
+        "z" * 50,
+    ]
+    texts = [rng.choice(["", " "]).join(rng.choices(pieces, k=rng.randint(1, 6))) for _ in range(600)]
+    texts += ["dog " * 250, "x" * 1000, "a " * 500]
+
+    together = read(*texts, method=method)
+
+    for row in range(0, len(texts), 7):
+        alone = read(texts[row], method=method)
+        assert (alone.phrase[0], alone.candidates.vertex[0]) == (
+            together.phrase[row],
+            together.candidates.vertex[row],
+        )
