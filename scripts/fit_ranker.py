@@ -85,7 +85,7 @@ class Corpus:
         marks, unweighted = self.gold["mark"].to_numpy().astype(np.int64), np.zeros(len(FEATURES))
         senses = prior_senses(candidates, graph)
         _, trace = ranker.score(self.marks, self.objects, candidates, senses, graph, unweighted, traced=marks)
-        offered = np.arange(trace.options.shape[1]) < trace.count[:, None]
+        offered = np.arange(trace.options.shape[1]) < trace.offered[:, None]
         ids = self.ontology.column("wordnet", trace.options.ravel()).fill_null("none").to_numpy()
         accepted = [
             np.isin(row, gold)

@@ -58,7 +58,9 @@ def build(
     # Polars works without the GIL, so the table is read and sorted while Python loads and matches words.
     with ThreadPoolExecutor(1) as background:
         reading = background.submit(
-            read_marks, sources if isinstance(sources, list | tuple) else [sources], options
+            read_marks,
+            sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources],
+            options,
         )
         normalize([], ontology, settings)
         loaded = reading.result()

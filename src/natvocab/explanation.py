@@ -89,10 +89,10 @@ def _by_ranker(
     _, trace = ranker.score(
         marks, objects, candidates, prior_senses(candidates, graph), graph, weights, traced=np.array([mark])
     )
-    features = trace.features[0, : trace.count[0]]
+    features = trace.features[0, : trace.offered[0]]
     parts = features * weights
     prior, posterior = np.exp(features[:, model.PRIOR]), np.exp(parts.sum(axis=1))
-    return trace.options[0, : trace.count[0]], {
+    return trace.options[0, : trace.offered[0]], {
         "prior": prior / prior.sum(),
         "object": parts[:, model.REPEATED : model.SCENE_KIND].sum(axis=1),
         "scene": parts[:, model.SCENE_KIND :].sum(axis=1),

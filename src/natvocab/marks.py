@@ -45,7 +45,7 @@ def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:
         image_starts=starts_of(ordered["image"].rle().struct.field("len").to_numpy()),
         annotator=string_codes(ordered["annotator"]),
         reading=string_codes(ordered["text"]),
-        box=np.require(ordered.select(corners).to_numpy(order="c"), np.float64, "CW"),
+        box=np.require(ordered.select(corners).to_numpy(order="c"), np.float64, ("C", "W")),
         given_object=string_codes(ordered["object"]),
     )
     return marks, distinct_texts(ordered)

@@ -155,7 +155,8 @@ def test_every_command_has_help(command):
     ],
 )
 def test_a_command_imports_only_what_it_needs(arguments, unwanted, tmp_path):
-    script = f"import sys; from natvocab.cli import main; main({arguments}, standalone_mode=False); print(*sys.modules)"
+    call = f"main({arguments}, standalone_mode=False)"
+    script = f"import sys; from natvocab.cli import main; {call}; print(*sys.modules)"
 
     printed = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True, text=True

@@ -15,7 +15,10 @@ from natvocab.normalize import normalize
 from natvocab.ontology import builtin_ontology
 from natvocab.settings import Settings
 
-WORDS = "mouse Mouse rodent keyboard bat doog dog bun bread zorblax cat car crane bird pan perro ? cup/mug".split()  # noqa: SIM905
+WORDS = (
+    *("mouse", "Mouse", "rodent", "keyboard", "bat", "doog", "dog", "bun", "bread", "zorblax"),
+    *("cat", "car", "crane", "bird", "pan", "perro", "?", "cup/mug"),
+)
 
 
 def random_clicks(seed, count):

@@ -96,7 +96,7 @@ def test_a_phrase_names_its_subject(typed, name):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "  ", "?", "don't know", "N/A", "I have no idea what it is", "asdfgh", "jjjj"]
+    "text", ["", "  ", "?", "don't know", "N/A", "I have no idea what it is", "asdfgh", "jjjj", "=1+1"]
 )
 def test_a_non_answer_gets_no_entity_even_beside_real_answers(text):
     table = objects(*[[text, "dog", "dog"]] * 4)

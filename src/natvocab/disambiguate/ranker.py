@@ -62,7 +62,7 @@ class Trace(NamedTuple):
     """The options and features of chosen marks. `row` gives each mark's place here."""
 
     row: Ints
-    count: Ints
+    offered: Ints
     options: Ints
     features: Floats
 
@@ -305,7 +305,7 @@ def _copy_verdict(
     scores.probability[mark], scores.reason[mark] = scores.probability[source], scores.reason[source]
     row = trace.row[mark]
     if row != _NOT_TRACED:
-        trace.count[row] = len(options)
+        trace.offered[row] = len(options)
         for option, entity in enumerate(options):
             trace.options[row, option] = entity
             for feature in range(model.FEATURE_COUNT):

@@ -60,8 +60,9 @@ _SOUND_CLASS = np.array(
 
 def _replacement_costs() -> Ints:
     costs = np.where(_NEIGHBOURS, 50, 75).astype(np.int32)
-    for first, second in _SOUND_ALIKE:
-        costs[ord(first) - _A, ord(second) - _A] = costs[ord(second) - _A, ord(first) - _A] = 48
+    for pair in _SOUND_ALIKE:
+        first, second = (ord(letter) - _A for letter in pair)
+        costs[first, second] = costs[second, first] = 48
     costs[np.ix_(_IS_VOWEL, _IS_VOWEL)] = 43
     np.fill_diagonal(costs, 0)
     return costs

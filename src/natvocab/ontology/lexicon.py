@@ -115,10 +115,11 @@ class Lexicon:
     def noun(self, phrase: str) -> Entry | None:
         """The entry for a `word_key`, in either number and with any spacing."""
         entry = self._either_number(phrase)
-        if " " in phrase and (entry is None or (self._has_custom_words and not entry.roles & Role.CUSTOM)):
-            joined = self._either_number(phrase.replace(" ", ""))
-            return joined if entry is None or (joined and joined.roles & Role.CUSTOM) else entry
-        return entry
+        if entry and (entry.roles & Role.CUSTOM or not self._has_custom_words):
+            return entry
+        joined = phrase.replace(" ", "")
+        other = None if joined == phrase or joined.isdigit() else self._either_number(joined)
+        return other if entry is None or (other and other.roles & Role.CUSTOM) else entry
 
     def _either_number(self, phrase: str) -> Entry | None:
         as_typed = self._entry(phrase, plural=phrase in self._singular)

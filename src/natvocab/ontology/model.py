@@ -69,7 +69,8 @@ class Ontology:
         ids = ids.cast(pl.String)
         distinct = ids.drop_nulls().unique()
         rows = np.array([*(self._row_of.get(entity, -1) for entity in distinct.to_list()), -1], np.int32)
-        return rows[ids.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()]
+        places = ids.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+        return rows.take(places.to_numpy())
 
     def named(self, name: str) -> list[int]:
         """The senses of a name, down to a fifth as likely as its usual one."""
