@@ -61,6 +61,13 @@ def test_the_page_is_the_same_from_any_order_of_rows_and_from_a_folder(result, t
     assert page == render_report(shuffled) == render_report(natvocab.load(tmp_path))
 
 
+def test_a_commands_options_leave_other_commands_sections_alone(result):
+    found = sections(render_report(result, include=["top-names"], top=1, names="entity"))
+
+    assert found["top-names"]["command"].endswith("--names entity --top 1")
+    assert "--names entity" in found["naming"]["command"] and "--top" not in found["specialists"]["command"]
+
+
 def test_no_path_enters_the_page(result, tmp_path):
     side_tables()["against"].write_csv(tmp_path / "mine.csv")
 

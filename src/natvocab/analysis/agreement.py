@@ -5,7 +5,7 @@ marks with COLUMN=VALUE. A name given to an object fewer than `min_count` times 
 object that has no name left.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import polars as pl
 
@@ -17,13 +17,13 @@ from natvocab.analysis.responses import (
     Named,
     Names,
     Unbuilt,
+    Where,
     objects_of,
     references,
     responses,
     top_responses,
 )  # fmt: skip
 
-Where = Sequence[str]
 _DOMAIN = "domain"
 
 

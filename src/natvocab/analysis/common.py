@@ -1,6 +1,6 @@
 """What the analyses share: checks of options, sums that no order changes, and a cache for each result."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
 from numbers import Integral, Real
 from threading import Lock
@@ -36,6 +36,11 @@ def remembered(function: F) -> F:
             return answers[arguments]
 
     return cast(F, wrapper)
+
+
+def as_tuple(strings: Sequence[str]) -> tuple[str, ...]:
+    """A lone string is one item."""
+    return (strings,) if isinstance(strings, str) else tuple(strings)
 
 
 def exact_sum(values: pl.Expr) -> pl.Expr:

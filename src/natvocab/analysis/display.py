@@ -1,10 +1,12 @@
-"""An analysis's table as text for people, the same in a terminal and in the report."""
+"""An analysis's table as text: for people, the same in a terminal and in the report, or as CSV."""
 
+import io
 from typing import NamedTuple
 
 import polars as pl
 
 from natvocab.analysis.catalog import Analysis
+from natvocab.formats import write_csv
 
 # Ids and definitions are for programs, and stay in the CSV.
 _HIDDEN = {
@@ -13,13 +15,13 @@ _HIDDEN = {
 
 _SCORE = "A score above 3 is unlikely to be chance."
 _LEGENDS = {
-    "annotators": "Exhaustiveness: of the objects that peers marked, those the annotator marked too. Agreement: "
-    "answers for which a peer gave that object the same class, or a broader or narrower one.",
+    "annotators": "Exhaustiveness: of the objects that peers marked, those the annotator marked too. "
+    "Agreement: answers for which a peer gave the object the same class, or a broader or narrower one.",
     "specialists": f"Specific: of the points at or below the class, those that name a kind of it. {_SCORE}",
     "word-choice": f"Shares are of the class's points, in the group and outside it. {_SCORE}",
     "naming": "Means over objects, with standard deviations in brackets. Entropy is 0 where everyone agrees.",
     "relations": "Types are distinct names, and tokens are answers.",
-    "compare": "Coverage: points at or below a class. Specificity: those of them that are exactly that class.",
+    "compare": "Coverage: points at or below a class. Specificity: those that are exactly that class.",
     "evaluate": "An alternative is a valid name too; a plausible mistake is one that a person might make.",
 }
 
@@ -54,6 +56,11 @@ def shown(analysis: Analysis, table: pl.DataFrame, *, rows: int) -> Shown:
         list(zip(*columns.values(), strict=True)),
         notes,
     )
+
+
+def as_csv(table: pl.DataFrame) -> bytes:
+    write_csv(table, buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def _cells(column: pl.Series, *, is_share: bool) -> list[str]:

@@ -1,7 +1,5 @@
 """A model's names for objects, judged by what people called them (MN 6)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
@@ -13,6 +11,7 @@ from natvocab.analysis.lists import name_of, read_predictions
 from natvocab.analysis.responses import (
     DEFAULT_MIN_COUNT,
     Names,
+    Where,
     described,
     objects_of,
     responses,
@@ -24,7 +23,6 @@ from natvocab.formats import Source
 from natvocab.formats.sheet import row_error
 from natvocab.result import Result
 
-Where = Sequence[str]
 TOP_NAME, ALTERNATIVE, PLAUSIBLE, WRONG = VERDICTS = ("top_name", "alternative", "plausible", "wrong")
 _MOST_K = 100
 

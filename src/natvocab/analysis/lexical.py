@@ -7,13 +7,11 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from natvocab.analysis.common import exact_sum, first_few, ratio, remembered
+from natvocab.analysis.common import as_tuple, exact_sum, first_few, ratio, remembered
 from natvocab.analysis.estimate import ESTIMATES, Estimator
 from natvocab.analysis.kinship import RELATIONS, UNRELATED, curated_hierarchy, first_senses, plain_hierarchy
-from natvocab.analysis.responses import DEFAULT_MIN_COUNT, Names, references, responses, top_responses
+from natvocab.analysis.responses import DEFAULT_MIN_COUNT, Names, Where, references, responses, top_responses
 from natvocab.result import Result
-
-Where = Sequence[str]
 
 
 def variants(
@@ -23,7 +21,7 @@ def variants(
 
     `estimate` is for those that are unrelated even when resolved.
     """
-    table = _pairs(result, names, min_count, tuple(where))
+    table = _pairs(result, names, min_count, as_tuple(where))
     return table.select(
         *("reference", "name", "objects", "answers", "first_sense", "resolved", "estimate"),
         reference_entity=result.ontology.column("entity", table["anchor"].to_numpy()),
@@ -39,7 +37,7 @@ def relations(
     `senses` is `first` for the paper's way, each variant's first sense in plain WordNet, and `resolved`
     for the entities that natvocab gave the points, in its own ontology.
     """
-    table = _pairs(result, names, min_count, tuple(where))
+    table = _pairs(result, names, min_count, as_tuple(where))
     return pl.concat(
         _averaged(table, column, RELATIONS)
         .select(pl.lit(senses).alias("senses"), pl.all())
@@ -53,7 +51,7 @@ def variation(
 ) -> pl.DataFrame:
     """The variants that stay unrelated, by `estimate`, averaged as in `relations`."""
     return _averaged(
-        _pairs(result, names, min_count, tuple(where)).drop_nulls("estimate"), "estimate", ESTIMATES
+        _pairs(result, names, min_count, as_tuple(where)).drop_nulls("estimate"), "estimate", ESTIMATES
     )
 
 

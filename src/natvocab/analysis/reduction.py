@@ -6,7 +6,7 @@ import polars as pl
 
 from natvocab import vocabulary
 from natvocab.analysis.classes import PAPER_SIZES
-from natvocab.analysis.common import check_counts
+from natvocab.analysis.common import as_tuple, check_counts
 from natvocab.analysis.senses import as_typed, meanings_of
 from natvocab.errors import InputError
 from natvocab.result import Result
@@ -111,7 +111,7 @@ def _cast(table: pl.DataFrame, reduced: vocabulary.Reduced) -> pl.DataFrame:
 
 def _ids(result: Result, classes: Classes, *, must_have_points: bool = False) -> list[str]:
     """A name stands for the largest class of the vocabulary that bears it, else for what it usually means."""
-    names = [classes] if isinstance(classes, str) else list(classes)
+    names = as_tuple(classes)
     if not names:
         return []
     ids = result.vocabulary["entity"]

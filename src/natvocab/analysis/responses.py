@@ -7,13 +7,14 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from natvocab.analysis.common import check_counts, column_of, remembered
+from natvocab.analysis.common import as_tuple, check_counts, column_of, remembered
 from natvocab.analysis.senses import as_typed, corrected, meanings_of
 from natvocab.errors import InputError
 from natvocab.result import Result
 from natvocab.result.codes import NO_NAME, Codes, encode, object_numbers
 
 Names = Literal["typed", "corrected", "entity"]
+Where = Sequence[str]
 ALL = "all"
 DEFAULT_MIN_COUNT = 2
 
@@ -37,7 +38,7 @@ def responses(
     source: Named,
     names: Names = "typed",
     min_count: int = 1,
-    where: Sequence[str] = (),
+    where: Where = (),
     by: str | None = None,
 ) -> pl.DataFrame:
     """A row for each `name` given at least `min_count` times to a `thing` in a `group`, most given first.
@@ -48,7 +49,7 @@ def responses(
     check_counts(min_count=min_count)
     if names not in get_args(Names):
         raise InputError(f"Names cannot be counted as {names[:40]!r}.\nUse {', '.join(get_args(Names))}.")
-    return _responses(source, names, min_count, (where,) if isinstance(where, str) else tuple(where), by)
+    return _responses(source, names, min_count, as_tuple(where), by)
 
 
 def top_responses(table: pl.DataFrame) -> pl.DataFrame:

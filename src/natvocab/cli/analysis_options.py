@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from natvocab.analysis.catalog import flag
-from natvocab.cli.options import PATH, Command, together, method_options, reading_options
+from natvocab.cli.options import PATH, Command, method_options, reading_options, together
+from natvocab.cli.serving import setting
+from natvocab.rpc.defaults import DEFAULT_DATASET
 
 _SHARE = {"type": float, "metavar": "SHARE"}
 _COUNT = {"type": int, "metavar": "N"}
@@ -67,8 +69,9 @@ graphml_option = click.option("--graphml", **_FILE, help="Write the graph as Gra
 
 source_options = together(
     click.argument("sources", nargs=-1, type=PATH, metavar="[FILE... | DIR]"),
-    click.option("--server", metavar="HOST:PORT", help="Analyse a server's live annotations instead."),
-    click.option("--dataset", envvar="NATVOCAB_DATASET", metavar="NAME", help="With --server."),
+    setting("--server", metavar="HOST:PORT", help="Analyse a server's live annotations instead."),
+    setting("--dataset", default=DEFAULT_DATASET, metavar="NAME", help="With --server."),
+    click.option("--no-wait", is_flag=True, help="With --server: do not wait for everything sent so far."),
     click.option("--overrides", **_FILE, help="With files: as for build."),
     method_options,
     reading_options,

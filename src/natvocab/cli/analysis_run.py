@@ -1,6 +1,5 @@
 """Running analyses for a command, and showing or writing their tables."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -13,13 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from natvocab.analysis.catalog import ANALYSES, Analysis
-from natvocab.analysis.display import shown
+from natvocab.analysis.display import as_csv, shown
 from natvocab.cli.analysis_sources import open_subject
 from natvocab.cli.text import printable
 from natvocab.errors import InputError
-from natvocab.formats import write_csv
 
-_ROWS, _ROWS_OF_SEVERAL = 40, 10
+_ROWS, _ROWS_OF_SEVERAL = 80, 10
 _WIDEST_CELL = 44
 _KINDS: dict[str, Literal["svg", "png"]] = {".svg": "svg", ".png": "png"}
 
@@ -35,24 +33,14 @@ def run_analyses(
     graphml: Path | None = None,
     **source: Any,
 ) -> None:
+    """The first analysis is the one for --csv, --plot and --graphml. `source` is for `open_subject`."""
     first = analyses[0]
     taken = {name for analysis in analyses[1:] for name in analysis.options} - set(first.options)
     first.check({name: value for name, value in options.items() if name not in taken})
     plotted = _plotted(first, plot) if plot else None
     if "std" in first.options and not csv:
         options["std"] = True
-    inputs = [
-        *source["sources"],
-        source["ontology"],
-        source["overrides"],
-        *options.get("against", ()),
-        *options.values(),
-    ]
-    for target in filter(None, (plot, graphml, report)):
-        if target.exists() and any(
-            isinstance(path, Path) and path.exists() and target.samefile(path) for path in inputs
-        ):
-            raise InputError(f"{target} is an input, and would be overwritten.\nChoose another name.")
+    _spare_inputs([plot, graphml, report], [*source.values(), *options.values()])
 
     with open_subject(**source) as subject:
         tables = {each: subject.table(each, each.own(options)) for each in analyses[: 1 if csv else None]}
@@ -68,20 +56,13 @@ def run_analyses(
         if report:
             from natvocab.report import render_report
 
-            _write(
-                report,
-                render_report(subject.result(), include=[each.name for each in analyses], **options).encode(),
-            )
+            page = render_report(subject.result(), include=[each.name for each in analyses], **options)
+            _write(report, page.encode())
         if csv:
-            write_csv(tables[first], sys.stdout.buffer)
+            click.echo(as_csv(tables[first]), nl=False)
         else:
             for analysis, table in tables.items():
-                _print(
-                    analysis,
-                    table,
-                    rows
-                    or (_ROWS_OF_SEVERAL if len(tables) > 2 else max(_ROWS, 100 * (first.name == "reduce"))),
-                )
+                _print(analysis, table, rows or (_ROWS_OF_SEVERAL if len(tables) > 2 else _ROWS))
 
 
 def _plotted(analysis: Analysis, path: Path) -> Analysis:
@@ -98,11 +79,18 @@ def _plotted(analysis: Analysis, path: Path) -> Analysis:
     return drawn[0]
 
 
+def _spare_inputs(targets: Sequence[Path | None], values: Sequence[Any]) -> None:
+    given = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
+    inputs = [path for path in given if isinstance(path, Path) and path.exists()]
+    for target in filter(None, targets):
+        if target.exists() and any(map(target.samefile, inputs)):
+            raise InputError(f"{target} is an input, and would be overwritten.\nChoose another name.")
+
+
 def _write(path: Path, content: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with click.open_file(str(path), "wb", atomic=True) as file:
-            file.write(content)
+        path.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.\nChoose another place.") from None
     click.echo(printable(f"Wrote {path}"), err=True)

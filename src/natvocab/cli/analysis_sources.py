@@ -14,6 +14,7 @@ from click.core import ParameterSource
 from natvocab import embedded
 from natvocab.analysis.catalog import Analysis
 from natvocab.analysis.responses import Named, Unbuilt
+from natvocab.cli.backlog import fail_if_parked, wait_for
 from natvocab.cli.progress import progress_bar
 from natvocab.cli.text import printable
 from natvocab.formats import ReadOptions, read_marks
@@ -27,15 +28,17 @@ class Subject(NamedTuple):
 
 @contextmanager
 def open_subject(
-    sources: Sequence[Path], server: str | None, dataset: str | None, **building: Any
+    sources: Sequence[Path], server: str | None, dataset: str, no_wait: bool, **building: Any
 ) -> Iterator[Subject]:
     """`building` has the options of `natvocab.build`, which only files can use."""
+    context = click.get_current_context()
+    if sources and context.get_parameter_source("server") is ParameterSource.ENVIRONMENT:
+        server = None
     if bool(sources) == bool(server):
         raise click.UsageError("Give annotation files, a build's folder or --server: one of the three.")
     if sources and not (len(sources) == 1 and sources[0].is_dir()):
         yield _files(sources, building)
         return
-    context = click.get_current_context()
     for option in context.command.params:
         if (
             option.name in building
@@ -44,8 +47,24 @@ def open_subject(
             raise click.UsageError(
                 f"{option.opts[0]} is for annotation files. A folder or a server has its own."
             )
+    if server:
+        yield from _server(server, dataset, wait=not no_wait)
+        return
     result = embedded.load(sources[0])
     yield Subject(lambda analysis, options: analysis.run(result, options), lambda: result)
+
+
+def _server(server: str, dataset: str, *, wait: bool) -> Iterator[Subject]:
+    from natvocab.rpc.client import Client
+
+    with Client(server, dataset=dataset) as client:
+        status = client.status()
+        parked = wait_for(client, status.position, None) if wait else status.parked
+        yield Subject(
+            lambda analysis, options: client.analyze(analysis.name, **options),
+            lambda: client.snapshot().result(),
+        )
+    fail_if_parked(parked)
 
 
 def _files(files: Sequence[Path], building: Mapping[str, Any]) -> Subject:

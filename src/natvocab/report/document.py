@@ -10,10 +10,13 @@ from typing import Any
 import polars as pl
 
 from natvocab import __version__
-from natvocab.analysis.catalog import ANALYSES, Analysis, flag
+from natvocab.analysis.catalog import ANALYSES, Analysis, find, flag
 from natvocab.analysis.classes import class_parents
+from natvocab.analysis.common import as_tuple
 from natvocab.analysis.display import shown
+from natvocab.analysis.lists import READERS
 from natvocab.analysis.reduction import default_size
+from natvocab.errors import InputError
 from natvocab.report.charts import chart
 from natvocab.report.contents import CHAPTERS, supported
 from natvocab.result import Result
@@ -22,26 +25,31 @@ from natvocab.settings import DEFAULT_ALPHA
 _HERE = Path(__file__).parent
 _ROWS = 100
 _MOST_CURVES = 4
-_SLIDER_SIZES = (10, 20, 40, 80, 200, 600)
 _CHART_SAYS_IT_ALL = ("frequency", "frontier", "placement", "name-counts", "agreement")
-_FILE_OPTIONS = ("against", "labels", "domains", "predictions")
 
 
 def render_report(result: Result, *, include: Collection[str] = (), **options: Any) -> str:
     """report.html, with the analyses that the result supports, that have their files, or are in `include`.
 
-    Each option goes to every analysis that takes it. The page depends on the result and the options alone.
+    An option goes to each analysis that takes it; with `include`, only to those of the same commands.
+    The page depends on the result and the options alone.
     """
+    if unknown := set(options).difference(*(analysis.options for analysis in ANALYSES.values())):
+        raise InputError(f"No analysis takes the option {min(unknown)}.\nCheck its spelling.")
     chosen = supported(result)
     chosen |= {
         name: {}
         for name, analysis in ANALYSES.items()
         if name not in chosen and _is_asked_for(analysis, include, options)
     }
+    commands = {_command_of(find(name)) for name in include}
+    given = {
+        name: options if not include or _command_of(ANALYSES[name]) in commands else {} for name in chosen
+    }
     chapters = []
     for title, names in CHAPTERS.items():
         sections = [
-            _section(result, ANALYSES[name], chosen[name], options) for name in names if name in chosen
+            _section(result, ANALYSES[name], chosen[name], given[name]) for name in names if name in chosen
         ]
         if any(sections):
             chapters.append({"title": title, "sections": list(filter(None, sections))})
@@ -62,10 +70,12 @@ def render_report(result: Result, *, include: Collection[str] = (), **options: A
     )
 
 
+def _command_of(analysis: Analysis) -> str:
+    return analysis.invocation.partition(" --table")[0]
+
+
 def _is_asked_for(analysis: Analysis, include: Collection[str], options: Mapping[str, Any]) -> bool:
-    has_its_files = set(analysis.required) <= set(options) and bool(
-        set(analysis.required) & set(_FILE_OPTIONS)
-    )
+    has_its_files = set(analysis.required) <= set(options) and bool(set(analysis.required) & set(READERS))
     return has_its_files or analysis.name in include
 
 
@@ -81,7 +91,7 @@ def _section(
         "title": analysis.title,
         "paper": analysis.paper,
         "summary": analysis.summary,
-        "command": _command(analysis, own),
+        "command": _invocation(analysis, own),
     }
     if analysis.name == "reduce":
         return section | _slider(result, own, options.get("sizes", ()))
@@ -107,10 +117,10 @@ def _section(
 
 def _slider(result: Result, options: Mapping[str, Any], asked: Iterable[int]) -> dict[str, Any]:
     """The exact best vocabulary at each stop."""
-    fewest, most = len(options.get("keep", ())), len(result.vocabulary) - len(options.get("bar", ()))
-    start = options.get("size") or min(asked, default=default_size(result, len(options.get("bar", ()))))
-    usual = range(1, most + 1) if most < 2 * _SLIDER_SIZES[0] else _SLIDER_SIZES
-    sizes = sorted({start, *asked, *(size for size in usual if fewest <= size <= most)})
+    fewest, barred = (len(set(as_tuple(options.get(name, ())))) for name in ("keep", "bar"))
+    most = len(result.vocabulary) - barred
+    start = options.get("size") or min(asked, default=default_size(result, barred))
+    sizes = sorted({start, *asked, *(size for size in _usual_stops(most) if fewest <= size <= most)})
     stops = []
     for size in sizes:
         table, scores = (
@@ -123,13 +133,22 @@ def _slider(result: Result, options: Mapping[str, Any], asked: Iterable[int]) ->
     return {"slider": {"stops": stops, "start": sizes.index(start)}}
 
 
-def _command(analysis: Analysis, options: Mapping[str, Any]) -> str:
+def _usual_stops(classes: int) -> Iterable[int]:
+    """A stop costs a reduction, so a large vocabulary gets fewer and `build` stays quick."""
+    if classes < 20:
+        return range(1, classes + 1)
+    if classes < 2_000:
+        return (5, 10, 15, 20, 30, 40, 50, 60, 80, 100, 150, 200, 300, 400, 600)
+    return (10, 20, 40, 80, 200, 600)
+
+
+def _invocation(analysis: Analysis, options: Mapping[str, Any]) -> str:
     """What gives the whole table. A file's path is no part of the report."""
     words = [analysis.invocation, "DIR"]
     for name, value in sorted(options.items()):
-        if name in _FILE_OPTIONS or value is True:
-            words.append(flag(name) + " FILE" * (name in _FILE_OPTIONS))
-        elif (name, value) != ("alpha", DEFAULT_ALPHA) and name != "size" * (analysis.name == "reduce"):
+        if name in READERS or value is True:
+            words.append(flag(name) + " FILE" * (name in READERS))
+        elif (name, value) != ("alpha", DEFAULT_ALPHA) and (analysis.name, name) != ("reduce", "size"):
             values = value if isinstance(value, list | tuple) else [value]
             words += [f"{flag(name)} {shlex.quote(str(each))}" for each in values]
     return " ".join(words)

@@ -243,6 +243,15 @@ class Client:
         )
         self._retried(lambda: self._suggestions.StoreRound(in_parts(request), timeout=_EXPORT_SECONDS))
 
+    def analyze(self, analysis: str, **options: Any) -> "pl.DataFrame":
+        """The table of an analysis in `natvocab.analysis.ANALYSES`. Any files are read here, and sent."""
+        from natvocab.rpc.analyses import encode_request
+        from natvocab.rpc.tables import decode_table
+
+        request = encode_request(self.dataset, analysis, options)
+        response = self._retried(lambda: self._vocabulary.Analyze(in_parts(request), timeout=_EXPORT_SECONDS))
+        return decode_table(response.table)
+
     def create_dataset(
         self, *, settings: Settings | None = None, ontology: Ontology | None = None
     ) -> datasets_pb2.Dataset:

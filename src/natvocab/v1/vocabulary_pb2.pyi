@@ -352,3 +352,279 @@ class ExportResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportResponse: _TypeAlias = ExportResponse  # noqa: Y015
+
+@_typing.final
+class ListAnalysesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAnalysesRequest: _TypeAlias = ListAnalysesRequest  # noqa: Y015
+
+@_typing.final
+class ListAnalysesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ANALYSES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def analyses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Analysis]: ...
+    def __init__(
+        self,
+        *,
+        analyses: _abc.Iterable[Global___Analysis] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["analyses", b"analyses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListAnalysesResponse: _TypeAlias = ListAnalysesResponse  # noqa: Y015
+
+@_typing.final
+class Analysis(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    PAPER_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    REQUIRED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    summary: _builtins.str
+    paper: _builtins.str
+    """The table, figure or section that it follows."""
+    @_builtins.property
+    def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The fields of AnalyzeRequest that it takes, and those of them that it needs."""
+
+    @_builtins.property
+    def required(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        summary: _builtins.str = ...,
+        paper: _builtins.str = ...,
+        options: _abc.Iterable[_builtins.str] | None = ...,
+        required: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "options", b"options", "paper", b"paper", "required", b"required", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Analysis: _TypeAlias = Analysis  # noqa: Y015
+
+@_typing.final
+class AnalyzeRequest(_message.Message):
+    """From `by` on, the fields are the commands' options. An absent one has its default."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    ANALYSIS_FIELD_NUMBER: _builtins.int
+    CSV_FIELD_NUMBER: _builtins.int
+    BY_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    MIN_COUNT_FIELD_NUMBER: _builtins.int
+    STD_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    SIZES_FIELD_NUMBER: _builtins.int
+    ALPHA_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    BAR_FIELD_NUMBER: _builtins.int
+    K_FIELD_NUMBER: _builtins.int
+    MAX_OCCLUDED_FIELD_NUMBER: _builtins.int
+    MAX_UNCLEAR_FIELD_NUMBER: _builtins.int
+    MAX_PLURAL_FIELD_NUMBER: _builtins.int
+    MIN_AREA_FIELD_NUMBER: _builtins.int
+    MAX_AREA_FIELD_NUMBER: _builtins.int
+    CAP_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    AGAINST_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    DOMAINS_FIELD_NUMBER: _builtins.int
+    PREDICTIONS_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    analysis: _builtins.str
+    """A name from ListAnalyses."""
+    csv: _builtins.bool
+    """Answer with CSV in place of a Table."""
+    by: _builtins.str
+    names: _builtins.str
+    """"typed", "corrected" or "entity"."""
+    min_count: _builtins.int
+    std: _builtins.bool
+    top: _builtins.int
+    size: _builtins.int
+    alpha: _builtins.float
+    k: _builtins.int
+    max_occluded: _builtins.int
+    max_unclear: _builtins.int
+    max_plural: _builtins.float
+    min_area: _builtins.float
+    max_area: _builtins.float
+    cap: _builtins.int
+    seed: _builtins.int
+    @_builtins.property
+    def where(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each is COLUMN=VALUE."""
+
+    @_builtins.property
+    def sizes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def keep(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Names or ids of classes."""
+
+    @_builtins.property
+    def bar(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def against(self) -> _common_pb2.Table:
+        """`name` or `entity`, and `vocabulary` to tell several apart."""
+
+    @_builtins.property
+    def labels(self) -> _common_pb2.Table:
+        """`image`, and `name` or `entity`."""
+
+    @_builtins.property
+    def domains(self) -> _common_pb2.Table:
+        """`domain`, and `name` or `entity`."""
+
+    @_builtins.property
+    def predictions(self) -> _common_pb2.Table:
+        """`image` and `name`, and optionally `object`, and `rank` or `score`."""
+
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        analysis: _builtins.str = ...,
+        csv: _builtins.bool = ...,
+        by: _builtins.str | None = ...,
+        where: _abc.Iterable[_builtins.str] | None = ...,
+        names: _builtins.str | None = ...,
+        min_count: _builtins.int | None = ...,
+        std: _builtins.bool = ...,
+        top: _builtins.int | None = ...,
+        size: _builtins.int | None = ...,
+        sizes: _abc.Iterable[_builtins.int] | None = ...,
+        alpha: _builtins.float | None = ...,
+        keep: _abc.Iterable[_builtins.str] | None = ...,
+        bar: _abc.Iterable[_builtins.str] | None = ...,
+        k: _builtins.int | None = ...,
+        max_occluded: _builtins.int | None = ...,
+        max_unclear: _builtins.int | None = ...,
+        max_plural: _builtins.float | None = ...,
+        min_area: _builtins.float | None = ...,
+        max_area: _builtins.float | None = ...,
+        cap: _builtins.int | None = ...,
+        seed: _builtins.int | None = ...,
+        against: _common_pb2.Table | None = ...,
+        labels: _common_pb2.Table | None = ...,
+        domains: _common_pb2.Table | None = ...,
+        predictions: _common_pb2.Table | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_by", b"_by", "_cap", b"_cap", "_k", b"_k", "_max_area", b"_max_area", "_max_occluded", b"_max_occluded", "_max_plural", b"_max_plural", "_max_unclear", b"_max_unclear", "_min_area", b"_min_area", "_min_count", b"_min_count", "_names", b"_names", "_seed", b"_seed", "_size", b"_size", "_top", b"_top", "against", b"against", "alpha", b"alpha", "by", b"by", "cap", b"cap", "domains", b"domains", "k", b"k", "labels", b"labels", "max_area", b"max_area", "max_occluded", b"max_occluded", "max_plural", b"max_plural", "max_unclear", b"max_unclear", "min_area", b"min_area", "min_count", b"min_count", "names", b"names", "predictions", b"predictions", "seed", b"seed", "size", b"size", "top", b"top"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_by", b"_by", "_cap", b"_cap", "_k", b"_k", "_max_area", b"_max_area", "_max_occluded", b"_max_occluded", "_max_plural", b"_max_plural", "_max_unclear", b"_max_unclear", "_min_area", b"_min_area", "_min_count", b"_min_count", "_names", b"_names", "_seed", b"_seed", "_size", b"_size", "_top", b"_top", "against", b"against", "alpha", b"alpha", "analysis", b"analysis", "bar", b"bar", "by", b"by", "cap", b"cap", "csv", b"csv", "dataset", b"dataset", "domains", b"domains", "k", b"k", "keep", b"keep", "labels", b"labels", "max_area", b"max_area", "max_occluded", b"max_occluded", "max_plural", b"max_plural", "max_unclear", b"max_unclear", "min_area", b"min_area", "min_count", b"min_count", "names", b"names", "predictions", b"predictions", "seed", b"seed", "size", b"size", "sizes", b"sizes", "std", b"std", "top", b"top", "where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
+    _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
+    _WhichOneofReturnType__by: _TypeAlias = _typing.Literal["by"]  # noqa: Y015
+    _WhichOneofArgType__by: _TypeAlias = _typing.Literal["_by", b"_by"]  # noqa: Y015
+    _WhichOneofReturnType__cap: _TypeAlias = _typing.Literal["cap"]  # noqa: Y015
+    _WhichOneofArgType__cap: _TypeAlias = _typing.Literal["_cap", b"_cap"]  # noqa: Y015
+    _WhichOneofReturnType__k: _TypeAlias = _typing.Literal["k"]  # noqa: Y015
+    _WhichOneofArgType__k: _TypeAlias = _typing.Literal["_k", b"_k"]  # noqa: Y015
+    _WhichOneofReturnType__max_area: _TypeAlias = _typing.Literal["max_area"]  # noqa: Y015
+    _WhichOneofArgType__max_area: _TypeAlias = _typing.Literal["_max_area", b"_max_area"]  # noqa: Y015
+    _WhichOneofReturnType__max_occluded: _TypeAlias = _typing.Literal["max_occluded"]  # noqa: Y015
+    _WhichOneofArgType__max_occluded: _TypeAlias = _typing.Literal["_max_occluded", b"_max_occluded"]  # noqa: Y015
+    _WhichOneofReturnType__max_plural: _TypeAlias = _typing.Literal["max_plural"]  # noqa: Y015
+    _WhichOneofArgType__max_plural: _TypeAlias = _typing.Literal["_max_plural", b"_max_plural"]  # noqa: Y015
+    _WhichOneofReturnType__max_unclear: _TypeAlias = _typing.Literal["max_unclear"]  # noqa: Y015
+    _WhichOneofArgType__max_unclear: _TypeAlias = _typing.Literal["_max_unclear", b"_max_unclear"]  # noqa: Y015
+    _WhichOneofReturnType__min_area: _TypeAlias = _typing.Literal["min_area"]  # noqa: Y015
+    _WhichOneofArgType__min_area: _TypeAlias = _typing.Literal["_min_area", b"_min_area"]  # noqa: Y015
+    _WhichOneofReturnType__min_count: _TypeAlias = _typing.Literal["min_count"]  # noqa: Y015
+    _WhichOneofArgType__min_count: _TypeAlias = _typing.Literal["_min_count", b"_min_count"]  # noqa: Y015
+    _WhichOneofReturnType__names: _TypeAlias = _typing.Literal["names"]  # noqa: Y015
+    _WhichOneofArgType__names: _TypeAlias = _typing.Literal["_names", b"_names"]  # noqa: Y015
+    _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
+    _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__size: _TypeAlias = _typing.Literal["size"]  # noqa: Y015
+    _WhichOneofArgType__size: _TypeAlias = _typing.Literal["_size", b"_size"]  # noqa: Y015
+    _WhichOneofReturnType__top: _TypeAlias = _typing.Literal["top"]  # noqa: Y015
+    _WhichOneofArgType__top: _TypeAlias = _typing.Literal["_top", b"_top"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__by) -> _WhichOneofReturnType__by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cap) -> _WhichOneofReturnType__cap | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__k) -> _WhichOneofReturnType__k | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_area) -> _WhichOneofReturnType__max_area | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_occluded) -> _WhichOneofReturnType__max_occluded | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_plural) -> _WhichOneofReturnType__max_plural | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_unclear) -> _WhichOneofReturnType__max_unclear | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_area) -> _WhichOneofReturnType__min_area | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_count) -> _WhichOneofReturnType__min_count | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__names) -> _WhichOneofReturnType__names | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__size) -> _WhichOneofReturnType__size | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__top) -> _WhichOneofReturnType__top | None: ...
+
+Global___AnalyzeRequest: _TypeAlias = AnalyzeRequest  # noqa: Y015
+
+@_typing.final
+class AnalyzeResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TABLE_FIELD_NUMBER: _builtins.int
+    CSV_FIELD_NUMBER: _builtins.int
+    PARKED_FIELD_NUMBER: _builtins.int
+    csv: _builtins.str
+    @_builtins.property
+    def table(self) -> _common_pb2.Table: ...
+    @_builtins.property
+    def parked(self) -> _annotations_pb2.Parked:
+        """The images that the analysis lacks."""
+
+    def __init__(
+        self,
+        *,
+        table: _common_pb2.Table | None = ...,
+        csv: _builtins.str = ...,
+        parked: _annotations_pb2.Parked | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["csv", b"csv", "parked", b"parked", "rows", b"rows", "table", b"table"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["csv", b"csv", "parked", b"parked", "rows", b"rows", "table", b"table"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_rows: _TypeAlias = _typing.Literal["table", "csv"]  # noqa: Y015
+    _WhichOneofArgType_rows: _TypeAlias = _typing.Literal["rows", b"rows"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_rows) -> _WhichOneofReturnType_rows | None: ...
+
+Global___AnalyzeResponse: _TypeAlias = AnalyzeResponse  # noqa: Y015

@@ -60,6 +60,16 @@ class VocabularyServiceStub:
                 request_serializer=natvocab_dot_v1_dot_vocabulary__pb2.ExportRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_vocabulary__pb2.ExportResponse.FromString,
                 _registered_method=True)
+        self.ListAnalyses = channel.unary_unary(
+                '/natvocab.v1.VocabularyService/ListAnalyses',
+                request_serializer=natvocab_dot_v1_dot_vocabulary__pb2.ListAnalysesRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_vocabulary__pb2.ListAnalysesResponse.FromString,
+                _registered_method=True)
+        self.Analyze = channel.stream_unary(
+                '/natvocab.v1.VocabularyService/Analyze',
+                request_serializer=natvocab_dot_v1_dot_vocabulary__pb2.AnalyzeRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_vocabulary__pb2.AnalyzeResponse.FromString,
+                _registered_method=True)
 
 
 class VocabularyServiceServicer:
@@ -101,6 +111,20 @@ class VocabularyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListAnalyses(self, request, context):
+        """Names the analyses, with the options that each takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Analyze(self, request_iterator, context):
+        """Runs one analysis on what has been computed. The requests are merged into one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VocabularyServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -128,6 +152,16 @@ def add_VocabularyServiceServicer_to_server(servicer, server):
                     servicer.Export,
                     request_deserializer=natvocab_dot_v1_dot_vocabulary__pb2.ExportRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_vocabulary__pb2.ExportResponse.SerializeToString,
+            ),
+            'ListAnalyses': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAnalyses,
+                    request_deserializer=natvocab_dot_v1_dot_vocabulary__pb2.ListAnalysesRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_vocabulary__pb2.ListAnalysesResponse.SerializeToString,
+            ),
+            'Analyze': grpc.stream_unary_rpc_method_handler(
+                    servicer.Analyze,
+                    request_deserializer=natvocab_dot_v1_dot_vocabulary__pb2.AnalyzeRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_vocabulary__pb2.AnalyzeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -266,6 +300,60 @@ class VocabularyService:
             '/natvocab.v1.VocabularyService/Export',
             natvocab_dot_v1_dot_vocabulary__pb2.ExportRequest.SerializeToString,
             natvocab_dot_v1_dot_vocabulary__pb2.ExportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAnalyses(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.VocabularyService/ListAnalyses',
+            natvocab_dot_v1_dot_vocabulary__pb2.ListAnalysesRequest.SerializeToString,
+            natvocab_dot_v1_dot_vocabulary__pb2.ListAnalysesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Analyze(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/natvocab.v1.VocabularyService/Analyze',
+            natvocab_dot_v1_dot_vocabulary__pb2.AnalyzeRequest.SerializeToString,
+            natvocab_dot_v1_dot_vocabulary__pb2.AnalyzeResponse.FromString,
             options,
             channel_credentials,
             insecure,

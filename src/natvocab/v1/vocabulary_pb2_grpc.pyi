@@ -43,6 +43,10 @@ class VocabularyServiceStub:
     """Follows the entities' counts. Changes that come faster than they are read are merged."""
     Export: _grpc.UnaryStreamMultiCallable[_vocabulary_pb2.ExportRequest, _vocabulary_pb2.ExportResponse]
     """Streams one consistent snapshot of all that the output files are made from."""
+    ListAnalyses: _grpc.UnaryUnaryMultiCallable[_vocabulary_pb2.ListAnalysesRequest, _vocabulary_pb2.ListAnalysesResponse]
+    """Names the analyses, with the options that each takes."""
+    Analyze: _grpc.StreamUnaryMultiCallable[_vocabulary_pb2.AnalyzeRequest, _vocabulary_pb2.AnalyzeResponse]
+    """Runs one analysis on what has been computed. The requests are merged into one."""
 
 @_typing.type_check_only
 class VocabularyServiceAsyncStub(VocabularyServiceStub):
@@ -59,6 +63,10 @@ class VocabularyServiceAsyncStub(VocabularyServiceStub):
     """Follows the entities' counts. Changes that come faster than they are read are merged."""
     Export: _aio.UnaryStreamMultiCallable[_vocabulary_pb2.ExportRequest, _vocabulary_pb2.ExportResponse]  # type: ignore[assignment]
     """Streams one consistent snapshot of all that the output files are made from."""
+    ListAnalyses: _aio.UnaryUnaryMultiCallable[_vocabulary_pb2.ListAnalysesRequest, _vocabulary_pb2.ListAnalysesResponse]  # type: ignore[assignment]
+    """Names the analyses, with the options that each takes."""
+    Analyze: _aio.StreamUnaryMultiCallable[_vocabulary_pb2.AnalyzeRequest, _vocabulary_pb2.AnalyzeResponse]  # type: ignore[assignment]
+    """Runs one analysis on what has been computed. The requests are merged into one."""
 
 class VocabularyServiceServicer(metaclass=_abc_1.ABCMeta):
     """Reads the live vocabulary. An empty `dataset` means "default"."""
@@ -102,5 +110,21 @@ class VocabularyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_vocabulary_pb2.ExportResponse], _abc.AsyncIterator[_vocabulary_pb2.ExportResponse]]:
         """Streams one consistent snapshot of all that the output files are made from."""
+
+    @_abc_1.abstractmethod
+    def ListAnalyses(
+        self,
+        request: _vocabulary_pb2.ListAnalysesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_vocabulary_pb2.ListAnalysesResponse, _abc.Awaitable[_vocabulary_pb2.ListAnalysesResponse]]:
+        """Names the analyses, with the options that each takes."""
+
+    @_abc_1.abstractmethod
+    def Analyze(
+        self,
+        request_iterator: _MaybeAsyncIterator[_vocabulary_pb2.AnalyzeRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_vocabulary_pb2.AnalyzeResponse, _abc.Awaitable[_vocabulary_pb2.AnalyzeResponse]]:
+        """Runs one analysis on what has been computed. The requests are merged into one."""
 
 def add_VocabularyServiceServicer_to_server(servicer: VocabularyServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -7,14 +7,20 @@ import grpc
 import polars as pl
 import sqlalchemy as sa
 
+from natvocab.analysis.catalog import ANALYSES, find
+from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
 from natvocab.result import Result
+from natvocab.rpc.analyses import decode_options
+from natvocab.rpc.parts import joined
+from natvocab.rpc.snapshot import read_snapshot
 from natvocab.rpc.tables import as_messages, encode_table
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import vocabulary_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceServicer
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
+from natvocab_vocab.results import LatestResult
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, ledger, snapshots
 from natvocab_vocab.store.datasets import Dataset
@@ -25,6 +31,7 @@ _CURSOR = re.compile(r"(?P<epoch>[0-9]{1,18})\.(?P<revision>[0-9]{1,18})")
 class Vocabulary(VocabularyServiceServicer):
     def __init__(self, state: State) -> None:
         self._state = state
+        self._latest = LatestResult()
 
     def GetVocabulary(
         self, request: pb.GetVocabularyRequest, context: grpc.ServicerContext
@@ -73,6 +80,31 @@ class Vocabulary(VocabularyServiceServicer):
             )
             for marks, verdicts in snapshots.every_image(connection, dataset):
                 yield pb.ExportResponse(marks=encode_table(marks), verdicts=encode_table(verdicts))
+
+    def ListAnalyses(
+        self, request: pb.ListAnalysesRequest, context: grpc.ServicerContext
+    ) -> pb.ListAnalysesResponse:
+        fields = pb.Analysis.DESCRIPTOR.fields_by_name
+        return pb.ListAnalysesResponse(
+            analyses=[
+                pb.Analysis(**{name: getattr(one, name) for name in fields}) for one in ANALYSES.values()
+            ]
+        )
+
+    def Analyze(
+        self, request_iterator: Iterator[pb.AnalyzeRequest], context: grpc.ServicerContext
+    ) -> pb.AnalyzeResponse:
+        request = joined(request_iterator)
+        analysis, options = find(request.analysis), decode_options(request)
+        analysis.check(options)
+        with self._state.reading(request.dataset) as (connection, dataset):
+            parked = ledger.parked(connection, dataset)
+        export = pb.ExportRequest(dataset=request.dataset)
+        result = self._latest.of(dataset, lambda: read_snapshot(self.Export(export, context)).result())
+        table = analysis.run(result, options)
+        if not request.csv:
+            return pb.AnalyzeResponse(table=encode_table(table), parked=parked)
+        return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=parked)
 
     def _vocabulary(self, name: str) -> tuple[pl.DataFrame, str]:
         with self._state.reading(name) as (connection, dataset):

@@ -1,0 +1,28 @@
+"""The Result last analysed, kept for a while, since one analysis is usually followed by more."""
+
+import threading
+from collections.abc import Callable
+
+from natvocab.result import Result
+from natvocab_vocab.store.datasets import Dataset
+
+# It holds every mark of its dataset, so it should not outstay its use.
+_KEPT_SECONDS = 120
+
+
+class LatestResult:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._kept: dict[Dataset, Result] = {}
+
+    def of(self, dataset: Dataset, read: Callable[[], Result]) -> Result:
+        """A dataset's row changes with every write and every step of computing, so it serves as the key."""
+        with self._lock:
+            if (result := self._kept.get(dataset)) is None:
+                self._kept.clear()
+                result = read()
+                self._kept = {dataset: result}
+                expiry = threading.Timer(_KEPT_SECONDS, self._kept.clear)
+                expiry.daemon = True
+                expiry.start()
+            return result
