@@ -8,7 +8,7 @@ import natvocab
 from benchmarks.servers import differing_files
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.queue import LEASE_SECONDS, STEPS
+from natvocab.rpc.queue import STEPS
 from natvocab.rpc.server import Listen, running
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_vocab.dispatcher import due_batches
@@ -16,9 +16,10 @@ from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
 from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.ledger import LONGEST_LEASE_SECONDS
 from natvocab_worker.steps import Chain, Services
 
-_LATER = count(time.time() + 10**6, LEASE_SECONDS + 1)
+_LATER = count(time.time() + 10**6, LONGEST_LEASE_SECONDS)
 
 
 class Rig(ExitStack):

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from benchmarks.servers import NATVOCAB, differing_files
 from natvocab.cli import main
+from natvocab.marks import MARK_SCHEMA
 from tests.services.rig import Rig, said
 
 CLICKS = """image,annotator,label,x,y,shift
@@ -69,6 +70,8 @@ def test_export_writes_the_bytes_that_build_writes(rig, tmp_path):
 
 
 def test_an_empty_dataset_exports_empty_files(rig, tmp_path):
+    assert rig.client.send(MARK_SCHEMA.to_frame()).outcomes == []
+
     run("export", "--out", "exported")
 
     assert len((tmp_path / "exported" / "points.csv").read_text().splitlines()) == 1

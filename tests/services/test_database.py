@@ -3,11 +3,12 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+from benchmarks.traffic import live_marks
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Incompatible, StorageFull, Unavailable
 from natvocab_vocab.store import schema
 from natvocab_vocab.store.database import Database
-from tests.services.rig import Rig, said
+from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 
 def test_the_migrations_make_the_schema(rig):
@@ -23,9 +24,10 @@ def test_a_database_from_a_newer_release_is_refused(rig, location):
         Database(location)
 
 
-def test_work_in_flight_survives_a_restart(location, stateless):
+def test_work_in_flight_survives_a_restart(location, stateless, tmp_path):
+    work = [said("ann", "mouse", "dog", "qwzx")]
     with Rig(location, stateless) as rig:
-        rig.client.submit([said("ann", "mouse", "dog")])
+        rig.client.submit(work)
         (chain,) = rig.chains()
         while next(chain) != "apply":
             pass
@@ -33,7 +35,8 @@ def test_work_in_flight_survives_a_restart(location, stateless):
     with Rig(location, stateless) as restarted:
         restarted.settle()
 
-        assert restarted.counts() == {"mouse": 1, "dog": 1}
+        built = assert_exports_what_build_writes(restarted.client, live_marks(work), tmp_path)
+        assert restarted.counts() == dict(built.vocabulary["name", "points"].rows())
 
 
 def test_a_full_disk_gives_an_error_and_keeps_nothing_of_the_request(tmp_path, stateless):

@@ -16,9 +16,11 @@ from tests.services.rig import Rig, said
 class AllergicNormalizer(Normalizer):
     """Has a bug that one word sets off."""
 
+    allergen = b"peanut"
+
     def NormalizeBatch(self, requests, context):
         requests = list(requests)
-        if b"peanut" in requests[0].marks.parts[0] and requests[0].recipe.settings.method == "default":
+        if self.allergen in requests[0].marks.parts[0] and requests[0].recipe.settings.method == "default":
             raise ZeroDivisionError
         return super().NormalizeBatch(iter(requests), context)
 
@@ -62,6 +64,16 @@ def test_a_chain_that_vanishes_is_sent_again_when_its_lease_ends(rig, client):
 
     assert due_batches(rig.state, now + LEASE_SECONDS - 1) == []
     assert due_batches(rig.state, now + LEASE_SECONDS) == lost
+
+
+def test_a_long_outage_does_not_flood_the_queue(rig, client):
+    client.submit([said("ann", "dog")])
+    start = time.time()
+
+    sendings = [second for second in range(0, 3_600, 10) if due_batches(rig.state, start + second)]
+
+    assert len(sendings) < 80
+    assert sendings[-1] >= 3_600 - 70
 
 
 def test_an_outage_parks_nothing_however_often_it_is_met(location, stateless):
@@ -113,6 +125,18 @@ def test_a_new_epoch_gives_a_parked_image_another_try(allergic):
 
     assert allergic.client.status().parked.count == 0
     assert len(allergic.client.image("one.jpg").points) == 2
+
+
+def test_configuring_nothing_tries_parked_images_again(allergic, monkeypatch):
+    allergic.client.submit([said("ann", "peanut"), said("ann", "dog", image="fine.jpg")])
+    allergic.settle()
+    monkeypatch.setattr(AllergicNormalizer, "allergen", b"mended")
+
+    allergic.client.configure_dataset()
+
+    assert allergic.client.status().stale_images == 1
+    allergic.settle()
+    assert allergic.counts() == {"dog": 1, "peanut": 1}
 
 
 def test_an_image_that_passes_the_limit_across_submissions_is_parked_until_one_goes(rig, client):

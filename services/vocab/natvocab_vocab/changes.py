@@ -1,12 +1,16 @@
 """Calls that wait for the vocabulary to change."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import TypeVar
 
 import grpc
 
 from natvocab.rpc.errors import Busy, TimedOut, Unavailable
 from natvocab.rpc.server import THREADS
+
+T = TypeVar("T")
 
 # Only this process's own changes wake a call, so it also looks now and then for those of other replicas.
 _POLL_SECONDS = 0.5
@@ -30,7 +34,12 @@ class Changes:
         self._is_closed = True
         self.announce()
 
-    def moments(self, context: grpc.ServicerContext) -> Iterator[None]:
+    def until(self, attempt: Callable[[], T | None], context: grpc.ServicerContext) -> T:
+        """The first answer that `attempt` gives, trying again after each change."""
+        with closing(self.moments(context)) as moments:
+            return next(answer for _ in moments if (answer := attempt()) is not None)
+
+    def moments(self, context: grpc.ServicerContext) -> Generator[None, None, None]:
         """Yields at once, and then whenever something may have changed. Raises when the call must end."""
         if not self._seats.acquire(blocking=False):
             raise Busy("Too many calls are waiting for changes. Try again shortly.")

@@ -5,10 +5,14 @@ from contextlib import closing, nullcontext
 import polars as pl
 from prometheus_client import REGISTRY
 
+from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
+from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import builtin_ontology
+from natvocab.result import Result
 from natvocab.rpc.queue import celery_app
 from natvocab.rpc.server import Listen, running, wait_for_signal
 from natvocab.rpc.warming import one_process_at_a_time
+from natvocab.settings import Settings
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations
 from natvocab_vocab.api.annotators import Annotators
@@ -51,3 +55,5 @@ def _warm() -> None:
     ontology = builtin_ontology()
     counts = ontology.entities.head(20).select("entity", points=pl.int_range(1, 21))
     reduce_vocabulary(natural_vocabulary(counts, ontology), size=3)
+    nothing = (schema.to_frame() for schema in (MARK_SCHEMA, VERDICT_SCHEMA, MEANING_SCHEMA))
+    _ = Result(*nothing, ontology=ontology, settings=Settings()).objects

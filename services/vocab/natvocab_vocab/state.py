@@ -4,10 +4,12 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 
 import sqlalchemy as sa
 
 from natvocab.errors import InputError
+from natvocab.normalize.tagger import MODEL
 from natvocab.ontology import Ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import AlreadyExists, NotFound
@@ -66,6 +68,11 @@ class State:
         self.work.set()
 
     def configuration(self, settings: Settings, ontology: pb.Ontology) -> Configuration:
+        # Otherwise the normalizer would find out, and every image would be parked in turn.
+        if settings.tagger == "spacy" and not all(map(find_spec, ("spacy", MODEL))):
+            raise InputError(
+                f"The server lacks spaCy or its model {MODEL}.\nInstall both, or use the lexicon tagger."
+            )
         for entry in ontology.entries:
             if len(entry.entity) > _LONGEST_ID or "\0" in entry.entity:
                 raise InputError(

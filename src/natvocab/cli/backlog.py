@@ -33,6 +33,7 @@ def wait_for(client: "Client", position: int, timeout: float | None) -> "Parked"
             return client.wait(position, timeout=min(left, _QUIET_SECONDS)).parked
         except TimedOut:
             left -= _QUIET_SECONDS
+        if left > 0:
             click.echo(f"Waiting for {client.status().stale_images:,} images to be computed", err=True)
     raise TimedOut(
         f"The vocabulary has not caught up after {timeout:g} s. Nothing is lost.\n"
@@ -48,5 +49,5 @@ def parked_lines(parked: "Parked") -> list[str]:
 def fail_if_parked(parked: "Parked") -> None:
     if parked.count:
         what = "1 image is" if parked.count == 1 else f"{parked.count:,} images are"
-        heading = f"{what} parked, and left out of the result until sent again with a change:"
+        heading = f"{what} parked, and left out until changed, or retried by `natvocab dataset configure`:"
         raise click.ClickException("\n".join([heading, *parked_lines(parked)]))

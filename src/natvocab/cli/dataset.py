@@ -53,7 +53,10 @@ def configure(
     builtin_ontology: bool,
     **settings: Any,
 ) -> None:
-    """Change what is given, and recompute in the background."""
+    """Change what is given, and recompute in the background.
+
+    With no change, it only tries parked images again.
+    """
     from natvocab.rpc.client import Client
     from natvocab.v1.common_pb2 import Ontology, Settings
 

@@ -75,7 +75,7 @@ def _observed(method: str, context: grpc.ServicerContext) -> Iterator[None]:
     except (grpc.RpcError, GeneratorExit):  # the caller went away
         code = grpc.StatusCode.CANCELLED
         raise
-    except Exception as error:
+    except BaseException as error:  # a panic in Polars is no Exception
         shown = _fit_to_show(error)
         code = STATUS_CODES[type(shown)]
         retry = [("retry-after-ms", str(RETRY_AFTER_MS))] if isinstance(shown, Busy) else []
@@ -88,7 +88,7 @@ def _observed(method: str, context: grpc.ServicerContext) -> Iterator[None]:
         log.info("call", extra={"method": method, "code": code.name, "seconds": round(seconds, 4)})
 
 
-def _fit_to_show(error: Exception) -> NatvocabError:
+def _fit_to_show(error: BaseException) -> NatvocabError:
     if isinstance(error, NatvocabError):
         return error if type(error) in STATUS_CODES else InputError(str(error))
     log.error("The call failed", exc_info=error)

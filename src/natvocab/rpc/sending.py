@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from natvocab.errors import InputError
 from natvocab.rpc.parts import PART_BYTES
 from natvocab.rpc.tables import encode_table
 from natvocab.v1.annotations_pb2 import SubmitTableRequest
@@ -17,6 +18,10 @@ def table_requests(marks: pl.DataFrame, dataset: str, version: int) -> Iterator[
 
     An image's submissions travel together, so the server computes the image once.
     """
+    if missing := [name for name in (*_OWNER, "text") if name not in marks]:
+        raise InputError(
+            f"The table has no column {missing[0]!r}.\nGive it image, annotator and text at least."
+        )
     ordered = marks.sort(_OWNER)
     runs = ordered.select(pl.struct(_OWNER).rle().alias("run")).unnest("run").unnest("value")
     headers = runs.select(

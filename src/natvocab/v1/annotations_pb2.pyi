@@ -459,7 +459,7 @@ Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
 
 @_typing.final
 class Parked(_message.Message):
-    """Images that cannot be computed. They count for nothing until they or the dataset's settings change."""
+    """Images that cannot be computed. They count for nothing until they change or the dataset is configured."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

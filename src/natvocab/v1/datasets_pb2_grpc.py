@@ -74,7 +74,7 @@ class DatasetsServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ConfigureDataset(self, request, context):
-        """Changes settings or the ontology, and recomputes in the background.
+        """Changes settings or the ontology, and recomputes in the background. With no change, retries parked images.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -36,7 +36,7 @@ class DatasetsServiceStub:
     CreateDataset: _grpc.UnaryUnaryMultiCallable[_datasets_pb2.CreateDatasetRequest, _datasets_pb2.CreateDatasetResponse]
     """Makes an empty dataset, or answers ALREADY_EXISTS."""
     ConfigureDataset: _grpc.UnaryUnaryMultiCallable[_datasets_pb2.ConfigureDatasetRequest, _datasets_pb2.ConfigureDatasetResponse]
-    """Changes settings or the ontology, and recomputes in the background."""
+    """Changes settings or the ontology, and recomputes in the background. With no change, retries parked images."""
     GetDataset: _grpc.UnaryUnaryMultiCallable[_datasets_pb2.GetDatasetRequest, _datasets_pb2.GetDatasetResponse]
     """Describes one dataset, with its ontology."""
     ListDatasets: _grpc.UnaryUnaryMultiCallable[_datasets_pb2.ListDatasetsRequest, _datasets_pb2.ListDatasetsResponse]
@@ -52,7 +52,7 @@ class DatasetsServiceAsyncStub(DatasetsServiceStub):
     CreateDataset: _aio.UnaryUnaryMultiCallable[_datasets_pb2.CreateDatasetRequest, _datasets_pb2.CreateDatasetResponse]  # type: ignore[assignment]
     """Makes an empty dataset, or answers ALREADY_EXISTS."""
     ConfigureDataset: _aio.UnaryUnaryMultiCallable[_datasets_pb2.ConfigureDatasetRequest, _datasets_pb2.ConfigureDatasetResponse]  # type: ignore[assignment]
-    """Changes settings or the ontology, and recomputes in the background."""
+    """Changes settings or the ontology, and recomputes in the background. With no change, retries parked images."""
     GetDataset: _aio.UnaryUnaryMultiCallable[_datasets_pb2.GetDatasetRequest, _datasets_pb2.GetDatasetResponse]  # type: ignore[assignment]
     """Describes one dataset, with its ontology."""
     ListDatasets: _aio.UnaryUnaryMultiCallable[_datasets_pb2.ListDatasetsRequest, _datasets_pb2.ListDatasetsResponse]  # type: ignore[assignment]
@@ -77,7 +77,7 @@ class DatasetsServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _datasets_pb2.ConfigureDatasetRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_datasets_pb2.ConfigureDatasetResponse, _abc.Awaitable[_datasets_pb2.ConfigureDatasetResponse]]:
-        """Changes settings or the ontology, and recomputes in the background."""
+        """Changes settings or the ontology, and recomputes in the background. With no change, retries parked images."""
 
     @_abc_1.abstractmethod
     def GetDataset(

@@ -12,6 +12,7 @@ from natvocab.rpc.parts import joined
 from natvocab.rpc.submissions import from_messages, from_tables
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceServicer
+from natvocab_vocab.pooling import Pool
 from natvocab_vocab.state import State
 from natvocab_vocab.store import ledger, reads, writes
 
@@ -21,10 +22,12 @@ _PAGE_SIZE = 1_000
 class Annotations(AnnotationsServiceServicer):
     def __init__(self, state: State) -> None:
         self._state = state
+        self._pool = Pool(
+            lambda dataset, given: self._commit(dataset, writes.submitting(from_messages(given)))
+        )
 
     def Submit(self, request: pb.SubmitRequest, context: grpc.ServicerContext) -> pb.SubmitResponse:
-        write = writes.submitting(from_messages(request.submissions))
-        return pb.SubmitResponse(receipt=self._commit(request.dataset, write))
+        return pb.SubmitResponse(receipt=self._pool.submit(request))
 
     def SubmitStream(
         self, requests: Iterator[pb.SubmitStreamRequest], context: grpc.ServicerContext
@@ -58,6 +61,7 @@ class Annotations(AnnotationsServiceServicer):
                 dataset,
                 image=request.image,
                 key=request.key,
+                prefix=request.key_prefix,
                 after=request.page_token,
                 size=request.page_size or _PAGE_SIZE,
             )
@@ -68,21 +72,20 @@ class Annotations(AnnotationsServiceServicer):
             return ledger.status(connection, dataset, time.time())
 
     def Wait(self, request: pb.WaitRequest, context: grpc.ServicerContext) -> pb.WaitResponse:
-        position = request.position if request.HasField("position") else None
-        moments = self._state.changes.moments(context)
-        while True:
-            next(moments)
+        def reflected() -> pb.WaitResponse | None:
             with self._state.reading(request.dataset) as (connection, dataset):
-                position = dataset.position if position is None else position
-                if position > dataset.position:
+                if not request.HasField("position"):
+                    request.position = dataset.position
+                if request.position > dataset.position:
                     raise InputError(
-                        f"The dataset has reached position {dataset.position}, not {position}.\n"
+                        f"The dataset has reached position {dataset.position}, not {request.position}.\n"
                         "Use a position from one of its receipts. Was it deleted since?"
                     )
-                if dataset.reflected >= position:
-                    return pb.WaitResponse(
-                        reflected=dataset.reflected, parked=ledger.parked(connection, dataset)
-                    )
+                if dataset.reflected < request.position:
+                    return None
+                return pb.WaitResponse(reflected=dataset.reflected, parked=ledger.parked(connection, dataset))
+
+        return self._state.changes.until(reflected, context)
 
     def _commit(self, name: str, write: writes.Write, *, despite_backlog: bool = False) -> pb.Receipt:
         with self._state.writing(name) as (connection, dataset):
@@ -97,8 +100,9 @@ class Annotations(AnnotationsServiceServicer):
         return receipt
 
     def _commit_in_turn(self, name: str, write: writes.Write, context: grpc.ServicerContext) -> pb.Receipt:
-        moments = self._state.changes.moments(context)
-        while True:
-            next(moments)
+        def committed() -> pb.Receipt | None:
             with suppress(Busy):
                 return self._commit(name, write)
+            return None
+
+        return self._state.changes.until(committed, context)

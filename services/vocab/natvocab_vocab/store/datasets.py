@@ -13,6 +13,7 @@ from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.settings import ALGORITHM_VERSION, Settings
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.store.schema import (
+    IS_PARKED,
     IS_WAITING,
     OF_A_DATASET,
     OF_AN_EPOCH,
@@ -88,10 +89,12 @@ def create(connection: sa.Connection, name: str, configuration: Configuration) -
 
 
 def configure(connection: sa.Connection, dataset: Dataset, configuration: Configuration) -> None:
-    """Start a new epoch, unless nothing that the result depends on has changed."""
+    """Start a new epoch. If nothing that the result depends on has changed, only try parked images again."""
     current = sa.select(epochs.c.id).filter_by(id=dataset.epoch, **_identity(configuration))
     if connection.scalar(current) is None:
         _start_epoch(connection, dataset, configuration)
+    else:
+        _make_stale(connection, dataset, IS_PARKED)
 
 
 def delete(connection: sa.Connection, dataset: Dataset) -> None:
@@ -140,20 +143,25 @@ def note_progress(connection: sa.Connection, dataset: Dataset) -> None:
 
 
 def _start_epoch(connection: sa.Connection, dataset: Dataset, configuration: Configuration) -> None:
-    position = dataset.position + 1
     values = {
         "dataset": dataset.id,
-        "started": position,
+        "started": dataset.position + 1,
         "ontology": configuration.ontology.SerializeToString(),
     }
     inserted = sa.insert(epochs).values(**values, **_identity(configuration)).returning(epochs.c.id)
-    update(connection, dataset, epoch=connection.execute(inserted).scalar_one(), position=position)
+    update(connection, dataset, epoch=connection.execute(inserted).scalar_one())
     if dataset.epoch != dataset.served:
         _drop_epoch(connection, dataset.epoch)
     connection.execute(sa.delete(batches).where(batches.c.dataset == dataset.id))
+    _make_stale(connection, dataset)
+
+
+def _make_stale(connection: sa.Connection, dataset: Dataset, *conditions: sa.TextClause) -> None:
+    position = dataset.position + 1
+    update(connection, dataset, position=position)
     connection.execute(
         sa.update(images)
-        .where(images.c.dataset == dataset.id)
+        .where(images.c.dataset == dataset.id, *conditions)
         .values(
             position=position,
             since=sa.func.coalesce(images.c.since, position),

@@ -19,6 +19,8 @@ from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.reads import marks_as_of
 from natvocab_vocab.store.schema import IS_PARKED, IS_WAITING, batches, images
 
+LONGEST_LEASE_SECONDS = 60
+
 _MOST_IMAGES = 2_000
 _MOST_BYTES = 8 * 2**20
 _PARKED_SHOWN = 100
@@ -54,8 +56,14 @@ def lease(connection: sa.Connection, dataset: Dataset, limits: Limits, now: floa
             break
         _open(connection, dataset, stale["image"].head(count), position=dataset.position, leased_time=now)
         in_flight += 1
-    due = sa.update(batches).where(ours, batches.c.send_time <= now).values(send_time=now + LEASE_SECONDS)
-    return list(connection.scalars(due.returning(batches.c.id)))
+    due = connection.execute(
+        sa.select(batches.c.id, batches.c.leased_time).where(ours, batches.c.send_time <= now)
+    ).all()
+    for batch, leased_time in due:
+        # Less often as an outage goes on, or copies would pile up in a queue that nobody reads.
+        seconds = min(max((now - leased_time) / 10, LEASE_SECONDS), LONGEST_LEASE_SECONDS)
+        connection.execute(sa.update(batches).where(batches.c.id == batch).values(send_time=now + seconds))
+    return [batch for batch, _ in due]
 
 
 def find(connection: sa.Connection, dataset: Dataset, batch: str) -> Batch:
