@@ -10,7 +10,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from benchmarks.servers import free_ports
+from benchmarks.servers import free_ports, until
 from natvocab.errors import InputError
 from natvocab.rpc.channels import BATCH_HEADER, open_channel
 from natvocab.rpc.errors import STATUS_CODES, ServerBug, Unavailable, natvocab_errors
@@ -26,8 +26,6 @@ def serving(behaviour=lambda: None, **listen):
         def Normalize(self, request, context):
             behaviour()
             return NormalizeResponse()
-
-        NormalizeBatch = Normalize
 
     with running([Scripted()], Listen(**listen)) as server, open_channel(server.address) as channel:
         yield channel
@@ -112,8 +110,6 @@ def test_stopping_lets_a_call_in_progress_finish():
             released.wait()
             return NormalizeResponse()
 
-        NormalizeBatch = Normalize
-
     with ThreadPoolExecutor(1) as pool:
         with running([Slow()], Listen()) as server:
             answer = pool.submit(call, open_channel(server.address))
@@ -137,3 +133,19 @@ def test_a_port_in_use_is_not_shared():
         serving(port=port),
     ):
         pass
+
+
+def test_calls_take_turns_among_replicas_and_outlive_one():
+    answered = []
+
+    class Replica(NormalizerServiceServicer):
+        def Normalize(self, request, context):
+            answered.append(self)
+            return NormalizeResponse()
+
+    with running([Replica()], Listen()) as first:
+        with running([Replica()], Listen()) as second:
+            channel = open_channel(f"ipv4:{first.address},{second.address}")
+            until(lambda: call(channel) and len(set(answered)) == 2, "both replicas to answer", 10)
+
+        assert call(channel, wait_for_ready=True, timeout=10) == NormalizeResponse()

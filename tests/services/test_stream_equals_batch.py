@@ -1,4 +1,5 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import polars as pl
@@ -132,3 +133,18 @@ def test_one_id_in_two_submissions_stops_an_export_as_it_would_a_build(rig, clie
     client.submit([said("bob", "dog")])
     rig.settle()
     assert len(client.snapshot().result().points) == 2
+
+
+def test_two_vocab_services_on_one_database_agree_with_a_build(location, stateless, tmp_path):
+    writes = list(islice(traffic(11, images=8), 160))
+    with (
+        Rig(location, stateless, batch_points=40) as first,
+        Rig(location, stateless, batch_points=40) as second,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        halves = (writes[::2], writes[1::2])
+        list(pool.map(deliver_in_disorder, (first, second), halves, map(random.Random, "ab")))
+
+        built = assert_exports_what_build_writes(first.client, live_marks(writes), tmp_path)
+        live = [(term.entity, term.points) for term in second.client.vocabulary().terms]
+        assert live == built.vocabulary.select("entity", "points").rows()
