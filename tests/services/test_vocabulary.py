@@ -51,6 +51,24 @@ def test_evidence_from_another_image_changes_what_a_lone_word_means(rig, client)
     assert client.image("alone.jpg").points[0].entity == "n02330245"
 
 
+def test_a_slow_chain_does_not_publish_over_a_meaning_from_later_evidence(rig, client):
+    def named_together(word, image):
+        return [said("ann", "crane", "giraffe", image=image), said("bob", word, "giraffe", image=image)]
+
+    client.configure_dataset(settings=Settings(method="paper"))
+    client.submit(named_together("bird", "first.jpg"))
+    (slow,) = rig.chains()
+    while next(slow) != "resolve":
+        pass
+    client.submit(named_together("device", "second.jpg") + named_together("device", "third.jpg"))
+    _, quick = rig.chains()
+    list(quick)
+
+    list(slow)
+
+    assert {term.entity: term.points for term in client.vocabulary().terms}.get("n03126707") == 3  # machines
+
+
 def test_a_watcher_gets_every_count_and_then_only_the_changes(rig, client):
     client.submit([said("ann", "dog", "cat")])
     rig.settle()

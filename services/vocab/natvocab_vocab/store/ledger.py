@@ -57,7 +57,9 @@ def lease(connection: sa.Connection, dataset: Dataset, limits: Limits, now: floa
         _open(connection, dataset, stale["image"].head(count), position=dataset.position, leased_time=now)
         in_flight += 1
     due = connection.execute(
-        sa.select(batches.c.id, batches.c.leased_time).where(ours, batches.c.send_time <= now)
+        sa.select(batches.c.id, batches.c.leased_time)
+        .where(ours, batches.c.send_time <= now)
+        .order_by(batches.c.position)
     ).all()
     for batch, leased_time in due:
         # Less often as an outage goes on, or copies would pile up in a queue that nobody reads.

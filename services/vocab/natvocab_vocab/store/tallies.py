@@ -133,8 +133,7 @@ def _add_followers(
         epoch=epoch,
         followers=pl.sum_horizontal("followers", "points"),
         revision=pl.coalesce("now", "revision", revision),
-        # A meaning that is on its way for an earlier life of a new vertex must not land on it.
-        published=pl.col("published").fill_null(revision - 1),
+        published=pl.col("published").fill_null(0),
     )  # fmt: skip
     upsert(connection, vertices, rows)
     return rows.select("entity", "points")
