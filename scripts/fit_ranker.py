@@ -40,7 +40,7 @@ FOLDS = 5
 
 # Gold is scarce, so each weight is drawn toward a plausible value. `prior` stays at 1, since the corpus
 # step mixes priors with posteriors; the gold has no brands, so it says nothing of `none` and `repeated`.
-EXPECTED = dict(zip(FEATURES, (1, 0, 0, 2, 1, 1, 1, 1, 1, 3, 1, 4, 3), strict=True))
+EXPECTED = dict(zip(FEATURES, (1, 0, 0, 2, 1, 1, 1, 1, 1, 3, 2, 8, 6), strict=True))
 HELD = ("prior", "none", "repeated")
 PULL = 0.5
 CALIBRATED = (Match.WHOLE, Match.HEAD, Match.RESPELLED)

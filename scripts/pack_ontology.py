@@ -43,6 +43,8 @@ VISIBLE_KINDS = {
 PERSON, PLACE = 18, 15
 SENSE_ORDER = 0.6  # how far WordNet's order of senses tilts the labelled shares of less common words
 UNLISTED_SENSE_SHARE = 0.005
+COMMON_WORD = 9.5  # an unlabelled word this frequent (make, there) is not typed for its obscure noun
+RARE_IN_ENGLISH = 12.5
 BRAND_COST = 7.0  # so low that none is taken for a slip: nike is no bike
 EVERYDAY_COST = {"1": 6.0, "2": 7.7, "3": 9.4}
 
@@ -106,6 +108,13 @@ class Packer:
         for row in added + curated("synonyms"):
             for word in filter(None, [row["name"] * ("parent" in row), *row["synonyms"].split("|")]):
                 words[word_key(word)].append(row["entity"])
+        for row in curated("tree"):
+            if (
+                " " in row["name"]
+                and not self.senses.get(word_key(row["name"]))
+                and word_key(row["name"]) not in words
+            ):
+                words[word_key(row["name"])].append(row["entity"])
         for word, entities in words.items():
             self.senses[word] = list(dict.fromkeys(self.senses[word] + entities))
         return words
@@ -150,6 +159,10 @@ class Packer:
                 kinds = {self.synsets[listed].kind for listed in weights}
                 if self.synsets[entity].kind in {5, 6, 13, 20} - kinds:
                     weights[entity] = UNLISTED_SENSE_SHARE
+        elif self.rarity.get(word, math.inf) < COMMON_WORD and not (
+            word in self.tiers or word in self.added_words
+        ):
+            weights = {}
         elif word in self.added_words:
             weights = {entity: 0.4**rank for rank, entity in enumerate(self.added_words[word])}
         else:
@@ -269,6 +282,12 @@ class Packer:
                 word_key(word) for row in curated("foreign_words") for word in row["words"].split("|")
             },
             Role.EVERYDAY: set(self.tiers),
+        }
+        # Books in English have voiture and Frau, but nobody names a thing so in English.
+        members[Role.ENGLISH] -= {
+            word
+            for word in members[Role.FOREIGN]
+            if not self.offered(word) and self.rarity.get(word, math.inf) > RARE_IN_ENGLISH
         }
         rows = []
         for word in sorted((members[Role.ENGLISH] | members[Role.FOREIGN]) - {""}):

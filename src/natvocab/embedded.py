@@ -86,7 +86,7 @@ def build(
         settings=settings,
         overrides=pinned,
         rejected=loaded.rejected,
-        notes=loaded.notes,
+        notes=[*loaded.notes, *(pinned.notes(ordered) if pinned else ())],
     )
 
 

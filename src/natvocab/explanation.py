@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from natvocab.cluster import cluster
-from natvocab.disambiguate import Evidence, model, ranker, weigh
+from natvocab.disambiguate import Evidence, Reason, model, ranker, weigh
 from natvocab.disambiguate.context import prior_senses
-from natvocab.embedded import build, load_ontology
+from natvocab.embedded import build
 from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.kernels import Ints
@@ -17,7 +17,7 @@ from natvocab.marks import Marks, as_arrays
 from natvocab.normalize import Match, Readings, normalize
 from natvocab.ontology import Ontology
 from natvocab.result import Result
-from natvocab.settings import Method, Tagger
+from natvocab.settings import MAX_TEXT_LENGTH, Method, Tagger
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Explanation:
 
     `candidates` has `entity` (null for none), `name`, `gloss` and the evidence. By default that is `prior`,
     what `object` and `scene` add to its log, and the `probability` that they make; by the paper's method it
-    is `kinship`, this image's part of Eq. 2.
+    is `kinship`, this image's part of Eq. 2. `elsewhere` counts the phrase's points that other images
+    decided so, which is what a point without context follows.
     """
 
     point: dict[str, Any]
@@ -44,10 +45,15 @@ def explain_text(
     method: Method = "default",
     tagger: Tagger = "lexicon",
     ontology: Source | Ontology | None = None,
+    overrides: Source | None = None,
 ) -> Explanation:
     """What a string means with no context at all."""
+    if len(text) > MAX_TEXT_LENGTH:
+        raise InputError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}.")
     alone = pl.DataFrame({"id": ["text"], "image": ["none"], "annotator": ["none"], "text": [text]})
-    return explain_point(build(alone, method=method, tagger=tagger, ontology=load_ontology(ontology)), "text")
+    return explain_point(
+        build(alone, method=method, tagger=tagger, ontology=ontology, overrides=overrides), "text"
+    )
 
 
 def explain_point(result: Result, point_id: str) -> Explanation:
@@ -76,9 +82,20 @@ def explain_point(result: Result, point_id: str) -> Explanation:
             {
                 **{name: result.ontology.column(name, entities) for name in ("entity", "name", "gloss")},
                 **evidence,
+                "elsewhere": _elsewhere(result, point, result.ontology.column("entity", entities)),
             }
         ),
     )
+
+
+def _elsewhere(result: Result, point: dict[str, Any], entities: pl.Series) -> list[int]:
+    decided = result.points.filter(
+        pl.col("phrase") == point["phrase"],
+        pl.col("image") != point["image"],
+        pl.col("reason").is_in([Reason.OBJECT.label, Reason.SCENE.label]),
+    )
+    counts = dict(decided["entity"].value_counts().iter_rows())
+    return [counts.get(entity, 0) for entity in entities]
 
 
 def _by_ranker(

@@ -40,7 +40,7 @@ def in_canonical_order(table: pl.DataFrame) -> pl.DataFrame:
 
 def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:
     """The arrays of a table in canonical order, and the distinct texts that `Marks.reading` points into."""
-    corners = [pl.coalesce(corner, corner[0]) for corner in BOX]
+    corners = [pl.coalesce(corner, centre) for corner, centre in zip(BOX, ("x", "y", "x", "y"), strict=True)]
     marks = Marks(
         image_starts=starts_of(ordered["image"].rle().struct.field("len").to_numpy()),
         annotator=string_codes(ordered["annotator"]),

@@ -60,6 +60,25 @@ def test_a_typo_that_is_a_word_is_caught_by_what_others_typed(typed, meant):
     assert alone != right
 
 
+def test_a_word_that_sounds_like_another_needs_context_and_no_majority_for_itself():
+    assert answers(objects(["plain", "airplane", "airplane"]), "name")[0] == "airplane"
+    assert answers(objects(["flour", "flour", "flour", "flower"]), "name")[0] == "flour"
+    assert answers(objects(["car", "cat", "dog"]), "name")[0] == "car"
+
+
+def test_a_name_with_hundreds_of_senses_keeps_one_of_them():
+    bottles = pl.DataFrame({"entity": [f"sku:{n}" for n in range(500)], "name": "bottle"})
+
+    assert answers(objects(["soap bottle"]), ontology=bottles) == ["sku:0"]
+
+
+@pytest.mark.parametrize(
+    "words", ["pan tomate sal", "main pied bras dent", "Hund Baum Bank Ball", "собака pan"]
+)
+def test_submissions_in_other_languages_get_no_english_meanings(words):
+    assert set(answers(images([[word] for word in words.split()]), "status")) == {"other-language"}
+
+
 def test_a_similar_word_for_a_related_thing_is_no_typo():
     assert answers(objects(["biker", "bike", "bike", "bike"]), "reason")[0] != "slip"
 
@@ -109,6 +128,7 @@ def test_a_plain_word_is_surer_than_an_ambiguous_one_or_a_guess():
         (["animal", "dog", "dog"], DOG, 0.667),
         (["dog", "poodle"], DOG, 1.0),
         (["cat", "cat", "car seat", "blanket", "sofa"], CAT, 0.4),
+        (["poodle", "beagle", "collie", "cat", "cat"], DOG, 0.6),
         (["dog", "", "don't know"], DOG, 1.0),
         (["", "?"], None, 0.0),
     ],

@@ -89,6 +89,12 @@ def test_case_number_spacing_and_british_forms_change_no_meaning(clean, variants
         ("head of lettuce", "lettuce"),
         ("head of a dog", "head"),
         ("hoodie", "hoodie"),
+        ("ham and cheese sandwich", "sandwich"),
+        ("mouse (animal)", "mouse"),
+        ("no parking sign", "sign"),
+        ("bird flies", "bird"),
+        ("side of a building", "building"),
+        ("sad", None),
     ],
 )
 def test_a_phrase_names_its_subject(typed, name):
@@ -96,7 +102,23 @@ def test_a_phrase_names_its_subject(typed, name):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "  ", "?", "don't know", "N/A", "I have no idea what it is", "asdfgh", "jjjj", "=1+1"]
+    "text",
+    [
+        "",
+        "  ",
+        "?",
+        "don't know",
+        "N/A",
+        "I have no idea what it is",
+        "asdfgh",
+        "jjjj",
+        "=1+1",
+        "not a dog",
+        "can't make it out",
+        "nothing in the box",
+        "unable to tell",
+        "image not loading",
+    ],
 )
 def test_a_non_answer_gets_no_entity_even_beside_real_answers(text):
     table = objects(*[[text, "dog", "dog"]] * 4)
@@ -104,9 +126,7 @@ def test_a_non_answer_gets_no_entity_even_beside_real_answers(text):
     assert answers(table, "status")[0] == "no-answer"
 
 
-@pytest.mark.parametrize(
-    "text", ["endcap", "shelf talker", "nike", "doritos", "kallax", "zorblax", "not a dog"]
-)
+@pytest.mark.parametrize("text", ["endcap", "shelf talker", "nike", "doritos", "kallax", "zorblax"])
 def test_brands_and_trade_words_are_not_made_into_english(text):
     assert answers(objects([text]), "status") == ["unrecognized"]
 

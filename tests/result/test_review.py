@@ -48,6 +48,14 @@ def test_the_narrowest_override_wins():
     assert natvocab.build(table, overrides=pins).vocabulary["points"].to_list() == [2, 1]
 
 
+def test_an_override_that_matches_nothing_is_noted():
+    pins = overrides(("pet", None, None, DOG), ("pet", "image-9", None, DOG), (None, None, "p9", DOG))
+
+    assert natvocab.build(objects(["Pet"]), overrides=pins).notes == (
+        "Overrides that match no mark: 2, such as 'p9', 'pet'.",
+    )
+
+
 def test_an_override_feeds_no_evidence():
     table = objects(["mouse", "thingamajig"], ["mouse"])
     pinned = answers(table, "confidence", overrides=overrides(("thingamajig", None, None, "rodent")))
@@ -70,7 +78,7 @@ def test_a_bad_override_is_refused_with_its_row(rows, message):
 
 
 def test_trade_words_become_a_draft_ontology_that_builds(tmp_path):
-    table = objects(["endcap", "shelf"], ["Endcap", "shelf"], ["endcap"], ["shelf talker", "label"])
+    table = objects(["endcap", "shelf"], ["End caps", "shelf"], ["endcap"], ["shelf talker", "label"])
     natvocab.build(table).write(tmp_path)
 
     draft = pl.read_csv(tmp_path / "draft-ontology.csv")

@@ -74,7 +74,7 @@ def cast_points(
     bar: Classes = (),
 ) -> pl.DataFrame:
     """points.csv with `cast` and `cast_name`: the nearest chosen class at or above each point's, if any."""
-    return _cast(result.points, _reduced(result, size, alpha, keep, bar))
+    return _cast(result.points, result, _reduced(result, size, alpha, keep, bar))
 
 
 def cast_objects(
@@ -86,7 +86,7 @@ def cast_objects(
     bar: Classes = (),
 ) -> pl.DataFrame:
     """objects.csv with `cast` and `cast_name`."""
-    return _cast(result.objects, _reduced(result, size, alpha, keep, bar))
+    return _cast(result.objects, result, _reduced(result, size, alpha, keep, bar))
 
 
 def default_size(result: Result, barred: int = 0) -> int:
@@ -103,10 +103,10 @@ def _reduced(
     return result.reduce(size, alpha)
 
 
-def _cast(table: pl.DataFrame, reduced: vocabulary.Reduced) -> pl.DataFrame:
-    casts = reduced.cast.join(reduced.table.select(cast="entity", cast_name="name"), on="cast")
+def _cast(table: pl.DataFrame, result: Result, reduced: vocabulary.Reduced) -> pl.DataFrame:
+    cast = vocabulary.nearest_classes(reduced.table["entity"], table["entity"], result.ontology)
     table = table.rename({name: f"input_{name}" for name in ("cast", "cast_name") if name in table})
-    return table.join(casts, on="entity", how="left", maintain_order="left")
+    return table.with_columns(cast=cast, cast_name=result.ontology.column("name", result.ontology.rows(cast)))
 
 
 def _ids(result: Result, classes: Classes, *, must_have_points: bool = False) -> list[str]:

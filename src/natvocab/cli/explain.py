@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from natvocab.cli.options import PATH, method_options, reading_options
 from natvocab.cli.text import printable
@@ -26,7 +27,14 @@ _REASONS = {
     "ambiguous": "nothing tells its senses apart",
     "override": "an override pins it",
 }
-_FORMATS = {"prior": ".0%", "object": "+.1f", "scene": "+.1f", "probability": ".0%", "kinship": "d"}
+_FORMATS = {
+    "prior": ".0%",
+    "object": "+.1f",
+    "scene": "+.1f",
+    "probability": ".0%",
+    "kinship": "d",
+    "elsewhere": ",d",
+}
 
 
 @click.command()
@@ -34,7 +42,7 @@ _FORMATS = {"prior": ".0%", "object": "+.1f", "scene": "+.1f", "probability": ".
 @click.option(
     "--point", metavar="ID", help="Explain a point of annotation files, or of a build's folder (./out)."
 )
-@click.option("--overrides", type=PATH, metavar="FILE", help="With --point and files: as for build.")
+@click.option("--overrides", type=PATH, metavar="FILE", help="As for build.")
 @method_options
 @reading_options
 def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
@@ -50,10 +58,16 @@ def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
     if point is not None:
         paths = [Path(word) for word in words or ("out",)]
         is_build = len(paths) == 1 and (paths[0].is_dir() or not words)
+        context = click.get_current_context()
+        given = [name for name in options if context.get_parameter_source(name) != ParameterSource.DEFAULT]
+        if is_build and given:
+            raise click.UsageError(
+                "A build's folder is explained as it was built. Give annotation files to use other options."
+            )
         result = embedded.rebuild(paths[0]) if is_build else embedded.build(paths, **options)
         _print(explanation.explain_point(result, point), in_context=True)
     elif words:
-        chosen = {name: options[name] for name in ("method", "tagger", "ontology")}
+        chosen = {name: options[name] for name in ("method", "tagger", "ontology", "overrides")}
         _print(explanation.explain_text(" ".join(words), **chosen), in_context=False)
     else:
         raise click.UsageError("Give a string to explain, or --point ID.")

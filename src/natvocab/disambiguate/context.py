@@ -20,6 +20,8 @@ MOST_OPTIONS = MOST_CANDIDATES + 2
 _UNLIKELY = 0.05  # a mate's senses below this prior are not heard
 _SLIP_BASE = 45  # with the edits, less the typed string's own surprise, this is a borrowed meaning's penalty
 _WORST_SLIP = 45
+_VERY_COMMON = 90
+_ONE_SLIP = 90
 _RELATED = 0.35
 _MOST_SPEAKERS = 100
 _CHANCE_LIKENESS = 0.25  # in a scene of any size, something is this similar
@@ -107,25 +109,24 @@ def list_options(
             features[option, model.REPEATED] = np.log(names.votes[name])
 
     is_word = candidates.match[reading] != Match.UNKNOWN and candidates.match[reading] != Match.RESPELLED
-    typed = candidates.letters[candidates.letter_starts[reading] : candidates.letter_starts[reading + 1]]
     # Beyond this many edits, even the rarest string is simply another word.
-    limit = min(candidates.surprise[reading] + _WORST_SLIP - _SLIP_BASE, 30 + 19 * len(typed), 175)
-    source, cheapest = -1, limit + 1
+    limit = min(
+        candidates.surprise[reading] + _WORST_SLIP - _SLIP_BASE,
+        30 + 19 * _letter_count(candidates, reading),
+        175,
+    )
+    source, cheapest, others = -1, limit + 1, -names.votes[name]
+    for mate in range(min(count, MOST_MATES)):
+        others += names.votes[mate]
     for mate in range(min(count, MOST_MATES) if candidates.match[reading] != Match.CUSTOM else 0):
         other = names.reading[mate]
-        if (
-            names.votes[mate] < names.votes[name] * (1 + is_word)
-            or candidates.surprise[other] >= candidates.surprise[reading] + 20 * is_word
-        ):
+        # A word needs twice its votes against it, and a very common word needs them for the one mate.
+        against = names.votes[mate] if candidates.surprise[reading] < _VERY_COMMON else others
+        is_outvoted = names.votes[mate] >= names.votes[name] and against >= names.votes[name] * (1 + is_word)
+        if not is_outvoted or candidates.surprise[other] >= candidates.surprise[reading] + 20 * is_word:
             continue
-        meant = candidates.letters[candidates.letter_starts[other] : candidates.letter_starts[other + 1]]
-        if (
-            mate != name
-            and len(meant) > 2
-            and abs(len(meant) - len(typed)) <= 3
-            and has_entity(candidates, other)
-        ):
-            edits = edit_cost(typed, meant, cheapest, table)
+        if mate != name and has_entity(candidates, other):
+            edits = _slips(candidates, reading, other, cheapest, table)
             if edits < cheapest:
                 source, cheapest = other, edits
     if source < 0:
@@ -152,6 +153,23 @@ def list_options(
 
 
 @inner_kernel
+def _letter_count(candidates: Candidates, reading: int) -> int:
+    return int(candidates.letter_starts[reading + 1] - candidates.letter_starts[reading])
+
+
+@inner_kernel
+def _slips(candidates: Candidates, typed: int, meant: int, limit: int, table: Ints) -> int:
+    """The cost of typing one reading's string for another's, or anything above `limit`."""
+    length, starts = _letter_count(candidates, meant), candidates.letter_starts
+    if length < 3 or abs(length - _letter_count(candidates, typed)) > min(3, length // 2):
+        return limit + 1
+    letters = candidates.letters
+    return edit_cost(
+        letters[starts[typed] : starts[typed + 1]], letters[starts[meant] : starts[meant + 1]], limit, table
+    )
+
+
+@inner_kernel
 def has_entity(candidates: Candidates, reading: int) -> bool:
     first = candidates.starts[reading]
     return bool(first < candidates.starts[reading + 1] and candidates.entity[first] != NO_ENTITY)
@@ -165,6 +183,7 @@ def hear_object(
     candidates: Candidates,
     senses: Senses,
     graph: Graph,
+    table: Ints,
     options: Ints,
     features: Floats,
 ) -> None:
@@ -178,6 +197,10 @@ def hear_object(
         is_echo = candidates.vertex[other] == candidates.vertex[reading]
         is_echo |= candidates.head[other] == candidates.head[reading] and not is_doubtful
         if is_echo or not has_entity(candidates, other):
+            continue
+        # One "flower" among five "flour" is the likelier slip of the two.
+        is_outvoted = names.votes[mate] < names.votes[name] and not is_doubtful
+        if is_outvoted and _slips(candidates, other, reading, _ONE_SLIP, table) <= _ONE_SLIP:
             continue
         voice = np.sqrt(names.votes[mate])
         heard += voice

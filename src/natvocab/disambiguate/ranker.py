@@ -203,7 +203,9 @@ def _score_images(
                 reading, mark = names.reading[name], base + first_of_name[name]
                 total = list_options(name, names, count, candidates, graph, table, options, features)
                 if total > 1:
-                    hear_object(name, names, count, candidates, senses, graph, options[:total], features)
+                    hear_object(
+                        name, names, count, candidates, senses, graph, table, options[:total], features
+                    )
                     if things > 1:
                         hear_scene(
                             reading, scene, heads, candidates, senses, graph, options[:total], features
@@ -216,8 +218,8 @@ def _score_images(
             for name in range(count):
                 if scores.doubt[base + first_of_name[name]]:
                     _ask_the_mates(name, base, names, count, first_of_name, scores)
-        for place in range(size):
-            scene.speaker[candidates.head[marks.reading[base + place]]] = -1
+        for speaker in scene.speakers[:heads]:
+            scene.speaker[candidates.head[speaker]] = -1
 
 
 @inner_kernel

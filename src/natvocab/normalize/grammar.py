@@ -16,11 +16,17 @@ NON_ANSWERS = _words(
     blurry, nothing, nothing here, none, no, nope, nil, n a, na, not applicable, no answer, no object,
     no image, no name, skip, skipped, other, something, whatever, who knows, what, what is this, yes, ok,
     test, x, xx, xxx, tbd,
-    and, or, the, this, that, it, of"""
+    and, or, the, this, that, it, of, misc, qwerty, no se, je ne sais pas, keine ahnung, non so, nao sei"""
 )
 
-# A longer answer that says this, and names no everyday thing, is no answer either.
-SHRUG = re.compile(r"\b(?:dont know|do not know|no idea|no clue|not sure|can ?n?o?t (?:tell|see|identify))\b")
+# A longer answer that says this is no answer either, unless it goes on to guess or names a sign.
+REFUSAL = re.compile(
+    r"^(?:i |im |i am )?(?:no|not|nothing|none|cant|cannot|can not|unable|dont|do not|skip|wrong|same|ditto|idk)\b"
+    r"|\b(?:dont know|do not know|no idea|no clue|cant (?:tell|see)|not load(?:ed|ing)?|see above)\b"
+)
+GUESS = re.compile(
+    r"\b(?:maybe|perhaps|possibly|probably|but|like|think|guess)\b|\b(?:sign|symbol|sticker)s?$"
+)
 
 # Words that say how sure the annotator is, or how many there are, before the name itself.
 OPENERS = _words(
@@ -53,6 +59,31 @@ DESCRIPTIVE = _words(
     """black, white, red, green, blue, yellow, brown, grey, gray, pink, purple, orange, tan, silver, gold,
     golden, beige, dark, big, small, little, large, tall, short, long, old, young, new, round, open, wet,
     empty"""
+)
+
+# Before "of", these name a place on the thing, and mostly stand for it: the side of a building.
+PLACES = _words("side, front, back, rear, top, bottom, edge, corner, end, middle, inside, outside")
+
+# What a person or an animal does, though each is also a plural noun.
+ACTIONS = _words(
+    """sits, stands, sleeps, walks, runs, flies, smiles, eats, plays, jumps, swims, rides, holds, looks, lies,
+    lays, wears, rests, waits, throws, catches, hits, leans"""
+)
+
+# Words that are typed for one that sounds the same. Only context takes them so.
+HOMOPHONES = dict(
+    pair.split(">")
+    for pair in _words(
+        """desert>dessert, plain>plane, flour>flower, stake>steak, pair>pear,
+        hare>hair, tale>tail, sale>sail, poll>pole, dear>deer, bare>bear, beech>beach,
+        beat>beet, meet>meat, pedal>petal, peddle>pedal,
+        plumb>plum, rein>rain, see>sea, son>sun, stare>stair,
+        stationary>stationery, suite>suit, tee>tea,
+        waste>waist, yoke>yolk, serial>cereal, mousse>moose, muscle>mussel, hoarse>horse,
+        break>brake, isle>aisle, alter>altar, canon>cannon, chilly>chili, fur>fir, hanger>hangar,
+        heal>heel, leak>leek, ore>oar, palette>pallet, peak>beak,
+        row>roe, sealing>ceiling, symbol>cymbal, tow>toe, weal>wheel, whine>wine"""
+    )
 )
 
 # Notes that follow a name and are no part of it: "car occluded", "window left".

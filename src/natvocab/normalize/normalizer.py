@@ -8,6 +8,7 @@ from hashlib import blake2b
 import numpy as np
 
 from natvocab.kernels import Ints, starts_of
+from natvocab.normalize import grammar
 from natvocab.normalize.edits import LONGEST_WORD
 from natvocab.normalize.paper import PaperReader
 from natvocab.normalize.phrases import HeadFinder
@@ -20,6 +21,7 @@ from natvocab.ontology.lexicon import Lexicon, Role, word_key
 from natvocab.settings import Settings
 
 _LIST_BREAKS = re.compile(r"(?<!\bw)/|[,;&+|()\n]| - |\b(?:or|and)\b", re.IGNORECASE)
+_AND = re.compile(r"&|\band\b", re.IGNORECASE)
 _NOT_LETTERS = re.compile("[^a-z]+")
 _MOST_ITEMS = 6
 
@@ -70,7 +72,12 @@ def _items(text: str) -> tuple[str, ...]:
         return (text.lower(),)
     parts = _LIST_BREAKS.split(text)
     items = [key for key in map(word_key, parts) if key][:_MOST_ITEMS] if len(parts) > 1 else []
-    return (word_key(text), *items) if len(items) > 1 else (word_key(text),)
+    if len(items) < 2 or all(len(item) == 1 for item in items):
+        return (word_key(text),)
+    first_word, _, rest = items[-1].partition(" ")
+    if rest and _AND.search(text) and first_word not in grammar.OPENERS | grammar.DESCRIPTIVE:
+        items.reverse()  # a ham and cheese sandwich is a sandwich
+    return (word_key(text), *items)
 
 
 def _vertex(reading: Reading) -> int:
@@ -90,7 +97,10 @@ def _language(phrase: str, lexicon: Lexicon) -> Language:
         return Language.FOREIGN
     if Role.ENGLISH in roles:
         return Language.ENGLISH
-    return Language.UNSURE if 0 in roles or not roles else Language.EITHER
+    if 0 in roles or not roles:
+        return Language.UNSURE
+    entry = lexicon.noun(phrase)
+    return Language.EITHER if entry and entry.roles & Role.EVERYDAY else Language.LIKELY_FOREIGN
 
 
 def _letters(reading: Reading, typed: str) -> str:

@@ -20,7 +20,8 @@ class Parse(NamedTuple):
     is_whole: bool = False
 
 
-def penalised(parses: list[Parse], penalty: int) -> list[Parse]:
+def as_part(parses: list[Parse], penalty: int = 0) -> list[Parse]:
+    """The parses of part of a phrase, as parses of all of it."""
     return [Parse(parse.head, parse.modifiers, parse.penalty + penalty) for parse in parses]
 
 
@@ -43,14 +44,12 @@ class HeadFinder:
         """A phrase's readings, best first. The whole comes before its head: a sea lion is no lion."""
         if not words:
             return []
-        if len(words) > 1 and words[0] in grammar.OPENERS:
+        if len(words) > 1 and words[0] in grammar.OPENERS and len(words[1]) > 1:
             whole = self.thing(" ".join(words))
             if not whole or (" " not in whole.word and not whole.roles & Role.EVERYDAY) or words[0] == "a":
                 return self.parse(words[1:])
         if whole := self.thing(" ".join(words)):
             return self._literal_or_idiom(words, Parse(whole, [], is_whole=True))
-        if words[0] == "not" and words[1:2] != ["sure"]:
-            return []
         if len(words) > 1 and self._is_a_term(" ".join(words)):
             return []
         for place in range(1, len(words)):
@@ -58,7 +57,7 @@ class HeadFinder:
                 before, after = words[:place], words[place + 1 :]
                 if words[place] == "of":
                     return self._parse_of(before, after)
-                return penalised(self.parse(before) or self.parse(after), 0)
+                return as_part(self.parse(before) or self.parse(after))
         return self._rightmost_thing(words)
 
     def _is_a_term(self, phrase: str) -> bool:
@@ -76,7 +75,8 @@ class HeadFinder:
 
     def _is_action(self, word: str, previous: str) -> bool:
         """Whether somebody does this, as in "man feeding giraffe" and unlike "wall painting"."""
-        if not word.endswith("ing") or self._lexicon.roles(word) & (Role.EVERYDAY | Role.CUSTOM):
+        is_participle = word.endswith("ing") and not self._lexicon.roles(word) & (Role.EVERYDAY | Role.CUSTOM)
+        if not (is_participle or word in grammar.ACTIONS):
             return False
         doer = self.thing(previous)
         return doer is not None and self._graph.kind[doer.entities[0]] in (grammar.PERSON, grammar.ANIMAL)
@@ -85,15 +85,18 @@ class HeadFinder:
         part, whole = self.parse(before), self.parse(after)
         part_word = part[0].head.word if part and part[0].head else before[-1]
         if not whole or not whole[0].head:
-            return penalised(part, 0)
+            return as_part(part)
         if self._is_portion(before[-1], whole[0].head) or not part:
-            return penalised(whole, 0) + penalised(part, 25)
+            return as_part(whole) + as_part(part, 25)
         if compound := self.thing(f"{whole[0].head.word} {part_word}"):
             return [Parse(compound, before[:-1])]
+        is_creature = self._graph.kind[whole[0].head.entities[0]] in (grammar.PERSON, grammar.ANIMAL)
+        if before[-1] in grammar.PLACES and not is_creature:
+            return as_part(whole) + as_part(part, 15)
         described = [
             Parse(parse.head, [*parse.modifiers, whole[0].head.word], parse.penalty) for parse in part
         ]
-        return described + penalised(whole, 15)
+        return described + as_part(whole, 15)
 
     def _is_portion(self, word: str, whole: Entry) -> bool:
         if word not in grammar.PORTIONS and word.removesuffix("s") not in grammar.PORTIONS:
@@ -117,7 +120,7 @@ class HeadFinder:
                 # Only a familiar word is taken for the head when more words follow it.
                 if head and (stop == len(words) or head.cost < _UNFAMILIAR or words[stop].isdigit()):
                     parses = self._with_rivals(words[:start], words[start:stop], head)
-                    return [Parse(None, words[:-1]), *penalised(parses, 5)] if unknown_last else parses
+                    return [Parse(None, words[:-1]), *as_part(parses, 5)] if unknown_last else parses
             unknown_last |= len(last) > 3 and last.isalpha() and not self._lexicon.roles(last)
         return []
 
@@ -127,7 +130,7 @@ class HeadFinder:
         if modifier is None:
             return parses
         if head.cost >= _UNFAMILIAR and self._graph.kind[head.entities[0]] == grammar.PERSON:
-            return [Parse(None, before), *penalised(parses, 10)]  # a shelf talker is nobody
+            return [Parse(None, before), *as_part(parses, 10)]  # a shelf talker is nobody
         if head.word in grammar.TRAILING_PORTIONS:
             return [*parses, Parse(modifier, before[:-1], 5)]
         return parses
@@ -142,4 +145,4 @@ class HeadFinder:
         literal = Parse(plain, [*idiom.modifiers, words[0]])
         if idiom.head.roles & Role.LABELLED or is_a(self._graph, idiom.head.entities[0], plain.entities[0]):
             return [idiom]
-        return [literal, *penalised([idiom], 15)]
+        return [literal, *as_part([idiom], 15)]

@@ -21,9 +21,17 @@ _BEAM = 4
 _WORST_PENALTY = 60
 _LATER_IN_A_LIST = 7
 _MISSING_SPACE = 35
-_RARE = 132
-_FOREIGN_WORD = 105
+_RARE = 132  # from this cost on, a real word may be a slip
+_FOREIGN_WORD = 100  # the cost of a listed foreign word, as itself
 _TRUST_IN_A_REAL_WORD = 20
+_TRUST_IN_A_NON_NOUN = 20
+_COMMON_ADJECTIVE = 135
+_HOMOPHONE = 15
+_MODIFIER_SHARE = 0.6  # a word is less surprising as a modifier than as the name
+_UNKNOWN_MODIFIER_RELIEF = 40
+_COMPOUND_LEAD = 25  # how much better than the phrase as typed a respelled compound must be
+_WORST_COMPOUND = 200
+_PART_PULL = 20  # what a sense sheds for being a part of its modifier: a chair's arm
 _MODIFIER_PULL = 60  # the penalty that a sense sheds for each unit of similarity to a modifier
 
 
@@ -56,9 +64,10 @@ class Reader:
         phrase = items[0]
         whole = self._finder.thing(phrase)
         is_custom = whole and whole.roles & Role.CUSTOM
-        if (phrase in grammar.NON_ANSWERS and not is_custom) or not (whole or phrase.strip("0123456789 ")):
+        if not is_custom and _is_no_answer(items, is_noun=whole is not None):
             return Reading(phrase, Match.NO_ANSWER)
-        if whole and " " not in phrase and whole.roles & (Role.LABELLED | Role.EVERYDAY):
+        is_familiar = whole and whole.roles & (Role.LABELLED | Role.EVERYDAY)
+        if whole and is_familiar and " " not in phrase and phrase not in grammar.HOMOPHONES:
             match = Match.CUSTOM if is_custom else Match.WHOLE
             return Reading(
                 phrase, match, self._senses(whole.word, ""), whole.cost, whole.word, "", whole.plural
@@ -70,8 +79,11 @@ class Reader:
         options: list[_Option] = []
         for place, item in enumerate(items):
             is_adjective = place < len(items) - 1 and item in grammar.DESCRIPTIVE - {"orange"}
-            found = [] if is_adjective or item in grammar.NON_ANSWERS else self._options(item)
-            if found and found[0].parse.head:
+            found = [] if is_adjective or _is_no_answer([item]) else self._options(item)
+            if found and (head := found[0].parse.head):
+                if len(options) == 1 and not options[0].parse.modifiers:
+                    # The second item says which sense the first has: mouse (animal).
+                    options[0] = options[0]._replace(parse=options[0].parse._replace(modifiers=[head.word]))
                 shift = _LATER_IN_A_LIST * place + options[0].cost - found[0].cost if options else 0
                 options += [
                     _Option(cost + shift, parse._replace(is_whole=False), how) for cost, parse, how in found
@@ -90,7 +102,9 @@ class Reader:
         for spelling in self._spellings(words, as_typed):
             for cost, parse, _ in self._parsed(spelling):
                 if parse.head or not is_known:
-                    cost += _TRUST_IN_A_REAL_WORD * is_known
+                    # A slip for a word that names nothing explains little: bilow is hardly below.
+                    is_idle = parse.head is None and " ".join(spelling.words) not in grammar.NON_ANSWERS
+                    cost += _TRUST_IN_A_REAL_WORD * is_known + 2 * _TRUST_IN_A_NON_NOUN * is_idle
                     options.append(_Option(max(cost, floor), parse, spelling))
         return sorted(options, key=lambda option: option.cost)
 
@@ -109,13 +123,13 @@ class Reader:
 
     def _modifier_cost(self, word: str) -> int:
         if self._lexicon.roles(word) & (Role.ENGLISH | Role.CUSTOM):
-            return (self._lexicon.cost(word) or 0) * 6 // 10
-        return self._cost_as_no_thing(word) - 40
+            return int((self._lexicon.cost(word) or 0) * _MODIFIER_SHARE)
+        return self._cost_as_no_thing(word) - _UNKNOWN_MODIFIER_RELIEF
 
     def _cost_as_no_thing(self, word: str) -> int:
         roles = self._lexicon.roles(word)
         if roles & (Role.ENGLISH | Role.CUSTOM):
-            return (self._lexicon.cost(word) or 0) - 15
+            return (self._lexicon.cost(word) or 0) - _TRUST_IN_A_NON_NOUN
         return min(cost_as_new_word(word), _FOREIGN_WORD) if roles else cost_as_new_word(word)
 
     def _spellings(self, words: list[str], as_typed: _Option) -> list[Spelling]:
@@ -133,7 +147,8 @@ class Reader:
             beam = [Spelling(a.words + b.words, a.edits + b.edits) for a in beam for b in choices][:_BEAM]
         found = [spelling for spelling in beam if spelling.edits]
         if len(words) <= 3:
-            for word, edits, _ in self._speller.suggest("".join(words), to_beat=min(as_typed.cost, 200) - 25):
+            to_beat = min(as_typed.cost, _WORST_COMPOUND) - _COMPOUND_LEAD
+            for word, edits, _ in self._speller.suggest("".join(words), to_beat=to_beat):
                 if entry := self._finder.thing(word):
                     found.append(Spelling([word], edits + _MISSING_SPACE * (" " not in entry.word) // 3))
         return found
@@ -145,6 +160,13 @@ class Reader:
         return not self._is_english(word) or (self._lexicon.cost(word) or 0) >= _RARE
 
     def _respell_word(self, word: str) -> list[Spelling]:
+        if word in grammar.HOMOPHONES:
+            return [Spelling([grammar.HOMOPHONES[word]], _HOMOPHONE)]
+        if (
+            self._lexicon.roles(word) & Role.ADJECTIVE
+            and (self._lexicon.cost(word) or 0) <= _COMMON_ADJECTIVE
+        ):
+            return []  # sad is no sand
         bare = word.strip("0123456789")
         if bare != word:
             return [Spelling([bare], 10), *self._respellings(bare)] if len(bare) > 2 else []
@@ -169,13 +191,6 @@ class Reader:
         best = options[0]
         kept = self._senses(*_sense_key(best.parse)) if len(options) == 1 else self._blend(options)
         head, respelled = best.parse.head, " ".join(best.spelling.words)
-        is_vague = (
-            head is None
-            or head.word in ("name", "thing", "object")
-            or not head.roles & (Role.EVERYDAY | Role.CUSTOM)
-        )
-        if is_vague and grammar.SHRUG.search(phrase):
-            return Reading(phrase, Match.NO_ANSWER)
         if head is None:
             if respelled in grammar.NON_ANSWERS or (
                 not self._is_english(phrase) and all(map(is_keyboard_mash, phrase.split()))
@@ -210,13 +225,28 @@ class Reader:
         if other is None:
             return list(zip(senses, entry.penalties, strict=True))[:MOST_CANDIDATES]
         vectors = self._graph.vectors[self._graph.vector_row[[other.entities[0], *senses]]].astype(np.int32)
-        pulls = (vectors[1:] @ vectors[0]).tolist()
+        likeness = (vectors[1:] @ vectors[0] / VECTOR_SCALE**2).tolist()
         return _ranked(
             {
-                sense: _chance(penalty - _MODIFIER_PULL * pull / VECTOR_SCALE**2)
-                for sense, penalty, pull in zip(senses, entry.penalties, pulls, strict=True)
+                sense: _chance(
+                    penalty - _MODIFIER_PULL * alike - _PART_PULL * (other.entities[0] in self._links(sense))
+                )
+                for sense, penalty, alike in zip(senses, entry.penalties, likeness, strict=True)
             }
         )
+
+    def _links(self, entity: int) -> list[int]:
+        first, stop = self._graph.link_starts[entity : entity + 2].tolist()
+        return list(self._graph.links[first:stop].tolist())
+
+
+def _is_no_answer(items: list[str], *, is_noun: bool = False) -> bool:
+    phrase = items[0]
+    if phrase in grammar.NON_ANSWERS or not (is_noun or phrase.strip("0123456789 ")):
+        return True
+    if (is_noun and " " in phrase) or not grammar.REFUSAL.search(phrase) or grammar.GUESS.search(phrase):
+        return False
+    return all(_is_no_answer([item]) for item in items[1:])
 
 
 def _sense_key(parse: Parse) -> tuple[str, str]:
@@ -233,4 +263,5 @@ def _ranked(chances: dict[int, float]) -> list[tuple[int, int]]:
     ranked = sorted(
         (round(PENALTY_PER_NAT * math.log(total / chance)), entity) for entity, chance in chances.items()
     )
-    return [(entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= _WORST_PENALTY]
+    worst = max(_WORST_PENALTY, ranked[0][0])
+    return [(entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= worst]

@@ -24,9 +24,10 @@ class Match(IntEnum):
 
 class Language(IntEnum):
     ENGLISH = 0
-    EITHER = 1  # pan, chat
+    EITHER = 1  # foreign, and an everyday English name too: pan
     UNSURE = 2  # in no word list
     FOREIGN = 3
+    LIKELY_FOREIGN = 4  # foreign, and a rare English name: mesa
 
 
 class Reading(NamedTuple):

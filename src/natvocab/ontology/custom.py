@@ -15,6 +15,8 @@ from natvocab.ontology.lexicon import WORD_SCHEMA, Role, with_joined_forms, word
 from natvocab.ontology.model import ENTITY_SCHEMA, Ontology
 
 ONTOLOGY_COLUMNS = ("entity", "name", "parent", "synonyms")
+# An id that starts so has no words and no weight. Only overrides lead to it, so adding it changes no verdict.
+PINNED_ONLY = "review:"
 
 _CUSTOM_WORD_COST = 60
 _ARTIFACT = 6
@@ -42,6 +44,11 @@ def extend_ontology(base: Ontology, table: pl.DataFrame, *, source: str = "the o
     number = dict(zip(ids, range(len(ids)), strict=True))
     for row in rows:
         if row.entity not in number:
+            if re.fullmatch(r"n\d{8}", row.entity):
+                raise InputError(
+                    f"{row.place}: WordNet 3.0 has no noun {row.entity}.\n"
+                    "Check the id with `natvocab explain WORD`, or give a new entity an id of another form."
+                )
             number[row.entity] = len(ids)
             ids.append(row.entity)
     senses: dict[str, list[int]] = defaultdict(list)
@@ -73,12 +80,18 @@ def _read_rows(table: pl.DataFrame, source: str) -> list[_Row]:
             raise InputError(
                 f"{place}: the entity is empty.\nGive it an id of your own, such as shop:endcap."
             )
+        if entity.lower() == "none":
+            raise InputError(
+                f"{place}: the id {entity!r} stands for no entity in overrides.\nChoose another id."
+            )
         if entity in rows:
             raise InputError(
                 f"{place}: the entity {entity!r} is also in {rows[entity].place}.\n"
                 "Keep one row for each entity, and put its other names under synonyms, separated by |."
             )
-        words = {word_key(word) for word in (name, *re.split("[|;,]", synonyms))} - {""}
+        words = {word_key(word) for word in (name, *re.split(r"[|;]|,(?!\d)", synonyms))} - {""}
+        if entity.startswith(PINNED_ONLY):
+            words.clear()
         rows[entity] = _Row(entity, name, parent, tuple(sorted(words)), place)
     return [rows[entity] for entity in sorted(rows)]
 
@@ -128,7 +141,10 @@ def _entities(
         if entity >= first_new and parent[entity] != NO_PARENT:
             wordnet[entity], kind[entity] = wordnet[parent[entity]], kind[parent[entity]]
     added = pl.DataFrame(
-        [(row.entity, row.entity, None, NO_PARENT, [], [], 0, True, "") for row in new],
+        [
+            (row.entity, row.entity, None, NO_PARENT, [], [], 0, not row.entity.startswith(PINNED_ONLY), "")
+            for row in new
+        ],
         schema=ENTITY_SCHEMA,
         orient="row",
     )

@@ -37,7 +37,8 @@ WORD_SCHEMA = pl.Schema(
 )
 
 _PLURAL_ENDINGS = (
-    ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"),
+    ("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("oes", "o"),
+    ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"),
 )  # fmt: skip
 _DROPPED = re.compile("['`\u2018\u2019\u00b4\u0300-\u036f]")
 _ASCII_BREAKS = re.compile(r"[^a-z0-9]+")
@@ -57,7 +58,7 @@ def word_key(text: str) -> str:
 
 def regular_singulars(word: str) -> Iterator[str]:
     for ending, singular in _PLURAL_ENDINGS:
-        if word.endswith(ending) and len(word) > len(ending) + 1 and not word.endswith("ss"):
+        if word.endswith(ending) and len(word) - len(ending) + len(singular) > 1 and not word.endswith("ss"):
             yield word[: -len(ending)] + singular
 
 

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from natvocab.kernels import Ints, starts_of
+from natvocab.kernels import Flags, Ints, starts_of
 from natvocab.ontology.graph import NO_PARENT, Graph, all_ancestors
-from natvocab.ontology.lexicon import Lexicon, word_key
+from natvocab.ontology.lexicon import Lexicon, Role, word_key
 
 DATA = Path(__file__).parent / "data"
+
+_A_FIFTH = 16  # as a penalty
 
 ENTITY_SCHEMA = pl.Schema(
     {
@@ -64,6 +66,12 @@ class Ontology:
             np.vstack([vectors, np.zeros_like(vectors[:1])]),
         )
 
+    @cached_property
+    def is_everyday(self) -> Flags:
+        """Whether each entity is the usual sense of an everyday word, or of one of the user's."""
+        senses = self.words.filter(pl.col("roles") & Role.EVERYDAY != 0)["entities"].list.first().drop_nulls()
+        return np.bincount(senses.to_numpy(), minlength=len(self.entities)) > 0
+
     def rows(self, ids: pl.Series) -> Ints:
         """The row of each id, or -1 for a null and for an id that is not here."""
         ids = ids.cast(pl.String)
@@ -76,7 +84,7 @@ class Ontology:
         """The senses of a name, down to a fifth as likely as its usual one."""
         entry = self.lexicon.noun(word_key(name))
         senses = list(zip(entry.entities, entry.penalties, strict=False)) if entry else []
-        return [entity for entity, penalty in senses if penalty - senses[0][1] < 16]
+        return [entity for entity, penalty in senses if penalty - senses[0][1] < _A_FIFTH]
 
     def column(self, name: str, rows: Ints) -> pl.Series:
         """One column of `entities` at the given rows, null where a row is negative."""

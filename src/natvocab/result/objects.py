@@ -16,7 +16,9 @@ _END = 0x1E  # the record separator
 def objects_table(points: pl.DataFrame, codes: Codes, entity: Ints, ontology: Ontology) -> pl.DataFrame:
     """`points` is in canonical order."""
     by_object, starts = codes.by_object, codes.object_starts
-    label, support, annotators = consensus(starts, by_object, codes.annotator, entity, ontology.graph.parent)
+    label, support, annotators = consensus(
+        starts, by_object, codes.annotator, entity, ontology.graph.parent, ontology.is_everyday
+    )
 
     def mean(name: str) -> pl.Series:
         return pl.Series(

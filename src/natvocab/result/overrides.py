@@ -53,6 +53,19 @@ class Overrides:
         )
         return pl.select(pl.coalesce(pins)).to_series()
 
+    def notes(self, marks: pl.DataFrame) -> list[str]:
+        """A note on the rows that match no mark, which are often typos."""
+        keyed = marks.select("id", "image", text=text_keys(marks["text"]))
+        unused = self.table.join(keyed, on="id", how="anti").join(keyed, on=["text", "image"], how="anti")
+        unused = unused.filter(
+            pl.col("image").is_not_null()
+            | ~pl.col("text").is_in(keyed["text"].unique().implode()).fill_null(False)
+        )
+        named = sorted(repr(text or mark) for text, mark in unused.select("text", "id").iter_rows())
+        return (
+            [f"Overrides that match no mark: {len(named)}, such as {', '.join(named[:3])}."] if named else []
+        )
+
 
 def text_key(text: str) -> str:
     """Strings that differ in case, spacing or punctuation are one string to review and to override."""

@@ -16,20 +16,25 @@ def _commonest(column: str) -> pl.Expr:
     return pl.col(column).drop_nulls().mode().min()
 
 
+def errors_in_thousandths() -> pl.Expr:
+    """A point's chance of being wrong, as an integer, so that sums are exact."""
+    return 1000 - (1000 * pl.col("confidence")).round().cast(pl.Int64)
+
+
 def review_table(points: pl.DataFrame, ontology: Ontology, settings: Settings) -> pl.DataFrame:
     """Strings with doubtful points, by how many of those a decision is expected to put right."""
     doubtful = points.select("id", "text", "entity", "status", "confidence").filter(
         pl.col("confidence") < DOUBTFUL, pl.col("status") != "no-answer"
     )
-    errors = (1000 - (1000 * pl.col("confidence")).round().cast(pl.Int64)).sum()
+    errors = errors_in_thousandths().sum()
     by_meaning = doubtful.group_by("text", "entity", "status").agg(
         points=pl.len(), errors=errors, example=pl.first("id")
     )
     table = (
         by_meaning.sort("points", "text", "entity", "status", descending=[True, False, False, False])
-        .with_columns(text=pl.col("text").map_batches(text_keys, pl.String))
+        .with_columns(typed="text", text=pl.col("text").map_batches(text_keys, pl.String))
         .group_by("text")
-        .agg(pl.sum("points", "errors"), pl.first("status", "example"), current=pl.first("entity"))
+        .agg(pl.sum("points", "errors"), pl.first("typed", "status", "example"), current=pl.first("entity"))
         .sort("errors", "text", descending=[True, False])
     )
     return table.select(
@@ -40,7 +45,7 @@ def review_table(points: pl.DataFrame, ontology: Ontology, settings: Settings) -
         status="status",
         current="current",
         current_name=ontology.column("name", ontology.rows(table["current"])),
-        candidates=_candidates(table["text"], ontology, settings),
+        candidates=_candidates(table["typed"], ontology, settings),
         example="example",
     )
 
@@ -76,13 +81,26 @@ def draft_ontology(points: pl.DataFrame, objects: pl.DataFrame, ontology: Ontolo
         pl.col("reason").is_in([Reason.UNKNOWN_WORD.label, Reason.DISCOVERED.label])
     )
     labels = objects.select("image", "object", "entity").join(unknown, on=["image", "object"])
-    words = labels.group_by(name="phrase").agg(points=pl.len(), parent=_commonest("entity"))
+    # Spacing and number do not make another word. The commonest spelling is the name.
+    spellings = labels.with_columns(
+        stem=pl.col("phrase").str.replace_all(" ", "").str.replace("([^s])s$", "${1}")
+    )
+    words = spellings.group_by("stem").agg(
+        name=_commonest("phrase"),
+        forms=pl.col("phrase").unique().sort(),
+        points=pl.len(),
+        parent=_commonest("entity"),
+    )
     words = words.sort("points", "name", descending=[True, False])
     return words.select(
         entity="draft:" + pl.col("name").str.replace_all(" ", "_"),
         name="name",
         parent="parent",
-        synonyms=pl.lit(None, pl.String),
+        synonyms=pl.col("forms")
+        .list.set_difference(pl.concat_list("name"))
+        .list.sort()
+        .list.join("|")
+        .replace("", None),
         parent_name=ontology.column("name", ontology.rows(words["parent"])),
         points="points",
     )

@@ -1,12 +1,13 @@
 """The entities that were annotated, and the hierarchy that they form among themselves."""
 
+import numpy as np
 import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.kernels import Ints
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
-from natvocab.vocabulary.forest import depths, restricted_to, subtree_sums
+from natvocab.vocabulary.forest import depths, nearest_kept, restricted_to, subtree_sums
 
 VOCABULARY_SCHEMA = pl.Schema(
     {
@@ -48,6 +49,13 @@ def natural_vocabulary(counts: pl.DataFrame, ontology: Ontology) -> pl.DataFrame
         total_points=subtree_sums(parent, counted["points"].to_numpy()),
     )
     return with_hierarchy(described, parent).select(VOCABULARY_SCHEMA.names())
+
+
+def nearest_classes(classes: pl.Series, entities: pl.Series, ontology: Ontology) -> pl.Series:
+    """For each entity, the nearest of `classes` at or above it, or null. It need have no points itself."""
+    is_class = np.isin(np.arange(len(ontology.entities)), ontology.rows(classes))
+    nearest = np.append(nearest_kept(ontology.entities["parent"].to_numpy(), is_class), np.int32(NO_PARENT))
+    return ontology.column("entity", nearest[ontology.rows(entities)])
 
 
 def with_hierarchy(table: pl.DataFrame, parent: Ints) -> pl.DataFrame:
