@@ -38,7 +38,7 @@ def test_sections_that_the_data_cannot_support_are_left_out():
     alone = sections(render_report(built(work("a", "ann", "dog,chair"))))
     blank = sections(render_report(built(answers("a", ""))))
 
-    assert set(alone) - {"doubtful"} == {"reduce", "frontier", "hierarchy", "frequency", "funnel"}
+    assert set(alone) - {"doubtful"} == {"reduce", "hierarchy", "frequency", "funnel"}
     assert set(blank) == {"funnel"}
 
 

@@ -12,7 +12,7 @@ from natvocab.result import Result
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.vocabulary.forest import restricted_to
 
-PAPER_SIZES = (80, 600)
+_PAPER_SMALL, _PAPER_LARGE = 80, 600
 _MOST_SIZES = 20
 _STEPS = {
     "matching": "matching words",
@@ -44,7 +44,8 @@ def class_frequency(
     if len(sizes) > _MOST_SIZES:
         raise InputError(f"There are {len(sizes):,} sizes.\nAsk for at most {_MOST_SIZES}.")
     tables = {"full": result.vocabulary}
-    for size in sorted(set(sizes)) or [size for size in PAPER_SIZES if size < len(result.vocabulary)]:
+    usual = [size for size in (default_size(result), _PAPER_LARGE) if size < len(result.vocabulary)]
+    for size in sorted(set(sizes)) or usual:
         tables[f"best {size}"] = result.reduce(size, alpha).table.with_columns(points="cast_points")
     return pl.concat(
         table.sort("points", "entity", descending=[True, False]).select(
@@ -56,6 +57,11 @@ def class_frequency(
         )
         for name, table in tables.items()
     )
+
+
+def default_size(result: Result, kept: int = 0, barred: int = 0) -> int:
+    """The paper's 80 classes, or half of a small vocabulary."""
+    return max(min(_PAPER_SMALL, (len(result.vocabulary) - barred) // 2), kept, 1)
 
 
 @remembered

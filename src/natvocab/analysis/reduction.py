@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from natvocab import vocabulary
-from natvocab.analysis.classes import PAPER_SIZES
+from natvocab.analysis.classes import default_size
 from natvocab.analysis.common import as_tuple, check_counts
 from natvocab.analysis.senses import as_typed, meanings_of
 from natvocab.errors import InputError
@@ -23,7 +23,7 @@ def reduce(
     keep: Classes = (),
     bar: Classes = (),
 ) -> pl.DataFrame:
-    """NV Eq. 7, as in vocabulary-N.csv. `size` is 80 by default; `keep` and `bar` take names or ids."""
+    """NV Eq. 7, as in vocabulary-N.csv. `keep` and `bar` take names or ids."""
     return _reduced(result, size, alpha, keep, bar).table
 
 
@@ -56,7 +56,7 @@ def frontier(
     if top is not None:
         check_counts(2, top=top)
     keep, bar = _ids(result, keep, must_have_points=True), _ids(result, bar)
-    size = default_size(result, len(bar)) if size is None else size
+    size = default_size(result, len(keep), len(bar)) if size is None else size
     corners = vocabulary.frontier(result.vocabulary, size, keep=keep, bar=bar, most=top)
     return corners.select(
         pl.lit(size).alias("size"),
@@ -89,15 +89,11 @@ def cast_objects(
     return _cast(result.objects, result, _reduced(result, size, alpha, keep, bar))
 
 
-def default_size(result: Result, barred: int = 0) -> int:
-    return max(min(PAPER_SIZES[0], len(result.vocabulary) - barred), 1)
-
-
 def _reduced(
     result: Result, size: int | None, alpha: float, keep: Classes, bar: Classes
 ) -> vocabulary.Reduced:
     keep, bar = _ids(result, keep, must_have_points=True), _ids(result, bar)
-    size = default_size(result, len(bar)) if size is None else size
+    size = default_size(result, len(keep), len(bar)) if size is None else size
     if keep or bar:
         return vocabulary.reduce_vocabulary(result.vocabulary, size=size, alpha=alpha, keep=keep, bar=bar)
     return result.reduce(size, alpha)

@@ -23,7 +23,7 @@ _OWN: dict[str, tuple[str, dict[str, Any]]] = {
     "min_count": ("Leave out names given fewer times. Mostly 2 by default.", {"type": int, "metavar": "T"}),
     "std": ("Add standard deviations to the CSV. Other output has them.", {"is_flag": True}),
     "top": ("How many to give: classes, names a group, or points of a frontier.", _COUNT),
-    "size": ("The number of classes. By default 80, or that of the compared vocabulary.", _COUNT),
+    "size": ("The number of classes. By default up to 80, or that of a compared vocabulary.", _COUNT),
     "sizes": ("The size of a reduced vocabulary; 80 and 600 by default. Repeatable.",
               _COUNT | {"multiple": True}),
     "alpha": ("From 0, the most specific classes, to 1, those that cover the most; 0.5 by default.",

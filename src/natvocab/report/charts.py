@@ -32,7 +32,6 @@ _THEME = {
 }  # fmt: skip
 _MOST_BARS = 12
 _MOST_DOTS = 1_500
-_POWERS_OF_TEN = [10**power for power in range(10)]
 
 
 def chart(name: str, table: pl.DataFrame) -> Spec:
@@ -52,6 +51,18 @@ def _number(field: str, title: str | None, **more: Any) -> Spec:
 
 def _share(field: str, title: str | None, **more: Any) -> Spec:
     return _number(field, title, axis={"format": ".0%"}, **more)
+
+
+def _count(field: str, title: str) -> Spec:
+    return _number(field, title, axis={"tickMinStep": 1})
+
+
+def _logarithm(counts: pl.Series, title: str) -> Spec:
+    steps = (1,) if (counts >= 100).any() else (1, 2, 5)
+    ticks = [step * 10**power for power in range(10) for step in steps]
+    return _number(
+        counts.name, title, scale={"type": "log", "nice": False, "padding": 8}, axis={"values": ticks}
+    )
 
 
 def _label(field: str, **more: Any) -> Spec:
@@ -123,12 +134,11 @@ def _frequency(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
     # Inside a run of equal counts the line is straight.
     bends = points.ne_missing(points.shift(1)) | points.ne_missing(points.shift(-1))
     rows = table.select("vocabulary", "rank", "points", is_last=rank == rank.max().over("vocabulary"))
-    log = {"scale": {"type": "log", "nice": False}, "axis": {"values": _POWERS_OF_TEN}}
     colours = _label("vocabulary", scale={"range": [_GREY, _BLUE, _ORANGE, _TEAL, _RED]})
     return rows.filter(bends | pl.col("is_last")), {
         "encoding": {
-            "x": _number("rank", "Class, by rank", **log),
-            "y": _number("points", "Points", **log),
+            "x": _logarithm(rows["rank"], "Class, by rank"),
+            "y": _logarithm(rows["points"], "Points"),
             "color": colours,
         },
         "layer": [
@@ -148,7 +158,7 @@ def _agreement(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
 def _co_occurrence(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
     rows = table.head(_MOST_BARS).select("objects", pair=pl.format("{} + {}", "name", "other_name"))
     return rows.unique("pair", keep="first", maintain_order=True), _bars(
-        "pair", _number("objects", "Objects"), ","
+        "pair", _count("objects", "Objects"), ","
     )
 
 
@@ -183,7 +193,7 @@ def _annotators(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
     whole = {"domain": [0, 1], "padding": 10}
     across = _share("exhaustiveness", "Exhaustiveness: peers' objects also marked", scale=whole)
     if rows["exhaustiveness"].n_unique() == 1:  # as when everyone names the same given objects
-        across = _number("answers", "Answers", scale={"type": "log"}, axis={"values": _POWERS_OF_TEN})
+        across = _logarithm(rows["answers"], "Answers")
     return rows, {
         "mark": {"type": "circle", "opacity": 0.55},
         "encoding": {
@@ -197,7 +207,7 @@ def _annotators(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
 
 
 _PLANE = {
-    "x": _share("coverage", "Coverage", scale={"zero": False, "padding": 16, "nice": False}),
+    "x": _share("coverage", "Coverage", scale={"zero": False, "padding": 36, "nice": False}),
     "y": _share("specificity", "Specificity", scale={"zero": False, "padding": 28, "nice": False}),
 }
 _CURVE = {"type": "line", "strokeWidth": 2.5, "point": {"size": 28}}
@@ -288,7 +298,7 @@ def _top_names(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
 def _prune(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
     outcomes = table.select(outcome=pl.col("reason").fill_null("kept").str.split(", ")).explode("outcome")
     rows = outcomes.group_by("outcome").agg(objects=pl.len()).sort("objects", "outcome", descending=True)
-    return rows, _bars("outcome", _number("objects", "Objects kept, or breaking each rule"), ",")
+    return rows, _bars("outcome", _count("objects", "Objects kept, or breaking each rule"), ",")
 
 
 def _name_counts(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:

@@ -11,11 +11,10 @@ import polars as pl
 
 from natvocab import __version__
 from natvocab.analysis.catalog import ANALYSES, Analysis, find, flag
-from natvocab.analysis.classes import class_parents
+from natvocab.analysis.classes import class_parents, default_size
 from natvocab.analysis.common import as_tuple
 from natvocab.analysis.display import shown
 from natvocab.analysis.lists import READERS
-from natvocab.analysis.reduction import default_size
 from natvocab.errors import InputError
 from natvocab.report.charts import chart
 from natvocab.report.contents import CHAPTERS, supported
@@ -82,10 +81,12 @@ def _is_asked_for(analysis: Analysis, include: Collection[str], options: Mapping
 def _section(
     result: Result, analysis: Analysis, defaults: Mapping[str, Any], options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Empty where the table is."""
+    """Empty where the table is, and for a frontier of one point."""
     own = {**defaults, **analysis.own(options)}
     if "sizes" in own:
         own["sizes"] = sorted(own["sizes"])[:_MOST_CURVES]
+    if analysis.name == "frontier" and options.get("sizes"):
+        own.setdefault("size", min(options["sizes"]))
     section: dict[str, Any] = {
         "name": analysis.name,
         "title": analysis.title,
@@ -96,7 +97,7 @@ def _section(
     if analysis.name == "reduce":
         return section | _slider(result, own, options.get("sizes", ()))
     table = analysis.run(result, own)
-    if table.is_empty():
+    if len(table) < (2 if analysis.name == "frontier" else 1):
         return {}
     if analysis.name == "hierarchy":
         tree = table.select(
@@ -119,7 +120,7 @@ def _slider(result: Result, options: Mapping[str, Any], asked: Iterable[int]) ->
     """The exact best vocabulary at each stop."""
     fewest, barred = (len(set(as_tuple(options.get(name, ())))) for name in ("keep", "bar"))
     most = len(result.vocabulary) - barred
-    start = options.get("size") or min(asked, default=default_size(result, barred))
+    start = options.get("size") or min(asked, default=default_size(result, fewest, barred))
     sizes = sorted({start, *asked, *(size for size in _usual_stops(most) if fewest <= size <= most)})
     stops = []
     for size in sizes:
