@@ -74,13 +74,13 @@ def _read_regular(data: bytes, header: _Header) -> Sheet | None:
     if table.width != len(header.cells) or table.height < 2:
         return None
     raw = np.frombuffer(data, np.uint8)
-    quotes = _positions(raw, '"')
-    if not _quotes_enclose_cells(raw, quotes, header.separator):
+    has_quotes = b'"' in data
+    if has_quotes and not _quotes_enclose_cells(raw, header.separator):
         return None
     # A short row leaves its last cell null.
-    if table.to_series(-1).has_nulls() and _has_short_rows(raw, quotes, header):
+    if table.to_series(-1).has_nulls() and _has_short_rows(raw, header):
         return None
-    if header.separator == "\t" and len(quotes) and len(_positions(raw[:-1], "\n")) >= table.height:
+    if header.separator == "\t" and has_quotes and len(_positions(raw[:-1], "\n")) >= table.height:
         return None  # a cell spans lines, or so it seems: see _quotes_are_typed
     columns = table.slice(1).rechunk().get_columns()
     return Sheet(
@@ -94,14 +94,20 @@ def _positions(raw: Bytes, character: str) -> Longs:
     return np.concatenate([np.flatnonzero(raw[at : at + _BLOCK] == ord(character)) + at for at in blocks])
 
 
-def _quotes_enclose_cells(raw: Bytes, quotes: Longs, separator: str) -> bool:
+def _quotes_enclose_cells(raw: Bytes, separator: str) -> bool:
     """Whether each pair of quotes stands between cell borders, or beside another pair (a doubled quote)."""
-    neighbours = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
-    borders = list(f'{separator}"\r\n'.encode())
-    return len(quotes) % 2 == 0 and bool(np.isin(raw.take(neighbours, mode="clip"), borders).all())
+    borders, is_open = f'{separator}"\r\n'.encode(), 0
+    for at in range(0, len(raw), _BLOCK):
+        quotes = np.flatnonzero(raw[at : at + _BLOCK] == ord('"'))
+        for neighbours in (quotes[is_open::2] + (at - 1), quotes[1 - is_open :: 2] + (at + 1)):
+            if raw.take(neighbours, mode="clip").tobytes().translate(None, borders):
+                return False
+        is_open ^= len(quotes) % 2
+    return not is_open
 
 
-def _has_short_rows(raw: Bytes, quotes: Longs, header: _Header) -> bool:
+def _has_short_rows(raw: Bytes, header: _Header) -> bool:
+    quotes = _positions(raw, '"')
     separators, ends = (_positions(raw, character) for character in (header.separator, "\n"))
     separators, ends = (found[np.searchsorted(quotes, found) % 2 == 0] for found in (separators, ends))
     starts, ends = np.append(0, ends + 1), np.append(ends, len(raw))

@@ -13,7 +13,8 @@ from natvocab.formats.platforms.label_studio import Value, image_key, new_export
 from natvocab.formats.platforms.texts import USUAL_FIELDS
 from natvocab.formats.platforms.work import Export, Shape
 
-_BOOKKEEPING = {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
+UNUSED = {"annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
+_BOOKKEEPING = {"id", "annotator", *UNUSED}
 _UNPAIRED = "names that this short export cannot pair with their shapes (export as JSON instead, which can)"
 
 Item = Value | str
@@ -96,7 +97,11 @@ class _Reader:
                 self._unpaired[key] = self._unpaired.get(key, 0) + len(names)
                 continue
             for shape, name in zip(shapes, names, strict=True):
-                if shape is not None:
+                if shape is None:
+                    continue
+                if isinstance(name, str) and not shape.texts:
+                    shape.texts = {key: name}
+                else:
                     shape.name(key, name if isinstance(name, str) else name.text or "")
         if values:
             work.shapes = list(filter(None, shapes))

@@ -41,7 +41,8 @@ def read_platform_sheet(platform: str, sheet: Sheet) -> Export | Sheet:
             _rows(sheet, {name: columns[name] for name in _ZOONIVERSE if name in columns})
         )
     else:
-        read = label_studio_short.read_csv(_rows(sheet, columns))
+        used = {name: column for name, column in columns.items() if name not in label_studio_short.UNUSED}
+        read = label_studio_short.read_csv(_rows(sheet, used))
     read.unreadable += sheet.unreadable
     return read
 

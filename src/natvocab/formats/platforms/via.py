@@ -65,10 +65,9 @@ def read_csv(rows: Iterable[tuple[int, tuple[str | None, str | None, str | None]
     def add(row: tuple[str | None, str | None, str | None]) -> None:
         name, outline, fields = row
         place, texts = _decode_outline(outline or ""), _decode_fields(fields or "{}")
-        if name not in works:
-            works[name] = _work_on(name or "")
-            export.works.append(works[name])
-        _add_region(export, works[name], place, texts)
+        if (work := works.get(name)) is None:
+            export.works.append(work := works.setdefault(name, _work_on(name or "")))
+        _add_region(export, work, place, texts)
 
     export.add_each(rows, add)
     return export

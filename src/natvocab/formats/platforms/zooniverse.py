@@ -1,7 +1,7 @@
 """Zooniverse's classifications, from its CSV export and from Caesar."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -92,6 +92,7 @@ def new_export() -> Export:
     return Export("Zooniverse")
 
 
+@cache
 def subtask_field(number: int) -> str:
     """Tasks' keys change with a workflow's version, so a mark's text sub-tasks go by their order."""
     return f"subtask-{number}"

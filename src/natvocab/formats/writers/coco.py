@@ -9,7 +9,7 @@ from natvocab import __version__
 from natvocab.errors import InputError
 from natvocab.formats.image_sizes import header_sizes
 from natvocab.formats.options import SIZE
-from natvocab.formats.writers.labels import distinct_names
+from natvocab.formats.writers.labels import class_numbers, distinct_names
 from natvocab.marks import BOX
 
 
@@ -72,7 +72,7 @@ def _images(points: pl.DataFrame, size: tuple[int, int] | None) -> pl.DataFrame:
 def _categories(vocabulary: pl.DataFrame) -> pl.DataFrame:
     names = distinct_names(vocabulary)
     return vocabulary.select(
-        id=pl.int_range(1, pl.len() + 1),
+        id=class_numbers(vocabulary),
         name=names,
         supercategory=pl.col("parent").replace_strict(vocabulary["entity"], names, default=names),
         entity="entity",

@@ -14,12 +14,14 @@ _HEAD = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
 
 def as_skos(vocabulary: pl.DataFrame) -> bytes:
     concepts = []
-    for entity, name, parent, gloss in vocabulary.select("entity", "name", "parent", "gloss").iter_rows():
+    for row in vocabulary.iter_rows(named=True):
+        entity, name, parent, gloss = (row[column] for column in ("entity", "name", "parent", "gloss"))
         facts = [
             f"{_concept(entity)} a skos:Concept",
             "skos:inScheme <urn:natvocab:vocabulary>",
             f"skos:broader {_concept(parent)}" if parent else "skos:topConceptOf <urn:natvocab:vocabulary>",
             f"skos:notation {_literal(entity)}",
+            *([f"skos:notation {row['number']}"] if "number" in row else []),
             f"skos:prefLabel {_literal(name)}@en",
             *([f"skos:definition {_literal(gloss)}@en"] if gloss else []),
         ]
