@@ -65,6 +65,7 @@ bench: .venv/baseline ## Time the build against the baseline script
 
 ontology: .venv/baseline ## Pack WordNet and curation/ into the package
 	$(BIN)/python -m scripts.pack_ontology
+	$(BIN)/python -m scripts.pack_plain_wordnet
 
 pins: ## Pin the requirements again from pyproject.toml
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt

@@ -50,7 +50,7 @@ def print_overview(result: Result, out: Path, *, sizes: Iterable[int], alpha: fl
         lines.append(f"{_some(len(result.review), 'doubtful string')} in {out / 'review.csv'}")
     if counts["rejected"]:
         lines.append(f"{_some(counts['rejected'], 'bad row')} left out, listed in {out / 'rejected.csv'}")
-    for line in [*lines, f"Wrote {out}"]:
+    for line in [*lines, f"Wrote {out}; open {out / 'report.html'} to explore"]:
         console.print(printable(line), soft_wrap=True)
 
 

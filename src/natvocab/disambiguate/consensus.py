@@ -13,9 +13,9 @@ def consensus(
 ) -> tuple[Ints, Floats, Ints]:
     """Each object's entity, the share of its voters who named that or a kind of it, and its annotators.
 
-    An object's marks are a ragged row of `by_object`. The deepest entity with a majority wins, of those that
-    somebody named and the everyday ones above them: three breeds make a dog, but a dog and a cat no
-    carnivore. Without a majority the best supported name wins. An annotator who named no entity does not vote.
+    An object's marks are a ragged row of `by_object`. The deepest entity with a majority wins, of those
+    that somebody named and the everyday ones above them: three breeds make a dog, but a dog and a cat no
+    carnivore. Without a majority the best supported name wins. An annotator who named no entity has no vote.
     """
     count = len(starts) - 1
     labels, shares, annotators = np.empty(count, np.int32), np.empty(count), np.zeros(count, np.int32)

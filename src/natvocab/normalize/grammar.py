@@ -21,7 +21,8 @@ NON_ANSWERS = _words(
 
 # A longer answer that says this is no answer either, unless it goes on to guess or names a sign.
 REFUSAL = re.compile(
-    r"^(?:i |im |i am )?(?:no|not|nothing|none|cant|cannot|can not|unable|dont|do not|skip|wrong|same|ditto|idk)\b"
+    r"^(?:i |im |i am )?"
+    r"(?:no|not|nothing|none|cant|cannot|can not|unable|dont|do not|skip|wrong|same|ditto|idk)\b"
     r"|\b(?:dont know|do not know|no idea|no clue|cant (?:tell|see)|not load(?:ed|ing)?|see above)\b"
 )
 GUESS = re.compile(

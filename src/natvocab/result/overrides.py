@@ -1,4 +1,4 @@
-"""Decisions that a person made: a string, a string in one image, or a point, pinned to an entity or to none."""
+"""A person's decisions: a string, a string in one image, or a point, pinned to an entity or to none."""
 
 from dataclasses import dataclass
 
