@@ -163,6 +163,18 @@ def test_predictions_are_judged_against_the_response_set():
     ]
 
 
+def test_a_prediction_is_judged_by_whichever_tied_top_name_suits_it():
+    result = built(answers("a", "bed,bed,dog,dog"))
+    predictions = pl.DataFrame({"image": "a", "name": ["furniture", "animal", "poodle", "dog"]})
+
+    assert analysis.verdicts(result, predictions=predictions)["rank", "verdict", "top"].rows() == [
+        (1, "alternative", "bed"),
+        (2, "alternative", "dog"),
+        (3, "plausible", "dog"),
+        (4, "top_name", "dog"),
+    ]
+
+
 def test_an_object_gets_the_best_verdict_of_its_first_k_predictions():
     result = built(answers("a", "dog,dog"), answers("b", "cat,cat"), answers("c", "cow,cow"))
     predictions = pl.DataFrame(

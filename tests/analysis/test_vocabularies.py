@@ -60,6 +60,7 @@ def test_a_reduced_class_counts_the_points_cast_to_it(room):
     [
         ("names.txt", "Dog\r\n\r\nchair\r\nzebra\r\n"),
         ("ids.txt", f"\ufeff{DOG}\n{CHAIR} chair, seat\nn02391049\n"),
+        ("mixed.txt", f"{DOG}\nchair\nzebra\n"),
         ("table.csv", f"name,entity,note\nhound,{DOG} n02121620,x\nseat,{CHAIR},y\nzebra,n02391049,z\n"),
         ("names.csv", "id,Name\n1,dog\n2,chair\n3,zebra\n"),
         (
@@ -104,6 +105,24 @@ def test_a_vocabulary_shows_what_it_misses_and_where_it_is_coarse(room):
     ]
     assert analysis.mapping(room, against=against)["entity"].to_list() == ["n00015388", CHAIR, None]
     assert analysis.placement(room, against=against).row(0) == ("predefined", "predefined", 3, 0.7, 0.14286)
+
+
+def test_a_class_given_by_id_is_shown_by_name(room):
+    assert analysis.too_coarse(room, against=pl.DataFrame({"entity": [DOG]}))["class"].to_list() == ["dog"]
+
+
+def test_the_mapping_shows_a_name_that_was_read_by_its_head(room):
+    table = analysis.mapping(room, against=pl.DataFrame({"name": ["purple chair", "qzxv"]}))
+
+    assert table["name", "read_as"].rows() == [("purple chair", "chair"), ("qzxv", None)]
+
+
+def test_an_id_from_a_custom_ontology_may_hold_a_space():
+    ontology = pl.DataFrame({"entity": ["end cap"], "name": ["endcap"]})
+    result = built(work("a", "ann", "endcap,dog,sky,sky"), ontology=ontology)
+    against = pl.DataFrame({"entity": ["end cap", f"{DOG} {CHAIR}"]})
+
+    assert analysis.compare(result, against=against)["matched", "coverage"].rows() == [(2, 0.5)]
 
 
 def test_a_vocabulary_that_covers_nothing_has_no_specificity(room):

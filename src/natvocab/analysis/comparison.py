@@ -42,10 +42,12 @@ def predefined(result: Result, against: Sources) -> Iterator[Predefined]:
     """Where a list gives ids, a class without one has no entity. Otherwise its names are read."""
     for (name,), classes in read_vocabularies(against).group_by("vocabulary", maintain_order=True):
         has_ids = classes["entity"].count() > 0
-        words = pl.col("entity").str.extract_all(r"[^\s,;|]+") if has_ids else pl.concat_list("name")
+        labels = classes["name"].fill_null(classes["entity"])
+        labels = result.ontology.column("name", result.ontology.rows(labels)).fill_null(labels)
+        words = _ids(result, classes["entity"]) if has_ids else pl.concat_list("name")
         members = (
             classes.with_row_index("number")
-            .select("number", label=pl.coalesce("name", "entity"), word=words)
+            .select("number", label=labels, word=words)
             .explode("word", empty_as_null=True, keep_nulls=True)
         )
         entity = result.ontology.rows(members["word"]) if has_ids else meanings_of(result, members["word"])
@@ -145,17 +147,29 @@ def mapping(result: Result, *, against: Sources) -> pl.DataFrame:
     for listed in predefined(result, against):
         rows = listed.members["entity"].fill_null(-1).to_numpy()
         described = listed.members.with_columns(
-            result.ontology.column(name, rows) for name in ("entity", "gloss")
+            result.ontology.column(name, rows) for name in ("entity", "name", "gloss")
         )
         table = described.group_by("number", maintain_order=True).agg(
-            pl.first("label").alias("name"), pl.col("entity").str.join(" "), pl.col("gloss").str.join(" | ")
+            pl.first("label").alias("name"),
+            pl.col("entity").str.join(" "),
+            pl.col("name").str.join(" | ").alias("read_as"),
+            pl.col("gloss").str.join(" | "),
         )
         tables.append(
             table.select(
-                pl.lit(listed.name).alias("vocabulary"), "name", pl.col("entity", "gloss").replace("", None)
+                pl.lit(listed.name).alias("vocabulary"),
+                "name",
+                pl.col("entity", "read_as", "gloss").replace("", None),
             )
         )
     return pl.concat(tables)
+
+
+def _ids(result: Result, cells: pl.Series) -> pl.Expr:
+    """A cell has one id or several. An id from the user's own ontology may hold a space or a comma."""
+    is_one = pl.Series(result.ontology.rows(cells) >= 0)
+    cell = pl.lit(cells)
+    return pl.when(is_one).then(pl.concat_list(cell)).otherwise(cell.str.extract_all(r"[^\s,;|]+"))
 
 
 def _natural_size(result: Result, listed: Predefined, size: int | None) -> int:

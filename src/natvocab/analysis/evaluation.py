@@ -15,7 +15,6 @@ from natvocab.analysis.responses import (
     described,
     objects_of,
     responses,
-    top_responses,
 )
 from natvocab.analysis.senses import as_typed
 from natvocab.errors import InputError
@@ -24,6 +23,7 @@ from natvocab.formats.sheet import row_error
 from natvocab.result import Result
 
 TOP_NAME, ALTERNATIVE, PLAUSIBLE, WRONG = VERDICTS = ("top_name", "alternative", "plausible", "wrong")
+_GRADE = pl.col("verdict").cast(pl.Enum(VERDICTS)).to_physical()
 _MOST_K = 100
 
 
@@ -45,9 +45,7 @@ def evaluate(
     if k > _MOST_K:
         raise InputError(f"--k is {k}.\nUse at most {_MOST_K}.")
     judged = verdicts(result, predictions=predictions, names=names, min_count=min_count, where=where)
-    judged = judged.select(
-        "image", "object", "rank", grade=pl.col("verdict").cast(pl.Enum(VERDICTS)).to_physical()
-    )
+    judged = judged.select("image", "object", "rank", grade=_GRADE)
     named, grade = responses(result, names, 1, where)["thing"].n_unique(), pl.col("grade")
     rows = []
     for first in range(1, min(k, judged["rank"].to_numpy().max(initial=1)) + 1):
@@ -80,11 +78,13 @@ def verdicts(
     - alternative: it means the top name or something broader, or enough people gave it for the same thing.
     - plausible: people gave it, but too few, or for a part or another object; or it is a kind or a sibling.
     - wrong: anything else.
+
+    Where top names tie, the one that gives the best verdict counts.
     """
     check_counts(min_count=min_count)
     given = responses(result, names, 1, where)
-    top = top_responses(given).select("thing", top="name", anchor="entity")
-    table = _located(result, predictions).join(top, on="thing", maintain_order="left")
+    tops = given.filter("is_top").select("thing", top="name", anchor="entity")
+    table = _located(result, predictions).join(tops, on="thing", maintain_order="left_right")
     table = described(result, table, names)
     by_entity = given.filter(pl.col("entity") >= 0).group_by("thing", "entity").agg(alike=pl.sum("count"))
     table = table.join(
@@ -112,10 +112,20 @@ def verdicts(
         .then(pl.lit(PLAUSIBLE))
         .otherwise(pl.lit(WRONG))
     )
-    judged = table.select(
-        "rank", "name", verdict.alias("verdict"), people.alias("people"), "top", relation=relation
+    judged = (
+        table.select(
+            "thing",
+            "rank",
+            "name",
+            verdict.alias("verdict"),
+            people.alias("people"),
+            "top",
+            relation=relation,
+        )
+        .sort("thing", "rank", _GRADE, pl.col("relation") != SYNONYM, maintain_order=True)
+        .filter(pl.struct("thing", "rank").is_first_distinct())
     )
-    return objects_of(result, table["thing"]).hstack(judged)
+    return objects_of(result, judged["thing"]).hstack(judged.drop("thing"))
 
 
 def _in_one_tree(result: Result, first: pl.Series, second: pl.Series) -> pl.Series:

@@ -136,6 +136,9 @@ def _read_class_file(path: Path) -> pl.DataFrame:
             (found[2], found[1]) if (found := _ID_AND_NAME.fullmatch(line)) else (line, None)
             for line in lines
         ]
+        # Beside ids, a name alone would have no entity. An id read as a name stands for itself.
+        if any(entity is None for _, entity in rows):
+            rows = [(entity or name, None) for name, entity in rows]
     return pl.DataFrame(rows, schema=_CLASS_SCHEMA, orient="row")
 
 
