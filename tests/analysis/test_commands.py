@@ -80,6 +80,37 @@ def test_naming_clusters_marks_that_name_no_object(tmp_path):
     assert run("naming", tmp_path / "clicks.csv", "--csv").stdout.splitlines()[1] == "all,2,1.0,1.0,0.0,,"
 
 
+def test_naming_warns_of_marks_that_only_their_names_could_group(folder, tmp_path):
+    frame(answers("a", "dog,dog,cat,cat")).drop("object").write_csv(tmp_path / "bare.csv")
+
+    assert "add an `object` column" in run("naming", tmp_path / "bare.csv", "--csv").stderr
+    assert not run("naming", folder / "marks.csv", "--csv").stderr
+
+
+def test_naming_says_why_no_object_is_left(folder):
+    assert "--min-count 1" in " ".join(run("naming", folder / "out", "--min-count", 99).stdout.split())
+
+
+def test_the_printed_hierarchy_names_each_parent(folder):
+    lines = run("analyze", "hierarchy", folder / "out").stdout.splitlines()
+
+    assert ["puppy", "dog"] in [line.split()[:2] for line in lines]
+
+
+def test_frequency_takes_sizes_as_build_does(folder):
+    written = run("analyze", "frequency", folder / "out", "--size", 2, "--size", 3, "--csv").stdout
+
+    assert {line.split(",")[0] for line in written.splitlines()[1:]} == {"full", "best 2", "best 3"}
+
+
+def test_the_mean_annotator_is_printed_however_many_there_are(folder, tmp_path):
+    built(answers("dog0.jpg", ",".join(["dog"] * 12))).write(tmp_path)
+
+    printed = run("compare", tmp_path, "--labels", folder / "labels.csv", "--against", folder / "against.csv")
+
+    assert " mean " in printed.stdout
+
+
 def test_typed_text_stays_text_in_spreadsheets_and_terminals(tmp_path):
     built(answers("a", "=cmd(),=cmd(),\x1b[2j[bold]x,\x1b[2j[bold]x")).write(tmp_path)
 

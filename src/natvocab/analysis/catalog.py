@@ -62,7 +62,8 @@ class Analysis:
 
 
 def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
+    """An option as the commands spell it. Like `build`, they repeat --size for several."""
+    return "--size" if option == "sizes" else "--" + option.replace("_", "-")
 
 
 def find(name: str) -> Analysis:

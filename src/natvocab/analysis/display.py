@@ -21,7 +21,8 @@ _LEGENDS = {
     "word-choice": f"Shares are of the class's points, in the group and outside it. {_SCORE}",
     "naming": "Means over objects, with standard deviations in brackets. Entropy is 0 where everyone agrees.",
     "relations": "Types are distinct names, and tokens are answers.",
-    "compare": "Coverage: points at or below a class. Specificity: those that are exactly that class.",
+    "compare": "Coverage: points at or below a class. Specificity: those that are exactly that class. "
+    "A name without an id may be read too broadly, so check --table mapping.",
     "evaluate": "An alternative is a valid name too; a plausible mistake is one that a person might make.",
 }
 
@@ -35,6 +36,9 @@ class Shown(NamedTuple):
 
 def shown(analysis: Analysis, table: pl.DataFrame, *, rows: int) -> Shown:
     """The first `rows` rows, or that many of each vocabulary. A deviation follows its mean in brackets."""
+    if analysis.name in ("hierarchy", "reduce"):
+        kind_of = table["parent"].replace_strict(table["entity"], table["name"], default=None)
+        table = table.select("name", kind_of.alias("kind_of"), pl.exclude("name"))
     by_vocabulary = analysis.command == "compare"
     first = (
         table.filter(pl.int_range(pl.len()).over("vocabulary") < rows) if by_vocabulary else table.head(rows)
@@ -48,6 +52,8 @@ def shown(analysis: Analysis, table: pl.DataFrame, *, rows: int) -> Shown:
         pairs = zip(columns[name], columns.pop(f"{name}_std"), strict=True)
         columns[name] = [f"{mean} ({std})" if std else mean for mean, std in pairs]
     notes = [_LEGENDS[analysis.name]] if analysis.name in _LEGENDS else []
+    if analysis.name == "naming" and not table["objects"][0]:
+        notes = ["No object was given any name often enough. --min-count 1 counts every name."]
     if len(first) < len(table):
         notes.append(f"{len(first):,} of {len(table):,} rows; --csv gives all.")
     return Shown(

@@ -17,7 +17,7 @@ from natvocab.cli.analysis_sources import open_subject
 from natvocab.cli.text import printable
 from natvocab.errors import InputError
 
-_ROWS, _ROWS_OF_SEVERAL = 80, 10
+_ROWS, _ROWS_OF_OTHERS = 80, 10
 _WIDEST_CELL = 44
 _KINDS: dict[str, Literal["svg", "png"]] = {".svg": "svg", ".png": "png"}
 
@@ -62,7 +62,7 @@ def run_analyses(
             click.echo(as_csv(tables[first]), nl=False)
         else:
             for analysis, table in tables.items():
-                _print(analysis, table, rows or (_ROWS_OF_SEVERAL if len(tables) > 2 else _ROWS))
+                _print(analysis, table, rows or (_ROWS if analysis is first else _ROWS_OF_OTHERS))
 
 
 def _plotted(analysis: Analysis, path: Path) -> Analysis:

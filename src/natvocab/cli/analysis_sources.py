@@ -20,6 +20,11 @@ from natvocab.cli.text import printable
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.result import Result
 
+_UNPLACED = (
+    "Some marks have neither a position nor an `object`, so they were grouped by their names, which "
+    "overstates agreement.\nIf an image shows one object, add an `object` column with any one value."
+)
+
 
 class Subject(NamedTuple):
     table: Callable[[Analysis, Mapping[str, Any]], pl.DataFrame]
@@ -86,9 +91,16 @@ def _files(files: Sequence[Path], building: Mapping[str, Any]) -> Subject:
 
     def table(analysis: Analysis, options: Mapping[str, Any]) -> pl.DataFrame:
         is_typed = analysis.home == "agreement" and options.get("names", "typed") == "typed"
-        return analysis.run(for_typed_names() if is_typed else built(), options)
+        source = for_typed_names() if is_typed else built()
+        if analysis.command in ("naming", "evaluate") and _has_unplaced(source.marks):
+            click.echo(_UNPLACED, err=True)
+        return analysis.run(source, options)
 
     return Subject(table, built)
+
+
+def _has_unplaced(marks: pl.DataFrame) -> bool:
+    return bool((marks["object"].is_null() & marks["x"].is_null() & (marks["text"] != "")).any())
 
 
 def _warn(notes: Sequence[str], rejected: pl.DataFrame) -> None:
