@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers test-platforms test-vision test-browser chaos protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-platforms test-vision test-browser test-console chaos protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,9 @@ test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and 
 
 test-browser: .venv/installed ## Open the report in Chromium and try it
 	.ci/browser
+
+test-console: .venv/installed ## Use the console in Chromium, against a real suite
+	.ci/console
 
 test-platforms: .venv/installed ## Follow a real Label Studio, which this installs
 	.ci/platforms

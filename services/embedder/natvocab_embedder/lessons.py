@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import OrderedDict, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import polars as pl
@@ -88,7 +88,7 @@ class Lessons:
             self._contents, self._contents_time = {}, started
         snapshot = client.snapshot()
         fetch_seconds = time.monotonic() - started
-        result = snapshot.result()
+        result = replace(snapshot, decisions=None).result()  # decisions feed no evidence
         vertex = snapshot.verdicts.select(pl.when("follows").then("vertex")).to_series()
         embed = partial(
             self._models.for_method(result.settings.method).embedder.embed, contents=self._contents

@@ -3,16 +3,19 @@
 import logging
 import time
 from http import HTTPStatus
+from urllib.parse import urlsplit
 
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
 from prometheus_client import Counter, Histogram
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 from natvocab.rpc.server import is_loopback
 from natvocab_gateway.api import webhooks
+from natvocab_gateway.console import site
+from natvocab_gateway.console.access import COOKIE_PREFIX
 
 log = logging.getLogger("natvocab.http")
 
@@ -22,8 +25,10 @@ _TOO_LARGE = f"The request is over the limit of {MAX_REQUEST_BYTES >> 20} MB. Se
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    """`console_url` is the origin at which a proxy serves the console, if one does."""
+
+    def __init__(self, app: ASGIApp, console_url: str | None = None) -> None:
+        self._app, self._console_url = app, console_url
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, size, status = time.perf_counter(), 0, int(HTTPStatus.INTERNAL_SERVER_ERROR)
@@ -39,9 +44,12 @@ class Guard:
         async def noted(message: Message) -> None:
             nonlocal status
             status = int(message.get("status", status))
+            if message["type"] == "http.response.start" and site.is_console(scope["path"]):
+                for name, value in site.HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        cause = _why_foreign(scope["path"], Headers(scope=scope))
+        cause = _why_foreign(scope["path"], Headers(scope=scope), self._console_url)
         try:
             await (JSONResponse({"detail": cause}, HTTPStatus.FORBIDDEN) if cause else self._app)(
                 scope, limited, noted
@@ -54,14 +62,19 @@ class Guard:
             log.info("request", extra={"route": route, "status": status, "seconds": round(seconds, 4)})
 
 
-def _why_foreign(path: str, headers: Headers) -> str | None:
+def _why_foreign(path: str, headers: Headers, console_url: str | None) -> str | None:
     """Any page in the user's browser can send requests to loopback, but cannot choose these headers."""
     host = headers.get("host", "")
-    is_own_page = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
-    if not is_own_page or headers.get("origin", f"http://{host}") != f"http://{host}":
+    is_proxied = bool(console_url and site.is_console(path) and host == urlsplit(console_url).netloc)
+    origin = console_url if is_proxied else f"http://{host}"
+    # People follow their links from mail and chat. The page itself holds no data and cannot be framed.
+    is_own_page = path == "/" or headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+    if not is_own_page or headers.get("origin", origin) != origin:
         return "Other web sites may not use the gateway."
+    if path.startswith("/v1/") and COOKIE_PREFIX in headers.get("cookie", ""):
+        return "A link to the console does not reach beyond the console."
     # A site can point its own name at loopback. Webhooks come through tunnels, and have their secrets.
     name = host.removeprefix("[").partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    if not is_loopback(name) and not path.startswith(f"{webhooks.PREFIX}/"):
-        return "Only webhooks may come by another name than the loopback address."
+    if not (is_loopback(name) or is_proxied or path.startswith(f"{webhooks.PREFIX}/")):
+        return "Only webhooks, and the console at --console-url, may come by another name than loopback's."
     return None

@@ -18,6 +18,7 @@ from natvocab.errors import NatvocabError
 from natvocab.rpc.errors import AlreadyExists, NotFound, ServerBug, StorageFull, Unavailable
 from natvocab.rpc.server import Listen, port_errors, serving_metrics, wait_for_signal
 from natvocab_gateway.api import connections, submissions, webhooks
+from natvocab_gateway.console.site import add_console
 from natvocab_gateway.guard import Guard
 from natvocab_gateway.state import State
 
@@ -33,15 +34,16 @@ _STATUSES: dict[type[NatvocabError], HTTPStatus] = {
 }
 
 
-def create_app(state: State) -> FastAPI:
+def create_app(state: State, console_url: str | None = None) -> FastAPI:
     # FastAPI's documentation pages load scripts from another host, so only /openapi.json is served.
     app = FastAPI(
         title="natvocab gateway", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False
     )
     app.state.gateway = state
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, console_url=console_url)
     for module in (submissions, webhooks, connections):
         app.include_router(module.router)
+    add_console(app)
 
     @app.get("/health", tags=["health"], status_code=HTTPStatus.NO_CONTENT)
     async def health() -> None:
@@ -69,7 +71,7 @@ def create_app(state: State) -> FastAPI:
 
 
 @contextmanager
-def running(listen: Listen, *, vocab: str, folder: Path) -> Iterator[str]:
+def running(listen: Listen, *, vocab: str, folder: Path, console_url: str | None = None) -> Iterator[str]:
     """Gives the address. On leaving, requests in progress get time to finish."""
     with ExitStack() as cleanup:
         state = cleanup.enter_context(closing(State(vocab, folder)))
@@ -80,7 +82,7 @@ def running(listen: Listen, *, vocab: str, folder: Path) -> Iterator[str]:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         logging.getLogger("uvicorn.access").disabled = True  # it would show Caesar's secret
         config = uvicorn.Config(
-            create_app(state), log_config=None, lifespan="off", ws="none",
+            create_app(state, console_url), log_config=None, lifespan="off", ws="none",
             proxy_headers=False, timeout_graceful_shutdown=_GRACE_SECONDS,
         )  # fmt: skip
         server = uvicorn.Server(config)
@@ -96,6 +98,6 @@ def running(listen: Listen, *, vocab: str, folder: Path) -> Iterator[str]:
             thread.join()
 
 
-def serve(listen: Listen, *, vocab: str, folder: Path) -> None:
-    with running(listen, vocab=vocab, folder=folder):
+def serve(listen: Listen, *, vocab: str, folder: Path, console_url: str | None = None) -> None:
+    with running(listen, vocab=vocab, folder=folder, console_url=console_url):
         wait_for_signal()

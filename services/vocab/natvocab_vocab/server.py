@@ -16,9 +16,13 @@ from natvocab.settings import Settings
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations
 from natvocab_vocab.api.annotators import Annotators
+from natvocab_vocab.api.browse import Browse
 from natvocab_vocab.api.datasets import Datasets
 from natvocab_vocab.api.pipeline import Pipeline
+from natvocab_vocab.api.releases import Releases
+from natvocab_vocab.api.review import Review
 from natvocab_vocab.api.suggestions import Suggestions
+from natvocab_vocab.api.tasks import Tasks
 from natvocab_vocab.api.vocabulary import Vocabulary
 from natvocab_vocab.dispatcher import dispatching
 from natvocab_vocab.limits import Limits
@@ -36,6 +40,10 @@ def servicers(state: State) -> list[object]:
         Pipeline(state),
         Suggestions(state),
         Annotators(state),
+        Browse(state),
+        Review(state),
+        Tasks(state),
+        Releases(state),
     ]
 
 

@@ -3,16 +3,24 @@ from typing import Any
 
 import click
 
-from natvocab.cli.options import PATH, method_options, output_options, reading_options
+from natvocab.cli.options import PATH, method_options, output_options, reading_options, release_option
 from natvocab.cli.progress import progress_bar
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 @output_options
+@release_option
 @method_options
 @reading_options
-def build(files: tuple[Path, ...], out: Path, sizes: tuple[int, ...], alpha: float, **options: Any) -> None:
+def build(
+    files: tuple[Path, ...],
+    out: Path,
+    sizes: tuple[int, ...],
+    alpha: float,
+    release: str | None,
+    **options: Any,
+) -> None:
     """Find the objects, meanings and vocabulary in annotation files.
 
     A file is a table (CSV, TSV, xlsx, JSON Lines or Parquet) with the columns image, annotator and text,
@@ -25,10 +33,12 @@ def build(files: tuple[Path, ...], out: Path, sizes: tuple[int, ...], alpha: flo
     """
     from natvocab import embedded
     from natvocab.cli.overview import print_overview
+    from natvocab.cli.series import FolderSeries, find_release
 
+    frozen = find_release(release, FolderSeries(out))
     with progress_bar(len(embedded.STEPS) + 1) as on_step:
         result = embedded.build(files, on_step=on_step, **options)
         on_step("Writing")
         inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
-        result.write(out, sizes=sizes, alpha=alpha, keep=inputs)
+        result.write(out, sizes=sizes, alpha=alpha, keep=inputs, release=frozen)
     print_overview(result, out, sizes=sizes, alpha=alpha)

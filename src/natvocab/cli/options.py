@@ -68,6 +68,10 @@ method_options = together(
                  help="Your own entities and names: entity,name,parent,synonyms."),
 )  # fmt: skip
 
+release_option = click.option(
+    "--release", metavar="NAME|FILE", help="Cast the result to a release's frozen classes and numbers."
+)
+
 # out, sizes, alpha and overrides.
 output_options = together(
     click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write."),

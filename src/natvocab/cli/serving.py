@@ -1,5 +1,6 @@
 """What the commands of all the services share. Each setting is a flag or a NATVOCAB_ variable."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,18 @@ def listening(service: str, *, host: str, port: int, metrics_port: int | None, l
     log_as_json(service, log_level)
     return Listen(host=host, port=port, metrics_port=metrics_port)
 
+
+def _origin(context: click.Context, option: click.Parameter, url: str | None) -> str | None:
+    if url and not re.fullmatch(r"https?://[^/?#@\s]+/?", url):
+        raise click.BadParameter(
+            "write a scheme and a host, with no path, such as https://labels.example.com."
+        )
+    return url and url.rstrip("/").lower()
+
+
+console_url_option = setting(
+    "--console-url", metavar="URL", callback=_origin, help="The console's address, if a proxy serves it."
+)
 
 redis_option = setting("--redis", default=DEFAULT_REDIS, metavar="URL", help="The Redis or Valkey server.")
 

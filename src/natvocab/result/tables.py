@@ -16,6 +16,7 @@ from natvocab.formats.writing import Content
 from natvocab.kernels import Ints
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
+from natvocab.releases import Cast, Release, cast_to
 from natvocab.result import review
 from natvocab.result.codes import Codes, encode
 from natvocab.result.funnel import funnel_table
@@ -28,7 +29,8 @@ from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
 FORMAT_VERSION = 1
 USED_ONTOLOGY, USED_OVERRIDES = "used-ontology.csv", "used-overrides.csv"
 
-_SOMETIMES_WRITTEN = ("vocabulary-#.csv", "rejected.csv", USED_ONTOLOGY, USED_OVERRIDES)
+_CAST_FILES = tuple(f"release-{table}.csv" for table in Cast._fields)
+_SOMETIMES_WRITTEN = ("vocabulary-#.csv", "rejected.csv", USED_ONTOLOGY, USED_OVERRIDES, *_CAST_FILES)
 
 
 class Result:
@@ -137,6 +139,10 @@ class Result:
             self._reductions[size, alpha] = reduce_vocabulary(self.vocabulary, size=size, alpha=alpha)
         return self._reductions[size, alpha]
 
+    def cast(self, release: Release) -> Cast:
+        """The points and objects under a release's frozen classes and numbers."""
+        return cast_to(release, self.points, self.objects, self.ontology)
+
     def write(
         self,
         folder: str | os.PathLike[str],
@@ -144,6 +150,7 @@ class Result:
         sizes: Iterable[int] = (),
         alpha: float = DEFAULT_ALPHA,
         keep: Iterable[str | os.PathLike[str]] = (),
+        release: Release | None = None,
     ) -> None:
         """Write the output files, all or none. A file in `keep`, such as an input, is never replaced."""
         from natvocab.report import render_report  # here, since the report imports this module
@@ -166,5 +173,7 @@ class Result:
             "report.html": lambda: render_report(self, sizes=list(reduced), alpha=alpha),
             "summary.json": lambda: json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
         }
+        if release:
+            files |= dict(zip(_CAST_FILES, self.cast(release), strict=True))
         present = {name: content for name, content in files.items() if content is not None}
         write_folder(folder, present, stale=_SOMETIMES_WRITTEN, keep=keep)

@@ -16,9 +16,13 @@ from natvocab.rpc.parts import PART_BYTES, in_parts
 from natvocab.v1 import annotations_pb2, annotators_pb2, datasets_pb2, suggestions_pb2, vocabulary_pb2
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceStub
+from natvocab.v1.browse_pb2_grpc import BrowseServiceStub
 from natvocab.v1.common_pb2 import Ontology, Settings, Submission
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceStub
+from natvocab.v1.releases_pb2_grpc import ReleasesServiceStub
+from natvocab.v1.review_pb2_grpc import ReviewServiceStub
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceStub
+from natvocab.v1.tasks_pb2_grpc import TasksServiceStub
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
 
 if TYPE_CHECKING:
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
 
     from natvocab.rpc.snapshot import Snapshot
 
+R = TypeVar("R")
 T = TypeVar("T")
 Versioned = TypeVar("Versioned", Submission, annotations_pb2.Deletion)
 
@@ -83,6 +88,11 @@ class Client:
         self._vocabulary = VocabularyServiceStub(self._channel)
         self._suggestions = SuggestionsServiceStub(self._channel)
         self._datasets = DatasetsServiceStub(self._channel)
+        # For `ask`.
+        self.browse = BrowseServiceStub(self._channel)
+        self.releases = ReleasesServiceStub(self._channel)
+        self.review = ReviewServiceStub(self._channel)
+        self.tasks = TasksServiceStub(self._channel)
 
     def __enter__(self) -> Self:
         return self
@@ -98,6 +108,12 @@ class Client:
         other = copy.copy(self)
         other.dataset = dataset
         return other
+
+    def ask(self, method: "UnaryUnaryMultiCallable[R, T]", request: R) -> T:
+        """Make a call of `browse`, `releases`, `review` or `tasks`, on this client's dataset."""
+        if hasattr(request, "dataset"):
+            request.dataset = self.dataset
+        return self._call(method, request)
 
     def submit(self, submissions: Iterable[Submission]) -> Sent:
         """Those without a version get the present time."""

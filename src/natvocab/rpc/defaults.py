@@ -12,6 +12,9 @@ DEFAULT_REDIS = f"redis://{LOOPBACK}:6379"
 
 MAX_REQUEST_BYTES = 16 * 2**20
 
+# What a link to the console allows: only annotating, only reading, or reading, deciding and releasing.
+ANNOTATOR, READER, REVIEWER = ROLES = ("annotator", "reader", "reviewer")
+
 DEFAULT_PROJECT_TITLE = "Click & Type"
 DEFAULT_SYNC_SECONDS = 300
 

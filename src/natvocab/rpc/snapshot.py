@@ -10,7 +10,7 @@ from natvocab.embedded import load_overrides
 from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.marks import MARK_SCHEMA
-from natvocab.result import Result
+from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
 from natvocab.rpc.recipes import Recipes
 from natvocab.rpc.tables import decode_table
 from natvocab.v1.annotations_pb2 import Parked
@@ -27,11 +27,16 @@ class Snapshot:
     verdicts: pl.DataFrame
     meanings: pl.DataFrame
     parked: Parked
+    decisions: pl.DataFrame | None = None
 
     def result(self, *, overrides: Source | None = None) -> Result:
+        """Where `overrides` and a decision pin the same thing, `overrides` wins."""
         _refuse_repeated_ids(self.marks)
         ontology, settings = Recipes().open(self.recipe)
         pinned = load_overrides(overrides, ontology)
+        if self.decisions is not None:
+            both = self.decisions.vstack(pinned.table) if pinned else self.decisions
+            pinned = Overrides(both.unique(OVERRIDE_COLUMNS[:-1], keep="last").sort(OVERRIDE_COLUMNS))
         return Result(
             self.marks, self.verdicts, self.meanings, ontology=ontology, settings=settings, overrides=pinned
         )
@@ -45,7 +50,8 @@ def read_snapshot(responses: Iterator[ExportResponse]) -> Snapshot:
     # Each image is in canonical order already, but pages follow the order of the database.
     order = marks.select(pl.arg_sort_by("image", maintain_order=True)).to_series()
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
-    return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked)
+    decisions = decode_table(first.overrides) if first.HasField("overrides") else None
+    return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions)
 
 
 def _refuse_repeated_ids(marks: pl.DataFrame) -> None:

@@ -96,6 +96,9 @@ def _addresses(parts: Sequence[Part]) -> str:
         for part in sorted(parts, key=lambda part: part.port)
     ]
     vocab = next(part for part in parts if part.name == "vocab")
+    lines.append(
+        f"For a link to the console: natvocab links add YOU --role reviewer --server {vocab.address}"
+    )
     return "\n".join(
         [*lines, f"Ready. Try `natvocab send FILE --server {vocab.address} --wait`. Ctrl-C stops it all."]
     )

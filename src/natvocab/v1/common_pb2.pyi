@@ -186,6 +186,11 @@ class Point(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    X_MIN_FIELD_NUMBER: _builtins.int
+    Y_MIN_FIELD_NUMBER: _builtins.int
+    X_MAX_FIELD_NUMBER: _builtins.int
+    Y_MAX_FIELD_NUMBER: _builtins.int
+    FLAG_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     image: _builtins.str
     annotator: _builtins.str
@@ -202,6 +207,12 @@ class Point(_message.Message):
     confidence: _builtins.float
     reason: _builtins.str
     """Which step decided."""
+    x_min: _builtins.float
+    """A box's corners."""
+    y_min: _builtins.float
+    x_max: _builtins.float
+    y_max: _builtins.float
+    flag: _builtins.str
     def __init__(
         self,
         *,
@@ -218,19 +229,40 @@ class Point(_message.Message):
         status: _builtins.str = ...,
         confidence: _builtins.float = ...,
         reason: _builtins.str = ...,
+        x_min: _builtins.float | None = ...,
+        y_min: _builtins.float | None = ...,
+        x_max: _builtins.float | None = ...,
+        y_max: _builtins.float | None = ...,
+        flag: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_y", b"_y", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_x_max", b"_x_max", "_x_min", b"_x_min", "_y", b"_y", "_y_max", b"_y_max", "_y_min", b"_y_min", "x", b"x", "x_max", b"x_max", "x_min", b"x_min", "y", b"y", "y_max", b"y_max", "y_min", b"y_min"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_y", b"_y", "annotator", b"annotator", "confidence", b"confidence", "entity", b"entity", "id", b"id", "image", b"image", "name", b"name", "object", b"object", "reason", b"reason", "status", b"status", "text", b"text", "wordnet", b"wordnet", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_x_max", b"_x_max", "_x_min", b"_x_min", "_y", b"_y", "_y_max", b"_y_max", "_y_min", b"_y_min", "annotator", b"annotator", "confidence", b"confidence", "entity", b"entity", "flag", b"flag", "id", b"id", "image", b"image", "name", b"name", "object", b"object", "reason", b"reason", "status", b"status", "text", b"text", "wordnet", b"wordnet", "x", b"x", "x_max", b"x_max", "x_min", b"x_min", "y", b"y", "y_max", b"y_max", "y_min", b"y_min"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__x: _TypeAlias = _typing.Literal["x"]  # noqa: Y015
     _WhichOneofArgType__x: _TypeAlias = _typing.Literal["_x", b"_x"]  # noqa: Y015
+    _WhichOneofReturnType__x_max: _TypeAlias = _typing.Literal["x_max"]  # noqa: Y015
+    _WhichOneofArgType__x_max: _TypeAlias = _typing.Literal["_x_max", b"_x_max"]  # noqa: Y015
+    _WhichOneofReturnType__x_min: _TypeAlias = _typing.Literal["x_min"]  # noqa: Y015
+    _WhichOneofArgType__x_min: _TypeAlias = _typing.Literal["_x_min", b"_x_min"]  # noqa: Y015
     _WhichOneofReturnType__y: _TypeAlias = _typing.Literal["y"]  # noqa: Y015
     _WhichOneofArgType__y: _TypeAlias = _typing.Literal["_y", b"_y"]  # noqa: Y015
+    _WhichOneofReturnType__y_max: _TypeAlias = _typing.Literal["y_max"]  # noqa: Y015
+    _WhichOneofArgType__y_max: _TypeAlias = _typing.Literal["_y_max", b"_y_max"]  # noqa: Y015
+    _WhichOneofReturnType__y_min: _TypeAlias = _typing.Literal["y_min"]  # noqa: Y015
+    _WhichOneofArgType__y_min: _TypeAlias = _typing.Literal["_y_min", b"_y_min"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__x) -> _WhichOneofReturnType__x | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__x_max) -> _WhichOneofReturnType__x_max | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__x_min) -> _WhichOneofReturnType__x_min | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__y) -> _WhichOneofReturnType__y | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__y_max) -> _WhichOneofReturnType__y_max | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__y_min) -> _WhichOneofReturnType__y_min | None: ...
 
 Global___Point: _TypeAlias = Point  # noqa: Y015
 

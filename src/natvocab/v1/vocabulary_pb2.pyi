@@ -320,6 +320,7 @@ class ExportResponse(_message.Message):
     PARKED_FIELD_NUMBER: _builtins.int
     MARKS_FIELD_NUMBER: _builtins.int
     VERDICTS_FIELD_NUMBER: _builtins.int
+    OVERRIDES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def recipe(self) -> _common_pb2.Recipe: ...
     @_builtins.property
@@ -336,6 +337,10 @@ class ExportResponse(_message.Message):
     def verdicts(self) -> _common_pb2.Table:
         """As in WeighBatchResponse, row for row with the marks."""
 
+    @_builtins.property
+    def overrides(self) -> _common_pb2.Table:
+        """In the first message, if any decision holds: the columns of an --overrides file."""
+
     def __init__(
         self,
         *,
@@ -344,10 +349,11 @@ class ExportResponse(_message.Message):
         parked: _annotations_pb2.Parked | None = ...,
         marks: _common_pb2.Table | None = ...,
         verdicts: _common_pb2.Table | None = ...,
+        overrides: _common_pb2.Table | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "meanings", b"meanings", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "meanings", b"meanings", "overrides", b"overrides", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "meanings", b"meanings", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "meanings", b"meanings", "overrides", b"overrides", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

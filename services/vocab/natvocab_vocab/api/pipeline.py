@@ -14,7 +14,7 @@ from natvocab.rpc.tables import decode_table, encode_table
 from natvocab.v1 import pipeline_pb2 as pb
 from natvocab.v1.pipeline_pb2_grpc import PipelineServiceServicer
 from natvocab_vocab.state import State
-from natvocab_vocab.store import datasets, ledger, tallies
+from natvocab_vocab.store import datasets, ledger, strings, tallies
 
 log = logging.getLogger("natvocab.vocab")
 
@@ -34,13 +34,17 @@ class Pipeline(PipelineServiceServicer):
         self, requests: Iterator[pb.ApplyBatchRequest], context: grpc.ServicerContext
     ) -> pb.ApplyBatchResponse:
         request = joined(requests)
+        marks = decode_table(request.marks, {"image": pl.String(), "text": pl.String()})
+        verdicts = decode_table(request.verdicts, VERDICT_SCHEMA)
+        by_string = strings.tally(marks, verdicts)
         contribution = tallies.contribution(
-            decode_table(request.marks, {"image": pl.String()})["image"],
-            decode_table(request.verdicts, VERDICT_SCHEMA),
+            marks["image"],
+            verdicts,
             decode_table(request.evidence, {"image": pl.Int32(), **EVIDENCE_SCHEMA}),
         )
         with self._state.writing(request.dataset) as (connection, dataset):
             batch = ledger.find(connection, dataset, request.batch)
+            strings.apply(connection, dataset, batch, by_string)
             revision = tallies.apply(connection, dataset, batch, contribution)
             stale, evidence = tallies.unresolved(connection, dataset.epoch)
         return pb.ApplyBatchResponse(

@@ -5,25 +5,24 @@ from collections.abc import Iterator
 
 import grpc
 import polars as pl
-import sqlalchemy as sa
 
 from natvocab.analysis.catalog import ANALYSES, find
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
-from natvocab.result import Result
 from natvocab.rpc.analyses import decode_options
 from natvocab.rpc.parts import joined
+from natvocab.rpc.recipes import encode_ontology
 from natvocab.rpc.snapshot import read_snapshot
 from natvocab.rpc.tables import as_messages, encode_table
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import vocabulary_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceServicer
-from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
+from natvocab.vocabulary import reduce_vocabulary
+from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.results import LatestResult
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, ledger, snapshots
-from natvocab_vocab.store.datasets import Dataset
 
 _CURSOR = re.compile(r"(?P<epoch>[0-9]{1,18})\.(?P<revision>[0-9]{1,18})")
 
@@ -47,35 +46,38 @@ class Vocabulary(VocabularyServiceServicer):
         return pb.ReduceResponse(terms=terms, coverage=reduced.coverage, specificity=reduced.specificity)
 
     def GetImage(self, request: pb.GetImageRequest, context: grpc.ServicerContext) -> pb.GetImageResponse:
-        with self._state.reading(request.dataset) as (connection, dataset):
-            ontology, settings = self._state.served(connection, dataset)
-            marks, verdicts = snapshots.one_image(connection, dataset, request.image)
-            meanings = snapshots.meanings(connection, dataset, ontology, settings, among=verdicts["vertex"])
-        result = Result(marks, verdicts, meanings, ontology=ontology, settings=settings)
+        with reading(self._state, request.dataset) as live:
+            result = live.result(*snapshots.one_image(live.connection, live.dataset, request.image))
         return pb.GetImageResponse(
             points=as_messages(result.points, Point), objects=as_messages(result.objects, Object)
         )
 
     def Watch(self, request: pb.WatchRequest, context: grpc.ServicerContext) -> Iterator[pb.WatchResponse]:
-        cursor = request.cursor
+        cursor, told = request.cursor, None
         if cursor and not _CURSOR.fullmatch(cursor):
             raise InputError("The cursor is malformed. Use one from Watch or GetVocabulary, or none.")
         for _ in self._state.changes.moments(context):
             with self._state.reading(request.dataset) as (connection, dataset):
-                if cursor == _cursor(dataset):
+                if cursor == cursor_of(dataset):
                     continue
-                change = self._change(connection, dataset, cursor)
+                change, told = _change(Live(self._state, connection, dataset), cursor, told)
             cursor = change.cursor
             if change.reset or change.counts:
                 yield change
 
     def Export(self, request: pb.ExportRequest, context: grpc.ServicerContext) -> Iterator[pb.ExportResponse]:
         with self._state.reading(request.dataset) as (connection, dataset):
+            live = Live(self._state, connection, dataset)
+            recipe = datasets.recipe(connection, dataset.served, with_ontology=True)
+            if live.ontology is not live.computed_with:
+                recipe.ontology.CopyFrom(encode_ontology(live.ontology))
+                recipe.ontology_digest = live.ontology.digest
             yield pb.ExportResponse(
-                recipe=datasets.recipe(connection, dataset.served, with_ontology=True),
+                recipe=recipe,
                 meanings=encode_table(
-                    snapshots.meanings(connection, dataset, *self._state.served(connection, dataset))
+                    snapshots.meanings(connection, dataset, live.computed_with, live.settings)
                 ),
+                overrides=encode_table(live.overrides.table) if live.overrides else None,
                 parked=ledger.parked(connection, dataset),
             )
             for marks, verdicts in snapshots.every_image(connection, dataset):
@@ -107,25 +109,27 @@ class Vocabulary(VocabularyServiceServicer):
         return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=parked)
 
     def _vocabulary(self, name: str) -> tuple[pl.DataFrame, str]:
-        with self._state.reading(name) as (connection, dataset):
-            ontology, _ = self._state.served(connection, dataset)
-            counts = snapshots.entity_counts(connection, dataset)
-        # An upgrade can take an entity away before the recomputation takes its points.
-        known = counts.filter(ontology.rows(counts["entity"]) >= 0)
-        return natural_vocabulary(known, ontology), _cursor(dataset)
-
-    def _change(self, connection: sa.Connection, dataset: Dataset, cursor: str) -> pb.WatchResponse:
-        seen = _CURSOR.fullmatch(cursor)
-        resumes = seen and int(seen["epoch"]) == dataset.served and int(seen["revision"]) <= dataset.revision
-        counts = snapshots.entity_counts(
-            connection, dataset, after=int(seen["revision"]) if seen and resumes else None
-        )
-        ontology, _ = self._state.served(connection, dataset)
-        named = counts.with_columns(ontology.column("name", ontology.rows(counts["entity"])))
-        return pb.WatchResponse(
-            counts=as_messages(named, pb.Count), reset=not resumes, cursor=_cursor(dataset)
-        )
+        with reading(self._state, name) as live:
+            return live.vocabulary(), cursor_of(live.dataset)
 
 
-def _cursor(dataset: Dataset) -> str:
-    return f"{dataset.served}.{dataset.revision}"
+def _change(
+    live: Live, cursor: str, told: pl.DataFrame | None
+) -> tuple[pb.WatchResponse, pl.DataFrame | None]:
+    """Stored revisions do not say what decisions moved, so then a stream keeps the counts that it `told`."""
+    dataset, seen, now = live.dataset, _CURSOR.fullmatch(cursor), None
+    resumes = seen and int(seen["epoch"]) == dataset.served and int(seen["revision"]) <= dataset.revision
+    if not live.decisions:
+        after = int(seen["revision"]) if seen and resumes else None
+        counts = snapshots.entity_counts(live.connection, dataset, after=after)
+    else:
+        counts = now = live.counts()
+        if resumes and told is not None:
+            gone = told.join(now, on="entity", how="anti").with_columns(points=pl.lit(0, pl.Int64))
+            counts = now.join(told, on=["entity", "points"], how="anti").vstack(gone).sort("entity")
+        else:
+            resumes = False
+    named = counts.with_columns(live.ontology.column("name", live.ontology.rows(counts["entity"])))
+    return pb.WatchResponse(
+        counts=as_messages(named, pb.Count), reset=not resumes, cursor=cursor_of(dataset)
+    ), now

@@ -103,4 +103,6 @@ def _on_conflict(
     values: dict[str, Any] = {name: new[name] for name in names if not old[name].primary_key}
     values |= {name: old[name] + new[name] for name in adding}
     values |= {name: sa.func.coalesce(old[name], new[name]) for name in keeping}
+    if not values:
+        return insert.on_conflict_do_nothing()
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)

@@ -41,6 +41,11 @@ def stored_names(names: pl.Series) -> pl.Series:
     return pl.Series(names.name, [stored_name(name) for name in names.to_list()], pl.String)
 
 
+def whole_text(text: str) -> str:
+    """The form of a text that is not indexed, which `shown_name` gives back in full."""
+    return _encode(text).decode()
+
+
 def shown_name(stored: str) -> str:
     return str(json.loads(stored))
 

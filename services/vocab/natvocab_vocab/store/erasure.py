@@ -8,7 +8,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.v1 import annotators_pb2 as pb
-from natvocab_vocab.store import documents, identities, writes
+from natvocab_vocab.store import decisions, documents, identities, links, tasks, writes
 from natvocab_vocab.store.bulk import execute_among
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions, suggestions
@@ -21,6 +21,10 @@ def erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Era
     key = identities.made_key(connection, dataset)
     names = {annotator, identities.pseudonym(key, annotator)}
     identities.mark_erased(connection, dataset, key, names)
+    decisions.forget(connection, dataset, names)
+    for name in filter(str.isprintable, names):  # no other can have had a link
+        links.remove(connection, dataset, name)
+        tasks.withdraw(connection, dataset, name)
 
     live = _versions_by(connection, dataset, submissions, names)
     position = dataset.position

@@ -6,6 +6,7 @@ change to what is derived from them. Derived rows belong to an *epoch*: settings
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -206,7 +207,94 @@ erasures = Table(
     Column("marker", Text, primary_key=True),
 )
 
+# The points of each typed string that follow one vertex, or that their images decided for one entity.
+strings = Table(
+    "strings",
+    metadata,
+    Column("epoch", Integer, primary_key=True),
+    Column("key", Name, primary_key=True),  # the form that overrides match
+    Column("id", BigInteger, primary_key=True),  # a hash of the next three
+    Column("text", Text, nullable=False),
+    Column("vertex", BigInteger),
+    Column("entity", Text),
+    Column("points", BigInteger, nullable=False),
+    Column("doubtful", BigInteger, nullable=False),  # decided points only, as are their errors
+    Column("errors", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Some of the images that have each row of `strings`.
+examples = Table(
+    "examples",
+    metadata,
+    Column("epoch", Integer, primary_key=True),
+    Column("string", BigInteger, primary_key=True),
+    Column("image", Name, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("message", LargeBinary, nullable=False),  # a Decision
+)
+
+# The folders whose images the console may show.
+image_folders = Table(
+    "image_folders",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("digest", Name, primary_key=True),  # a path can be too long for an index
+    Column("folder", Text, nullable=False),
+)
+
+# The images on offer, with how many annotators each should have and has had.
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("image", Name, primary_key=True),
+    Column("wanted", Integer, nullable=False),
+    Column("taken", Integer, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+assignments = Table(
+    "assignments",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("annotator", Name, primary_key=True),
+    Column("image", Name, primary_key=True),
+    Column("finished", Boolean, nullable=False),
+)
+
+links = Table(
+    "links",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("digest", Name, nullable=False, unique=True),  # of the token
+)
+
+releases = Table(
+    "releases",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("summary", LargeBinary, nullable=False),  # a ReleaseSummary
+    Column("document", LargeBinary, nullable=False),
+)
+
 OF_A_DATASET = (
+    decisions,
+    image_folders,
+    tasks,
+    assignments,
+    links,
+    releases,
     identity_keys,
     erasures,
     suggestions,
@@ -216,4 +304,4 @@ OF_A_DATASET = (
     images,
     batches,
 )
-OF_AN_EPOCH = (results, evidence, vertices, counts)
+OF_AN_EPOCH = (results, evidence, vertices, counts, strings, examples)

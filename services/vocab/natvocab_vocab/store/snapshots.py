@@ -48,7 +48,7 @@ def meanings(
 
 
 def one_image(connection: sa.Connection, dataset: Dataset, image: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    marks, verdicts = _judged_marks(connection, dataset, pl.Series([documents.stored_name(image)]))
+    marks, verdicts = judged_marks(connection, dataset, pl.Series([documents.stored_name(image)]))
     if marks.is_empty():
         raise NotFound(
             f"The image {image[:80]!r} has no points.\nCheck its name, or wait until it is reflected."
@@ -61,10 +61,38 @@ def every_image(connection: sa.Connection, dataset: Dataset) -> Iterator[tuple[p
     query = sa.select(images.c.image, images.c.bytes).where(images.c.dataset == dataset.id)
     sizes = fetch(connection, query.order_by(images.c.image))
     for page in sizes.with_columns(page=pl.col("bytes").cum_sum() // _PAGE_BYTES).partition_by("page"):
-        yield _judged_marks(connection, dataset, page["image"])
+        yield judged_marks(connection, dataset, page["image"])
 
 
-def _judged_marks(
+def marked_images(
+    connection: sa.Connection, dataset: Dataset, *, containing: str, after: str, most: int
+) -> list[tuple[str, str, int]]:
+    """The stored name, the name and the number of marks of some images, in order."""
+    query = sa.select(images.c.image, images.c.marks).where(
+        images.c.dataset == dataset.id,
+        images.c.image > after,
+        images.c.marks > 0,
+        images.c.image.icontains(documents.whole_text(containing)[1:-1], autoescape=True),
+    )
+    page = fetch(connection, query.order_by(images.c.image).limit(most))
+    # A long name is cut short in the ledger, and whole in its submissions.
+    live = marks_as_of(
+        connection, dataset, page.select("image", as_of=dataset.position), with_attributes=False
+    )
+    names = {documents.stored_name(name): name for name in live["image"].unique()}
+    return [(stored, names[stored], marks) for stored, marks in page.rows()]
+
+
+def judged_if_any(
+    connection: sa.Connection, dataset: Dataset, names: pl.Series
+) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+    """`judged_marks`, but quick when none of the images has a result."""
+    query = sa.select(results.c.image).where(results.c.epoch == dataset.served)
+    known = fetch_among(connection, query, results.c.image, names)["image"]
+    return judged_marks(connection, dataset, known) if len(known) else None
+
+
+def judged_marks(
     connection: sa.Connection, dataset: Dataset, names: pl.Series
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     query = sa.select(results.c.image, results.c.position.label("as_of"), results.c.verdicts)

@@ -15,6 +15,7 @@ from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, suggestion_rounds, suggestions, vertices
 
 _IMAGES_A_PAGE = 200
+_IMAGES_TO_REVIEW = 40
 _SKIPPED_KEPT = 1_000
 _LONGEST_URI = 500
 
@@ -71,18 +72,35 @@ def finish_round(connection: sa.Connection, dataset: Dataset, position: int, ski
 
 def standing(connection: sa.Connection, dataset: Dataset, image: str) -> Iterator[pl.DataFrame]:
     """Those of images that have not been written to since, and of points that still mean the same."""
+    query = _unwritten(dataset)
+    if image:
+        query = query.where(suggestions.c.image == documents.stored_name(image))
+    for page in fetch(connection, query).iter_slices(_IMAGES_A_PAGE):
+        yield _meaning_the_same(connection, dataset, page)
+
+
+def confident(connection: sa.Connection, dataset: Dataset) -> Iterator[pl.DataFrame]:
+    """The standing ones that reached the embedder's threshold. A page is read only when it is wanted."""
+    query = _unwritten(dataset).where(suggestions.c.document.contains("true")).limit(_IMAGES_TO_REVIEW)
+    page = fetch(connection, query)
+    while len(page):
+        yield _meaning_the_same(connection, dataset, page).filter("accepted")
+        page = fetch(connection, query.where(suggestions.c.image > page["image"][-1]))
+
+
+def _unwritten(dataset: Dataset) -> sa.Select[str, str]:
     same_image = sa.and_(images.c.dataset == suggestions.c.dataset, images.c.image == suggestions.c.image)
-    query = (
-        sa.select(suggestions.c.document)
+    return (
+        sa.select(suggestions.c.image, suggestions.c.document)
         .join(images, same_image)
         .where(suggestions.c.dataset == dataset.id, images.c.position <= suggestions.c.position)
         .order_by(suggestions.c.image)
     )
-    if image:
-        query = query.where(suggestions.c.image == documents.stored_name(image))
+
+
+def _meaning_the_same(connection: sa.Connection, dataset: Dataset, page: pl.DataFrame) -> pl.DataFrame:
     meanings = sa.select(vertices.c.vertex, vertices.c.entity.label("now")).filter_by(epoch=dataset.served)
-    for page in fetch(connection, query).iter_slices(_IMAGES_A_PAGE):
-        rows = documents.unpack_rows(page["document"], ROUND_SCHEMA)
-        followed = fetch_among(connection, meanings, vertices.c.vertex, rows["vertex"])
-        rows = rows.join(followed, on="vertex", how="left", maintain_order="left")
-        yield rows.filter(pl.col("vertex").is_null() | (pl.col("now") == pl.col("entity")))
+    rows = documents.unpack_rows(page["document"], ROUND_SCHEMA)
+    followed = fetch_among(connection, meanings, vertices.c.vertex, rows["vertex"])
+    rows = rows.join(followed, on="vertex", how="left", maintain_order="left")
+    return rows.filter(pl.col("vertex").is_null() | (pl.col("now") == pl.col("entity")))

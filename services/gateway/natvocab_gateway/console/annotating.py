@@ -1,0 +1,96 @@
+"""An annotator's routes. They give out a task and the annotator's own marks, and nothing else."""
+
+from http import HTTPStatus
+from typing import Any, Literal
+
+from fastapi import APIRouter, HTTPException, Response
+from pydantic import BaseModel, Field
+
+from natvocab.errors import InputError
+from natvocab.marks import BOX
+from natvocab.settings import MAX_TEXT_LENGTH
+from natvocab.v1 import tasks_pb2 as pb
+from natvocab.v1.common_pb2 import Mark, Submission
+from natvocab_gateway.console.access import Annotator, Visitor
+from natvocab_gateway.console.answers import as_json
+
+# Far below an image's limit, so that one annotator cannot get it parked.
+_MOST_CLICKS = 1_000
+
+router = APIRouter()
+
+
+class Click(BaseModel, extra="forbid"):
+    text: str = Field(max_length=MAX_TEXT_LENGTH)
+    x: float = Field(ge=0, le=1)
+    y: float = Field(ge=0, le=1)
+
+
+class Naming(BaseModel, extra="forbid"):
+    object: str
+    text: str = Field("", max_length=MAX_TEXT_LENGTH)
+    flag: Literal["", "occluded", "unclear box"] = ""
+
+
+class Work(BaseModel, extra="forbid"):
+    annotator: str
+    image: str = Field(min_length=1)
+    clicks: list[Click] = Field([], max_length=_MOST_CLICKS)
+    namings: list[Naming] = []
+    finished: bool = False
+
+
+@router.post("/task")
+def take_task(visitor: Annotator, image: str = "") -> Response:
+    """The next task or, given its image, an earlier one."""
+    taken = task_of(visitor, image)
+    if not taken.HasField("task"):
+        return as_json({"finished": taken.finished, "image": None})
+    submissions = visitor.client.submissions(image=taken.task.image)
+    marks = [
+        mark for one in submissions if one.annotator == visitor.name and not one.key for mark in one.marks
+    ]
+    return as_json(
+        {
+            "finished": taken.finished,
+            "image": taken.task.image,
+            "boxes": [_fields(box, "object", *BOX) for box in taken.task.boxes],
+            "clicks": [_fields(mark, *Click.model_fields) for mark in marks if not mark.object],
+            "namings": [_fields(mark, *Naming.model_fields) for mark in marks if mark.object],
+        }
+    )
+
+
+@router.put("/work", status_code=HTTPStatus.NO_CONTENT)
+def save_work(work: Work, visitor: Annotator) -> None:
+    """All of the annotator's marks on one image, so that saving again is harmless."""
+    if work.annotator != visitor.name:
+        raise HTTPException(
+            HTTPStatus.CONFLICT, "This browser has since opened someone else's link. Open yours again."
+        )
+    client, task = visitor.client, task_of(visitor, work.image).task
+    sent = client.submit([Submission(image=task.image, annotator=visitor.name, marks=_marks(task, work))])
+    if sent.refusals:
+        raise InputError(f"The marks cannot be saved: {sent.refusals[0]}")
+    if work.finished:
+        client.ask(client.tasks.FinishTask, pb.FinishTaskRequest(annotator=visitor.name, image=task.image))
+
+
+def task_of(visitor: Visitor, image: str) -> pb.TakeTaskResponse:
+    return visitor.client.ask(
+        visitor.client.tasks.TakeTask, pb.TakeTaskRequest(annotator=visitor.name, image=image)
+    )
+
+
+def _marks(task: pb.Task, work: Work) -> list[Mark]:
+    namings = {one.object: one for one in work.namings}
+    named = [
+        Mark(**namings[box.object].model_dump(), **_fields(box, "reference", *BOX), image_uri=task.image_uri)
+        for box in task.boxes
+        if box.object in namings
+    ]
+    return named + [Mark(**click.model_dump(), image_uri=task.image_uri) for click in work.clicks]
+
+
+def _fields(message: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(message, name) for name in names}

@@ -1,0 +1,39 @@
+"""Where the console is, and what a browser may do with it."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from natvocab_gateway.console import access, annotating, exploring, pictures, releasing, reviewing
+
+PREFIX = "/console"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "private, no-cache",
+}
+
+_STATIC = Path(__file__).parent / "static"
+
+
+def is_console(path: str) -> bool:
+    return path == "/" or path.startswith(f"{PREFIX}/")
+
+
+def add_console(app: FastAPI) -> None:
+    """Its routes serve its own pages, so the gateway's OpenAPI description leaves them out."""
+    for module in (access, annotating, exploring, pictures, reviewing, releasing):
+        app.include_router(module.router, prefix=f"{PREFIX}/api", include_in_schema=False)
+    app.mount(f"{PREFIX}/static", StaticFiles(directory=_STATIC), name="static")
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")

@@ -1,0 +1,141 @@
+"""BrowseService."""
+
+from collections.abc import Iterable, Mapping
+
+import grpc
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.normalize import NO_ENTITY, normalize
+from natvocab.ontology import Ontology
+from natvocab.result.overrides import text_key, text_keys
+from natvocab.rpc.errors import NotFound
+from natvocab.rpc.tables import as_messages
+from natvocab.settings import MAX_TEXT_LENGTH, Settings
+from natvocab.v1 import browse_pb2 as pb
+from natvocab.v1.browse_pb2_grpc import BrowseServiceServicer
+from natvocab.v1.common_pb2 import Point
+from natvocab.vocabulary import frontier
+from natvocab_vocab.live import Live, cursor_of, reading
+from natvocab_vocab.state import State
+from natvocab_vocab.store import documents, snapshots, strings
+
+_SAMPLED_IMAGES, _EXAMPLES, _STRINGS, _IMAGES_A_PAGE, _CORNERS = 24, 12, 100, 50, 12
+
+
+class Browse(BrowseServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def GetRevision(
+        self, request: pb.GetRevisionRequest, context: grpc.ServicerContext
+    ) -> pb.GetRevisionResponse:
+        with self._state.reading(request.dataset) as (_, dataset):
+            return pb.GetRevisionResponse(revision=cursor_of(dataset))
+
+    def GetEntity(self, request: pb.GetEntityRequest, context: grpc.ServicerContext) -> pb.GetEntityResponse:
+        with reading(self._state, request.dataset) as live:
+            if not (found := senses(live.ontology, [request.entity])):
+                raise NotFound(f"There is no entity {request.entity[:80]!r}.\nSearch the vocabulary for it.")
+            rows = live.strings_of(request.entity)
+            sample = _sample(live, rows).filter(pl.col("entity") == request.entity)
+        found[0].points = int(rows["points"].sum())
+        typed = _ranked(rows, "text").head(_STRINGS)
+        return pb.GetEntityResponse(
+            sense=found[0],
+            strings=[
+                pb.Tally(name=documents.shown_name(text), points=points) for text, points in typed.rows()
+            ],
+            examples=_examples(sample),
+            annotators=as_messages(
+                _ranked(sample.select(name="annotator", points=pl.lit(1)), "name"), pb.Tally
+            ),
+            sampled_points=len(sample),
+        )
+
+    def GetString(self, request: pb.GetStringRequest, context: grpc.ServicerContext) -> pb.GetStringResponse:
+        check_text(request.text)
+        with reading(self._state, request.dataset) as live:
+            rows = live.meanings_of(request.text)
+            sample = _sample(live, rows)
+            points = dict(_ranked(rows.drop_nulls("entity"), "entity").rows())
+            offered = senses(live.ontology, [*points, *_candidates(live, request.text)], points)
+        sample = sample.filter(text_keys(sample["text"]) == text_key(request.text))
+        return pb.GetStringResponse(
+            points=int(rows["points"].sum()), senses=offered, examples=_examples(sample)
+        )
+
+    def FindSenses(
+        self, request: pb.FindSensesRequest, context: grpc.ServicerContext
+    ) -> pb.FindSensesResponse:
+        check_text(request.text)
+        with reading(self._state, request.dataset) as live:
+            return pb.FindSensesResponse(senses=senses(live.ontology, _candidates(live, request.text)))
+
+    def ListImages(
+        self, request: pb.ListImagesRequest, context: grpc.ServicerContext
+    ) -> pb.ListImagesResponse:
+        if "\0" in request.page_token:
+            raise InputError("The page token is malformed. Give the previous page's, or none.")
+        with self._state.reading(request.dataset) as (connection, dataset):
+            page = snapshots.marked_images(
+                connection,
+                dataset,
+                containing=request.containing,
+                after=request.page_token,
+                most=_IMAGES_A_PAGE + 1,
+            )
+        return pb.ListImagesResponse(
+            images=[pb.Tally(name=name, points=points) for _, name, points in page[:_IMAGES_A_PAGE]],
+            next_page_token=page[-2][0] if len(page) > _IMAGES_A_PAGE else "",
+        )
+
+    def GetFrontier(
+        self, request: pb.GetFrontierRequest, context: grpc.ServicerContext
+    ) -> pb.GetFrontierResponse:
+        with reading(self._state, request.dataset) as live:
+            vocabulary = live.vocabulary()
+        corners = frontier(vocabulary, request.size, most=_CORNERS)
+        return pb.GetFrontierResponse(corners=as_messages(corners, pb.Corner))
+
+
+def check_text(text: str) -> None:
+    if not text.strip() or len(text) > MAX_TEXT_LENGTH:
+        raise InputError(f"The text is empty or too long.\nGive from 1 to {MAX_TEXT_LENGTH:,} characters.")
+
+
+def senses(ontology: Ontology, ids: Iterable[str], points: Mapping[str, int] = {}) -> list[pb.Sense]:
+    """Each once, and only those that the ontology has."""
+    rows = ontology.rows(pl.Series(list(dict.fromkeys(ids)), dtype=pl.String))
+    entities = ontology.entities[rows[rows >= 0]]
+    described = entities.with_columns(
+        parent_name=ontology.column("name", entities["parent"].to_numpy()),
+        points=pl.Series([points.get(entity, 0) for entity in entities["entity"]], dtype=pl.Int64),
+    )
+    return as_messages(described, pb.Sense)
+
+
+def _candidates(live: Live, text: str) -> list[str]:
+    """The text as an id, as the name of an entity that a decision made, and as the normalizer reads it."""
+    made = [entity for entity, name, _ in live.made.values() if text_key(name) == text_key(text)]
+    rows = normalize([text], live.computed_with, Settings(method=live.settings.method)).candidates.entity
+    return [text, *made, *live.computed_with.column("entity", rows[rows != NO_ENTITY])]
+
+
+def _ranked(rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    summed = rows.group_by(column).agg(pl.sum("points")).filter(pl.col("points") > 0)
+    return summed.sort("points", column, descending=[True, False])
+
+
+def _sample(live: Live, rows: pl.DataFrame) -> pl.DataFrame:
+    """The points of some images that have these rows of strings."""
+    pinned = rows.filter(pl.col("points") > 0)["image"].drop_nulls().head(_SAMPLED_IMAGES)
+    shown = strings.example_images(live.connection, live.dataset, rows.drop_nulls("id"), _SAMPLED_IMAGES)
+    return live.points_in(pl.concat([pinned, shown]))
+
+
+def _examples(sample: pl.DataFrame) -> list[Point]:
+    """One point an object, from as many images as there are."""
+    distinct = sample.unique(["image", "object"], keep="first", maintain_order=True)
+    turns = distinct.sort(pl.int_range(pl.len()).over("image"), maintain_order=True)
+    return as_messages(turns.head(_EXAMPLES), Point)

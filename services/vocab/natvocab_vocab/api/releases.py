@@ -1,0 +1,57 @@
+"""ReleasesService."""
+
+import grpc
+
+from natvocab.releases import diff, freeze
+from natvocab.rpc.releases import encode_release
+from natvocab.rpc.tables import as_messages
+from natvocab.settings import DEFAULT_ALPHA
+from natvocab.v1 import releases_pb2 as pb
+from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer
+from natvocab_vocab.live import Live
+from natvocab_vocab.state import State
+from natvocab_vocab.store import releases
+
+
+class Releases(ReleasesServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def CreateRelease(
+        self, request: pb.CreateReleaseRequest, context: grpc.ServicerContext
+    ) -> pb.CreateReleaseResponse:
+        # Under the dataset's lock, so that two releases never give one number away.
+        with self._state.writing(request.dataset) as (connection, dataset):
+            names = [one.name for one in releases.summaries(connection, dataset)]
+            release = freeze(
+                Live(self._state, connection, dataset).vocabulary(),
+                request.name,
+                earlier=(releases.find(connection, dataset, name) for name in names),
+                size=request.size if request.HasField("size") else None,
+                alpha=request.alpha if request.HasField("alpha") else DEFAULT_ALPHA,
+            )
+            releases.add(connection, dataset, release)
+        return pb.CreateReleaseResponse(release=encode_release(release))
+
+    def GetRelease(
+        self, request: pb.GetReleaseRequest, context: grpc.ServicerContext
+    ) -> pb.GetReleaseResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            return pb.GetReleaseResponse(
+                release=encode_release(releases.find(connection, dataset, request.name))
+            )
+
+    def ListReleases(
+        self, request: pb.ListReleasesRequest, context: grpc.ServicerContext
+    ) -> pb.ListReleasesResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            return pb.ListReleasesResponse(releases=releases.summaries(connection, dataset))
+
+    def DiffReleases(
+        self, request: pb.DiffReleasesRequest, context: grpc.ServicerContext
+    ) -> pb.DiffReleasesResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            old, new = (
+                releases.find(connection, dataset, name) for name in (request.old_name, request.new_name)
+            )
+        return pb.DiffReleasesResponse(changes=as_messages(diff(old, new), pb.ClassChange))

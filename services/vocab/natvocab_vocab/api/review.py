@@ -1,0 +1,147 @@
+"""ReviewService."""
+
+import grpc
+import polars as pl
+
+from natvocab.analysis.display import as_csv
+from natvocab.errors import InputError
+from natvocab.ontology import ONTOLOGY_COLUMNS
+from natvocab.ontology.custom import PINNED_ONLY
+from natvocab.result import OVERRIDE_COLUMNS
+from natvocab.result.overrides import NONE, text_key
+from natvocab.rpc.errors import NotFound
+from natvocab.rpc.tables import as_messages
+from natvocab.v1 import review_pb2 as pb
+from natvocab.v1.common_pb2 import Point
+from natvocab.v1.review_pb2_grpc import ReviewServiceServicer
+from natvocab_vocab.api.browse import check_text, senses
+from natvocab_vocab.live import Live, reading
+from natvocab_vocab.state import State
+from natvocab_vocab.store import decisions, documents, links, snapshots, strings, suggestions
+
+_DOUBTS, _REFINEMENTS, _LONGEST_NAME = 100, 20, 80
+
+
+class Review(ReviewServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def ListDoubts(
+        self, request: pb.ListDoubtsRequest, context: grpc.ServicerContext
+    ) -> pb.ListDoubtsResponse:
+        with reading(self._state, request.dataset) as live:
+            doubts = strings.doubts(live.connection, live.dataset)
+            doubts = doubts.filter(~pl.col("key").is_in(live.pinned_keys.implode()))
+        first = [
+            pb.Doubt(text=documents.shown_name(text), points=points, expected_errors=errors / 1000)
+            for text, points, errors in doubts.head(_DOUBTS).select("text", "points", "errors").rows()
+        ]
+        return pb.ListDoubtsResponse(doubts=first, total=len(doubts))
+
+    def ListRefinements(
+        self, request: pb.ListRefinementsRequest, context: grpc.ServicerContext
+    ) -> pb.ListRefinementsResponse:
+        found: list[pb.OpenRefinement] = []
+        with reading(self._state, request.dataset) as live:
+            for page in suggestions.confident(live.connection, live.dataset):
+                found += _open_refinements(live, page)
+                if len(found) >= _REFINEMENTS:
+                    break
+        return pb.ListRefinementsResponse(refinements=found[:_REFINEMENTS])
+
+    def Decide(self, request: pb.DecideRequest, context: grpc.ServicerContext) -> pb.DecideResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            links.check_name(connection, dataset, request.decision.decided_by)
+            live = Live(self._state, connection, dataset)
+            decision = _checked(live, request.decision)
+            decisions.add(connection, dataset, live.decisions, decision)
+        self._state.changes.announce()
+        return pb.DecideResponse(decision=decision)
+
+    def Undo(self, request: pb.UndoRequest, context: grpc.ServicerContext) -> pb.UndoResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            links.check_name(connection, dataset, request.undone_by)
+            decision = decisions.undo(connection, dataset, request.number, request.undone_by)
+        self._state.changes.announce()
+        return pb.UndoResponse(decision=decision)
+
+    def ListDecisions(
+        self, request: pb.ListDecisionsRequest, context: grpc.ServicerContext
+    ) -> pb.ListDecisionsResponse:
+        with reading(self._state, request.dataset) as live:
+            named = senses(live.computed_with, (one.entity for one in live.decisions))
+        names = {one.entity: one.name for one in named} | {
+            entity: name for entity, name, _ in live.made.values()
+        }
+        return pb.ListDecisionsResponse(decisions=reversed(live.decisions), names=names)
+
+    def ExportDecisions(
+        self, request: pb.ExportDecisionsRequest, context: grpc.ServicerContext
+    ) -> pb.ExportDecisionsResponse:
+        with reading(self._state, request.dataset) as live:
+            return pb.ExportDecisionsResponse(
+                overrides=_csv(live.overrides.table if live.overrides else None, OVERRIDE_COLUMNS),
+                ontology=_csv(live.ontology.custom, ONTOLOGY_COLUMNS),
+            )
+
+
+def _csv(table: pl.DataFrame | None, columns: tuple[str, ...]) -> str:
+    return as_csv(pl.DataFrame(schema=dict.fromkeys(columns, pl.String)) if table is None else table).decode()
+
+
+def _open_refinements(live: Live, page: pl.DataFrame) -> list[pb.OpenRefinement]:
+    page = page.filter(~pl.col("id").is_in([one.point for one in live.standing]))
+    if page.is_empty():
+        return []
+    offers = page.select("id", "image", "entity", "suggested", likeness="confidence")
+    points = live.points_in(documents.stored_names(page["image"])).join(
+        offers, on=["id", "image", "entity"], maintain_order="left"
+    )
+    known = {sense.entity: sense for sense in senses(live.ontology, points["suggested"])}
+    return [
+        pb.OpenRefinement(point=point, suggested=known[suggested], confidence=likeness)
+        for point, suggested, likeness in zip(
+            as_messages(points, Point), points["suggested"], points["likeness"], strict=True
+        )
+        if suggested in known
+    ]
+
+
+def _checked(live: Live, given: pb.Decision) -> pb.Decision:
+    """A decision with only the fields that a caller may set, and an id for any new entity."""
+    if bool(given.text) == bool(given.point):
+        raise InputError(
+            "A decision is about a string or a point.\nGive a text, or else a point and its image."
+        )
+    decision = pb.Decision(entity=given.entity, decided_by=given.decided_by)
+    if given.text:
+        check_text(given.text)
+        decision.text = given.text
+    else:
+        marks, _ = snapshots.one_image(live.connection, live.dataset, given.image)
+        if given.point not in marks["id"]:
+            raise NotFound(f"The image has no point {given.point[:80]!r}.\nIt may have been edited since.")
+        decision.point, decision.image = given.point, given.image
+
+    if given.name and not given.entity:
+        _make_entity(live, decision, " ".join(given.name.split()), given.parent)
+    elif given.name or not (
+        given.entity == NONE or live.can_pin(given.entity) or (given.point and not given.entity)
+    ):
+        raise InputError(
+            f"The entity {given.entity[:80]!r} cannot be pinned.\n"
+            "Give an id from the ontology, or none, or only the name and parent of a new entity."
+        )
+    return decision
+
+
+def _make_entity(live: Live, decision: pb.Decision, name: str, parent: str) -> None:
+    if not name or len(name) > _LONGEST_NAME or "\0" in name:
+        raise InputError(f"The new entity's name cannot be used.\nGive from 1 to {_LONGEST_NAME} characters.")
+    if not live.can_pin(parent):
+        raise InputError(f"The parent {parent[:80]!r} is not in the ontology.\nGive an entity's id.")
+    same = [entity for entity, *rest in live.made.values() if rest == [name, parent]]
+    entity = same[0] if same else PINNED_ONLY + text_key(name).replace(" ", "_")[:_LONGEST_NAME]
+    while not same and (entity in live.made or live.can_pin(entity)):
+        entity += f"-{len(live.decisions) + 1}"
+    decision.entity, decision.name, decision.parent = entity, name, parent

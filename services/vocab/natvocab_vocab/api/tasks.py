@@ -1,0 +1,99 @@
+"""TasksService."""
+
+from pathlib import PurePath
+
+import grpc
+
+from natvocab.errors import InputError
+from natvocab.rpc.errors import NotFound
+from natvocab.rpc.offers import fits
+from natvocab.v1 import tasks_pb2 as pb
+from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer
+from natvocab_vocab.state import State
+from natvocab_vocab.store import links, tasks
+
+_MOST_ANNOTATORS = 1_000
+
+
+class Tasks(TasksServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def AddImages(self, request: pb.AddImagesRequest, context: grpc.ServicerContext) -> pb.AddImagesResponse:
+        if not PurePath(request.folder).is_absolute() or "\0" in request.folder:
+            raise InputError("The folder cannot be used.\nGive its absolute path, as the gateway sees it.")
+        if not 0 <= request.annotators <= _MOST_ANNOTATORS:
+            raise InputError(f"An image can go to from 0 to {_MOST_ANNOTATORS:,} annotators.")
+        for index, task in enumerate(request.tasks):
+            _check_task(index, task)
+        with self._state.writing(request.dataset) as (connection, dataset):
+            new = tasks.add(connection, dataset, request)
+        return pb.AddImagesResponse(new_images=new)
+
+    def LocateImage(
+        self, request: pb.LocateImageRequest, context: grpc.ServicerContext
+    ) -> pb.LocateImageResponse:
+        if not request.image:
+            raise InputError("The image is empty. Give its name.")
+        with self._state.reading(request.dataset) as (connection, dataset):
+            return tasks.locate(connection, dataset, request.image)
+
+    def TakeTask(self, request: pb.TakeTaskRequest, context: grpc.ServicerContext) -> pb.TakeTaskResponse:
+        transaction = self._state.reading if request.image else self._state.writing
+        with transaction(request.dataset) as (connection, dataset):
+            links.check_name(connection, dataset, request.annotator)
+            task = (
+                tasks.given(connection, dataset, request.annotator, request.image)
+                if request.image
+                else tasks.take(connection, dataset, request.annotator)
+            )
+            finished = tasks.finished(connection, dataset, annotator=request.annotator)
+        return pb.TakeTaskResponse(task=task, finished=finished)
+
+    def FinishTask(
+        self, request: pb.FinishTaskRequest, context: grpc.ServicerContext
+    ) -> pb.FinishTaskResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            links.check_name(connection, dataset, request.annotator)
+            tasks.finish(connection, dataset, request.annotator, request.image)
+        return pb.FinishTaskResponse()
+
+    def GetProgress(
+        self, request: pb.GetProgressRequest, context: grpc.ServicerContext
+    ) -> pb.GetProgressResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            return tasks.progress(connection, dataset)
+
+    def CreateLink(
+        self, request: pb.CreateLinkRequest, context: grpc.ServicerContext
+    ) -> pb.CreateLinkResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            return pb.CreateLinkResponse(token=links.create(connection, dataset, request.name, request.role))
+
+    def FindLink(self, request: pb.FindLinkRequest, context: grpc.ServicerContext) -> pb.FindLinkResponse:
+        with self._state.database.reading() as connection:
+            return pb.FindLinkResponse(link=links.find(connection, request.token))
+
+    def ListLinks(self, request: pb.ListLinksRequest, context: grpc.ServicerContext) -> pb.ListLinksResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            return pb.ListLinksResponse(links=links.every(connection, dataset))
+
+    def RevokeLink(
+        self, request: pb.RevokeLinkRequest, context: grpc.ServicerContext
+    ) -> pb.RevokeLinkResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            if not request.name.isprintable() or not links.remove(connection, dataset, request.name):
+                raise NotFound(f"{request.name[:80]!r} has no link.\nSee who has with `natvocab links list`.")
+            tasks.withdraw_unmarked(connection, dataset, request.name)
+        return pb.RevokeLinkResponse()
+
+
+def _check_task(index: int, task: pb.Task) -> None:
+    if not task.image.strip():
+        raise InputError(f"Task {index} has no image.\nGive the name that its marks will have.")
+    objects = {box.object for box in task.boxes} - {""}
+    if not all(map(fits, task.boxes)) or len(objects) < len(task.boxes):
+        raise InputError(
+            f"The boxes of {task.image[:80]!r} cannot be used.\n"
+            "Give each an object of its own, and its corners in order, as fractions of the image."
+        )

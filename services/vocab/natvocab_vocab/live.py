@@ -1,0 +1,188 @@
+"""A dataset's result with its decisions applied, as one transaction sees it.
+
+Decisions never touch what the pipeline stores. They are laid over it when reading, at a cost that grows with
+their number and not with the corpus.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
+from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
+from natvocab.result.overrides import NONE, text_key
+from natvocab.v1.review_pb2 import Decision
+from natvocab.vocabulary import natural_vocabulary
+from natvocab_vocab.state import State
+from natvocab_vocab.store import decisions, documents, snapshots, strings
+from natvocab_vocab.store.datasets import Dataset
+
+_Made = tuple[str, str, str]  # a new entity's id, name and parent
+
+
+class Live:
+    """`computed_with` is the dataset's own ontology, and `ontology` adds the entities of decisions."""
+
+    def __init__(self, state: State, connection: sa.Connection, dataset: Dataset) -> None:
+        self.connection, self.dataset = connection, dataset
+        self.computed_with, self.settings = state.served(connection, dataset)
+        self.decisions = decisions.every(connection, dataset)
+        self.made = {one.entity: (one.entity, one.name, one.parent) for one in self.decisions if one.name}
+        latest = {(one.point, text_key(one.text)): one for one in self.decisions if not one.undone_time}
+        self.standing = list(latest.values())
+
+    @cached_property
+    def ontology(self) -> Ontology:
+        needed = {row for one in self.standing for row in self._lineage(one.entity)}
+        return _extended(self.computed_with, tuple(sorted(needed))) if needed else self.computed_with
+
+    @cached_property
+    def overrides(self) -> Overrides | None:
+        """A pin on a point that its image no longer has is left out, as is one on an entity that is gone."""
+        points = self._pinned_points.select("id", entity="pin")
+        table = pl.concat(
+            [
+                pl.Schema(dict.fromkeys(OVERRIDE_COLUMNS, pl.String)).to_frame(),
+                self._pinned_strings.select("text", entity="pin"),
+                points,
+            ],
+            how="diagonal",
+        )
+        return Overrides(table.sort(OVERRIDE_COLUMNS)) if len(table) else None
+
+    @property
+    def pinned_keys(self) -> pl.Series:
+        return self._pinned_strings["key"]
+
+    def counts(self) -> pl.DataFrame:
+        """Every `entity` that has `points`."""
+        counts = snapshots.entity_counts(self.connection, self.dataset)
+        if self.standing:
+            rows = strings.with_keys(self.connection, self.dataset, self.pinned_keys)
+            parts = (counts, self._decided(rows), rows.with_columns(-pl.col("points")))
+            summed = pl.concat(part.select("entity", "points") for part in parts).group_by("entity").sum()
+            counts = summed.filter(pl.col("points") > 0).sort("entity")
+        # An upgrade can take an entity away before the recomputation takes its points.
+        return counts.filter(self.ontology.rows(counts["entity"]) >= 0)
+
+    def vocabulary(self) -> pl.DataFrame:
+        return natural_vocabulary(self.counts(), self.ontology)
+
+    def strings_of(self, entity: str) -> pl.DataFrame:
+        """Rows of `id`, `text` and `points` that add up to the entity's. Pinned points have an `image`."""
+        pinned = self._pinned_strings.filter(pl.col("pin") == entity)["key"]
+        rows = [
+            strings.meaning(self.connection, self.dataset, entity),
+            strings.with_keys(self.connection, self.dataset, pinned),
+        ]
+        return self._decided(pl.concat(rows).unique("id")).filter(pl.col("entity") == entity)
+
+    def meanings_of(self, text: str) -> pl.DataFrame:
+        """Like `strings_of`, for the points of one string, with their `entity`."""
+        key = strings.stored_key(text)
+        rows = strings.with_keys(self.connection, self.dataset, pl.Series([key]))
+        return self._decided(rows).filter(pl.col("key") == key)
+
+    def result(self, marks: pl.DataFrame, verdicts: pl.DataFrame) -> Result:
+        meanings = snapshots.meanings(
+            self.connection, self.dataset, self.computed_with, self.settings, among=verdicts["vertex"]
+        )
+        return Result(
+            marks,
+            verdicts,
+            meanings,
+            ontology=self.ontology,
+            settings=self.settings,
+            overrides=self.overrides,
+        )
+
+    def points_in(self, stored_images: pl.Series) -> pl.DataFrame:
+        return self.result(*snapshots.judged_marks(self.connection, self.dataset, stored_images)).points
+
+    def can_pin(self, entity: str) -> bool:
+        return _has(self.computed_with, entity) or bool(self._lineage(entity))
+
+    def _lineage(self, entity: str) -> list[_Made]:
+        """What must be added for an entity that a decision made. Nothing, if its ancestor is gone."""
+        rows = []
+        while entity in self.made and not _has(self.computed_with, entity):
+            rows.append(self.made[entity])
+            entity = self.made[entity][2]
+        return rows if rows and _has(self.computed_with, entity) else []
+
+    @cached_property
+    def _pins(self) -> list[Decision]:
+        known = self.ontology.rows(pl.Series([one.entity for one in self.standing], dtype=pl.String)) >= 0
+        return [
+            one for one, is_known in zip(self.standing, known, strict=True) if is_known or one.entity == NONE
+        ]
+
+    @cached_property
+    def _pinned_strings(self) -> pl.DataFrame:
+        rows = [
+            (text_key(one.text), strings.stored_key(one.text), one.entity) for one in self._pins if one.text
+        ]
+        return _table(rows, "text", "key", "pin")
+
+    @cached_property
+    def _pinned_points(self) -> pl.DataFrame:
+        """With the `entity` that each would have without its own pin."""
+        pins = _table(
+            [(one.point, one.image, one.entity) for one in self._pins if one.point], "id", "image", "pin"
+        )
+        names = documents.stored_names(pins["image"])
+        if not (judged := snapshots.judged_if_any(self.connection, self.dataset, names)):
+            return _table([], "id", "image", "key", "text", "entity", "pin")
+        marks, verdicts = judged
+        points = marks.select(
+            "id", "image", "text", strings.published(self.connection, self.dataset, verdicts)
+        )
+        rows = [
+            (mark, documents.stored_name(image), strings.stored_key(text), documents.whole_text(text), *rest)
+            for mark, image, text, *rest in points.join(pins, on=["id", "image"]).iter_rows()
+        ]
+        found = _table(rows, "id", "image", "key", "text", "entity", "own")
+        return self._with_string_pins(found).rename({"own": "pin"})
+
+    def _with_string_pins(self, rows: pl.DataFrame) -> pl.DataFrame:
+        pinned = rows.join(self._pinned_strings.select("key", "pin"), on="key", how="left")
+        return pinned.with_columns(entity=pl.coalesce("pin", "entity")).drop("pin")
+
+    def _decided(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Rows of strings under their pins, and two more for each pinned point: one less, and one more."""
+        moves = [
+            self._pinned_points.select("image", "key", "text", entity=entity, points=pl.lit(points, pl.Int64))
+            for entity, points in (("entity", -1), ("pin", 1))
+        ]
+        decided = pl.concat([self._with_string_pins(rows), *moves], how="diagonal")
+        return decided.with_columns(pl.col("entity").replace(NONE, None))
+
+
+@contextmanager
+def reading(state: State, name: str) -> Iterator[Live]:
+    with state.reading(name) as (connection, dataset):
+        yield Live(state, connection, dataset)
+
+
+def cursor_of(dataset: Dataset) -> str:
+    return f"{dataset.served}.{dataset.revision}"
+
+
+def _has(ontology: Ontology, entity: str) -> bool:
+    return bool(ontology.rows(pl.Series([entity]))[0] >= 0)
+
+
+def _table(rows: Sequence[Sequence[str | None]], *columns: str) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema=dict.fromkeys(columns, pl.String), orient="row")
+
+
+@lru_cache(maxsize=2)
+def _extended(ontology: Ontology, made: tuple[_Made, ...]) -> Ontology:
+    """Built as `build` builds it from the exported file, so that the digests agree."""
+    added = _table([(*row, "") for row in made], *ONTOLOGY_COLUMNS)
+    return extend_ontology(
+        builtin_ontology(), added if ontology.custom is None else ontology.custom.vstack(added)
+    )

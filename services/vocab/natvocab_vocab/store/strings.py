@@ -1,0 +1,163 @@
+"""The points of each typed string, by verdict, and a few images to show for each.
+
+A decision on a string then moves a few rows' points, however many those are.
+"""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.disambiguate import Reason
+from natvocab.result.overrides import text_key
+from natvocab.result.review import DOUBTFUL, errors_in_thousandths
+from natvocab_vocab.store import documents, ledger, snapshots
+from natvocab_vocab.store.bulk import execute_among, fetch, fetch_among, upsert
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.ledger import Batch
+from natvocab_vocab.store.schema import examples, strings, vertices
+
+# Of each row, from each batch. Keeping every image would make as many rows as there are points, nearly.
+_EXAMPLES_A_BATCH = 12
+_ROW = ("text", "vertex", "entity")
+_SUMS = ("points", "doubtful", "errors")
+_IS_DOUBTFUL = (pl.col("confidence") < DOUBTFUL) & (pl.col("reason") != Reason.NO_ANSWER.value)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`rows` has the columns of `strings`, and `images` each `string` with an `image` that has it."""
+
+    rows: pl.DataFrame
+    images: pl.DataFrame
+
+
+def stored_key(text: str) -> str:
+    return documents.stored_name(text_key(text))
+
+
+def tally(
+    marks: pl.DataFrame, verdicts: pl.DataFrame, *, most_images: int | None = _EXAMPLES_A_BATCH
+) -> Tally:
+    doubtful = ~pl.col("follows") & _IS_DOUBTFUL
+    names = marks["image"].unique(maintain_order=True)
+    images = pl.col("image").unique(maintain_order=True)
+    grouped = (
+        verdicts.select(
+            marks["text"],
+            image=marks["image"].rle_id(),
+            vertex=pl.when("follows").then("vertex"),
+            entity=pl.when(~pl.col("follows")).then("entity"),
+            points=pl.lit(1, pl.Int64),
+            doubtful=doubtful.cast(pl.Int64),
+            errors=pl.when(doubtful).then(errors_in_thousandths()).otherwise(0),
+        )
+        .group_by(_ROW)
+        .agg(pl.sum(*_SUMS), images.head(most_images) if most_images else images)
+    )
+    texts = grouped["text"].to_list()
+    keys = {text: stored_key(text) for text in set(texts)}
+    rows = grouped.with_columns(
+        id=pl.Series([_id(row) for row in grouped.select(_ROW).iter_rows()], dtype=pl.Int64),
+        key=pl.Series([keys[text] for text in texts], dtype=pl.String),
+        text=pl.Series([documents.whole_text(text) for text in texts], dtype=pl.String),
+    )
+    shown = rows.select("image", string="id").explode("image").drop_nulls()
+    return Tally(rows.drop("image"), shown.with_columns(documents.stored_names(names).gather(shown["image"])))
+
+
+def apply(connection: sa.Connection, dataset: Dataset, batch: Batch, new: Tally) -> None:
+    """Call this before the batch's results are replaced, since it reads what they contributed."""
+    epoch, change = dataset.epoch, new.rows
+    names = ledger.images_of(connection, batch)["image"]
+    if earlier := snapshots.judged_if_any(connection, replace(dataset, served=epoch), names):
+        old = tally(*earlier, most_images=None)
+        _forget_examples(connection, epoch, old.images)
+        both = pl.concat([change, old.rows.with_columns(-pl.col(_SUMS))])
+        change = both.group_by("id", "key", *_ROW).agg(pl.sum(*_SUMS))
+        change = change.filter(pl.any_horizontal(pl.col(_SUMS) != 0))
+    upsert(connection, strings, change.sort("key", "id").with_columns(epoch=epoch), adding=_SUMS)
+    spent = sa.delete(strings).filter_by(epoch=epoch, points=0)
+    execute_among(connection, spent, strings.c.key, change.filter(pl.col("points") < 0)["key"])
+    upsert(connection, examples, new.images.sort("string", "image").with_columns(epoch=epoch))
+
+
+def with_keys(connection: sa.Connection, dataset: Dataset, keys: pl.Series) -> pl.DataFrame:
+    """Rows of `id`, `key`, `text`, `entity` and `points`, with followers under their vertex's entity."""
+    return fetch_among(connection, _meant(dataset), strings.c.key, keys)
+
+
+def meaning(connection: sa.Connection, dataset: Dataset, entity: str) -> pl.DataFrame:
+    """Like `with_keys`, for the rows that have an entity before any decision."""
+    followed = sa.select(vertices.c.vertex).filter_by(epoch=dataset.served, entity=entity).correlate(None)
+    return fetch(
+        connection, _meant(dataset).where((strings.c.entity == entity) | strings.c.vertex.in_(followed))
+    )
+
+
+def doubts(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
+    """Each doubtful string's `key`, commonest `text`, `points` and `errors`, the most errors first."""
+    own = (strings.c[name] for name in ("key", "text", *_SUMS))
+    query = _followed(dataset, *own, vertices.c.confidence, vertices.c.reason)
+    rows = fetch(connection, query.where((strings.c.doubtful > 0) | (vertices.c.confidence < DOUBTFUL)))
+    following = pl.when(_IS_DOUBTFUL).then("points").otherwise(0)
+    return (
+        rows.with_columns(
+            points=pl.col("doubtful") + following,
+            errors=pl.col("errors") + following * errors_in_thousandths().fill_null(0),
+        )
+        .filter(pl.col("points") > 0)
+        .sort("points", "text", descending=[True, False])
+        .group_by("key")
+        .agg(pl.first("text"), pl.sum("points", "errors"))
+        .sort("errors", "key", descending=[True, False])
+    )
+
+
+def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFrame) -> pl.Series:
+    """The entity under which the stored counts have each point."""
+    query = sa.select(vertices.c.vertex, vertices.c.entity.label("followed")).filter_by(epoch=dataset.served)
+    known = fetch_among(connection, query, vertices.c.vertex, verdicts["vertex"])
+    rows = verdicts.join(known, on="vertex", how="left", maintain_order="left")
+    return rows["followed"].zip_with(rows["follows"], rows["entity"]).alias("entity")
+
+
+def example_images(connection: sa.Connection, dataset: Dataset, rows: pl.DataFrame, most: int) -> pl.Series:
+    """Stored names of images that have these rows of strings, the commonest rows taking turns."""
+    ids = rows.sort("points", "id", descending=[True, False]).head(most).select(string="id")
+    query = sa.select(examples.c.image).filter_by(epoch=dataset.served)
+    # Each by itself, so that a string with very many examples costs no more than another.
+    found = [
+        connection.scalars(query.where(examples.c.string == string).limit(most)).all()
+        for string in ids["string"]
+    ]
+    turns = sorted((turn, row, name) for row, names in enumerate(found) for turn, name in enumerate(names))
+    return pl.Series([name for _, _, name in turns], dtype=pl.String).unique(maintain_order=True).head(most)
+
+
+def _meant(dataset: Dataset) -> sa.Select[*tuple[Any, ...]]:
+    entity = sa.func.coalesce(strings.c.entity, vertices.c.entity).label("entity")
+    return _followed(dataset, strings.c.id, strings.c.key, strings.c.text, entity, strings.c.points)
+
+
+def _followed(dataset: Dataset, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
+    same = (vertices.c.epoch == strings.c.epoch) & (vertices.c.vertex == strings.c.vertex)
+    return (
+        sa.select(*columns)
+        .select_from(strings.outerjoin(vertices, same))
+        .where(strings.c.epoch == dataset.served)
+    )
+
+
+def _id(row: tuple[object, ...]) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(row).encode(), digest_size=8).digest(), signed=True)
+
+
+def _forget_examples(connection: sa.Connection, epoch: int, gone: pl.DataFrame) -> None:
+    if len(gone):
+        statement = sa.delete(examples).filter_by(
+            epoch=epoch, string=sa.bindparam("s"), image=sa.bindparam("i")
+        )
+        connection.execute(statement, gone.select(s="string", i="image").to_dicts())

@@ -1,0 +1,128 @@
+"""Images on offer, and who has had which. Writers hold the dataset's lock, so no image goes out too often."""
+
+import json
+from collections.abc import Sequence
+
+import polars as pl
+import sqlalchemy as sa
+from google.protobuf import json_format
+
+from natvocab.rpc.errors import AlreadyExists, NotFound
+from natvocab.v1 import tasks_pb2 as pb
+from natvocab_vocab.store import documents, links, reads
+from natvocab_vocab.store.bulk import execute_among, fetch_among, upsert
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.schema import assignments, image_folders, tasks
+
+
+def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesRequest) -> int:
+    """Gives how many are new."""
+    row = {"dataset": dataset.id, "digest": links.digest(request.folder), "folder": request.folder}
+    upsert(connection, image_folders, pl.DataFrame([row]))
+    documented = {
+        documents.stored_name(task.image): json.dumps(json_format.MessageToDict(task))
+        for task in request.tasks
+    }
+    rows = pl.DataFrame(
+        list(documented.items()), dict.fromkeys(("image", "document"), pl.String), orient="row"
+    )
+    query = sa.select(tasks.c.image, tasks.c.document).filter_by(dataset=dataset.id)
+    known = fetch_among(connection, query, tasks.c.image, rows["image"])
+    for image, document in [] if request.moved else known.rows():
+        old, new = (json_format.Parse(one, pb.Task()) for one in (document, documented[image]))
+        if old.image_uri != new.image_uri:
+            raise AlreadyExists(
+                f"The name {old.image[:80]!r} already stands for {old.image_uri}.\n"
+                "Tell the two apart with --prefix, or pass --moved if it is the same image."
+            )
+    upsert(
+        connection,
+        tasks,
+        rows.with_columns(dataset=dataset.id, wanted=request.annotators, taken=0),
+        keeping=["taken"],
+    )
+    return len(rows) - len(known)
+
+
+def locate(connection: sa.Connection, dataset: Dataset, image: str) -> pb.LocateImageResponse:
+    folders = connection.scalars(sa.select(image_folders.c.folder).filter_by(dataset=dataset.id)).all()
+    if task := _task(connection, dataset, documents.stored_name(image)):
+        return pb.LocateImageResponse(image_uri=task.image_uri, folders=folders)
+    page, _ = reads.page_of_submissions(
+        connection, dataset, image=image, key="", prefix="", after="", size=20
+    )
+    uris = (mark.image_uri for submission in page for mark in submission.marks if mark.image_uri)
+    return pb.LocateImageResponse(image_uri=next(uris, ""), folders=folders)
+
+
+def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Task | None:
+    theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator)
+    if (image := connection.scalar(theirs.filter_by(finished=False).limit(1))) is None:
+        lacking = sa.select(tasks.c.image).where(
+            tasks.c.dataset == dataset.id, tasks.c.taken < tasks.c.wanted
+        )
+        image = connection.scalar(
+            lacking.where(tasks.c.image.not_in(theirs)).order_by(tasks.c.image).limit(1)
+        )
+        if image is None:
+            return None
+        row = {"dataset": dataset.id, "annotator": annotator, "image": image, "finished": False}
+        connection.execute(sa.insert(assignments).values(row))
+        _count_taken(connection, dataset, [image], 1)
+    return _task(connection, dataset, image)
+
+
+def given(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> pb.Task:
+    stored = documents.stored_name(image)
+    query = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator, image=stored)
+    if connection.scalar(query) is None or not (task := _task(connection, dataset, stored)):
+        raise NotFound("That image is not one of this annotator's tasks.\nTake the next task instead.")
+    return task
+
+
+def finish(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> None:
+    stored = documents.stored_name(given(connection, dataset, annotator, image).image)
+    statement = sa.update(assignments).filter_by(dataset=dataset.id, annotator=annotator, image=stored)
+    connection.execute(statement.values(finished=True))
+
+
+def finished(connection: sa.Connection, dataset: Dataset, **whose: str) -> int:
+    query = sa.select(sa.func.count()).select_from(assignments)
+    return connection.execute(query.filter_by(dataset=dataset.id, finished=True, **whose)).scalar_one()
+
+
+def progress(connection: sa.Connection, dataset: Dataset) -> pb.GetProgressResponse:
+    most = sa.case((tasks.c.taken > tasks.c.wanted, tasks.c.taken), else_=tasks.c.wanted)
+    query = sa.select(sa.func.count(), sa.func.sum(most)).where(tasks.c.dataset == dataset.id)
+    images, wanted = connection.execute(query).one()
+    return pb.GetProgressResponse(images=images, wanted=wanted or 0, finished=finished(connection, dataset))
+
+
+def withdraw_unmarked(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
+    """Offer an annotator's open task again, unless they have marks on it, which count as their turn."""
+    query = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator, finished=False)
+    for stored in connection.scalars(query).all():
+        task = _task(connection, dataset, stored) or pb.Task()
+        page, _ = reads.page_of_submissions(
+            connection, dataset, image=task.image, key="", prefix="", after="", size=1_000
+        )
+        if any(one.annotator == annotator and one.marks for one in page):
+            finish(connection, dataset, annotator, task.image)
+        else:
+            withdraw(connection, dataset, annotator, image=stored)
+
+
+def withdraw(connection: sa.Connection, dataset: Dataset, annotator: str, **which: str) -> None:
+    """Forget that an annotator had tasks, so that others get them."""
+    statement = sa.delete(assignments).filter_by(dataset=dataset.id, annotator=annotator, **which)
+    _count_taken(connection, dataset, connection.scalars(statement.returning(assignments.c.image)).all(), -1)
+
+
+def _count_taken(connection: sa.Connection, dataset: Dataset, images: Sequence[str], change: int) -> None:
+    statement = sa.update(tasks).filter_by(dataset=dataset.id).values(taken=tasks.c.taken + change)
+    execute_among(connection, statement, tasks.c.image, pl.Series(images, dtype=pl.String))
+
+
+def _task(connection: sa.Connection, dataset: Dataset, stored: str) -> pb.Task | None:
+    document = connection.scalar(sa.select(tasks.c.document).filter_by(dataset=dataset.id, image=stored))
+    return json_format.Parse(document, pb.Task()) if document else None

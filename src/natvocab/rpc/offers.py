@@ -1,0 +1,76 @@
+"""A folder of images, and perhaps a file of boxes, as tasks for annotators."""
+
+from pathlib import Path
+
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.formats import read_table
+from natvocab.formats.image_sizes import header_sizes
+from natvocab.marks import BOX
+from natvocab.v1.tasks_pb2 import GivenBox, Task
+
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif")
+
+
+def offer(folder: Path, *, boxes: Path | None = None, prefix: str = "") -> tuple[list[Task], list[str]]:
+    """The tasks, and the names of the files that are damaged or lead out of the folder."""
+    root = folder.resolve()
+    paths = {
+        path.relative_to(root).as_posix(): path
+        for path in sorted(root.rglob("*"))
+        if path.suffix.lower() in _SUFFIXES
+        and not any(part[0] == "." for part in path.relative_to(root).parts)
+    }
+    inside = {
+        name: str(path)
+        for name, path in paths.items()
+        if name.isprintable() and path.resolve().is_relative_to(root)
+    }
+    widths, _ = header_sizes(pl.Series(list(inside.values()), dtype=pl.String))
+    tasks = {
+        name: Task(image=prefix + name, image_uri=uri)
+        for (name, uri), width in zip(inside.items(), widths, strict=True)
+        if width
+    }
+    if not tasks:
+        raise InputError(
+            f"{folder} has no images.\nGive a folder with files that end in {', '.join(_SUFFIXES)}."
+        )
+    if boxes:
+        _add_boxes(tasks, boxes)
+    return [task for task in tasks.values() if task.boxes or not boxes], [
+        name for name in paths if name not in tasks
+    ]
+
+
+def _add_boxes(tasks: dict[str, Task], file: Path) -> None:
+    table = read_table(file, required=("image", *BOX), optional=("object", "reference"))
+    if table.is_empty():
+        raise InputError(f"{file} has no boxes.\nAdd a row for each, or leave --boxes out.")
+    for row in table.with_columns(pl.col(BOX).cast(pl.Float64, strict=False).fill_null(-1)).iter_rows(
+        named=True
+    ):
+        place = f"{file}, row {row['row']}"
+        if (task := tasks.get(row["image"])) is None:
+            raise InputError(
+                f"{place}: the folder has no image {row['image']!r}.\nGive its path within the folder."
+            )
+        corners = {name: row[name] for name in BOX}
+        box = GivenBox(
+            object=row["object"] or f"b{len(task.boxes) + 1}", reference=row["reference"], **corners
+        )
+        if not fits(box):
+            raise InputError(
+                f"{place}: the corners must run from 0 to 1, each minimum below its maximum.\n"
+                "If these are pixels, divide x by the image's width and y by its height."
+            )
+        if any(box.object == other.object for other in task.boxes):
+            raise InputError(
+                f"{place}: the image already has the object {box.object!r}.\nGive each box its own."
+            )
+        task.boxes.append(box)
+
+
+def fits(box: GivenBox) -> bool:
+    return 0 <= box.x_min < box.x_max <= 1 and 0 <= box.y_min < box.y_max <= 1

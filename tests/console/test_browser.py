@@ -1,0 +1,362 @@
+"""The console in Chromium, against `natvocab up`."""
+
+import io
+import shutil
+from contextlib import ExitStack
+from itertools import count
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.servers import Suite
+from natvocab.rpc.client import Client
+from tests.console.drawings import place_of, save_scenes, save_target
+from tests.console.test_decisions import POODLE
+from tests.console.test_releases import run
+from tests.services.rig import said
+from tests.vision.test_stored_suggestions import store_round
+
+pytestmark = pytest.mark.console
+
+ODD_LABELS = [
+    "<img src=x onerror=alert(1)>",
+    "\"quoted\" & 'single'  spaced",
+    "🐕 dog 👩‍👩‍👧",
+    "كلب صغير",
+    "כלב (2)",
+]
+_datasets = count()
+
+
+class Team(ExitStack):
+    """A dataset of its own, and a browser profile for each person. A script's error fails the test."""
+
+    def __init__(self, suite, browser):
+        super().__init__()
+        self.browser, self.troubles = browser, []
+        self.client = self.enter_context(Client(suite.server, dataset=f"team-{next(_datasets)}"))
+        self.client.create_dataset()
+
+    def run(self, *arguments):
+        return run(*arguments, "--server", self.client.server, "--dataset", self.client.dataset)
+
+    def join(self, name, role="annotator", *, width=1280, height=800):
+        url = self.run("links", "add", name, "--role", role).split()[-1]
+        context = self.enter_context(self.browser.new_context(viewport={"width": width, "height": height}))
+        context.set_default_timeout(10_000)
+        page, origin = context.new_page(), url.partition("#")[0]
+        page.on("pageerror", lambda error: self.troubles.append(str(error)))
+        page.on(
+            "console",
+            lambda message: "Content Security" in message.text and self.troubles.append(message.text),
+        )
+        page.on(
+            "request", lambda request: request.url.startswith(origin) or self.troubles.append(request.url)
+        )
+        page.goto(url)
+        page.wait_for_selector(".page:not([aria-busy])")
+        return page
+
+    def send(self, *submissions):
+        self.client.wait(self.client.submit(submissions).position)
+
+    def marks(self):
+        return sorted((mark.text, mark.x, mark.y) for one in self.client.submissions() for mark in one.marks)
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    chromium = shutil.which("chromium")
+    assert chromium, "Chromium is not on PATH. Run .ci/console, which installs it."
+    expect.set_options(timeout=10_000)
+    with Suite(tmp_path_factory.mktemp("suite") / "data") as suite, sync_playwright() as playwright:
+        yield suite, playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def team(servers):
+    with Team(*servers) as team:
+        yield team
+        assert team.troubles == []
+
+
+def on_screen(page, x, y):
+    box = page.locator(".stage img").bounding_box()
+    return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+
+def enter(page, text):
+    page.keyboard.insert_text(text)
+    page.keyboard.press("Enter")
+
+
+def mark(page, place, text):
+    page.mouse.click(*on_screen(page, *place))
+    enter(page, text)
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def saved(page):
+    expect(page.locator("aside .state")).to_have_text("Saved")
+
+
+def visit(page, route):
+    page.evaluate(
+        "route => new Promise(done => { onhashchange = () => done(); location.hash = route; })",
+        route,
+    )
+    page.wait_for_selector(".page:not([aria-busy])")
+
+
+def points_of(page, entity):
+    return page.locator(f'.node[data-entity="{entity}"] .own')
+
+
+def release(page, name):
+    visit(page, "#/releases")
+    page.get_by_label("Name", exact=True).focus()
+    enter(page, name)
+    expect(page.get_by_role("link", name=f"{name}.json")).to_be_visible()
+
+
+def test_the_whole_loop_from_clicks_to_a_release_diff(team, tmp_path):
+    team.run("images", "add", save_scenes(tmp_path / "photos", 1), "--annotators", 3)
+    watcher, reviewer = team.join("rae", "reader"), team.join("ida", "reviewer")
+    expect(watcher.get_by_text("No annotations yet")).to_be_visible()
+
+    for so_far, (name, house) in enumerate([("ann", "house"), ("bob", "cottage"), ("eve", "house")], 1):
+        page = team.join(name)
+        expect(page.locator(".pin")).to_have_count(0)
+        mark(page, place_of("house"), house)
+        mark(page, place_of("kite"), "bat")
+        expect(watcher.get_by_text(f"from {2 * so_far} points")).to_be_visible(timeout=2_000)
+        press(page, "Control+Enter")
+        expect(page.get_by_text("You finished 1 image")).to_be_visible()
+    expect(team.join("joe").get_by_text("nothing to annotate")).to_be_visible()
+    before = next(point.entity for point in team.client.image("street-0.png").points if point.text == "bat")
+
+    release(reviewer, "v1")
+    visit(reviewer, f"#/entity?id={before}")
+    reviewer.get_by_role("link", name="Correct: bat").press("Enter")
+    after = reviewer.locator(".choices button").nth(1).get_attribute("data-entity")
+    press(reviewer, "2")
+    expect(points_of(watcher, after)).to_have_text("3", timeout=2_000)
+    expect(points_of(watcher, before)).to_have_count(0)
+    release(reviewer, "v2")
+    expect(reviewer.locator("tr:has(.change) td:last-child")).to_have_text(["0 → 3", "3 → 0"])
+    expect(reviewer.locator(".change")).to_have_text(["added", "removed"])
+
+    visit(reviewer, "#/decisions")
+    reviewer.get_by_role("button", name="Undo: bat").press("Enter")
+    expect(points_of(watcher, before)).to_have_text("3", timeout=2_000)
+    expect(points_of(watcher, after)).to_have_count(0)
+    expect(reviewer.get_by_text("Undone by ida")).to_be_visible()
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_click_lands_on_the_same_pixel_at_any_zoom_and_window_size(team, tmp_path, turned):
+    pixel, size = (61, 17), (90, 60)
+    save_target(tmp_path / "photos" / "target.jpg", pixel, size=size, turned=turned)
+    team.run("images", "add", tmp_path / "photos")
+    page = team.join("ann")
+
+    def white_spot():
+        """Found in a screenshot, so that it owes nothing to the page's own arithmetic."""
+        stage = page.locator(".stage").bounding_box()
+        page.locator("h1").click()  # the crosshair shows while the stage has the focus
+        grey = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("L")).copy()
+        left, top, width, height = (round(stage[key]) for key in ("x", "y", "width", "height"))
+        inside = grey[top + 2 : top + height - 2, left + 2 : left + width - 2]
+        rows, columns = np.nonzero(inside > 0.8 * inside.max())
+        return left + 2.5 + columns.mean(), top + 2.5 + rows.mean()
+
+    for (width, height), notches in [
+        ((1280, 800), 0),
+        ((1280, 800), 4),
+        ((900, 500), 2),
+        ((390, 760), 0),
+        ((390, 760), 3),
+    ]:
+        page.set_viewport_size({"width": width, "height": height})
+        page.get_by_role("button", name="Fit").click()
+        fitted = page.locator(".stage img").bounding_box()["width"]
+        page.mouse.move(*white_spot())
+        for _ in range(notches):
+            page.mouse.wheel(0, -100)
+        page.wait_for_function(
+            "least => document.querySelector('.stage img').width >= least", arg=0.98 * fitted * 1.5**notches
+        )
+        page.mouse.click(*white_spot())
+        enter(page, "spot")
+        saved(page)
+
+        [(_, x, y)] = team.marks()
+        assert (int(x * size[0]), int(y * size[1])) == pixel
+        press(page, "Control+z")
+        saved(page)
+
+
+def test_marks_are_made_moved_edited_deleted_and_undone_from_the_keyboard(team, tmp_path):
+    team.run("images", "add", save_scenes(tmp_path / "photos", 2))
+    page = team.join("ann")
+
+    press(page, "ArrowRight", "ArrowUp", "Enter")
+    enter(page, "tre")
+    press(page, "Tab", "ArrowRight", "Enter")
+    enter(page, "tree")
+    saved(page)
+    assert team.marks() == [("tree", pytest.approx(0.54), pytest.approx(0.48))]
+    press(page, "Tab", "Delete")
+    saved(page)
+    assert team.marks() == []
+    press(page, "Control+z", "Control+Enter")
+    expect(page.get_by_text("1 image finished")).to_be_visible()
+    assert [text for text, _, _ in team.marks()] == ["tree"]
+
+    page.get_by_role("button", name="Previous image").press("Enter")
+    page.locator(".pin").hover()
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, 0.25, 0.75), steps=3)
+    page.mouse.up()
+    saved(page)
+    assert team.marks() == [("tree", pytest.approx(0.25, abs=0.003), pytest.approx(0.75, abs=0.003))]
+
+
+def test_a_dropped_connection_and_a_reload_lose_nothing(team, tmp_path):
+    team.run("images", "add", save_scenes(tmp_path / "photos", 1))
+    page = team.join("ann")
+
+    page.context.set_offline(True)
+    mark(page, place_of("house"), "house")
+    expect(page.get_by_text("Offline")).to_be_visible()
+    page.context.set_offline(False)
+    saved(page)
+    assert [text for text, _, _ in team.marks()] == ["house"]
+
+    page.route("**/work", lambda route: route.abort())
+    mark(page, place_of("car"), "car")
+    page.mouse.click(*on_screen(page, *place_of("tree")))
+    page.keyboard.insert_text("half typ")
+    page.reload()
+    expect(page.locator(".pin")).to_have_count(3)
+    page.unroute("**/work")
+    saved(page)
+    assert [text for text, _, _ in team.marks()] == ["car", "half typ", "house"]
+
+
+def test_given_boxes_are_named_or_opted_out_of(team, tmp_path):
+    boxes = tmp_path / "boxes.csv"
+    boxes.write_text(
+        "image,x_min,y_min,x_max,y_max\n" + "".join(f"street-0.png,0.{n},0.2,0.9,0.8\n" for n in (1, 2, 3))
+    )
+    team.run("images", "add", save_scenes(tmp_path / "photos", 1), "--boxes", boxes)
+    page = team.join("ann")
+
+    enter(page, "house")
+    press(page, "Control+Enter")
+    expect(page.get_by_text("still needs a name")).to_be_visible()
+    press(page, "Alt+1", "Alt+2")
+
+    expect(page.get_by_text("You finished 1 image")).to_be_visible()
+    marks = sorted((mark.object, mark.text, mark.flag) for mark in next(team.client.submissions()).marks)
+    assert marks == [("b1", "house", ""), ("b2", "", "occluded"), ("b3", "", "unclear box")]
+
+
+def test_odd_labels_show_as_typed_and_one_becomes_a_new_entity_by_keys(team, tmp_path):
+    team.run("images", "add", save_scenes(tmp_path / "photos", 1))
+    page = team.join("<i>ann</i>")
+    for place, text in enumerate(ODD_LABELS, 1):
+        mark(page, (0.2, place / 7), text)
+    saved(page)
+    assert page.locator(".pin").all_inner_texts() == ODD_LABELS
+    team.client.wait()
+
+    page = team.join("ida", "reviewer")
+    visit(page, "#/image?name=street-0.png")
+    assert sorted(page.locator(".objects ul a").all_inner_texts()) == sorted(ODD_LABELS)
+    assert page.locator("main img, main i").count() == 1
+    page.get_by_role("link", name=ODD_LABELS[0]).press("Enter")
+    expect(page.locator(".subject bdi")).to_have_text(ODD_LABELS[0])
+    press(page, "n")
+    enter(page, "toy")
+    expect(page.locator("dialog .choices button").first).to_be_focused()
+    press(page, "1")
+    expect(page.locator(".now")).to_have_text("1 point now")
+    visit(page, "#/vocabulary")
+    page.get_by_label("Search the classes").fill("<IMG")
+    assert page.locator(".node a").all_inner_texts() == ODD_LABELS[:1]
+
+
+def test_one_key_decides_a_doubt_or_a_refinement_and_one_undoes_it(team):
+    team.send(
+        *(said("ann", "zorblat", "dog", image=f"{number}.jpg") for number in range(2)), said("ann", "quuxle")
+    )
+    page = team.join("ida", "reviewer")
+
+    visit(page, "#/review")
+    expect(page.locator(".subject bdi")).to_have_text("zorblat")
+    press(page, "0")
+    expect(page.locator(".subject bdi")).not_to_have_text("zorblat")
+    expect(page.locator(".queue")).not_to_contain_text("zorblat")
+    press(page, "u")
+    expect(page.locator(".subject bdi")).to_have_text("zorblat")
+
+    store_round(team.client)
+    visit(page, "#/refinements")
+    press(page, "1")
+    expect(page.locator(".patches")).to_contain_text("1.jpg")
+    press(page, "0")
+    expect(page.get_by_text("No suggestions are open")).to_be_visible()
+    assert {term.entity: term.points for term in team.client.vocabulary().terms}[POODLE] == 1
+
+
+def test_the_size_and_alpha_move_along_the_frontier_and_download_the_result(team):
+    team.send(said("ann", "dog", "poodle", "poodle", "beagle", "beagle", "cat", "cat", "cat"))
+    page = team.join("rae", "reader")
+    visit(page, "#/reduce")
+
+    page.get_by_label("Classes").fill("1")
+    press(page, "Tab", "Home")
+    expect(page.locator(".chips li")).to_have_text(["cat3"])
+    press(page, "End")
+    expect(page.locator(".chips li")).to_have_text(["dog5"])
+    expect(page.locator(".scores dd")).to_have_text(["62.5%", "20.0%"])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").press("Enter")
+    assert download.value.path().read_text().splitlines()[1].startswith("n02084071,dog,")
+
+
+_UNLABELLED = """[...document.querySelectorAll("a, button, input, select")]
+    .filter(one => !(one.ariaLabel || one.labels?.[0]?.innerText || one.innerText))
+    .map(one => one.outerHTML)"""
+
+
+def test_on_every_page_controls_are_labelled_focus_is_visible_and_nothing_overflows(team):
+    page = team.join("ida", "reviewer", width=390)
+    routes = ["images", "review", "refinements", "decisions", "reduce", "releases", "status", "vocabulary"]
+    for route in routes:
+        visit(page, f"#/{route}")
+        expect(page.locator(".empty p").first).not_to_be_empty()
+    team.send(said("ann", "dog", "poodle", "zorblat", "x" * 300))
+
+    for route in [*routes, "entity?id=n02084071", "image?name=one.jpg"]:
+        visit(page, f"#/{route}")
+        assert page.evaluate(_UNLABELLED) == [], route
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, route
+        press(page, "Shift+Tab")
+        assert page.evaluate("getComputedStyle(document.activeElement).outlineWidth") == "3px", route
+
+
+def test_a_revoked_link_ends_an_open_page(team):
+    page = team.join("rae", "reader")
+    assert "token" not in page.url
+
+    team.run("links", "revoke", "rae")
+
+    expect(page.get_by_role("heading", name="Open your link")).to_be_visible()

@@ -1,0 +1,254 @@
+"""Links, tasks and pictures, over HTTP as the console's pages use them."""
+
+import io
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import requests
+import sqlalchemy as sa
+from PIL import Image
+
+from natvocab.rpc.server import Listen
+from natvocab.v1.common_pb2 import Mark, Submission
+from natvocab_gateway.console import annotating, exploring, pictures, releasing, reviewing
+from natvocab_gateway.server import running
+from natvocab_vocab.store import schema
+from tests.console.drawings import save_target
+from tests.services.rig import said
+
+ROUTES = [
+    (method, route.path)
+    for module in (annotating, exploring, pictures, releasing, reviewing)
+    for route in module.router.routes
+    for method in route.methods
+]
+ANNOTATING = {("POST", "/task"), ("PUT", "/work")}
+
+
+class Person(requests.Session):
+    def __init__(self, gateway, name, role="annotator", *options):
+        super().__init__()
+        self.name, self.api = name, f"{gateway.url}/console/api"
+        self.token = gateway.run("links", "add", name, "--role", role, *options).strip().rpartition("=")[2]
+        self.joined = self.ask("POST", "/session", json={"token": self.token})
+
+    def ask(self, method, path, **arguments):
+        return self.request(method, self.api + path, timeout=60, **arguments)
+
+    def take(self):
+        return self.ask("POST", "/task").json()
+
+    def save(self, image, **work):
+        return self.ask("PUT", "/work", json={"annotator": self.name, "image": image, **work})
+
+    def work_through(self):
+        images = []
+        while image := self.take()["image"]:
+            assert self.save(image, finished=True).ok
+            images.append(image)
+        return images
+
+    def picture(self, image):
+        return self.ask("GET", "/picture", params={"image": image})
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for name in ("a.jpg", "b.jpg", "more/c.jpg"):
+        save_target(tmp_path / "photos" / name, (1, 1))
+    return tmp_path / "photos"
+
+
+def test_each_image_goes_to_the_set_number_of_annotators_and_never_twice_to_one(gateway, photos):
+    assert "Added 3 images" in gateway.run("images", "add", photos, "--annotators", 2)
+    people = [Person(gateway, name) for name in ("ann", "bob", "eve", "joe")]
+
+    with ThreadPoolExecutor(4) as pool:
+        done = list(pool.map(Person.work_through, people))
+
+    assert Counter(image for images in done for image in images) == {"a.jpg": 2, "b.jpg": 2, "more/c.jpg": 2}
+    assert all(len(images) == len(set(images)) for images in done)
+    assert "3 were there already" in gateway.run("images", "add", photos, "--annotators", 9)
+    assert [
+        len(images) + len(person.work_through()) for images, person in zip(done, people, strict=True)
+    ] == [3] * 4
+
+
+def test_an_annotator_gets_back_their_own_marks_and_nobody_elses(gateway, photos):
+    gateway.run("images", "add", photos)
+    ann, bob = Person(gateway, "ann"), Person(gateway, "bob")
+    clicks = [{"text": ' <b>"dog" 🐕 כלב', "x": 0.25, "y": 0.5}]
+    assert ann.save(ann.take()["image"], clicks=clicks).ok
+
+    assert ann.take()["clicks"] == clicks
+    assert (bob.take()["image"], bob.take()["clicks"]) == ("a.jpg", [])
+    assert bob.save("a.jpg", annotator="ann").status_code == 409
+    assert [bob.save("b.jpg").status_code, bob.picture("b.jpg").status_code] == [404, 404]
+
+
+def test_a_box_is_named_or_opted_out_of_without_sight_of_its_reference(gateway, client, photos, tmp_path):
+    boxes = tmp_path / "boxes.csv"
+    boxes.write_text("image,x_min,y_min,x_max,y_max,reference\nb.jpg,0,0,0.5,0.5,husky\nb.jpg,0.5,0.5,1,1,\n")
+    gateway.run("images", "add", photos, "--boxes", boxes)
+    ann = Person(gateway, "ann")
+    assert "husky" not in str(ann.take())
+
+    ann.save("b.jpg", namings=[{"object": "b1", "text": "dog"}, {"object": "b2", "flag": "occluded"}])
+
+    marks = sorted(
+        (mark.object, mark.text, mark.flag, mark.reference, mark.x_max)
+        for mark in next(client.submissions()).marks
+    )
+    assert marks == [("b1", "dog", "", "husky", 0.5), ("b2", "", "occluded", "", 1)]
+    boxes.write_text("image,x_min,y_min,x_max,y_max\nb.jpg,10,10,50,50\n")
+    assert "row 2: the corners" in gateway.run("images", "add", photos, "--boxes", boxes, code=1)
+
+
+def test_another_folders_image_does_not_silently_take_a_used_name(gateway, photos, tmp_path):
+    save_target(tmp_path / "other" / "a.jpg", (1, 1))
+    (tmp_path / "other" / "broken.png").write_text("no picture")
+    gateway.run("images", "add", photos)
+
+    assert "--prefix" in gateway.run("images", "add", tmp_path / "other", code=1)
+    output = gateway.run("images", "add", tmp_path / "other", "--prefix", "other/")
+    assert "Added 1 images" in output
+    assert "broken.png" in output
+    assert "has no images" in gateway.run("images", "add", tmp_path / "nowhere", code=1)
+
+
+def test_every_route_refuses_a_visitor_without_the_role_for_it(gateway):
+    annotator, reader = Person(gateway, "ann"), Person(gateway, "rae", "reader")
+    stranger = Person(gateway, "sam", "reviewer")
+    gateway.run("links", "revoke", "sam")
+
+    for method, path in ROUTES:
+        statuses = [person.ask(method, path).status_code for person in (stranger, annotator, reader)]
+        assert statuses[0] == requests.request(method, reader.api + path, timeout=60).status_code == 401, path
+        assert (statuses[1] == 403) == ((method, path) not in {*ANNOTATING, ("GET", "/picture")}), path
+        assert (statuses[2] == 403) == (method != "GET"), path
+    assert (
+        reader.post(f"{gateway.url}/v1/datasets/default/deletions", json={"deletions": []}).status_code == 403
+    )
+
+
+def test_a_link_is_stored_hashed_and_reaches_only_its_own_dataset(gateway, rig, client):
+    client.submit([said("ann", "dog")])
+    rig.connect("shops").create_dataset()
+    rig.settle()
+    reader = Person(gateway, "rae", "reader", "--dataset", "shops")
+
+    assert reader.ask("GET", "/vocabulary", params={"dataset": "default"}).json()["terms"] == []
+    assert {"HttpOnly", "SameSite=strict"} < set(reader.joined.headers["Set-Cookie"].split("; "))
+    with rig.database.reading() as connection:
+        assert reader.token not in str(connection.execute(sa.select(schema.links)).all())
+    Person(gateway, "rae", "reader", "--dataset", "shops")
+    assert reader.ask("GET", "/vocabulary").status_code == 401
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Origin": "http://127.0.0.1:1"}, {"Sec-Fetch-Site": "same-site"}, {"Host": "example.com"}],
+)
+def test_other_sites_cannot_use_a_signed_in_browser(gateway, headers):
+    reviewer = Person(gateway, "ida", "reviewer")
+    decision = {"text": "dog", "entity": "none"}
+    cookie = {"Cookie": "=".join(reviewer.cookies.items()[0])}
+
+    assert reviewer.ask("POST", "/decisions", json=decision, headers=cookie | headers).status_code == 403
+    assert reviewer.ask("GET", "/vocabulary", headers=cookie | headers).status_code == 403
+    assert reviewer.ask("POST", "/decisions", json=decision, headers=cookie).json()["decision"]["number"] == 1
+
+
+def test_a_link_opens_from_another_site_and_the_page_may_load_only_its_own_files(gateway):
+    page = requests.get(gateway.url, headers={"Sec-Fetch-Site": "cross-site"}, timeout=60)
+
+    assert page.ok
+    assert "default-src 'none'; script-src 'self';" in page.headers["Content-Security-Policy"]
+
+
+def test_a_proxys_name_reaches_the_console_and_nothing_else(rig, tmp_path):
+    proxied = {"Host": "labels.example.com", "Origin": "https://labels.example.com"}
+    options = {"vocab": rig.server, "folder": tmp_path, "console_url": proxied["Origin"]}
+    with running(Listen(), **options) as address, closing(requests.Session()) as session:
+        paths = ("/", "/console/api/session", "/v1/connections")
+        assert [session.get(f"http://{address}{path}", headers=proxied).status_code for path in paths] == [
+            200,
+            401,
+            403,
+        ]
+
+
+def test_pictures_come_upright_and_only_from_added_folders(gateway, client, photos, tmp_path):
+    save_target(photos / "turned.jpg", (1, 1), turned=True)
+    save_target(tmp_path / "private.jpg", (1, 1))
+    gateway.run("images", "add", photos, "--annotators", 0)
+    (photos / "a.jpg").unlink()
+    (photos / "a.jpg").symlink_to(tmp_path / "private.jpg")
+    uris = {
+        "inside": photos / "b.jpg",
+        "outside": tmp_path / "private.jpg",
+        "climbing": photos / ".." / "private.jpg",
+    }
+    client.submit(
+        Submission(image=name, annotator="ann", marks=[Mark(text="dog", image_uri=str(uri))])
+        for name, uri in uris.items()
+    )
+    reader = Person(gateway, "rae", "reader")
+
+    upright = Image.open(io.BytesIO(reader.picture("turned.jpg").content))
+    assert (upright.size, dict(upright.getexif())) == ((90, 60), {})
+    assert [reader.picture(name).status_code for name in (*uris, "a.jpg", "../private.jpg")] == [
+        200,
+        204,
+        204,
+        204,
+        204,
+    ]
+    for place in ({"x": 1, "y": 0}, {"x": 0.5, "y": 0.5, "width": 1, "height": 1}):
+        assert reader.ask("GET", "/patch", params={"image": "inside", **place}).status_code == 200
+    assert Person(gateway, "ann").take()["image"] is None
+
+
+def test_an_image_goes_to_someone_else_when_its_annotator_is_erased_or_leaves_it_unmarked(
+    gateway, rig, photos
+):
+    gateway.run("images", "add", photos, "--annotators", 1)
+    erased, idle, busy = (Person(gateway, name) for name in ("Ida Q", "bob", "eve"))
+    erased.save(erased.take()["image"], finished=True)
+    idle.take()
+    busy.save(busy.take()["image"], clicks=[{"text": "dog", "x": 0.5, "y": 0.5}])
+
+    rig.client.erase("Ida Q")
+    gateway.run("links", "revoke", "bob")
+    gateway.run("links", "revoke", "eve")
+
+    assert Person(gateway, "joe").work_through() == ["a.jpg", "b.jpg"]
+    assert erased.ask("POST", "/task").status_code == 401
+    assert gateway.run("links", "list") == "joe: annotator, 2 finished\n"
+    assert "was erased" in gateway.run("links", "add", "Ida Q", code=1)
+    with rig.database.reading() as connection:
+        assert set(connection.scalars(sa.select(schema.assignments.c.annotator))) == {"eve", "joe"}
+
+
+def test_the_downloaded_reduction_is_the_file_that_export_writes(gateway, rig, client, tmp_path):
+    client.submit([said("ann", "dog", "poodle", "cat", "hoodie"), said("bob", "dog")])
+    rig.settle()
+    client.snapshot().result().write(tmp_path / "out", sizes=[3], alpha=0.8)
+
+    file = Person(gateway, "rae", "reader").ask("GET", "/reduced.csv", params={"size": 3, "alpha": 0.8})
+
+    assert file.content == (tmp_path / "out" / "vocabulary-3.csv").read_bytes()
+
+
+def test_images_are_listed_in_pages_under_their_whole_names(gateway, rig, client):
+    names = [f"{number:02}.jpg" for number in range(60)] + ["100% " + "long " * 40 + ".jpg"]
+    client.submit(said("ann", "dog", image=name) for name in names)
+    reader = Person(gateway, "rae", "reader")
+
+    first = reader.ask("GET", "/images").json()
+    second = reader.ask("GET", "/images", params={"after": first["next_page_token"]}).json()
+
+    assert [one["name"] for one in first["images"] + second["images"]] == sorted(names)
+    assert len(reader.ask("GET", "/images", params={"containing": "0% L"}).json()["images"]) == 1
