@@ -43,9 +43,8 @@ def print_overview(result: Result, out: Path, *, sizes: Iterable[int], alpha: fl
         lines.append(f"Discovered: {', '.join(words)}")
     for size in sorted(set(sizes)):
         best = result.reduce(size, alpha)
-        lines.append(
-            f"Best {_some(size, 'class', 'classes')}: coverage {best.coverage:.1%}, specificity {best.specificity:.1%}"
-        )
+        scores = f"coverage {best.coverage:.1%}, specificity {best.specificity:.1%}"
+        lines.append(f"Best {_some(size, 'class', 'classes')}: {scores}")
     if len(result.review):
         lines.append(f"{_some(len(result.review), 'doubtful string')} in {out / 'review.csv'}")
     if counts["rejected"]:
