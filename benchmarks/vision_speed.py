@@ -1,7 +1,7 @@
 """Patches a second from JPEG files to features, beside a plain DataLoader loop and the model alone.
 
 It needs no model hub and no data: the photos are generated, and the weights are DINOv2-small's
-architecture, seeded. It runs on a GPU if there is one.
+architecture, seeded. It runs on a GPU if there is one. On a busy CPU, set OMP_NUM_THREADS=1.
 
 Usage: python -m benchmarks.vision_speed [--images N] [--model NAME] [--device cpu] [--compile]
 """
@@ -86,6 +86,8 @@ def plain_loop(model: torch.nn.Module, marks: pl.DataFrame, device: torch.device
         pin_memory=on_gpu,
     )
     batches = (batch.flatten(0, 1).to(device, non_blocking=True) for batch in loader)
+    if not on_gpu:  # as natvocab does, since a CPU is faster on small batches
+        batches = (part for batch in batches for part in batch.split(8))
     return torch.cat([model(batch).pooler_output.flatten(1) for batch in batches]).cpu().numpy()
 
 
@@ -103,8 +105,10 @@ def model_alone(embedder: Embedder, *, compiled: bool, batches: int) -> float:
 
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    """With one thread, CPU time: it is the same on a busy machine, and leaves the loop's loader out."""
+    clock = time.process_time if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
+    start = clock()
+    return work(), clock() - start
 
 
 def measure(folder: Path, options: argparse.Namespace) -> None:
@@ -132,7 +136,7 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
 
     ours, loop = len(marks) / first_seconds, len(looped) / loop_seconds
     cosine = (unit(first.features[:POINTS].last_layer) * unit(reference)).sum(axis=1).min()
-    name = torch.cuda.get_device_name(network.device) if on_gpu else f"{os.cpu_count()} CPU cores"
+    name = torch.cuda.get_device_name(network.device) if on_gpu else f"{torch.get_num_threads()} CPU threads"
     print(f"{name}, {network.dtype}, {len(marks):,} patches, after {starting:.1f} s to warm up")
     print(f"natvocab        {ours:10,.1f} patches a second")
     print(f"DataLoader loop {loop:10,.1f} (natvocab is {ours / loop:.2f} times that)")

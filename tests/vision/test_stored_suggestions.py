@@ -7,11 +7,12 @@ from natvocab.rpc.errors import Superseded
 from natvocab.rpc.suggestions import ROUND_SCHEMA
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
+from natvocab.v1.review_pb2 import DecideRequest, Decision, UndoRequest
 from natvocab.vision.embedded import SKIPPED_SCHEMA
 from natvocab_vocab.prompter import due_rounds
 from tests.services.rig import said
 
-POODLE = "n02113335"
+POODLE, CAT = "n02113335", "n02121620"
 
 
 def store_round(client, state=None, *, skipped=(), **changed):
@@ -19,12 +20,15 @@ def store_round(client, state=None, *, skipped=(), **changed):
     state, snapshot = state or client.suggestion_round(), client.snapshot()
     vertex = snapshot.verdicts.select(pl.when("follows").then("vertex")).to_series()
     rows = snapshot.result().points.with_columns(
-        vertex, suggested=pl.lit(POODLE), confidence=0.99, accepted=True, reason=pl.lit("accepted")
+        vertex,
+        suggested=pl.lit(POODLE),
+        confidence=0.99,
+        accepted=True,
+        pinned=False,
+        reason=pl.lit("accepted"),
     )
     skipped = pl.DataFrame(list(skipped), schema=SKIPPED_SCHEMA, orient="row")
-    client.store_round(
-        state.dataset_id, state.reflected, rows.with_columns(**changed).select(ROUND_SCHEMA.names()), skipped
-    )
+    client.store_round(state.now, rows.with_columns(**changed).select(ROUND_SCHEMA.names()), skipped)
 
 
 def suggested_images(client):
@@ -70,6 +74,23 @@ def test_new_settings_withdraw_everything(client):
     client.configure_dataset(settings=Settings(method="paper"))
 
     assert suggested_images(client) == []
+
+
+@pytest.mark.usefixtures("suggested")
+def test_a_decision_or_its_undoing_withdraws_the_points_suggestion_and_asks_for_a_round(client):
+    late = client.suggestion_round()
+    decision = Decision(point=client.image("a").points[0].id, image="a", entity=CAT, decided_by="ida")
+
+    client.ask(client.review.Decide, DecideRequest(decision=decision))
+    assert (suggested_images(client), client.suggestion_round().due) == (["b"], True)
+    with pytest.raises(Superseded):
+        store_round(client, late)
+
+    store_round(client, vertex=pl.lit(None, pl.Int64), pinned=pl.col("image") == "a")
+    assert (suggested_images(client), client.suggestion_round().due) == (["a", "b"], False)
+
+    client.ask(client.review.Undo, UndoRequest(number=1, undone_by="ida"))
+    assert (suggested_images(client), client.suggestion_round().due) == (["b"], True)
 
 
 def test_a_point_that_other_images_give_another_meaning_loses_its_suggestion(rig, client):

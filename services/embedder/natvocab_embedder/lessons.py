@@ -8,10 +8,11 @@ from functools import cached_property, partial
 
 import polars as pl
 
+from natvocab.disambiguate import Reason
 from natvocab.ontology import Ontology
 from natvocab.rpc.client import Client
 from natvocab.settings import Method
-from natvocab.v1.suggestions_pb2 import GetRoundResponse
+from natvocab.v1.suggestions_pb2 import Basis
 from natvocab.vision.points import Looked, look_at
 from natvocab.vision.refinement import Hierarchy, Refiner, natural_hierarchy
 from natvocab.vision.zero_shot import ZeroShotModel, train_model
@@ -23,10 +24,9 @@ _REREAD_SECONDS = 3_600  # an image that is replaced under the same name is noti
 
 @dataclass(frozen=True)
 class Lesson:
-    """A dataset as of `position`. The marks have the `vertex` that each follows, if any."""
+    """A dataset as of `basis`. Each mark says if it is `pinned`, and else what `vertex` it follows."""
 
-    dataset_id: int
-    position: int
+    basis: Basis
     ontology: Ontology
     method: Method
     hierarchy: Hierarchy
@@ -56,25 +56,22 @@ class Lessons:
 
     def recent(self, client: Client, *, seconds: float) -> Lesson:
         """The last lesson, if nothing has changed since or it is at most so old."""
-        state = client.suggestion_round()
+        now = client.suggestion_round().now
         lesson = self._latest.get(client.dataset)
-        if lesson and lesson.dataset_id == state.dataset_id:
+        if lesson and lesson.basis.dataset_id == now.dataset_id:
             is_being_replaced = self._learning[client.dataset].locked()
             is_young = time.monotonic() - lesson.learned_time < seconds
-            if lesson.position == state.reflected or is_young or is_being_replaced:
+            if lesson.basis == now or is_young or is_being_replaced:
                 return lesson
-        return self.learn(client, state)
+        return self.learn(client, now)
 
-    def learn(self, client: Client, state: GetRoundResponse) -> Lesson:
-        """`state` is from before this call, so the lesson holds at least what it says is reflected."""
+    def learn(self, client: Client, basis: Basis) -> Lesson:
+        """`basis` is from before this call, so the lesson holds at least that. Callers who wait share one."""
         asked_time = time.monotonic()
         with self._learning[client.dataset]:
             lesson = self._latest.get(client.dataset)
-            was_learned_meanwhile = (
-                lesson and lesson.learned_time > asked_time and lesson.position >= state.reflected
-            )
-            if lesson is None or lesson.dataset_id != state.dataset_id or not was_learned_meanwhile:
-                lesson = self._study(client, state)
+            if lesson is None or lesson.learned_time < asked_time or lesson.basis != basis:
+                lesson = self._study(client, basis)
             with self._lock:
                 self._latest[client.dataset] = lesson
                 self._latest.move_to_end(client.dataset)
@@ -82,25 +79,25 @@ class Lessons:
                     self._latest.popitem(last=False)
             return lesson
 
-    def _study(self, client: Client, state: GetRoundResponse) -> Lesson:
+    def _study(self, client: Client, basis: Basis) -> Lesson:
         started = time.monotonic()
         if started - self._contents_time > _REREAD_SECONDS:
             self._contents, self._contents_time = {}, started
         snapshot = client.snapshot()
         fetch_seconds = time.monotonic() - started
         result = replace(snapshot, decisions=None).result()  # decisions feed no evidence
-        vertex = snapshot.verdicts.select(pl.when("follows").then("vertex")).to_series()
+        is_pinned = result.points["reason"] == Reason.OVERRIDE.label
+        vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
         embed = partial(
             self._models.for_method(result.settings.method).embedder.embed, contents=self._contents
         )
         entity = result.entity_rows
         return Lesson(
-            state.dataset_id,
-            state.reflected,
+            basis,
             result.ontology,
             result.settings.method,
             natural_hierarchy(entity, result.ontology),
-            look_at(result.marks.with_columns(vertex), entity, entity >= 0, embed),
+            look_at(result.marks.with_columns(vertex, pinned=is_pinned), entity, entity >= 0, embed),
             self._models,
             fetch_seconds,
         )

@@ -28,11 +28,11 @@ def run_round(client: Client, lessons: Lessons, precision: float) -> float:
     if not state.due:
         return 0
     with _SECONDS.time():
-        lesson = lessons.learn(client, state)
+        lesson = lessons.learn(client, state.now)
         marks, skipped = lesson.looked.marks, lesson.looked.skipped
         table = suggestions_table(lesson.refiner, lesson.looked, lesson.hierarchy, lesson.ontology, precision)
-        rows = table.join(marks.select("id", "vertex"), on="id", maintain_order="left")
-        client.store_round(lesson.dataset_id, lesson.position, rows.select(ROUND_SCHEMA.names()), skipped)
+        rows = table.join(marks.select("id", "vertex", "pinned"), on="id", maintain_order="left")
+        client.store_round(lesson.basis, rows.select(ROUND_SCHEMA.names()), skipped)
     if len(unusable := skipped.filter(pl.col("image_uri").is_not_null())):
         example = unusable.row(0, named=True)
         log.warning(

@@ -19,7 +19,9 @@ _NICENESS = 10
 def serve(listen: Listen, models: Models, *, vocab: str, redis: str | None, precision: float) -> None:
     """Without `redis` it only answers calls. It is healthy either way, since calls do not need the queue."""
     check_precision(precision)
-    os.nice(_NICENESS)  # the network would take every core, and ingest may be on this machine
+    # Ingest may be on this machine. The network would take every core, and its threads spin while they wait.
+    os.nice(_NICENESS)
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     lessons = Lessons(models)
     with running([EmbedderServicer(models, lessons, vocab=vocab, precision=precision)], listen):
         if redis is None:

@@ -48,7 +48,7 @@ def write_suggestions(client: "Client", result: "Result", out: Path) -> None:
         files["skipped-images.csv"] = as_table(state.skipped, SKIPPED_SCHEMA)
     write_folder(out, files, stale=["skipped-images.csv"])
     behind = (
-        ". The embedder is behind; --suggestions waits for it." if state.position < state.reflected else ""
+        ". The embedder is behind; --suggestions waits for it." if state.position < state.now.position else ""
     )
     click.echo(
         printable(f"{table['accepted'].sum():,} accepted suggestions in {out / 'refinements.csv'}{behind}")

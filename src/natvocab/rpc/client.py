@@ -245,15 +245,14 @@ class Client:
         return as_table((one for page in pages for one in page.suggestions), SUGGESTION_SCHEMA)
 
     def store_round(
-        self, dataset_id: int, position: int, suggestions: "pl.DataFrame", skipped: "pl.DataFrame"
+        self, basis: suggestions_pb2.Basis, suggestions: "pl.DataFrame", skipped: "pl.DataFrame"
     ) -> None:
         """For the embedder."""
         from natvocab.rpc.tables import encode_table
 
         request = suggestions_pb2.StoreRoundRequest(
             dataset=self.dataset,
-            dataset_id=dataset_id,
-            position=position,
+            basis=basis,
             suggestions=encode_table(suggestions),
             skipped=encode_table(skipped),
         )

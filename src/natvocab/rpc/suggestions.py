@@ -13,7 +13,10 @@ SUGGESTION_SCHEMA = pl.Schema(
         "reason": pl.String(),
     }
 )
-ROUND_SCHEMA = pl.Schema({**SUGGESTION_SCHEMA, "vertex": pl.Int64()})
+# With what decided the point's entity, so that a change to that withdraws the suggestion.
+ROUND_SCHEMA = pl.Schema(
+    {**SUGGESTION_SCHEMA, "vertex": pl.Int64(), "text": pl.String(), "pinned": pl.Boolean()}
+)
 
 
 def as_table(messages: Iterable[Message], schema: pl.Schema) -> pl.DataFrame:

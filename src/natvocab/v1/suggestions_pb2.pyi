@@ -92,6 +92,36 @@ class SkippedImage(_message.Message):
 Global___SkippedImage: _TypeAlias = SkippedImage  # noqa: Y015
 
 @_typing.final
+class Basis(_message.Message):
+    """The state of a dataset that a round rests on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_ID_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    DECIDED_FIELD_NUMBER: _builtins.int
+    dataset_id: _builtins.int
+    """Tells the dataset from a deleted one of the same name."""
+    position: _builtins.int
+    """Every write up to this one is reflected."""
+    decided: _builtins.int
+    """How many times reviewers have made or undone a decision."""
+    def __init__(
+        self,
+        *,
+        dataset_id: _builtins.int = ...,
+        position: _builtins.int = ...,
+        decided: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset_id", b"dataset_id", "decided", b"decided", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Basis: _TypeAlias = Basis  # noqa: Y015
+
+@_typing.final
 class GetRoundRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -115,18 +145,17 @@ class GetRoundResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     POSITION_FIELD_NUMBER: _builtins.int
-    REFLECTED_FIELD_NUMBER: _builtins.int
-    DATASET_ID_FIELD_NUMBER: _builtins.int
+    NOW_FIELD_NUMBER: _builtins.int
     DUE_FIELD_NUMBER: _builtins.int
     SKIPPED_FIELD_NUMBER: _builtins.int
     position: _builtins.int
-    """The last round saw every write up to this position. Absent before the first round."""
-    reflected: _builtins.int
-    """What a round that starts now would see."""
-    dataset_id: _builtins.int
-    """Tells this dataset from a deleted one of the same name."""
+    """The last round saw every write up to this position. Absent before the first round, and 0 after a decision."""
     due: _builtins.bool
     """Whether another round could change anything."""
+    @_builtins.property
+    def now(self) -> Global___Basis:
+        """What a round that starts now would see."""
+
     @_builtins.property
     def skipped(self) -> _containers.RepeatedCompositeFieldContainer[Global___SkippedImage]:
         """The first thousand that the last round skipped."""
@@ -135,14 +164,13 @@ class GetRoundResponse(_message.Message):
         self,
         *,
         position: _builtins.int | None = ...,
-        reflected: _builtins.int = ...,
-        dataset_id: _builtins.int = ...,
+        now: Global___Basis | None = ...,
         due: _builtins.bool = ...,
         skipped: _abc.Iterable[Global___SkippedImage] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "position", b"position"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "now", b"now", "position", b"position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "dataset_id", b"dataset_id", "due", b"due", "position", b"position", "reflected", b"reflected", "skipped", b"skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_position", b"_position", "due", b"due", "now", b"now", "position", b"position", "skipped", b"skipped"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__position: _TypeAlias = _typing.Literal["position"]  # noqa: Y015
     _WhichOneofArgType__position: _TypeAlias = _typing.Literal["_position", b"_position"]  # noqa: Y015
@@ -198,17 +226,17 @@ class StoreRoundRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     DATASET_FIELD_NUMBER: _builtins.int
-    DATASET_ID_FIELD_NUMBER: _builtins.int
-    POSITION_FIELD_NUMBER: _builtins.int
+    BASIS_FIELD_NUMBER: _builtins.int
     SUGGESTIONS_FIELD_NUMBER: _builtins.int
     SKIPPED_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
-    dataset_id: _builtins.int
-    """`dataset_id` and `reflected`, as GetRound gave them before the snapshot was taken."""
-    position: _builtins.int
+    @_builtins.property
+    def basis(self) -> Global___Basis:
+        """As GetRound gave it before the snapshot was taken."""
+
     @_builtins.property
     def suggestions(self) -> _common_pb2.Table:
-        """The fields of Suggestion, and the `vertex` that the point follows, if any."""
+        """The fields of Suggestion, the point's `text`, whether it is `pinned`, and else any `vertex` that it follows."""
 
     @_builtins.property
     def skipped(self) -> _common_pb2.Table:
@@ -218,14 +246,13 @@ class StoreRoundRequest(_message.Message):
         self,
         *,
         dataset: _builtins.str = ...,
-        dataset_id: _builtins.int = ...,
-        position: _builtins.int = ...,
+        basis: Global___Basis | None = ...,
         suggestions: _common_pb2.Table | None = ...,
         skipped: _common_pb2.Table | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["skipped", b"skipped", "suggestions", b"suggestions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["basis", b"basis", "skipped", b"skipped", "suggestions", b"suggestions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "dataset_id", b"dataset_id", "position", b"position", "skipped", b"skipped", "suggestions", b"suggestions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["basis", b"basis", "dataset", b"dataset", "skipped", b"skipped", "suggestions", b"suggestions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -77,7 +77,7 @@ class SuggestionsServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def StoreRound(self, request_iterator, context):
-        """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if there is a later round.
+        """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if it is outdated.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -42,7 +42,7 @@ class SuggestionsServiceStub:
     ListSuggestions: _grpc.UnaryStreamMultiCallable[_suggestions_pb2.ListSuggestionsRequest, _suggestions_pb2.ListSuggestionsResponse]
     """Gives the suggestions that stand, as one consistent snapshot."""
     StoreRound: _grpc.StreamUnaryMultiCallable[_suggestions_pb2.StoreRoundRequest, _suggestions_pb2.StoreRoundResponse]
-    """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if there is a later round."""
+    """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if it is outdated."""
 
 @_typing.type_check_only
 class SuggestionsServiceAsyncStub(SuggestionsServiceStub):
@@ -58,7 +58,7 @@ class SuggestionsServiceAsyncStub(SuggestionsServiceStub):
     ListSuggestions: _aio.UnaryStreamMultiCallable[_suggestions_pb2.ListSuggestionsRequest, _suggestions_pb2.ListSuggestionsResponse]  # type: ignore[assignment]
     """Gives the suggestions that stand, as one consistent snapshot."""
     StoreRound: _aio.StreamUnaryMultiCallable[_suggestions_pb2.StoreRoundRequest, _suggestions_pb2.StoreRoundResponse]  # type: ignore[assignment]
-    """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if there is a later round."""
+    """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if it is outdated."""
 
 class SuggestionsServiceServicer(metaclass=_abc_1.ABCMeta):
     """The embedder's suggestions, which the vocab service keeps. An empty `dataset` means "default".
@@ -89,6 +89,6 @@ class SuggestionsServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_suggestions_pb2.StoreRoundRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_suggestions_pb2.StoreRoundResponse, _abc.Awaitable[_suggestions_pb2.StoreRoundResponse]]:
-        """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if there is a later round."""
+        """Replaces the suggestions with a round's. Only the embedder calls it. ABORTED if it is outdated."""
 
 def add_SuggestionsServiceServicer_to_server(servicer: SuggestionsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 import grpc
+import polars as pl
 
+from natvocab.result import Overrides
 from natvocab.rpc.parts import joined
 from natvocab.rpc.suggestions import ROUND_SCHEMA
 from natvocab.rpc.tables import as_messages, decode_table
 from natvocab.v1 import suggestions_pb2 as pb
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceServicer
 from natvocab.vision.embedded import SKIPPED_SCHEMA
+from natvocab_vocab.live import reading
 from natvocab_vocab.state import State
 from natvocab_vocab.store import suggestions
 
@@ -27,9 +30,9 @@ class Suggestions(SuggestionsServiceServicer):
     def ListSuggestions(
         self, request: pb.ListSuggestionsRequest, context: grpc.ServicerContext
     ) -> Iterator[pb.ListSuggestionsResponse]:
-        with self._state.reading(request.dataset) as (connection, dataset):
-            for page in suggestions.standing(connection, dataset, request.image):
-                for rows in page.iter_slices(_ROWS_A_MESSAGE):
+        with reading(self._state, request.dataset) as live:
+            for page in suggestions.standing(live.connection, live.dataset, request.image):
+                for rows in _undecided(page, live.overrides).iter_slices(_ROWS_A_MESSAGE):
                     yield pb.ListSuggestionsResponse(suggestions=as_messages(rows, pb.Suggestion))
 
     def StoreRound(
@@ -39,9 +42,17 @@ class Suggestions(SuggestionsServiceServicer):
         skipped = decode_table(request.skipped, SKIPPED_SCHEMA)
         for page in suggestions.as_pages(decode_table(request.suggestions, ROUND_SCHEMA)):
             with self._state.writing(request.dataset) as (connection, dataset):
-                suggestions.check_round(connection, dataset, request.dataset_id, request.position)
-                suggestions.store_page(connection, dataset, request.position, page)
+                suggestions.check_round(connection, dataset, request.basis)
+                suggestions.store_page(connection, request.basis, page)
         with self._state.writing(request.dataset) as (connection, dataset):
-            suggestions.check_round(connection, dataset, request.dataset_id, request.position)
-            suggestions.finish_round(connection, dataset, request.position, skipped)
+            suggestions.check_round(connection, dataset, request.basis)
+            suggestions.finish_round(connection, request.basis, skipped)
         return pb.StoreRoundResponse()
+
+
+def _undecided(rows: pl.DataFrame, overrides: Overrides | None) -> pl.DataFrame:
+    """Less those whose point a decision has since pinned to something else, or let go."""
+    if overrides is None:
+        return rows.remove("pinned")
+    pins = overrides.of(rows)
+    return rows.filter((pins == rows["entity"]).fill_null(~rows["pinned"]))

@@ -178,6 +178,7 @@ suggestions = Table(
     Column("dataset", Integer, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("position", BigInteger, nullable=False),
+    Column("decided", BigInteger, nullable=False),  # decisions made or undone before their round
     Column("document", Text, nullable=False),
 )
 
@@ -187,6 +188,7 @@ suggestion_rounds = Table(
     metadata,
     Column("dataset", Integer, primary_key=True, autoincrement=False),
     Column("position", BigInteger, nullable=False),
+    Column("decided", BigInteger, nullable=False),
     Column("temporarily_skipped", BigInteger, nullable=False),  # images
     Column("skipped", Text, nullable=False),
 )

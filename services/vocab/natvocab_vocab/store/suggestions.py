@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.suggestions import ROUND_SCHEMA
 from natvocab.v1 import suggestions_pb2 as pb
-from natvocab_vocab.store import documents
+from natvocab_vocab.store import decisions, documents
 from natvocab_vocab.store.bulk import fetch, fetch_among, upsert
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, suggestion_rounds, suggestions, vertices
@@ -21,17 +21,17 @@ _LONGEST_URI = 500
 
 
 def last_round(connection: sa.Connection, dataset: Dataset) -> pb.GetRoundResponse:
-    state = pb.GetRoundResponse(reflected=dataset.reflected, dataset_id=dataset.id)
+    now = pb.Basis(dataset_id=dataset.id, position=dataset.reflected, decided=_decided(connection, dataset))
     row = connection.execute(sa.select(suggestion_rounds).filter_by(dataset=dataset.id)).first()
     if row is None:
-        state.due = True
-    else:
-        state.position, state.due = (
-            row.position,
-            row.position < dataset.reflected or row.temporarily_skipped > 0,
-        )
-        state.skipped.extend(pb.SkippedImage(**image) for image in json.loads(row.skipped))
-    return state
+        return pb.GetRoundResponse(now=now, due=True)
+    position = row.position if row.decided == now.decided else 0
+    return pb.GetRoundResponse(
+        position=position,
+        now=now,
+        due=position < now.position or row.temporarily_skipped > 0,
+        skipped=[pb.SkippedImage(**image) for image in json.loads(row.skipped)],
+    )
 
 
 def as_pages(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -44,26 +44,23 @@ def as_pages(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     )
 
 
-def check_round(connection: sa.Connection, dataset: Dataset, dataset_id: int, position: int) -> None:
-    if (
-        dataset.id != dataset_id
-        or not last_round(connection, dataset).position <= position <= dataset.reflected
-    ):
-        raise Superseded("The dataset was deleted, or has a later round of suggestions.")
+def check_round(connection: sa.Connection, dataset: Dataset, basis: pb.Basis) -> None:
+    last = last_round(connection, dataset)
+    is_same_dataset = (basis.dataset_id, basis.decided) == (last.now.dataset_id, last.now.decided)
+    if not is_same_dataset or not last.position <= basis.position <= last.now.position:
+        raise Superseded("The dataset was deleted, or has a later decision or round of suggestions.")
 
 
-def store_page(connection: sa.Connection, dataset: Dataset, position: int, page: pl.DataFrame) -> None:
-    upsert(connection, suggestions, page.with_columns(dataset=dataset.id, position=position))
+def store_page(connection: sa.Connection, basis: pb.Basis, page: pl.DataFrame) -> None:
+    upsert(connection, suggestions, page.with_columns(**_columns(basis)))
 
 
-def finish_round(connection: sa.Connection, dataset: Dataset, position: int, skipped: pl.DataFrame) -> None:
-    connection.execute(
-        sa.delete(suggestions).where(suggestions.c.dataset == dataset.id, suggestions.c.position < position)
-    )
+def finish_round(connection: sa.Connection, basis: pb.Basis, skipped: pl.DataFrame) -> None:
+    is_older = sa.or_(suggestions.c.position < basis.position, suggestions.c.decided < basis.decided)
+    connection.execute(sa.delete(suggestions).where(suggestions.c.dataset == basis.dataset_id, is_older))
     kept = skipped.head(_SKIPPED_KEPT).with_columns(pl.col("image_uri").str.head(_LONGEST_URI))
     row = {
-        "dataset": dataset.id,
-        "position": position,
+        **_columns(basis),
         "temporarily_skipped": skipped["temporary"].sum(),
         "skipped": kept.write_json(),
     }
@@ -104,3 +101,11 @@ def _meaning_the_same(connection: sa.Connection, dataset: Dataset, page: pl.Data
     followed = fetch_among(connection, meanings, vertices.c.vertex, rows["vertex"])
     rows = rows.join(followed, on="vertex", how="left", maintain_order="left")
     return rows.filter(pl.col("vertex").is_null() | (pl.col("now") == pl.col("entity")))
+
+
+def _decided(connection: sa.Connection, dataset: Dataset) -> int:
+    return sum(1 + bool(decision.undone_time) for decision in decisions.every(connection, dataset))
+
+
+def _columns(basis: pb.Basis) -> dict[str, int]:
+    return {"dataset": basis.dataset_id, "position": basis.position, "decided": basis.decided}

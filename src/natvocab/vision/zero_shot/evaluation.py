@@ -13,7 +13,7 @@ from natvocab.vision.zero_shot.classes import classes_of
 from natvocab.vision.zero_shot.model import ZeroShotModel
 from natvocab.vision.zero_shot.sentences import SentenceEncoder
 from natvocab.vision.zero_shot.training import train_model
-from natvocab.vocabulary.forest import nearest_kept
+from natvocab.vocabulary import nearest_classes
 
 KS = (1, 2, 5, 10)
 
@@ -89,8 +89,8 @@ def compare_labels(
 
 def cast_to(vocabulary: Ints, entity: Ints, ontology: Ontology) -> Ints:
     """Each entity's nearest class of the vocabulary at or above it, or -1."""
-    is_listed = np.isin(np.arange(len(ontology.entities)), vocabulary)
-    return nearest_kept(ontology.entities["parent"].to_numpy(), is_listed)[entity]
+    classes, entities = (ontology.column("entity", rows) for rows in (vocabulary, entity))
+    return ontology.rows(nearest_classes(classes, entities, ontology))
 
 
 def _test_images(image: Ints, is_unseen: Flags, can_teach: Flags) -> Flags:

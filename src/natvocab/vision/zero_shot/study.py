@@ -37,7 +37,7 @@ class Study:
         """Learn from all but the `unseen` classes, with the points' own labels or cast to `vocabulary`."""
         own = labels = self._result.entity_rows
         if vocabulary is not None:
-            labels = np.where(own >= 0, cast_to(self._listed(vocabulary), own, self._ontology), own)
+            labels = cast_to(self._listed(vocabulary), own, self._ontology)
         wanted = labels >= 0
         if unseen is not None:
             wanted &= ~np.isin([own, labels], self._listed(unseen)).any(axis=0)

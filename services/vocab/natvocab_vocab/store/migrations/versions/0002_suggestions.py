@@ -13,12 +13,14 @@ def upgrade() -> None:
         sa.Column("dataset", sa.Integer, primary_key=True),
         sa.Column("image", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
         sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("decided", sa.BigInteger, nullable=False),
         sa.Column("document", sa.Text, nullable=False),
     )
     op.create_table(
         "suggestion_rounds",
         sa.Column("dataset", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("decided", sa.BigInteger, nullable=False),
         sa.Column("temporarily_skipped", sa.BigInteger, nullable=False),
         sa.Column("skipped", sa.Text, nullable=False),
     )
