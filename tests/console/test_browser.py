@@ -143,7 +143,7 @@ def test_the_whole_loop_from_clicks_to_a_release_diff(team, tmp_path):
 
     release(reviewer, "v1")
     visit(reviewer, f"#/entity?id={before}")
-    reviewer.get_by_role("link", name="Correct: bat").press("Enter")
+    reviewer.get_by_role("link", name="Review: bat").press("Enter")
     after = reviewer.locator(".choices button").nth(1).get_attribute("data-entity")
     press(reviewer, "2")
     expect(points_of(watcher, after)).to_have_text("3", timeout=2_000)

@@ -108,9 +108,12 @@ def test_a_pin_on_a_point_wins_over_one_on_its_string_and_ends_with_the_point(ri
     assert rig.counts() == {"cat": 3, "poodle": 1}
     assert [point.image for point in entity(client, POODLE).examples] == ["two.jpg"]
 
+    client.submit([said("bob", "cat", image="two.jpg")])
+    rig.settle()
+    assert rig.counts() == {"cat": 4, "poodle": 1}
     client.delete([Deletion(image="two.jpg", annotator="ann")])
     rig.settle()
-    assert rig.counts() == {"cat": 3}
+    assert rig.counts() == {"cat": 4}
 
 
 @pytest.mark.usefixtures("dogs")
@@ -202,6 +205,17 @@ def test_doubts_come_in_the_order_of_the_review_file_until_they_are_decided(rig,
     decide(client, text=expected[0], entity="none")
 
     assert [text_key(one.text) for one in doubts(client)] == expected[1:]
+
+
+def test_an_entity_still_has_examples_after_every_image_is_edited(rig, client):
+    for texts in (["dog"], ["cat", "dog"]):
+        for start in (0, 30):
+            client.submit(said("ann", *texts, image=f"{number}.jpg") for number in range(start, start + 30))
+            rig.settle()
+
+    described = entity(client, DOG)
+    assert (described.sense.points, described.sampled_points) == (60, 24)
+    assert {point.x for point in described.examples} == {0.2}
 
 
 def test_the_rows_that_a_decision_moves_do_not_grow_with_its_points(rig, client):

@@ -28,6 +28,7 @@ class Live:
 
     def __init__(self, state: State, connection: sa.Connection, dataset: Dataset) -> None:
         self.connection, self.dataset = connection, dataset
+        self._pinned_images = state.pinned_images
         self.computed_with, self.settings = state.served(connection, dataset)
         self.decisions = decisions.every(connection, dataset)
         self.made = {one.entity: (one.entity, one.name, one.parent) for one in self.decisions if one.name}
@@ -130,22 +131,21 @@ class Live:
     @cached_property
     def _pinned_points(self) -> pl.DataFrame:
         """With the `entity` that each would have without its own pin."""
-        pins = _table(
-            [(one.point, one.image, one.entity) for one in self._pins if one.point], "id", "image", "pin"
-        )
-        names = documents.stored_names(pins["image"])
-        if not (judged := snapshots.judged_if_any(self.connection, self.dataset, names)):
+        rows = [(one.point, documents.stored_name(one.image), one.entity) for one in self._pins if one.point]
+        if not rows:
             return _table([], "id", "image", "key", "text", "entity", "pin")
-        marks, verdicts = judged
-        points = marks.select(
-            "id", "image", "text", strings.published(self.connection, self.dataset, verdicts)
+        pins = _table(rows, "id", "image", "own")
+        marks = self._pinned_images.marks(self.connection, self.dataset, pins["image"]).join(
+            pins, on=["id", "image"]
         )
-        rows = [
-            (mark, documents.stored_name(image), strings.stored_key(text), documents.whole_text(text), *rest)
-            for mark, image, text, *rest in points.join(pins, on=["id", "image"]).iter_rows()
-        ]
-        found = _table(rows, "id", "image", "key", "text", "entity", "own")
-        return self._with_string_pins(found).rename({"own": "pin"})
+        points = marks.select(
+            "id",
+            "image",
+            "own",
+            *strings.stored_texts(marks["text"]),
+            strings.published(self.connection, self.dataset, marks),
+        )
+        return self._with_string_pins(points).rename({"own": "pin"})
 
     def _with_string_pins(self, rows: pl.DataFrame) -> pl.DataFrame:
         pinned = rows.join(self._pinned_strings.select("key", "pin"), on="key", how="left")

@@ -21,6 +21,7 @@ from natvocab_vocab.limits import Limits
 from natvocab_vocab.store import datasets
 from natvocab_vocab.store.database import Database
 from natvocab_vocab.store.datasets import Configuration, Dataset
+from natvocab_vocab.store.pinned import PinnedImages
 
 log = logging.getLogger("natvocab.vocab")
 
@@ -34,6 +35,7 @@ class State:
         self.database, self.limits = database, limits
         self.changes = Changes()
         self.work = threading.Event()  # set to wake the dispatcher
+        self.pinned_images = PinnedImages()
         self._recipes = Recipes()
         with suppress(AlreadyExists), database.writing() as connection:
             datasets.create(connection, DEFAULT_DATASET, datasets.default_configuration())

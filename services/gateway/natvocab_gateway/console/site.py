@@ -19,6 +19,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "private, no-cache",
+    "Vary": "Cookie",  # another link may be to another dataset, whose images have the same names
 }
 
 _STATIC = Path(__file__).parent / "static"

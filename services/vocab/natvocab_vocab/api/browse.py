@@ -20,7 +20,7 @@ from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.state import State
 from natvocab_vocab.store import documents, snapshots, strings
 
-_SAMPLED_IMAGES, _EXAMPLES, _STRINGS, _IMAGES_A_PAGE, _CORNERS = 24, 12, 100, 50, 12
+_EXAMPLES, _STRINGS, _IMAGES_A_PAGE, _CORNERS = 12, 100, 50, 12
 
 
 class Browse(BrowseServiceServicer):
@@ -129,8 +129,8 @@ def _ranked(rows: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def _sample(live: Live, rows: pl.DataFrame) -> pl.DataFrame:
     """The points of some images that have these rows of strings."""
-    pinned = rows.filter(pl.col("points") > 0)["image"].drop_nulls().head(_SAMPLED_IMAGES)
-    shown = strings.example_images(live.connection, live.dataset, rows.drop_nulls("id"), _SAMPLED_IMAGES)
+    pinned = rows.filter(pl.col("points") > 0)["image"].drop_nulls().head(strings.ENOUGH_EXAMPLES)
+    shown = strings.example_images(live.connection, live.dataset, rows.drop_nulls("id"))
     return live.points_in(pl.concat([pinned, shown]))
 
 

@@ -19,8 +19,8 @@ from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.ledger import Batch
 from natvocab_vocab.store.schema import examples, strings, vertices
 
-# Of each row, from each batch. Keeping every image would make as many rows as there are points, nearly.
-_EXAMPLES_A_BATCH = 12
+# A row that has this many images gets no more. Keeping all would take a row for every other point.
+ENOUGH_EXAMPLES = 24
 _ROW = ("text", "vertex", "entity")
 _SUMS = ("points", "doubtful", "errors")
 _IS_DOUBTFUL = (pl.col("confidence") < DOUBTFUL) & (pl.col("reason") != Reason.NO_ANSWER.value)
@@ -38,9 +38,14 @@ def stored_key(text: str) -> str:
     return documents.stored_name(text_key(text))
 
 
-def tally(
-    marks: pl.DataFrame, verdicts: pl.DataFrame, *, most_images: int | None = _EXAMPLES_A_BATCH
-) -> Tally:
+def stored_texts(texts: pl.Series) -> pl.DataFrame:
+    """The `key` and `text` of each, as the table has them."""
+    forms = {text: (stored_key(text), documents.whole_text(text)) for text in texts.unique().to_list()}
+    rows = [forms[text] for text in texts.to_list()]
+    return pl.DataFrame(rows, {"key": pl.String, "text": pl.String}, orient="row")
+
+
+def tally(marks: pl.DataFrame, verdicts: pl.DataFrame, *, most_images: int | None = ENOUGH_EXAMPLES) -> Tally:
     doubtful = ~pl.col("follows") & _IS_DOUBTFUL
     names = marks["image"].unique(maintain_order=True)
     images = pl.col("image").unique(maintain_order=True)
@@ -57,13 +62,8 @@ def tally(
         .group_by(_ROW)
         .agg(pl.sum(*_SUMS), images.head(most_images) if most_images else images)
     )
-    texts = grouped["text"].to_list()
-    keys = {text: stored_key(text) for text in set(texts)}
-    rows = grouped.with_columns(
-        id=pl.Series([_id(row) for row in grouped.select(_ROW).iter_rows()], dtype=pl.Int64),
-        key=pl.Series([keys[text] for text in texts], dtype=pl.String),
-        text=pl.Series([documents.whole_text(text) for text in texts], dtype=pl.String),
-    )
+    ids = pl.Series([_id(row) for row in grouped.select(_ROW).iter_rows()], dtype=pl.Int64)
+    rows = grouped.with_columns(*stored_texts(grouped["text"]), id=ids)
     shown = rows.select("image", string="id").explode("image").drop_nulls()
     return Tally(rows.drop("image"), shown.with_columns(documents.stored_names(names).gather(shown["image"])))
 
@@ -81,7 +81,7 @@ def apply(connection: sa.Connection, dataset: Dataset, batch: Batch, new: Tally)
     upsert(connection, strings, change.sort("key", "id").with_columns(epoch=epoch), adding=_SUMS)
     spent = sa.delete(strings).filter_by(epoch=epoch, points=0)
     execute_among(connection, spent, strings.c.key, change.filter(pl.col("points") < 0)["key"])
-    upsert(connection, examples, new.images.sort("string", "image").with_columns(epoch=epoch))
+    _add_examples(connection, epoch, new.images)
 
 
 def with_keys(connection: sa.Connection, dataset: Dataset, keys: pl.Series) -> pl.DataFrame:
@@ -124,17 +124,15 @@ def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFram
     return rows["followed"].zip_with(rows["follows"], rows["entity"]).alias("entity")
 
 
-def example_images(connection: sa.Connection, dataset: Dataset, rows: pl.DataFrame, most: int) -> pl.Series:
+def example_images(connection: sa.Connection, dataset: Dataset, rows: pl.DataFrame) -> pl.Series:
     """Stored names of images that have these rows of strings, the commonest rows taking turns."""
-    ids = rows.sort("points", "id", descending=[True, False]).head(most).select(string="id")
-    query = sa.select(examples.c.image).filter_by(epoch=dataset.served)
-    # Each by itself, so that a string with very many examples costs no more than another.
-    found = [
-        connection.scalars(query.where(examples.c.string == string).limit(most)).all()
-        for string in ids["string"]
-    ]
-    turns = sorted((turn, row, name) for row, names in enumerate(found) for turn, name in enumerate(names))
-    return pl.Series([name for _, _, name in turns], dtype=pl.String).unique(maintain_order=True).head(most)
+    ranked = rows.sort("points", "id", descending=[True, False]).head(ENOUGH_EXAMPLES).select(string="id")
+    query = sa.select(examples.c.string, examples.c.image).filter_by(epoch=dataset.served)
+    found = fetch_among(connection, query.order_by(examples.c.image), examples.c.string, ranked["string"])
+    turns = ranked.join(found, on="string", maintain_order="left_right").sort(
+        pl.int_range(pl.len()).over("string"), maintain_order=True
+    )
+    return turns["image"].unique(maintain_order=True).head(ENOUGH_EXAMPLES)
 
 
 def _meant(dataset: Dataset) -> sa.Select[*tuple[Any, ...]]:
@@ -153,6 +151,15 @@ def _followed(dataset: Dataset, *columns: sa.ColumnElement[Any]) -> sa.Select[*t
 
 def _id(row: tuple[object, ...]) -> int:
     return int.from_bytes(hashlib.blake2b(ascii(row).encode(), digest_size=8).digest(), signed=True)
+
+
+def _add_examples(connection: sa.Connection, epoch: int, offered: pl.DataFrame) -> None:
+    counted = sa.select(examples.c.string).filter_by(epoch=epoch).group_by(examples.c.string)
+    full = fetch_among(
+        connection, counted.having(sa.func.count() >= ENOUGH_EXAMPLES), examples.c.string, offered["string"]
+    )
+    wanted = offered.join(full, on="string", how="anti")
+    upsert(connection, examples, wanted.sort("string", "image").with_columns(epoch=epoch))
 
 
 def _forget_examples(connection: sa.Connection, epoch: int, gone: pl.DataFrame) -> None:

@@ -29,8 +29,12 @@ export async function call(method, path, { query, body } = {}) {
     throw new ApiError("The server cannot be reached. Check your connection.", 0);
   });
   if (response.ok) return response.status === 204 ? null : response.json();
-  const { detail } = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
-  const message = Array.isArray(detail) ? detail.map((one) => `${one.loc.at(-1)}: ${one.msg}`).join("\n") : detail;
+  const { detail } = await response
+    .json()
+    .catch(() => ({ detail: `The server answered ${response.status}.` }));
+  const message = Array.isArray(detail)
+    ? detail.map((one) => `${one.loc.at(-1)}: ${one.msg}`).join("\n")
+    : detail;
   throw new ApiError(message, response.status);
 }
 

@@ -17,7 +17,13 @@ import { headline, status } from "./pages/status.js";
 import { vocabulary } from "./pages/vocabulary.js";
 
 const PULSE_MS = 500;
-const TABS = { vocabulary: "Vocabulary", images: "Images", review: "Review", reduce: "Reduce", releases: "Releases" };
+const TABS = {
+  vocabulary: "Vocabulary",
+  images: "Images",
+  review: "Review",
+  reduce: "Reduce",
+  releases: "Releases",
+};
 const PAGES = { vocabulary, entity, images, image, review, refinements, decisions, reduce, releases, status };
 const TAB_OF = { entity: "vocabulary", image: "images", refinements: "review", decisions: "review" };
 
@@ -36,13 +42,25 @@ function signedOut(reason) {
   me = null;
   open?.leaving.abort();
   for (const part of [nav, document.getElementById("pulse"), document.getElementById("who")]) redraw(part);
-  redraw(main, h("div.narrow", {}, card(null,
-    h("h1", {}, "Open your link"),
-    reason && h("p.problem", {}, reason),
-    h("p", {}, "Everyone uses the console through a link of their own. Ask whoever runs this server for yours."),
-    h("p", {}, "If that is you, make one:"),
-    h("p", {}, code("natvocab links add YOU --role reviewer")),
-  )));
+  redraw(
+    main,
+    h(
+      "div.narrow",
+      {},
+      card(
+        null,
+        h("h1", {}, "Open your link"),
+        reason && h("p.problem", {}, reason),
+        h(
+          "p",
+          {},
+          "Everyone uses the console through a link of their own. Ask whoever runs this server for yours.",
+        ),
+        h("p", {}, "If that is you, make one:"),
+        h("p", {}, code("natvocab links add YOU --role reviewer")),
+      ),
+    ),
+  );
 }
 
 async function signIn() {
@@ -57,7 +75,11 @@ async function signIn() {
     return signedOut((name === "join" || error.status !== 401) && error.message);
   }
   const leave = () => call("DELETE", "session").then(() => signedOut());
-  redraw(document.getElementById("who"), h("span", {}, typed(me.name), ` · ${me.role}`), button("Sign out", leave));
+  redraw(
+    document.getElementById("who"),
+    h("span", {}, typed(me.name), ` · ${me.role}`),
+    button("Sign out", leave),
+  );
   redraw(document.getElementById("pulse"));
   show();
 }
@@ -66,11 +88,15 @@ async function show() {
   const { name: asked, query } = place();
   const isAnnotator = me.role === "annotator";
   const name = isAnnotator ? "annotate" : Object.hasOwn(PAGES, asked) ? asked : "vocabulary";
-  redraw(nav, !isAnnotator && Object.entries(TABS).map(([tab, label]) => {
-    const anchor = link(tab, {}, label);
-    if (tab === (TAB_OF[name] ?? name)) anchor.setAttribute("aria-current", "page");
-    return anchor;
-  }));
+  redraw(
+    nav,
+    !isAnnotator &&
+      Object.entries(TABS).map(([tab, label]) => {
+        const anchor = link(tab, {}, label);
+        if (tab === (TAB_OF[name] ?? name)) anchor.setAttribute("aria-current", "page");
+        return anchor;
+      }),
+  );
   document.title = `${name[0].toUpperCase()}${name.slice(1)} · natvocab`;
 
   open?.leaving.abort();
@@ -84,7 +110,14 @@ async function show() {
     await page.refresh?.();
   } catch (error) {
     page.refresh = null;
-    redraw(root, card(null, empty("This page cannot be shown", error.message), h("p.centred", {}, button("Try again", show))));
+    redraw(
+      root,
+      card(
+        null,
+        empty("This page cannot be shown", error.message),
+        h("p.centred", {}, button("Try again", show)),
+      ),
+    );
   }
   root.removeAttribute("aria-busy");
 }
@@ -94,17 +127,21 @@ async function beat() {
   try {
     const pulse = await get("pulse");
     revision = pulse.revision;
-    if (me) redraw(line, headline(pulse));
+    const latest = headline(pulse);
+    if (me && !latest.isEqualNode(line.firstChild)) redraw(line, latest);
     dispatchEvent(new CustomEvent("pulse", { detail: pulse }));
   } catch (error) {
     if (error.status === 401 || error.status === 403) return signedOut(error.message);
     return redraw(line, h("span.state.bad", {}, "Not connected"));
   }
   const page = open;
-  if (page.revision !== revision && !page.root.hasAttribute("aria-busy")) {
-    page.revision = revision;
-    await page.refresh?.();
-  }
+  // Drawing anew under a pressed pointer would swallow the click.
+  if (page.revision === revision || page.root.matches("[aria-busy], :active")) return;
+  page.revision = revision;
+  await page.refresh?.().catch((error) => {
+    if (error.mayPass) page.revision = null;
+    throw error;
+  });
 }
 
 async function keepCurrent() {

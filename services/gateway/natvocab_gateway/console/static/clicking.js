@@ -1,6 +1,6 @@
 // Click & Type (Pont-Tuset et al. 2019, Sec. 3.1).
 
-import { button, h, kbd, redraw, typed } from "./dom.js";
+import { button, h, kbd, redraw, typed, UNAIDED } from "./dom.js";
 import { atPoint, clamp, follow } from "./viewer.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -11,8 +11,9 @@ export function clicking(viewer, work) {
   let editing = null; // a click's place in the list, or one past the end, and where it is
   const [marks, crosshair, list] = [h("div.marks"), h("span.crosshair"), h("div")];
   const input = h("input.editor", {
-    "aria-label": "Name of the object", hidden: true, maxlength: 1000, dir: "auto",
-    autocomplete: "off", autocapitalize: "off", autocorrect: "off", spellcheck: "false",
+    "aria-label": "Name of the object",
+    hidden: true,
+    ...UNAIDED,
     oninput: () => work.draft({ clicks: edited() }),
     onblur: () => document.hasFocus() && commit(),
     onpointerdown: (event) => event.stopPropagation(),
@@ -62,7 +63,10 @@ export function clicking(viewer, work) {
   function placeEditor() {
     if (!editing) return;
     const { frame, stage } = viewer;
-    const [x, y] = [frame.offsetLeft + editing.x * frame.offsetWidth, frame.offsetTop + editing.y * frame.offsetHeight];
+    const [x, y] = [
+      frame.offsetLeft + editing.x * frame.offsetWidth,
+      frame.offsetTop + editing.y * frame.offsetHeight,
+    ];
     const isLow = y + 60 > stage.clientHeight;
     input.style.left = `${clamp(x - input.offsetWidth / 2, 4, stage.clientWidth - input.offsetWidth - 4)}px`;
     input.style.top = `${clamp(isLow ? y - 52 : y + 16, 4, stage.clientHeight - 40)}px`;
@@ -75,7 +79,9 @@ export function clicking(viewer, work) {
 
   function stepped({ x, y }, event) {
     event.preventDefault();
-    const [across, down] = ARROWS[event.key].map((sign) => (sign * (event.shiftKey ? FINE_STEP : STEP)) / viewer.zoom);
+    const [across, down] = ARROWS[event.key].map(
+      (sign) => (sign * (event.shiftKey ? FINE_STEP : STEP)) / viewer.zoom,
+    );
     const place = { x: clamp(x + across), y: clamp(y + down) };
     aim(place);
     viewer.reveal(place);
@@ -99,25 +105,52 @@ export function clicking(viewer, work) {
   }
 
   function pin(click, index) {
-    return h(click.x > 0.8 ? "button.pin.leftwards" : "button.pin", {
-      type: "button", style: atPoint(click), "data-key": `pin ${index}`, "aria-label": `Mark: ${click.text}`,
-      onpointerdown: (event) => drag(index, event),
-      onfocus: () => (aim({ x: click.x, y: click.y }), viewer.reveal(click)),
-      onkeydown(event) {
-        if (event.key in ARROWS) store(clicks().with(index, { ...click, ...stepped(click, event) }));
-        else if (event.key === "Delete" || event.key === "Backspace") remove(index);
-        else if ((event.key === "Enter" || event.key === " ") && !event.ctrlKey && !event.metaKey) (event.preventDefault(), edit(index, click));
+    return h(
+      click.x > 0.8 ? "button.pin.leftwards" : "button.pin",
+      {
+        type: "button",
+        style: atPoint(click),
+        "data-key": `pin ${index}`,
+        "aria-label": `Mark: ${click.text}`,
+        onpointerdown: (event) => drag(index, event),
+        onfocus: () => (aim({ x: click.x, y: click.y }), viewer.reveal(click)),
+        onkeydown(event) {
+          if (event.key in ARROWS) store(clicks().with(index, { ...click, ...stepped(click, event) }));
+          else if (event.key === "Delete" || event.key === "Backspace") remove(index);
+          else if ((event.key === "Enter" || event.key === " ") && !event.ctrlKey && !event.metaKey)
+            (event.preventDefault(), edit(index, click));
+        },
       },
-    }, h("span.tag", {}, typed(click.text)));
+      h("span.tag", {}, typed(click.text)),
+    );
   }
 
   function draw() {
-    redraw(marks, clicks().map((click, index) => index !== editing?.index && pin(click, index)), editing && h("span.dot", { style: atPoint(editing) }));
-    redraw(list, clicks().length
-      ? h("ul.mine", {}, clicks().map((click, index) => h("li", {},
-        button(typed(click.text), () => (viewer.reveal(click), edit(index, click)), { "aria-label": `Edit: ${click.text}`, "data-key": `edit ${index}` }),
-        button("×", () => remove(index), { "aria-label": `Delete: ${click.text}` }))))
-      : h("p.note", {}, "No marks yet. Click on an object."));
+    redraw(
+      marks,
+      clicks().map((click, index) => index !== editing?.index && pin(click, index)),
+      editing && h("span.dot", { style: atPoint(editing) }),
+    );
+    redraw(
+      list,
+      clicks().length
+        ? h(
+            "ul.mine",
+            {},
+            clicks().map((click, index) =>
+              h(
+                "li",
+                {},
+                button(typed(click.text), () => (viewer.reveal(click), edit(index, click)), {
+                  "aria-label": `Edit: ${click.text}`,
+                  "data-key": `edit ${index}`,
+                }),
+                button("×", () => remove(index), { "aria-label": `Delete: ${click.text}` }),
+              ),
+            ),
+          )
+        : h("p.note", {}, "No marks yet. Click on an object."),
+    );
     placeEditor();
   }
 
@@ -135,8 +168,11 @@ export function clicking(viewer, work) {
     title: "Click on each object and type its name",
     panel: list,
     keys: [
-      [kbd("←↑↓→"), "aim, or move a mark"], [kbd("Enter"), "mark, edit or confirm"], [kbd("Tab"), "go to a mark"],
-      [kbd("Del"), "delete it"], [[kbd("+"), kbd("−"), kbd("0")], "zoom; drag to pan"],
+      [kbd("←↑↓→"), "aim, or move a mark"],
+      [kbd("Enter"), "mark, edit or confirm"],
+      [kbd("Tab"), "go to a mark"],
+      [kbd("Del"), "delete it"],
+      [[kbd("+"), kbd("−"), kbd("0")], "zoom; drag to pan"],
     ],
     draw,
     commit,

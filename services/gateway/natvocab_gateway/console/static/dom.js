@@ -5,7 +5,18 @@ import { address } from "./api.js";
 const SVG = "http://www.w3.org/2000/svg";
 const NOTICE_MS = 6000;
 
-const present = (children) => children.flat(Infinity).filter((child) => child instanceof Node || typeof child === "string");
+// The attributes of a field for a name, with nothing from the browser to bias what is typed.
+export const UNAIDED = {
+  maxlength: 1000,
+  dir: "auto",
+  autocomplete: "off",
+  autocapitalize: "off",
+  autocorrect: "off",
+  spellcheck: "false",
+};
+
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child instanceof Node || typeof child === "string");
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -25,7 +36,8 @@ export function h(tag, attributes = {}, ...children) {
   return element;
 }
 
-export const svg = (tag, attributes, ...children) => filled(document.createElementNS(SVG, tag), attributes, children);
+export const svg = (tag, attributes, ...children) =>
+  filled(document.createElementNS(SVG, tag), attributes, children);
 
 // Replaces the content, and gives the focus back to the element with the same data-key.
 export function redraw(parent, ...children) {
@@ -34,14 +46,17 @@ export function redraw(parent, ...children) {
   if (key) (byKey(parent, key) ?? document.querySelector("main")).focus({ preventScroll: true });
 }
 
-export const byKey = (parent, key) => [...parent.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
+export const byKey = (parent, key) =>
+  [...parent.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
 
 // Someone's own text, kept from reordering what is around it.
 export const typed = (text) => h("bdi.typed", {}, text);
 export const number = (value) => value.toLocaleString("en");
-export const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
+export const counted = (value, noun, plural = `${noun}s`) =>
+  `${number(value)} ${value === 1 ? noun : plural}`;
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
-export const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const when = (seconds) =>
+  new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 export const kbd = (key) => h("kbd", {}, key);
 export const code = (text) => h("code", {}, text);
 
@@ -56,11 +71,14 @@ export function link(page, query, ...children) {
 }
 
 export const entityLink = (entity, name) => link("entity", { id: entity }, typed(name));
-export const button = (label, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, label);
-export const download = (label, path, query) => h("a.button", { href: address(path, query), download: true, "data-key": label }, label);
+export const button = (label, onclick, attributes = {}) =>
+  h("button", { type: "button", onclick, ...attributes }, label);
+export const download = (label, path, query) =>
+  h("a.button", { href: address(path, query), download: true, "data-key": label }, label);
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 export const card = (title, ...children) => h("section.card", {}, title && h("h2", {}, title), children);
-export const heading = (title, ...summary) => h("div.heading", {}, h("h1", {}, title), h("p.note", {}, summary));
+export const heading = (title, ...summary) =>
+  h("div.heading", {}, h("h1", {}, title), h("p.note", {}, summary));
 export const empty = (title, ...advice) => h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
 
 export function form(onsubmit, ...children) {
@@ -70,26 +88,56 @@ export function form(onsubmit, ...children) {
 // A header that starts with # is of a column of numbers.
 export function table(headers, rows) {
   const kind = (column) => (headers[column].startsWith("#") ? ".number" : "");
-  return h("div.rows", {}, h("table", {},
-    h("thead", {}, h("tr", {}, headers.map((header, column) => h(`th${kind(column)}`, { scope: "col" }, header.replace(/^#/, ""))))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, column) => h(`td${kind(column)}`, {}, cell))))),
-  ));
+  return h(
+    "div.rows",
+    {},
+    h(
+      "table",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          headers.map((header, column) => h(`th${kind(column)}`, { scope: "col" }, header.replace(/^#/, ""))),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        rows.map((cells) =>
+          h(
+            "tr",
+            {},
+            cells.map((cell, column) => h(`td${kind(column)}`, {}, cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 export const bar = (share) => h("span.track", {}, h("span.bar", { style: { width: percent(share, 1) } }));
 
 // Each point's surroundings, as a link to its image.
 export function patches(points) {
-  return h("ul.patches", {}, points.map((point) => {
-    const box = point.x_min === null ? {} : { width: point.x_max - point.x_min, height: point.y_max - point.y_min };
-    const place = point.x === null ? { x: 0.5, y: 0.5, width: 1, height: 1 } : { x: point.x, y: point.y, ...box };
-    const picture = h("img", {
-      src: address("patch", { image: point.image, ...place }),
-      alt: "",
-      onerror: () => picture.replaceWith(h("span.absent", {}, typed(point.image))),
-    });
-    return h("li", {}, link("image", { name: point.image, point: point.id }, picture, typed(point.text)));
-  }));
+  return h(
+    "ul.patches",
+    {},
+    points.map((point) => {
+      const box =
+        point.x_min === null ? {} : { width: point.x_max - point.x_min, height: point.y_max - point.y_min };
+      const place =
+        point.x === null ? { x: 0.5, y: 0.5, width: 1, height: 1 } : { x: point.x, y: point.y, ...box };
+      const picture = h("img", {
+        src: address("patch", { image: point.image, ...place }),
+        alt: "",
+        onerror: () => picture.replaceWith(h("span.absent", {}, typed(point.image))),
+      });
+      return h("li", {}, link("image", { name: point.image, point: point.id }, picture, typed(point.text)));
+    }),
+  );
 }
 
 let noticeTimer;
@@ -99,5 +147,3 @@ export function notify(...message) {
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => redraw(notice), NOTICE_MS);
 }
-
-export const isTyping = (event) => event.target.matches("input, select");

@@ -1,7 +1,7 @@
 // What the pages of the review share: their tabs, their keys, deciding and undoing.
 
 import { call, get } from "./api.js";
-import { button, h, heading, isTyping, kbd, link, notify, typed } from "./dom.js";
+import { button, h, heading, kbd, link, notify, typed } from "./dom.js";
 
 const TABS = { review: "Doubtful strings", refinements: "Refinements", decisions: "Decisions" };
 
@@ -16,33 +16,44 @@ export function reviewHeading(current, summary) {
 
 // A button that its key presses too, once `listenForKeys` is called.
 export function keyed(key, label, action, attributes = {}) {
-  return button([kbd(key), h("span", {}, label)], action, { "aria-keyshortcuts": key, "data-key": `key ${key}`, ...attributes });
+  return button([kbd(key), h("span", {}, label)], action, {
+    "aria-keyshortcuts": key,
+    "data-key": `key ${key}`,
+    ...attributes,
+  });
 }
 
 export function listenForKeys(root, signal) {
-  addEventListener("keydown", (event) => {
-    if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-    const scope = root.querySelector("dialog[open]") ?? root;
-    const pressed = [...scope.querySelectorAll("button[aria-keyshortcuts]")].find(
-      (one) => one.getAttribute("aria-keyshortcuts") === event.key.toUpperCase());
-    if (!pressed) return;
-    event.preventDefault();
-    pressed.click();
-  }, { signal });
+  addEventListener(
+    "keydown",
+    (event) => {
+      if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey || event.repeat)
+        return;
+      const scope = root.querySelector("dialog[open]") ?? root;
+      const pressed = [...scope.querySelectorAll("button[aria-keyshortcuts]")].find(
+        (one) => one.getAttribute("aria-keyshortcuts") === event.key.toUpperCase(),
+      );
+      if (!pressed) return;
+      event.preventDefault();
+      pressed.click();
+    },
+    { signal },
+  );
 }
 
 // Ignores keys while an action is on its way, or a quick second key would decide on something unseen.
 export function oneAtATime() {
   let isBusy = false;
-  return (action) => async (...given) => {
-    if (isBusy) return;
-    isBusy = true;
-    try {
-      await action(...given);
-    } finally {
-      isBusy = false;
-    }
-  };
+  return (action) =>
+    async (...given) => {
+      if (isBusy) return;
+      isBusy = true;
+      try {
+        await action(...given);
+      } finally {
+        isBusy = false;
+      }
+    };
 }
 
 export async function decide(choice, ...outcome) {
@@ -57,11 +68,17 @@ export async function undo(decision) {
 
 // Gives the decision that was undone, if there was one.
 export async function undoMyLast(me) {
-  const last = (await get("decisions")).decisions.find((one) => one.decided_by === me.name && !one.undone_time);
+  const last = (await get("decisions")).decisions.find(
+    (one) => one.decided_by === me.name && !one.undone_time,
+  );
   await (last ? undo(last) : notify("You have no decision to undo."));
   return last;
 }
 
 export function senseLabel({ name, parent_name, gloss }) {
-  return [h("strong", {}, typed(name)), parent_name && h("span.note", {}, " a kind of ", typed(parent_name)), gloss && h("span.gloss", {}, typed(gloss))];
+  return [
+    h("strong", {}, typed(name)),
+    parent_name && h("span.note", {}, " a kind of ", typed(parent_name)),
+    gloss && h("span.gloss", {}, typed(gloss)),
+  ];
 }

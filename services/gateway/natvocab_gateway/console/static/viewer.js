@@ -44,10 +44,14 @@ export class Viewer {
     this.stage = h("div.stage", { tabindex: 0, role: "application", "aria-label": label }, this.frame);
     this.stage.addEventListener("pointerdown", (event) => this.#press(event));
     this.stage.addEventListener("keydown", (event) => this.#key(event));
-    this.stage.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      this.zoomBy(ZOOM_STEP ** clamp(-event.deltaY / 100, -1, 1), this.placeOf(event));
-    }, { passive: false });
+    this.stage.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        this.zoomBy(ZOOM_STEP ** clamp(-event.deltaY / 100, -1, 1), this.placeOf(event));
+      },
+      { passive: false },
+    );
     new ResizeObserver(() => this.#layOut()).observe(this.stage);
     this.focus = () => this.#centre; // the place that keys and buttons zoom around
   }
@@ -81,7 +85,8 @@ export class Viewer {
   // `fixed` stays where it is on the screen.
   zoomBy(factor, fixed = this.focus()) {
     const zoom = clamp(this.#zoom * factor, 1, MOST_ZOOM);
-    for (const axis of ["x", "y"]) this.#centre[axis] = fixed[axis] + ((this.#centre[axis] - fixed[axis]) * this.#zoom) / zoom;
+    for (const axis of ["x", "y"])
+      this.#centre[axis] = fixed[axis] + ((this.#centre[axis] - fixed[axis]) * this.#zoom) / zoom;
     this.#zoom = zoom;
     this.#layOut();
   }
@@ -89,13 +94,19 @@ export class Viewer {
   // Pans as little as it takes to have a place well in view.
   reveal(place) {
     const seen = this.#seen();
-    for (const axis of ["x", "y"]) this.#centre[axis] = clamp(this.#centre[axis], place[axis] - 0.45 * seen[axis], place[axis] + 0.45 * seen[axis]);
+    for (const axis of ["x", "y"])
+      this.#centre[axis] = clamp(
+        this.#centre[axis],
+        place[axis] - 0.45 * seen[axis],
+        place[axis] + 0.45 * seen[axis],
+      );
     this.#layOut();
   }
 
   #size() {
     const { naturalWidth, naturalHeight } = this.picture;
-    const scale = this.#zoom * Math.min(this.stage.clientWidth / naturalWidth, this.stage.clientHeight / naturalHeight);
+    const scale =
+      this.#zoom * Math.min(this.stage.clientWidth / naturalWidth, this.stage.clientHeight / naturalHeight);
     return { x: scale * naturalWidth, y: scale * naturalHeight };
   }
 
@@ -127,7 +138,10 @@ export class Viewer {
     const [from, size, place] = [{ ...this.#centre }, this.#size(), this.placeOf(down)];
     follow(down, {
       moved: ({ clientX, clientY }) => {
-        this.#centre = { x: from.x - (clientX - down.clientX) / size.x, y: from.y - (clientY - down.clientY) / size.y };
+        this.#centre = {
+          x: from.x - (clientX - down.clientX) / size.x,
+          y: from.y - (clientY - down.clientY) / size.y,
+        };
         this.#layOut();
       },
       clicked: () => place.x === clamp(place.x) && place.y === clamp(place.y) && this.onclick?.(place),
@@ -136,6 +150,7 @@ export class Viewer {
 
   #key(event) {
     const factor = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, 0: 0 }[event.key];
-    if (factor !== undefined && !event.target.matches("input") && !event.ctrlKey && !event.metaKey) this.zoomBy(factor);
+    if (factor !== undefined && !event.target.matches("input") && !event.ctrlKey && !event.metaKey)
+      this.zoomBy(factor);
   }
 }

@@ -6,6 +6,7 @@ const RETRY_MS = 1500;
 
 export class Work {
   #history = [];
+  #isDrafting = false;
   #pending = null; // what the server does not have yet
   #sending = Promise.resolve();
 
@@ -37,17 +38,16 @@ export class Work {
   // For what is being typed: it survives a reload, but the server does not hear of it yet.
   draft(part = {}) {
     this.#isDrafting = Object.keys(part).length > 0;
-    if (this.#isDrafting || this.#pending) localStorage.setItem(this.key, JSON.stringify({ ...this.state, ...part }));
+    if (this.#isDrafting || this.#pending)
+      localStorage.setItem(this.key, JSON.stringify({ ...this.state, ...part }));
     else localStorage.removeItem(this.key);
   }
 
   // Throws if the server cannot take it now.
   finish() {
     this.#pending = this.state;
-    return this.#inTurn(() => this.#send(true));
+    return this.#inTurn(() => this.#send(true)).finally(() => this.#flush());
   }
-
-  #isDrafting = false;
 
   #keep() {
     this.#pending = this.state;
@@ -72,7 +72,9 @@ export class Work {
 
   async #send(finished) {
     const sent = this.state;
-    await call("PUT", "work", { body: { annotator: this.me.name, image: this.task.image, ...sent, finished } });
+    await call("PUT", "work", {
+      body: { annotator: this.me.name, image: this.task.image, ...sent, finished },
+    });
     if (this.state !== sent) return;
     this.#pending = null;
     if (!this.#isDrafting) this.draft();

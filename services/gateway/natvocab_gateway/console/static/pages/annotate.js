@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { clicking } from "../clicking.js";
-import { button, card, counted, empty, h, isTyping, kbd, notify, redraw } from "../dom.js";
+import { button, card, counted, empty, h, kbd, notify, redraw } from "../dom.js";
 import { naming } from "../naming.js";
 import { oneAtATime } from "../reviewing.js";
 import { Viewer } from "../viewer.js";
@@ -14,36 +14,66 @@ export function annotate({ root, me, signal }) {
   let onkey = null;
   addEventListener("keydown", (event) => (event.ctrlKey || event.metaKey) && onkey?.(event), { signal });
 
+  function tell(title, advice, ...buttons) {
+    redraw(root, h("div.narrow", {}, card(null, empty(title, advice), h("p.tools.centred", {}, buttons))));
+  }
+
   function wayBack(image, leaving) {
     const last = sessionStorage.getItem(lastKey);
-    return last !== null && last !== image && button("Previous image", inTurn(() => (leaving?.(), take(last))));
+    return (
+      last !== null &&
+      last !== image &&
+      button(
+        "Previous image",
+        inTurn(() => (leaving?.(), take(last))),
+      )
+    );
   }
 
   async function take(image = "") {
     const task = await call("POST", "task", { query: { image } });
     onkey = null;
     if (task.image === null) {
-      return redraw(root, h("div.narrow", {}, card(null,
-        empty(task.finished ? `Thank you. You finished ${counted(task.finished, "image")}.` : "There is nothing to annotate yet",
-          "No image is waiting for you. Come back when more have been added."),
-        h("p.tools.centred", {}, wayBack(null), button("Look again", inTurn(() => take()))))));
+      const title = task.finished
+        ? `Thank you. You finished ${counted(task.finished, "image")}.`
+        : "There is nothing to annotate yet";
+      const advice = "No image is waiting for you. Come back when more have been added.";
+      return tell(
+        title,
+        advice,
+        wayBack(null),
+        button(
+          "Look again",
+          inTurn(() => take()),
+        ),
+      );
     }
-    const viewer = new Viewer(task.image, "The image. Aim with the arrow keys, and press Enter to mark an object.");
-    const isShown = await viewer.loaded();
-    open(task, viewer, isShown);
+    const viewer = new Viewer(
+      task.image,
+      "The image. Aim with the arrow keys, and press Enter to mark an object.",
+    );
+    open(task, viewer, await viewer.loaded());
   }
 
   function open(task, viewer, isShown) {
     const saved = h("span.state.good", { role: "status" }, "Saved");
-    const work = new Work(task, me, (outcome) => {
-      const trouble = outcome.mayPass ? "Offline. Kept in this browser, and sent when the server is back." : outcome.message;
-      saved.className = `state ${trouble ? "bad" : outcome ? "good" : "busy"}`;
-      saved.textContent = trouble ?? (outcome ? "Saved" : "Saving");
-    }, signal);
+    const work = new Work(
+      task,
+      me,
+      (outcome) => {
+        const trouble = outcome.mayPass
+          ? "Offline. Kept in this browser, and sent when the server is back."
+          : outcome.message;
+        saved.className = `state ${trouble ? "bad" : outcome ? "good" : "busy"}`;
+        saved.textContent = trouble ?? (outcome ? "Saved" : "Saving");
+      },
+      signal,
+    );
 
     const finish = inTurn(async () => {
       mode.commit();
-      if (isShown && mode.isUnfinished?.()) return notify("This box still needs a name, or a reason why it has none.");
+      if (isShown && mode.isUnfinished?.())
+        return notify("This box still needs a name, or a reason why it has none.");
       await work.finish();
       sessionStorage.setItem(lastKey, task.image);
       await take();
@@ -52,27 +82,48 @@ export function annotate({ root, me, signal }) {
     const undo = () => (mode.commit(), work.undo(), mode.draw());
 
     if (!isShown) {
-      return redraw(root, h("div.narrow", {}, card(null,
-        empty("The image cannot be shown", "Check your connection and try again. If its file is gone or damaged, skip it and tell whoever sent you the link."),
-        h("p.tools.centred", {}, button("Try again", inTurn(() => take(task.image))), button("Skip it", finish)))));
+      const advice =
+        "Check your connection and try again. If its file is gone, skip it and tell whoever sent you the link.";
+      const again = inTurn(() => take(task.image));
+      return tell("The image cannot be shown", advice, button("Try again", again), button("Skip it", finish));
     }
     onkey = (event) => {
-      if (event.key === "Enter") (event.preventDefault(), finish());
-      else if (event.key.toLowerCase() === "z" && !isTyping(event)) (event.preventDefault(), undo());
+      if (event.key === "Enter" && !event.repeat) (event.preventDefault(), finish());
+      else if (event.key.toLowerCase() === "z" && !event.target.value) (event.preventDefault(), undo());
     };
     const keys = [...mode.keys, [kbd("Ctrl Z"), "undo"], [kbd("Ctrl Enter"), "finish the image"]];
-    redraw(root,
-      h("div.easel", {},
-        h("div.brief", {},
+    redraw(
+      root,
+      h(
+        "div.easel",
+        {},
+        h(
+          "div.brief",
+          {},
           h("div", {}, h("h1", {}, mode.title), h("p.note", {}, "Be as specific as you can.")),
-          h("div.tools", {}, button("Undo", undo), viewer.buttons())),
-        viewer.stage),
-      h("aside.card", {},
+          h("div.tools", {}, button("Undo", undo), viewer.buttons()),
+        ),
+        viewer.stage,
+      ),
+      h(
+        "aside.card",
+        {},
         h("h2", {}, task.boxes.length ? "Your answer" : "Your marks"),
         h("div.grows", {}, mode.panel),
-        h("dl.keys", {}, keys.map(([key, does]) => [h("dt", {}, key), h("dd", {}, does)])),
-        h("p", {}, saved, h("span.note", {}, ` ${counted(task.finished, "image")} finished`)),
-        h("p.tools", {}, button("Finish image", finish, { class: "primary" }), wayBack(task.image, mode.commit))));
+        h(
+          "dl.keys",
+          {},
+          keys.map(([key, does]) => [h("dt", {}, key), h("dd", {}, does)]),
+        ),
+        h("p", {}, saved, h("span.note", {}, ` · ${counted(task.finished, "image")} finished`)),
+        h(
+          "p.tools",
+          {},
+          button("Finish image", finish, { class: "primary" }),
+          wayBack(task.image, mode.commit),
+        ),
+      ),
+    );
     mode.draw();
     mode.start();
   }

@@ -1,7 +1,21 @@
 // Who decided what and when.
 
 import { get } from "../api.js";
-import { button, card, code, download, empty, entityLink, h, link, number, redraw, table, typed, when } from "../dom.js";
+import {
+  button,
+  card,
+  code,
+  download,
+  empty,
+  entityLink,
+  h,
+  link,
+  number,
+  redraw,
+  table,
+  typed,
+  when,
+} from "../dom.js";
 import { reviewHeading, undo } from "../reviewing.js";
 
 const AT_ONCE = 200;
@@ -10,29 +24,76 @@ const person = (name) => (name ? typed(name) : h("em", {}, "erased"));
 export function decisions({ root, me }) {
   let limit = AT_ONCE;
   const list = h("div");
-  root.append(reviewHeading("decisions", "Of the decisions on one string or point, the latest that is not undone holds."), list);
+  root.append(
+    reviewHeading(
+      "decisions",
+      "Of the decisions on one string or point, the latest that is not undone holds.",
+    ),
+    list,
+  );
 
   function row(decision, names) {
     const { text, point, image, entity } = decision;
     const undoing = () => undo(decision).then(refresh);
     return [
-      text ? link("review", { text }, typed(text)) : link("image", { name: image, point }, "a point in ", typed(image)),
+      text
+        ? link("review", { text }, typed(text))
+        : link("image", { name: image, point }, "a point in ", typed(image)),
       { "": "suggestion declined", none: "nothing" }[entity] ?? entityLink(entity, names[entity] ?? entity),
-      [person(decision.decided_by), h("span.note", {}, ` ${when(decision.decided_time)}`)],
+      [person(decision.decided_by), h("p.note", {}, when(decision.decided_time))],
       decision.undone_time
-        ? h("span.note", {}, "Undone by ", person(decision.undone_by), ` ${when(decision.undone_time)}`)
-        : me.role === "reviewer" && button("Undo", undoing, { "aria-label": `Undo: ${text || image}`, "data-key": `undo ${decision.number}` }),
+        ? ["Undone by ", person(decision.undone_by), h("p.note", {}, when(decision.undone_time))]
+        : me.role === "reviewer" &&
+          button("Undo", undoing, {
+            "aria-label": `Undo: ${text || image}`,
+            "data-key": `undo ${decision.number}`,
+          }),
     ];
   }
 
   async function refresh() {
     const { decisions, names } = await get("decisions");
-    if (!decisions.length) return redraw(list, card(null, empty("Nothing is decided yet", "Start with the ", link("review", {}, "doubtful strings"), ".")));
-    redraw(list, card(null,
-      h("p.tools", {}, download("overrides.csv", "decisions/overrides.csv"), download("ontology.csv", "decisions/ontology.csv"),
-        h("span.note", {}, "With these as ", code("--overrides"), " and ", code("--ontology"), ", ", code("natvocab build"), " gives the same result.")),
-      table(["String or point", "Means", "Decided by", "#State"], decisions.slice(0, limit).map((one) => row(one, names))),
-      decisions.length > limit && h("p.tools", {}, button(`Show all ${number(decisions.length)}`, () => ((limit = Infinity), refresh())))));
+    if (!decisions.length)
+      return redraw(
+        list,
+        card(
+          null,
+          empty("Nothing is decided yet", "Start with the ", link("review", {}, "doubtful strings"), "."),
+        ),
+      );
+    redraw(
+      list,
+      card(
+        null,
+        h(
+          "p.tools",
+          {},
+          download("overrides.csv", "decisions/overrides.csv"),
+          download("ontology.csv", "decisions/ontology.csv"),
+          h(
+            "span.note",
+            {},
+            "With these as ",
+            code("--overrides"),
+            " and ",
+            code("--ontology"),
+            ", ",
+            code("natvocab build"),
+            " gives the same result.",
+          ),
+        ),
+        table(
+          ["String or point", "Means", "Decided by", "#State"],
+          decisions.slice(0, limit).map((one) => row(one, names)),
+        ),
+        decisions.length > limit &&
+          h(
+            "p.tools",
+            {},
+            button(`Show all ${number(decisions.length)}`, () => ((limit = Infinity), refresh())),
+          ),
+      ),
+    );
   }
   return refresh;
 }

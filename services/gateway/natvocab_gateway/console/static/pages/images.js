@@ -1,7 +1,24 @@
 // The list of images, and one image with its marks.
 
 import { address, get, latest } from "../api.js";
-import { button, byKey, card, code, counted, empty, entityLink, field, h, heading, link, number, percent, redraw, table, typed } from "../dom.js";
+import {
+  button,
+  byKey,
+  card,
+  code,
+  counted,
+  empty,
+  entityLink,
+  field,
+  h,
+  heading,
+  link,
+  number,
+  percent,
+  redraw,
+  table,
+  typed,
+} from "../dom.js";
 import { atPoint, overBox } from "../viewer.js";
 import { noAnnotations } from "./vocabulary.js";
 
@@ -26,6 +43,10 @@ const REASONS = {
 // Neighbours in the list get hues far apart.
 const colour = (place) => ({ "--object": `oklch(0.53 0.17 ${(255 + 137.5 * place) % 360})` });
 
+// Marks that would read the same share a line.
+const alike = ({ text, flag, entity, reason, confidence }) =>
+  JSON.stringify([text, flag, entity, reason, percent(confidence)]);
+
 export function images({ root }) {
   let pages = [""];
   const search = h("input", { type: "search", dir: "auto", oninput: () => turn([""]) });
@@ -35,13 +56,26 @@ export function images({ root }) {
   const turn = (to) => ((pages = to), refresh());
   const refresh = latest(
     () => get("images", { containing: search.value.trim(), after: pages.at(-1) }),
-    ({ images, next_page_token }) => redraw(rows,
-      images.length > 0 && table(["Image", "#Points"], images.map((one) => [link("image", { name: one.name }, typed(one.name)), number(one.points)])),
-      !images.length && (search.value ? empty("No image has that in its name", "Try a shorter part of it.") : noAnnotations()),
-      h("p.tools", {},
-        pages.length > 1 && button("Previous", () => turn(pages.slice(0, -1)), { "data-key": "previous" }),
-        next_page_token !== "" && button("Next", () => turn([...pages, next_page_token]), { "data-key": "next" })),
-    ),
+    ({ images, next_page_token }) =>
+      redraw(
+        rows,
+        images.length > 0 &&
+          table(
+            ["Image", "#Points"],
+            images.map((one) => [link("image", { name: one.name }, typed(one.name)), number(one.points)]),
+          ),
+        !images.length &&
+          (search.value
+            ? empty("No image has that in its name", "Try a shorter part of it.")
+            : noAnnotations()),
+        h(
+          "p.tools",
+          {},
+          pages.length > 1 && button("Previous", () => turn(pages.slice(0, -1)), { "data-key": "previous" }),
+          next_page_token !== "" &&
+            button("Next", () => turn([...pages, next_page_token]), { "data-key": "next" }),
+        ),
+      ),
   );
   return refresh;
 }
@@ -49,40 +83,106 @@ export function images({ root }) {
 export function image({ root, query }) {
   const name = query.name ?? "";
   const [top, marks, list] = [h("div"), h("div.marks", { "aria-hidden": "true" }), h("ol.objects")];
-  const advice = h("p.note", { hidden: true }, "The file is in no added folder. To show it, run ", code("natvocab images add FOLDER --annotators 0"), ".");
-  const picture = h("img", { src: address("picture", { image: name }), alt: "The annotated image", onerror() {
-    picture.replaceWith(h("div.blank"));
-    advice.hidden = false;
-  } });
-  root.append(top, h("div.split.wide", {}, h("section.card.pinned", {}, h("div.frame", {}, picture, marks), advice), card("Objects", list)));
+  const advice = h(
+    "p.note",
+    { hidden: true },
+    "The file is in no added folder. To show it, run ",
+    code("natvocab images add FOLDER --annotators 0"),
+    ".",
+  );
+  const picture = h("img", {
+    src: address("picture", { image: name }),
+    alt: "The annotated image",
+    onerror() {
+      picture.replaceWith(h("div.blank"));
+      advice.hidden = false;
+    },
+  });
+  root.append(
+    top,
+    h(
+      "div.split.wide",
+      {},
+      h("section.card.pinned", {}, h("div.frame", {}, picture, marks), advice),
+      card("Objects", list),
+    ),
+  );
 
   function spotlight(object) {
-    for (const mark of marks.children) mark.classList.toggle("dim", object !== null && mark.dataset.object !== object);
+    for (const mark of marks.children)
+      mark.classList.toggle("dim", object !== null && mark.dataset.object !== object);
   }
 
   function drawn(object, points, place) {
     const own = { "data-object": object.object };
     return [
-      points.filter((point) => point.x !== null).map((point) => point.x_min === null
-        ? h("span.dot", { ...own, style: { ...colour(place), ...atPoint(point) } })
-        : h("span.box", { ...own, style: { ...colour(place), ...overBox(point) } })),
-      object.x !== null && h(object.x > 0.75 ? "span.tag.leftwards" : "span.tag", { ...own, style: { ...colour(place), ...atPoint(object) } },
-        `${place + 1} `, typed(object.name || points[0].text)),
+      points
+        .filter((point) => point.x !== null)
+        .map((point) =>
+          point.x_min === null
+            ? h("span.dot", { ...own, style: { ...colour(place), ...atPoint(point) } })
+            : h("span.box", { ...own, style: { ...colour(place), ...overBox(point) } }),
+        ),
+      object.x !== null &&
+        h(
+          object.x > 0.75 ? "span.tag.leftwards" : "span.tag",
+          { ...own, style: { ...colour(place), ...atPoint(object) } },
+          `${place + 1} `,
+          typed(object.name || points[0].text),
+        ),
     ];
   }
 
   function described(object, points, place) {
     const [on, off] = [() => spotlight(object.object), () => spotlight(null)];
-    return h("li", { style: colour(place), tabindex: 0, "data-key": object.object, onpointerenter: on, onfocusin: on, onpointerleave: off, onfocusout: off },
-      h("h3", {}, h("span.badge", {}, number(place + 1)),
-        object.entity ? [entityLink(object.entity, object.name), h("span.note", {}, `${percent(object.support)} support`)] : "No label"),
-      h("ul", {}, points.map((point) => h("li", {},
-        h("span", {},
-          point.text.trim() ? link("review", { text: point.text }, typed(point.text)) : h("em", {}, typed(point.flag || "no answer")),
-          point.entity && point.name !== point.text && [" → ", typed(point.name)],
-          h("span.note", {}, " by ", typed(point.annotator))),
-        h("span.note", {}, REASONS[point.reason] ?? point.reason, point.entity && `, ${percent(point.confidence)}`),
-      ))),
+    return h(
+      "li",
+      {
+        style: colour(place),
+        tabindex: 0,
+        "data-key": object.object,
+        onpointerenter: on,
+        onfocusin: on,
+        onpointerleave: off,
+        onfocusout: off,
+      },
+      h(
+        "h3",
+        {},
+        h("span.badge", {}, number(place + 1)),
+        object.entity
+          ? [entityLink(object.entity, object.name), h("span.note", {}, `${percent(object.support)} support`)]
+          : "No label",
+      ),
+      h(
+        "ul",
+        {},
+        [...Map.groupBy(points, alike).values()].map(([point, ...others]) =>
+          h(
+            "li",
+            {},
+            h(
+              "span",
+              {},
+              point.text.trim()
+                ? link("review", { text: point.text }, typed(point.text))
+                : h("em", {}, typed(point.flag || "no answer")),
+              point.entity && point.name !== point.text && [" → ", typed(point.name)],
+              h(
+                "span.note",
+                {},
+                [point, ...others].map((one, index) => [index ? ", " : " · ", typed(one.annotator)]),
+              ),
+            ),
+            h(
+              "p.note",
+              {},
+              REASONS[point.reason] ?? point.reason,
+              point.entity && `, ${percent(point.confidence)}`,
+            ),
+          ),
+        ),
+      ),
     );
   }
 
@@ -92,7 +192,13 @@ export function image({ root, query }) {
     const members = Map.groupBy(points, (point) => point.object);
     const each = (make) => objects.map((object, place) => make(object, members.get(object.object), place));
     const people = new Set(points.map((point) => point.annotator)).size;
-    redraw(top, heading(typed(name), `${counted(points.length, "mark")} by ${counted(people, "annotator")}, on ${counted(objects.length, "object")}.`));
+    redraw(
+      top,
+      heading(
+        typed(name),
+        `${counted(points.length, "mark")} by ${counted(people, "annotator")}, on ${counted(objects.length, "object")}.`,
+      ),
+    );
     redraw(marks, each(drawn));
     redraw(list, each(described));
     byKey(list, points.find((point) => point.id === wanted)?.object ?? null)?.focus();

@@ -1,20 +1,60 @@
 // Making releases, and comparing two.
 
 import { call, get, latest } from "../api.js";
-import { button, card, code, counted, download, empty, entityLink, field, form, h, heading, notify, number, redraw, table, typed, when } from "../dom.js";
+import {
+  button,
+  card,
+  code,
+  counted,
+  download,
+  empty,
+  entityLink,
+  field,
+  form,
+  h,
+  heading,
+  notify,
+  number,
+  redraw,
+  table,
+  typed,
+  when,
+} from "../dom.js";
 
 const AT_ONCE = 200;
 const under = (parent) => (parent ? ["under ", typed(parent)] : "at the top");
 
 function changeRow({ change, number: id, entity, name, old_parent, new_parent, old_points, new_points }) {
-  const place = { added: under(new_parent), removed: under(old_parent), moved: [under(old_parent), " → ", under(new_parent)] };
-  return [h(`span.change.${change}`, {}, change), `${id}`, [entityLink(entity, name), h("span.note", {}, " ", place[change])], `${number(old_points)} → ${number(new_points)}`];
+  const place = {
+    added: new_parent && under(new_parent),
+    removed: old_parent && under(old_parent),
+    moved: [under(old_parent), " → ", under(new_parent)],
+  };
+  return [
+    h(`span.change.${change}`, {}, change),
+    `${id}`,
+    [entityLink(entity, name), h("span.note", {}, " ", place[change])],
+    `${number(old_points)} → ${number(new_points)}`,
+  ];
 }
 
 export function releases({ root, query, me }) {
-  const name = h("input", { required: true, maxlength: 64, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*", title: "Letters, digits, dots, dashes and underscores", placeholder: "v1" });
+  const name = h("input", {
+    required: true,
+    maxlength: 64,
+    pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*",
+    title: "Letters, digits, dots, dashes and underscores",
+    placeholder: "v1",
+  });
   const size = h("input", { type: "number", min: 1, step: 1, placeholder: "all", value: query.size });
-  const alpha = h("input", { type: "number", min: 0, max: 1, step: "any", required: true, value: query.alpha ?? 0.5 });
+  const alpha = h("input", {
+    type: "number",
+    min: 0,
+    max: 1,
+    step: "any",
+    required: true,
+    value: query.alpha ?? 0.5,
+  });
   const [from, to] = [0, 1].map(() => h("select", { onchange: () => compare() }));
   const [list, changes] = [h("div"), h("div")];
   const comparison = card("Compare", h("div.tools", {}, field("From", from), field("To", to)), changes);
@@ -30,27 +70,92 @@ export function releases({ root, query, me }) {
 
   root.append(
     heading("Releases", "A release never changes, and a class keeps its number from one to the next."),
-    h("div.split", {},
-      h("div", {}, me.role === "reviewer" && card("New release",
-        form(create, h("div.tools", {}, field("Name", name), field("Classes", size), field("α", alpha), h("button.primary", {}, "Release")))), list),
-      comparison));
+    h(
+      "div.split",
+      {},
+      h(
+        "div",
+        {},
+        me.role === "reviewer" &&
+          card(
+            "New release",
+            form(
+              create,
+              h(
+                "div.tools",
+                {},
+                field("Name", name),
+                field("Classes", size),
+                field("α", alpha),
+                h("button.primary", {}, "Release"),
+              ),
+            ),
+          ),
+        list,
+      ),
+      comparison,
+    ),
+  );
 
   function drawChanges(rows, limit) {
-    redraw(changes, rows.length ? table(["Change", "#No.", "Class", "#Points"], rows.slice(0, limit).map(changeRow)) : empty("No difference", "Choose two other releases."),
-      rows.length > limit && h("p.tools", {}, button(`Show all ${number(rows.length)}`, () => drawChanges(rows, Infinity))));
+    redraw(
+      changes,
+      rows.length
+        ? table(["Change", "#No.", "Class", "#Points"], rows.slice(0, limit).map(changeRow))
+        : empty("No difference", "Choose two other releases."),
+      rows.length > limit &&
+        h(
+          "p.tools",
+          {},
+          button(`Show all ${number(rows.length)}`, () => drawChanges(rows, Infinity)),
+        ),
+    );
   }
-  const compare = latest(() => get("diff", { old: from.value, new: to.value }), (diff) => drawChanges(diff.changes, AT_ONCE));
+  const compare = latest(
+    () => get("diff", { old: from.value, new: to.value }),
+    (diff) => drawChanges(diff.changes, AT_ONCE),
+  );
 
   async function refresh() {
     const all = (await get("releases")).releases;
     if (list.children.length && all.length === to.length) return;
-    redraw(list, card("Released", all.length
-      ? [table(["Name", "#Classes", "#Points", "When", "#File"], all.toReversed().map((one) =>
-        [one.name, number(one.classes) + (one.alpha === null ? "" : ` (α ${one.alpha})`), number(one.points), when(one.created_time), download(`${one.name}.json`, "release.json", { name: one.name })])),
-      h("p.note", {}, "Cast new data to one with ", code("--release"), ".", all.length === 1 && " Make a second to compare them.")]
-      : empty("No releases yet", "Once the vocabulary looks right, a reviewer gives it a name here.")));
-    for (const [select, place] of [[from, -2], [to, -1]]) {
-      redraw(select, all.map((one) => h("option", { selected: one === all.at(place) }, one.name)));
+    redraw(
+      list,
+      card(
+        "Released",
+        all.length
+          ? [
+              table(
+                ["Name", "#Classes", "#Points", "#File"],
+                all
+                  .toReversed()
+                  .map((one) => [
+                    [one.name, h("p.note", {}, when(one.created_time))],
+                    number(one.classes) + (one.alpha === null ? "" : ` (α ${one.alpha})`),
+                    number(one.points),
+                    download(`${one.name}.json`, "release.json", { name: one.name }),
+                  ]),
+              ),
+              h(
+                "p.note",
+                {},
+                "Cast new data to one with ",
+                code("--release"),
+                ".",
+                all.length === 1 && " Make a second to compare them.",
+              ),
+            ]
+          : empty("No releases yet", "Once the vocabulary looks right, a reviewer gives it a name here."),
+      ),
+    );
+    for (const [select, place] of [
+      [from, -2],
+      [to, -1],
+    ]) {
+      redraw(
+        select,
+        all.map((one) => h("option", { selected: one === all.at(place) }, one.name)),
+      );
     }
     comparison.hidden = all.length < 2;
     if (!comparison.hidden) await compare();

@@ -1,14 +1,36 @@
 // Doubtful strings, one at a time. Any other string can be opened here too, to correct it.
 
 import { get, latest } from "../api.js";
-import { button, card, counted, empty, field, form, h, link, number, patches, redraw, typed } from "../dom.js";
-import { decide, keyed, listenForKeys, oneAtATime, reviewHeading, senseLabel, undoMyLast } from "../reviewing.js";
+import {
+  button,
+  card,
+  counted,
+  empty,
+  field,
+  form,
+  h,
+  link,
+  number,
+  patches,
+  redraw,
+  typed,
+} from "../dom.js";
+import {
+  decide,
+  keyed,
+  listenForKeys,
+  oneAtATime,
+  reviewHeading,
+  senseLabel,
+  undoMyLast,
+} from "../reviewing.js";
 
 const NUMBERED = 9;
 
 // A dialog that finds an entity by a word. With `naming`, it asks for a name too, and the entity is the parent.
 function chooser({ title, naming, chosen }) {
-  const name = naming !== undefined && h("input", { value: naming, maxlength: 80, required: true, dir: "auto" });
+  const name =
+    naming !== undefined && h("input", { value: naming, maxlength: 80, required: true, dir: "auto" });
   const word = h("input", { type: "search", required: true, maxlength: 1000, dir: "auto", autofocus: true });
   const found = h("div.choices");
   const pick = (sense) => {
@@ -16,17 +38,36 @@ function chooser({ title, naming, chosen }) {
     dialog.close();
     chosen(sense, name && name.value);
   };
-  const search = latest(() => get("senses", { text: word.value }), ({ senses }) => {
-    redraw(found, senses.length
-      ? senses.slice(0, NUMBERED).map((sense, place) => keyed(`${place + 1}`, senseLabel(sense), () => pick(sense)))
-      : empty("No entity has that name", "Try a more general word."));
-    found.querySelector("button")?.focus();
-  });
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() },
+  const search = latest(
+    () => get("senses", { text: word.value }),
+    ({ senses }) => {
+      redraw(
+        found,
+        senses.length
+          ? senses
+              .slice(0, NUMBERED)
+              .map((sense, place) => keyed(`${place + 1}`, senseLabel(sense), () => pick(sense)))
+          : empty("No entity has that name", "Try a more general word."),
+      );
+      found.querySelector("button")?.focus();
+    },
+  );
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
     h("h2", {}, title),
-    form(search, name && field("Name", name), h("div.tools", {}, field(name ? "It is a kind of" : "Word or id", word), h("button", {}, "Search"))),
+    form(
+      search,
+      name && field("Name", name),
+      h("div.tools", {}, field(name ? "It is a kind of" : "Word or id", word), h("button", {}, "Search")),
+    ),
     found,
-    h("p.tools", {}, button("Cancel", () => dialog.close())));
+    h(
+      "p.tools",
+      {},
+      button("Cancel", () => dialog.close()),
+    ),
+  );
   return dialog;
 }
 
@@ -37,7 +78,13 @@ export function review({ root, query, me, signal }) {
   // It stays on screen however the queue changes, so that a key never decides on another string.
   let current = query.text ?? null;
   const [detail, queue] = [h("div"), h("div")];
-  root.append(reviewHeading("review", "A decision holds for every point with that string, through every recomputation."), h("div.split.wide", {}, detail, queue));
+  root.append(
+    reviewHeading(
+      "review",
+      "A decision holds for every point with that string, through every recomputation.",
+    ),
+    h("div.split.wide", {}, detail, queue),
+  );
   listenForKeys(root, signal);
 
   function following() {
@@ -60,38 +107,110 @@ export function review({ root, query, me, signal }) {
   function choices(text, senses) {
     const off = { disabled: !mayDecide };
     const option = (sense, place) => {
-      const label = [sense.points > 0 && h("span.now", {}, `${counted(sense.points, "point")} now`), senseLabel(sense)];
+      const label = [
+        sense.points > 0 && h("span.now", {}, `${counted(sense.points, "point")} now`),
+        senseLabel(sense),
+      ];
       const choose = () => settle(text, { entity: sense.entity }, sense.name);
       return keyed(`${place + 1}`, label, choose, { ...off, "data-entity": sense.entity });
     };
     return [
       h("div.choices", {}, senses.slice(0, NUMBERED).map(option)),
       !senses.length && h("p.note", {}, "The ontology has no entity for this string."),
-      h("p.tools", {},
+      h(
+        "p.tools",
+        {},
         keyed("0", "None", () => settle(text, { entity: "none" }, "nothing"), off),
-        keyed("F", "Find another", () => ask({ title: "Find another entity", chosen: (sense) => settle(text, { entity: sense.entity }, sense.name) }), off),
-        keyed("N", "New entity", () => ask({ title: "New entity", naming: text.trim().slice(0, 80), chosen: (parent, name) => settle(text, { name, parent: parent.entity }, name) }), off),
-        keyed("S", "Skip", inTurn(() => goTo(following()))),
-        keyed("U", "Undo", takeBack, off)),
+        keyed(
+          "F",
+          "Find another",
+          () =>
+            ask({
+              title: "Find another entity",
+              chosen: (sense) => settle(text, { entity: sense.entity }, sense.name),
+            }),
+          off,
+        ),
+        keyed(
+          "N",
+          "New entity",
+          () =>
+            ask({
+              title: "New entity",
+              naming: text.trim().slice(0, 80),
+              chosen: (parent, name) => settle(text, { name, parent: parent.entity }, name),
+            }),
+          off,
+        ),
+        keyed(
+          "S",
+          "Skip",
+          inTurn(() => goTo(following())),
+        ),
+        keyed("U", "Undo", takeBack, off),
+      ),
       !mayDecide && h("p.note", {}, "Deciding needs a reviewer's link."),
     ];
   }
 
   function draw({ listed, text, string }) {
     [doubts, current] = [listed.doubts, text];
-    redraw(detail, string
-      ? h("section.card", {},
-        h("h2.subject", { "aria-live": "polite" }, typed(text), h("span.note", {}, counted(string.points, "point"))),
-        patches(string.examples.slice(0, 6)), choices(text, string.senses))
-      : card(null,
-        empty("Nothing is doubtful", "To correct a word anyway, open its class in the ", link("vocabulary", {}, "vocabulary"), "."),
-        mayDecide && h("p.centred", {}, keyed("U", "Undo", takeBack))));
+    redraw(
+      detail,
+      string
+        ? h(
+            "section.card",
+            {},
+            h(
+              "h2.subject",
+              { "aria-live": "polite" },
+              typed(text),
+              h("span.note", {}, counted(string.points, "point")),
+            ),
+            patches(string.examples.slice(0, 6)),
+            choices(text, string.senses),
+          )
+        : card(
+            null,
+            empty(
+              "Nothing is doubtful",
+              "To correct a word anyway, open its class in the ",
+              link("vocabulary", {}, "vocabulary"),
+              ".",
+            ),
+            mayDecide && h("p.centred", {}, keyed("U", "Undo", takeBack)),
+          ),
+    );
     const scrolled = queue.querySelector("ol")?.scrollTop ?? 0;
-    redraw(queue, card(`${counted(listed.total, "doubtful string")}`,
-      h("p.note", {}, "By how many points are expected to be wrong."),
-      h("ol.queue", {}, doubts.map((doubt) => h("li", {}, button(
-        [typed(doubt.text), h("span.count", {}, `${number(Math.round(10 * doubt.expected_errors) / 10)} of ${number(doubt.points)}`)],
-        inTurn(() => goTo(doubt.text)), { "aria-current": doubt.text === text && "true", "data-key": doubt.text }))))));
+    redraw(
+      queue,
+      card(
+        `${counted(listed.total, "doubtful string")}`,
+        h("p.note", {}, "By how many points are expected to be wrong."),
+        h(
+          "ol.queue",
+          {},
+          doubts.map((doubt) =>
+            h(
+              "li",
+              {},
+              button(
+                [
+                  typed(doubt.text),
+                  h(
+                    "span.count",
+                    {},
+                    `${number(Math.round(10 * doubt.expected_errors) / 10)} of ${number(doubt.points)}`,
+                  ),
+                ],
+                inTurn(() => goTo(doubt.text)),
+                { "aria-current": doubt.text === text && "true", "data-key": doubt.text },
+              ),
+            ),
+          ),
+        ),
+      ),
+    );
     queue.querySelector("ol").scrollTop = scrolled;
   }
 

@@ -1,0 +1,164 @@
+"""How long each page of the console takes in Chromium, from following a link until it is drawn.
+
+python -m benchmarks.console CORPUS
+"""
+
+import random
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import urlencode
+
+import click
+import numpy as np
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.servers import Suite, natvocab, scratch_folder
+from natvocab.cli.gateway import Gateway
+from natvocab.formats import ReadOptions, read_marks
+from natvocab.rpc.client import Client
+from natvocab.v1 import browse_pb2, releases_pb2, review_pb2, tasks_pb2
+from natvocab.v1.common_pb2 import Point
+
+TARGET_MS = 300
+_DECISIONS = 50
+_OPEN = """route => new Promise((done) => {
+    const [main, started] = [document.querySelector("main"), performance.now()];
+    const observer = new MutationObserver(() => {
+        if (main.querySelector(".page[aria-busy]")) return;
+        observer.disconnect();
+        const failed = main.textContent.includes("This page cannot be shown");
+        requestAnimationFrame(() => setTimeout(async () => {
+            const drawn = performance.now() - started;
+            await Promise.all([...document.images].map((one) => one.decode().catch(() => null)));
+            done(failed ? null : [drawn, performance.now() - started]);
+        }));
+    });
+    observer.observe(main, { attributeFilter: ["aria-busy"], subtree: true });
+    location.hash = route;
+})"""
+
+
+@click.command(help=__doc__)
+@click.argument("corpus", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--visits", default=40, show_default=True, help="To each page.")
+@click.option(
+    "--data", type=click.Path(path_type=Path), help="Keep the loaded database here, and use it again."
+)
+def main(corpus: Path, visits: int, data: Path | None) -> None:
+    chance = random.Random(0)
+    with ExitStack() as stack:
+        suite = stack.enter_context(Suite(data or stack.enter_context(scratch_folder()) / "data"))
+        client = stack.enter_context(Client(suite.server))
+        if not client.status().points:
+            natvocab("send", corpus, "--server", suite.server, "--wait")
+            _review_and_release(client, chance)
+        client.wait()
+        _offer_pictures(client, corpus, stack.enter_context(scratch_folder()))
+        terms = client.vocabulary().terms
+        click.echo(f"{client.status().points:,} points, {len(terms):,} classes, {2 * _DECISIONS} decisions")
+
+        # Entities are drawn by their points, so that the largest pages are the commonest.
+        entities = chance.choices([term.entity for term in terms], [term.points for term in terms], k=visits)
+        examples = [_examples(client, entity)[0] for entity in entities]
+        routes = {
+            name: [{}] * visits
+            for name in (
+                "vocabulary",
+                "images",
+                "review",
+                "refinements",
+                "decisions",
+                "reduce",
+                "releases",
+                "status",
+            )
+        }
+        routes["entity"] = [{"id": entity} for entity in entities]
+        routes["image"] = [{"name": point.image} for point in examples]
+        with _signed_in(client, suite, "annotator") as page:
+            times = {"annotate": _visit(page, "annotate", [{}] * visits)}
+        with _signed_in(client, suite, "reviewer") as page:
+            times |= {name: _visit(page, name, queries) for name, queries in routes.items()}
+            times["correct a string"] = _visit(page, "review", [{"text": point.text} for point in examples])
+        deciding = [_decide_and_count(client, point.text) for point in examples]
+
+    click.echo(f"{'ms':<18}{'median':>8}{'p95':>8}{'p95 with its pictures':>24}")
+    for name, taken in times.items():
+        drawn, pictured = np.percentile(taken, 95, axis=0)
+        click.echo(f"{name:<18}{np.median(taken[:, 0]):>8.0f}{drawn:>8.0f}{pictured:>24.0f}")
+    click.echo(
+        f"From a decision to the new counts: {np.percentile(deciding, 95):.0f} ms at the 95th percentile"
+    )
+    if slow := [name for name, taken in times.items() if np.percentile(taken[:, 0], 95) > TARGET_MS]:
+        raise click.ClickException(f"Over {TARGET_MS} ms at the 95th percentile: {', '.join(slow)}")
+
+
+def _offer_pictures(client: Client, corpus: Path, folder: Path) -> None:
+    """The corpus has no files, so one noisy picture of Open Images' size stands for every image."""
+    Image.effect_noise((1024, 768), 20).convert("RGB").save(file := folder / "picture.jpg", quality=90)
+    names = read_marks([corpus], ReadOptions()).marks["image"].unique()
+    tasks = [tasks_pb2.Task(image=name, image_uri=str(file)) for name in names]
+    request = tasks_pb2.AddImagesRequest(folder=str(folder), tasks=tasks, annotators=1, moved=True)
+    client.ask(client.tasks.AddImages, request)
+
+
+def _examples(client: Client, entity: str) -> Sequence[Point]:
+    return client.ask(client.browse.GetEntity, browse_pb2.GetEntityRequest(entity=entity)).examples
+
+
+def _decide(client: Client, **fields: str) -> review_pb2.Decision:
+    decision = review_pb2.Decision(decided_by="benchmark", entity="none", **fields)
+    return client.ask(client.review.Decide, review_pb2.DecideRequest(decision=decision)).decision
+
+
+def _review_and_release(client: Client, chance: random.Random) -> None:
+    """Decisions on strings and on points, between two full releases."""
+    client.ask(client.releases.CreateRelease, releases_pb2.CreateReleaseRequest(name="before"))
+    for doubt in client.ask(client.review.ListDoubts, review_pb2.ListDoubtsRequest()).doubts[:_DECISIONS]:
+        _decide(client, text=doubt.text)
+    for term in chance.sample(list(client.vocabulary().terms), _DECISIONS):
+        point = _examples(client, term.entity)[0]
+        _decide(client, point=point.id, image=point.image)
+    client.ask(client.releases.CreateRelease, releases_pb2.CreateReleaseRequest(name="after"))
+
+
+def _decide_and_count(client: Client, text: str) -> float:
+    started = time.perf_counter()
+    decision = _decide(client, text=text)
+    client.vocabulary()
+    taken = 1000 * (time.perf_counter() - started)
+    client.ask(client.review.Undo, review_pb2.UndoRequest(number=decision.number, undone_by="benchmark"))
+    return taken
+
+
+@contextmanager
+def _signed_in(client: Client, suite: Suite, role: str) -> Iterator[Page]:
+    link = tasks_pb2.CreateLinkRequest(name=role, role=role)
+    token = client.ask(client.tasks.CreateLink, link).token
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(f"{Gateway.at(suite.server, None).url}/#/join?token={token}")
+        page.wait_for_selector(".page:not([aria-busy])")
+        yield page
+
+
+def _visit(page: Page, name: str, queries: Sequence[dict[str, str]]) -> np.ndarray:
+    """A row a visit: when the page was drawn, and when its pictures were too. Nothing is cached."""
+    browser = page.context.new_cdp_session(page)
+    browser.send("Network.enable")
+    browser.send("Network.setCacheDisabled", {"cacheDisabled": True})
+    times = []
+    for number, query in enumerate(queries):
+        taken = page.evaluate(_OPEN, f"#/{name}?{urlencode(query | {'visit': number})}")
+        if taken is None:
+            raise click.ClickException(f"The page {name} failed: {page.inner_text('main')}")
+        times.append(taken)
+    return np.array(times)
+
+
+if __name__ == "__main__":
+    main()
