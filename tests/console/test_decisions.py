@@ -13,7 +13,7 @@ from natvocab.v1 import browse_pb2, review_pb2
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings
 from natvocab_vocab.store import schema
-from tests.services.rig import assert_exports_what_build_writes, said
+from tests.services.rig import Rig, assert_exports_what_build_writes, said
 from tests.vision.test_stored_suggestions import POODLE, store_round
 
 DOG, CAT, RODENT_MOUSE, TOY = "n02084071", "n02121620", "n02330245", "n03964744"
@@ -295,3 +295,27 @@ def test_erasing_a_person_leaves_their_decisions_but_not_their_name_or_strings(r
     assert "joe" in stored
     assert "Ida Q" not in stored
     assert "secret" not in stored
+
+
+def test_a_database_from_before_the_console_is_computed_again_so_that_decisions_count(location, stateless):
+    with Rig(location, stateless) as rig:
+        rig.client.submit([said("ann", "dog")])
+        rig.settle()
+        with rig.database.writing() as connection:
+            for name in (
+                "strings",
+                "examples",
+                "decisions",
+                "image_folders",
+                "tasks",
+                "assignments",
+                "links",
+                "releases",
+            ):
+                schema.metadata.tables[name].drop(connection)
+            connection.execute(sa.text("UPDATE alembic_version SET version_num = '0003'"))
+
+    with Rig(location, stateless) as rig:
+        decide(rig.client, text="dog", entity=POODLE)
+        rig.settle()
+        assert rig.counts() == {"poodle": 1}

@@ -252,3 +252,46 @@ def test_images_are_listed_in_pages_under_their_whole_names(gateway, rig, client
 
     assert [one["name"] for one in first["images"] + second["images"]] == sorted(names)
     assert len(reader.ask("GET", "/images", params={"containing": "0% L"}).json()["images"]) == 1
+
+
+def test_the_pulse_has_the_backlog_and_only_this_datasets_connectors(gateway, rig, client):
+    rig.connect("shops").create_dataset()
+    for dataset in ("default", "shops"):
+        gateway.post("/v1/connections", json={"platform": "caesar", "name": dataset, "dataset": dataset})
+    client.submit([said("ann", "dog")])
+
+    pulse = Person(gateway, "rae", "reader").ask("GET", "/pulse").json()
+
+    assert pulse["status"]["stale_images"] == 1
+    assert pulse["connectors"] == [
+        {"name": "default", "platform": "caesar", "synced_at": None, "error": None}
+    ]
+
+
+@pytest.mark.parametrize("odd", ["", " ", "a\0b", "%_\\", "x" * 2_000, "\ud800"])
+def test_odd_values_get_an_answer_or_a_refusal_and_never_a_failure(gateway, rig, client, photos, odd):
+    gateway.run("images", "add", photos)
+    client.submit([said("ann", "dog")])
+    rig.settle()
+    reviewer, annotator = Person(gateway, "ida", "reviewer"), Person(gateway, "bob")
+    names = ("text", "entity", "image", "containing", "after", "name", "old", "new")
+    query = dict.fromkeys(names, odd.encode(errors="surrogatepass")) | {
+        "size": 9,
+        "alpha": "nan",
+        "x": 0,
+        "y": 0,
+    }
+    image = annotator.take()["image"]
+
+    answers = [reviewer.ask(method, path, params=query) for method, path in ROUTES if method == "GET"]
+    answers += [
+        reviewer.ask("POST", "/decisions", json={"text": odd, "name": odd, "parent": "n02084071"}),
+        reviewer.ask("POST", "/decisions", json={"point": odd, "image": odd, "entity": odd}),
+        reviewer.ask("POST", "/releases", json={"name": odd}),
+        reviewer.ask("POST", "/session", json={"token": odd}),
+        reviewer.ask("GET", "/vocabulary"),
+        annotator.save(odd),
+        annotator.save(image, clicks=[{"text": odd, "x": 0, "y": 1}] * 2),
+    ]
+
+    assert [(one.request.method, one.url[:60]) for one in answers if one.status_code >= 500] == []
