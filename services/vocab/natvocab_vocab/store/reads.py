@@ -48,7 +48,8 @@ def page_of_submissions(
         start = documents.stored_name(prefix[:_LONGEST_PREFIX]).removesuffix('"')
         # A key that is an image and an annotator could start the same way.
         has_own_key = submissions.c.document.startswith('{"key":')
-        query = query.where(submissions.c.key.between(start, start + chr(sys.maxunicode)), has_own_key)
+        end = start + chr(sys.maxunicode)
+        query = query.where(submissions.c.key >= start, submissions.c.key <= end, has_own_key)
     if image:
         # Asked for one image in the order of keys, a database may walk every key to avoid sorting.
         on_image = sa.select(submissions.c.key).filter_by(
