@@ -45,7 +45,7 @@ def main(corpus: Path, larger: Path | None, rate: int, seconds: int, postgresql:
         suite, client = start("corpus")
         with memory_report(suite):
             load(suite, client, corpus)
-            delays = latencies(client, list(islice(edits(client), rate * seconds)), rate) * 1000
+            delays = latencies(client, list(islice(edits(client, seed=0), rate * seconds)), rate) * 1000
             middle, tail = np.percentile(delays, [50, 99])
             click.echo(
                 f"Latency at {rate} submissions a second: median {middle:.0f} ms, "
@@ -69,9 +69,9 @@ def load(suite: Suite, client: Client, corpus: Path) -> None:
     )
 
 
-def edits(client: Client) -> Iterator[Submission]:
+def edits(client: Client, *, seed: int) -> Iterator[Submission]:
     """Stored submissions, each with its texts exchanged for others from the corpus."""
-    rng = random.Random(0)
+    rng = random.Random(seed)
     stored = list(islice(client.submissions(), _SAMPLED_SUBMISSIONS))
     texts = [mark.text for submission in stored for mark in submission.marks]
 
@@ -79,13 +79,17 @@ def edits(client: Client) -> Iterator[Submission]:
         edit = Submission(image=original.image, annotator=original.annotator, marks=original.marks)
         for mark in edit.marks:
             mark.text = rng.choice(texts)
+        edit.marks[0].id = f"edit-{rng.getrandbits(64)}"  # the texts could happen to be the same
         return edit
 
     return map(edited, iter(lambda: rng.choice(stored), None))
 
 
 def reflect(client: Client, submission: Submission) -> None:
-    client.wait(client.submit([submission]).position)
+    sent = client.submit([submission])
+    if sent.counts["unchanged"]:
+        raise click.ClickException("An edit changed nothing, so it would be timed as free.")
+    client.wait(sent.position)
 
 
 def latencies(client: Client, submissions: list[Submission], rate: int) -> np.ndarray:
@@ -106,7 +110,7 @@ def latencies(client: Client, submissions: list[Submission], rate: int) -> np.nd
 
 def compare_updates(*running: tuple[Suite, Client]) -> None:
     """One update at a time. The suites take turns, so that both meet the same noise."""
-    sources = [edits(client) for _, client in running]
+    sources = [edits(client, seed=1) for _, client in running]
     costs = np.zeros((len(running), 2))
     for _ in range(_ROUNDS):
         for (suite, client), source, cost in zip(running, sources, costs, strict=True):

@@ -51,6 +51,8 @@ def lay_out(
     own = {name: next(ports) for name in names}
     broker = [] if redis else [_redis(data, next(ports))]
     shared = {
+        # By default glibc keeps what each thread has freed apart, which adds up over dozens of threads.
+        "MALLOC_ARENA_MAX": "2",
         "NATVOCAB_HOST": LOOPBACK,
         "NATVOCAB_LOG_LEVEL": log_level,
         "NATVOCAB_REDIS": redis or f"redis://{broker[0].address}",
