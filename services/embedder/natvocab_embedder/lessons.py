@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import OrderedDict, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import polars as pl
@@ -85,7 +85,7 @@ class Lessons:
             self._contents, self._contents_time = {}, started
         snapshot = client.snapshot()
         fetch_seconds = time.monotonic() - started
-        result = replace(snapshot, decisions=None).result()  # decisions feed no evidence
+        result = snapshot.result()
         is_pinned = result.points["reason"] == Reason.OVERRIDE.label
         vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
         embed = partial(
