@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,8 @@ def build(
     Example:
       natvocab build clicks.csv --out out --size 80
     """
+    # A thread that drives Polars needs the GIL between calls, and by default waits 5 ms for it each time.
+    sys.setswitchinterval(0.0002)
     from natvocab import embedded
     from natvocab.cli.overview import print_overview
     from natvocab.cli.series import FolderSeries, find_release

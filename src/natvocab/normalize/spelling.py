@@ -116,9 +116,22 @@ def _masks_and_sounds(letters: Bytes, starts: Longs) -> tuple[Ints, Ints]:
 
 @inner_kernel
 def _bit_count(bits: int) -> int:
-    bits -= (bits >> 1) & 0x55555555
-    bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
-    return ((((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101) >> 24) & 0xFF
+    """Written so that the compiler sees it for what it is, and uses the processor's one instruction."""
+    left, count = np.uint64(bits), 0
+    while left:
+        left &= left - np.uint64(1)
+        count += 1
+    return count
+
+
+@inner_kernel
+def _common_length(places: Longs, length: int, word: Bytes) -> int:
+    """The longest common subsequence with a string, given where each letter is in it, by bit vectors."""
+    unmatched = everywhere = (1 << length) - 1
+    for letter in word:
+        matched = unmatched & places[letter]
+        unmatched = ((unmatched + matched) | (unmatched - matched)) & everywhere
+    return length - _bit_count(unmatched)
 
 
 @kernel
@@ -134,6 +147,9 @@ def _search(
 ) -> Longs:
     """Rows of a word's first and last letter, its edits and its total cost."""
     mask, sound, table = _mask_of(typed), sound_of(typed), edit_table()
+    places = np.zeros(128, np.int64)
+    for place, letter in enumerate(typed):
+        places[letter] |= 1 << place
     best = np.empty((_MOST_SUGGESTIONS + 1, 4), np.int64)
     count, budget = 0, to_beat + _MARGIN
     # Common words first: a good match among them spares most of the rare ones.
@@ -147,13 +163,18 @@ def _search(
             limit = min(budget - costs[word], most_edits)
             if limit < CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0):
                 break
-            new_letters = max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))
             if sounds[word] == sound and not is_rare:
                 edits = by_ear(edit_cost(typed, letters[starts[word] : starts[word + 1]], 2 * limit, table))
-            elif _NEW_LETTER * new_letters <= limit:
-                edits = edit_cost(typed, letters[starts[word] : starts[word + 1]], limit, table)
             else:
-                continue
+                # Two quick lower bounds spare nearly every word the table.
+                new_letters = max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))
+                if _NEW_LETTER * new_letters > limit:
+                    continue
+                meant = letters[starts[word] : starts[word + 1]]
+                unmatched = max(length, len(typed)) - _common_length(places, len(typed), meant)
+                if CHEAPEST_EDIT + _NEW_LETTER * (unmatched - 1) > limit:
+                    continue
+                edits = edit_cost(typed, meant, limit, table)
             if 0 < edits <= limit:
                 total, place = edits + costs[word], count
                 while place > 0 and best[place - 1, 3] > total:

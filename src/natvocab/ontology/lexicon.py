@@ -90,12 +90,13 @@ class Lexicon:
         self.words: list[str] = table["word"].to_list()
         self._rows = dict(zip(self.words, range(len(table)), strict=True))
         self._roles: bytes = table["roles"].to_numpy().tobytes()
-        self._costs = table["cost"].to_numpy()
+        # Memory views, since reading one number from a NumPy array takes several times as long.
+        self._costs = table["cost"].to_numpy().data
         self._entity_starts, self._penalty_starts = (
-            starts_of(table[column].list.len().to_numpy()) for column in ("entities", "penalties")
+            starts_of(table[column].list.len().to_numpy()).data for column in ("entities", "penalties")
         )
         self._entities, self._penalties = (
-            table[column].explode().drop_nulls().to_numpy() for column in ("entities", "penalties")
+            table[column].explode().drop_nulls().to_numpy().data for column in ("entities", "penalties")
         )
         self._singular: dict[str, str] = dict(table.select("word", "singular").drop_nulls().iter_rows())
         self._spaced = table["spaced"]
@@ -111,7 +112,7 @@ class Lexicon:
 
     def cost(self, word: str) -> int | None:
         row = self._rows.get(word)
-        return None if row is None else int(self._costs[row])
+        return None if row is None else self._costs[row]
 
     def noun(self, phrase: str) -> Entry | None:
         """The entry for a `word_key`, in either number and with any spacing."""
@@ -149,5 +150,5 @@ class Lexicon:
         if roles & Role.COMPOUND and " " not in word:
             word = self._spaced[row]
         penalties = self._penalties[self._penalty_starts[row] : self._penalty_starts[row + 1]]
-        cost = int(self._costs[row])
+        cost = self._costs[row]
         return Entry(word, self._entities[first:stop].tolist(), penalties.tolist(), cost, roles, plural)

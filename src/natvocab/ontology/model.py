@@ -55,6 +55,12 @@ class Ontology:
         covered = np.maximum(np.bincount(ancestors[depictable], minlength=len(parent)), 1)
         embedded = pl.read_ipc(DATA / "vectors.arrow")
         vectors = embedded["vector"].to_numpy()
+        numbered = self.entities.select("entity", row=pl.int_range(pl.len(), dtype=pl.Int32))
+        embedded = (
+            embedded.select("entity")
+            .join(numbered, on="entity", how="left", maintain_order="left")
+            .fill_null(NO_PARENT)
+        )
         return Graph(
             parent,
             ancestor_starts,
@@ -62,7 +68,7 @@ class Ontology:
             np.round(1 - np.log(covered) / np.log(covered.max()), 3),
             self.entities["kind"].to_numpy(writable=True),
             *self._ragged("links"),
-            self._inherit(self.rows(embedded["entity"]), parent),
+            self._inherit(embedded["row"].to_numpy(), parent),
             np.vstack([vectors, np.zeros_like(vectors[:1])]),
         )
 
