@@ -47,6 +47,11 @@ def vocabulary(visitor: Reader) -> Response:
     return as_json(visitor.client.vocabulary())
 
 
+@router.get("/class-count")
+def class_count(visitor: Reader) -> int:
+    return len(visitor.client.vocabulary().terms)
+
+
 @router.get("/entity")
 def entity(entity: str, visitor: Reader) -> Response:
     return as_json(visitor.client.ask(visitor.client.browse.GetEntity, pb.GetEntityRequest(entity=entity)))

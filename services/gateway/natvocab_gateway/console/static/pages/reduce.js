@@ -137,7 +137,7 @@ export function reduce({ root, me }) {
   );
 
   return async () => {
-    const most = (await get("vocabulary")).terms.length;
+    const most = await get("class-count");
     if (!most) return redraw(body, card(null, noAnnotations()));
     if (!panels.isConnected) redraw(body, panels);
     size.max = most;
