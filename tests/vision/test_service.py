@@ -21,6 +21,7 @@ from natvocab.rpc.recipes import encode_ontology
 from natvocab.rpc.server import Listen, running
 from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceStub
+from natvocab.v1.review_pb2 import DecideRequest, Decision
 from natvocab_embedder.batcher import Batcher
 from tests.services.rig import said
 from tests.vision.pictures import ONTOLOGY, at, needs_extra
@@ -138,6 +139,19 @@ def test_a_dataset_without_points_or_without_images_has_a_round_of_nothing(servi
         .neighbours[0]
         .points
     )
+
+
+@needs_extra
+def test_a_point_that_a_reviewer_made_specific_needs_no_suggestion(service, rig):
+    from natvocab_embedder.rounds import run_round
+
+    for point, entity in (("dotted-12", "t:dotted"), ("dotted-0", "t:tile")):
+        decision = Decision(point=point, image=point, entity=entity, decided_by="ida")
+        rig.client.ask(rig.client.review.Decide, DecideRequest(decision=decision))
+
+    run_round(rig.client, service.lessons, 0.95)
+
+    assert rig.client.suggestions()["id"].to_list() == ["dotted-0", "dotted-13", "striped-12", "striped-13"]
 
 
 @needs_extra
