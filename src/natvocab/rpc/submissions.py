@@ -10,6 +10,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.formats import check_marks, settle_geometry, with_mark_ids
 from natvocab.formats.sheet import quoted
+from natvocab.kernels import starts_of
 from natvocab.marks import MARK_SCHEMA, in_canonical_order
 from natvocab.rpc.tables import decode_table
 from natvocab.settings import MAX_MARKS_PER_IMAGE
@@ -111,19 +112,16 @@ def refusals(submissions: Submissions) -> dict[int, str]:
     alone = submissions.marks.select(OWN_SCHEMA.names()).with_columns(
         id=pl.lit(None, pl.String), image=owners.cast(pl.String), annotator=pl.lit("anyone")
     )
-    broken = check_marks(alone).with_columns(owner=pl.lit(owners).gather("index"))
-    firsts = (headers["marks"].cum_sum() - headers["marks"]).to_numpy()
-    found = {
-        owner: f"mark {index - firsts[owner]}: {cause}"
-        for index, cause, owner in broken.unique("owner", keep="first").iter_rows()
-    }
+    counts, firsts = headers["marks"], starts_of(headers["marks"].to_numpy())
+    found: dict[int, str] = {}
+    for index, cause in check_marks(alone).iter_rows():
+        found.setdefault(owners[index], f"mark {index - firsts[owners[index]]}: {cause}")
     ids = pl.DataFrame([owners, submissions.marks["id"]]).drop_nulls()
     if ids["id"].n_unique() < len(ids):
         for owner, shown in ids.filter(ids.is_duplicated()).select("owner", quoted(pl.col("id"))).iter_rows():
             found[owner] = f"the id {shown} is repeated. Give each mark its own id, or none."
     for cause, is_broken in {
-        f"it has over {MAX_MARKS_PER_IMAGE:,} marks. Split the image.": headers["marks"]
-        > MAX_MARKS_PER_IMAGE,
+        f"it has over {MAX_MARKS_PER_IMAGE:,} marks. Split the image.": counts > MAX_MARKS_PER_IMAGE,
         "the version is negative. Use microseconds since 1970, or 0 for now.": headers["version"] < 0,
         "the annotator is empty. Fill it in.": headers["annotator"] == "",
         "the image is empty. Fill it in.": headers["image"] == "",

@@ -14,21 +14,21 @@ M = TypeVar("M", bound=Message)
 
 
 def encode_table(frame: pl.DataFrame) -> Table:
-    data = frame.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+    data = frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
     return Table(parts=[data[start : start + PART_BYTES] for start in range(0, len(data), PART_BYTES)])
 
 
 def decode_table(table: Table, schema: Mapping[str, pl.DataType] | None = None) -> pl.DataFrame:
     """With a schema, just those columns, as those types."""
     try:
-        frame = pl.read_ipc(b"".join(table.parts))
+        frame = pl.read_ipc_stream(b"".join(table.parts))
         if schema is None or frame.schema == schema:
             return frame
         return frame.select(list(schema)).cast(pl.Schema(schema))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         columns = f" with the columns {', '.join(schema)}" if schema else ""
         cause = str(error).partition("\n")[0]
-        raise InputError(f"A table cannot be read: {cause}.\nSend an Arrow IPC file{columns}.") from None
+        raise InputError(f"A table cannot be read: {cause}.\nSend an Arrow IPC stream{columns}.") from None
 
 
 def as_messages(frame: pl.DataFrame, kind: type[M]) -> list[M]:

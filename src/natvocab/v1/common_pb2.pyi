@@ -435,7 +435,7 @@ Global___Recipe: _TypeAlias = Recipe  # noqa: Y015
 
 @_typing.final
 class Table(_message.Message):
-    """Columns in the Arrow IPC file format, cut into parts anywhere.
+    """Columns in the Arrow IPC stream format, cut into parts anywhere.
 
     A call that takes tables takes a stream of requests and merges them as protobuf does, which joins each
     table's parts. So a table may be larger than the 16 MB that one request can hold.

@@ -96,7 +96,8 @@ class Annotations(AnnotationsServiceServicer):
                     "Try again shortly. If it lasts, check that the workers and services are running."
                 )
             receipt = writes.commit(connection, dataset, write)
-        self._state.work.set()
+        if not backlog:  # with one, the dispatcher is looking often already
+            self._state.work.set()
         return receipt
 
     def _commit_in_turn(self, name: str, write: writes.Write, context: grpc.ServicerContext) -> pb.Receipt:
