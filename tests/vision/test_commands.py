@@ -25,7 +25,7 @@ def test_without_the_extra_the_message_says_how_to_install_it(run, monkeypatch, 
     done = run(line)
 
     assert done.exit_code == 1
-    assert "pip install 'natvocab[vision]'" in done.output
+    assert "pip install '.[vision]'" in done.output
 
 
 @needs_extra

@@ -31,7 +31,7 @@ def embedder(
 ) -> None:  # fmt: skip
     """Look at images: features, more specific labels and zero-shot classes.
 
-    Images are read only from --images. Needs natvocab[vision].
+    Images are read only from --images. Needs the vision extra.
     """
     require_extra()
     of_embedder = {

@@ -25,7 +25,7 @@ def refine(files: tuple[Path, ...], out: Path, precision: float, evaluate: bool,
     """Suggest more specific labels from the images.
 
     Where some points say Labrador or poodle, those that say only dog get a suggestion. Rows need an
-    image_uri. Images are read from the files' own folders and from --images. Needs natvocab[vision].
+    image_uri. Images are read from the files' own folders and from --images. Needs the vision extra.
 
     \b
     Example:

@@ -23,7 +23,7 @@ def up(data: Path, **options: Any) -> None:
     """Run the whole suite on this machine, until Ctrl-C.
 
     Starts Redis, the services and a worker, and starts again any that exits. The first run compiles
-    for about a minute. With --images it also starts the embedder, which needs natvocab[vision].
+    for about a minute. With --images it also starts the embedder, which needs the vision extra.
 
     \b
     Example:

@@ -30,7 +30,7 @@ _unseen_option = click.option("--unseen", type=PATH, metavar="FILE", help="Class
 def zero_shot() -> None:
     """Recognise classes that have no examples.
 
-    A list of classes has a name or an id on each line, or is a vocabulary.csv. Needs natvocab[vision].
+    A list of classes has a name or an id on each line, or is a vocabulary.csv. Needs the vision extra.
 
     \b
     Example:
