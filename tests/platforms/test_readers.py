@@ -108,6 +108,15 @@ def test_label_studio_turns_shapes_in_pixels_and_a_box_about_its_corner(load):
     ]
 
 
+@pytest.mark.parametrize("control", ["choices", "taxonomy"])
+def test_a_nested_choice_is_labelled_by_its_last_step(load, control):
+    point = {"x": 5, "y": 5}
+
+    loaded = load([task(region("a", point) + region("a", point | {control: [["animal", "dog"]]}))])
+
+    assert loaded.marks["text"].to_list() == ["dog"]
+
+
 def test_cvat_turns_a_box_about_its_centre(load):
     shapes = (
         '<box label="a" xtl="80" ytl="40" xbr="120" ybr="60" rotation="90"/>'
@@ -232,6 +241,69 @@ def test_a_short_export_takes_labels_and_not_the_tasks_own_data(load):
     assert loaded.marks["text"].to_list() == ["dog"]
 
 
+def short_export(kind, **cells):
+    row = {"image": "a.jpg", "annotator": 1, "annotation_id": 1, "lead_time": 1} | cells
+    if kind == "json":
+        return [row]
+    flat = {key: json.dumps(cell) if isinstance(cell, list | dict) else cell for key, cell in row.items()}
+    return pl.DataFrame([flat]).write_csv()
+
+
+@pytest.mark.parametrize("kind", ["json", "csv"])
+def test_a_short_export_reads_an_only_shape_with_two_names(load, kind):
+    point = {"x": 5, "y": 5}
+
+    loaded = load(short_export(kind, point=[point], name=point | {"text": ["dog", "pug"]}), f"a.{kind}")
+
+    assert loaded.marks.select("text", "other_names").rows() == [("dog", "pug")]
+
+
+@pytest.mark.parametrize("kind", ["json", "csv"])
+def test_in_a_short_export_ratings_and_the_tasks_own_objects_are_no_shapes(load, kind):
+    points = [{"x": 5, "y": 5}, {"x": 50, "y": 5}]
+    others = {"grade": [points[1] | {"rating": 3}], "credits": [{"by": "ann"}], "about": {"text": "a park"}}
+
+    loaded = load(short_export(kind, **others, point=points, name=["dog", "cat"]), f"a.{kind}")
+
+    assert loaded.marks.select("text", "x").rows() == [("dog", 0.05), ("cat", 0.5)]
+
+
+def test_a_bad_first_row_of_a_via_image_spoils_no_other(load):
+    outlines = [{"all_points_x": [1, 2], "all_points_y": [1]}, {"cx": 5, "cy": 5}]
+    table = pl.DataFrame({"region_shape_attributes": map(json.dumps, outlines)}).with_columns(
+        filename=pl.lit("a.jpg"), region_attributes=pl.lit('{"name": "dog"}')
+    )
+
+    loaded = load(table.write_csv(), "a.csv", skip_bad=True)
+
+    assert (loaded.marks["text"].to_list(), loaded.rejected["row"].to_list()) == (["dog"], [2])
+
+
+COCO = {
+    "images": [{"id": 1, "file_name": "a.jpg", "width": 200, "height": 100}],
+    "categories": [{"id": 1, "name": "dog"}],
+    "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 2, 2]}],
+}
+
+
+@pytest.mark.parametrize(
+    ("part", "twin"),
+    [("images", {"id": "1", "file_name": "b.jpg"}), ("categories", {"id": 1, "name": "cat"})],
+)
+def test_a_coco_id_that_stands_for_two_things_is_refused(refusal, part, twin):
+    assert f"two {part} have the id '1'" in refusal(COCO | {part: [*COCO[part], twin]})
+
+
+def test_coco_polygons_need_no_box(load):
+    outlines = [[[20, 10, 60, 20, 40, 30], [30, 50, 31, 50, 30, 49]], {"counts": "a", "size": [100, 200]}]
+    annotations = [{"image_id": 1, "category_id": 1, "segmentation": one} for one in outlines]
+
+    loaded = load(COCO | {"annotations": annotations})
+
+    assert boxes(loaded) == [(0.1, 0.1, 0.3, 0.5)]
+    assert "without a point, box or outline: 1" in loaded.notes[1]
+
+
 def test_a_bad_record_is_named_and_can_be_skipped(load, refusal):
     tasks = [task(region("a", {"x": 5, "y": 5}, "dog")), task(region("b", {"x": "left", "y": 5}))]
 
@@ -247,6 +319,7 @@ def test_a_bad_record_is_named_and_can_be_skipped(load, refusal):
         ("https://example.com/a.jpg?X-Amz-Signature=s&X-Amz-Date=1", "https://example.com/a.jpg"),
         ("https://example.com/a.jpg?sv=1&se=2&sig=s", "https://example.com/a.jpg"),
         ("https://example.com/get?id=4&access_token=s", "https://example.com/get?id=4"),
+        ("https://example.com/get?author=4&authorization=s", "https://example.com/get?author=4"),
         ("/data/local-files/?d=me@home/a.jpg", "/data/local-files/?d=me@home/a.jpg"),
     ],
 )

@@ -50,6 +50,17 @@ def instances(path):
     )
 
 
+def test_coco_names_a_numbered_image_by_its_file(tmp_path):
+    dog = {"x": 1, "y": 2, "w": 3, "h": 4, "names": ["dog"]}
+    image = {"image_id": 7, "url": "https://example.com/7.jpg", "width": 10, "height": 10, "objects": [dog]}
+    (tmp_path / "objects.json").write_text(json.dumps([image]))
+    run("build", tmp_path / "objects.json", "--out", tmp_path / "out")
+
+    run("convert", tmp_path / "out", "--to", "coco")
+
+    assert instances(tmp_path / "out/coco.json") == [("7.jpg", "dog", [1, 2, 3, 4])]
+
+
 def test_coco_loads_in_pycocotools_with_one_instance_an_object(out):
     assert "no class in the vocabulary: 1" in run("convert", out, "--to", "coco")
 

@@ -7,7 +7,8 @@ _PICTURE = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif|heic|svg)$", re.IGN
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _LOGIN = re.compile(rf"^({_URL.pattern})[^/?#]*@")
 _SECRET = re.compile(
-    r"(x-amz-|x-goog-|sig=|expires=|policy=|key-pair-id=)|[^=]*(signature|token|secret|passw|auth|api.?key|access.?key)",
+    r"(x-amz-|x-goog-|sig=|expires=|policy=|key-pair-id=)"
+    r"|[^=]*(signature|token|secret|passw|auth(?!or(?!i[sz]))|api.?key|access.?key)",  # but not an author
     re.IGNORECASE,
 )
 # Label Studio puts eight random digits before the name of an upload, and a local file in `?d=`.

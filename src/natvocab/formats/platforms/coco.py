@@ -1,10 +1,11 @@
 """COCO's instances, and LVIS's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
 from natvocab.formats.platforms.addresses import file_name, without_secrets
+from natvocab.formats.platforms.outlines import Box, around_points
 from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, PREDICTIONS, Export, Shape, Work
 
 
@@ -26,6 +27,7 @@ class _Annotation(msgspec.Struct, gc=False):
     category_id: int | str
     id: int | str | None = None
     bbox: list[float] | None = None
+    segmentation: msgspec.Raw = msgspec.Raw(b"null")
     score: float | None = None
 
 
@@ -34,6 +36,8 @@ def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
     images = msgspec.json.decode(document["images"], type=list[_Image], strict=False)
     categories = msgspec.json.decode(document["categories"], type=list[_Category], strict=False)
     annotations = msgspec.json.decode(document["annotations"], type=list[_Annotation], strict=False)
+    _check_ids(images, "images")
+    _check_ids(categories, "categories")
     works = {str(image.id): _work_on(image, row) for row, image in enumerate(images, 1)}
     # Tools disagree, even within a file, on whether an id is a number or a string.
     shapes = {key: works[str(image.id)].shapes for image in images for key in (image.id, str(image.id))}
@@ -41,25 +45,38 @@ def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
     for row, given in enumerate(annotations, 1):
         if given.score is not None and given.score < 1:
             export.left_out[PREDICTIONS] += 1
-        elif not given.bbox:
-            export.left_out[NO_OUTLINE] += 1
-        else:
-            try:
-                left, top, width, height = given.bbox
-                number = None if given.id is None else str(given.id)
-                shape = Shape(
-                    number, NO_TEXTS, names[given.category_id], left, top, left + width, top + height
-                )
-                shapes[given.image_id].append(shape)
-            except KeyError as error:
-                cause = (
-                    f"no image or category has the id {str(error)[:40]}. Add it, or remove the annotation."
-                )
-                export.unreadable.append((row, cause))
-            except ValueError:
-                export.unreadable.append((row, "the bbox is malformed. Give left, top, width and height."))
+            continue
+        try:
+            if (box := _box(given)) is None:
+                export.left_out[NO_OUTLINE] += 1
+                continue
+            number = None if given.id is None else str(given.id)
+            shapes[given.image_id].append(Shape(number, NO_TEXTS, names[given.category_id], *box))
+        except KeyError as error:
+            cause = f"no image or category has the id {str(error)[:40]}. Add it, or remove the annotation."
+            export.unreadable.append((row, cause))
+        except ValueError:
+            cause = "the outline is malformed. Give a bbox of left, top, width and height."
+            export.unreadable.append((row, cause))
     export.works += works.values()
     return export
+
+
+def _check_ids(entries: Iterable[_Image | _Category], plural: str) -> None:
+    """Merged files often count from 1 twice, and their annotations could belong to either entry."""
+    first: dict[str, _Image | _Category] = {}
+    for entry in entries:
+        if first.setdefault(str(entry.id), entry) != entry:
+            raise ValueError(f"two {plural} have the id {str(entry.id)[:40]!r}")
+
+
+def _box(given: _Annotation) -> Box | None:
+    if given.bbox:
+        left, top, width, height = given.bbox
+        return left, top, left + width, top + height
+    polygons = msgspec.json.decode(given.segmentation, type=list[list[float]] | dict[str, object] | None)
+    numbers = [number for polygon in polygons for number in polygon] if isinstance(polygons, list) else []
+    return around_points(numbers[::2], numbers[1::2]) if numbers else None
 
 
 def _work_on(image: _Image, row: int) -> Work:

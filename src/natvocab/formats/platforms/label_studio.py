@@ -36,7 +36,7 @@ class Value(msgspec.Struct, gc=False):
     rectanglelabels: list[str] | None = None
     polygonlabels: list[str] | None = None
     ellipselabels: list[str] | None = None
-    choices: list[str] | None = None
+    choices: list[str | list[str]] | None = None
     taxonomy: list[list[str]] | None = None
     original_width: float | None = None
     original_height: float | None = None
@@ -44,9 +44,12 @@ class Value(msgspec.Struct, gc=False):
     def label(self) -> str | None:
         labels = (
             self.keypointlabels or self.rectanglelabels or self.labels or self.polygonlabels
-            or self.ellipselabels or self.choices or (self.taxonomy and self.taxonomy[0][-1:])
+            or self.ellipselabels or self.choices or self.taxonomy
         )  # fmt: skip
-        return labels[0] if labels else None
+        first = labels[0] if labels else None
+        if isinstance(first, list):  # the path to a nested choice
+            return first[-1] if first else None
+        return first
 
 
 class Entry(msgspec.Struct, gc=False):

@@ -11,14 +11,15 @@ import msgspec
 
 from natvocab.formats.platforms.label_studio import Value, image_key, new_export, shape_of, work_on
 from natvocab.formats.platforms.texts import USUAL_FIELDS
-from natvocab.formats.platforms.work import Export, Shape
+from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape
 
 UNUSED = {"annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _BOOKKEEPING = {"id", "annotator", *UNUSED}
 _UNPAIRED = "names that this short export cannot pair with their shapes (export as JSON instead, which can)"
+_JSON_STARTS = ('["', "[{", '{"')
 
 Item = Value | str
-_decode_items = msgspec.json.Decoder(list[Item], strict=False).decode
+_decode_items = msgspec.json.Decoder(list[Item] | Value, strict=False).decode
 _decode_plain_row = msgspec.json.Decoder(dict[str, list[Item] | str | int | float | None]).decode
 _decode_row = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -40,23 +41,31 @@ def _json_cells(record: msgspec.Raw) -> dict[str, Any]:
         return _decode_plain_row(record)
     except msgspec.ValidationError:  # cell by cell, to tell a bad shape from odd data of the task's
         return {
-            key: _items(raw) if memoryview(raw)[0] == ord("[") else msgspec.json.decode(raw)
+            key: _items(raw) if memoryview(raw)[0] in b"[{" else msgspec.json.decode(raw)
             for key, raw in _decode_row(record).items()
         }
 
 
 def _csv_cells(row: Mapping[str, str | None]) -> dict[str, Any]:
-    return {key: _items(cell) if cell and cell[:2] in ('["', "[{") else cell for key, cell in row.items()}
+    return {key: _items(cell) if cell and cell[:2] in _JSON_STARTS else cell for key, cell in row.items()}
 
 
 def _items(cell: str | msgspec.Raw) -> list[Item] | None:
     try:
-        return _decode_items(cell)
+        items = _decode_items(cell)
     except msgspec.ValidationError:
-        items = msgspec.json.decode(cell)
-        if any(isinstance(item, dict) and "original_width" in item for item in items):
+        given = msgspec.json.decode(cell)
+        entries = given if isinstance(given, list) else [given]
+        if any(isinstance(entry, dict) and "original_width" in entry for entry in entries):
             raise
         return None  # the task's own data, which can be anything
+    if isinstance(items, Value):  # a field's only entry stands outside a list
+        return [items] if _is_region(items) else None
+    return items
+
+
+def _is_region(value: Value) -> bool:
+    return value.x is not None or value.points is not None or value.original_width is not None
 
 
 class _Reader:
@@ -80,7 +89,10 @@ class _Reader:
             elif not isinstance(cell, list):
                 continue
             elif str not in map(type, cell) and cell[0].text is None:
-                controls.append(cell)
+                if _is_region(cell[0]):
+                    controls.append(cell)
+                elif cell[0].label():
+                    self.export.left_out[WHOLE_IMAGE] += 1
             else:
                 fields[key] = cell
                 self.export.fields.add(key)
@@ -122,15 +134,12 @@ class _Reader:
 
 
 def _without_repeats(controls: list[list[Value]]) -> list[list[Value]]:
-    """A control that labels another's shapes repeats their places."""
-    labelled = {
-        (value.x, value.y, str(value.points))
-        for control in controls
-        if control[0].label()
-        for value in control
-    }
-    kept = [
-        [value for value in control if value.label() or (value.x, value.y, str(value.points)) not in labelled]
-        for control in controls
-    ]
-    return [control for control in kept if control]
+    """A control that labels or rates another's shapes repeats their places."""
+    kept: list[list[Value]] = []
+    seen: set[object] = set()
+    for control in sorted(controls, key=lambda control: (not control[0].label(), -len(control))):
+        places = [(value.x, value.y, value.width, value.height, str(value.points)) for value in control]
+        if fresh := [value for value, place in zip(control, places, strict=True) if place not in seen]:
+            kept.append(fresh)
+        seen.update(places)
+    return kept

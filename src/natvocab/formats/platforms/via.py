@@ -65,9 +65,10 @@ def read_csv(rows: Iterable[tuple[int, tuple[str | None, str | None, str | None]
     def add(row: tuple[str | None, str | None, str | None]) -> None:
         name, outline, fields = row
         place, texts = _decode_outline(outline or ""), _decode_fields(fields or "{}")
-        if (work := works.get(name)) is None:
-            export.works.append(work := works.setdefault(name, _work_on(name or "")))
+        work = works.get(name) or _work_on(name or "")
         _add_region(export, work, place, texts)
+        if name not in works:  # only now, since `add_each` takes back what a bad row added
+            export.works.append(works.setdefault(name, work))
 
     export.add_each(rows, add)
     return export

@@ -27,11 +27,7 @@ def as_coco(
     placed = known.drop_nulls("x")
     left_out = {"objects with no class in the vocabulary": len(objects) - len(known),
                 "objects with no place": len(known) - len(placed)}  # fmt: skip
-    if len(
-        unsized := placed.join(
-            images.filter(pl.col("width").is_null()), left_on="image", right_on="file_name"
-        )
-    ):
+    if len(unsized := placed.join(images.filter(pl.col("width").is_null()), on="image")):
         raise InputError(
             f"COCO is in pixels, but the size of the image {unsized['image'][0][:80]!r} is unknown.\n"
             "Pass --image-size WIDTHxHEIGHT, or build from input with image_width and image_height."
@@ -39,7 +35,7 @@ def as_coco(
     document = {
         "info": {"description": f"Objects found by natvocab {__version__}"},
         "licenses": [],
-        "images": msgspec.Raw(images.write_json()),
+        "images": msgspec.Raw(images.drop("image").write_json()),
         "categories": msgspec.Raw(categories.write_json()),
         "annotations": msgspec.Raw(_annotations(placed, images, categories).write_json()),
     }
@@ -47,18 +43,21 @@ def as_coco(
 
 
 def _images(points: pl.DataFrame, size: tuple[int, int] | None) -> pl.DataFrame:
-    absent = [pl.lit(None, pl.String).alias(name) for name in (*SIZE, "image_uri") if name not in points]
+    """A platform that numbers its images gives their `file_name` apart."""
+    places = ("image_uri", "file_name")
+    absent = [pl.lit(None, pl.String).alias(name) for name in (*SIZE, *places) if name not in points]
     images = (
         points.with_columns(absent)
         .group_by("image")
-        .agg(pl.col(SIZE).cast(pl.Float64, strict=False).max(), pl.col("image_uri").min())
+        .agg(pl.col(SIZE).cast(pl.Float64, strict=False).max(), pl.col(places).min())
         .sort("image")
     )
     unsized = images.select(pl.when(pl.col(SIZE[0]).is_null()).then("image_uri")).to_series()
     sides = zip(SIZE, header_sizes(unsized), size or (None, None), strict=True)
     return images.select(
         pl.int_range(1, pl.len() + 1).alias("id"),
-        pl.col("image").alias("file_name"),
+        "image",
+        pl.coalesce("file_name", "image"),
         *(
             pl.coalesce(name, found, pl.lit(given, pl.Float64))
             .round()
@@ -88,9 +87,7 @@ def _annotations(objects: pl.DataFrame, images: pl.DataFrame, categories: pl.Dat
 
     left, top, right, bottom = map(pixels, BOX)
     return (
-        objects.join(
-            images.rename({"id": "image_id"}), left_on="image", right_on="file_name", maintain_order="left"
-        )
+        objects.join(images.rename({"id": "image_id"}), on="image", maintain_order="left")
         .join(categories.select("entity", category_id="id"), on="entity", maintain_order="left")
         .select(
             id=pl.int_range(1, pl.len() + 1),
