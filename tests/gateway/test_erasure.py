@@ -65,7 +65,7 @@ def test_until_the_vocabulary_catches_up_erasure_is_unfinished_and_exports_still
     assert len(client.snapshot().result().points) == 2
     rig.settle()
 
-    assert "1 versions" in gateway.run("erase", "zelda")
+    assert "1 version in" in gateway.run("erase", "zelda")
     assert "walrus" not in every_table(rig)
 
 
@@ -85,6 +85,20 @@ def test_no_sync_webhook_or_submission_brings_an_erased_person_back(gateway, rig
     assert client.submit([said("zelda", "tuba"), said(pseudonym, "tuba")]).counts == {"erased": 2}
     assert texts(client) == ["dog"]
     assert "no difference\n  left out marks by people who were erased: 2" in gateway.run("sync", "--check")
+
+
+def test_erased_work_stays_out_when_the_platform_no_longer_says_whose_it_is(gateway, rig, client, cvat):
+    cvat.draw(1, ["walrus"], assignee="zelda")
+    gateway.run("connect", "cvat", cvat.url, "--project", 7)
+    with working(rig):
+        gateway.run("erase", "zelda")
+
+    cvat.jobs[1][0]["assignee"] = None
+    cvat.draw(2, ["dog"], assignee="ann")
+    gateway.run("sync")
+
+    assert texts(client) == ["dog"]
+    assert "no difference\n  left out marks by people who were erased: 1" in gateway.run("sync", "--check")
 
 
 def test_send_stores_a_platforms_names_under_pseudonyms_of_that_dataset(gateway, rig, client, tmp_path):

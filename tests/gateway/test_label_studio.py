@@ -92,8 +92,37 @@ def test_a_failed_page_or_an_unreadable_task_deletes_nothing(connect, gateway, l
 
     label_studio.faults.clear()
     label_studio.tasks[0]["annotations"][0]["result"][0]["value"]["x"] = "left"
-    assert "not as Label Studio writes it" in gateway.run("sync", code=1)
+    (problem,) = gateway.run("sync", code=1).splitlines()[1:]
+    assert "task 2: this is not as Label Studio writes it" in problem
     assert texts(client) == ["dog 2", "dog 3", "dog 4", "dog 5"]
+
+
+def test_an_annotation_that_answers_to_its_id_stays_though_its_task_omits_it(
+    connect, gateway, label_studio, client
+):
+    one = annotation(1, "dog")
+    label_studio.tasks = [task(one)]
+    connect()
+    answer = label_studio.get
+    label_studio.tasks[0]["annotations"] = []
+    label_studio.get = lambda route, query: one if route[0] == "annotations" else answer(route, query)
+
+    assert "no difference" in gateway.run("sync")
+    assert texts(client) == ["dog"]
+
+
+def test_a_mistyped_text_field_is_refused_before_it_can_blank_every_name(
+    connect, gateway, label_studio, client
+):
+    label_studio.tasks = [task(annotation(1, "dog"))]
+    connect()
+
+    refusal = gateway.run(
+        "connect", "label-studio", label_studio.url, "--project", 1, "--text-field", "nmae", code=1
+    )
+
+    assert "no field 'nmae'" in refusal and "one of 'label', 'name'" in refusal
+    assert texts(client) == ["dog"]
 
 
 def test_a_personal_access_token_is_exchanged_for_a_short_lived_one(connect, label_studio):

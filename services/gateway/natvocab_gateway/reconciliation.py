@@ -54,28 +54,30 @@ def reconcile(
     connection: Connection, source: Source, client: Client, *, check: bool, stopping: Event
 ) -> Report:
     """Compare everything and, unless this is a `check`, mend it. A failed listing deletes nothing."""
-    run = _Run(connection, client, prefix="", check=check)
+    run = _Run(connection, source, client, prefix="", check=check)
     for page in source.listing():
         if stopping.is_set():
             raise Unavailable("The connection was changed or removed, or the gateway is stopping.")
         run.compare(page)
     unseen = run.unseen_units()
     for start in range(0, len(unseen), _UNITS_PER_DELETION):
-        run.confirm(source, unseen[start : start + _UNITS_PER_DELETION])
+        run.confirm(unseen[start : start + _UNITS_PER_DELETION])
     return run.report
 
 
 def reconcile_unit(connection: Connection, source: Source, client: Client, unit: str) -> Report:
     """For a unit whose works all have keys of the form `UNIT.N`."""
-    run = _Run(connection, client, prefix=f"{unit}.", check=False)
-    run.confirm(source, [unit])
+    run = _Run(connection, source, client, prefix=f"{unit}.", check=False)
+    run.confirm([unit])
     return run.report
 
 
 class _Run:
-    def __init__(self, connection: Connection, client: Client, *, prefix: str, check: bool) -> None:
+    def __init__(
+        self, connection: Connection, source: Source, client: Client, *, prefix: str, check: bool
+    ) -> None:
         self.report = Report()
-        self._connection, self._client, self._check = connection, client, check
+        self._connection, self._source, self._client, self._check = connection, source, client, check
         self._started = time.time_ns() // 1000
         self._ours = {
             one.key: _Stored(one.version, one.image, _digest(one))
@@ -89,7 +91,8 @@ class _Run:
     def compare(self, export: Export) -> None:
         converted = convert(export, self._connection, self._client)
         self.report.left_out += converted.left_out
-        self.report.problems += (cause for _, cause in export.unreadable)
+        unreadable = (f"{self._source.record} {number}: {cause}" for number, cause in export.unreadable)
+        self.report.problems += [problem for problem in unreadable if problem not in self.report.problems]
         differing = []
         for theirs in converted.submissions:
             self._seen.add(theirs.key)
@@ -111,11 +114,11 @@ class _Run:
     def unseen_units(self) -> list[str]:
         return [unit for unit, keys in self._units.items() if not self._seen.issuperset(keys)]
 
-    def confirm(self, source: Source, units: Iterable[str]) -> None:
+    def confirm(self, units: Iterable[str]) -> None:
         """Ask for each unit by its id, and delete only what that answer lacks."""
         gone: list[str] = []
         for unit in units:
-            self.compare(export := source.fetch(unit))
+            self.compare(export := self._source.fetch(unit))
             if not export.unreadable:
                 gone += (key for key in self._units[unit] if key not in self._seen)
         self.report.differences += (Difference("deleted", key, self._ours[key].image) for key in gone)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from natvocab.errors import InputError
-from natvocab.formats.platforms.texts import chosen_fields
+from natvocab.formats.platforms.texts import LABEL, chosen_fields, listed
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab_gateway.connections import Connection, load_connections, save_connections
@@ -47,7 +47,7 @@ class State:
         with self._changing:
             if connector:
                 wanted = replace(wanted, project=connector(wanted).adopt(title))
-                chosen_fields(connector(wanted).fields(), wanted.text_fields, f"Project {wanted.project}")
+                _check_text_fields(wanted)
             earlier = self._earlier(wanted)
             connection = replace(
                 wanted,
@@ -108,6 +108,16 @@ class State:
                 connection, self._patient_client.of(connection.dataset)
             )
             self.followers[connection.name].start(at_once=at_once)
+
+
+def _check_text_fields(connection: Connection) -> None:
+    """A field that the project lacks would leave every mark unnamed."""
+    platform, project = CONNECTORS[connection.platform](connection), f"Project {connection.project}"
+    offered = {*platform.all_fields(), LABEL}
+    if unknown := set(chosen_fields(platform.fields(), connection.text_fields, project)) - offered:
+        raise InputError(
+            f"{project} has no field {listed(unknown)}.\nGive --text-field one of {listed(offered)}."
+        )
 
 
 def _default_name(connection: Connection) -> str:

@@ -33,20 +33,21 @@ def convert(export: Export, connection: Connection, client: Client) -> Converted
     converted = Converted([], marked.left_out)
     broken = set(breaches(marks, content_rules())["index"])
     identities = client.identify(marks["annotator"].unique())
+    keys = [work.key and full_key(connection, work.key) for work in export.works]
+    erased_keys = client.erased_keys([key for key in keys if key])
 
     submissions: dict[int, Submission] = {}
     for index, (owner, row) in enumerate(zip(marked.works, marks.iter_rows(named=True), strict=True)):
         image, name = row.pop("image"), row.pop("annotator")
-        if identities[name].erased:
+        if identities[name].erased or keys[owner] in erased_keys:
             converted.left_out["marks by people who were erased"] += 1
         elif index in broken:
             converted.left_out["marks with no image or too long a text"] += 1
         else:
             if owner not in submissions:
-                work = export.works[owner]
                 submissions[owner] = Submission(
-                    key=work.key and full_key(connection, work.key),
-                    version=work.version,
+                    key=keys[owner],
+                    version=export.works[owner].version,
                     image=image,
                     annotator=identities[name].pseudonym if is_personal(name) else name,
                 )

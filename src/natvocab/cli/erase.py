@@ -18,6 +18,7 @@ def erase(annotator: str, server: str, dataset: str, timeout: float | None) -> N
     Example:
       natvocab erase p-3f2a9c1e5b7d4086
     """
+    from natvocab.formats.sheet import counted
     from natvocab.rpc.client import Client
     from natvocab.rpc.errors import TimedOut
 
@@ -35,7 +36,8 @@ def erase(annotator: str, server: str, dataset: str, timeout: float | None) -> N
     submissions, versions = sum(step.submissions for step in steps), sum(step.versions for step in steps)
     if versions:
         click.echo(
-            f"Erased {submissions:,} submissions, {versions:,} versions in all. The vocabulary reflects it."
+            f"Erased {counted(submissions, 'submission')}, {counted(versions, 'version')} in all. "
+            "The vocabulary reflects it."
         )
     else:
         click.echo("The dataset has no work under that name. Any that arrives will be kept out.")

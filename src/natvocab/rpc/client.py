@@ -3,7 +3,7 @@
 import copy
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -163,6 +163,15 @@ class Client:
             request = annotators_pb2.IdentifyRequest(dataset=self.dataset, names=part)
             found += self._call(self._annotators.Identify, request).identities
         return dict(zip(distinct, found, strict=True))
+
+    def erased_keys(self, keys: Sequence[str]) -> set[str]:
+        """Those under which an erased person's work was stored."""
+        found: set[str] = set()
+        for start in range(0, len(keys), _ITEMS_PER_REQUEST):
+            part = keys[start : start + _ITEMS_PER_REQUEST]
+            request = annotators_pb2.IdentifyRequest(dataset=self.dataset, keys=part)
+            found.update(self._call(self._annotators.Identify, request).erased_keys)
+        return found
 
     def erase(self, annotator: str) -> annotators_pb2.EraseResponse:
         """Until the answer is `complete`, wait for its position and call again."""

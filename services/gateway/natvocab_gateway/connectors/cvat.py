@@ -34,6 +34,8 @@ class _Known(msgspec.Struct):
 
 
 class Cvat:
+    record = "job"
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         # Personal access tokens have a dot, and those from /api/auth/login do not.
@@ -47,6 +49,9 @@ class Cvat:
 
     def fields(self) -> set[str]:
         return typed_fields(self._labels)
+
+    def all_fields(self) -> set[str]:
+        return {field.name for label in self._labels for field in label.attributes}
 
     def listing(self) -> Iterator[Export]:
         try:
@@ -72,7 +77,7 @@ class Cvat:
         try:
             return read_job(job, drawing, self._labels, frames, subset=task.subset or "")
         except ValueError as error:
-            return Export("CVAT", unreadable=[(0, malformed("CVAT", error))])
+            return Export("CVAT", unreadable=[(job.id, malformed("CVAT", error))])
 
     def register(self, webhook_url: str) -> None:
         webhook = {

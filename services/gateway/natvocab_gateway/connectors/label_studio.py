@@ -10,6 +10,7 @@ import msgspec
 
 from natvocab.errors import InputError
 from natvocab.formats.platforms.label_studio import (
+    Annotation,
     Project,
     add_annotation,
     decode_task,
@@ -73,6 +74,8 @@ def typed_fields(project: Project) -> set[str]:
 
 
 class LabelStudio:
+    record = "task"
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._api = Api("Label Studio", connection.url, self._authorization)
@@ -93,6 +96,9 @@ class LabelStudio:
     def fields(self) -> set[str]:
         return typed_fields(self._project())
 
+    def all_fields(self) -> set[str]:
+        return self.fields()
+
     def listing(self) -> Iterator[Export]:
         try:
             fields = self.fields()
@@ -101,8 +107,9 @@ class LabelStudio:
             return
         last = 0
         while tasks := self._tasks_after(last):
-            yield replace(read_tasks(enumerate(tasks)), fields=fields)
-            previous, last = last, msgspec.json.decode(tasks[-1], type=_Known).id
+            numbers = [msgspec.json.decode(task, type=_Known).id for task in tasks]
+            yield replace(read_tasks(zip(numbers, tasks, strict=True)), fields=fields)
+            previous, last = last, numbers[-1]
             if last <= previous:
                 raise Unavailable(
                     "Label Studio does not list tasks by id.\nUpgrade it to version 1.23 or later."
@@ -111,18 +118,18 @@ class LabelStudio:
     def fetch(self, unit: str) -> Export:
         export = new_export()
         try:
-            owner = self._api.get(f"/api/annotations/{unit}/", _Owner)
+            annotation = self._api.get(f"/api/annotations/{unit}/", dict[str, object])
+            owner = msgspec.convert(annotation, _Owner, strict=False)
             record = self._api.get(f"/api/tasks/{owner.task}/", msgspec.Raw, resolve_uri="false")
         except Gone:
             return export
 
         def add(record: msgspec.Raw) -> None:
             task = decode_task(record)
-            for annotation in task.annotations or ():
-                if str(annotation.id) == unit and task.project == self._connection.project:
-                    add_annotation(export, task, annotation)
+            if task.project == self._connection.project:
+                add_annotation(export, task, msgspec.convert(annotation, Annotation, strict=False))
 
-        export.add_each([(0, record)], add)
+        export.add_each([(owner.task or 0, record)], add)
         return replace(export, fields=self.fields())
 
     def register(self, webhook_url: str) -> None:

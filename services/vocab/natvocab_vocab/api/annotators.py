@@ -17,6 +17,7 @@ class Annotators(AnnotatorsServiceServicer):
         with self._state.reading(request.dataset) as (connection, dataset):
             key = identities.key_of(connection, dataset)
             erased = identities.erased_among(connection, dataset, request.names)
+            erased_keys = erasure.erased_keys(connection, dataset, request.keys)
         if key is None:
             with self._state.writing(request.dataset) as (connection, dataset):
                 key = identities.made_key(connection, dataset)
@@ -24,7 +25,8 @@ class Annotators(AnnotatorsServiceServicer):
             identities=[
                 pb.Identity(pseudonym=identities.pseudonym(key, name), erased=name in erased)
                 for name in request.names
-            ]
+            ],
+            erased_keys=erased_keys,
         )
 
     def Erase(self, request: pb.EraseRequest, context: grpc.ServicerContext) -> pb.EraseResponse:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from natvocab.v1 import annotators_pb2 as pb
 from natvocab_vocab.store import decisions, documents, identities, links, tasks, writes
-from natvocab_vocab.store.bulk import execute_among
+from natvocab_vocab.store.bulk import execute_among, fetch_among
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions, suggestions
 
@@ -29,7 +29,8 @@ def erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Era
     live = _versions_by(connection, dataset, submissions, names)
     position = dataset.position
     if live:
-        # A client may have used the highest version there is, which nothing could follow.
+        # Nothing follows the highest version, so the work cannot come back under another name.
+        # A client may have used that version itself.
         keys = pl.Series([row.key for row in live])
         lowered = (
             sa.update(submissions)
@@ -37,7 +38,7 @@ def erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Era
             .values(version=_HIGHEST - 1)
         )
         execute_among(connection, lowered, submissions.c.key, keys)
-        write = writes.superseding(keys.to_list(), [min(row.version, _HIGHEST - 1) for row in live])
+        write = writes.superseding(keys.to_list(), _HIGHEST)
         position = writes.commit(connection, dataset, write).position
     _drop_named_tombstones(connection, dataset, names)
 
@@ -58,6 +59,13 @@ def erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Era
         position=position,
         complete=len(destroyed) == len(earlier),
     )
+
+
+def erased_keys(connection: sa.Connection, dataset: Dataset, keys: Collection[str]) -> list[str]:
+    given = {documents.stored_name(key): key for key in keys}
+    closed = sa.select(submissions.c.key).filter_by(dataset=dataset.id, version=_HIGHEST, document=None)
+    found = fetch_among(connection, closed, submissions.c.key, pl.Series(list(given), dtype=pl.String))
+    return [given[key] for key in found["key"]]
 
 
 def _versions_by(

@@ -53,14 +53,13 @@ def deleting(deletions: Sequence[pb.Deletion]) -> Write:
     return Write(headers.filter("wins").with_columns(image=nothing, document=nothing), refused, len(headers))
 
 
-def superseding(keys: Sequence[str], versions: Sequence[int]) -> Write:
-    """The deletion of stored keys, each just after its given version."""
-    rows = pl.DataFrame({"key": keys, "version": versions}).with_row_index()
-    later = pl.col("version") + 1
+def superseding(keys: Sequence[str], version: int) -> Write:
+    """The deletion of keys as they are stored."""
+    rows = pl.DataFrame({"key": keys, "version": version}, {"key": pl.String, "version": pl.Int64})
     nothing = pl.lit(None, pl.String)
     return Write(
-        rows.with_columns(
-            later, image=nothing, annotator=nothing, document=nothing, marks=pl.lit(0, pl.Int64)
+        rows.with_row_index().with_columns(
+            image=nothing, annotator=nothing, document=nothing, marks=pl.lit(0, pl.Int64)
         ),
         {},
         len(rows),
