@@ -250,6 +250,41 @@ def test_a_dropped_connection_and_a_reload_lose_nothing(team, tmp_path):
     assert [text for text, _, _ in team.marks()] == ["car", "half typ", "house"]
 
 
+def test_a_tab_that_was_left_open_does_not_wipe_the_marks_made_in_another(team, tmp_path):
+    team.run("images", "add", save_scenes(tmp_path / "photos", 1))
+    forgotten = team.join("ann")
+    page = forgotten.context.new_page()
+    page.goto(forgotten.url)
+    page.wait_for_selector(".page:not([aria-busy])")
+    mark(page, place_of("house"), "house")
+    saved(page)
+
+    mark(forgotten, place_of("car"), "car")
+    press(forgotten, "Control+Enter")
+
+    expect(forgotten.get_by_text("You finished 1 image")).to_be_visible()
+    assert [text for text, _, _ in team.marks()] == ["car", "house"]
+
+
+def test_a_reload_returns_to_unsent_changes_on_the_previous_image(team, tmp_path):
+    team.run("images", "add", save_scenes(tmp_path / "photos", 2))
+    page = team.join("ann")
+    mark(page, place_of("house"), "hose")
+    press(page, "Control+Enter")
+    page.get_by_role("button", name="Previous image").press("Enter")
+    page.get_by_role("button", name="Delete: hose").wait_for()
+
+    page.route("**/work", lambda route: route.abort())
+    page.get_by_role("button", name="Delete: hose").press("Enter")
+    mark(page, place_of("car"), "car")
+    page.reload()
+    page.unroute("**/work")
+
+    expect(page.locator(".pin")).to_have_text(["car"])
+    saved(page)
+    assert [text for text, _, _ in team.marks()] == ["car"]
+
+
 def test_given_boxes_are_named_or_opted_out_of(team, tmp_path):
     boxes = tmp_path / "boxes.csv"
     boxes.write_text(

@@ -106,6 +106,42 @@ def test_a_box_is_named_or_opted_out_of_without_sight_of_its_reference(gateway, 
     assert "row 2: the corners" in gateway.run("images", "add", photos, "--boxes", boxes, code=1)
 
 
+def test_a_save_takes_away_only_marks_that_its_page_has_shown(gateway, client, photos, tmp_path):
+    boxes = tmp_path / "boxes.csv"
+    boxes.write_text("image,x_min,y_min,x_max,y_max\n" + "b.jpg,0,0,0.5,0.5\n" * 3)
+    gateway.run("images", "add", photos, "--boxes", boxes)
+    ann = Person(gateway, "ann")
+    ann.save(ann.take()["image"], namings=[{"object": "b1", "text": "dog"}, {"object": "b2", "text": "cat"}])
+
+    assert ann.save("b.jpg", namings=[{"object": "b3", "text": "cow"}], shown=["b2"]).ok
+
+    assert sorted(mark.text for mark in next(client.submissions()).marks) == ["cow", "dog"]
+
+
+def test_an_image_that_was_handed_out_keeps_its_task_and_a_second_takes_a_prefix(gateway, photos, tmp_path):
+    boxes = tmp_path / "boxes.csv"
+    boxes.write_text("image,x_min,y_min,x_max,y_max\nb.jpg,0,0,0.5,0.5\n")
+    gateway.run("images", "add", photos, "--annotators", 1)
+    ann = Person(gateway, "ann")
+    ann.work_through()
+
+    assert "--prefix" in gateway.run("images", "add", photos, "--boxes", boxes, code=1)
+    gateway.run("images", "add", photos, "--boxes", boxes, "--prefix", "boxes/")
+    assert ann.work_through() == ["boxes/b.jpg"]
+
+
+def test_a_release_is_not_frozen_while_annotations_are_still_waiting(gateway, rig, client, monkeypatch):
+    monkeypatch.setattr(releasing, "_CATCH_UP_SECONDS", 0.5)
+    reviewer = Person(gateway, "ida", "reviewer")
+    client.submit([said("ann", "dog")])
+    rig.settle()
+    client.submit([said("bob", "cat")])
+
+    assert "not caught up" in reviewer.ask("POST", "/releases", json={"name": "v1"}).text
+    rig.settle()
+    assert reviewer.ask("POST", "/releases", json={"name": "v1"}).json()["points"] == 2
+
+
 def test_another_folders_image_does_not_silently_take_a_used_name(gateway, photos, tmp_path):
     save_target(tmp_path / "other" / "a.jpg", (1, 1))
     (tmp_path / "other" / "broken.png").write_text("no picture")

@@ -87,7 +87,7 @@ class TasksServiceServicer:
     """
 
     def AddImages(self, request, context):
-        """Offers images to annotators. An image that is already offered takes the new number and boxes.
+        """Offers images to annotators. One already offered takes the new number, and new boxes until handed out.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

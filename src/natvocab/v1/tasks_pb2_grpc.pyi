@@ -34,7 +34,7 @@ class TasksServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TasksServiceAsyncStub: ...
     AddImages: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.AddImagesRequest, _tasks_pb2.AddImagesResponse]
-    """Offers images to annotators. An image that is already offered takes the new number and boxes."""
+    """Offers images to annotators. One already offered takes the new number, and new boxes until handed out."""
     LocateImage: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.LocateImageRequest, _tasks_pb2.LocateImageResponse]
     """Says where an image's file is, and which folders may be read."""
     TakeTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.TakeTaskRequest, _tasks_pb2.TakeTaskResponse]
@@ -58,7 +58,7 @@ class TasksServiceAsyncStub(TasksServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     AddImages: _aio.UnaryUnaryMultiCallable[_tasks_pb2.AddImagesRequest, _tasks_pb2.AddImagesResponse]  # type: ignore[assignment]
-    """Offers images to annotators. An image that is already offered takes the new number and boxes."""
+    """Offers images to annotators. One already offered takes the new number, and new boxes until handed out."""
     LocateImage: _aio.UnaryUnaryMultiCallable[_tasks_pb2.LocateImageRequest, _tasks_pb2.LocateImageResponse]  # type: ignore[assignment]
     """Says where an image's file is, and which folders may be read."""
     TakeTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.TakeTaskRequest, _tasks_pb2.TakeTaskResponse]  # type: ignore[assignment]
@@ -85,7 +85,7 @@ class TasksServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tasks_pb2.AddImagesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tasks_pb2.AddImagesResponse, _abc.Awaitable[_tasks_pb2.AddImagesResponse]]:
-        """Offers images to annotators. An image that is already offered takes the new number and boxes."""
+        """Offers images to annotators. One already offered takes the new number, and new boxes until handed out."""
 
     @_abc_1.abstractmethod
     def LocateImage(

@@ -33,10 +33,13 @@ class Naming(BaseModel, extra="forbid"):
 
 
 class Work(BaseModel, extra="forbid"):
+    """`shown` has the place of each click, and the object of each naming, that the page has ever had."""
+
     annotator: str
     image: str = Field(min_length=1)
     clicks: list[Click] = Field([], max_length=_MOST_CLICKS)
     namings: list[Naming] = []
+    shown: set[tuple[float, float] | str] = set()
     finished: bool = False
 
 
@@ -46,10 +49,7 @@ def take_task(visitor: Annotator, image: str = "") -> Response:
     taken = task_of(visitor, image)
     if not taken.HasField("task"):
         return as_json({"finished": taken.finished, "image": None})
-    submissions = visitor.client.submissions(image=taken.task.image)
-    marks = [
-        mark for one in submissions if one.annotator == visitor.name and not one.key for mark in one.marks
-    ]
+    marks = _saved_marks(visitor, taken.task.image)
     return as_json(
         {
             "finished": taken.finished,
@@ -63,13 +63,18 @@ def take_task(visitor: Annotator, image: str = "") -> Response:
 
 @router.put("/work", status_code=HTTPStatus.NO_CONTENT)
 def save_work(work: Work, visitor: Annotator) -> None:
-    """All of the annotator's marks on one image, so that saving again is harmless."""
+    """All of a page's marks on one image, so that saving again is harmless. Those of another tab stay."""
     if work.annotator != visitor.name:
         raise HTTPException(
             HTTPStatus.CONFLICT, "This browser has since opened someone else's link. Open yours again."
         )
     client, task = visitor.client, task_of(visitor, work.image).task
-    sent = client.submit([Submission(image=task.image, annotator=visitor.name, marks=_marks(task, work))])
+    marks = _marks(task, work)
+    replaced = work.shown | set(map(_place, marks))
+    marks += [mark for mark in _saved_marks(visitor, task.image) if _place(mark) not in replaced]
+    if sum(not mark.object for mark in marks) > _MOST_CLICKS:
+        raise InputError(f"An image takes {_MOST_CLICKS:,} marks at most. Reload, and delete some.")
+    sent = client.submit([Submission(image=task.image, annotator=visitor.name, marks=marks)])
     if sent.refusals:
         raise InputError(f"The marks cannot be saved: {sent.refusals[0]}")
     if work.finished:
@@ -80,6 +85,17 @@ def task_of(visitor: Visitor, image: str) -> pb.TakeTaskResponse:
     return visitor.client.ask(
         visitor.client.tasks.TakeTask, pb.TakeTaskRequest(annotator=visitor.name, image=image)
     )
+
+
+def _saved_marks(visitor: Visitor, image: str) -> list[Mark]:
+    submissions = visitor.client.submissions(image=image)
+    return [
+        mark for one in submissions if one.annotator == visitor.name and not one.key for mark in one.marks
+    ]
+
+
+def _place(mark: Mark) -> tuple[float, float] | str:
+    return mark.object or (mark.x, mark.y)
 
 
 def _marks(task: pb.Task, work: Work) -> list[Mark]:

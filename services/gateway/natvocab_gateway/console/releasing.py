@@ -3,10 +3,13 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
+from natvocab.errors import InputError
 from natvocab.rpc.releases import decode_release, summarize
 from natvocab.v1 import releases_pb2 as pb
 from natvocab_gateway.console.access import Reader, Reviewer
 from natvocab_gateway.console.answers import as_download, as_json
+
+_CATCH_UP_SECONDS = 20  # less than a page waits for an answer
 
 router = APIRouter()
 
@@ -24,6 +27,9 @@ def releases(visitor: Reader) -> Response:
 
 @router.post("/releases")
 def create_release(body: NewRelease, visitor: Reviewer) -> Response:
+    """A release never changes, so it must not miss what was sent before it."""
+    if visitor.client.wait(timeout=_CATCH_UP_SECONDS).parked.count:
+        raise InputError("Some images are parked, and the release would miss them.\nSee them under Status.")
     created = visitor.client.ask(
         visitor.client.releases.CreateRelease, pb.CreateReleaseRequest(**body.model_dump())
     )

@@ -26,14 +26,19 @@ def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesReques
     rows = pl.DataFrame(
         list(documented.items()), dict.fromkeys(("image", "document"), pl.String), orient="row"
     )
-    query = sa.select(tasks.c.image, tasks.c.document).filter_by(dataset=dataset.id)
+    query = sa.select(tasks.c.image, tasks.c.document, tasks.c.taken).filter_by(dataset=dataset.id)
     known = fetch_among(connection, query, tasks.c.image, rows["image"])
-    for image, document in [] if request.moved else known.rows():
+    for image, document, taken in known.rows():
         old, new = (json_format.Parse(one, pb.Task()) for one in (document, documented[image]))
-        if old.image_uri != new.image_uri:
+        if old.image_uri != new.image_uri and not request.moved:
             raise AlreadyExists(
                 f"The name {old.image[:80]!r} already stands for {old.image_uri}.\n"
                 "Tell the two apart with --prefix, or pass --moved if it is the same image."
+            )
+        if taken and old.boxes != new.boxes:
+            raise AlreadyExists(
+                f"{old.image[:80]!r} was already handed out, with {'other' if old.boxes else 'no'} boxes.\n"
+                "Give --boxes as before, or offer it as a second task with --prefix."
             )
     upsert(
         connection,

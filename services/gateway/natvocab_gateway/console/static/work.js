@@ -4,18 +4,29 @@ import { call } from "./api.js";
 
 const RETRY_MS = 1500;
 
+const keyStart = (me) => `${JSON.stringify(["natvocab", me.dataset, me.name])} `;
+
+// An image with changes that the server does not have, if there is one.
+export const unsentImage = (me) =>
+  Object.keys(localStorage)
+    .find((key) => key.startsWith(keyStart(me)))
+    ?.slice(keyStart(me).length);
+
 export class Work {
   #history = [];
   #isDrafting = false;
   #pending = null; // what the server does not have yet
   #sending = Promise.resolve();
+  #shown; // every place that has had a mark here; a save leaves the rest, which another tab made
 
   // `report` hears the error that keeps the work from being saved, or else whether it is saved.
   constructor(task, me, report, signal) {
     Object.assign(this, { task, me, report, signal });
-    this.key = JSON.stringify(["natvocab", me.dataset, me.name, task.image]);
+    this.key = keyStart(me) + task.image;
     const draft = JSON.parse(localStorage.getItem(this.key));
-    this.state = draft ?? { clicks: task.clicks, namings: task.namings };
+    const { clicks, namings, shown = [] } = draft ?? task;
+    [this.state, this.#shown] = [{ clicks, namings }, shown];
+    this.#noteShown();
     if (draft) this.#keep();
   }
 
@@ -39,7 +50,7 @@ export class Work {
   draft(part = {}) {
     this.#isDrafting = Object.keys(part).length > 0;
     if (this.#isDrafting || this.#pending)
-      localStorage.setItem(this.key, JSON.stringify({ ...this.state, ...part }));
+      localStorage.setItem(this.key, JSON.stringify({ ...this.state, ...part, shown: this.#shown }));
     else localStorage.removeItem(this.key);
   }
 
@@ -49,7 +60,14 @@ export class Work {
     return this.#inTurn(() => this.#send(true)).finally(() => this.#flush());
   }
 
+  #noteShown() {
+    const { clicks, namings } = this.state;
+    const places = [...this.#shown, ...clicks.map(({ x, y }) => [x, y]), ...namings.map((one) => one.object)];
+    this.#shown = [...new Map(places.map((place) => [String(place), place])).values()];
+  }
+
   #keep() {
+    this.#noteShown();
     this.#pending = this.state;
     this.draft();
     this.report(false);
@@ -73,7 +91,7 @@ export class Work {
   async #send(finished) {
     const sent = this.state;
     await call("PUT", "work", {
-      body: { annotator: this.me.name, image: this.task.image, ...sent, finished },
+      body: { annotator: this.me.name, image: this.task.image, ...sent, shown: this.#shown, finished },
     });
     if (this.state !== sent) return;
     this.#pending = null;

@@ -6,7 +6,7 @@ import { button, card, counted, empty, h, kbd, notify, redraw } from "../dom.js"
 import { naming } from "../naming.js";
 import { oneAtATime } from "../reviewing.js";
 import { Viewer } from "../viewer.js";
-import { Work } from "../work.js";
+import { unsentImage, Work } from "../work.js";
 
 export function annotate({ root, me, signal }) {
   const inTurn = oneAtATime();
@@ -128,5 +128,7 @@ export function annotate({ root, me, signal }) {
     mode.start();
   }
 
-  return () => take();
+  // The image may have gone to someone else since.
+  return () =>
+    take(unsentImage(me)).catch((error) => (error.status === 404 ? take() : Promise.reject(error)));
 }
