@@ -99,6 +99,18 @@ def test_too_few_examples_prove_nothing(method, examples, reason):
     assert found.select("accepted", "reason").row(0) == (False, reason)
 
 
+def test_a_parent_with_one_example_of_each_kind_cannot_borrow_anothers_proof():
+    examples = photos([PUG] * 40 + [CAT] * 40 + [HUSKY])
+    entity = np.array([PUG] + [DOG] * 39 + [CAT] * 40 + [HUSKY], np.int32)
+    refiner = Refiner(examples._replace(entity=entity), HIERARCHY)
+
+    dogs = refiner.suggest(photos([PUG, CORGI] * 10, called=DOG, seed=2))
+    animals = refiner.suggest(photos([PUG] * 10, called=ANIMAL, noise=0.2, seed=2))
+
+    assert set(dogs.select("accepted", "reason").rows()) == {(False, "precision-unproven")}
+    assert set(animals.select("suggested", "accepted").rows()) == {(DOG, True)}
+
+
 def test_a_precision_in_percent_is_refused(refiner):
     with pytest.raises(InputError, match=r"such as 0\.95"):
         refiner.suggest(photos([PUG], called=DOG), precision=95)

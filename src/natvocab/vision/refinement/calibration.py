@@ -40,6 +40,7 @@ class Calibration:
         self._odds = {parent: _logistic(own, shared, _OWN_PENALTY) for parent, own in self._held_out.items()}
         chances = [self.chance(parent, own.signs) for parent, own in self._held_out.items()]
         self.trials = Trials(np.concatenate([[], *chances]), everything.correct, repeats=len(splits))
+        self.unproven = tuple(parent for parent, own in self._held_out.items() if not own.correct.any())
 
     def chance(self, parent: int, signs: Vectors) -> Floats:
         return _sigmoid(_with_constant(signs) @ self._odds[parent])

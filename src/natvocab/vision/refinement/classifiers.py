@@ -44,7 +44,7 @@ class Classifiers:
         ]
         is_same_series = bool(ranks) and np.concatenate(ranks).mean() >= _SAME_SERIES
         calibration = self._mild if is_same_series else self._harsh
-        return Judge(partial(self._step, calibration), calibration.trials)
+        return Judge(partial(self._step, calibration), calibration.trials, calibration.unproven)
 
     def _step(self, calibration: Calibration, parent: int, points: Points) -> Step:
         if parent in self._only_kind:

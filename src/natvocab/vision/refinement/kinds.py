@@ -32,10 +32,14 @@ class Trials(NamedTuple):
 
 
 class Judge(NamedTuple):
-    """`step` takes a parent and points of it. `trials` say how far to trust its confidence."""
+    """`step` takes a parent and points of it. `trials` say how far to trust its confidence.
+
+    They say nothing for the `unproven` parents, none of whose own examples was recognised when held out.
+    """
 
     step: Callable[[int, Points], Step]
     trials: Trials
+    unproven: tuple[int, ...] = ()
 
 
 def natural_hierarchy(entity: Ints, ontology: Ontology) -> Hierarchy:

@@ -30,10 +30,11 @@ class Refiner:
         check_precision(precision)
         judge = self._method.judge_for(points)
         kind, confidence, familiar = self._step(judge, points)
-        least = self._least_confidence(judge.trials, confidence[familiar], precision)
-        accepted = familiar & (confidence >= least) & (confidence > 0)
+        unproven = np.isin(points.entity, judge.unproven)
+        least = self._least_confidence(judge.trials, confidence[familiar & ~unproven], precision)
+        accepted = familiar & ~unproven & (confidence >= least) & (confidence > 0)
         reason = np.select(
-            [accepted, kind == _NO_KIND, ~familiar, confidence == 0, np.full(len(kind), least == np.inf)],
+            [accepted, kind == _NO_KIND, ~familiar, confidence == 0, unproven | (least == np.inf)],
             ["accepted", "no-known-kinds", "unlike-known-kinds", "one-known-kind", "precision-unproven"],
             "unsure",
         )
@@ -44,6 +45,7 @@ class Refiner:
             chance = confidence[going] * deeper.confidence
             # A further level must be sure enough on its own, since the threshold was set for one step.
             is_sure = deeper.familiar & (chance >= max(least, precision))
+            is_sure &= ~np.isin(kind[going], judge.unproven)
             going = going[is_sure]
             kind[going], confidence[going] = deeper.kind[is_sure], chance[is_sure]
         return pl.DataFrame(
