@@ -98,5 +98,25 @@ def test_a_saved_zero_shot_model_predicts_and_is_evaluated(run, tiles, method):
 
 
 @needs_extra
+def test_a_class_that_was_learned_under_a_broader_one_is_not_unseen(run, tiles):
+    names = {"striped tile": "poodle", "dotted tile": "cat", "tile": "horse"}
+    pl.read_csv("marks.csv").with_columns(pl.col("text").replace(names)).write_csv("animals.csv")
+    (tiles / "vocabulary.txt").write_text("dog\ncat\n")
+
+    run("zero-shot train animals.csv --vocabulary vocabulary.txt --out m.safetensors")
+    evaluated = run("zero-shot evaluate animals.csv --model m.safetensors --csv")
+
+    assert pl.read_csv(evaluated.stdout.encode()).select("classes", "points").rows() == [(1, 4), (3, 4)]
+
+
+@needs_extra
+@pytest.mark.parametrize("command", ["evaluate", "predict --out out"])
+def test_a_models_own_classes_need_the_ontology_that_it_was_trained_with(run, command):
+    run("zero-shot train marks.csv --ontology ontology.csv --out m.safetensors")
+
+    assert "Give the --ontology" in run(f"zero-shot {command} marks.csv --model m.safetensors").stderr
+
+
+@needs_extra
 def test_a_file_that_is_no_model_is_refused(run):
     assert "not a zero-shot model" in run("zero-shot predict marks.csv --model marks.csv --out out").stderr

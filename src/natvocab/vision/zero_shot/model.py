@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,10 @@ _CHUNK = 4_096
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """What a model was made from. `seen` are its classes' ids, and `handicap` comes off their scores."""
+    """What a model was made from. `seen` are its classes' ids, and `handicap` comes off their scores.
+
+    `cast` are the ids of classes whose points it learned under a broader one, and so are not unseen either.
+    """
 
     method: Method
     image_model: str
@@ -34,6 +37,7 @@ class Card:
     seen: list[str]
     ancestors: list[str]
     handicap: float
+    cast: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class ZeroShotModel:
 
         try:
             with safe_open(path, "numpy") as file:
-                names = {field.name for field in fields(Tensors)} & set(file.keys())
+                names = {tensor.name for tensor in fields(Tensors)} & set(file.keys())
                 tensors = Tensors(**{name: file.get_tensor(name) for name in names})
                 return cls(Card(**json.loads(file.metadata()[_FORMAT])), tensors)
         except (OSError, SafetensorError, KeyError, TypeError, ValueError):

@@ -1,6 +1,7 @@
 """Training, evaluating and predicting on the points of one result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -42,15 +43,17 @@ class Study:
         if unseen is not None:
             wanted &= ~np.isin([own, labels], self._listed(unseen)).any(axis=0)
         points = self._look(labels, wanted).points
-        return train_model(
+        model = train_model(
             points, self._ontology, self._embedder, self._encoder, self._result.settings.method
         )
+        cast = self._ontology.column("entity", np.unique(own[wanted & (own != labels)]))
+        return replace(model, card=replace(model.card, cast=cast.to_list()))
 
     def evaluate(self, model: ZeroShotModel) -> pl.DataFrame:
         """hit@k on the points whose classes the model has not seen."""
         model.check_fits(self._embedder, self._encoder)
         own = self._result.entity_rows
-        wanted = (own >= 0) & ~np.isin(own, self._ontology.rows(pl.Series(model.card.seen)))
+        wanted = (own >= 0) & ~np.isin(own, self._trained_on([*model.card.seen, *model.card.cast]))
         return evaluate_model(model, self._look(own, wanted).points, self._ontology, self._encoder)
 
     def compare(self, *, unseen: Source | None = None, vocabulary: Source | None = None) -> pl.DataFrame:
@@ -74,7 +77,9 @@ class Study:
     ) -> pl.DataFrame:
         """`id`, `rank`, `class`, `name` and `score` of each mark's best classes: by default, seen ones."""
         model.check_fits(self._embedder, self._encoder)
-        choices = classes_named(names if names or classes is not None else model.card.seen, self._ontology)
+        choices = classes_named(names, self._ontology)
+        if not names and classes is None:
+            choices = classes_of(self._trained_on(model.card.seen), self._ontology)
         if classes is not None:
             choices += self._listed_classes(classes)
         choices = list({choice.key: choice for choice in choices}.values())
@@ -96,6 +101,15 @@ class Study:
         looked = require_some(look_at(self._result.marks, labels, wanted, self._embedder.embed))
         self.skipped = looked.skipped
         return looked
+
+    def _trained_on(self, ids: list[str]) -> Ints:
+        rows = self._ontology.rows(pl.Series(ids))
+        if (rows < 0).any():
+            raise InputError(
+                f"The zero-shot model learned {ids[rows.argmin()]!r}, which is not in this ontology.\n"
+                "Give the --ontology that it was trained with."
+            )
+        return rows
 
     def _members(self, classes: Source) -> pl.DataFrame:
         return pl.concat(listed.members for listed in predefined(self._result, classes))
