@@ -10,6 +10,7 @@ import argparse
 import os
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -100,7 +101,8 @@ def model_alone(embedder: Embedder, *, compiled: bool, batches: int) -> float:
         network.batch_size, 3, INPUT_SIZE, INPUT_SIZE, device=network.device, dtype=network.dtype
     )
     layers(inputs)[0].cpu()
-    _, seconds = timed(lambda: [layers(inputs) for _ in range(batches)][-1][0].cpu())
+    # Only the last output is kept: each is a view that holds a whole batch's tokens in the device's memory.
+    _, seconds = timed(lambda: deque(map(layers, [inputs] * batches), maxlen=1)[0][0].cpu())
     return batches * network.batch_size / seconds
 
 

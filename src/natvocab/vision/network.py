@@ -1,9 +1,11 @@
 """Patches to features, by the same steps on a GPU and on the CPU."""
 
 import shutil
+import sysconfig
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -45,8 +47,14 @@ class Network:
 
     @cached_property
     def can_compile(self) -> bool:
-        """Compiled GPU kernels need Triton and a C compiler."""
-        return self._on_gpu and bool(find_spec("triton") and (shutil.which("gcc") or shutil.which("clang")))
+        """Compiled kernels need a GPU from Volta on, Triton, a C compiler and Python's headers."""
+        return bool(
+            self._on_gpu
+            and torch.cuda.get_device_capability(self.device) >= (7, 0)
+            and find_spec("triton")
+            and (shutil.which("gcc") or shutil.which("clang"))
+            and Path(sysconfig.get_path("include"), "Python.h").is_file()
+        )
 
     def compile(self) -> None:
         """Fuse the steps into fewer kernels. The next batch waits up to a minute for that."""
