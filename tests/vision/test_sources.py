@@ -102,6 +102,13 @@ def test_a_signed_link_is_reported_without_its_signature():
     assert without_secrets("https://ann:pw@host/a.jpg?signature=abc") == "https://host/a.jpg"
 
 
+def test_a_malformed_redirect_costs_only_its_own_image(start_site):
+    site, _ = start_site({"/a": "http://["})
+
+    with pytest.raises(UnusableImage, match="not a URL"):
+        ImageSources([site]).read(f"{site}/a")
+
+
 def test_a_redirect_is_followed_only_within_the_allowed_sources(start_site):
     other, asked_elsewhere = start_site({"/a": b"outside"})
     site, _ = start_site({"/a": b"inside", "/moved": "/a", "/away": f"{other}/a", "/loop": "/loop"})

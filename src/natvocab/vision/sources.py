@@ -95,7 +95,7 @@ class ImageSources:
                         _check_status(response.status)
                         _check_size(response.length_remaining or 0)
                         return _drain(iter(partial(response.read1, 1 << 16), b""))
-                url = urljoin(url, location)
+                url = _redirected(url, location)
         except HTTPError as error:
             raise Unreachable(f"Its server cannot be reached ({type(error).__name__}).") from None
         raise UnusableImage("Its server redirects too many times.")
@@ -153,6 +153,13 @@ def _remote(url: str) -> _Remote | None:
     if not parts.hostname or climbs or re.search(r"[@\\]", parts.netloc) or not url.isprintable():
         return None
     return _Remote(parts.scheme, parts.hostname, port, segments)
+
+
+def _redirected(url: str, location: str) -> str:
+    try:
+        return urljoin(url, location)
+    except ValueError:
+        raise UnusableImage("Its server redirects to something that is not a URL.") from None
 
 
 def _http_client() -> Any:
