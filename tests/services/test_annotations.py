@@ -97,6 +97,7 @@ def test_a_submission_that_moves_leaves_its_old_image(rig, client):
         ({"marks": [Mark(id="a", text="dog"), Mark(id="a", text="cat")]}, "the id 'a' is repeated"),
         ({"marks": [Mark(text="dog")] * 10_001}, "over 10,000 marks"),
         ({"marks": [Mark(text="dog", attributes={"image": "other"})]}, "an attribute is named 'image'"),
+        ({"marks": [Mark(text="dog", attributes={"status": "done"})]}, "an attribute is named 'status'"),
         ({"marks": [Mark(text="dog", attributes={"outline": "0" * 17_000_000})]}, "over 16 MB"),
         ({"image": ""}, "the image is empty"),
         ({"annotator": ""}, "the annotator is empty"),
@@ -112,6 +113,16 @@ def test_a_bad_submission_is_refused_by_itself(client, bad, cause):
     assert list(sent.refusals) == [1]
     assert cause in sent.refusals[1]
     assert [one.annotator for one in client.submissions()] == ["ann", "eve"]
+
+
+def test_an_attribute_named_like_a_column_of_the_result_cannot_spoil_the_export(rig, client):
+    marks = {"image": "one.jpg", "annotator": ["ann", "bob"], "text": "dog", "confidence": [None, "high"]}
+
+    sent = client.send(pl.DataFrame(marks))
+    rig.settle()
+
+    assert sent.outcomes == [pb.OUTCOME_NEW, pb.OUTCOME_REFUSED]
+    assert client.snapshot().result().points["annotator"].to_list() == ["ann"]
 
 
 def test_a_deletion_that_names_nothing_is_refused(client):

@@ -91,6 +91,8 @@ def test_awkward_names_and_text_come_out_as_build_writes_them(rig, client, tmp_p
             "x": [0.1 + 0.2, 1e-7, 1.0, 0.0, None, 0.5, 1 / 3],
             "y": [0.5, 0.5, 1.0, 0.0, None, 0.5, 2 / 3],
             'odd "name"': ["kept", None, None, "null", None, None, None],
+            "^pattern$": ["a", None, "b", None, None, None, None],
+            "*": [None, "a", "b", None, None, None, None],
             "key": [None, "a\0", None, None, "x", None, None],
             "unused": pl.Series([None] * 7, dtype=pl.String),
         }
@@ -100,6 +102,7 @@ def test_awkward_names_and_text_come_out_as_build_writes_them(rig, client, tmp_p
     rig.settle()
 
     assert_exports_what_build_writes(client, marks, tmp_path)
+    assert natvocab.load(tmp_path / "exported").marks["^pattern$"].count() == 2
     assert [point.text for point in client.image(long + "0").points] == ["line\nbreak"]
 
 

@@ -95,7 +95,8 @@ def column_of(marks: pl.DataFrame, name: str) -> pl.Series:
     found = [name] if name in used else [column for column in used if column.lower() == name.strip().lower()]
     if not found:
         raise InputError(f"The annotations have no column {name[:40]!r}.\nUse one of {', '.join(used)}.")
-    return marks[found[0]].cast(pl.String).fill_null(NO_GROUP)
+    # Under another name, as an attribute's own could pass for a pattern.
+    return marks[found[0]].alias("group").cast(pl.String).fill_null(NO_GROUP)
 
 
 def check_counts(least: int = 1, /, **options: object) -> None:

@@ -25,9 +25,9 @@ from natvocab.marks import BOX, MARK_SCHEMA
 
 _REQUIRED = ("image", "text")
 _TRIMMED = ("id", "image", "annotator", "object", "image_uri", "flag", "reference")
-# What points.csv adds to a mark.
+# What points.csv adds to a mark, so no attribute can have these names.
 _VERDICT = ("entity", "wordnet", "name", "status", "confidence", "reason")
-_ADDED = (*_VERDICT, "phrase")
+ADDED_COLUMNS = (*_VERDICT, "phrase")
 
 
 @dataclass(frozen=True)
@@ -198,11 +198,11 @@ def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFr
         place: header
         for place, header in enumerate(sheet.headers)
         if place not in found.values()
-        and not (is_our_output and header in _ADDED)
+        and not (is_our_output and header in ADDED_COLUMNS)
         and (header.strip() or sheet.columns[place].count())
     }
     sizes = [cells[name] for name in SIZE if name in cells]
-    names = attribute_names(others, {*MARK_SCHEMA, *_ADDED, *(size.name for size in sizes)})
+    names = attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, *(size.name for size in sizes)})
     attributes = [*sizes, *(as_text(sheet.columns[place]).alias(name) for name, place in names.items())]
     return pl.DataFrame(cells), [_without_empty_cells(column) for column in attributes]
 

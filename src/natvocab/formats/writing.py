@@ -24,7 +24,8 @@ _STAGING = ".natvocab-staging"
 def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes]) -> None:
     """Write UTF-8 CSV in which no cell or header runs as a formula."""
     headers = guarded(pl.Series(table.columns, dtype=pl.String))
-    columns = {header: _inert(column) for header, column in zip(headers, table, strict=True)}
+    # Under another name, as an attribute's own could pass for a pattern.
+    columns = {header: _inert(column.alias("cells")) for header, column in zip(headers, table, strict=True)}
     with Path(to).open("wb") if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
         pl.DataFrame(columns).write_csv(file)
 

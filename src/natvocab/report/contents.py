@@ -61,7 +61,7 @@ def _grouping_columns(result: Result) -> Iterator[tuple[str, bool]]:
     """The attributes with a few values, each with whether every annotator has just one of them."""
     annotator = result.codes.annotator
     for name in sorted(set(result.marks.columns) - set(INPUT_COLUMNS)):
-        column = result.marks[name]
+        column = result.marks[name].alias("cells")  # its own name could pass for a pattern
         if 1 < column.n_unique() <= _MOST_GROUPS:
             some_mark = np.zeros(len(result.codes.annotators), np.int64)
             some_mark[annotator] = np.arange(len(annotator))

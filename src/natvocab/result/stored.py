@@ -7,11 +7,10 @@ import polars as pl
 from natvocab.disambiguate import Reason
 from natvocab.errors import InputError
 from natvocab.formats.formulas import unguarded
+from natvocab.formats.reading import ADDED_COLUMNS
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import Ontology
 from natvocab.result.codes import object_numbers
-
-_DERIVED = ("entity", "wordnet", "name", "status", "confidence", "reason", "phrase")
 
 
 def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -19,7 +18,9 @@ def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFr
     try:
         points = pl.read_csv(path, infer_schema=False, glob=False)
         headers = unguarded(pl.Series(points.columns))
-        points = pl.DataFrame(dict(zip(headers, map(unguarded, points), strict=True)))
+        # Under another name, as an attribute's own could pass for a pattern.
+        columns = (unguarded(column.alias("cells")) for column in points)
+        points = pl.DataFrame(dict(zip(headers, columns, strict=True)))
         points = points.with_columns(pl.col("text", "phrase").fill_null(""))
         if points["image"].rle().len() > points["image"].n_unique():  # sorted another way in a spreadsheet
             points = points.sort("image", maintain_order=True)
@@ -28,7 +29,7 @@ def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFr
                 (pl.col(name) if name in points else pl.lit(None).alias(name)).cast(kind)
                 for name, kind in MARK_SCHEMA.items()
             ),
-            *(points[name] for name in points.columns if name not in (*MARK_SCHEMA, *_DERIVED)),
+            *(points[name] for name in points.columns if name not in (*MARK_SCHEMA, *ADDED_COLUMNS)),
         )
         verdicts = points.select(
             "phrase",

@@ -38,7 +38,7 @@ def table_requests(marks: pl.DataFrame, dataset: str, version: int) -> Iterator[
 
 def _costs(marks: pl.DataFrame) -> pl.Series:
     """Each mark's bytes, but no fewer than make a request full at its most marks."""
-    lengths = [
-        column.str.len_bytes().fill_null(0).cast(pl.Int64) for column in marks if column.dtype == pl.String
-    ]
+    # Under another name, as an attribute's own could pass for a pattern.
+    strings = [column.alias("cells") for column in marks if column.dtype == pl.String]
+    lengths = [column.str.len_bytes().fill_null(0).cast(pl.Int64) for column in strings]
     return (sum(lengths[1:], lengths[0]) + 8 * marks.width).clip(lower_bound=PART_BYTES // _MARKS_PER_REQUEST)

@@ -9,6 +9,7 @@ import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats import check_marks, settle_geometry, with_mark_ids
+from natvocab.formats.reading import ADDED_COLUMNS
 from natvocab.formats.sheet import quoted
 from natvocab.kernels import starts_of
 from natvocab.marks import MARK_SCHEMA, in_canonical_order
@@ -120,6 +121,10 @@ def refusals(submissions: Submissions) -> dict[int, str]:
     if ids["id"].n_unique() < len(ids):
         for owner, shown in ids.filter(ids.is_duplicated()).select("owner", quoted(pl.col("id"))).iter_rows():
             found[owner] = f"the id {shown} is repeated. Give each mark its own id, or none."
+    for name in ADDED_COLUMNS:
+        if name in submissions.marks:
+            cause = f"an attribute is named {name!r}, like a column of the result. Name it 'input_{name}'."
+            found |= dict.fromkeys(owners.filter(submissions.marks[name].is_not_null()), cause)
     for cause, is_broken in {
         f"it has over {MAX_MARKS_PER_IMAGE:,} marks. Split the image.": counts > MAX_MARKS_PER_IMAGE,
         "the version is negative. Use microseconds since 1970, or 0 for now.": headers["version"] < 0,

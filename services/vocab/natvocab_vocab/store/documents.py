@@ -86,9 +86,9 @@ def marks_in(documents: pl.Series, *, with_attributes: bool) -> pl.DataFrame:
     )
     return marks.hstack(
         [
-            pl.Series(name, dtype=pl.String)
-            .extend_constant(None, len(marks))
+            pl.repeat(None, len(marks), dtype=pl.String, eager=True)
             .scatter(part["index"], part["value"])
+            .alias(name)  # last, as the name could pass for a pattern
             for (name,), part in named.partition_by("name", as_dict=True).items()
         ]
     )
