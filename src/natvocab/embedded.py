@@ -128,7 +128,7 @@ def _recipe(folder: Path) -> tuple[Settings, Path | None, Path | None]:
 
 
 def load_ontology(source: Source | Ontology | None = None) -> Ontology:
-    """The built-in ontology, with the rows of a file or frame of `entity,name,parent,synonyms` laid over it."""
+    """The built-in ontology, with a file or frame of `entity,name,parent,synonyms` laid over it."""
     if source is None or isinstance(source, Ontology):
         return source or builtin_ontology()
     table = read_table(source, required=ONTOLOGY_COLUMNS[:2], optional=ONTOLOGY_COLUMNS[2:])
