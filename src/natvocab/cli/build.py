@@ -1,4 +1,4 @@
-import sys
+import os
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +32,8 @@ def build(
     Example:
       natvocab build clicks.csv --out out --size 80
     """
-    # A thread that drives Polars needs the GIL between calls, and by default waits 5 ms for it each time.
-    sys.setswitchinterval(0.0002)
+    # A build does no linear algebra, and BLAS's idle threads would spin through its start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from natvocab import embedded
     from natvocab.cli.overview import print_overview
     from natvocab.cli.series import FolderSeries, find_release

@@ -29,7 +29,6 @@ from natvocab.kernels import (
     Longs,
     in_slices,
     inner_kernel,
-    kernel,
     ragged_rows,
     starts_of,
 )
@@ -131,17 +130,50 @@ def score(
         np.zeros((len(traced), MOST_OPTIONS, model.FEATURE_COUNT)),
     )
     trace.row[traced] = np.arange(len(traced))
-    in_slices(
-        lambda first, stop: _score_images(
-            first, stop, marks, objects, candidates, senses, graph, weights, scores, trace
-        ),
-        len(marks.image_starts) - 1,
-        smallest=200,
-    )
+    largest = np.diff(marks.image_starts).max(initial=0)
+
+    def work(first: int, stop: int) -> None:
+        scratch = _scratch(largest, len(candidates.match), graph.vectors.shape[1])
+        _score_images(first, stop, marks, objects, candidates, senses, graph, weights, scores, trace, scratch)
+
+    in_slices(work, len(marks.image_starts) - 1, smallest=200)
     return scores, trace
 
 
-@kernel
+class _Scratch(NamedTuple):
+    """One thread's working space. Each object's marks are a linked list, and then each name's."""
+
+    scene: Scene
+    names: Names
+    name_of_key: Ints
+    first_of_object: Ints
+    first_of_name: Ints
+    following: Ints
+    options: Ints
+    features: Floats
+    posterior: Floats
+    table: Ints
+
+
+def _scratch(marks: int, readings: int, dimensions: int) -> _Scratch:
+    def ints(count: int, fill: int = 0) -> Ints:
+        return np.full(count, fill, np.int32)
+
+    return _Scratch(
+        Scene(ints(dimensions), np.zeros(KINDS), ints(readings, -1), ints(marks)),
+        Names(ints(marks), ints(marks)),
+        name_of_key=ints(readings, -1),
+        first_of_object=ints(marks),
+        first_of_name=ints(marks),
+        following=ints(marks),
+        options=ints(MOST_OPTIONS),
+        features=np.empty((MOST_OPTIONS, model.FEATURE_COUNT)),
+        posterior=np.empty(MOST_OPTIONS),
+        table=edit_table(),
+    )
+
+
+@inner_kernel
 def _score_images(
     first_image: int,
     stop_image: int,
@@ -153,28 +185,10 @@ def _score_images(
     weights: Floats,
     scores: Scores,
     trace: Trace,
+    scratch: _Scratch,
 ) -> None:
-    largest = 0
-    for image in range(first_image, stop_image):
-        largest = max(largest, marks.image_starts[image + 1] - marks.image_starts[image])
-    readings = len(candidates.match)
-    scene = Scene(
-        np.zeros(graph.vectors.shape[1], np.int32),
-        np.zeros(KINDS),
-        np.full(readings, -1, np.int32),
-        np.empty(largest, np.int32),
-    )
-    names = Names(np.empty(largest, np.int32), np.empty(largest, np.int32))
-    name_of_key = np.full(readings, -1, np.int32)
-    # Each object's marks are a linked list, and so are each name's.
-    first_of_object, first_of_name, following = (
-        np.empty(largest, np.int32),
-        np.empty(largest, np.int32),
-        np.empty(largest, np.int32),
-    )
-    options, features = np.empty(MOST_OPTIONS, np.int32), np.empty((MOST_OPTIONS, model.FEATURE_COUNT))
-    posterior, table = np.empty(MOST_OPTIONS), edit_table()
-
+    scene, names, name_of_key, first_of_object, first_of_name, following = scratch[:6]
+    options, features, posterior, table = scratch[6:]
     for image in range(first_image, stop_image):
         base, size = marks.image_starts[image], marks.image_starts[image + 1] - marks.image_starts[image]
         scene.vector[:], scene.kinds[:], first_of_object[:size] = 0, 0, -1
