@@ -1,10 +1,12 @@
 import threading
 from contextlib import contextmanager
 
+import polars as pl
 import pytest
 import sqlalchemy as sa
 
 from benchmarks.exports import Click, write_export
+from natvocab.formats import read_marks, with_mark_ids
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
 from natvocab_vocab.store.schema import metadata
@@ -121,3 +123,18 @@ def test_a_key_prefix_lists_only_keys_and_not_images_that_start_alike(client):
     )
 
     assert [one.key for one in client.submissions(key_prefix="a/")] == ["a/1", "a/2"]
+
+
+def test_send_derives_ids_from_the_pseudonym_and_not_the_name(gateway, client, tmp_path):
+    path = tmp_path / "a.xml"
+    path.write_text(
+        "<annotation><filename>a.jpg</filename><object><name>dog</name><polygon><username>ann</username>"
+        "<pt><x>1</x><y>1</y></pt></polygon></object></annotation>"
+    )
+    named = read_marks([path]).marks
+
+    gateway.run("send", path)
+
+    (stored,) = client.submissions()
+    renamed = named.with_columns(annotator=pl.lit(stored.annotator), id=pl.lit(None, pl.String))
+    assert stored.marks[0].id == with_mark_ids(renamed)["id"].item() != named["id"].item()

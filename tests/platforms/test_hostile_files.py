@@ -101,7 +101,7 @@ def bombs(workbook):
     pl.select(image=pl.repeat(1, 20_000_000, dtype=pl.Int8), text=pl.lit(1, pl.Int8)).write_parquet(rows)
     return {
         "laughs.xml": (laughs.encode(), "entities"),
-        "laughs-16.xml": (laughs.encode("utf-16"), "broken"),
+        "laughs-16.xml": (laughs.encode("utf-16"), "entities"),
         "deep.xml.gz": (gzip.compress(b"<annotations>" + b"<a>" * 15_000_000, 1), "nested too deeply"),
         "deep.json": (deep, "nested too deeply"),
         "deep.jsonl": (b'{"image":"a","text":"b"}\n{"image":"a","text":' + deep + b"}\n", "deeply nested"),

@@ -318,6 +318,10 @@ def test_a_bad_record_is_named_and_can_be_skipped(load, refusal):
         ("https://ann:pw@example.com/a.jpg", "https://example.com/a.jpg"),
         ("https://example.com/a.jpg?X-Amz-Signature=s&X-Amz-Date=1", "https://example.com/a.jpg"),
         ("https://example.com/a.jpg?sv=1&se=2&sig=s", "https://example.com/a.jpg"),
+        ("https://example.com/a.jpg?page=2&token=s&exp=9", "https://example.com/a.jpg?page=2"),
+        ("https://example.com/a.jpg?sp=r&st=1&se=2&spr=https&sv=3&sr=b&sig=s", "https://example.com/a.jpg"),
+        ("https://example.com/a.jpg?GoogleAccessId=me&Expires=1&Signature=s", "https://example.com/a.jpg"),
+        ("https://example.com/a.jpg?sp=2", "https://example.com/a.jpg?sp=2"),
         ("https://example.com/get?id=4&access_token=s", "https://example.com/get?id=4"),
         ("https://example.com/get?author=4&authorization=s", "https://example.com/get?author=4"),
         ("/data/local-files/?d=me@home/a.jpg", "/data/local-files/?d=me@home/a.jpg"),
@@ -332,7 +336,9 @@ def test_only_annotators_that_a_platform_names_are_personal(clicks, tmp_path):
         write_export(name, clicks, tmp_path / name) for name in ("zooniverse", "label-studio-json", "coco")
     ]
 
-    assert read_marks(paths).personal == {"user-1", "user-2"}
+    marks = read_marks(paths, pseudonyms=lambda names: {name: f"p-{name}" for name in names}).marks
+
+    assert {name for name in marks["annotator"] if name.startswith("p-")} == {"p-user-1", "p-user-2"}
 
 
 @pytest.mark.parametrize(
@@ -391,3 +397,52 @@ def test_plain_csv_imports_no_platforms_parser(save):
     modules = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
 
     assert not {"msgspec", "chardet", "fastexcel", "xml.etree"} & set(modules)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_entities_are_refused_in_utf_16_too(refusal, encoding):
+    document = '<!DOCTYPE annotations [<!ENTITY e "dog">]>' + cvat('<points label="&e;" points="1,1"/>')
+
+    assert "defines entities" in refusal(document.encode(encoding), "export.xml")
+
+
+@pytest.mark.parametrize(
+    ("document", "reason"),
+    [
+        ([task(region("r", {"x": 1, "y": 1, "keypointlabels": ["dog", "pet"]}))], "labels after"),
+        (
+            {"a": {"filename": "a.jpg", "regions": [
+                {"shape_attributes": {"cx": 1, "cy": 1}, "region_attributes": {"name": "dog", "age": 3}}]}},
+            "attributes that are not text",
+        ),
+        (
+            {"images": [{"id": 1, "width": 9, "height": 9}], "categories": [{"id": 1, "name": "dog"}],
+             "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 2, 2], "attributes": [1]}]},
+            "sets of attributes",
+        ),
+    ],
+)  # fmt: skip
+def test_what_a_shape_cannot_hold_is_counted(load, document, reason):
+    loaded = load(document)
+
+    assert loaded.marks["text"].to_list() == ["dog"]
+    assert reason in " ".join(loaded.notes)
+
+
+def test_a_list_of_marks_inside_an_object_is_refused_with_the_fix(refusal):
+    assert "the list by itself" in refusal({"marks": [{"image": "a.jpg", "text": "dog"}]})
+
+
+def test_a_workbooks_error_cells_are_counted(tmp_path):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["image", "annotator", "text"])
+        sheet.write_row(1, 0, ["a.jpg", "ann"])
+        sheet.write_formula(1, 2, "=1/0", None, "#DIV/0!")
+
+    loaded = read_marks([tmp_path / "a.xlsx"])
+
+    assert loaded.marks["text"].to_list() == [""]
+    assert "which count as empty: 1." in loaded.notes[0]

@@ -37,10 +37,13 @@ def send(
         client.dataset_info()  # a wrong address or name fails before a large file is read
         with progress_bar(2) as on_step:
             on_step("Reading")
-            loaded = read_marks(files, ReadOptions(**options))
+            loaded = read_marks(
+                files,
+                ReadOptions(**options),
+                pseudonyms=lambda names: {who: one.pseudonym for who, one in client.identify(names).items()},
+            )
             on_step("Sending")
-            pseudonyms = {name: one.pseudonym for name, one in client.identify(loaded.personal).items()}
-            sent = client.send(loaded.marks.with_columns(loaded.marks["annotator"].replace(pseudonyms)))
+            sent = client.send(loaded.marks)
 
         warnings = [
             f"Left out {file}, row {row}: {cause}" for file, row, cause in loaded.rejected.iter_rows()

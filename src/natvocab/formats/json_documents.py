@@ -37,6 +37,7 @@ _PARTIAL: list[tuple[Set[str], str]] = [
     ({"image_id", "coco_id", "width"}, "Visual Genome's list of images. Give objects.json with it"),
     ({"shapes", "imagePath"}, "from the labelme program, not LabelMe's XML. Convert it to COCO"),
     ({"project", "file", "metadata"}, "a VIA 3 project, and only VIA 1 and 2 are read. Convert it to COCO"),
+    ({"marks"}, 'an object around a list of "marks". Give the list by itself, with an image in each mark'),
 ]  # fmt: skip
 _RECORDS_SNIFFED = 1_000
 

@@ -3,7 +3,7 @@
 import gc
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,14 +34,12 @@ ADDED_COLUMNS = (*_VERDICT, "phrase")
 class Loaded:
     """`marks` has MARK_SCHEMA and then attributes by name; `rejected` has `file`, `row` and `cause`.
 
-    `notes` are assumptions that the user should hear of. `personal` has the annotators whom a platform gave
-    by name or address, and whom a server must store under pseudonyms.
+    `notes` are assumptions that the user should hear of.
     """
 
     marks: pl.DataFrame
     rejected: pl.DataFrame
     notes: tuple[str, ...] = ()
-    personal: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -60,8 +58,17 @@ class _Part:
         return _Part(self.marks.filter(kept), self.places.filter(kept), rejected)
 
 
-def read_marks(sources: Sequence[Source], options: ReadOptions | None = None) -> Loaded:
-    """Read and check files and data frames as one collection, in their own order."""
+def read_marks(
+    sources: Sequence[Source],
+    options: ReadOptions | None = None,
+    *,
+    pseudonyms: Callable[[set[str]], dict[str, str]] | None = None,
+) -> Loaded:
+    """Read and check files and data frames as one collection, in their own order.
+
+    `pseudonyms` replaces the annotators whom a platform gave by name or address. It does so before ids are
+    derived, so that no id gives a name away.
+    """
     options = options or ReadOptions()
     _check_distinct(sources)
     sources, image_data = _apart_from_image_data(sources)
@@ -104,6 +111,9 @@ def read_marks(sources: Sequence[Source], options: ReadOptions | None = None) ->
     if options.match_file_names:
         images, unmatched = matched_by_file_name(whole.marks, whole.places["file"])
         whole, notes = replace(whole, marks=whole.marks.with_columns(images)), notes + unmatched
+    if pseudonyms and personal:
+        annotators = whole.marks["annotator"].replace(pseudonyms(personal))
+        whole = replace(whole, marks=whole.marks.with_columns(annotators))
     whole = _with_distinct_ids(whole, exports, names)
     whole = whole.rejecting(crowded_images(whole.marks))
     if not options.skip_bad or whole.marks.is_empty():
@@ -111,7 +121,7 @@ def read_marks(sources: Sequence[Source], options: ReadOptions | None = None) ->
     if len(sources) > 1:
         notes += overlap_notes(whole.marks, whole.places["file"], names, matched=options.match_file_names)
     rejected = _with_file_names(whole.rejected.sort("file", "row"), names)
-    return Loaded(whole.marks, rejected, tuple(notes), frozenset(personal))
+    return Loaded(whole.marks, rejected, tuple(notes))
 
 
 def read_table(source: Source, *, required: Sequence[str], optional: Sequence[str] = ()) -> pl.DataFrame:

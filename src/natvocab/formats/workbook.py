@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
 
 import fastexcel
 import polars as pl
@@ -27,7 +28,8 @@ _DAMAGED = (
 
 def read_workbook(data: bytes, source: str, wanted: Wanted) -> Sheet:
     try:
-        _check_size(data, source)
+        parts = _checked_sheets(data, source)
+        errors = sum(part.count(b' t="e"') for part in parts)
         book = fastexcel.read_excel(data)
         tables = {name: _cells(book, name) for name in book.sheet_names}
     except InputError:
@@ -48,6 +50,8 @@ def read_workbook(data: bytes, source: str, wanted: Wanted) -> Sheet:
         )
     body = tables[name].slice(row + 1)
     notes = [f"read the sheet {name!r} and no other."] * (len(headers) > 1)
+    if errors:
+        notes.append(f"cells in the workbook with an error such as #N/A, which count as empty: {errors:,}.")
     names = [cell or "" for cell in tables[name].row(row)]
     rows = numbered_from(row + 2, len(body))
     return Sheet(names, body.get_columns(), rows, for_spreadsheets=True, notes=notes)
@@ -63,7 +67,8 @@ def _header(table: pl.DataFrame, wanted: Wanted) -> tuple[tuple[int, int], int]:
     return max(scores), scores.index(max(scores))
 
 
-def _check_size(data: bytes, source: str) -> None:
+def _checked_sheets(data: bytes, source: str) -> Iterator[bytes]:
+    """Each sheet's XML, refusing a workbook that would take too much memory."""
     packed = io.BytesIO(data)
     archive, unpacker = zipfile.ZipFile(packed), Unpacker(packed, source)
     if "xl/workbook.xml" not in archive.namelist():
@@ -73,11 +78,14 @@ def _check_size(data: bytes, source: str) -> None:
     for member in archive.infolist():
         member.file_size = 2**62  # the stated size may lie, and would cut the count short
         part = unpacker.read(archive.open(member))
-        if b"sheetData" in part and _is_sparse(part):
+        if b"sheetData" not in part:
+            continue
+        if _is_sparse(part):
             raise InputError(
                 f"{source}: a cell lies far from the rest of its sheet. Delete it (Ctrl+End finds it), "
                 "or save the sheet as CSV."
             )
+        yield part
 
 
 def _is_sparse(sheet: bytes) -> bool:

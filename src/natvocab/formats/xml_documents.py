@@ -47,7 +47,7 @@ def _add_labelme(export: Export, root: ElementTree.Element, source: str, row: in
 
 
 def _parsed(data: bytes, source: str) -> ElementTree.Element:
-    if b"<!ENTITY" in data:
+    if b"<!ENTITY" in data.replace(b"\0", b""):  # UTF-16 has a zero beside each of these letters
         raise InputError(f"{source}: it defines entities, which no platform writes. Remove its DOCTYPE.")
     if _is_deep(data):
         raise InputError(f"{source}: the XML is nested too deeply. Export it again.")

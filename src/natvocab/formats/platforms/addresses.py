@@ -11,6 +11,12 @@ _SECRET = re.compile(
     r"|[^=]*(signature|token|secret|passw|auth(?!or(?!i[sz]))|api.?key|access.?key)",  # but not an author
     re.IGNORECASE,
 )
+# What comes with a signature: Azure's fields, and others' accounts and times. Alone, they may name the image.
+_SIGNING = re.compile(
+    r"(s[eiprstv]|sdd|spr|srt|sip|ses|sk(oid|tid|[estv])|s[au]oid|scid|googleaccessid|keyname"
+    r"|exp|expir[a-z_-]*|nonce|timestamp)=|x-oss-(credential|date|expires)|q-(ak|sign|key)",
+    re.IGNORECASE,
+)
 # Label Studio puts eight random digits before the name of an upload, and a local file in `?d=`.
 _UPLOAD = re.compile(r"(/upload/\d+/)[0-9a-f]{8}-")
 _LOCAL_FILE = re.compile(r"/local-files/?\?d=")
@@ -29,11 +35,11 @@ def without_secrets(address: str) -> str:
     if "?" not in address and "@" not in address:
         return address
     path, _, query = _LOGIN.sub(r"\1", address).partition("?")
-    parameters = query.split("&")
-    kept = [parameter for parameter in parameters if parameter and not _SECRET.match(parameter)]
-    if not kept or (len(kept) < len(parameters) and _PICTURE.search(path)):
-        return path
-    return f"{path}?{'&'.join(kept)}"
+    parameters = [parameter for parameter in query.split("&") if parameter]
+    kept = [parameter for parameter in parameters if not _SECRET.match(parameter)]
+    if len(kept) < len(parameters):
+        kept = [parameter for parameter in kept if not _SIGNING.match(parameter)]
+    return f"{path}?{'&'.join(kept)}" if kept else path
 
 
 def file_name(address: str) -> str:

@@ -29,6 +29,7 @@ class _Annotation(msgspec.Struct, gc=False):
     bbox: list[float] | None = None
     segmentation: msgspec.Raw = msgspec.Raw(b"null")
     score: float | None = None
+    attributes: object = None
 
 
 def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
@@ -52,6 +53,8 @@ def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
                 continue
             number = None if given.id is None else str(given.id)
             shapes[given.image_id].append(Shape(number, NO_TEXTS, names[given.category_id], *box))
+            if given.attributes:
+                export.left_out["sets of attributes on annotations"] += 1
         except KeyError as error:
             cause = f"no image or category has the id {str(error)[:40]}. Add it, or remove the annotation."
             export.unreadable.append((row, cause))

@@ -41,15 +41,13 @@ class Value(msgspec.Struct, gc=False):
     original_width: float | None = None
     original_height: float | None = None
 
-    def label(self) -> str | None:
+    def all_labels(self) -> list[str]:
         labels = (
             self.keypointlabels or self.rectanglelabels or self.labels or self.polygonlabels
             or self.ellipselabels or self.choices or self.taxonomy
         )  # fmt: skip
-        first = labels[0] if labels else None
-        if isinstance(first, list):  # the path to a nested choice
-            return first[-1] if first else None
-        return first
+        # A list is the path to a nested choice.
+        return [one[-1] if isinstance(one, list) else one for one in labels if one] if labels else []
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -194,9 +192,17 @@ def add_annotation(export: Export, task: Task, annotation: Annotation) -> None:
         if value.text is not None:
             shape.name(entry.from_name, value.text)
             export.fields.add(entry.from_name)
-        elif shape.label is None:
-            shape.label = value.label()
+        else:
+            add_labels(export, shape, value)
     export.works += works.values()
+
+
+def add_labels(export: Export, shape: Shape, value: Value) -> None:
+    for label in value.all_labels():
+        if shape.label is None:
+            shape.label = label
+        elif label != shape.label:
+            export.left_out["labels after a shape's first"] += 1
 
 
 def shape_of(export: Export, value: Value, width: float | None, height: float | None) -> Shape | None:
@@ -205,7 +211,7 @@ def shape_of(export: Export, value: Value, width: float | None, height: float | 
     if x is None or y is None:
         if value.points:
             return Shape(None, NO_TEXTS, None, *around_points(*zip(*value.points, strict=True)))
-        is_answer = width is None and (value.text is not None or value.label() is not None)
+        is_answer = width is None and (value.text is not None or value.all_labels())
         export.left_out[WHOLE_IMAGE if is_answer else NO_OUTLINE] += 1
         return None
     if value.height is not None and value.width is not None:

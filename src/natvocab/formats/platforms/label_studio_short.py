@@ -9,7 +9,14 @@ from typing import Any
 
 import msgspec
 
-from natvocab.formats.platforms.label_studio import Value, image_key, new_export, shape_of, work_on
+from natvocab.formats.platforms.label_studio import (
+    Value,
+    add_labels,
+    image_key,
+    new_export,
+    shape_of,
+    work_on,
+)
 from natvocab.formats.platforms.texts import USUAL_FIELDS
 from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape
 
@@ -91,7 +98,7 @@ class _Reader:
             elif str not in map(type, cell) and cell[0].text is None:
                 if _is_region(cell[0]):
                     controls.append(cell)
-                elif cell[0].label():
+                elif cell[0].all_labels():
                     self.export.left_out[WHOLE_IMAGE] += 1
             else:
                 fields[key] = cell
@@ -102,7 +109,7 @@ class _Reader:
         values = controls[0] if len(controls) == 1 else [value for control in controls for value in control]
         export = self.export
         shapes = [shape_of(export, value, value.original_width, value.original_height) for value in values]
-        if len(controls) > 1 or (values and values[0].label()):
+        if len(controls) > 1 or (values and values[0].all_labels()):
             self._label(shapes, values)
         for key, names in fields.items():
             if len(controls) != 1 or len(names) != len(shapes):
@@ -122,8 +129,9 @@ class _Reader:
 
     def _label(self, shapes: list[Shape | None], values: list[Value]) -> None:
         for shape, value in zip(shapes, values, strict=True):
-            if shape is not None and (label := value.label()):
-                shape.label, self._labelled = label, True
+            if shape is not None and value.all_labels():
+                add_labels(self.export, shape, value)
+                self._labelled = True
 
     def finished(self) -> Export:
         export = self.export
@@ -137,7 +145,7 @@ def _without_repeats(controls: list[list[Value]]) -> list[list[Value]]:
     """A control that labels or rates another's shapes repeats their places."""
     kept: list[list[Value]] = []
     seen: set[object] = set()
-    for control in sorted(controls, key=lambda control: (not control[0].label(), -len(control))):
+    for control in sorted(controls, key=lambda control: (not control[0].all_labels(), -len(control))):
         places = [(value.x, value.y, value.width, value.height, str(value.points)) for value in control]
         if fresh := [value for value, place in zip(control, places, strict=True) if place not in seen]:
             kept.append(fresh)

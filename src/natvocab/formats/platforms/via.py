@@ -87,7 +87,7 @@ def _add_region(export: Export, work: Work, outline: _Outline, fields: Mapping[s
     shape = Shape(None, fields, None, *place)
     for field, value in fields.items():
         if value.__class__ is not str:
-            _sort_out(shape, fields)
+            _sort_out(export, shape, fields)
             export.fields.update(field for field, value in fields.items() if value and isinstance(value, str))
             break
         if value:
@@ -95,13 +95,15 @@ def _add_region(export: Export, work: Work, outline: _Outline, fields: Mapping[s
     work.shapes.append(shape)
 
 
-def _sort_out(shape: Shape, fields: Mapping[str, Any]) -> None:
+def _sort_out(export: Export, shape: Shape, fields: Mapping[str, Any]) -> None:
     """Keep the fields that hold text. Ticked boxes are a mapping, and the first one is the label."""
     shape.texts = {field: value for field, value in fields.items() if isinstance(value, str)}
     for field, value in fields.items():
         if isinstance(value, dict) and (ticked := [option for option in value if value[option]]):
             shape.name(field, ticked)
             shape.label = shape.label or ticked[0]
+        elif isinstance(value, int | float | list):
+            export.left_out["region attributes that are not text"] += 1
 
 
 def _place(shape: _Outline) -> Box | Point | None:
