@@ -7,6 +7,9 @@ import pytest
 
 from benchmarks.exports import Click, label_studio_result
 from benchmarks.servers import until
+from natvocab.cli.gateway import Gateway
+from natvocab_gateway.api.connections import NewConnection
+from natvocab_gateway.connections import load_connections
 from tests.gateway.harness import texts
 from tests.gateway.stand_ins import now
 
@@ -173,3 +176,31 @@ def test_captured_webhooks_end_in_their_stated_readings(
             assert label_studio.deliver(json.dumps(one)).status_code == 204
 
     assert texts(client) == expected
+
+
+def test_two_spellings_of_a_url_are_one_connection(gateway, label_studio):
+    url = label_studio.url.replace("127.0.0.1", "localhost")
+    for spelling in (url, url.upper() + "/"):
+        gateway.run("connect", "label-studio", spelling, "--project", label_studio.project["id"])
+
+    assert [one.url for one in load_connections(gateway.folder)] == [url]
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("https://Example.com:443/A/", "https://example.com/A"),
+        ("http://example.com:443", "http://example.com:443"),
+    ],
+)
+def test_only_a_default_port_is_dropped_from_a_url(given, kept):
+    assert NewConnection(platform="label-studio", url=given).url == kept
+
+
+def test_one_submission_is_reported_in_the_singular(monkeypatch, capsys):
+    report = {"submissions": 1, "differences": [], "problems": [], "left_out": {}}
+    monkeypatch.setattr(Gateway, "call", lambda *_, **__: report)
+
+    Gateway("").sync("one")
+
+    assert capsys.readouterr().out == "one: 1 submission, no difference\n"

@@ -41,7 +41,6 @@ class Report:
     differences: list[Difference] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)  # what could not be compared or stored
-    position: int = 0
 
 
 class _Stored(NamedTuple):
@@ -126,12 +125,11 @@ class _Run:
             deletions = (
                 Deletion(key=key, version=max(self._started, self._ours[key].version + 1)) for key in gone
             )
-            self.report.position = max(self.report.position, self._client.delete(deletions).position)
+            self._client.delete(deletions)
 
     def _submit(self, submissions: Sequence[Submission]) -> list[Submission]:
         """Gives those that were stale."""
         sent = self._client.submit(submissions)
-        self.report.position = max(self.report.position, sent.position)
         self.report.problems += (
             f"{submissions[index].key}: {cause}" for index, cause in sent.refusals.items()
         )

@@ -65,9 +65,8 @@ class Gateway:
         differences, problems = report["differences"], report["problems"]
         kinds = Counter(one["kind"] for one in differences)
         found = ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("new", "changed", "deleted"))
-        lines = [
-            f"{name}: {report['submissions']:,} submissions, {found if differences else 'no difference'}"
-        ]
+        total = f"{report['submissions']:,} submission{'s' * (report['submissions'] != 1)}"
+        lines = [f"{name}: {total}, {found if differences else 'no difference'}"]
         if check:
             lines += [f"  {one['kind']:<8}{one['key']}  {one['image']}" for one in differences]
         lines += [f"  left out {reason}: {count:,}" for reason, count in sorted(report["left_out"].items())]

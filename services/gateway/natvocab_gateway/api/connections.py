@@ -28,7 +28,9 @@ def _base_url(url: str) -> str:
         or re.search(r"[@?#\s]", url)
     ):
         raise ValueError("give an address like https://example.com, with no login or query")
-    return url.rstrip("/")
+    # One spelling for each server, or its project could be connected twice.
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
 
 
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
