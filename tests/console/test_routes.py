@@ -331,3 +331,19 @@ def test_odd_values_get_an_answer_or_a_refusal_and_never_a_failure(gateway, rig,
     ]
 
     assert [(one.request.method, one.url[:60]) for one in answers if one.status_code >= 500] == []
+
+
+def test_adding_again_keeps_the_number_of_annotators(gateway, photos):
+    gateway.run("images", "add", photos, "--annotators", 1)
+    save_target(photos / "new.jpg", (1, 1))
+
+    assert "Each new one goes to 3" in gateway.run("images", "add", photos)
+    assert len(Person(gateway, "ann").work_through()) == 4
+    assert Person(gateway, "bob").work_through() == ["new.jpg"]
+
+
+def test_no_image_is_offered_under_a_name_that_its_marks_could_not_have(gateway, photos):
+    save_target(photos / " padded.jpg", (1, 1))
+
+    assert "Added 3 images" in gateway.run("images", "add", photos)
+    assert "spaces around it" in gateway.run("images", "add", photos, "--prefix", " ", code=1)

@@ -110,3 +110,10 @@ def test_a_refused_connection_does_not_repeat_its_secrets(gateway, url):
 
     assert answer.status_code == 422
     assert TOKEN not in answer.text
+
+
+@pytest.mark.parametrize("field", ["image", "annotator"])
+def test_a_name_with_spaces_around_it_is_refused(gateway, field):
+    receipt = gateway.post(SUBMIT, json={"submissions": [DOG["submissions"][0] | {field: "a "}]}).json()
+
+    assert f"the {field} has spaces around it" in receipt["refusals"][0]["cause"]

@@ -25,3 +25,8 @@ def default_port(service: str) -> int:
 
 def default_address(service: str) -> str:
     return f"{LOOPBACK}:{default_port(service)}"
+
+
+DEFAULT_ANNOTATORS = 3
+# As the number of annotators in AddImages: known images keep theirs, and new ones get the default.
+KEEP_ANNOTATORS = -1

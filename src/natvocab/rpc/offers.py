@@ -25,7 +25,7 @@ def offer(folder: Path, *, boxes: Path | None = None, prefix: str = "") -> tuple
     inside = {
         name: str(path)
         for name, path in paths.items()
-        if name.isprintable() and path.resolve().is_relative_to(root)
+        if name.isprintable() and name == name.strip() and path.resolve().is_relative_to(root)
     }
     widths, _ = header_sizes(pl.Series(list(inside.values()), dtype=pl.String))
     tasks = {

@@ -125,6 +125,9 @@ def refusals(submissions: Submissions) -> dict[int, str]:
         if name in submissions.marks:
             cause = f"an attribute is named {name!r}, like a column of the result. Name it 'input_{name}'."
             found |= dict.fromkeys(owners.filter(submissions.marks[name].is_not_null()), cause)
+    for name in ("image", "annotator"):  # a file's are trimmed, so `build` would read another name
+        is_padded = headers[name] != headers[name].str.strip_chars()
+        found |= dict.fromkeys(is_padded.arg_true(), f"the {name} has spaces around it. Remove them.")
     for cause, is_broken in {
         f"it has over {MAX_MARKS_PER_IMAGE:,} marks. Split the image.": counts > MAX_MARKS_PER_IMAGE,
         "the version is negative. Use microseconds since 1970, or 0 for now.": headers["version"] < 0,

@@ -5,6 +5,7 @@ from pathlib import PurePath
 import grpc
 
 from natvocab.errors import InputError
+from natvocab.rpc.defaults import KEEP_ANNOTATORS
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.offers import fits
 from natvocab.v1 import tasks_pb2 as pb
@@ -22,7 +23,7 @@ class Tasks(TasksServiceServicer):
     def AddImages(self, request: pb.AddImagesRequest, context: grpc.ServicerContext) -> pb.AddImagesResponse:
         if not PurePath(request.folder).is_absolute() or "\0" in request.folder:
             raise InputError("The folder cannot be used.\nGive its absolute path, as the gateway sees it.")
-        if not 0 <= request.annotators <= _MOST_ANNOTATORS:
+        if request.annotators != KEEP_ANNOTATORS and not 0 <= request.annotators <= _MOST_ANNOTATORS:
             raise InputError(f"An image can go to from 0 to {_MOST_ANNOTATORS:,} annotators.")
         for index, task in enumerate(request.tasks):
             _check_task(index, task)
@@ -91,6 +92,8 @@ class Tasks(TasksServiceServicer):
 def _check_task(index: int, task: pb.Task) -> None:
     if not task.image.strip():
         raise InputError(f"Task {index} has no image.\nGive the name that its marks will have.")
+    if task.image != task.image.strip():
+        raise InputError(f"The name {task.image[:80]!r} has spaces around it.\nRemove them.")
     objects = {box.object for box in task.boxes} - {""}
     if not all(map(fits, task.boxes)) or len(objects) < len(task.boxes):
         raise InputError(

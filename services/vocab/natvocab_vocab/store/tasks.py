@@ -7,6 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 from google.protobuf import json_format
 
+from natvocab.rpc.defaults import DEFAULT_ANNOTATORS, KEEP_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab_vocab.store import documents, links, reads
@@ -40,11 +41,14 @@ def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesReques
                 f"{old.image[:80]!r} was already handed out, with {'other' if old.boxes else 'no'} boxes.\n"
                 "Give --boxes as before, or offer it as a second task with --prefix."
             )
+    keeps = request.annotators == KEEP_ANNOTATORS
     upsert(
         connection,
         tasks,
-        rows.with_columns(dataset=dataset.id, wanted=request.annotators, taken=0),
-        keeping=["taken"],
+        rows.with_columns(
+            dataset=dataset.id, wanted=DEFAULT_ANNOTATORS if keeps else request.annotators, taken=0
+        ),
+        keeping=["taken", "wanted"] if keeps else ["taken"],
     )
     return len(rows) - len(known)
 
