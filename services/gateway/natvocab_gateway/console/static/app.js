@@ -4,7 +4,7 @@
 // content, which is then called at once and whenever the dataset changes. `signal` aborts on leaving.
 
 import { call, get } from "./api.js";
-import { button, card, code, empty, h, link, notify, redraw, typed } from "./dom.js";
+import { button, card, code, empty, h, notify, redraw, tabLinks, typed } from "./dom.js";
 import { annotate } from "./pages/annotate.js";
 import { decisions } from "./pages/decisions.js";
 import { entity } from "./pages/entity.js";
@@ -88,15 +88,7 @@ async function show() {
   const { name: asked, query } = place();
   const isAnnotator = me.role === "annotator";
   const name = isAnnotator ? "annotate" : Object.hasOwn(PAGES, asked) ? asked : "vocabulary";
-  redraw(
-    nav,
-    !isAnnotator &&
-      Object.entries(TABS).map(([tab, label]) => {
-        const anchor = link(tab, {}, label);
-        if (tab === (TAB_OF[name] ?? name)) anchor.setAttribute("aria-current", "page");
-        return anchor;
-      }),
-  );
+  redraw(nav, !isAnnotator && tabLinks(TABS, TAB_OF[name] ?? name));
   document.title = `${name[0].toUpperCase()}${name.slice(1)} · natvocab`;
 
   open?.leaving.abort();

@@ -70,6 +70,15 @@ export function link(page, query, ...children) {
   return h("a", { href, "data-key": href }, children);
 }
 
+// `labels` has each page's label.
+export function tabLinks(labels, current) {
+  return Object.entries(labels).map(([page, label]) => {
+    const anchor = link(page, {}, label);
+    if (page === current) anchor.setAttribute("aria-current", "page");
+    return anchor;
+  });
+}
+
 export const entityLink = (entity, name) => link("entity", { id: entity }, typed(name));
 export const button = (label, onclick, attributes = {}) =>
   h("button", { type: "button", onclick, ...attributes }, label);

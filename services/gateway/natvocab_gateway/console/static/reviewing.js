@@ -1,16 +1,12 @@
 // What the pages of the review share: their tabs, their keys, deciding and undoing.
 
 import { call, get } from "./api.js";
-import { button, h, heading, kbd, link, notify, typed } from "./dom.js";
+import { button, h, heading, kbd, notify, tabLinks, typed } from "./dom.js";
 
 const TABS = { review: "Doubtful strings", refinements: "Refinements", decisions: "Decisions" };
 
 export function reviewHeading(current, summary) {
-  const tabs = Object.entries(TABS).map(([page, label]) => {
-    const anchor = link(page, {}, label);
-    if (page === current) anchor.setAttribute("aria-current", "page");
-    return anchor;
-  });
+  const tabs = tabLinks(TABS, current);
   return h("div", {}, heading("Review", summary), h("nav.tabs", { "aria-label": "Review" }, tabs));
 }
 
