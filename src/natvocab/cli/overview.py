@@ -10,6 +10,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from natvocab.cli.text import printable
+from natvocab.formats.sheet import counted
 from natvocab.result import Result
 
 _STEP_TITLES = (
@@ -27,9 +28,9 @@ def print_overview(result: Result, out: Path, *, sizes: Iterable[int], alpha: fl
     for note in result.notes:
         console.print(printable(note), style="yellow", soft_wrap=True)
     console.print(
-        f"{_some(counts['points'], 'point')} by {_some(counts['annotators'], 'annotator')} on "
-        f"{_some(counts['images'], 'image')}: {_some(counts['objects'], 'object')}, "
-        f"{_some(counts['classes'], 'class', 'classes')}",
+        f"{counted(counts['points'], 'point')} by {counted(counts['annotators'], 'annotator')} on "
+        f"{counted(counts['images'], 'image')}: {counted(counts['objects'], 'object')}, "
+        f"{counted(counts['classes'], 'class')}",
         style="bold",
         soft_wrap=True,
     )
@@ -44,17 +45,13 @@ def print_overview(result: Result, out: Path, *, sizes: Iterable[int], alpha: fl
     for size in sorted(set(sizes)):
         best = result.reduce(size, alpha)
         scores = f"coverage {best.coverage:.1%}, specificity {best.specificity:.1%}"
-        lines.append(f"Best {_some(size, 'class', 'classes')}: {scores}")
+        lines.append(f"Best {counted(size, 'class')}: {scores}")
     if len(result.review):
-        lines.append(f"{_some(len(result.review), 'doubtful string')} in {out / 'review.csv'}")
+        lines.append(f"{counted(len(result.review), 'doubtful string')} in {out / 'review.csv'}")
     if counts["rejected"]:
-        lines.append(f"{_some(counts['rejected'], 'bad row')} left out, listed in {out / 'rejected.csv'}")
+        lines.append(f"{counted(counts['rejected'], 'bad row')} left out, listed in {out / 'rejected.csv'}")
     for line in [*lines, f"Wrote {out}; open {out / 'report.html'} to explore"]:
         console.print(printable(line), soft_wrap=True)
-
-
-def _some(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def _funnel(result: Result) -> Table:

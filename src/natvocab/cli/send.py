@@ -31,6 +31,7 @@ def send(
       natvocab send clicks.csv --server 127.0.0.1:7070 --wait
     """
     from natvocab.formats import ReadOptions, read_marks
+    from natvocab.formats.sheet import counted
     from natvocab.rpc.client import Client
 
     with Client(server, dataset=dataset) as client:
@@ -60,7 +61,8 @@ def send(
             *(name for name in ("stale", "refused", "erased") if counts[name]),
         ]
         outcomes = ", ".join(f"{counts[name]:,} {name}" for name in shown)
-        click.echo(f"Sent {len(loaded.marks):,} points in {len(sent.outcomes):,} submissions: {outcomes}")
+        points, submissions = counted(len(loaded.marks), "point"), counted(len(sent.outcomes), "submission")
+        click.echo(f"Sent {points} in {submissions}: {outcomes}")
         if wait:
             fail_if_parked(wait_for(client, sent.position, timeout))
             click.echo("The vocabulary reflects them")

@@ -64,7 +64,7 @@ def quoted(cells: pl.Expr) -> pl.Expr:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{('es' if noun.endswith('s') else 's') * (count != 1)}"
 
 
 def row_error(source: str, row: int, cause: str) -> InputError:

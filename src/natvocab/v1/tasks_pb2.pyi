@@ -130,7 +130,9 @@ class AddImagesRequest(_message.Message):
     folder: _builtins.str
     """An absolute path, as the gateway sees it. From now on the console may show the images in it."""
     annotators: _builtins.int
-    """How many annotators each image goes to. With 0 the images are only shown."""
+    """How many annotators each image goes to. With 0 the images are only shown.
+    With -1, known images keep their number and new ones get 3.
+    """
     moved: _builtins.bool
     """The files of known images are now here. Without this, a known name with another file is ALREADY_EXISTS."""
     @_builtins.property
