@@ -13,8 +13,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from itertools import islice
 from pathlib import Path
+
+import polars as pl
+
+from natvocab.ontology import builtin_ontology
+from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
 NATVOCAB = Path(sys.executable).with_name("natvocab")
 
@@ -34,6 +40,16 @@ def measure(*command: object, runs: int, **environment: str) -> tuple[float, flo
             sys.exit(f"{command} failed")
         memory = max(memory, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6))
     return statistics.median(seconds), memory
+
+
+def reduction_seconds(classes: int, size: int) -> float:
+    """On depictable entities drawn at random, with long-tailed counts."""
+    entities = builtin_ontology().entities.filter("depictable").sample(classes, seed=0, shuffle=True)
+    counts = entities.select("entity", points=1 + 100_000 // pl.int_range(1, classes + 1))
+    vocabulary = natural_vocabulary(counts, builtin_ontology())
+    return statistics.median(
+        timeit.repeat(lambda: reduce_vocabulary(vocabulary, size=size), number=1, repeat=5)
+    )
 
 
 def main() -> None:
@@ -84,6 +100,7 @@ def main() -> None:
                 "first run ever, 100 rows",
                 build(small, "--size", 5, runs=1, NUMBA_CACHE_DIR=str(scratch / "jit")),
             )
+    print(f"{'reduce to 600 of 4,000 classes':34} {reduction_seconds(4_000, 600):7.3f} s")
 
 
 if __name__ == "__main__":
