@@ -26,7 +26,7 @@ def build(
 
     A file is a table (CSV, TSV, xlsx, JSON Lines or Parquet) with the columns image, annotator and text,
     and x,y or x_min,y_min,x_max,y_max or object; or an export from Label Studio, CVAT, Zooniverse, VIA,
-    LabelMe, COCO, Visual Genome or ManyNames. The first run compiles for about a minute.
+    LabelMe, COCO, Visual Genome or ManyNames. The first run compiles for 20 seconds.
 
     \b
     Example:
