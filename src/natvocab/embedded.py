@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import polars as pl
+
 from natvocab.cluster import cluster
 from natvocab.disambiguate import MEANING_SCHEMA, resolve, weigh
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, read_marks, read_table
-from natvocab.marks import as_arrays, distinct_texts, in_canonical_order
+from natvocab.marks import Marks, as_arrays, distinct_texts, in_canonical_order
 from natvocab.normalize import normalize
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
@@ -62,13 +64,11 @@ def build(
             sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources],
             options,
         )
-        normalize([], ontology, settings)
+        normalize([], ontology, settings)  # loads the lexicon, the speller and Numba meanwhile
         loaded = reading.result()
 
         on_step(next(steps))
-        arranging = background.submit(
-            lambda: (ordered := in_canonical_order(loaded.marks), as_arrays(ordered)[0])
-        )
+        arranging = background.submit(_arranged, loaded.marks)
         readings = normalize(distinct_texts(loaded.marks), ontology, settings)
         ordered, marks = arranging.result()
 
@@ -88,6 +88,11 @@ def build(
         rejected=loaded.rejected,
         notes=[*loaded.notes, *(pinned.notes(ordered) if pinned else ())],
     )
+
+
+def _arranged(table: pl.DataFrame) -> tuple[pl.DataFrame, Marks]:
+    ordered = in_canonical_order(table)
+    return ordered, as_arrays(ordered)[0]
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

@@ -44,7 +44,7 @@ class Overrides:
 
     def of(self, marks: pl.DataFrame) -> pl.Series:
         """Each mark's pinned entity, "none", or null. The narrowest override wins."""
-        keyed = marks.select("id", "image", text=text_keys(marks["text"]))
+        keyed = _keyed(marks)
         anywhere = self.table.filter(pl.col("image").is_null())
         scopes = ((self.table, ["id"]), (self.table, ["text", "image"]), (anywhere, ["text"]))
         pins = (
@@ -55,7 +55,7 @@ class Overrides:
 
     def notes(self, marks: pl.DataFrame) -> list[str]:
         """A note on the rows that match no mark, which are often typos."""
-        keyed = marks.select("id", "image", text=text_keys(marks["text"]))
+        keyed = _keyed(marks)
         unused = self.table.join(keyed, on="id", how="anti").join(keyed, on=["text", "image"], how="anti")
         unused = unused.filter(
             pl.col("image").is_not_null()
@@ -65,6 +65,10 @@ class Overrides:
         return (
             [f"Overrides that match no mark: {len(named)}, such as {', '.join(named[:3])}."] if named else []
         )
+
+
+def _keyed(marks: pl.DataFrame) -> pl.DataFrame:
+    return marks.select("id", "image", text=text_keys(marks["text"]))
 
 
 def text_key(text: str) -> str:
