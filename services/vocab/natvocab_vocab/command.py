@@ -10,11 +10,13 @@ from natvocab_vocab.limits import Limits
 
 _COUNT = click.IntRange(min=1)
 
-
-@click.command()
-@setting(
+database_option = setting(
     "--database", required=True, metavar="URL", help="postgresql://USER@HOST:PORT/NAME, or a SQLite file."
 )
+
+
+@click.command()
+@database_option
 @redis_option
 @setting(
     "--batch-points", type=_COUNT, default=Limits.batch_points, help="A batch is full at this many points."

@@ -35,6 +35,7 @@ COMMANDS = {
     "connect": "connect",
     "sync": "sync",
     "erase": "erase",
+    "migrate": "migrate",
     "serve": "serve",
     "worker": "worker",
 }

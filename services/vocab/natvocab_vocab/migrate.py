@@ -1,0 +1,36 @@
+"""`natvocab migrate`."""
+
+import click
+
+from natvocab.cli.serving import setting
+from natvocab_vocab.command import database_option
+
+
+@click.command()
+@database_option
+@setting("--timeout", type=click.FloatRange(min=0), default=300, metavar="SECONDS",
+         help="How long to wait for a PostgreSQL server that is still starting.")  # fmt: skip
+def migrate(database: str, timeout: float) -> None:
+    """Bring a database's tables up to this release, and exit.
+
+    The vocab service does the same when it starts. This lets an upgrade fail before any process is replaced.
+
+    \b
+    Example:
+      natvocab migrate --database postgresql://natvocab@localhost/natvocab
+    """
+    import tenacity
+
+    from natvocab.rpc.errors import Unavailable
+    from natvocab.rpc.logs import log_as_json
+    from natvocab_vocab.store.database import Database
+
+    log_as_json("migrate", "warning")
+    opened = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(Unavailable),
+        wait=tenacity.wait_exponential(0.25, max=5),
+        stop=tenacity.stop_after_delay(timeout if database.startswith("postgres") else 0),
+        reraise=True,
+    )(Database, database)
+    opened.close()
+    click.echo(f"The database {opened.name} is up to date.")
