@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers test-platforms test-vision test-browser test-console chaos protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-platforms test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +46,9 @@ test-vision: .venv/installed ## Run the embedder on real weights, installing the
 
 chaos: .venv/installed ## Kill the services 50 times during a stream, and compare with a build
 	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.chaos $(ARGS)
+
+soak: .venv/installed ## Edit, delete and read for 30 minutes, and check that nothing grows
+	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.soak $(ARGS)
 
 protos: .venv/installed ## Generate the stubs again from protos/
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/generate_stubs.sh src

@@ -62,9 +62,11 @@ def main(kills: int, outage: int, sqlite: bool, seed: int) -> None:
         )
 
 
-def stream(client: Client, writes: Iterator[Write], enough: threading.Event) -> list[Write]:
+def stream(
+    client: Client, writes: Iterator[Write], enough: threading.Event, *, pause: float = 0.1
+) -> list[Write]:
     acknowledged: list[Write] = []
-    while not enough.wait(0.1):
+    while not enough.wait(pause):
         request = list(islice(writes, _WRITES_PER_REQUEST))
         client.submit(write for write in request if isinstance(write, Submission))
         client.delete(write for write in request if not isinstance(write, Submission))

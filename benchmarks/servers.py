@@ -14,6 +14,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import psycopg
@@ -125,19 +126,26 @@ class PostgreSQL:
         shutil.rmtree(self._data)
 
     def start(self) -> None:
-        self._process = self._spawn("postgres", "-h", LOOPBACK, "-p", str(self._port), "-k", "")
+        with (self._data / "server.log").open("ab") as log:
+            self._process = self._spawn("postgres", "-h", LOOPBACK, "-p", str(self._port), "-k", "", log=log)
         until(self._answers, "PostgreSQL to start", 120)
 
     def kill(self) -> None:
         """Every process of it at once, as when its machine dies."""
-        postmaster = psutil.Process(self._process.pid)
-        postmaster.suspend()
-        processes = [postmaster, *postmaster.children(recursive=True)]
+        psutil.Process(self._process.pid).suspend()
+        processes = self.processes()
         for process in processes:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self._process.wait()
         until(lambda: not any(map(is_alive, processes)), "PostgreSQL to die")
+
+    def processes(self) -> list[psutil.Process]:
+        postmaster = psutil.Process(self._process.pid)
+        return [postmaster, *postmaster.children(recursive=True)]
+
+    def log(self) -> str:
+        return (self._data / "server.log").read_text(encoding="utf-8")
 
     def new_database(self) -> str:
         name = f"test_{uuid.uuid4().hex}"
@@ -153,10 +161,20 @@ class PostgreSQL:
             return True
         return False
 
-    def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
+    def _spawn(self, program: str, *arguments: str, log: Any = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
         command = [self._programs / program, "-D", self._data, *arguments]
-        quiet = subprocess.DEVNULL
-        return subprocess.Popen(command, user=self._user, cwd=self._data, stdout=quiet, stderr=quiet)
+        return subprocess.Popen(command, user=self._user, cwd=self._data, stdout=log, stderr=log)
+
+
+def table_sizes(database: str) -> dict[str, tuple[int, int]]:
+    """The rows of each table that has any, and its bytes with indexes."""
+    with psycopg.connect(database) as connection:
+        tables = connection.execute("SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables")
+        return {
+            name: (rows, size)
+            for name, size in sorted(tables)
+            if (rows := connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0])
+        }
 
 
 def is_alive(process: psutil.Process) -> bool:

@@ -1,6 +1,7 @@
 """Seeded streams of submissions, edits and deletions, and the live data that they must end in."""
 
 import random
+import string
 from collections.abc import Iterable, Iterator
 from itertools import count
 
@@ -27,10 +28,11 @@ THINGS = (
 )
 
 
-def traffic(seed: int, *, images: int, annotators: int = 5) -> Iterator[Write]:
+def traffic(seed: int, *, images: int, annotators: int = 5, novelty: float = 0) -> Iterator[Write]:
     """Without end. Versions are distinct but out of order, so some writes are stale when they arrive.
 
     Some submissions have a platform's key and move between images. The others go by image and annotator.
+    `novelty` is the share of marks with a string that nobody has typed before.
     """
     rng = random.Random(seed)
     for number in count(1):
@@ -41,6 +43,9 @@ def traffic(seed: int, *, images: int, annotators: int = 5) -> Iterator[Write]:
             yield Deletion(key=key, version=version, image=image, annotator=annotator)
         else:
             marks = list(_marks(rng, image, ids=f"{key}-{number}" if key or rng.random() < 0.5 else ""))
+            for mark in marks if novelty else ():
+                if rng.random() < novelty:
+                    mark.text = _novel(rng, mark.text)
             yield Submission(key=key, version=version, image=image, annotator=annotator, marks=marks)
 
 
@@ -56,6 +61,11 @@ def live_marks(writes: Iterable[Write]) -> pl.DataFrame:
         for mark in write.marks
     ]
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _novel(rng: random.Random, text: str) -> str:
+    word = "".join(rng.choices(string.ascii_lowercase, k=rng.randint(6, 12)))
+    return rng.choice([word, f"{word} {text}"])
 
 
 def _marks(rng: random.Random, image: str, *, ids: str) -> Iterator[Mark]:

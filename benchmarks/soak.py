@@ -1,0 +1,105 @@
+"""Edit, delete and read steadily on PostgreSQL, and check that nothing grows while the corpus does not.
+
+python -m benchmarks.soak [--minutes 30]
+"""
+
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from statistics import median
+
+import click
+import psutil
+
+from benchmarks.chaos import faults_of, stream
+from benchmarks.servers import PostgreSQL, Suite, scratch_folder, table_sizes
+from benchmarks.traffic import traffic
+from natvocab.rpc.client import Client
+from natvocab.rpc.errors import NotFound
+
+_IMAGES = 300
+_PERIODS, _SAMPLES_PER_PERIOD = 6, 10  # the first period is for warming up
+# What counts as growth: a share of the second period's value, and an amount in the measure's unit.
+_SLACK = {"MB": (0.02, 1), "files": (0, 8), "threads": (0, 8), "rows": (0.15, 10)}
+_KEPT_ON_PURPOSE = {("replaced_submissions", "rows")}
+
+Sample = dict[tuple[str, str], float]  # by what was measured, and its unit
+
+
+@click.command(help=__doc__)
+@click.option("--minutes", default=30.0, show_default=True)
+@click.option("--pause", default=1.0, show_default=True, help="Seconds between requests of 40 writes.")
+def main(minutes: float, pause: float) -> None:
+    with ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder())
+        database = stack.enter_context(PostgreSQL()).new_database()
+        suite = stack.enter_context(Suite(folder / "data", "--database", database))
+        client = stack.enter_context(Client(suite.server))
+        processes = {name: psutil.Process(pid) for name, pid in suite.pids().items()}
+        processes["up"] = psutil.Process(suite.process.pid)
+
+        periods, enough = [], threading.Event()
+        with ThreadPoolExecutor(2) as pool:
+            writing = pool.submit(
+                stream, client, traffic(0, images=_IMAGES, novelty=0.3), enough, pause=pause
+            )
+            reading = pool.submit(read, client, enough, pause=2 * pause)
+            try:
+                for number in range(1, _PERIODS + 1):
+                    periods.append(typical_sample(processes, database, 60 * minutes / _PERIODS))
+                    memory = (
+                        f"{name} {size:.1f}" for (name, unit), size in periods[-1].items() if unit == "MB"
+                    )
+                    click.echo(f"MB up to minute {minutes * number / _PERIODS:.3g}: {', '.join(memory)}")
+            finally:
+                enough.set()
+        acknowledged = writing.result()
+        click.echo(f"{len(acknowledged):,} writes and {reading.result():,} rounds of reads")
+        if faults := growth(periods[1], periods[-1]) + faults_of(suite, client, acknowledged, folder):
+            raise click.ClickException("\n".join([suite.output(), *faults]))
+        click.echo("Nothing grew but the history of replaced versions, and the export equals the build")
+
+
+def read(client: Client, enough: threading.Event, *, pause: float) -> int:
+    rng, rounds = random.Random(0), 0
+    while not enough.wait(pause):
+        client.wait()
+        client.vocabulary()
+        client.reduce(5)
+        next(client.watch())
+        with suppress(NotFound):
+            client.image(f"image-{rng.randrange(_IMAGES)}")
+        if rounds % 10 == 0:
+            client.snapshot()
+            client.analyze("naming")
+        rounds += 1
+    return rounds
+
+
+def typical_sample(processes: dict[str, psutil.Process], database: str, seconds: float) -> Sample:
+    """Medians over that time. A process that died, and so lost its leaks, raises an error."""
+    samples = []
+    for _ in range(_SAMPLES_PER_PERIOD):
+        time.sleep(seconds / _SAMPLES_PER_PERIOD)
+        sample: Sample = {(table, "rows"): rows for table, (rows, _) in table_sizes(database).items()}
+        for name, process in processes.items():
+            sample[name, "MB"] = process.memory_info().rss / 1e6
+            sample[name, "files"], sample[name, "threads"] = process.num_fds(), process.num_threads()
+        samples.append(sample)
+    return {key: median(sample.get(key, 0) for sample in samples) for key in samples[-1]}
+
+
+def growth(warm: Sample, last: Sample) -> list[str]:
+    faults = []
+    for (name, unit), after in sorted(last.items(), key=lambda item: item[0][::-1]):
+        before, (share, amount) = warm.get((name, unit), 0), _SLACK[unit]
+        click.echo(line := f"{name}: from {before:,.1f} to {after:,.1f} {unit}")
+        if after > before * (1 + share) + amount and (name, unit) not in _KEPT_ON_PURPOSE:
+            faults.append(f"Grew: {line}")
+    return faults
+
+
+if __name__ == "__main__":
+    main()
