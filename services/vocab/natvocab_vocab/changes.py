@@ -1,57 +1,87 @@
-"""Calls that wait for the vocabulary to change."""
+"""Calls that wait for a dataset's vocabulary to change, here or in another replica."""
 
 import threading
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
 import grpc
 
+from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import Busy, TimedOut, Unavailable
 from natvocab.rpc.server import THREADS
+from natvocab_vocab.repeating import repeating
+from natvocab_vocab.store.bell import Bell
 
 T = TypeVar("T")
 
-# Only this process's own changes wake a call, so it also looks now and then for those of other replicas.
+# A call also looks now and then unprompted, since another replica's bell can go unheard.
 _POLL_SECONDS = 0.5
-_SPARE_THREADS = 56
+# The workers' calls need threads too, or nothing that is waited for would ever happen.
+_SEATS = THREADS - 56
 
 
 class Changes:
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._count = 0
-        self._is_closed = False
-        # The workers' calls need threads too, or nothing that is waited for would ever happen.
-        self._seats = threading.Semaphore(THREADS - _SPARE_THREADS)
+    """`bell` reaches the other replicas, where there can be any."""
 
-    def announce(self) -> None:
-        with self._changed:
-            self._count += 1
-            self._changed.notify_all()
+    def __init__(self, bell: Bell | None) -> None:
+        self._bell = bell
+        self._lock = threading.Lock()
+        self._waiting: dict[threading.Event, str] = {}  # each call, and its dataset
+        self._is_closed = False
+
+    def announce(self, dataset: str) -> None:
+        self._wake(dataset)
+        if self._bell:
+            self._bell.ring(dataset)
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """To the other replicas. On leaving, the calls that wait are ended."""
+        with ExitStack() as stack:
+            if bell := self._bell:
+                stack.enter_context(closing(bell))
+                stack.enter_context(repeating("bell", lambda: self._relay(bell)))
+            stack.callback(self.close)
+            yield
 
     def close(self) -> None:
-        self._is_closed = True
-        self.announce()
+        with self._lock:
+            self._is_closed = True
+            for call in self._waiting:
+                call.set()
 
-    def until(self, attempt: Callable[[], T | None], context: grpc.ServicerContext) -> T:
+    def until(self, dataset: str, attempt: Callable[[], T | None], context: grpc.ServicerContext) -> T:
         """The first answer that `attempt` gives, trying again after each change."""
-        with closing(self.moments(context)) as moments:
+        with closing(self.moments(dataset, context)) as moments:
             return next(answer for _ in moments if (answer := attempt()) is not None)
 
-    def moments(self, context: grpc.ServicerContext) -> Generator[None, None, None]:
+    def moments(self, dataset: str, context: grpc.ServicerContext) -> Generator[None, None, None]:
         """Yields at once, and then whenever something may have changed. Raises when the call must end."""
-        if not self._seats.acquire(blocking=False):
-            raise Busy("Too many calls are waiting for changes. Try again shortly.")
+        changed = threading.Event()
+        with self._lock:
+            if len(self._waiting) >= _SEATS:
+                raise Busy("Too many calls are waiting for changes. Try again shortly.")
+            self._waiting[changed] = dataset or DEFAULT_DATASET
         try:
             while context.is_active():
                 if self._is_closed:
                     raise Unavailable("The server is stopping.")
-                seen = self._count
                 yield
-                with self._changed:
-                    if self._count == seen:
-                        self._changed.wait(_POLL_SECONDS)
+                changed.wait(_POLL_SECONDS)
+                changed.clear()
             raise TimedOut("The deadline passed, or the caller left.")
         finally:
-            self._seats.release()
+            with self._lock:
+                del self._waiting[changed]
+
+    def _relay(self, bell: Bell) -> float:
+        for dataset in bell.listen(_POLL_SECONDS):
+            self._wake(dataset)
+        return 0
+
+    def _wake(self, dataset: str) -> None:
+        with self._lock:
+            for call, awaited in self._waiting.items():
+                if awaited == dataset:
+                    call.set()

@@ -1,67 +1,56 @@
 """Sends a chain for each batch of stale images, and sends it again until the batch is published."""
 
 import logging
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from celery import Celery
-from kombu.exceptions import OperationalError
-
-from natvocab.errors import NatvocabError
-from natvocab.rpc.queue import send_chain
+from natvocab.rpc.errors import Busy, NotFound
+from natvocab.rpc.queue import QUEUE, celery_app, redis_client, send_chain
+from natvocab_vocab.repeating import repeating
 from natvocab_vocab.state import State
-from natvocab_vocab.store import datasets, ledger
+from natvocab_vocab.store import ledger
 
 log = logging.getLogger("natvocab.dispatcher")
 
 # Without news, it looks this often for batches that have aged or whose chain has vanished.
 _BUSY_SECONDS = 0.05
 _IDLE_SECONDS = 1.0
+# Work waits in the ledger, not in Redis. In a long queue leases would run out, and copies lengthen it more.
+_LONG_QUEUE = 8
+# A dataset that is locked for long, as while it is deleted, must not hold up the others.
+_LOCK_SECONDS = 1.0
 
 
-def due_batches(state: State, now: float) -> list[tuple[str, str]] | None:
-    """The dataset and id of each batch to send, or None if every dataset is up to date."""
+def due_batches(state: State, now: float, *, after: str = "") -> list[tuple[str, str]] | None:
+    """The dataset and id of each batch to send, or None if every dataset is up to date.
+
+    Only a few datasets get a turn, beginning with the first whose name comes `after` that one.
+    """
     with state.database.reading() as connection:
-        behind = datasets.every(connection, behind=True)
+        behind = ledger.behind(connection, state.limits, now)
+    ready = sorted((name for name in behind if behind[name]), key=lambda name: (name <= after, name))
     due = []
-    for name in (dataset.name for dataset in behind):
-        with state.writing(name) as (connection, dataset):
+    for name in ready[:_LONG_QUEUE]:
+        with suppress(Busy, NotFound), state.writing(name, patience=_LOCK_SECONDS) as (connection, dataset):
             due += [(name, batch) for batch in ledger.lease(connection, dataset, state.limits, now)]
     return due if behind else None
 
 
 @contextmanager
-def dispatching(state: State, app: Celery) -> Iterator[None]:
-    stopping = threading.Event()
+def dispatching(state: State, redis_url: str) -> Iterator[None]:
+    app, redis, last = celery_app(redis_url), redis_client(redis_url), ""
 
-    def run() -> None:
-        while not stopping.is_set():
-            state.work.clear()
-            state.work.wait(_dispatch(state, app))
-
-    thread = threading.Thread(target=run, name="dispatcher")
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        state.work.set()
-        thread.join()
-
-
-def _dispatch(state: State, app: Celery) -> float:
-    """Gives the seconds to rest. Whatever fails here is safe in the ledger, and comes due again."""
-    try:
-        due = due_batches(state, time.time())
-        for dataset, batch in due or ():
-            send_chain(app, dataset, batch)
-            log.info("Sent", extra={"dataset": dataset, "batch": batch})
-    except (NatvocabError, OperationalError) as error:
-        log.warning("Cannot send batches now", extra={"cause": str(error)})
-    except Exception:
-        log.exception("Cannot send batches")
-    else:
+    def dispatch() -> float:
+        """Whatever fails here is safe in the ledger, and comes due again."""
+        nonlocal last
+        if redis.llen(QUEUE) >= _LONG_QUEUE:
+            return _BUSY_SECONDS
+        due = due_batches(state, time.time(), after=last)
+        for last, batch in due or ():
+            send_chain(app, last, batch)
+            log.info("Sent", extra={"dataset": last, "batch": batch})
         return _IDLE_SECONDS if due is None else _BUSY_SECONDS
-    return _IDLE_SECONDS
+
+    with redis, repeating("dispatcher", dispatch, state.work):
+        yield

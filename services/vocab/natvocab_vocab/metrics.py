@@ -1,35 +1,51 @@
-"""The ledger as Prometheus gauges, read when they are scraped and summed over the datasets."""
+"""What the service tells Prometheus. Everything is summed over the datasets, whose names are users' text."""
 
 import time
 from collections.abc import Iterator
 
+import polars as pl
+from prometheus_client import Counter
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from natvocab.normalize import Match
 from natvocab.rpc.errors import Unavailable
-from natvocab_vocab.store import datasets, ledger
+from natvocab_vocab.limits import Limits
+from natvocab_vocab.store import gauges
 from natvocab_vocab.store.database import Database
+
+_COMPUTED = Counter("natvocab_computed_points", "Points computed, by how their string was found.", ["match"])
+_BY_MATCH = {match.value: _COMPUTED.labels(match.name.lower()) for match in Match}
+
+_GAUGES = {
+    "backlog_points": "Points not yet reflected.",
+    "stale_images": "Images waiting to be computed.",
+    "oldest_stale_seconds": "The longest wait of an image, outside datasets that are being recomputed.",
+    "parked_images": "Images that cannot be computed.",
+    "datasets": "Datasets.",
+    "recomputing_datasets": "Datasets whose new epoch is being computed.",
+    "full_datasets": "Datasets whose backlog is over the limit, so that writes are held back.",
+    "database_bytes": "The database's size.",
+}
+
+
+def count_computed(verdicts: pl.DataFrame) -> None:
+    for match, points in verdicts["match"].value_counts().iter_rows():
+        _BY_MATCH[match].inc(points)
 
 
 class LedgerCollector(Collector):
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    """Reads the database when it is scraped, so every replica reports the same."""
+
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self._database, self._limits = database, limits
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:
             with self._database.reading() as connection:
-                every = [ledger.status(connection, one, time.time()) for one in datasets.every(connection)]
+                values = gauges.read(connection, self._limits, time.time())
         except Unavailable:
-            return  # the other metrics matter most just then
-        for name, meaning, value in (
-            ("points", "Live points.", sum(one.points for one in every)),
-            (
-                "backlog_points",
-                "Points not yet reflected.",
-                sum(one.position - one.reflected for one in every),
-            ),
-            ("stale_images", "Images waiting to be computed.", sum(one.stale_images for one in every)),
-            ("oldest_stale_seconds", "The longest wait.", max(one.oldest_stale_seconds for one in every)),
-            ("parked_images", "Images that cannot be computed.", sum(one.parked.count for one in every)),
-        ):
-            yield GaugeMetricFamily(f"natvocab_{name}", meaning, value=value)
+            values = {}  # the other metrics matter most just then
+        yield GaugeMetricFamily("natvocab_database_up", "Whether the database answers.", value=bool(values))
+        for name, value in values.items():
+            yield GaugeMetricFamily(f"natvocab_{name}", _GAUGES[name], value=value)

@@ -1,53 +1,38 @@
 """Asks the embedder for rounds of suggestions, on a thread and a queue that ingest does not share."""
 
-import logging
-import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
-from celery import Celery
-from kombu.exceptions import OperationalError
-from redis import Redis, RedisError
-
-from natvocab.errors import NatvocabError
-from natvocab.rpc.queue import EMBEDDER_QUEUE, REDIS_TIMEOUTS, SUGGEST_TASK, celery_app
+from natvocab.rpc.queue import EMBEDDER_QUEUE, SUGGEST_TASK, celery_app, redis_client
+from natvocab_vocab.repeating import repeating
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, suggestions
-
-log = logging.getLogger("natvocab.prompter")
+from natvocab_vocab.store.datasets import Dataset
 
 _LOOK_SECONDS = 1.0
 
 
-def due_rounds(state: State) -> list[str]:
+def due_rounds(state: State, settled: set[Dataset] | None = None) -> list[str]:
+    """`settled` remembers the datasets that need no round, which holds until their row changes."""
+    settled = set() if settled is None else settled
     with state.database.reading() as connection:
-        return [one.name for one in datasets.every(connection) if suggestions.last_round(connection, one).due]
+        every = datasets.every(connection)
+        due = [one for one in every if one not in settled and suggestions.last_round(connection, one).due]
+    settled.clear()
+    settled.update(set(every) - set(due))
+    return [one.name for one in due]
 
 
 @contextmanager
 def prompting(state: State, redis_url: str) -> Iterator[None]:
-    stopping = threading.Event()
+    app, redis, settled = celery_app(redis_url), redis_client(redis_url), set[Dataset]()
 
-    def run() -> None:
-        app = celery_app(redis_url)
-        with closing(Redis.from_url(redis_url, **REDIS_TIMEOUTS)) as redis:
-            while not stopping.wait(_LOOK_SECONDS):
-                _prompt(state, app, redis)
-
-    thread = threading.Thread(target=run, name="prompter")
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
-
-
-def _prompt(state: State, app: Celery, redis: Redis) -> None:
-    """Nothing is added while a message waits, so an embedder that is slow or down builds no backlog."""
-    try:
+    def prompt() -> float:
+        """Nothing is added while a message waits, so an embedder that is slow or down builds no backlog."""
         if not redis.llen(EMBEDDER_QUEUE):
-            for dataset in due_rounds(state):
+            for dataset in due_rounds(state, settled):
                 app.send_task(SUGGEST_TASK, args=(dataset,), queue=EMBEDDER_QUEUE)
-    except (NatvocabError, OperationalError, RedisError) as error:
-        log.warning("Cannot ask for suggestions now", extra={"cause": str(error)})
+        return _LOOK_SECONDS
+
+    with redis, repeating("prompter", prompt):
+        yield

@@ -9,7 +9,7 @@ from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import builtin_ontology
 from natvocab.result import Result
-from natvocab.rpc.queue import celery_app
+from natvocab.rpc.queue import check_redis_url
 from natvocab.rpc.server import Listen, running, wait_for_signal
 from natvocab.rpc.warming import one_process_at_a_time
 from natvocab.settings import Settings
@@ -48,14 +48,19 @@ def servicers(state: State) -> list[object]:
 
 
 def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest: bool = False) -> None:
-    app = celery_app(redis)
+    check_redis_url(redis)
     with closing(Database(database)) as opened:
         state = State(opened, limits)
-        REGISTRY.register(LedgerCollector(opened))
+        REGISTRY.register(LedgerCollector(opened, limits))
         with one_process_at_a_time():
             _warm()
         prompter = prompting(state, redis) if suggest else nullcontext()
-        with running(servicers(state), listen), dispatching(state, app), prompter, closing(state.changes):
+        with (
+            running(servicers(state), listen),
+            dispatching(state, redis),
+            prompter,
+            state.changes.listening(),
+        ):
             wait_for_signal()
 
 

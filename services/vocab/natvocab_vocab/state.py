@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
@@ -12,14 +13,14 @@ from natvocab.errors import InputError
 from natvocab.normalize.tagger import MODEL
 from natvocab.ontology import Ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
-from natvocab.rpc.errors import AlreadyExists, NotFound
+from natvocab.rpc.errors import AlreadyExists, Busy, NotFound
 from natvocab.rpc.recipes import Recipes, decode_settings
 from natvocab.settings import Settings
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.changes import Changes
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.store import datasets
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.database import LOCKED, Database
 from natvocab_vocab.store.datasets import Configuration, Dataset
 from natvocab_vocab.store.pinned import PinnedImages
 
@@ -33,10 +34,12 @@ class State:
 
     def __init__(self, database: Database, limits: Limits) -> None:
         self.database, self.limits = database, limits
-        self.changes = Changes()
+        self.changes = Changes(database.bell)
         self.work = threading.Event()  # set to wake the dispatcher
         self.pinned_images = PinnedImages()
         self._recipes = Recipes()
+        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._finding_turn = threading.Lock()
         with suppress(AlreadyExists), database.writing() as connection:
             datasets.create(connection, DEFAULT_DATASET, datasets.default_configuration())
         with database.reading() as connection:
@@ -60,14 +63,22 @@ class State:
             yield connection, datasets.find(connection, name)
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[tuple[sa.Connection, Dataset]]:
-        with self.database.writing() as connection:
-            yield connection, datasets.find(connection, name, lock=True)
+    def writing(self, name: str, *, patience: float = 30) -> Iterator[tuple[sa.Connection, Dataset]]:
+        """A dataset's writers queue here, holding none of the connections that other datasets need."""
+        with self._finding_turn:
+            turn = self._turns.setdefault(name or DEFAULT_DATASET, threading.Lock())
+        if not turn.acquire(timeout=patience):
+            raise Busy(LOCKED)
+        try:
+            with self.database.writing(patience=patience) as connection:
+                yield connection, datasets.find(connection, name, lock=True)
+        finally:
+            turn.release()
 
-    def announce(self) -> None:
+    def announce(self, dataset: Dataset) -> None:
         """After a commit that may have moved the vocabulary or left work to do."""
-        self.changes.announce()
         self.work.set()
+        self.changes.announce(dataset.name)
 
     def configuration(self, settings: Settings, ontology: pb.Ontology) -> Configuration:
         # Otherwise the normalizer would find out, and every image would be parked in turn.
@@ -89,7 +100,7 @@ class State:
             old = datasets.recipe(connection, dataset.epoch, with_ontology=True)
             merged = decode_settings(settings, base=decode_settings(old.settings))
             datasets.configure(connection, dataset, self.configuration(merged, ontology or old.ontology))
-        self.announce()
+        self.announce(dataset)
 
     def served(self, connection: sa.Connection, dataset: Dataset) -> tuple[Ontology, Settings]:
         """After an upgrade the served epoch's ontology may be gone, and the next epoch's stands in."""

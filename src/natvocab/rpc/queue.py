@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from celery import Celery, chain
+from redis import Redis
 
 from natvocab.errors import InputError
 
@@ -15,12 +16,17 @@ SUGGEST_TASK = "natvocab.suggest"
 
 # How long a chain may go unheard of before it is sent again.
 LEASE_SECONDS = 5
-REDIS_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5}
+# The last is also how soon a worker gives up a connection that has gone silent.
+_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5, "health_check_interval": 3}
+
+
+def check_redis_url(redis_url: str) -> None:
+    if urlsplit(redis_url).scheme not in ("redis", "rediss"):
+        raise InputError("The address of Redis is not a URL. Write it as redis://HOST:PORT.")
 
 
 def celery_app(redis_url: str) -> Celery:
-    if urlsplit(redis_url).scheme not in ("redis", "rediss"):
-        raise InputError("The address of Redis is not a URL. Write it as redis://HOST:PORT.")
+    check_redis_url(redis_url)
     app = Celery("natvocab", broker=redis_url, set_as_current=False)
     app.conf.update(
         task_default_queue=QUEUE,
@@ -29,13 +35,17 @@ def celery_app(redis_url: str) -> Celery:
         task_publish_retry=False,
         # With emulated acknowledgements, a worker exits about every other time that Redis is killed.
         # Without them nothing is redelivered, which is the ledger's job anyway.
-        broker_transport_options={"ack_emulation": False, **REDIS_TIMEOUTS},
+        broker_transport_options={"ack_emulation": False, **_TIMEOUTS},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
     )
     return app
+
+
+def redis_client(redis_url: str) -> Redis:
+    return Redis.from_url(redis_url, **_TIMEOUTS)
 
 
 def task_name(step: str) -> str:

@@ -85,7 +85,7 @@ class Annotations(AnnotationsServiceServicer):
                     return None
                 return pb.WaitResponse(reflected=dataset.reflected, parked=ledger.parked(connection, dataset))
 
-        return self._state.changes.until(reflected, context)
+        return self._state.changes.until(request.dataset, reflected, context)
 
     def _commit(self, name: str, write: writes.Write, *, despite_backlog: bool = False) -> pb.Receipt:
         with self._state.writing(name) as (connection, dataset):
@@ -106,4 +106,4 @@ class Annotations(AnnotationsServiceServicer):
                 return self._commit(name, write)
             return None
 
-        return self._state.changes.until(committed, context)
+        return self._state.changes.until(name, committed, context)

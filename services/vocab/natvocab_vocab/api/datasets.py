@@ -54,7 +54,7 @@ class Datasets(DatasetsServiceServicer):
             raise InputError("No dataset is named. Name the one to delete, even if it is the default.")
         with self._state.writing(request.dataset) as (connection, dataset):
             datasets.delete(connection, dataset)
-        self._state.announce()
+        self._state.announce(dataset)
         return pb.DeleteDatasetResponse()
 
     def _described(self, name: str) -> pb.Dataset:

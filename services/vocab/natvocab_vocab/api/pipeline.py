@@ -13,6 +13,7 @@ from natvocab.rpc.parts import joined
 from natvocab.rpc.tables import decode_table, encode_table
 from natvocab.v1 import pipeline_pb2 as pb
 from natvocab.v1.pipeline_pb2_grpc import PipelineServiceServicer
+from natvocab_vocab.metrics import count_computed
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, ledger, strings, tallies
 
@@ -47,6 +48,7 @@ class Pipeline(PipelineServiceServicer):
             strings.apply(connection, dataset, batch, by_string)
             revision = tallies.apply(connection, dataset, batch, contribution)
             stale, evidence = tallies.unresolved(connection, dataset.epoch)
+        count_computed(verdicts)
         return pb.ApplyBatchResponse(
             revision=revision, stale=encode_table(stale), evidence=encode_table(evidence)
         )
@@ -61,7 +63,7 @@ class Pipeline(PipelineServiceServicer):
             batch = ledger.find(connection, dataset, request.batch)
             tallies.publish(connection, dataset, request.revision, stale, meanings)
             ledger.finish(connection, dataset, batch)
-        self._state.announce()
+        self._state.announce(dataset)
         return pb.PublishBatchResponse()
 
     def FailBatch(self, request: pb.FailBatchRequest, context: grpc.ServicerContext) -> pb.FailBatchResponse:

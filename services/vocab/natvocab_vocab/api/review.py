@@ -55,14 +55,14 @@ class Review(ReviewServiceServicer):
             live = Live(self._state, connection, dataset)
             decision = _checked(live, request.decision)
             decisions.add(connection, dataset, live.decisions, decision)
-        self._state.changes.announce()
+        self._state.changes.announce(dataset.name)
         return pb.DecideResponse(decision=decision)
 
     def Undo(self, request: pb.UndoRequest, context: grpc.ServicerContext) -> pb.UndoResponse:
         with self._state.writing(request.dataset) as (connection, dataset):
             links.check_name(connection, dataset, request.undone_by)
             decision = decisions.undo(connection, dataset, request.number, request.undone_by)
-        self._state.changes.announce()
+        self._state.changes.announce(dataset.name)
         return pb.UndoResponse(decision=decision)
 
     def ListDecisions(

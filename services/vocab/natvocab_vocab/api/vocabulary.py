@@ -56,7 +56,7 @@ class Vocabulary(VocabularyServiceServicer):
         cursor, told = request.cursor, None
         if cursor and not _CURSOR.fullmatch(cursor):
             raise InputError("The cursor is malformed. Use one from Watch or GetVocabulary, or none.")
-        for _ in self._state.changes.moments(context):
+        for _ in self._state.changes.moments(request.dataset, context):
             with self._state.reading(request.dataset) as (connection, dataset):
                 if cursor == cursor_of(dataset):
                     continue

@@ -13,14 +13,29 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from prometheus_client import Counter
 
 from natvocab.errors import InputError
-from natvocab.rpc.errors import Incompatible, StorageFull, Unavailable
+from natvocab.rpc.errors import Busy, Incompatible, StorageFull, Unavailable
+from natvocab_vocab.store.bell import Bell
 
 log = logging.getLogger("natvocab.database")
 
+LOCKED = "The dataset is locked by a long write. Try again shortly."
+
 _MIGRATION_LOCK = 0x6E617476
 _POSTGRESQL_DISK_FULL = "53100"
+_POSTGRESQL_LOCK_TIMEOUT = "55P03"
+_POSTGRESQL_CONFLICTS = ("40001", "40P01")  # a serialization failure, and a deadlock
+_CONNECTIONS = 20
+# A replica that freezes or is cut off in mid-write would otherwise keep its dataset locked for hours.
+_LONGEST_PAUSE = "60s"
+_LIMITS = sa.text(
+    "SELECT set_config('idle_in_transaction_session_timeout', :pause, true), "
+    "set_config('lock_timeout', :wait, true)"
+)
+
+_CONFLICTS = Counter("natvocab_database_conflicts", "Deadlocks and serialization failures.")
 
 
 class Database:
@@ -30,6 +45,7 @@ class Database:
         url = _as_url(location)
         self._is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self._is_sqlite else _postgresql_engine(url)
+        self.bell = None if self._is_sqlite else Bell(self.engine)
         self.name = url.set(query={}).render_as_string(hide_password=True)
         # SQLite has one writer, and makes the others sleep and poll. A lock hands over at once.
         self._write_turn: AbstractContextManager[object] = (
@@ -48,11 +64,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """A transaction that is on disk when the block ends."""
+    def writing(self, *, patience: float = 0) -> Iterator[sa.Connection]:
+        """A transaction that is on disk when the block ends. `patience` limits a wait for a row's lock."""
         with self._errors(), self._write_turn, self.engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(_LIMITS, {"pause": _LONGEST_PAUSE, "wait": f"{patience * 1000:.0f}ms"})
             yield connection
 
     def empty_log(self) -> None:
@@ -71,8 +89,13 @@ class Database:
         except (sa.exc.IntegrityError, sa.exc.DataError, sa.exc.ProgrammingError):
             raise  # our own mistake, not the database's state
         except sa.exc.DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
+            cause, code = str(error.orig).partition("\n")[0], getattr(error.orig, "sqlstate", None)
+            if code == _POSTGRESQL_LOCK_TIMEOUT:
+                raise Busy(LOCKED) from None
             log.warning("The database failed", extra={"cause": cause})
+            if code in _POSTGRESQL_CONFLICTS:
+                _CONFLICTS.inc()
+                raise Busy(f"The database undid the request ({cause}). Send it again.") from None
             if _is_out_of_space(error.orig):
                 raise StorageFull(
                     f"The database cannot write ({cause}), so nothing of this request was kept.\n"
@@ -134,8 +157,23 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
 
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
+    # A server that vanishes without a word, as in a failover, is given up after half a minute.
+    timeouts = {
+        "connect_timeout": 5,
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 30_000,
+    }
     return sa.create_engine(
-        url, connect_args={"connect_timeout": 5}, max_overflow=20, pool_pre_ping=True, hide_parameters=True
+        url,
+        connect_args=timeouts,
+        # Whatever the server's default: writers take turns by a lock, and must then see each other's work.
+        isolation_level="READ COMMITTED",
+        pool_size=_CONNECTIONS,
+        max_overflow=0,
+        pool_use_lifo=True,
+        pool_pre_ping=True,
+        hide_parameters=True,
     )
 
 

@@ -62,12 +62,8 @@ def find(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset
     return Dataset(*row)
 
 
-def every(connection: sa.Connection, *, behind: bool = False) -> list[Dataset]:
-    """With `behind`, only those that have writes to reflect."""
-    query = sa.select(datasets).order_by(datasets.c.name)
-    if behind:
-        query = query.where(datasets.c.reflected < datasets.c.position)
-    return [Dataset(*row) for row in connection.execute(query)]
+def every(connection: sa.Connection) -> list[Dataset]:
+    return [Dataset(*row) for row in connection.execute(sa.select(datasets).order_by(datasets.c.name))]
 
 
 def create(connection: sa.Connection, name: str, configuration: Configuration) -> Dataset:

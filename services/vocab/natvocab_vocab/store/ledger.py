@@ -18,6 +18,7 @@ from natvocab_vocab.store.bulk import execute_among, fetch
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.reads import marks_as_of
 from natvocab_vocab.store.schema import IS_PARKED, IS_WAITING, batches, images
+from natvocab_vocab.store.schema import datasets as dataset_rows
 
 LONGEST_LEASE_SECONDS = 60
 
@@ -34,6 +35,34 @@ class Batch:
     leased_time: float
     send_time: float
     error: str | None
+
+
+def behind(connection: sa.Connection, limits: Limits, now: float) -> dict[str, bool]:
+    """Each dataset that has writes to reflect, and whether it is worth locking for `lease`."""
+    leases = (
+        sa.select(
+            batches.c.dataset, sa.func.count().label("held"), sa.func.min(batches.c.send_time).label("due")
+        )
+        .group_by(batches.c.dataset)
+        .subquery()
+    )
+    backlog = dataset_rows.c.position - dataset_rows.c.reflected
+    old_enough = sa.case((backlog >= limits.batch_points, now), else_=now - limits.batch_age)
+    has_work = sa.case(
+        (leases.c.held.is_(None) | (leases.c.due <= now), True),
+        (leases.c.held >= limits.batches_in_flight, False),
+        else_=waiting_since(images.c.batch.is_(None)) <= old_enough,
+    )
+    query = sa.select(dataset_rows.c.name, has_work).outerjoin(leases, leases.c.dataset == dataset_rows.c.id)
+    return {name: bool(is_ready) for name, is_ready in connection.execute(query.where(backlog > 0))}
+
+
+def waiting_since(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[float]:
+    """For a query on datasets: when the first of each one's stale images became so."""
+    stale = sa.select(images.c.since_time).where(
+        images.c.dataset == dataset_rows.c.id, IS_WAITING, *conditions
+    )
+    return stale.order_by(images.c.since, images.c.image).limit(1).scalar_subquery()
 
 
 def lease(connection: sa.Connection, dataset: Dataset, limits: Limits, now: float) -> list[str]:
