@@ -1,6 +1,6 @@
 """The options of the analysis commands. An analysis's own are absent until given, so defaults stand once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -47,7 +47,7 @@ _OWN: dict[str, tuple[str, dict[str, Any]]] = {
 # fmt: on
 
 
-def own_options(names: list[str]) -> Callable[[Command], Command]:
+def own_options(names: Iterable[str]) -> Callable[[Command], Command]:
     return together(*(click.option(flag(name), name, help=_OWN[name][0], **_OWN[name][1]) for name in names))
 
 

@@ -1,24 +1,18 @@
-"""Running analyses for a command, and showing or writing their tables."""
+"""Running analyses for a command, and writing what its options ask for."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import click
-import polars as pl
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from natvocab.analysis.catalog import ANALYSES, Analysis
-from natvocab.analysis.display import as_csv, shown
-from natvocab.cli.analysis_sources import open_subject
+from natvocab.analysis.display import as_csv
+from natvocab.cli.analyses.sources import open_subject
 from natvocab.cli.text import printable
 from natvocab.errors import InputError
 
 _ROWS, _ROWS_OF_OTHERS = 80, 10
-_WIDEST_CELL = 44
 _KINDS: dict[str, Literal["svg", "png"]] = {".svg": "svg", ".png": "png"}
 
 
@@ -35,8 +29,8 @@ def run_analyses(
 ) -> None:
     """The first analysis is the one for --csv, --plot and --graphml. `source` is for `open_subject`."""
     first = analyses[0]
-    taken = {name for analysis in analyses[1:] for name in analysis.options} - set(first.options)
-    first.check({name: value for name, value in options.items() if name not in taken})
+    for_others = {name for analysis in analyses[1:] for name in analysis.options} - set(first.options)
+    first.check({name: value for name, value in options.items() if name not in for_others})
     plotted = _plotted(first, plot) if plot else None
     if "std" in first.options and not csv:
         options["std"] = True
@@ -61,8 +55,10 @@ def run_analyses(
         if csv:
             click.echo(as_csv(tables[first]), nl=False)
         else:
+            from natvocab.cli.analyses.printing import print_table
+
             for analysis, table in tables.items():
-                _print(analysis, table, rows or (_ROWS if analysis is first else _ROWS_OF_OTHERS))
+                print_table(analysis, table, rows or (_ROWS if analysis is first else _ROWS_OF_OTHERS))
 
 
 def _plotted(analysis: Analysis, path: Path) -> Analysis:
@@ -94,27 +90,3 @@ def _write(path: Path, content: bytes) -> None:
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.\nChoose another place.") from None
     click.echo(printable(f"Wrote {path}"), err=True)
-
-
-def _print(analysis: Analysis, table: pl.DataFrame, rows: int) -> None:
-    console, text = Console(markup=False, highlight=False, emoji=False), shown(analysis, table, rows=rows)
-    console.print(Text.assemble((analysis.title, "bold"), (f" ({analysis.paper})", "dim")))
-    if table.is_empty():
-        console.print("The annotations give no rows for this table.\n")
-        return
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    cells = [[printable(cell) for cell in row] for row in text.rows]
-    needed = 2
-    for header, is_numeric, column in zip(text.headers, text.numeric, zip(*cells, strict=True), strict=True):
-        # A header may take two lines, so that a number is never cut to make room for it.
-        width = min(max(Text(cell).cell_len for cell in (*column, *printable(header).split())), _WIDEST_CELL)
-        grid.add_column(printable(header), justify="right" if is_numeric else "left", width=width)
-        needed += width + 2
-    for row in cells:
-        grid.add_row(*(Text(cell, no_wrap=True) for cell in row))
-    console.width = max(console.width, needed)
-    console.print(grid)
-    for note in text.notes:
-        click.secho(click.wrap_text(note), dim=True)
-    if text.notes:
-        click.echo()

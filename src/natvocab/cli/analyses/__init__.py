@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from natvocab.analysis.catalog import ANALYSES, Analysis
-from natvocab.cli.analysis_options import (
+from natvocab.cli.analyses.options import (
     given,
     graphml_option,
     own_options,
@@ -30,7 +30,7 @@ def _command(
     """`usual` says, from the options, which tables to show without --table. --csv writes the first."""
 
     def run(table: str | None = None, **values: Any) -> None:
-        from natvocab.cli.analysis_run import run_analyses
+        from natvocab.cli.analyses.run import run_analyses
 
         options = given(values)
         run_analyses([ANALYSES[each] for each in ([table] if table else usual(options))], options, **values)
@@ -40,15 +40,13 @@ def _command(
         command = graphml_option(command)
     if any(analysis.has_plot for analysis in tables):
         command = plot_option(command)
-    command = own_options(list(dict.fromkeys(option for each in tables for option in each.options)))(
-        showing_options(command)
-    )
+    own = own_options(dict.fromkeys(option for each in tables for option in each.options))
+    command = own(showing_options(command))
     paragraphs = [text, _SOURCES]
     if len(tables) > 1:
         choices = click.Choice([analysis.name for analysis in tables])
-        command = click.option("--table", type=choices, metavar="NAME", help="One of the tables above.")(
-            command
-        )
+        table_option = click.option("--table", type=choices, metavar="NAME", help="One of the tables above.")
+        command = table_option(command)
         paragraphs.append(
             "\b\nTables:\n" + "\n".join(f"  {each.name:<12} {each.summary} ({each.paper})" for each in tables)
         )
@@ -60,13 +58,20 @@ def _tables(command: str) -> list[Analysis]:
     return [analysis for analysis in ANALYSES.values() if analysis.command == command]
 
 
+def _comparisons(options: dict[str, Any]) -> list[str]:
+    of_vocabularies = ["compare", "missed", "coarse"]
+    if "labels" not in options:
+        return of_vocabularies
+    return ["precision", *of_vocabularies] if "against" in options else ["precision"]
+
+
 def _single(analysis: Analysis) -> click.Command:
-    text, needed = f"{analysis.summary} ({analysis.paper})", " --by country" * ("by" in analysis.required)
+    needed = " --by country" if "by" in analysis.required else ""
     command = _command(
         analysis.name,
         [analysis],
         lambda options: [analysis.name],
-        text=text,
+        text=f"{analysis.summary} ({analysis.paper})",
         example=f"{analysis.invocation} out{needed}",
     )
     command.short_help = analysis.summary
@@ -90,10 +95,7 @@ reduce = _command(
 compare = _command(
     "compare",
     _tables("compare"),
-    lambda options: (
-        ["precision"] * ("labels" in options)
-        + ["compare", "missed", "coarse"] * ("against" in options or "labels" not in options)
-    ),
+    _comparisons,
     text="Measure a predefined vocabulary against the natural one.",
     example="natvocab compare out --against instances.json --plot frontier.png",
 )

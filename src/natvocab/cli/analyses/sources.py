@@ -20,6 +20,7 @@ from natvocab.cli.text import printable
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.result import Result
 
+_BAD_ROWS_SHOWN = 5
 _UNPLACED = (
     "Some marks have neither a position nor an `object`, so they were grouped by their names, which "
     "overstates agreement.\nIf an image shows one object, add an `object` column with any one value."
@@ -80,10 +81,10 @@ def _files(files: Sequence[Path], building: Mapping[str, Any]) -> Subject:
         _warn(result.notes, result.rejected)
         return result
 
+    @cache
     def for_typed_names() -> Named:
-        loaded = read_marks(
-            files, ReadOptions(**{field.name: building[field.name] for field in fields(ReadOptions)})
-        )
+        reading = {field.name for field in fields(ReadOptions)} & building.keys()
+        loaded = read_marks(files, ReadOptions(**{name: building[name] for name in reading}))
         if loaded.marks["object"].has_nulls():
             return built()
         _warn(loaded.notes, loaded.rejected)
@@ -104,10 +105,9 @@ def _has_unplaced(marks: pl.DataFrame) -> bool:
 
 
 def _warn(notes: Sequence[str], rejected: pl.DataFrame) -> None:
-    lines = [
-        *notes,
-        *(f"Left out {file}, row {row}: {cause}" for file, row, cause in rejected.head(5).iter_rows()),
-    ]
-    lines += [f"{len(rejected):,} bad rows were left out in all."] * (len(rejected) > 5)
+    first = rejected.head(_BAD_ROWS_SHOWN)
+    lines = [*notes, *(f"Left out {file}, row {row}: {cause}" for file, row, cause in first.iter_rows())]
+    if len(first) < len(rejected):
+        lines.append(f"{len(rejected):,} bad rows were left out. `natvocab build --skip-bad` lists them all.")
     for line in lines:
         click.echo(printable(line), err=True)
