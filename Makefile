@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers test-platforms test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-platforms test-deploy test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,6 +41,9 @@ test-console: .venv/installed ## Use the console in Chromium, against a real sui
 test-platforms: .venv/installed ## Follow a real Label Studio, which this installs
 	.ci/platforms
 
+test-deploy: .venv/installed ## Install the chart on a real API server, and run the images' steps and the pods' commands
+	.ci/deploy
+
 test-vision: .venv/installed ## Run the embedder on real weights, installing the vision extra
 	.ci/vision
 
@@ -76,6 +79,7 @@ ontology: .venv/baseline ## Pack WordNet and curation/ into the package
 pins: ## Pin the requirements again from pyproject.toml
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 --group baseline -c requirements/dev.txt -o requirements/baseline.txt
+	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --extra vision -c requirements/dev.txt -o deploy/cuda-requirements.txt
 
 clean: ## Remove compiled kernels and the demo's output
 	find src services -name '*.nb[ic]' -delete

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: with_programs.sh PROGRAM... -- COMMAND...
-# Run a command after installing whichever of redis-server, initdb (PostgreSQL) and grpcurl is missing.
+# Run a command after installing whichever of the programs is missing.
 # conda-forge comes first, since it installs into .tools/ and needs no root.
 set -eu
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
@@ -34,13 +34,28 @@ from_system() {
     fi
 }
 
+# conda-forge's build lacks promtool, and installing Debian's would start a server. So it is only unpacked.
+unpack_prometheus() (
+    [ "$(id -u)" != 0 ] || apt-get update --quiet
+    mkdir -p "$tools/prometheus" && cd "$tools/prometheus" && apt-get download --quiet prometheus &&
+        dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb && ln -sfn usr/bin bin
+)
+
 add_to_path
 while [ "$1" != -- ]; do
     if ! has "$1" && ! { [ "$1" = redis-server ] && has valkey-server; }; then
-        package=$([ "$1" = initdb ] && echo postgresql || echo "$1")
+        case $1 in
+            bwrap) package=bubblewrap ;;
+            helm) package=kubernetes-helm ;;
+            initdb) package=postgresql ;;
+            kube-apiserver) package=kubernetes-server ;;
+            kubectl) package=kubernetes-client ;;
+            *) package=$1 ;;
+        esac
         echo "Installing $package" >&2
         # Under root, PostgreSQL runs as nobody, who may not be able to read this folder.
         { [ "$package" = postgresql ] && [ "$(id -u)" = 0 ] && from_system "$package"; } ||
+            { [ "$package" = prometheus ] && has apt-get && unpack_prometheus; } ||
             from_conda "$package" || from_system "$package" || {
             echo "Cannot install $package. Install it yourself, and put $1 on PATH." >&2
             exit 1
