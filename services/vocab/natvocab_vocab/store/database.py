@@ -35,7 +35,8 @@ _LIMITS = sa.text(
     "set_config('lock_timeout', :wait, true)"
 )
 
-_CONFLICTS = Counter("natvocab_database_conflicts", "Deadlocks and serialization failures.")
+_ERRORS = Counter("natvocab_database_errors", "Failed transactions.", ["kind"])
+_CONFLICTS, _FULL, _OUTAGES = map(_ERRORS.labels, ("conflict", "full", "unavailable"))
 
 
 class Database:
@@ -97,12 +98,15 @@ class Database:
                 _CONFLICTS.inc()
                 raise Busy(f"The database undid the request ({cause}). Send it again.") from None
             if _is_out_of_space(error.orig):
+                _FULL.inc()
                 raise StorageFull(
                     f"The database cannot write ({cause}), so nothing of this request was kept.\n"
                     "Free some space on its disk, and send it again."
                 ) from None
+            _OUTAGES.inc()
             raise Unavailable(f"The database {self.name} is unavailable: {cause}") from None
         except sa.exc.TimeoutError:
+            _OUTAGES.inc()
             raise Unavailable("All connections to the database are in use.") from None
 
     def _migrate(self) -> None:
