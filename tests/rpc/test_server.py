@@ -121,7 +121,7 @@ def test_stopping_lets_a_call_in_progress_finish():
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "example.org", ""])
 def test_only_loopback_addresses_are_listened_on(host):
-    with pytest.raises(InputError, match="do not authenticate"):
+    with pytest.raises(InputError, match="without authentication"):
         Listen(host=host)
 
 

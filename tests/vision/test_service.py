@@ -43,7 +43,7 @@ def service(rig, tiles, cache):
     with ExitStack() as stack:
         models = stack.enter_context(Models(images=[tiles], cache=cache))
         lessons = Lessons(models)
-        servicer = EmbedderServicer(models, lessons, vocab=rig.server, precision=0.95)
+        servicer = EmbedderServicer(models, lessons, vocab=rig.client, precision=0.95)
         address = stack.enter_context(running([servicer], Listen())).address
         stub = EmbedderServiceStub(stack.enter_context(open_channel(address)))
         patches = [

@@ -7,8 +7,7 @@ import click
 
 from natvocab.cli.looking import embedder_options, patch_option, precision_option
 from natvocab.cli.options import PATH
-from natvocab.cli.serving import listening, redis_option, server_options, setting
-from natvocab.rpc.defaults import default_address
+from natvocab.cli.serving import listening, redis_option, server_options, setting, vocab_option
 from natvocab.vision.extra import require_extra
 
 
@@ -21,12 +20,11 @@ from natvocab.vision.extra import require_extra
 @setting("--text-model", metavar="NAME|DIR", help="The sentence encoder for Classify.")
 @setting("--follow/--no-follow", variable="follow", default=True,
          help="Take rounds of suggestions from the queue, or only answer calls.")  # fmt: skip
-@setting("--vocab", variable="vocab-address", default=default_address("vocab"), metavar="HOST:PORT",
-         help="The vocab service.")  # fmt: skip
+@vocab_option
 @redis_option
 @server_options("embedder")
 def embedder(
-    *, vocab: str, redis: str, follow: bool, precision: float, zero_shot_model: Path | None,
+    *, redis: str, follow: bool, precision: float, zero_shot_model: Path | None,
     text_model: str | None, **options: Any,
 ) -> None:  # fmt: skip
     """Look at images: features, more specific labels and zero-shot classes.
@@ -42,4 +40,4 @@ def embedder(
     from natvocab_embedder.server import serve
 
     with Models(zero_shot_model=zero_shot_model, text_model=text_model, **of_embedder) as models:
-        serve(listen, models, vocab=vocab, redis=redis if follow else None, precision=precision)
+        serve(listen, models, redis=redis if follow else None, precision=precision)

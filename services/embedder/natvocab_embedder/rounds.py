@@ -41,14 +41,13 @@ def run_round(client: Client, lessons: Lessons, precision: float) -> float:
     return max(_REST * lesson.fetch_seconds, _REST_AFTER_FAILURE_SECONDS if skipped["temporary"].any() else 0)
 
 
-def register_task(app: Celery, vocab: str, models: Models, lessons: Lessons, precision: float) -> None:
+def register_task(app: Celery, vocab: Client, models: Models, lessons: Lessons, precision: float) -> None:
     @app.task(name=SUGGEST_TASK, shared=False)
     def suggest(dataset: str) -> None:
         """A round that fails stays due, and is asked for again."""
         rest: float = _REST_AFTER_FAILURE_SECONDS
         try:
-            with Client(vocab, dataset=dataset, patience=0) as client:
-                rest = run_round(client, lessons, precision)
+            rest = run_round(vocab.of(dataset), lessons, precision)
         except NatvocabError as error:
             log.warning("The round is put off", extra={"dataset": dataset, "cause": str(error)})
         finally:

@@ -4,6 +4,7 @@ import os
 
 from celery import signals
 
+from natvocab.rpc.client import Client
 from natvocab.rpc.consuming import consume
 from natvocab.rpc.queue import EMBEDDER_QUEUE, celery_app
 from natvocab.rpc.server import Listen, running, wait_for_signal
@@ -16,14 +17,17 @@ from natvocab_embedder.service import EmbedderServicer
 _NICENESS = 10
 
 
-def serve(listen: Listen, models: Models, *, vocab: str, redis: str | None, precision: float) -> None:
+def serve(listen: Listen, models: Models, *, redis: str | None, precision: float) -> None:
     """Without `redis` it only answers calls. It is healthy either way, since calls do not need the queue."""
     check_precision(precision)
     # Ingest may be on this machine. The network would take every core, and its threads spin while they wait.
     os.nice(_NICENESS)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     lessons = Lessons(models)
-    with running([EmbedderServicer(models, lessons, vocab=vocab, precision=precision)], listen):
+    with (
+        Client(listen.vocab, patience=0, credentials=listen.security.credentials) as vocab,
+        running([EmbedderServicer(models, lessons, vocab=vocab, precision=precision)], listen),
+    ):
         if redis is None:
             wait_for_signal()
         else:

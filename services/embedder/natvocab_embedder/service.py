@@ -32,7 +32,7 @@ _NO_IMAGE = -1
 
 
 class EmbedderServicer(EmbedderServiceServicer):
-    def __init__(self, models: Models, lessons: Lessons, *, vocab: str, precision: float) -> None:
+    def __init__(self, models: Models, lessons: Lessons, *, vocab: Client, precision: float) -> None:
         self._models, self._lessons = models, lessons
         self._vocab, self._precision = vocab, precision
         self._recipes = Recipes()
@@ -70,8 +70,7 @@ class EmbedderServicer(EmbedderServiceServicer):
                 f"Give at most {_MOST_CLASSES:,} classes, of {MAX_TEXT_LENGTH:,} characters each."
             )
         if model := self._models.zero_shot:
-            with self._client(request.dataset) as client:
-                ontology = self._recipes.ontology(client.dataset_info().recipe)
+            ontology = self._recipes.ontology(self._client(request.dataset).dataset_info().recipe)
         else:
             lesson = self._lesson(request.dataset)
             model, ontology = lesson.zero_shot, lesson.ontology
@@ -110,11 +109,10 @@ class EmbedderServicer(EmbedderServiceServicer):
         return self._models.for_method(method).batcher.embed(patches)
 
     def _client(self, dataset: str) -> Client:
-        return Client(self._vocab, dataset=dataset or DEFAULT_DATASET, patience=0)
+        return self._vocab.of(dataset or DEFAULT_DATASET)
 
     def _lesson(self, dataset: str) -> Lesson:
-        with self._client(dataset) as client:
-            return self._lessons.recent(client, seconds=_STALE_SECONDS)
+        return self._lessons.recent(self._client(dataset), seconds=_STALE_SECONDS)
 
 
 def _decode_patches(patches: Sequence[pb.Patch]) -> pl.DataFrame:

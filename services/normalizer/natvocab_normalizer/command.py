@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from natvocab.cli.serving import listening, server_options
+from natvocab.cli.serving import listening, server_options, vocab_option
 
 
 @click.command()
+@vocab_option
 @server_options("normalizer")
 def normalizer(**options: Any) -> None:
     """Find the entities that strings could mean."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from natvocab.cli.serving import listening, redis_option, server_options, setting
+from natvocab.cli.serving import listening, redis_option, secret, server_options, setting
 from natvocab_vocab.limits import Limits
 
 _COUNT = click.IntRange(min=1)
@@ -29,6 +29,7 @@ database_option = setting(
          help="Hold back submissions while more points than this wait to be reflected.")  # fmt: skip
 @setting("--suggest", is_flag=True, help="Ask an embedder for suggestions as the annotations change.")
 @server_options("vocab")
+@secret("admin-token", help="The first admin token, for all datasets.")
 def vocab(database: str, redis: str, suggest: bool, **options: Any) -> None:
     """Store annotations and serve the live vocabulary."""
     limits = Limits(**{field.name: options.pop(field.name) for field in fields(Limits)})

@@ -10,6 +10,7 @@ from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import builtin_ontology
 from natvocab.result import Result
 from natvocab.rpc.queue import check_redis_url
+from natvocab.rpc.security.gate import FindToken
 from natvocab.rpc.server import Listen, running, wait_for_signal
 from natvocab.rpc.warming import one_process_at_a_time
 from natvocab.settings import Settings
@@ -23,6 +24,7 @@ from natvocab_vocab.api.releases import Releases
 from natvocab_vocab.api.review import Review
 from natvocab_vocab.api.suggestions import Suggestions
 from natvocab_vocab.api.tasks import Tasks
+from natvocab_vocab.api.tokens import Tokens, finding
 from natvocab_vocab.api.vocabulary import Vocabulary
 from natvocab_vocab.dispatcher import dispatching
 from natvocab_vocab.limits import Limits
@@ -32,7 +34,7 @@ from natvocab_vocab.state import State
 from natvocab_vocab.store.database import Database
 
 
-def servicers(state: State) -> list[object]:
+def servicers(state: State, find_token: FindToken | None = None) -> list[object]:
     return [
         Annotations(state),
         Vocabulary(state),
@@ -44,6 +46,7 @@ def servicers(state: State) -> list[object]:
         Review(state),
         Tasks(state),
         Releases(state),
+        Tokens(state, find_token or finding(state)),
     ]
 
 
@@ -53,18 +56,20 @@ def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest:
         state = State(opened, limits)
         REGISTRY.register(LedgerCollector(opened, limits))
         with one_process_at_a_time():
-            _warm()
+            warm()
+        find_token = finding(state, listen.security.admin_tokens)
         prompter = prompting(state, redis) if suggest else nullcontext()
         with (
-            running(servicers(state), listen),
+            running(servicers(state, find_token), listen, find_token=find_token) as server,
             dispatching(state, redis),
             prompter,
             state.changes.listening(),
         ):
             wait_for_signal()
+            server.drain()  # before the calls that wait for changes are ended
 
 
-def _warm() -> None:
+def warm() -> None:
     ontology = builtin_ontology()
     counts = ontology.entities.head(20).select("entity", points=pl.int_range(1, 21))
     reduce_vocabulary(natural_vocabulary(counts, ontology), size=3)

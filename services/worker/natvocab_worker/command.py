@@ -19,7 +19,7 @@ def worker(redis: str, threads: int, **options: Any) -> None:
     Start as many as you like. A worker's own port only answers health checks.
     """
     addresses = {service: options.pop(service) for service in SERVICES}
-    listen = listening("worker", **options)
+    listen = listening("worker", vocab=addresses["vocab"], **options)
     from natvocab_worker.server import work
 
     work(listen, redis=redis, addresses=addresses, threads=threads)

@@ -13,6 +13,9 @@ from natvocab_worker.tasks import register_tasks
 def work(listen: Listen, *, redis: str, addresses: Mapping[str, str], threads: int) -> None:
     """Returns after Ctrl-C or SIGTERM, once the running steps are done."""
     app = celery_app(redis)
-    with closing(Services(addresses, listen.security.credentials)) as services, running([], listen, healthy=False) as server:
+    with (
+        closing(Services(addresses, listen.security.credentials)) as services,
+        running([], listen, healthy=False) as server,
+    ):
         register_tasks(app, services, redis_client(redis))
         consume(app, QUEUE, threads=threads, on_connection=server.set_healthy)

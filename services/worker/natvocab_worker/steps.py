@@ -11,6 +11,7 @@ from natvocab.errors import InputError
 from natvocab.rpc.channels import BATCH_HEADER, open_channel
 from natvocab.rpc.errors import NotFound, ServerBug, Superseded, natvocab_errors
 from natvocab.rpc.parts import in_parts
+from natvocab.rpc.security.credentials import Credentials
 from natvocab.v1.clusterer_pb2 import ClusterBatchRequest, ClusterBatchResponse
 from natvocab.v1.clusterer_pb2_grpc import ClustererServiceStub
 from natvocab.v1.datasets_pb2 import GetDatasetRequest
@@ -38,8 +39,10 @@ _ABOUT_THE_IMAGES = ("read", "normalize", "cluster", "weigh", "apply")
 
 
 class Services:
-    def __init__(self, addresses: Mapping[str, str]) -> None:
-        self.channels = {service: open_channel(address) for service, address in addresses.items()}
+    def __init__(self, addresses: Mapping[str, str], credentials: Credentials | None = None) -> None:
+        self.channels = {
+            service: open_channel(address, credentials) for service, address in addresses.items()
+        }
         self.pipeline = PipelineServiceStub(self.channels["vocab"])
         self.datasets = DatasetsServiceStub(self.channels["vocab"])
         self.normalizer = NormalizerServiceStub(self.channels["normalizer"])

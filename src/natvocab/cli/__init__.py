@@ -30,6 +30,7 @@ COMMANDS = {
     "watch": "watch",
     "export": "export",
     "dataset": "dataset",
+    "token": "token",
     "images": "images",
     "links": "links",
     "connect": "connect",

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options import Command, together
+from natvocab.cli.options import PATH, Command, together
 from natvocab.rpc.defaults import (
     DEFAULT_DATASET,
+    DEFAULT_RATE_LIMIT,
     DEFAULT_REDIS,
     EMBEDDER,
     GATEWAY,
@@ -31,24 +32,66 @@ def setting(flag: str, *, variable: str | None = None, **attributes: Any) -> Cal
     return click.option(flag, envvar=name, show_envvar=True, show_default=True, **attributes)
 
 
+class _Secret(click.Option):
+    """Only a variable, since a flag would show in the list of processes."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        pass
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return str(self.envvar), self.help or ""
+
+
+def secret(name: str, **attributes: Any) -> Callable[[Command], Command]:
+    """The argument `admin_token` from NATVOCAB_ADMIN_TOKEN, for the name admin-token."""
+    return setting(f"--{name}", cls=_Secret, **attributes)
+
+
 def server_options(service: str) -> Callable[[Command], Command]:
     """The arguments of `listening`."""
     port = default_port(service) if service in (*SERVICES, GATEWAY, EMBEDDER) else 0
     return together(
-        setting("--host", default=LOOPBACK, help="The loopback address to listen on."),
+        setting("--host", default=LOOPBACK, help="Where to listen. Beyond loopback it takes a token."),
         setting("--port", type=PORT, default=port, metavar="PORT", help="0 takes any free one."),
         setting("--metrics-port", type=PORT, metavar="PORT", help="Serve Prometheus metrics here."),
+        setting("--health-port", type=PORT, metavar="PORT", help="Serve health checks here, without TLS."),
+        setting("--drain-seconds", type=click.FloatRange(0, 600), default=0, metavar="SECONDS",
+                help="On a stop, go on serving this long while not ready."),
         setting("--log-level", type=LOG_LEVELS, default="info", help="`info` logs every call."),
+        secret("service-token", help="The secret that all the processes share. It turns authentication on."),
+        setting("--rate-limit", type=click.FloatRange(0, 1e9), default=DEFAULT_RATE_LIMIT, metavar="N",
+                help="Calls a second for each token. 0 is no limit."),
+        setting("--tls-cert", type=PATH, metavar="FILE", help="This process's certificate. It turns TLS on."),
+        setting("--tls-key", type=PATH, metavar="FILE", help="The certificate's key."),
+        setting("--tls-ca", type=PATH, metavar="FILE", help="Whose certificates to trust."),
+        setting("--tls-name", metavar="NAME", help="Expect this name in the other services' certificates."),
+        setting("--mutual-tls", is_flag=True, help="Demand a certificate of gRPC clients."),
+        setting("--plaintext", is_flag=True, help="Do without TLS beyond loopback, as inside a mesh."),
     )  # fmt: skip
 
 
-def listening(service: str, *, host: str, port: int, metrics_port: int | None, log_level: str) -> "Listen":
-    """Start the logs, and check the address before anything slow is loaded."""
+def listening(
+    service: str, *, log_level: str, service_token: str | None, admin_token: str | None = None,
+    rate_limit: float, mutual_tls: bool, plaintext: bool, **options: Any,
+) -> "Listen":  # fmt: skip
+    """Start the logs, and check the address, tokens and certificates before anything slow is loaded."""
     from natvocab.rpc.logs import log_as_json
+    from natvocab.rpc.security.credentials import Tls
+    from natvocab.rpc.security.settings import Security, listed
     from natvocab.rpc.server import Listen
 
     log_as_json(service, log_level)
-    return Listen(host=host, port=port, metrics_port=metrics_port)
+    tls = Tls(
+        plaintext=plaintext, **{name: options.pop(f"tls_{name}") for name in ("cert", "key", "ca", "name")}
+    )
+    security = Security(
+        service_tokens=listed(service_token),
+        admin_tokens=listed(admin_token),
+        tls=tls,
+        mutual_tls=mutual_tls,
+        rate_limit=rate_limit,
+    )
+    return Listen(security=security, **options)
 
 
 def _origin(context: click.Context, option: click.Parameter, url: str | None) -> str | None:
@@ -74,9 +117,13 @@ address_options = together(
     )
 )  # fmt: skip
 
+vocab_option = setting("--vocab", variable="vocab-address", default=default_address("vocab"),
+                       metavar="HOST:PORT", help="The vocab service, which also checks tokens.")  # fmt: skip
+
 server_option = setting(
-    "--server", default=default_address("vocab"), metavar="HOST:PORT", help="The vocab service."
-)
+    "--server", default=default_address("vocab"), metavar="HOST:PORT",
+    help="The vocab service. If it is secured, set NATVOCAB_TOKEN, and NATVOCAB_TLS_CA to trust it.",
+)  # fmt: skip
 
 dataset_option = setting(
     "--dataset", default=DEFAULT_DATASET, metavar="NAME", help="Any other must be created first."

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import tenacity
 
-from natvocab.rpc.channels import open_channel
+from natvocab.errors import InputError
+from natvocab.rpc.channels import open_channel, sending_token
 from natvocab.rpc.defaults import DEFAULT_DATASET, MAX_REQUEST_BYTES, default_address
-from natvocab.rpc.errors import Busy, TimedOut, Unavailable, natvocab_errors
+from natvocab.rpc.errors import Busy, RateLimited, TimedOut, Unavailable, natvocab_errors
 from natvocab.rpc.parts import PART_BYTES, in_parts
+from natvocab.rpc.security.credentials import Credentials
 from natvocab.v1 import annotations_pb2, annotators_pb2, datasets_pb2, suggestions_pb2, vocabulary_pb2
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceStub
@@ -23,11 +25,12 @@ from natvocab.v1.releases_pb2_grpc import ReleasesServiceStub
 from natvocab.v1.review_pb2_grpc import ReviewServiceStub
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceStub
 from natvocab.v1.tasks_pb2_grpc import TasksServiceStub
+from natvocab.v1.tokens_pb2_grpc import TokensServiceStub
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
 
 if TYPE_CHECKING:
     import polars as pl
-    from grpc import UnaryUnaryMultiCallable
+    from grpc import Channel, UnaryUnaryMultiCallable
 
     from natvocab.rpc.snapshot import Snapshot
 
@@ -75,14 +78,24 @@ class Client:
     Writes are cut into requests and stamped once, so that repeating them is safe. Once the server has
     answered, an outage or a full backlog is waited out for `patience` seconds; a server that has never
     answered is given up on quickly, since the address is probably wrong. Errors are those of `rpc.errors`.
+    Without `credentials`, it takes NATVOCAB_TOKEN and the NATVOCAB_TLS_ variables.
     """
 
     def __init__(
-        self, server: str | None = None, *, dataset: str = DEFAULT_DATASET, patience: float = 300
+        self,
+        server: str | None = None,
+        *,
+        dataset: str = DEFAULT_DATASET,
+        patience: float = 300,
+        credentials: Credentials | None = None,
     ) -> None:
         self.server, self.dataset = server or default_address("vocab"), dataset
         self._patience, self._has_answered = patience, False
-        self._channel = open_channel(self.server)
+        self._credentials = credentials or Credentials.from_environment()
+        self._use(open_channel(self.server, self._credentials))
+
+    def _use(self, channel: "Channel") -> None:
+        self._channel = channel
         self._annotations = AnnotationsServiceStub(self._channel)
         self._annotators = AnnotatorsServiceStub(self._channel)
         self._vocabulary = VocabularyServiceStub(self._channel)
@@ -93,6 +106,7 @@ class Client:
         self.releases = ReleasesServiceStub(self._channel)
         self.review = ReviewServiceStub(self._channel)
         self.tasks = TasksServiceStub(self._channel)
+        self.tokens = TokensServiceStub(self._channel)
 
     def __enter__(self) -> Self:
         return self
@@ -107,6 +121,15 @@ class Client:
         """A client of another dataset on the same connection."""
         other = copy.copy(self)
         other.dataset = dataset
+        return other
+
+    def with_token(self, token: str) -> Self:
+        """A client with another token on the same connection. Give its `ask` its own stubs."""
+        needs_tls = Credentials(token, self._credentials.tls).encrypts(self.server)
+        if needs_tls and not self._credentials.encrypts(self.server):
+            raise InputError(f"The connection to {self.server} is not encrypted.\nOpen one with the token.")
+        other = copy.copy(self)
+        other._use(sending_token(self._channel, token))
         return other
 
     def ask(self, method: "UnaryUnaryMultiCallable[R, T]", request: R) -> T:
@@ -329,10 +352,15 @@ class Client:
 
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Unavailable),
-            wait=tenacity.wait_random_exponential(0.1, max=1),
+            wait=tenacity.wait_combine(tenacity.wait_random_exponential(0.1, max=1), _as_long_as_asked),
             stop=is_hopeless,
             reraise=True,
         )(attempt)
+
+
+def _as_long_as_asked(state: tenacity.RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    return error.retry_after if isinstance(error, RateLimited) else 0
 
 
 def _now() -> int:

@@ -11,6 +11,7 @@ DEFAULT_PORT = 7070
 DEFAULT_REDIS = f"redis://{LOOPBACK}:6379"
 
 MAX_REQUEST_BYTES = 16 * 2**20
+DEFAULT_RATE_LIMIT = 1_000  # calls a second for each token, in each process
 
 # What a link to the console allows: only annotating, only reading, or reading, deciding and releasing.
 ANNOTATOR, READER, REVIEWER = ROLES = ("annotator", "reader", "reviewer")

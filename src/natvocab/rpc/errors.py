@@ -10,7 +10,15 @@ from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 
 # A broken connection can give almost any status. This trailer shows that the server itself chose one.
 ERROR_TRAILER = "natvocab-error"
-RETRY_AFTER_MS = 200
+RETRY_TRAILER = "retry-after-ms"
+
+
+class Unauthenticated(NatvocabError):
+    """There is no token, or it is wrong, expired or revoked."""
+
+
+class Forbidden(NatvocabError):
+    """The token's scope is too small, or it is for another dataset."""
 
 
 class NotFound(NatvocabError):
@@ -42,7 +50,15 @@ class Unavailable(NatvocabError):
 
 
 class Busy(Unavailable):
-    """The server is up, but takes no more for now."""
+    """The server is up, but takes no more for `retry_after` seconds."""
+
+    def __init__(self, message: str, *, retry_after: float = 0.2) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class RateLimited(Busy):
+    """This caller has asked too much. Others are still served."""
 
 
 class TimedOut(Unavailable):
@@ -51,6 +67,8 @@ class TimedOut(Unavailable):
 
 STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
     InputError: grpc.StatusCode.INVALID_ARGUMENT,
+    Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
+    Forbidden: grpc.StatusCode.PERMISSION_DENIED,
     NotFound: grpc.StatusCode.NOT_FOUND,
     AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
     Incompatible: grpc.StatusCode.FAILED_PRECONDITION,
@@ -59,6 +77,7 @@ STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
     ServerBug: grpc.StatusCode.INTERNAL,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
     Busy: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    RateLimited: grpc.StatusCode.RESOURCE_EXHAUSTED,
     TimedOut: grpc.StatusCode.DEADLINE_EXCEEDED,
 }
 _BY_NAME = {kind.__name__: kind for kind in STATUS_CODES}
@@ -74,9 +93,12 @@ def natvocab_errors(server: str) -> Iterator[None]:
 
 
 def _from_status(error: grpc.RpcError, server: str) -> NatvocabError:
-    for key, value in error.trailing_metadata() or ():  # type: ignore[misc]
-        if key == ERROR_TRAILER and value in _BY_NAME:  # type: ignore[has-type]
-            return _BY_NAME[value](error.details())  # type: ignore[has-type]
+    trailers: dict[str, str] = dict(error.trailing_metadata() or ())  # type: ignore[arg-type]
+    if kind := _BY_NAME.get(trailers.get(ERROR_TRAILER, "")):
+        chosen = kind(error.details() or "")
+        if isinstance(chosen, Busy) and RETRY_TRAILER in trailers:
+            chosen.retry_after = int(trailers[RETRY_TRAILER]) / 1000
+        return chosen
     match error.code():
         case grpc.StatusCode.RESOURCE_EXHAUSTED:
             return InputError(

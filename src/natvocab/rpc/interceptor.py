@@ -1,9 +1,10 @@
-"""What happens around every call: errors become status codes, and the call is timed and logged."""
+"""What happens around every call: it is admitted, timed and logged, and its errors become status codes."""
 
 import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import ceil
 from typing import Any
 
 import grpc
@@ -11,9 +12,10 @@ from prometheus_client import Counter, Histogram
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.channels import BATCH_HEADER
+from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 from natvocab.rpc.errors import (
     ERROR_TRAILER,
-    RETRY_AFTER_MS,
+    RETRY_TRAILER,
     STATUS_CODES,
     Busy,
     ServerBug,
@@ -21,6 +23,7 @@ from natvocab.rpc.errors import (
     Unavailable,
 )
 from natvocab.rpc.logs import current_batch
+from natvocab.rpc.security.calls import Call, Calls
 
 log = logging.getLogger("natvocab.rpc")
 
@@ -30,37 +33,46 @@ _SECONDS = Histogram("natvocab_rpc_seconds", "How long calls took.", ["method"])
 # A status travels in a header, which gRPC limits to 8 kB, and a character can take 12 bytes there.
 _MAX_MESSAGE_LENGTH = 600
 
-_HANDLER_KINDS: dict[tuple[bool, bool], tuple[str, Callable[..., Any]]] = {
-    (False, False): ("unary_unary", grpc.unary_unary_rpc_method_handler),
-    (False, True): ("unary_stream", grpc.unary_stream_rpc_method_handler),
-    (True, False): ("stream_unary", grpc.stream_unary_rpc_method_handler),
-    (True, True): ("stream_stream", grpc.stream_stream_rpc_method_handler),
-}
+_OPEN_TO_ALL = "/grpc.health.v1.Health/"
 
 
 class Interceptor(grpc.ServerInterceptor):
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
+
     def intercept_service(
         self, continuation: Callable[[grpc.HandlerCallDetails], Any], details: grpc.HandlerCallDetails
     ) -> Any:
         handler = continuation(details)
-        if handler is None or not details.method.startswith("/natvocab."):
+        if handler is None or details.method.startswith(_OPEN_TO_ALL):
             return handler
-        kind, make_handler = _HANDLER_KINDS[handler.request_streaming, handler.response_streaming]
-        method, name = getattr(handler, kind), details.method.rpartition(".")[2]
+        name = details.method.rpartition(".")[2]
+        method = handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
 
-        def answer(request: Any, context: grpc.ServicerContext) -> Any:
-            with _observed(name, context):
-                return method(request, context)
+        def run(call: Call, bodies: Iterator[bytes], context: grpc.ServicerContext) -> Any:
+            requests = call.requests(
+                bodies, handler.request_deserializer, are_parts=not handler.response_streaming
+            )
+            return method(requests if handler.request_streaming else _only(requests), context)
 
-        def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with _observed(name, context):
-                yield from method(request, context)
+        def answer(bodies: Iterator[bytes], context: grpc.ServicerContext) -> Any:
+            with _observed(name, context), self._calls.admitted(name, context) as call:
+                return run(call, bodies, context)
 
-        return make_handler(
-            stream if handler.response_streaming else answer,
-            handler.request_deserializer,
-            handler.response_serializer,
-        )
+        def stream(bodies: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
+            with _observed(name, context), self._calls.admitted(name, context) as call:
+                yield from run(call, bodies, context)
+
+        # Every request is taken as a stream of bytes, so that none is read before its caller is known.
+        if handler.response_streaming:
+            return grpc.stream_stream_rpc_method_handler(stream, None, handler.response_serializer)
+        return grpc.stream_unary_rpc_method_handler(answer, None, handler.response_serializer)
+
+
+def _only(requests: Iterator[Any]) -> Any:
+    for request in requests:
+        return request
+    raise InputError(f"No request came, or it was over {MAX_REQUEST_BYTES >> 20} MB. Send one that fits.")
 
 
 @contextmanager
@@ -78,7 +90,7 @@ def _observed(method: str, context: grpc.ServicerContext) -> Iterator[None]:
     except BaseException as error:  # a panic in Polars is no Exception
         shown = _fit_to_show(error)
         code = STATUS_CODES[type(shown)]
-        retry = [("retry-after-ms", str(RETRY_AFTER_MS))] if isinstance(shown, Busy) else []
+        retry = [(RETRY_TRAILER, str(ceil(shown.retry_after * 1000)))] if isinstance(shown, Busy) else []
         context.set_trailing_metadata(((ERROR_TRAILER, type(shown).__name__), *retry))
         context.abort(code, str(shown)[:_MAX_MESSAGE_LENGTH])
     finally:

@@ -1,47 +1,58 @@
-"""Running a gRPC server: health checks, reflection, metrics and a graceful stop."""
+"""Running a gRPC server: security, health checks, reflection, metrics and a graceful stop."""
 
-import ipaddress
 import logging
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Protocol
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1.health import SERVICE_NAME as HEALTH_SERVICE
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
 from natvocab.errors import InputError
-from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES
+from natvocab.rpc.channels import KEEPALIVE
+from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES, default_address
+from natvocab.rpc.health import Health
 from natvocab.rpc.interceptor import Interceptor
+from natvocab.rpc.security.calls import Calls
+from natvocab.rpc.security.credentials import is_loopback  # noqa: F401
+from natvocab.rpc.security.gate import FindToken, Gate, asking
+from natvocab.rpc.security.settings import Security
+from natvocab.rpc.security.tls import server_credentials
 from natvocab.rpc.warming import one_process_at_a_time
 
 log = logging.getLogger("natvocab.server")
 
 # Threads start only when needed. A call that waits for a change holds one.
-THREADS = 256
+THREADS = 512
+# An older connection takes no new calls, so its client looks for new replicas. Its open calls go on.
+CONNECTION_SECONDS = 60
 _GRACE_SECONDS = 10
+_PROBE_BYTES = 1024
+# Left on, port sharing would let a second suite take half the calls of the first.
+_OWN_PORT = ("grpc.so_reuseport", 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Listen:
-    """Port 0 takes any free one. Without a metrics port, no metrics are served."""
+    """Port 0 takes any free one, and a port of None is not opened. `vocab` is asked about callers' tokens."""
 
     host: str = LOOPBACK
     port: int = 0
     metrics_port: int | None = None
+    health_port: int | None = None
+    drain_seconds: float = 0
+    vocab: str = default_address("vocab")
+    security: Security = field(default_factory=Security)
 
     def __post_init__(self) -> None:
-        if not is_loopback(self.host):
-            raise InputError(
-                f"Cannot listen on {self.host}: the services do not authenticate their callers.\n"
-                f"Use {LOOPBACK}, and an SSH tunnel to reach it from elsewhere."
-            )
+        self.security.check_host(self.host)
 
     def address(self, port: int) -> str:
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
@@ -51,6 +62,7 @@ class Listen:
 class Running:
     address: str
     set_healthy: Callable[[bool], None]
+    drain: Callable[[], None]
 
 
 class Warmable(Protocol):
@@ -58,34 +70,50 @@ class Warmable(Protocol):
 
 
 @contextmanager
-def running(servicers: Sequence[object], listen: Listen, *, healthy: bool = True) -> Iterator[Running]:
-    """Serve subclasses of generated servicers. On leaving, calls in progress get time to finish."""
-    server = grpc.server(
-        ThreadPoolExecutor(THREADS),
-        interceptors=[Interceptor()],
-        # Left on, port sharing would let a second suite take half the calls of the first.
-        options=[("grpc.max_receive_message_length", MAX_REQUEST_BYTES), ("grpc.so_reuseport", 0)],
-    )
-    names = [_register(servicer, server) for servicer in servicers]
-    checks = health.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    reflection.enable_server_reflection([*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-
-    def set_healthy(is_healthy: bool) -> None:
-        status = health_pb2.HealthCheckResponse
-        for name in (health.OVERALL_HEALTH, *names):
-            checks.set(name, status.SERVING if is_healthy else status.NOT_SERVING)
-
+def running(
+    servicers: Sequence[object],
+    listen: Listen,
+    *,
+    healthy: bool = True,
+    is_alive: Callable[[], bool] = lambda: True,
+    find_token: FindToken | None = None,
+) -> Iterator[Running]:
+    """Serve subclasses of generated servicers. On leaving it drains, and then lets open calls finish."""
     with ExitStack() as cleanup:
+        find_token = find_token or cleanup.enter_context(asking(listen.vocab, listen.security))
+        calls = Calls(Gate(listen.security, find_token))
+        cleanup.enter_context(calls.ending_the_revoked())
+        server = _server(calls)
+        names = [_register(servicer, server) for servicer in servicers]
+        reflection.enable_server_reflection([*names, HEALTH_SERVICE, reflection.SERVICE_NAME], server)
         cleanup.enter_context(serving_metrics(listen))
-        with port_errors(listen.address(listen.port)):
-            address = listen.address(server.add_insecure_port(listen.address(listen.port)))
-        set_healthy(healthy)
+        health = cleanup.enter_context(serving_health(listen, names, is_alive=is_alive))
+        health.add_to(server)
+        address = _bind(server, listen)
         server.start()
+        health.set_ready(healthy)
         cleanup.callback(lambda: server.stop(_GRACE_SECONDS).wait())
-        cleanup.callback(checks.enter_graceful_shutdown)
+        cleanup.callback(health.drain)
         log.info("Serving", extra={"address": address})
-        yield Running(address, set_healthy)
+        yield Running(address, health.set_ready, health.drain)
+
+
+@contextmanager
+def serving_health(
+    listen: Listen, names: Sequence[str] = (), *, is_alive: Callable[[], bool] = lambda: True
+) -> Iterator[Health]:
+    """Not ready at first. The port has no TLS, which the kubelet's probes lack, and threads of its own."""
+    health = Health(names, is_alive=is_alive, drain_seconds=listen.drain_seconds)
+    with ExitStack() as cleanup:
+        if listen.health_port is not None:
+            options = [("grpc.max_receive_message_length", _PROBE_BYTES), _OWN_PORT]
+            server = grpc.server(ThreadPoolExecutor(8), options=options)
+            health.add_to(server)
+            with port_errors(listen.address(listen.health_port)):
+                server.add_insecure_port(listen.address(listen.health_port))
+            server.start()
+            cleanup.callback(lambda: server.stop(0).wait())
+        yield health
 
 
 @contextmanager
@@ -117,6 +145,27 @@ def wait_for_signal() -> None:
     log.info("Stopping")
 
 
+def _server(calls: Calls) -> grpc.Server:
+    options = [
+        ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+        ("grpc.max_connection_age_ms", int(CONNECTION_SECONDS * 1000)),
+        ("grpc.http2.min_ping_interval_without_data_ms", 1_000),
+        ("grpc.server_handshake_timeout_ms", 20_000),
+        *KEEPALIVE,
+        _OWN_PORT,
+    ]
+    return grpc.server(ThreadPoolExecutor(THREADS), interceptors=[Interceptor(calls)], options=options)
+
+
+def _bind(server: grpc.Server, listen: Listen) -> str:
+    address, security = listen.address(listen.port), listen.security
+    with port_errors(address):
+        if security.tls.cert:
+            credentials = server_credentials(security.tls, mutual=security.mutual_tls)
+            return listen.address(server.add_secure_port(address, credentials))
+        return listen.address(server.add_insecure_port(address))
+
+
 def _register(servicer: object, server: grpc.Server) -> str:
     generated = type(servicer).__mro__[-2]
     getattr(import_module(generated.__module__), f"add_{generated.__name__}_to_server")(servicer, server)
@@ -131,10 +180,3 @@ def port_errors(address: str) -> Iterator[None]:
         raise InputError(
             f"Cannot listen on {address}.\nStop what is using it, or choose another port."
         ) from None
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

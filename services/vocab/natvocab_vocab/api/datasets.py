@@ -4,6 +4,7 @@ import grpc
 
 from natvocab.errors import InputError
 from natvocab.rpc.recipes import decode_settings
+from natvocab.rpc.security.grants import caller
 from natvocab.v1 import datasets_pb2 as pb
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceServicer
 from natvocab_vocab.state import State
@@ -44,6 +45,7 @@ class Datasets(DatasetsServiceServicer):
                         name=one.name, recipe=datasets.recipe(connection, one.epoch, with_ontology=False)
                     )
                     for one in datasets.every(connection)
+                    if caller.get().covers(one.name)
                 ]
             )
 

@@ -32,6 +32,7 @@ IS_LEASED = text("batch IS NOT NULL")
 IS_PARKED = text("error IS NOT NULL")
 IS_STALE = text("revision > published")
 IS_NEIGHBOUR = text(f"kind = {Evidence.NEIGHBOUR.value}")
+_IS_OF_ALL = text("dataset IS NULL")
 
 datasets = Table(
     "datasets",
@@ -281,6 +282,22 @@ links = Table(
     Column("digest", Name, nullable=False, unique=True),  # of the token
 )
 
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("digest", Name, primary_key=True),  # of the secret
+    Column("dataset", Integer),  # null for all datasets
+    Column("name", Name, nullable=False),
+    Column("scope", SmallInteger, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("expires", BigInteger),
+    Index("tokens_of_a_dataset", "dataset", "name", unique=True),
+    Index(
+        "tokens_of_all_datasets", "name", unique=True, sqlite_where=_IS_OF_ALL, postgresql_where=_IS_OF_ALL
+    ),
+)
+
 releases = Table(
     "releases",
     metadata,
@@ -296,6 +313,7 @@ OF_A_DATASET = (
     tasks,
     assignments,
     links,
+    tokens,
     releases,
     identity_keys,
     erasures,

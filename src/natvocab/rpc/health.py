@@ -1,0 +1,42 @@
+"""Readiness and liveness, as standard gRPC health checks."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+
+LIVENESS = "liveness"
+
+_STATUS = health_pb2.HealthCheckResponse
+
+
+class Health(health.HealthServicer):
+    """The service "" and each of `names` say whether to send calls. `is_alive` is asked at each probe."""
+
+    def __init__(self, names: Sequence[str], *, is_alive: Callable[[], bool], drain_seconds: float) -> None:
+        super().__init__()
+        self._names = (health.OVERALL_HEALTH, *names)
+        self._is_alive, self._drain_seconds, self._is_draining = is_alive, drain_seconds, False
+        self.set_ready(False)
+
+    def set_ready(self, is_ready: bool) -> None:
+        for name in self._names:
+            self.set(name, _STATUS.SERVING if is_ready and not self._is_draining else _STATUS.NOT_SERVING)
+
+    def drain(self) -> None:
+        """Stop being ready for good, and return once a load balancer has had time to see that."""
+        if not self._is_draining:
+            self._is_draining = True
+            self.set_ready(False)
+            time.sleep(self._drain_seconds)
+
+    def add_to(self, server: grpc.Server) -> None:
+        health_pb2_grpc.add_HealthServicer_to_server(self, server)
+
+    def Check(self, request: health_pb2.HealthCheckRequest, context: grpc.ServicerContext) -> _STATUS:
+        if request.service == LIVENESS:
+            return _STATUS(
+                status=_STATUS.SERVING if self._is_draining or self._is_alive() else _STATUS.NOT_SERVING
+            )
+        return super().Check(request, context)

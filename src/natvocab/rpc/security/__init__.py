@@ -1,0 +1,1 @@
+"""Who may make which call, how often, and over what kind of connection."""

@@ -1,0 +1,96 @@
+"""From a request's `authorization` header to a grant, for gRPC and HTTP alike."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from natvocab.errors import NatvocabError
+from natvocab.rpc.channels import open_channel
+from natvocab.rpc.errors import Unauthenticated, Unavailable, natvocab_errors
+from natvocab.rpc.security.credentials import TOKEN_SHAPE
+from natvocab.rpc.security.grants import SERVICE, Grant, Scope, digest_of
+from natvocab.rpc.security.rates import RateLimiter
+from natvocab.rpc.security.settings import Security
+from natvocab.v1.tokens_pb2 import FindTokenRequest, Token
+from natvocab.v1.tokens_pb2_grpc import TokensServiceStub
+
+log = logging.getLogger("natvocab.rpc")
+
+# From a token's digest to the token, if it is valid now.
+FindToken = Callable[[str], Token | None]
+
+FAILURES_PER_SECOND = 10
+_FIND_SECONDS = 10
+
+
+class Gate:
+    """Nothing is cached, so a token that one replica revokes is refused by all at its next call."""
+
+    def __init__(self, security: Security, find: FindToken) -> None:
+        self._find = find
+        self._service = {digest_of(token) for token in security.service_tokens}
+        self._calls = RateLimiter(security.rate_limit)
+        self._failures = RateLimiter(FAILURES_PER_SECOND)
+        self._were_valid: set[str] = set()
+
+    def admit(self, authorization: str | None, peer: str) -> Grant:
+        """Raises Unauthenticated or RateLimited, or Unavailable if tokens cannot be looked up.
+
+        `peer` is the caller's host. One that fails too often costs no more look-ups, but tokens that have
+        worked before still pass, since a proxy gives many callers one address.
+        """
+        digest = bearer_digest(authorization)
+        if not self._service or digest in self._service:
+            return SERVICE
+        if digest in self._were_valid:
+            self._calls.check(digest)
+        else:
+            self._failures.check(peer)
+        try:
+            grant = self.look_up(digest)
+        except Unauthenticated:
+            self._failures.take(peer)
+            raise
+        self.charge(digest)
+        return grant
+
+    def look_up(self, digest: str) -> Grant:
+        if not digest:
+            raise Unauthenticated(
+                "This server needs a token.\nSet NATVOCAB_TOKEN, or send `authorization: Bearer TOKEN`."
+            )
+        if (token := self._find(digest)) is None:
+            self._were_valid.discard(digest)
+            raise Unauthenticated(
+                "The token is wrong, expired or revoked.\nAn admin can make one with `natvocab token create`."
+            )
+        self._were_valid.add(digest)
+        return Grant(token.name, Scope(token.scope), token.dataset or None, token.expires or None)
+
+    def charge(self, digest: str) -> None:
+        self._calls.take(digest)
+
+
+def bearer_digest(authorization: str | None) -> str:
+    """Empty if there is no token."""
+    scheme, _, token = (authorization or "").partition(" ")
+    return digest_of(token) if scheme.lower() == "bearer" and TOKEN_SHAPE.fullmatch(token) else ""
+
+
+@contextmanager
+def asking(vocab: str, security: Security) -> Iterator[FindToken]:
+    """Look tokens up at the vocab service."""
+
+    def find(digest: str) -> Token | None:
+        try:
+            with natvocab_errors(vocab):
+                answer = stub.FindToken(FindTokenRequest(digest=digest), timeout=_FIND_SECONDS)
+        except NatvocabError as error:
+            # The caller has shown no right yet to learn addresses, and its own token is not at fault.
+            log.warning("Cannot look up a token", extra={"cause": str(error)})
+            raise Unavailable("Tokens cannot be checked just now. The server's log has the cause.") from None
+        return answer.token if answer.HasField("token") else None
+
+    with open_channel(vocab, security.credentials) as channel:
+        stub = TokensServiceStub(channel)
+        yield find
