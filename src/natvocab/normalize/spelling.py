@@ -25,6 +25,9 @@ _LENGTHS = 7  # a word may be up to three letters longer or shorter than what wa
 _COMMON = 105  # words up to this cost are also looked for by sound, and from further away
 _MOST_EDITS, _MOST_EDITS_TO_RARE = 160, 90
 _NEW_LETTER = 37  # the least that it costs to change which letters a word has, but for a final e or s
+_TWICE = 32  # in a mask, how far a letter's second bit is from its first
+_ONCE = (1 << _TWICE) - 1
+_BLOCK = 512
 _KEY_PAIRS = {a + b for row in KEYBOARD for keys in (row, row[::-1]) for a, b in pairwise(keys)}
 
 
@@ -55,7 +58,7 @@ class _Index(NamedTuple):
     starts: Longs
     groups: Longs  # for each length, its common words and then its rare ones
     costs: Ints
-    masks: Ints  # which letters each word has
+    masks: Longs  # which letters each word has, and which of them twice
     sounds: Ints
 
 
@@ -101,13 +104,14 @@ class Speller:
 def _mask_of(word: Bytes) -> int:
     mask = 0
     for letter in word:
-        mask |= 1 << (letter - 97)
+        bit = 1 << (letter - 97)
+        mask |= bit | (mask & bit) << _TWICE
     return mask
 
 
 @kernel
-def _masks_and_sounds(letters: Bytes, starts: Longs) -> tuple[Ints, Ints]:
-    masks, sounds = np.empty(len(starts) - 1, np.int32), np.empty(len(starts) - 1, np.int32)
+def _masks_and_sounds(letters: Bytes, starts: Longs) -> tuple[Longs, Ints]:
+    masks, sounds = np.empty(len(starts) - 1, np.int64), np.empty(len(starts) - 1, np.int32)
     for row in range(len(masks)):
         word = letters[starts[row] : starts[row + 1]]
         masks[row], sounds[row] = _mask_of(word), sound_of(word)
@@ -134,6 +138,39 @@ def _common_length(places: Longs, length: int, word: Bytes) -> int:
     return length - _bit_count(unmatched)
 
 
+@inner_kernel
+def _letters_apart(ours: int, theirs: int) -> int:
+    return max(_bit_count(ours & ~theirs), _bit_count(theirs & ~ours))
+
+
+@inner_kernel
+def _sift(masks: Longs, sounds: Ints, mask: int, sound: int, most: int, near: Bytes, kept: Longs) -> int:
+    """Keep the words that have this sound or nearly these letters, which is one in a hundred or so.
+
+    The first loop has no branch, so that it compiles to vector instructions.
+    """
+    for word in range(len(masks)):
+        near[word] = (_letters_apart(mask, masks[word]) <= most) | (sounds[word] == sound)
+    count, eights = 0, near.view(np.uint64)
+    for eight in range((len(masks) + 7) // 8):
+        if eights[eight]:
+            for word in range(8 * eight, min(8 * eight + 8, len(masks))):
+                kept[count] = word
+                count += near[word]
+    return count
+
+
+@inner_kernel
+def _insert(best: Longs, count: int, row: tuple[int, int, int, int]) -> None:
+    """Keep `best` sorted by its last column."""
+    place = count
+    while place > 0 and best[place - 1, 3] > row[3]:
+        for column in range(4):
+            best[place, column] = best[place - 1, column]
+        place -= 1
+    best[place, 0], best[place, 1], best[place, 2], best[place, 3] = row
+
+
 @kernel
 def _search(
     typed: Bytes,
@@ -142,7 +179,7 @@ def _search(
     starts: Longs,
     groups: Longs,
     costs: Ints,
-    masks: Ints,
+    masks: Longs,
     sounds: Ints,
 ) -> Longs:
     """Rows of a word's first and last letter, its edits and its total cost."""
@@ -151,6 +188,7 @@ def _search(
     for place, letter in enumerate(typed):
         places[letter] |= 1 << place
     best = np.empty((_MOST_SUGGESTIONS + 1, 4), np.int64)
+    near, kept = np.zeros(_BLOCK, np.uint8), np.empty(_BLOCK + 1, np.int64)
     count, budget = 0, to_beat + _MARGIN
     # Common words first: a good match among them spares most of the rare ones.
     for step in range(2 * _LENGTHS):
@@ -159,32 +197,32 @@ def _search(
         if not 0 < length <= LONGEST_WORD:
             continue
         most_edits = min(_MOST_EDITS_TO_RARE, 25 + 8 * len(typed)) if is_rare else _MOST_EDITS
-        for word in range(groups[2 * length + is_rare], groups[2 * length + is_rare + 1]):
-            limit = min(budget - costs[word], most_edits)
-            if limit < CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0):
+        first, stop = groups[2 * length + is_rare], groups[2 * length + is_rare + 1]
+        least = CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0)
+        for block in range(first, stop, _BLOCK):
+            limit, end = min(budget - costs[block], most_edits), min(block + _BLOCK, stop)
+            if limit < least:
                 break
-            if sounds[word] == sound and not is_rare:
-                edits = by_ear(edit_cost(typed, letters[starts[word] : starts[word + 1]], 2 * limit, table))
-            else:
-                # Two quick lower bounds spare nearly every word the table.
-                new_letters = max(_bit_count(mask & ~masks[word]), _bit_count(masks[word] & ~mask))
-                if _NEW_LETTER * new_letters > limit:
-                    continue
-                meant = letters[starts[word] : starts[word + 1]]
-                unmatched = max(length, len(typed)) - _common_length(places, len(typed), meant)
-                if CHEAPEST_EDIT + _NEW_LETTER * (unmatched - 1) > limit:
-                    continue
-                edits = edit_cost(typed, meant, limit, table)
-            if 0 < edits <= limit:
-                total, place = edits + costs[word], count
-                while place > 0 and best[place - 1, 3] > total:
-                    for column in range(4):
-                        best[place, column] = best[place - 1, column]
-                    place -= 1
-                best[place, 0], best[place, 1] = starts[word], starts[word + 1]
-                best[place, 2], best[place, 3] = edits, total
-                count = min(count + 1, _MOST_SUGGESTIONS)
-                budget = min(budget, total + _MARGIN)
+            most = (limit - CHEAPEST_EDIT) // _NEW_LETTER + 1
+            for slot in range(_sift(masks[block:end], sounds[block:end], mask, sound, most, near, kept)):
+                word = block + kept[slot]
+                limit, meant = min(budget - costs[word], most_edits), letters[starts[word] : starts[word + 1]]
+                if limit < least:
+                    break
+                if sounds[word] == sound and not is_rare:
+                    edits = by_ear(edit_cost(typed, meant, 2 * limit, table))
+                else:
+                    # Two more lower bounds spare nearly every word that is left the table.
+                    if _NEW_LETTER * _letters_apart(mask & _ONCE, masks[word] & _ONCE) > limit:
+                        continue
+                    unmatched = max(length, len(typed)) - _common_length(places, len(typed), meant)
+                    if CHEAPEST_EDIT + _NEW_LETTER * (unmatched - 1) > limit:
+                        continue
+                    edits = edit_cost(typed, meant, limit, table)
+                if 0 < edits <= limit:
+                    _insert(best, count, (starts[word], starts[word + 1], edits, edits + costs[word]))
+                    count = min(count + 1, _MOST_SUGGESTIONS)
+                    budget = min(budget, edits + costs[word] + _MARGIN)
     while count > 0 and best[count - 1, 3] > budget:
         count -= 1
     return best[:count]
