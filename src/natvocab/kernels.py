@@ -1,34 +1,32 @@
 """Compiled loops over arrays, and the running of them on every core."""
 
+import hashlib
 import os
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
-from typing import ParamSpec, TypeVar, cast
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
-import numpy as np
-from numpy.typing import NDArray
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
-Ints = NDArray[np.int32]
-Longs = NDArray[np.int64]
-Bytes = NDArray[np.uint8]
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, ragged_rows, starts_of  # noqa: F401
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _SLICES_PER_CORE = 4
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(rb"^from natvocab\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
-    """Compile on first call and keep the code on disk. Kernels release the GIL.
-
-    Numba notices an edit to a kernel's own file only: after changing a kernel that other files call,
-    run `make clean`.
-    """
-    return cast(Callable[P, T], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile on first call and keep the code on disk. Kernels release the GIL."""
+    return _compiled(function)
 
 
 def inner_kernel(function: Callable[P, T]) -> Callable[P, T]:
@@ -36,10 +34,7 @@ def inner_kernel(function: Callable[P, T]) -> Callable[P, T]:
 
     Counting those of a tuple of arrays on every call costs several times the work of an inner loop.
     """
-    return cast(
-        Callable[P, T],
-        numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function),
-    )
+    return _compiled(function, _nrt=False, forceinline=True)
 
 
 def in_slices(work: Callable[[int, int], T], count: int, *, smallest: int) -> list[T]:
@@ -53,15 +48,37 @@ def in_slices(work: Callable[[int, int], T], count: int, *, smallest: int) -> li
         return list(pool.map(lambda span: work(*span), pairwise(bounds)))
 
 
-def starts_of(lengths: NDArray[np.integer]) -> Longs:
-    """Offsets of ragged rows: row `i` is `values[starts[i]:starts[i + 1]]`."""
-    starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
-    return starts
+def _compiled(function: Callable[P, T], **options: bool) -> Callable[P, T]:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = _KernelCache(function)
+    return cast(Callable[P, T], dispatcher)
 
 
-def ragged_rows(starts: Longs, rows: NDArray[np.integer]) -> tuple[Longs, Longs]:
-    """For every value in the given ragged rows: which of `rows` it is in, and its place among the values."""
-    lengths = starts[rows + 1] - starts[rows]
-    owner = np.repeat(np.arange(len(rows)), lengths)
-    return owner, np.arange(len(owner)) + (starts[rows] - starts_of(lengths)[:-1])[owner]
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache notices a change to a kernel's file, but not to the kernels that it calls."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first load all that compiling needs, which takes longer than a small build.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+@cache
+def _stamp(file: Path) -> list[bytes]:
+    """The digests of a file and of every file of this package that it imports, however indirectly."""
+    files = [file]
+    for one in files:
+        files += [imported for imported in _read(one)[1] if imported not in files]
+    return [_read(one)[0] for one in files]
+
+
+@cache
+def _read(file: Path) -> tuple[bytes, list[Path]]:
+    source = file.read_bytes()
+    paths = (_PACKAGE / name.decode().replace(".", "/") for name in dict.fromkeys(_IMPORT.findall(source)))
+    imported = [path / "__init__.py" if path.is_dir() else path.with_suffix(".py") for path in paths]
+    return hashlib.sha256(source).digest(), imported

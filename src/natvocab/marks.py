@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.kernels import Floats, Ints, Longs, starts_of
+from natvocab.arrays import Floats, Ints, Longs, starts_of
 
 BOX = ("x_min", "y_min", "x_max", "y_max")
 

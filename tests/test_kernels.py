@@ -1,0 +1,31 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import natvocab
+
+CALLED = "from natvocab.kernels import kernel\n\n@kernel\ndef base():\n    return {}\n"
+CALLER = """from natvocab.called import base
+from natvocab.kernels import kernel
+
+@kernel
+def doubled():
+    return 2 * base()
+"""
+ASK = "from natvocab.caller import doubled; print(doubled(), sum(doubled.stats.cache_hits.values()))"
+
+
+def test_compiled_code_is_kept_until_a_kernel_that_it_calls_changes(tmp_path):
+    package = tmp_path / "natvocab"
+    package.mkdir()
+    for name in ("arrays.py", "kernels.py"):
+        shutil.copy(Path(natvocab.__file__).with_name(name), package)
+    (package / "__init__.py").touch()
+    (package / "caller.py").write_text(CALLER)
+
+    def answer_and_hits(base):
+        (package / "called.py").write_text(CALLED.format(base))
+        return subprocess.check_output([sys.executable, "-B", "-c", ASK], cwd=tmp_path, text=True).split()
+
+    assert [answer_and_hits(base) for base in (1, 1, 4)] == [["2", "0"], ["2", "1"], ["8", "0"]]
