@@ -5,7 +5,7 @@ import pytest
 
 import natvocab
 from natvocab import InputError
-from natvocab.ontology import builtin_ontology
+from natvocab.ontology import builtin_ontology, extend_ontology
 from natvocab.ontology.model import DATA
 from scripts.pack_ontology import curation_digest
 from tests.clicks import DOG, answers, objects
@@ -79,3 +79,13 @@ def test_the_order_of_rows_does_not_matter():
 def test_a_broken_ontology_is_refused_with_its_row(rows, message):
     with pytest.raises(InputError, match=rf"row \d.*{message}"):
         natvocab.load_ontology(ontology(*rows))
+
+
+def test_a_chain_of_parents_past_the_limit_is_refused():
+    def chain(length):
+        ids = [f"shop:{row}" for row in range(length)]
+        return pl.DataFrame({"entity": ids, "name": ids, "parent": [None, *ids[:-1]]})
+
+    assert len(extend_ontology(builtin_ontology(), chain(100)).custom) == 100
+    with pytest.raises(InputError, match="row 101: the entity lies 101 levels deep, but the limit is 100"):
+        extend_ontology(builtin_ontology(), chain(101))

@@ -18,6 +18,8 @@ ONTOLOGY_COLUMNS = ("entity", "name", "parent", "synonyms")
 # An id that starts so has no words and no weight. Only overrides lead to it, so adding it changes no verdict.
 PINNED_ONLY = "review:"
 
+MAX_DEPTH = 100
+
 _CUSTOM_WORD_COST = 60
 _ARTIFACT = 6
 
@@ -60,7 +62,9 @@ def extend_ontology(base: Ontology, table: pl.DataFrame, *, source: str = "the o
     for row in rows:
         if row.parent:
             parent[number[row.entity]] = _find_parent(row, number, senses, base)
-    downwards = _from_the_roots(parent, {number[row.entity]: row for row in rows}, ids)
+    by_number = {number[row.entity]: row for row in rows}
+    downwards = _from_the_roots(parent, by_number, ids)
+    _check_depth(parent, by_number, downwards)
 
     content = [(row.entity, row.name, row.parent, "|".join(row.words)) for row in rows]
     return Ontology(
@@ -130,6 +134,18 @@ def _from_the_roots(parent: list[int], rows: dict[int, _Row], ids: list[str]) ->
         ) from None
 
 
+def _check_depth(parent: list[int], rows: dict[int, _Row], downwards: list[int]) -> None:
+    """Every entity keeps a list of its ancestors, so a long chain would take memory by the square."""
+    depth = {NO_PARENT: 0}
+    for entity in downwards:
+        depth[entity] = depth[parent[entity]] + 1
+        if depth[entity] > MAX_DEPTH and entity in rows:
+            raise InputError(
+                f"{rows[entity].place}: the entity lies {depth[entity]} levels deep, but the limit is "
+                f"{MAX_DEPTH}.\nCheck that the parent column names each row's parent, and not the row before."
+            )
+
+
 def _entities(
     base: Ontology, rows: list[_Row], number: dict[str, int], parent: list[int], downwards: list[int]
 ) -> pl.DataFrame:
@@ -140,16 +156,18 @@ def _entities(
     for entity in downwards:
         if entity >= first_new and parent[entity] != NO_PARENT:
             wordnet[entity], kind[entity] = wordnet[parent[entity]], kind[parent[entity]]
-    added = pl.DataFrame(
-        [
-            (row.entity, row.entity, None, NO_PARENT, [], [], 0, not row.entity.startswith(PINNED_ONLY), "")
-            for row in new
-        ],
-        schema=ENTITY_SCHEMA,
-        orient="row",
+    added = pl.DataFrame({"entity": [row.entity for row in new]}, schema={"entity": pl.String}).with_columns(
+        name="entity",
+        wordnet=None,
+        parent=NO_PARENT,
+        other_parents=[],
+        links=[],
+        kind=0,
+        depictable=~pl.col("entity").str.starts_with(PINNED_ONLY),
+        gloss=pl.lit(""),
     )
     names = {row.entity: row.name for row in rows if row.name}
-    return pl.concat([base.entities, added], rechunk=True).with_columns(
+    return pl.concat([base.entities, added.cast(ENTITY_SCHEMA)], rechunk=True).with_columns(
         name=pl.col("entity").replace_strict(names, default=pl.col("name"), return_dtype=pl.String),
         wordnet=pl.Series(wordnet, dtype=pl.String),
         parent=pl.Series(parent, dtype=pl.Int32),
@@ -159,21 +177,19 @@ def _entities(
 
 def _words(base: Ontology, senses: dict[str, list[int]]) -> pl.DataFrame:
     roles = Role.CUSTOM | Role.LABELLED | Role.EVERYDAY
-    custom = pl.DataFrame(
-        [
-            (
-                word,
-                entities,
-                [0] * len(entities),
-                None,
-                None,
-                _CUSTOM_WORD_COST,
-                roles | Role.COMPOUND * (" " in word),
-            )
-            for word, entities in senses.items()
-        ],
-        schema=WORD_SCHEMA,
-        orient="row",
+    pairs = [(word, entity) for word, entities in senses.items() for entity in entities]
+    custom = (
+        pl.DataFrame(pairs, schema={"word": pl.String, "entities": pl.Int32}, orient="row")
+        .with_columns(penalties=0)
+        .group_by("word", maintain_order=True)
+        .all()
+        .with_columns(
+            singular=None,
+            spaced=None,
+            cost=_CUSTOM_WORD_COST,
+            roles=roles + Role.COMPOUND * pl.col("word").str.contains(" ").cast(pl.Int32),
+        )
+        .cast(WORD_SCHEMA)
     )
     # A translation that is listed as foreign stays so, and still marks its submission's language.
     layered = pl.concat([with_joined_forms(custom), base.words])

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -56,10 +55,12 @@ def word_key(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join("".join(kept).split()))
 
 
-def regular_singulars(word: str) -> Iterator[str]:
-    for ending, singular in _PLURAL_ENDINGS:
-        if word.endswith(ending) and len(word) - len(ending) + len(singular) > 1 and not word.endswith("ss"):
-            yield word[: -len(ending)] + singular
+def regular_singulars(word: str) -> list[str]:
+    if word.endswith("ss"):
+        return []
+    endings = _PLURAL_ENDINGS if word.endswith(("es", "men")) else _PLURAL_ENDINGS[:1]
+    forms = [word[: -len(ending)] + singular for ending, singular in endings if word.endswith(ending)]
+    return [form for form in forms if len(form) > 1]
 
 
 def with_joined_forms(words: pl.DataFrame) -> pl.DataFrame:
@@ -124,7 +125,7 @@ class Lexicon:
         return other if entry is None or (other and other.roles & Role.CUSTOM) else entry
 
     def _either_number(self, phrase: str) -> Entry | None:
-        as_typed = self._entry(phrase, plural=phrase in self._singular)
+        as_typed = self._entry(phrase, plural=phrase in self._singular) if phrase in self._rows else None
         if as_typed and (not self._has_custom_words or as_typed.roles & Role.CUSTOM):
             return as_typed
         for form in self._singulars(phrase):
@@ -133,12 +134,10 @@ class Lexicon:
                 return singular
         return as_typed
 
-    def _singulars(self, phrase: str) -> Iterator[str]:
+    def _singulars(self, phrase: str) -> list[str]:
         before, space, last = phrase.rpartition(" ")
-        if last in self._singular:
-            yield before + space + self._singular[last]
-        if phrase[-1:] in "sn":
-            yield from regular_singulars(phrase)
+        listed = [before + space + self._singular[last]] if last in self._singular else []
+        return listed + regular_singulars(phrase) if phrase.endswith(("s", "men")) else listed
 
     def _entry(self, word: str, *, plural: bool) -> Entry | None:
         row = self._rows.get(word)
