@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import blake2b
+from itertools import chain
 
 import numpy as np
 
-from natvocab.kernels import Ints, starts_of
+from natvocab.kernels import Ints, Longs, starts_of
 from natvocab.normalize import grammar
 from natvocab.normalize.edits import LONGEST_WORD
 from natvocab.normalize.paper import PaperReader
 from natvocab.normalize.phrases import HeadFinder
 from natvocab.normalize.reader import Reader
-from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, Reading, Readings
+from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, Reading, Readings, Slots
 from natvocab.normalize.spelling import Speller
 from natvocab.normalize.tagger import SpacyHeadFinder
 from natvocab.ontology import Ontology
@@ -21,6 +22,7 @@ from natvocab.ontology.lexicon import Lexicon, Role, word_key
 from natvocab.settings import Settings
 
 _LIST_BREAKS = re.compile(r"(?<!\bw)/|[,;&+|()\n]| - |\b(?:or|and)\b", re.IGNORECASE)
+_CONJUNCTIONS = frozenset(("or", "and"))
 _AND = re.compile(r"&|\band\b", re.IGNORECASE)
 _NOT_LETTERS = re.compile("[^a-z]+")
 _MOST_ITEMS = 6
@@ -38,12 +40,11 @@ def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> R
         else HeadFinder(ontology, every_sense=is_paper)
     )
     reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
-    distinct = {
-        items: (reading := reader.read(list(items)), _vertex(reading), _language(items[0], ontology.lexicon))
-        for items in dict.fromkeys(cleaned)
-    }
-    readings = [distinct[items][0] for items in cleaned]
-    slots = np.array([slot for reading in readings for slot in reading.candidates], np.int32).reshape(-1, 2)
+    distinct = {items: reader.read(items) for items in dict.fromkeys(cleaned)}
+    readings = [distinct[items] for items in cleaned]
+    slots = np.fromiter(
+        chain.from_iterable(chain.from_iterable(reading.candidates for reading in readings)), np.int32
+    )
     letters = [_letters(reading, items[0]) for reading, items in zip(readings, cleaned, strict=True)]
     return Readings(
         phrase=[reading.phrase for reading in readings],
@@ -51,14 +52,14 @@ def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> R
         modifiers=[reading.modifiers for reading in readings],
         candidates=Candidates(
             starts=starts_of(np.array([len(reading.candidates) for reading in readings], np.int64)),
-            entity=slots[:, 0].copy(),
-            penalty=slots[:, 1].copy(),
-            vertex=np.array([distinct[items][1] for items in cleaned], np.int64),
+            entity=slots[0::2].copy(),
+            penalty=slots[1::2].copy(),
+            vertex=_vertices(readings),
             key=_codes(cleaned),
             head=_codes([reading.head for reading in readings]),
             surprise=np.array([reading.surprise for reading in readings], np.int32),
             match=np.array([reading.match for reading in readings], np.uint8),
-            language=np.array([distinct[items][2] for items in cleaned], np.uint8),
+            language=np.array([_language(items[0], ontology.lexicon) for items in cleaned], np.uint8),
             plural=np.array([reading.plural for reading in readings], np.bool_),
             letter_starts=starts_of(np.array([len(word) for word in letters], np.int64)),
             letters=np.frombuffer(bytearray("".join(letters), "ascii"), np.uint8),
@@ -68,8 +69,9 @@ def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> R
 
 def _items(text: str) -> tuple[str, ...]:
     """The cleaned text and, if it is a list such as "cup or mug", its items."""
-    if text.isascii() and text.isalpha():
-        return (text.lower(),)
+    words = text.lower().split()
+    if text.isascii() and "".join(words).isalpha() and "\n" not in text and _CONJUNCTIONS.isdisjoint(words):
+        return (" ".join(words),)
     parts = _LIST_BREAKS.split(text)
     items = [key for key in map(word_key, parts) if key][:_MOST_ITEMS] if len(parts) > 1 else []
     if len(items) < 2 or all(len(item) == 1 for item in items):
@@ -80,12 +82,24 @@ def _items(text: str) -> tuple[str, ...]:
     return (word_key(text), *items)
 
 
-def _vertex(reading: Reading) -> int:
+def _vertices(readings: list[Reading]) -> Longs:
     """Strings with the same candidates share a vertex, but a word that may be new has one to itself."""
-    may_be_new = not reading.candidates or any(entity == NO_ENTITY for entity, _ in reading.candidates)
-    # The paper's candidates have no penalties, and are one vertex however they were matched.
-    match = reading.match if any(penalty for _, penalty in reading.candidates) else 0
-    content = f"{reading.phrase if may_be_new else ''}|{int(match)}|{list(reading.candidates)}"
+
+    @cache
+    def describe(match: Match, candidates: Slots) -> tuple[bool, str, int]:
+        may_be_new = not candidates or any(entity == NO_ENTITY for entity, _ in candidates)
+        # The paper's candidates have no penalties, and are one vertex however they were matched.
+        content = f"|{match * any(penalty for _, penalty in candidates)}|{list(candidates)}"
+        return may_be_new, content, _hash(content)
+
+    vertices = []
+    for reading in readings:
+        may_be_new, content, shared = describe(reading.match, reading.candidates)
+        vertices.append(_hash(reading.phrase + content) if may_be_new else shared)
+    return np.array(vertices, np.int64)
+
+
+def _hash(content: str) -> int:
     return int.from_bytes(blake2b(content.encode(), digest_size=8).digest(), signed=True)
 
 

@@ -14,7 +14,7 @@ class PaperReader:
         self._finder = finder
         self._speller = speller
 
-    def read(self, items: list[str]) -> Reading:
+    def read(self, items: tuple[str, ...]) -> Reading:
         typed = items[0].split()[:MOST_WORDS]
         if not typed:
             return Reading("", Match.NO_ANSWER)
@@ -27,7 +27,7 @@ class PaperReader:
             return Reading(items[0], Match.UNKNOWN, head=items[0])
         match = Match.RESPELLED if words != typed else Match.WHOLE if whole else Match.HEAD
         modifiers = " ".join(parse.modifiers) if parse else ""
-        candidates = [(entity, 0) for entity in sorted(head.entities)]
+        candidates = tuple((entity, 0) for entity in sorted(head.entities))
         return Reading(phrase, match, candidates, head.cost, head.word, modifiers, head.plural)
 
     def _corrected(self, word: str) -> str:

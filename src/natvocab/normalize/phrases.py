@@ -1,5 +1,6 @@
 """The head noun of a phrase and its modifiers, found with the lexicon alone."""
 
+from functools import cache
 from typing import NamedTuple
 
 from natvocab.normalize import grammar
@@ -28,17 +29,15 @@ def as_part(parses: list[Parse], penalty: int = 0) -> list[Parse]:
 class HeadFinder:
     def __init__(self, ontology: Ontology, *, every_sense: bool = False) -> None:
         self._lexicon = ontology.lexicon
+        self._noun = cache(ontology.lexicon.noun)
         self._graph = ontology.graph
         self._every_sense = every_sense
-        self._things: dict[str, Entry | None] = {}
+        self.thing = cache(self._thing)
 
-    def thing(self, phrase: str) -> Entry | None:
+    def _thing(self, phrase: str) -> Entry | None:
         """The phrase's entry, if it names something visible."""
-        if phrase not in self._things:
-            entry = self._lexicon.noun(phrase)
-            is_visible = entry and (entry.entities if self._every_sense else entry.penalties)
-            self._things[phrase] = entry if is_visible else None
-        return self._things[phrase]
+        entry = self._noun(phrase)
+        return entry if entry and (entry.entities if self._every_sense else entry.penalties) else None
 
     def parse(self, words: list[str]) -> list[Parse]:
         """A phrase's readings, best first. The whole comes before its head: a sea lion is no lion."""
@@ -62,7 +61,7 @@ class HeadFinder:
 
     def _is_a_term(self, phrase: str) -> bool:
         """Whether the lexicon lists this as a brand or a trade word, which its head would misread."""
-        entry = self._lexicon.noun(phrase)
+        entry = self._noun(phrase)
         return entry is not None and not entry.penalties and " " in entry.word and entry.cost < _FAMILIAR_TERM
 
     def _starts_a_clause(self, words: list[str], place: int) -> bool:

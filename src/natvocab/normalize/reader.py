@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from natvocab.arrays import Ints
 from natvocab.normalize import grammar
 from natvocab.normalize.phrases import HeadFinder, Parse
-from natvocab.normalize.readings import NO_ENTITY, PENALTY_PER_NAT, Match, Reading
+from natvocab.normalize.readings import NO_ENTITY, PENALTY_PER_NAT, Match, Reading, Slots
 from natvocab.normalize.spelling import Speller, cost_as_new_word, is_keyboard_mash
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import VECTOR_SCALE
@@ -56,10 +57,11 @@ class Reader:
         self._speller = speller
         self._respellings = cache(self._respell_word)
         self._senses = cache(self._senses_of)
+        self._vector, self._links = cache(self._vector_of), cache(self._links_of)
         self._is_rare = cache(self._is_rare_word)
         self._cost_as_modifier = cache(self._modifier_cost)
 
-    def read(self, items: list[str]) -> Reading:
+    def read(self, items: tuple[str, ...]) -> Reading:
         """`items` is the cleaned string, followed by its parts if it is a list."""
         phrase = items[0]
         whole = self._finder.thing(phrase)
@@ -75,11 +77,11 @@ class Reader:
         options = self._options(phrase) if whole or len(items) == 1 else self._list_options(items[1:])
         return self._reading(phrase, options or self._options(phrase))
 
-    def _list_options(self, items: list[str]) -> list[_Option]:
+    def _list_options(self, items: tuple[str, ...]) -> list[_Option]:
         options: list[_Option] = []
         for place, item in enumerate(items):
             is_adjective = place < len(items) - 1 and item in grammar.DESCRIPTIVE - {"orange"}
-            found = [] if is_adjective or _is_no_answer([item]) else self._options(item)
+            found = [] if is_adjective or _is_no_answer((item,)) else self._options(item)
             if found and (head := found[0].parse.head):
                 if len(options) == 1 and not options[0].parse.modifiers:
                     # The second item says which sense the first has: mouse (animal).
@@ -207,7 +209,7 @@ class Reader:
             phrase = head.word if best.parse.is_whole and not head.plural else respelled
         return Reading(phrase, match, kept, best.cost, head.word, " ".join(best.parse.modifiers), head.plural)
 
-    def _blend(self, options: list[_Option]) -> list[tuple[int, int]]:
+    def _blend(self, options: list[_Option]) -> Slots:
         costs: dict[int, list[float]] = {}
         for cost, parse, _ in options:
             if cost - options[0].cost <= _WORST_PENALTY:
@@ -215,38 +217,41 @@ class Reader:
                     costs.setdefault(entity, []).append(cost - options[0].cost + penalty)
         return _ranked({entity: sum(map(_chance, penalties)) for entity, penalties in costs.items()})
 
-    def _senses_of(self, head: str, modifier: str) -> list[tuple[int, int]]:
+    def _senses_of(self, head: str, modifier: str) -> Slots:
         """The head's senses, drawn toward a noun that modifies it: a wireless mouse, a field mouse."""
         entry = self._finder.thing(head)
         if entry is None:
-            return [(NO_ENTITY, 0)]
+            return ((NO_ENTITY, 0),)
         senses = entry.entities[: len(entry.penalties)]
         other = self._finder.thing(modifier) if len(senses) > 1 else None
         if other is None:
-            return list(zip(senses, entry.penalties, strict=True))[:MOST_CANDIDATES]
-        vectors = self._graph.vectors[self._graph.vector_row[[other.entities[0], *senses]]].astype(np.int32)
-        likeness = (vectors[1:] @ vectors[0] / VECTOR_SCALE**2).tolist()
+            return tuple(zip(senses, entry.penalties, strict=True))[:MOST_CANDIDATES]
         return _ranked(
             {
-                sense: _chance(
-                    penalty - _MODIFIER_PULL * alike - _PART_PULL * (other.entities[0] in self._links(sense))
-                )
-                for sense, penalty, alike in zip(senses, entry.penalties, likeness, strict=True)
+                sense: _chance(self._drawn(penalty, sense, other.entities[0]))
+                for sense, penalty in zip(senses, entry.penalties, strict=True)
             }
         )
 
-    def _links(self, entity: int) -> list[int]:
+    def _drawn(self, penalty: int, sense: int, modifier: int) -> float:
+        alike = int(self._vector(sense).dot(self._vector(modifier))) / VECTOR_SCALE**2
+        return penalty - _MODIFIER_PULL * alike - _PART_PULL * (modifier in self._links(sense))
+
+    def _vector_of(self, entity: int) -> Ints:
+        return self._graph.vectors[self._graph.vector_row[entity]].astype(np.int32)
+
+    def _links_of(self, entity: int) -> list[int]:
         first, stop = self._graph.link_starts[entity : entity + 2].tolist()
         return list(self._graph.links[first:stop].tolist())
 
 
-def _is_no_answer(items: list[str], *, is_noun: bool = False) -> bool:
+def _is_no_answer(items: tuple[str, ...], *, is_noun: bool = False) -> bool:
     phrase = items[0]
     if phrase in grammar.NON_ANSWERS or not (is_noun or phrase.strip("0123456789 ")):
         return True
     if (is_noun and " " in phrase) or not grammar.REFUSAL.search(phrase) or grammar.GUESS.search(phrase):
         return False
-    return all(_is_no_answer([item]) for item in items[1:])
+    return all(_is_no_answer((item,)) for item in items[1:])
 
 
 def _sense_key(parse: Parse) -> tuple[str, str]:
@@ -258,10 +263,10 @@ def _chance(penalty: float) -> float:
     return math.exp(-penalty / PENALTY_PER_NAT)
 
 
-def _ranked(chances: dict[int, float]) -> list[tuple[int, int]]:
+def _ranked(chances: dict[int, float]) -> Slots:
     total = sum(chances.values())
     ranked = sorted(
         (round(PENALTY_PER_NAT * math.log(total / chance)), entity) for entity, chance in chances.items()
     )
     worst = max(_WORST_PENALTY, ranked[0][0])
-    return [(entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= worst]
+    return tuple((entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= worst)

@@ -1,6 +1,5 @@
 """What the normalizer makes of each distinct string."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,6 +8,8 @@ from natvocab.kernels import Bytes, Flags, Ints, Longs
 
 NO_ENTITY = -1
 PENALTY_PER_NAT = 10
+
+Slots = tuple[tuple[int, int], ...]  # pairs of entity and penalty
 
 
 class Match(IntEnum):
@@ -31,11 +32,11 @@ class Language(IntEnum):
 
 
 class Reading(NamedTuple):
-    """One string's row of `Readings`, with its candidates as pairs of entity and penalty."""
+    """One string's row of `Readings`."""
 
     phrase: str
     match: Match
-    candidates: Sequence[tuple[int, int]] = ()
+    candidates: Slots = ()
     surprise: int = 0
     head: str = ""
     modifiers: str = ""
