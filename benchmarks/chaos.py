@@ -55,7 +55,7 @@ def main(kills: int, outage: int, sqlite: bool, seed: int) -> None:
             finally:
                 enough.set()
         acknowledged = streaming.result()
-        if faults := faults_of(suite, client, acknowledged, folder):
+        if faults := faults_of(client, acknowledged, folder):
             raise click.ClickException("\n".join([suite.output(), *faults]))
         click.echo(
             f"{len(acknowledged):,} acknowledged writes, nothing parked, and the export equals the build"
@@ -113,11 +113,12 @@ def keep_down(suite: Suite, service: str, seconds: int) -> None:
     click.echo(f"Kept the {service} down for {seconds} s")
 
 
-def faults_of(suite: Suite, client: Client, acknowledged: list[Write], folder: Path) -> list[str]:
+def faults_of(client: Client, acknowledged: list[Write], folder: Path, *, token: str = "") -> list[str]:
     parked = client.wait(timeout=180).parked
     built = natvocab.build(live_marks(acknowledged))
     built.write(folder / "built")
-    servers.natvocab("export", "--server", suite.server, "--out", folder / "exported", check=False)
+    target = ("--server", client.server, "--dataset", client.dataset)
+    servers.natvocab("export", *target, "--out", folder / "exported", check=False, token=token)
     faults = [
         f"{name} differs from the build's." for name in differing_files(folder / "built", folder / "exported")
     ]

@@ -25,8 +25,12 @@ from natvocab.suite.supervisor import PROCESSES_FILE
 NATVOCAB = (sys.executable, "-m", "natvocab")
 
 
-def natvocab(*arguments: object, check: bool = True) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([*NATVOCAB, *map(str, arguments)], capture_output=True, text=True, check=False)
+def natvocab(*arguments: object, check: bool = True, token: str = "") -> subprocess.CompletedProcess[str]:
+    command, environment = (
+        [*NATVOCAB, *map(str, arguments)],
+        os.environ | ({"NATVOCAB_TOKEN": token} if token else {}),
+    )
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if check and done.returncode:
         raise RuntimeError(f"natvocab {arguments[0]} exited with {done.returncode}:\n{done.stderr}")
     return done
@@ -164,6 +168,24 @@ class PostgreSQL:
     def _spawn(self, program: str, *arguments: str, log: Any = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
         command = [self._programs / program, "-D", self._data, *arguments]
         return subprocess.Popen(command, user=self._user, cwd=self._data, stdout=log, stderr=log)
+
+
+@contextmanager
+def redis_server() -> Iterator[int]:
+    """Gives its port."""
+    program, port = shutil.which("redis-server") or "valkey-server", free_ports()
+    command = [program, "--bind", LOOPBACK, "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            until(lambda: _is_listening(port), "Redis to start")
+            yield port
+        finally:
+            process.kill()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
 
 
 def table_sizes(database: str) -> dict[str, tuple[int, int]]:

@@ -57,7 +57,7 @@ def main(minutes: float, pause: float) -> None:
                 enough.set()
         acknowledged = writing.result()
         click.echo(f"{len(acknowledged):,} writes and {reading.result():,} rounds of reads")
-        if faults := growth(periods[1], periods[-1]) + faults_of(suite, client, acknowledged, folder):
+        if faults := growth(periods[1], periods[-1]) + faults_of(client, acknowledged, folder):
             raise click.ClickException("\n".join([suite.output(), *faults]))
         click.echo("Nothing grew but the history of replaced versions, and the export equals the build")
 

@@ -6,16 +6,20 @@ from contextlib import closing
 from natvocab.rpc.consuming import consume
 from natvocab.rpc.queue import QUEUE, celery_app, redis_client
 from natvocab.rpc.server import Listen, running
+from natvocab_worker.liveness import Liveness
 from natvocab_worker.steps import Services
 from natvocab_worker.tasks import register_tasks
 
 
-def work(listen: Listen, *, redis: str, addresses: Mapping[str, str], threads: int) -> None:
+def work(
+    listen: Listen, *, redis: str, addresses: Mapping[str, str], threads: int, hung_seconds: float
+) -> None:
     """Returns after Ctrl-C or SIGTERM, once the running steps are done."""
-    app = celery_app(redis)
+    app, client = celery_app(redis), redis_client(redis)
     with (
+        closing(Liveness(client, hung_seconds=hung_seconds)) as liveness,
         closing(Services(addresses, listen.security.credentials)) as services,
-        running([], listen, healthy=False) as server,
+        running([], listen, healthy=False, is_alive=liveness.is_alive) as server,
     ):
-        register_tasks(app, services, redis_client(redis))
-        consume(app, QUEUE, threads=threads, on_connection=server.set_healthy)
+        register_tasks(app, services, client)
+        consume(app, QUEUE, threads=threads, on_connection=server.set_healthy, on_wake=liveness.beat)

@@ -55,11 +55,12 @@ def server_options(service: str) -> Callable[[Command], Command]:
         setting("--port", type=PORT, default=port, metavar="PORT", help="0 takes any free one."),
         setting("--metrics-port", type=PORT, metavar="PORT", help="Serve Prometheus metrics here."),
         setting("--health-port", type=PORT, metavar="PORT", help="Serve health checks here, without TLS."),
+        setting("--status-host", metavar="HOST", help="Where those two ports listen, if not on --host."),
         setting("--drain-seconds", type=click.FloatRange(0, 600), default=0, metavar="SECONDS",
                 help="On a stop, go on serving this long while not ready."),
         setting("--log-level", type=LOG_LEVELS, default="info", help="`info` logs every call."),
         secret("service-token", help="The secret that all the processes share. It turns authentication on."),
-        setting("--rate-limit", type=click.FloatRange(0, 1e9), default=DEFAULT_RATE_LIMIT, metavar="N",
+        setting("--rate-limit", type=click.IntRange(0, 1_000_000), default=DEFAULT_RATE_LIMIT, metavar="N",
                 help="Calls a second for each token. 0 is no limit."),
         setting("--tls-cert", type=PATH, metavar="FILE", help="This process's certificate. It turns TLS on."),
         setting("--tls-key", type=PATH, metavar="FILE", help="The certificate's key."),
@@ -105,6 +106,9 @@ def _origin(context: click.Context, option: click.Parameter, url: str | None) ->
 console_url_option = setting(
     "--console-url", metavar="URL", callback=_origin, help="The console's address, if a proxy serves it."
 )
+
+hung_option = setting("--hung-seconds", type=click.FloatRange(min=1), default=60, metavar="SECONDS",
+                      help="A process that stands still for this long counts as hung.")  # fmt: skip
 
 redis_option = setting("--redis", default=DEFAULT_REDIS, metavar="URL", help="The Redis or Valkey server.")
 

@@ -11,12 +11,22 @@ from celery.exceptions import SecurityWarning
 _WAKE_SECONDS = 0.05
 
 
-def consume(app: Celery, queue: str, *, threads: int, on_connection: Callable[[bool], None]) -> None:
-    """Returns after Ctrl-C or SIGTERM, once the running tasks are done."""
+def consume(
+    app: Celery,
+    queue: str,
+    *,
+    threads: int,
+    on_connection: Callable[[bool], None],
+    on_wake: Callable[[], None] = lambda: None,
+) -> None:
+    """Returns after Ctrl-C or SIGTERM, once the running tasks are done.
+
+    `on_wake` is called many times a second, however busy the threads, while connected to Redis.
+    """
     signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery from replacing our logs
     # Running as root is unwise with pickled messages. Ours are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    app.steps["consumer"].add(_while_consuming(on_connection))
+    app.steps["consumer"].add(_while_consuming(on_connection, on_wake))
     app.Worker(
         queues=[queue],
         pool_cls="threads",
@@ -29,7 +39,9 @@ def consume(app: Celery, queue: str, *, threads: int, on_connection: Callable[[b
     ).start()
 
 
-def _while_consuming(on_connection: Callable[[bool], None]) -> type[bootsteps.StartStopStep]:
+def _while_consuming(
+    on_connection: Callable[[bool], None], on_wake: Callable[[], None]
+) -> type[bootsteps.StartStopStep]:
     class Connection(bootsteps.StartStopStep):
         """Says whether the worker is connected to Redis."""
 
@@ -37,7 +49,7 @@ def _while_consuming(on_connection: Callable[[bool], None]) -> type[bootsteps.St
         _waking: Any = None
 
         def start(self, parent: Any) -> None:
-            self._waking = parent.timer.call_repeatedly(_WAKE_SECONDS, lambda: None)
+            self._waking = parent.timer.call_repeatedly(_WAKE_SECONDS, on_wake)
             on_connection(True)
 
         def stop(self, parent: Any) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
+from natvocab.rpc.channels import open_channel
+
 LIVENESS = "liveness"
 
 _STATUS = health_pb2.HealthCheckResponse
@@ -40,3 +42,14 @@ class Health(health.HealthServicer):
                 status=_STATUS.SERVING if self._is_draining or self._is_alive() else _STATUS.NOT_SERVING
             )
         return super().Check(request, context)
+
+
+def probe(address: str, service: str = "", *, seconds: float = 1) -> bool | None:
+    """What a health port says of readiness, or of LIVENESS. None if it does not answer in time."""
+    with open_channel(address) as channel:
+        check = health_pb2_grpc.HealthStub(channel).Check  # type: ignore[attr-defined]
+        try:
+            answer: _STATUS = check(health_pb2.HealthCheckRequest(service=service), timeout=seconds)
+        except grpc.RpcError:
+            return None
+    return answer.status == _STATUS.SERVING
