@@ -80,10 +80,12 @@ def _label_studio(clicks: Sequence[Click]) -> str:
 
 
 def _short_rows(clicks: Sequence[Click]) -> Iterator[dict[str, Any]]:
+    tasks = {image[0].image: image[0].id for image in _groups(clicks, "image")}
     for work in _groups(clicks, "image", "annotator"):
         names = [click.text for click in work]
         yield {
-            "image": work[0].image, "id": 1, "point": [_percent(click) | _SIZE for click in work],
+            "image": work[0].image, "id": tasks[work[0].image],
+            "point": [_percent(click) | _SIZE for click in work],
             "name": names if len(names) > 1 else names[0], "annotator": work[0].annotator,
             "annotation_id": work[0].id, "created_at": _TIME, "updated_at": _TIME, "lead_time": 13.083,
         }  # fmt: skip

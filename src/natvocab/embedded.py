@@ -36,11 +36,13 @@ def build(
     skip_bad: bool = False,
     text_fields: Sequence[str] = (),
     match_file_names: bool = False,
+    image_folders: Sequence[str | os.PathLike[str]] | None = None,
     on_step: Callable[[str], object] = lambda step: None,
 ) -> Result:
     """Find the objects, meanings and vocabulary of annotations: paths, or Polars or pandas frames.
 
     The options are those of `natvocab build`. `on_step` hears each of STEPS as it begins.
+    With `image_folders`, images' sizes are read only from there and from their input's own folder.
     Raises InputError, with the cause and the fix, for input that cannot be used.
     """
     settings = Settings(method=method, tagger=tagger)
@@ -51,6 +53,7 @@ def build(
         skip_bad=skip_bad,
         text_fields=text_fields,
         match_file_names=match_file_names,
+        image_folders=image_folders,
     )
     steps = iter(STEPS)
 

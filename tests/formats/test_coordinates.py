@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from PIL import Image
 
@@ -127,3 +129,24 @@ def test_one_click_in_the_corner_pixel_raises_no_doubt(load):
 
 def test_a_corner_with_width_and_height_is_not_taken_for_a_point_in_silence(load):
     assert "x_min" in load(table("x;y;width;height", "0.1;0.1;0.2;0.2")).notes[0]
+
+
+def test_given_image_folders_no_header_outside_them_is_read(load, refusal, tmp_path):
+    for folder in ("input", "photos", "photos-private"):
+        (tmp_path / folder).mkdir()
+        Image.new("L", (200, 100)).save(tmp_path / folder / "a.png")
+    (tmp_path / "photos/link.png").symlink_to(tmp_path / "photos-private/a.png")
+    allowed = {"image_folders": ["https://example.com", tmp_path / "photos"]}
+
+    def given(uri):
+        return f"image,annotator,text,x,y,image_uri\na,ann,dog,50,50,{uri}\n", "input/marks.csv"
+
+    for uri in ("a.png", "../photos/a.png"):
+        assert load(*given(uri), **allowed).marks["x"][0] == 0.25
+    for uri in ("../photos-private/a.png", "../photos/link.png", f"file://{tmp_path}/photos-private/a.png"):
+        assert "a folder that --images allows" in refusal(*given(uri), **allowed)
+        assert load(*given(uri)).marks["x"][0] == 0.25
+    via = {
+        "a": {"filename": "../photos-private/a.png", "regions": [{"shape_attributes": {"cx": 50, "cy": 5}}]}
+    }
+    assert load(json.dumps(via), "input/via.json", **allowed).marks["x"][0] is None

@@ -268,6 +268,21 @@ def test_in_a_short_export_ratings_and_the_tasks_own_objects_are_no_shapes(load,
     assert loaded.marks.select("text", "x").rows() == [("dog", 0.05), ("cat", 0.5)]
 
 
+@pytest.mark.parametrize("kind", ["json", "csv"])
+def test_a_short_export_counts_every_label_after_a_shapes_first(load, kind):
+    first, second = {"x": 5, "y": 5}, {"x": 50, "y": 5}
+    controls = {
+        "animal": [first | {"keypointlabels": ["dog", "pet"]}, second | {"keypointlabels": ["cat"]}],
+        "colour": [first | {"labels": ["brown"]}],
+        "again": [second | {"labels": ["cat"]}],
+    }
+
+    loaded = load(short_export(kind, **controls), f"a.{kind}")
+
+    assert loaded.marks["text"].to_list() == ["dog", "cat"]
+    assert "labels after a shape's first: 2" in loaded.notes[-1]
+
+
 def test_a_bad_first_row_of_a_via_image_spoils_no_other(load):
     outlines = [{"all_points_x": [1, 2], "all_points_y": [1]}, {"cx": 5, "cy": 5}]
     table = pl.DataFrame({"region_shape_attributes": map(json.dumps, outlines)}).with_columns(
@@ -341,23 +356,44 @@ def test_only_annotators_that_a_platform_names_are_personal(clicks, tmp_path):
     assert {name for name in marks["annotator"] if name.startswith("p-")} == {"p-user-1", "p-user-2"}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("name", ["label-studio-json", "label-studio-csv", "cvat", "visual-genome"])
+def test_an_export_saved_in_any_unicode_encoding_gives_the_same_marks(save, clicks, name, encoding):
+    files = FORMATS[name](clicks)
+    clean, saved = ([save(text.encode(one), f"{one}/{file}") for file, text in files.items()]
+                    for one in ("utf-8", encoding))  # fmt: skip
+
+    assert read_marks(saved[:1]).marks.equals(read_marks(clean[:1]).marks)
+
+
 @pytest.mark.parametrize(
-    ("encoding", "text"),
-    [("cp1252", "café"), ("cp1252", "man\u2019s £5 hat"), ("cp1252", "Straße"), ("utf-16", "犬 🐕"),
-     ("utf-16-le", "piñata"), ("cp1251", "большая собака"), ("cp932", "犬と猫のおもちゃ")],
-)  # fmt: skip
-def test_the_encodings_that_excel_saves_are_read_and_named(load, encoding, text):
-    loaded = load(f"image,annotator,text\r\na,ann,dog\r\na,bob,{text}\r\n".encode(encoding), "a.csv")
+    ("encoding", "text"), [("cp1252", "café"), ("cp1250", "kočka"), ("cp1251", "собака"), ("cp932", "犬と猫")]
+)
+def test_a_code_page_is_never_guessed_at(refusal, encoding, text):
+    message = refusal(f"image,annotator,text\ra,ann,dog\ra,bob,{text}\r".encode(encoding), "a.csv")
 
-    assert loaded.marks["text"].to_list() == ["dog", text]
-    assert "read as " in loaded.notes[0]
+    assert "line 3: the text is not UTF-8 after 'a,bob," in message and '"CSV UTF-8"' in message
 
 
-def test_utf8_is_never_guessed_at_even_when_damaged(load, refusal):
-    content = "image,annotator,text\na,ann,Ã©\na,bob,crème brûlée\n".encode()
+def test_xml_is_read_in_the_code_page_that_it_declares_and_in_no_other(load, refusal):
+    document = cvat('<points label="kočka" points="1,1"/>').encode("cp1250")
 
-    assert load(content, "a.csv").marks["text"].to_list() == ["Ã©", "crème brûlée"]
-    assert "line 3: the text is not UTF-8" in refusal(content[:-3], "a.csv")
+    assert load(b'<?xml version="1.0" encoding="cp1250"?>' + document, "a.xml").marks["text"][0] == "kočka"
+    assert "code page" in refusal(document, "a.xml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+def test_deep_xml_is_refused_in_any_encoding_and_long_xml_is_not(load, refusal, encoding):
+    long = cvat('<tag label="a"/><tag label="b"></tag>' * 10_000 + '<points label="dog" points="1,1"/>')
+
+    assert "nested too deeply" in refusal(cvat("<a>" * 99_000 + "</a>" * 99_000).encode(encoding), "a.xml")
+    assert len(load(long.encode(encoding), "a.xml").marks) == 1
+
+
+def test_utf_16_behind_plain_spaces_does_not_slip_past_the_checks(refusal):
+    document = '<!DOCTYPE annotations [<!ENTITY e "dog">]>' + cvat('<points label="&e;" points="1,1"/>')
+
+    assert "zero byte" in refusal(b"    " + document.encode("utf-16-le"), "a.xml")
 
 
 def test_a_workbooks_table_is_found_on_a_later_sheet_below_a_title(tmp_path):
@@ -396,7 +432,7 @@ def test_plain_csv_imports_no_platforms_parser(save):
 
     modules = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
 
-    assert not {"msgspec", "chardet", "fastexcel", "xml.etree"} & set(modules)
+    assert not {"msgspec", "fastexcel", "xml.etree"} & set(modules)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])

@@ -19,7 +19,7 @@ from natvocab.v1.annotations_pb2 import OUTCOME_STALE, Deletion
 from natvocab.v1.common_pb2 import Submission
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.source import Source
-from natvocab_gateway.submissions import convert, full_key
+from natvocab_gateway.submissions import convert, full_key, take_over
 
 Kind = Literal["new", "changed", "deleted"]
 
@@ -104,6 +104,7 @@ class _Run:
                 differing.append(theirs)
         self.report.submissions = len(self._seen)
         if not self._check:
+            take_over(export, self._client)
             # What is stale even so met a deletion, perhaps from before this run, that has since been undone.
             stale = self._submit(differing)
             for submission in stale:

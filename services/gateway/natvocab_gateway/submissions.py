@@ -3,14 +3,18 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from natvocab.formats.platforms.table import marks_table
 from natvocab.formats.platforms.texts import chosen_fields
-from natvocab.formats.platforms.work import Export, is_personal
-from natvocab.formats.rules import breaches, content_rules
+from natvocab.formats.platforms.work import Export, Work
+from natvocab.formats.tables.annotators import beside_others, is_personal
+from natvocab.formats.tables.rules import breaches, content_rules
+from natvocab.formats.tables.shapes import marks_table
 from natvocab.rpc.client import Client
 from natvocab.rpc.submissions import OWN_SCHEMA
+from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_gateway.connections import Connection
+
+_AFTER_ANY_FILE = 2**62
 
 
 @dataclass
@@ -24,20 +28,31 @@ def full_key(connection: Connection, key: str) -> str:
     return f"{connection.name}/{key}"
 
 
+def take_over(export: Export, client: Client) -> None:
+    """Withdraw what `send` stored of this work from a file, and let no later file bring it in again."""
+    client.delete(
+        Deletion(key=work.identity, version=_AFTER_ANY_FILE)
+        for work in export.works
+        if work.key and work.identity
+    )
+
+
 def convert(export: Export, connection: Connection, client: Client) -> Converted:
     """Names become pseudonyms, and the work of whoever was erased is left out."""
     if not export.works:
         return Converted([], +export.left_out)
     marked = marks_table(export, chosen_fields(export.fields, connection.text_fields, connection.name))
-    marks = marked.marks.with_columns(annotator=marked.marks["annotator"].fill_null(connection.name))
+    given = marked.marks["annotator"].fill_null(connection.name)
+    names = {name: beside_others(export.platform, name) for name in given.unique()}
+    marks = marked.marks.with_columns(given.replace(names))
     converted = Converted([], marked.left_out)
     broken = set(breaches(marks, content_rules())["index"])
     identities = client.identify(marks["annotator"].unique())
-    keys = [work.key and full_key(connection, work.key) for work in export.works]
+    keys = [_key(connection, work) for work in export.works]
     erased_keys = client.erased_keys([key for key in keys if key])
 
     submissions: dict[int, Submission] = {}
-    for index, (owner, row) in enumerate(zip(marked.works, marks.iter_rows(named=True), strict=True)):
+    for index, (owner, row) in enumerate(zip(marked.owners, marks.iter_rows(named=True), strict=True)):
         image, name = row.pop("image"), row.pop("annotator")
         if identities[name].erased or keys[owner] in erased_keys:
             converted.left_out["marks by people who were erased"] += 1
@@ -56,3 +71,8 @@ def convert(export: Export, connection: Connection, client: Client) -> Converted
             submissions[owner].marks.append(Mark(**own, attributes=attributes))
     converted.submissions += submissions.values()
     return converted
+
+
+def _key(connection: Connection, work: Work) -> str:
+    """What is never pulled or deleted needs no key of the connection's, and shares one with the exports."""
+    return full_key(connection, work.key) if work.key else work.identity or ""

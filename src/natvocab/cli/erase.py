@@ -18,7 +18,7 @@ def erase(annotator: str, server: str, dataset: str, timeout: float | None) -> N
     Example:
       natvocab erase p-3f2a9c1e5b7d4086
     """
-    from natvocab.formats.sheet import counted
+    from natvocab.formats import counted
     from natvocab.rpc.client import Client
     from natvocab.rpc.errors import TimedOut
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from natvocab.cli.text import printable
-from natvocab.formats.sheet import counted
+from natvocab.formats import counted
 from natvocab.result import Result
 
 _STEP_TITLES = (

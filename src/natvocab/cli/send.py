@@ -24,15 +24,16 @@ def send(
     """Stream annotation files to a server.
 
     One annotator's rows on one image are a submission, which replaces whatever that annotator had there.
+    In a platform's export a submission has the platform's id, and replaces only its own earlier versions.
     Sending a file twice changes nothing.
 
     \b
     Example:
       natvocab send clicks.csv --server 127.0.0.1:7070 --wait
     """
-    from natvocab.formats import ReadOptions, read_marks
-    from natvocab.formats.sheet import counted
+    from natvocab.formats import ReadOptions, counted, read_marks
     from natvocab.rpc.client import Client
+    from natvocab.rpc.exports import send_loaded
 
     with Client(server, dataset=dataset) as client:
         client.dataset_info()  # a wrong address or name fails before a large file is read
@@ -44,7 +45,7 @@ def send(
                 pseudonyms=lambda names: {who: one.pseudonym for who, one in client.identify(names).items()},
             )
             on_step("Sending")
-            sent = client.send(loaded.marks)
+            sent = send_loaded(client, loaded)
 
         warnings = [
             f"Left out {file}, row {row}: {cause}" for file, row, cause in loaded.rejected.iter_rows()
@@ -58,11 +59,13 @@ def send(
             "new",
             "replaced",
             "unchanged",
-            *(name for name in ("stale", "refused", "erased") if counts[name]),
+            *(name for name in ("deleted", "stale", "refused", "erased") if counts[name]),
         ]
         outcomes = ", ".join(f"{counts[name]:,} {name}" for name in shown)
         points, submissions = counted(len(loaded.marks), "point"), counted(len(sent.outcomes), "submission")
         click.echo(f"Sent {points} in {submissions}: {outcomes}")
+        if counts["stale"]:
+            click.echo("The dataset has a later version of the stale ones, or has them through a connection")
         if wait:
             fail_if_parked(wait_for(client, sent.position, timeout))
             click.echo("The vocabulary reflects them")

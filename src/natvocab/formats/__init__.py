@@ -1,15 +1,21 @@
-"""Files and data frames in, checked marks out; and tables back to files."""
+"""Files and data frames in, checked marks out; and tables back to files.
 
+`reading` leads each source through `files`, then `platforms` if it is an export, and then `tables`.
+"""
+
+from natvocab.formats.files.sources import Source
+from natvocab.formats.files.text import decoded
 from natvocab.formats.formulas import unguarded
-from natvocab.formats.geometry import settle_geometry
-from natvocab.formats.ids import with_mark_ids
-from natvocab.formats.image_sizes import header_sizes
+from natvocab.formats.messages import counted, quoted, row_error
 from natvocab.formats.options import INPUT_COLUMNS, ReadOptions, Units
-from natvocab.formats.reading import ADDED_COLUMNS, Loaded, read_marks, read_table
-from natvocab.formats.rules import check_marks
-from natvocab.formats.sheet import counted, decoded, quoted, row_error
-from natvocab.formats.sources import Source
-from natvocab.formats.writing import Content, write_csv, write_folder
+from natvocab.formats.reading import Loaded, read_marks, read_table
+from natvocab.formats.tables.from_sheet import ADDED_COLUMNS
+from natvocab.formats.tables.geometry import settle_geometry
+from natvocab.formats.tables.ids import with_mark_ids
+from natvocab.formats.tables.image_sizes import header_sizes
+from natvocab.formats.tables.rules import check_marks
+from natvocab.formats.writers.csv import write_csv
+from natvocab.formats.writers.folder import Content, write_folder
 
 __all__ = [
     "ADDED_COLUMNS",

@@ -1,9 +1,10 @@
 """What a user can say about how to read marks."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from natvocab.errors import InputError
 from natvocab.marks import MARK_SCHEMA
@@ -19,6 +20,7 @@ class ReadOptions:
     """`columns` maps an input column to its header in the file; `image_size` is (width, height).
 
     `text_fields` are the fields of a platform's shapes to take the text from, in order of preference.
+    Given `image_folders`, images' headers are read only from there and from their input's own folder.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -27,6 +29,7 @@ class ReadOptions:
     skip_bad: bool = False
     text_fields: Sequence[str] = ()
     match_file_names: bool = False
+    image_folders: Sequence[str | os.PathLike[str]] | None = None
 
     def __post_init__(self) -> None:
         for column in self.columns:
@@ -42,3 +45,7 @@ class ReadOptions:
         size = self.image_size
         if size is not None and (len(size) != 2 or not all(0 < side < inf for side in size)):
             raise InputError(f"The image size is {size!r}. Give a width and a height above 0, in pixels.")
+
+    def allowing(self, folder: os.PathLike[str]) -> Self:
+        given = self.image_folders
+        return self if given is None else replace(self, image_folders=(*given, folder))

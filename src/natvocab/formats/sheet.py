@@ -5,14 +5,6 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from natvocab.errors import InputError
-
-PROBLEM_SCHEMA = pl.Schema({"row": pl.Int64(), "cause": pl.String()})
-
-
-class NotUtf8(InputError):
-    """A reader met bytes that are not UTF-8."""
-
 
 @dataclass(frozen=True)
 class Sheet:
@@ -53,32 +45,6 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).str.strip_suffix(".0")
 
 
-def trimmed(cells: pl.Expr) -> pl.Expr:
-    return cells.str.strip_chars().replace("", None)
-
-
-def quoted(cells: pl.Expr) -> pl.Expr:
-    """Cells made short and harmless enough for a message in a terminal."""
-    short = cells.cast(pl.String).str.replace(r"(?s)^(.{40}).+", "${1}…")
-    return pl.format("'{}'", short.str.replace_all(r"[\p{Cc}\p{Cf}]", "\ufffd"))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{('es' if noun.endswith('s') else 's') * (count != 1)}"
-
-
-def row_error(source: str, row: int, cause: str) -> InputError:
-    return InputError(f"{source}, row {row}: {cause}")
-
-
-def decoded(data: bytes, source: str) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise not_utf8(source, line=error.object.count(b"\n", 0, error.start) + 1) from None
-
-
-def not_utf8(source: str, *, line: int) -> NotUtf8:
-    return NotUtf8(
-        f'{source}, line {line}: the text is not UTF-8. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
-    )
+# Until the analyses import these from the package.
+from natvocab.formats.files.text import decoded as decoded  # noqa: E402
+from natvocab.formats.messages import row_error as row_error  # noqa: E402

@@ -6,8 +6,7 @@ import polars as pl
 
 from natvocab.disambiguate import Reason
 from natvocab.errors import InputError
-from natvocab.formats.formulas import unguarded
-from natvocab.formats.reading import ADDED_COLUMNS
+from natvocab.formats import ADDED_COLUMNS, unguarded
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import Ontology
 from natvocab.result.codes import object_numbers

@@ -11,8 +11,7 @@ import numpy as np
 import polars as pl
 
 from natvocab import __version__
-from natvocab.formats import write_folder
-from natvocab.formats.writing import Content
+from natvocab.formats import Content, write_folder
 from natvocab.kernels import Ints
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology

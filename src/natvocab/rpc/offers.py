@@ -5,8 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.formats import read_table
-from natvocab.formats.image_sizes import header_sizes
+from natvocab.formats import header_sizes, read_table
 from natvocab.marks import BOX
 from natvocab.v1.tasks_pb2 import GivenBox, Task
 

@@ -9,6 +9,10 @@ from natvocab.rpc.parts import PART_BYTES
 from natvocab.rpc.tables import encode_table
 from natvocab.v1.annotations_pb2 import SubmitTableRequest
 
+# A table may give each mark's submission as a struct of `key` and `version`, under the one name that no
+# attribute can have.
+SUBMISSION = ""
+
 _MARKS_PER_REQUEST = 10_000
 _OWNER = ("image", "annotator")
 
@@ -22,11 +26,15 @@ def table_requests(marks: pl.DataFrame, dataset: str, version: int) -> Iterator[
         raise InputError(
             f"The table has no column {missing[0]!r}.\nGive it image, annotator and text at least."
         )
-    ordered = marks.sort(_OWNER)
-    runs = ordered.select(pl.struct(_OWNER).rle().alias("run")).unnest("run").unnest("value")
-    headers = runs.select(
-        *_OWNER, key=pl.lit(""), version=pl.lit(version, pl.Int64), marks=pl.col("len").cast(pl.Int64)
-    )
+    owners = marks.select(*_OWNER, key=pl.lit(""), version=pl.lit(version, pl.Int64))
+    if isinstance(marks.schema.get(SUBMISSION), pl.Struct):
+        given = marks[SUBMISSION].struct.unnest()
+        owners = owners.with_columns(column.fill_null(owners[column.name]) for column in given)
+        marks = marks.drop(SUBMISSION)
+    order = owners.select(pl.arg_sort_by(*_OWNER, "key")).to_series()
+    ordered = marks[order]
+    runs = owners[order].to_struct().rle().struct.unnest()
+    headers = runs["value"].struct.unnest().with_columns(marks=runs["len"].cast(pl.Int64))
     stops = headers["marks"].cum_sum()
     pages = (_costs(ordered).cum_sum().gather(stops - 1) // PART_BYTES).alias("page")
     start = 0

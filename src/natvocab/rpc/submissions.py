@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import starts_of
 from natvocab.errors import InputError
-from natvocab.formats import check_marks, settle_geometry, with_mark_ids
-from natvocab.formats.reading import ADDED_COLUMNS
-from natvocab.formats.sheet import quoted
-from natvocab.kernels import starts_of
+from natvocab.formats import ADDED_COLUMNS, check_marks, quoted, settle_geometry, with_mark_ids
 from natvocab.marks import MARK_SCHEMA, in_canonical_order
 from natvocab.rpc.tables import decode_table
 from natvocab.settings import MAX_MARKS_PER_IMAGE

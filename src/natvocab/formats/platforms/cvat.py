@@ -1,7 +1,8 @@
 """CVAT's XML for images, and the replies of its API about a job."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from functools import partial
 from xml.etree.ElementTree import Element
 
 import msgspec
@@ -16,6 +17,7 @@ from natvocab.formats.platforms.work import (
     Texts,
     Work,
     version_at,
+    version_or_zero,
 )
 
 _TRACKS = "tracks in video"
@@ -46,6 +48,11 @@ class Job(msgspec.Struct):
     start_frame: int = 0
     updated_date: str | None = None
     assignee: Assignee | None = None
+
+
+class Task(msgspec.Struct):
+    subset: str | None = None
+    created_date: str | None = None
 
 
 class Frame(msgspec.Struct):
@@ -93,9 +100,7 @@ def typed_fields(labels: Sequence[Label]) -> set[str]:
     return {field.name for label in labels for field in label.attributes if field.input_type == "text"}
 
 
-def read_job(
-    job: Job, drawing: Drawing, labels: Sequence[Label], frames: Frames, *, subset: str = ""
-) -> Export:
+def read_job(job: Job, drawing: Drawing, labels: Sequence[Label], frames: Frames, task: Task) -> Export:
     """A work for each frame with shapes, keyed `JOB.FRAME`. Shapes have no author, so it is the assignee."""
     export = Export("CVAT", fields=typed_fields(labels))
     export.left_out.update({WHOLE_IMAGE: len(drawing.tags), _TRACKS: len(drawing.tracks)})
@@ -109,7 +114,7 @@ def read_job(
             export.left_out[_HIDDEN if drawn.outside else PREDICTIONS] += 1
         else:
             if drawn.frame not in works:
-                works[drawn.frame] = _work_on(job, frames, drawn.frame, subset)
+                works[drawn.frame] = _work_on(job, frames, drawn.frame, task)
             texts = {field_names.get(one.spec_id, ""): one.value for one in drawn.attributes}
             shapes = _shapes(
                 export, drawn.type, _numbers(drawn), drawn.rotation, texts, label_names.get(drawn.label_id)
@@ -132,7 +137,7 @@ def _numbers(drawn: _Drawn) -> Sequence[float]:
     return drawn.points
 
 
-def _work_on(job: Job, frames: Frames, number: int, subset: str) -> Work:
+def _work_on(job: Job, frames: Frames, number: int, task: Task) -> Work:
     numbers: Sequence[int] = range(job.start_frame, job.start_frame + len(frames.frames))
     if frames.included_frames and len(frames.included_frames) == len(frames.frames):
         numbers = frames.included_frames
@@ -141,13 +146,19 @@ def _work_on(job: Job, frames: Frames, number: int, subset: str) -> Work:
     name = f"{frame.name}#{number}" if is_video else frame.name
     return Work(
         key=f"{job.id}.{number}",
+        identity=_identity(version_at(task.created_date), job.id, name),
         version=version_at(job.updated_date),
-        image=f"{subset}/{name}" if subset else name,
+        image=f"{task.subset}/{name}" if task.subset else name,
         annotator=job.assignee.username if job.assignee else f"job-{job.id}",
         width=frame.width,
         height=frame.height,
         shapes=[],
     )
+
+
+def _identity(created: int, job: object, frame: str) -> str | None:
+    """Every server counts jobs from 1, so the time at which the task was created tells them apart."""
+    return f"cvat/{created}/{job}/{frame}" if created else None
 
 
 def read_xml(root: Element) -> Export:
@@ -160,12 +171,47 @@ def read_xml(root: Element) -> Export:
     places = {(image.get("subset"), image.get("name")) for image in images}
     names_repeat = len({name for _, name in places}) < len(places)
     assignee = root.findtext("meta/job/assignee/username") or root.findtext("meta/job/assignee") or ""
-    add = partial(_add_image, export, assignee.strip() or None, names_repeat)
+    tasks = {
+        task.findtext("id"): _Jobs(task)
+        for path in ("meta/job", "meta/task", "meta/project/tasks/task")
+        for task in root.iterfind(path)
+    }
+    only = next(iter(tasks.values())) if len(tasks) == 1 else None
+    dumped = version_or_zero(root.findtext("meta/dumped"))
+
+    def add(image: Element) -> None:
+        work = _image_work(export, image, by_subset=names_repeat)
+        work.annotator, work.version = assignee.strip() or None, dumped
+        if jobs := only or tasks.get(image.get("task_id")):
+            work.identity = _identity(jobs.created, jobs.holding(image), image.get("name", ""))
+        export.works.append(work)
+
     export.add_each(enumerate(images, 1), add)
     return export
 
 
-def _add_image(export: Export, annotator: str | None, by_subset: bool, image: Element) -> None:
+class _Jobs:
+    """What an export says of a task's jobs. That of a job has its task's time of creation."""
+
+    def __init__(self, task: Element) -> None:
+        self.created = version_or_zero(task.findtext("created"))
+        # An image's id counts all the frames of the task's source, and a job's stop only those in use.
+        first = _number_in(task, "start_frame")
+        step = _number_in(task, "frame_filter") or 1
+        jobs = [task] if task.tag == "job" else task.findall("segments/segment")
+        self._ends = sorted((first + step * _number_in(job, "stop"), _number_in(job, "id")) for job in jobs)
+
+    def holding(self, image: Element) -> int:
+        place = bisect_left(self._ends, (int(image.get("id") or 0),))
+        return self._ends[min(place, len(self._ends) - 1)][1] if self._ends else 0
+
+
+def _number_in(element: Element, child: str) -> int:
+    found = re.search(r"\d{1,18}", element.findtext(child, ""))
+    return int(found[0]) if found else 0
+
+
+def _image_work(export: Export, image: Element, *, by_subset: bool) -> Work:
     shapes: list[Shape] = []
     for element in image:
         kind, given = element.tag, element.attrib
@@ -184,9 +230,7 @@ def _add_image(export: Export, annotator: str | None, by_subset: bool, image: El
     name, subset = image.get("name", ""), image.get("subset")
     width, height = (float(image.get(side) or 0) for side in ("width", "height"))
     shown = f"{subset}/{name}" if by_subset and subset else name
-    export.works.append(
-        Work(image=shown, uri=shown, annotator=annotator, width=width, height=height, shapes=shapes)
-    )
+    return Work(image=shown, uri=shown, width=width, height=height, shapes=shapes)
 
 
 def _xml_numbers(kind: str, given: Mapping[str, str], element: Element) -> Sequence[float]:

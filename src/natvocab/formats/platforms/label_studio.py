@@ -1,6 +1,7 @@
 """Label Studio's tasks, as its JSON export, its API and its webhooks give them."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -49,6 +50,9 @@ class Value(msgspec.Struct, gc=False):
         # A list is the path to a nested choice.
         return [one[-1] if isinstance(one, list) else one for one in labels if one] if labels else []
 
+    def add_labels_of(self, other: "Value") -> None:
+        self.keypointlabels = self.all_labels() + other.all_labels()
+
 
 class Entry(msgspec.Struct, gc=False):
     """A region has one entry for its shape and one for each field, all with its id."""
@@ -74,6 +78,7 @@ class Annotation(msgspec.Struct, gc=False):
     result: list[Entry] | None = None
     completed_by: int | str | User | None = None
     was_cancelled: bool | None = False
+    created_at: str | None = None
     updated_at: str | None = None
 
 
@@ -84,6 +89,7 @@ class Task(msgspec.Struct, gc=False):
     annotations: list[Annotation] | None = None
     predictions: list[msgspec.Raw] | None = None
     drafts: list[msgspec.Raw] | None = None
+    updated_at: str | None = None
 
 
 class _Reference(msgspec.Struct):
@@ -150,10 +156,11 @@ def read_events(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
 
     export.add_each(((numbered[0], numbered) for numbered in records), note)
     latest = {one.id: (row, (task, one)) for _, row, task, one in sorted(saved, key=lambda item: item[0])}
-    live = [(row, (task, one)) for row, (task, one) in latest.values()
-            if one.id not in annotations and task.id not in tasks]  # fmt: skip
-    export.left_out["annotations that were deleted later"] += len(latest) - len(live)
-    export.add_each(live, lambda pair: add_annotation(export, *pair))
+    for _, (task, one) in latest.values():
+        if one.id in annotations or task.id in tasks:
+            export.left_out["annotations that were deleted later"] += 1
+            one.result, one.updated_at = None, datetime.max.isoformat()  # a deletion is for good
+    export.add_each(latest.values(), lambda pair: add_annotation(export, *pair))
     return export
 
 
@@ -162,18 +169,21 @@ def add_task(export: Export, task: Task) -> None:
         export.left_out[PREDICTIONS] += len(task.predictions)
     if task.drafts:
         export.left_out["drafts that were never submitted"] += len(task.drafts)
-    for annotation in task.annotations or ():
+    first = len(export.works)
+    for annotation in task.annotations or [Annotation()]:  # a task without any says that there are none
         add_annotation(export, task, annotation)
+    listed = version_at(task.updated_at) or None
+    for work in export.works[first:]:
+        work.listed = listed
 
 
 def add_annotation(export: Export, task: Task, annotation: Annotation) -> None:
     """Add a work for each image with shapes. Its key is the annotation's id, then `.N` after the first."""
     if annotation.was_cancelled:
         export.left_out["cancelled annotations"] += 1
-        return
     regions: dict[object, Shape | None] = {}
     works: dict[tuple[str, int | None], Work] = {}
-    for place, entry in enumerate(annotation.result or ()):
+    for place, entry in enumerate(() if annotation.was_cancelled else annotation.result or ()):
         if (value := entry.value) is None:
             continue  # a relation between regions
         region = f"#{place}" if entry.id is None else entry.id
@@ -194,7 +204,7 @@ def add_annotation(export: Export, task: Task, annotation: Annotation) -> None:
             export.fields.add(entry.from_name)
         else:
             add_labels(export, shape, value)
-    export.works += works.values()
+    export.works += works.values() or [_new_work(task, annotation, Entry(), 0)]
 
 
 def add_labels(export: Export, shape: Shape, value: Value) -> None:
@@ -249,13 +259,22 @@ def work_on(image: object, task: object, annotator: object) -> Work:
     return Work(image=name, uri=name if is_url(name) else None, annotator=person, shapes=[])
 
 
+def identity(task: object, annotation: object, created: object) -> str:
+    """Every server counts from 1, so the time of creation tells their annotations apart."""
+    return f"label-studio/{task}/{annotation}/{created}"
+
+
 def _new_work(task: Task, annotation: Annotation, entry: Entry, earlier: int) -> Work:
     image = task.data.get(image_key(task.data, entry.to_name) or "")
     if isinstance(image, list):
         image = dict(enumerate(image)).get(entry.item_index or 0)
     user = annotation.completed_by
     work = work_on(image, task.id, (user.id or user.email) if isinstance(user, User) else user)
-    work.key = f"{annotation.id}.{earlier}" if earlier else str(annotation.id)
+    if annotation.id is not None:
+        work.key = f"{annotation.id}.{earlier}" if earlier else str(annotation.id)
+        work.identity = identity(task.id, work.key, annotation.created_at or work.image)
+    elif annotation.result is None:
+        work.identity = identity(task.id, "", "")
     work.version = version_at(annotation.updated_at)
     work.width, work.height = entry.original_width, entry.original_height
     return work

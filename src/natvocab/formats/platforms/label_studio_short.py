@@ -12,16 +12,19 @@ import msgspec
 from natvocab.formats.platforms.label_studio import (
     Value,
     add_labels,
+    identity,
     image_key,
     new_export,
     shape_of,
     work_on,
 )
 from natvocab.formats.platforms.texts import USUAL_FIELDS
-from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape
+from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape, version_or_zero
 
-UNUSED = {"annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
-_BOOKKEEPING = {"id", "annotator", *UNUSED}
+UNUSED = {"lead_time", "agreement"}
+_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", *UNUSED}
+# It knows less than the JSON export of the same moment, so it counts as this many microseconds older.
+_HANDICAP = 2_000
 _UNPAIRED = "names that this short export cannot pair with their shapes (export as JSON instead, which can)"
 _JSON_STARTS = ('["', "[{", '{"')
 
@@ -85,6 +88,9 @@ class _Reader:
     def add(self, cells: dict[str, Any]) -> None:
         picture = image_key(cells)
         work = work_on(cells.get(picture or ""), cells.get("id"), cells.get("annotator"))
+        if number := cells.get("annotation_id"):
+            work.identity = identity(cells.get("id"), number, cells.get("created_at") or work.image)
+            work.version = max(version_or_zero(str(cells.get("updated_at"))) - _HANDICAP, 0)
         controls: list[list[Value]] = []
         fields: dict[str, list[Item]] = {}
         for key, cell in cells.items():
@@ -125,7 +131,7 @@ class _Reader:
         if values:
             work.shapes = list(filter(None, shapes))
             work.width, work.height = values[0].original_width, values[0].original_height
-            export.works.append(work)
+        export.works.append(work)
 
     def _label(self, shapes: list[Shape | None], values: list[Value]) -> None:
         for shape, value in zip(shapes, values, strict=True):
@@ -142,12 +148,17 @@ class _Reader:
 
 
 def _without_repeats(controls: list[list[Value]]) -> list[list[Value]]:
-    """A control that labels or rates another's shapes repeats their places."""
+    """A control that labels or rates another's shapes repeats their places. Its labels join theirs."""
     kept: list[list[Value]] = []
-    seen: set[object] = set()
+    seen: dict[object, Value] = {}
     for control in sorted(controls, key=lambda control: (not control[0].all_labels(), -len(control))):
-        places = [(value.x, value.y, value.width, value.height, str(value.points)) for value in control]
-        if fresh := [value for value, place in zip(control, places, strict=True) if place not in seen]:
-            kept.append(fresh)
-        seen.update(places)
+        fresh = []
+        for value in control:
+            place = value.x, value.y, value.width, value.height, value.radiusX, str(value.points)
+            if (first := seen.get(place)) is None:
+                fresh.append((place, value))
+            else:
+                first.add_labels_of(value)
+        seen.update(fresh)
+        kept += [[value for _, value in fresh]] * bool(fresh)
     return kept

@@ -15,6 +15,7 @@ _ZOONIVERSE = (
     "annotations",
     "user_name",
     "user_id",
+    "created_at",
     "metadata",
     "subject_data",
 )

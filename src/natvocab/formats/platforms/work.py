@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
 from typing import TypeVar
 
 import msgspec
@@ -42,7 +43,7 @@ class Shape(msgspec.Struct, gc=False):
 
 
 class Work(msgspec.Struct, gc=False, kw_only=True):
-    """One annotator's shapes on one image: a submission."""
+    """One annotator's shapes on one image: a submission. One without shapes withdraws any earlier version."""
 
     image: str
     shapes: list[Shape]
@@ -51,8 +52,10 @@ class Work(msgspec.Struct, gc=False, kw_only=True):
     height: float | None = None
     uri: str | None = None
     file_name: str | None = None  # where `image` is only a number
-    key: str = ""  # the platform's id
+    key: str = ""  # the id by which its server knows it
+    identity: str | None = None  # the same in every export and in the API, and on no other server
     version: int = 0  # microseconds since 1970
+    listed: int | None = None  # when the export lists all of its task's work, the time of that
     row: int = 0  # the record or line of a file
 
 
@@ -84,9 +87,9 @@ class Export:
                 first += 1
 
 
-def is_personal(annotator: str) -> bool:
-    """Whether a platform's annotator is a name or an address, and not just the number of an account."""
-    return not annotator.isdecimal()
+def digest(name: str) -> str:
+    """For a name in a key, since keys outlast the erasure of a person."""
+    return blake2b(name.encode(), digest_size=8).hexdigest()
 
 
 def malformed(platform: str, error: Exception) -> str:
@@ -103,3 +106,11 @@ def version_at(time: str | None) -> int:
         return 0
     moment = datetime.fromisoformat(time)
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+
+
+def version_or_zero(time: str | None) -> int:
+    """For a time that only orders exports, and that a spreadsheet may have rewritten."""
+    try:
+        return max(version_at(time and time.strip().removesuffix(" UTC")), 0)
+    except (ValueError, OverflowError):
+        return 0

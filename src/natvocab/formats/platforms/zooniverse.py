@@ -9,7 +9,16 @@ import msgspec
 
 from natvocab.formats.platforms.addresses import file_name, is_picture
 from natvocab.formats.platforms.outlines import Box, Point, around_ellipse, around_points, turned_about_centre
-from natvocab.formats.platforms.work import NO_OUTLINE, WHOLE_IMAGE, Export, Shape, Work, version_at
+from natvocab.formats.platforms.work import (
+    NO_OUTLINE,
+    WHOLE_IMAGE,
+    Export,
+    Shape,
+    Work,
+    digest,
+    version_at,
+    version_or_zero,
+)
 
 _Scalar = str | float | bool | None
 
@@ -114,6 +123,7 @@ def add_classification(export: Export, given: Classification) -> None:
     answers = given.annotations
     whole = Work(
         key=str(given.id),
+        identity=_identity(given.subject_id, given.user_id or f"anonymous-{given.id}"),
         version=version_at(given.created_at or given.metadata.finished_at),
         image=str(given.subject_id),
         annotator=f"anonymous-{given.id}" if given.user_id is None else str(given.user_id),
@@ -128,10 +138,14 @@ def _add_row(export: Export, file_names: dict[str, str | None], row: Mapping[str
     if subject not in file_names:
         subjects = _decode_subjects(row.get("subject_data") or "{}")
         file_names[subject] = _file_name(subjects.get(subject))
+    name, number = ((row.get(column) or "").strip() for column in ("user_name", "user_id"))
+    volunteer = (number if "user_id" in row else name) or f"anonymous-{key}"
     whole = Work(
         key=key,
+        identity=_identity(subject, volunteer),
+        version=version_or_zero(row.get("created_at")),
         image=subject,
-        annotator=(row.get("user_name") or row.get("user_id") or "").strip() or f"anonymous-{key}",
+        annotator=name or volunteer,
         file_name=file_names[subject],
         shapes=[],
     )
@@ -141,6 +155,11 @@ def _add_row(export: Export, file_names: dict[str, str | None], row: Mapping[str
         _decode_answers(row["annotations"] or ""),
         _decode_metadata(row.get("metadata") or "{}"),
     )
+
+
+def _identity(subject: object, volunteer: object) -> str:
+    """Not the classification's id: doing a subject again is still one vote."""
+    return f"zooniverse/{digest(str(volunteer))}/{subject}"
 
 
 def _file_name(subject: Mapping[str, Any] | None) -> str | None:
@@ -183,7 +202,8 @@ def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metada
             whole, shapes=shapes, width=size.naturalWidth, height=size.naturalHeight
         )
         if frame:
-            work.image, work.file_name = f"{whole.image}#{frame}", None
+            work.image, work.identity = f"{whole.image}#{frame}", f"{whole.identity}#{frame}"
+            work.file_name = None
         export.works.append(work)
 
 
@@ -224,5 +244,12 @@ def _one_vote(export: Export) -> Export:
     export.left_out["earlier classifications of an image by the same volunteer"] += len(in_order) - len(
         latest
     )
-    export.works = list(latest.values())
+    # Someone who is not logged in has an identity for each classification, and the earlier ones withdraw.
+    counted = {work.identity for work in latest.values()}
+    withdrawn = [
+        msgspec.structs.replace(one, shapes=[], version=latest[one.image, one.annotator].version)
+        for one in in_order
+        if one.identity not in counted
+    ]
+    export.works = [*latest.values(), *withdrawn]
     return export

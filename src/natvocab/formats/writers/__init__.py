@@ -1,1 +1,1 @@
-"""Results in the formats of other tools. Each writer takes the tables of a result."""
+"""Results as files: CSV, a whole folder at once, and the formats of other tools."""

@@ -7,8 +7,8 @@ import polars as pl
 
 from natvocab import __version__
 from natvocab.errors import InputError
-from natvocab.formats.image_sizes import header_sizes
-from natvocab.formats.options import SIZE
+from natvocab.formats.options import SIZE, ReadOptions
+from natvocab.formats.tables.image_sizes import with_sizes
 from natvocab.formats.writers.labels import class_numbers, distinct_names
 from natvocab.marks import BOX
 
@@ -44,7 +44,7 @@ def as_coco(
 
 def _images(points: pl.DataFrame, size: tuple[int, int] | None) -> pl.DataFrame:
     """A platform that numbers its images gives their `file_name` apart."""
-    places = ("image_uri", "file_name")
+    places, sides = ("image_uri", "file_name"), ("width", "height")
     absent = [pl.lit(None, pl.String).alias(name) for name in (*SIZE, *places) if name not in points]
     images = (
         points.with_columns(absent)
@@ -52,19 +52,12 @@ def _images(points: pl.DataFrame, size: tuple[int, int] | None) -> pl.DataFrame:
         .agg(pl.col(SIZE).cast(pl.Float64, strict=False).max(), pl.col(places).min())
         .sort("image")
     )
-    unsized = images.select(pl.when(pl.col(SIZE[0]).is_null()).then("image_uri")).to_series()
-    sides = zip(SIZE, header_sizes(unsized), size or (None, None), strict=True)
-    return images.select(
+    sized = with_sizes(images.rename(dict(zip(SIZE, sides, strict=True))), ReadOptions(image_size=size))
+    return sized.select(
         pl.int_range(1, pl.len() + 1).alias("id"),
         "image",
         pl.coalesce("file_name", "image"),
-        *(
-            pl.coalesce(name, found, pl.lit(given, pl.Float64))
-            .round()
-            .cast(pl.Int64, strict=False)
-            .alias(found.name)
-            for name, found, given in sides
-        ),
+        pl.col(sides).round().cast(pl.Int64, strict=False),
     )
 
 

@@ -1,33 +1,26 @@
-"""A file's export as marks, with everything that its reader should be told."""
+"""A platform's export as marks, with everything that its reader should be told."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 
 import polars as pl
 
 from natvocab.errors import InputError
+from natvocab.formats.files.sources import Origin
+from natvocab.formats.messages import counted
 from natvocab.formats.options import ReadOptions
-from natvocab.formats.platforms.table import OTHER_NAMES, PIXELS, marks_table
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, listed
-from natvocab.formats.platforms.work import Export, is_personal
-from natvocab.formats.sheet import counted
+from natvocab.formats.platforms.work import Export, digest
+from natvocab.formats.tables.part import Part
+from natvocab.formats.tables.rules import breaches, content_rules
+from natvocab.formats.tables.shapes import OTHER_NAMES, PIXELS, marks_table
+from natvocab.formats.tables.versions import UNSIGNED_KEYS, WORK_SCHEMA
 
 
-@dataclass(frozen=True)
-class Exported:
-    """`rows` has each mark's record in the file, and `personal` the annotators who need a pseudonym."""
-
-    marks: pl.DataFrame
-    rows: pl.Series
-    notes: list[str]
-    personal: set[str]
-
-
-def load_export(export: Export, source: str, folder: Path, stand_in: str, options: ReadOptions) -> Exported:
-    """`stand_in` is the annotator wherever the platform names nobody."""
+def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> Part:
+    source = origin.name
     fields = chosen_fields(export.fields, options.text_fields, source)
-    marked = marks_table(export, fields, folder=folder, image_size=options.image_size)
+    marked = marks_table(export, fields, origin.folder, options)
     marks = marked.marks
     left_out = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(marked.left_out.items()))
     if marks.is_empty() and not export.unreadable:
@@ -44,11 +37,31 @@ def load_export(export: Export, source: str, folder: Path, stand_in: str, option
         )
     notes = [*_remarks(export, marks, fields, asked=bool(options.text_fields))]
     notes += [f"left out {left_out}."] * bool(left_out)
-    rows = pl.Series([work.row for work in export.works], dtype=pl.Int64).gather(marked.works)
     if unnamed := marks["annotator"].null_count():
         notes.append(f"it does not say who made {unnamed:,} of its marks, so they count as one person's.")
-    personal = set(filter(is_personal, marks["annotator"].drop_nulls().unique()))
-    return Exported(marks.with_columns(pl.col("annotator").fill_null(stand_in)), rows, notes, personal)
+
+    works = _works(export, marked.works, origin)
+    marks = marks.with_columns(works["annotator"].gather(marked.owners))
+    part = Part.of_file(origin.file, marks, works["row", "key"][marked.owners], export.unreadable)
+    part = replace(part, works=works.select(WORK_SCHEMA.names()), notes=[f"{source}: {one}" for one in notes])
+    return part.rejecting(breaches(marks, content_rules()))
+
+
+def _works(export: Export, named: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+    works, unsigned = export.works, pl.col("annotator").is_null()
+    by_file = f"{UNSIGNED_KEYS}{digest(origin.long_stem)}/" + pl.col("image")
+    return named.with_columns(
+        file=pl.lit(origin.file, pl.Int64),
+        platform=pl.lit(export.platform),
+        row=pl.Series([work.row for work in works], dtype=pl.Int64),
+        version=pl.Series([max(work.version, work.listed or 0) for work in works], dtype=pl.Int64),
+        listed=pl.Series([work.listed for work in works], dtype=pl.Int64),
+        key=pl.coalesce(
+            pl.Series([work.identity for work in works], dtype=pl.String), pl.when(unsigned).then(by_file)
+        ),
+        unsigned=unsigned,
+        annotator=pl.col("annotator").fill_null(origin.stand_in),
+    )
 
 
 def _remarks(export: Export, marks: pl.DataFrame, fields: Sequence[str], *, asked: bool) -> Iterator[str]:

@@ -9,9 +9,9 @@ import fastexcel
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.formats.headers import HEAD_ROWS, Wanted
+from natvocab.formats.files.headers import HEAD_ROWS, Wanted
+from natvocab.formats.files.unpacking import Unpacker
 from natvocab.formats.sheet import Sheet, numbered_from
-from natvocab.formats.unpacking import Unpacker
 
 # The reader allocates the whole rectangle around a sheet's cells, however few are filled.
 _EMPTY_CELLS, _CELLS_PER_FILLED = 5_000_000, 10

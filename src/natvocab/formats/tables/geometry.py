@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from natvocab.formats.image_sizes import header_sizes
+from natvocab.formats.messages import quoted, row_error
 from natvocab.formats.options import SIZE, ReadOptions
-from natvocab.formats.rules import COORDINATES, POINT, Rule, geometry_rules
-from natvocab.formats.sheet import quoted, row_error
-from natvocab.formats.units import guess_units, reach_of, refuse_percentages
+from natvocab.formats.tables.image_sizes import with_sizes
+from natvocab.formats.tables.rules import COORDINATES, POINT, Rule, geometry_rules
+from natvocab.formats.tables.units import guess_units, reach_of, refuse_percentages
 from natvocab.marks import BOX
 
 # Computed coordinates are rounded, so that they print as 0.3 and not 0.30000000000000004.
@@ -17,7 +17,7 @@ _SIDE = {"x": "width", "y": "height"}
 _SIZED_BY = (*SIZE, "image_uri")
 _NO_SIZE = (
     "the coordinates are pixels, but the image's size is unknown. Add image_width and image_height columns, "
-    "an image_uri that leads to the image file, or --image-size WIDTHxHEIGHT."
+    "an image_uri that leads to the image file{}, or --image-size WIDTHxHEIGHT."
 )
 
 
@@ -62,15 +62,19 @@ def in_fractions(
     table = table.with_columns(placed=pl.any_horizontal(pl.col(present).is_not_null()))
     placed = pl.col("placed")
     sized = pl.all_horizontal(pl.col("width", "height").is_not_null())
-    table = _with_sizes(table, placed, options)
+    width, height = (_numbers(table[name]) if name in table else pl.lit(None, pl.Float64) for name in SIZE)
+    table = table.with_columns(width=width, height=height)
+    uris = pl.when(placed).then("image_uri") if "image_uri" in table else pl.lit(None, pl.String)
+    table = table.with_columns(with_sizes(table.select("width", "height", image_uri=uris), options)[:, :2])
+    no_size = _NO_SIZE.format("" if options.image_folders is None else " in a folder that --images allows")
     if table.select(placed.any() & ~(placed & sized).any()).item():
-        raise row_error(source, rows[reach_of(coordinates).arg_max() or 0], _NO_SIZE)
+        raise row_error(source, rows[reach_of(coordinates).arg_max() or 0], no_size)
     if options.units is None:
         refuse_percentages(coordinates, table["width", "height"], source)
     rules = [
         *_size_rules(table, placed),
         *_thousands_rules(cells[present]),
-        Rule(placed & ~sized, pl.lit(_NO_SIZE)),
+        Rule(placed & ~sized, pl.lit(no_size)),
         *geometry_rules(present, outside="which is outside the image. Check the value and the image's size."),
     ]
     fractions = [(pl.col(name) / pl.col(_SIDE[name[0]])).round(DECIMALS) for name in present]
@@ -89,21 +93,6 @@ def _numbers(cells: pl.Series) -> pl.Series:
     typed = cells.str.strip_chars().str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
     numbers = typed.cast(pl.Float64, strict=False).fill_null(float("nan"))
     return pl.select(pl.when(typed != "").then(numbers).alias(cells.name)).to_series()
-
-
-def _with_sizes(table: pl.DataFrame, placed: pl.Expr, options: ReadOptions) -> pl.DataFrame:
-    """Add `width` and `height`: from the row, else the image's header, else the options."""
-    unknown = pl.lit(None, pl.Float64)
-    width, height = (_numbers(table[name]) if name in table else unknown for name in SIZE)
-    table = table.with_columns(width=width, height=height)
-    if "image_uri" in table:
-        needed = placed & pl.any_horizontal(pl.col("width", "height").is_null())
-        table = _or_else(table, *header_sizes(table.select(pl.when(needed).then("image_uri")).to_series()))
-    return _or_else(table, *options.image_size) if options.image_size else table
-
-
-def _or_else(table: pl.DataFrame, width: pl.Series | int, height: pl.Series | int) -> pl.DataFrame:
-    return table.with_columns(pl.col("width").fill_null(width), pl.col("height").fill_null(height))
 
 
 def _size_rules(table: pl.DataFrame, placed: pl.Expr) -> list[Rule]:

@@ -1,7 +1,6 @@
 """JSON: a platform's export, known by its keys, or else a list of marks."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from itertools import chain, islice, tee
@@ -9,10 +8,11 @@ from itertools import chain, islice, tee
 import msgspec
 
 from natvocab.errors import InputError
-from natvocab.formats.json_lines import read_json_lines, read_json_records
+from natvocab.formats.files.json_lines import read_json_lines, read_json_records
+from natvocab.formats.files.text import decoded
 from natvocab.formats.platforms import coco, label_studio, label_studio_short, via, visual_genome, zooniverse
 from natvocab.formats.platforms.work import Export, malformed
-from natvocab.formats.sheet import Sheet, decoded
+from natvocab.formats.sheet import Sheet
 
 Records = Iterable[tuple[int, msgspec.Raw]]
 
@@ -46,7 +46,6 @@ def read_json(data: bytes, source: str, image_data: Callable[[], bytes | None]) 
     """`image_data` fetches Visual Genome's file of that name."""
     if not data.isascii():
         decoded(data, source)
-    data = data.removeprefix(BOM_UTF8)
     try:
         document = _decode(data)
     except RecursionError:

@@ -6,7 +6,6 @@ goes through the standard library's reader, row by row.
 
 import csv
 import io
-from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,9 +13,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from natvocab.formats.headers import HEAD_ROWS, Wanted
-from natvocab.formats.sheet import Sheet, decoded, not_utf8, numbered_from, row_error
-from natvocab.kernels import Bytes, Longs
+from natvocab.arrays import Bytes, Longs
+from natvocab.errors import InputError
+from natvocab.formats.files.headers import HEAD_ROWS, Wanted
+from natvocab.formats.files.text import decoded
+from natvocab.formats.messages import row_error
+from natvocab.formats.sheet import Sheet, numbered_from
 
 _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 18
@@ -36,10 +38,9 @@ class _Header:
 
 
 def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
-    data = data.removeprefix(BOM_UTF8)
     header = _find_header(data, wanted)
     if any("\0" in cell for cell in header.cells):
-        raise not_utf8(source, line=1)
+        raise InputError(f"{source}: this is not a table or an export. Save it as CSV, in UTF-8.")
     sheet = _read_regular(data[header.offset :], header) or _read_by_row(data, header, source)
     # Files that were joined end to end repeat their header.
     return sheet.without_rows(lambda name, column: column.eq_missing(name or None))

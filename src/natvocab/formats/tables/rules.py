@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.formats.sheet import quoted
+from natvocab.formats.messages import quoted
 from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.settings import MAX_MARKS_PER_IMAGE, MAX_TEXT_LENGTH
 
@@ -31,10 +31,18 @@ def check_marks(table: pl.DataFrame) -> pl.DataFrame:
 
     Columns of MARK_SCHEMA may be absent, and ids null. Of the rows that share an id, one is usable.
     """
-    if absent := [pl.lit(None, kind).alias(name) for name, kind in MARK_SCHEMA.items() if name not in table]:
-        table = table.with_columns(absent)
+    if not set(MARK_SCHEMA) <= set(table.columns):
+        table = table.with_columns(mark_columns(table))
     found = pl.concat([breaches(table, _fraction_rules()), repeated_ids(table), crowded_images(table)])
     return found if found.is_empty() else found.unique("index", keep="first").sort("index")
+
+
+def mark_columns(table: pl.DataFrame) -> list[pl.Expr]:
+    """The columns of MARK_SCHEMA, null where the table lacks them."""
+    return [
+        pl.col(name) if name in table else pl.lit(None, kind).alias(name)
+        for name, kind in MARK_SCHEMA.items()
+    ]
 
 
 def breaches(table: pl.DataFrame, rules: Sequence[Rule]) -> pl.DataFrame:
@@ -89,7 +97,8 @@ def geometry_rules(present: Sequence[str], *, outside: str) -> list[Rule]:
         )
         rules += [Rule(some & pl.col(name).is_null(), pl.lit(f"{name} is empty. {fix}")) for name in shape]
     for name in present:
-        off = ~pl.col(name).is_between(*_reach(BOX_SLACK if name in BOX else POINT_SLACK))
+        slack = BOX_SLACK if name in BOX else POINT_SLACK
+        off = ~pl.col(name).is_between(-slack, 1 + slack)
         if name in BOX:
             low, high = pl.col(f"{name[0]}_min"), pl.col(f"{name[0]}_max")
             off |= ((low > 1) & (high > 1)) | ((low < 0) & (high < 0))
@@ -140,10 +149,6 @@ def content_order(table: pl.DataFrame) -> pl.Series:
 def _fraction_rules() -> list[Rule]:
     outside = "but coordinates run from 0 to 1. Divide pixels by the image's width and height."
     return content_rules() + geometry_rules(COORDINATES, outside=outside)
-
-
-def _reach(slack: float) -> tuple[float, float]:
-    return -slack, 1 + slack
 
 
 def _causes(indices: pl.Series, causes: pl.Series) -> pl.DataFrame:

@@ -10,15 +10,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from natvocab.formats.geometry import DECIMALS, settle_geometry
-from natvocab.formats.image_sizes import header_sizes
-from natvocab.formats.options import SIZE
+from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.platforms.addresses import is_url
 from natvocab.formats.platforms.texts import LABEL, column_of, text_columns
 from natvocab.formats.platforms.work import Export, Shape, Work
-from natvocab.formats.rules import COORDINATES, breaches, geometry_rules
 from natvocab.formats.sheet import as_text
-from natvocab.marks import BOX, MARK_SCHEMA
+from natvocab.formats.tables.geometry import DECIMALS, settle_geometry
+from natvocab.formats.tables.image_sizes import with_sizes
+from natvocab.formats.tables.part import all_but
+from natvocab.formats.tables.rules import COORDINATES, breaches, geometry_rules, mark_columns
+from natvocab.marks import BOX
 
 # A mark on an image of unknown size keeps its place in these attributes.
 PIXELS = ("pixel_x", "pixel_y")
@@ -29,40 +30,35 @@ _ON_THE_IMAGE = geometry_rules(COORDINATES, outside="")
 
 @dataclass(frozen=True)
 class Marked:
-    """`marks` has MARK_SCHEMA and attributes, and `works` has each one's place among the export's works."""
+    """`marks` has MARK_SCHEMA and attributes, and `owners` has each one's row in `works`."""
 
     marks: pl.DataFrame
-    works: pl.Series
+    owners: pl.Series
+    works: pl.DataFrame  # the image and annotator of each of the export's works
     left_out: Counter[str]
 
 
 def marks_table(
-    export: Export,
-    fields: Sequence[str],
-    *,
-    folder: Path | None = None,
-    image_size: tuple[int, int] | None = None,
+    export: Export, fields: Sequence[str], folder: Path | None = None, options: ReadOptions | None = None
 ) -> Marked:
     """Images are looked for in `folder`, if there is one. An annotator that the platform omits is null."""
     works = export.works
     shapes = list(chain.from_iterable([work.shapes for work in works]))
     owners = pl.Series(np.repeat(np.arange(len(works)), [len(work.shapes) for work in works]), dtype=pl.Int64)
-    table = _works_table(works, folder, image_size)[owners].hstack(_shapes_table(shapes, fields))
+    described = _works_table(works, folder, options or ReadOptions())
+    table = described[owners].hstack(_shapes_table(shapes, fields))
     table = _in_fractions(table, export.in_percent)
     if len(outside := breaches(table, _ON_THE_IMAGE)["index"]):
-        kept = pl.repeat(True, len(table), eager=True).scatter(outside, False)
+        kept = all_but(outside, len(table))
         table, owners = table.filter(kept), owners.filter(kept)
 
     attributes = [name for name in (*SIZE, "file_name", LABEL, OTHER_NAMES, *PIXELS) if name in table]
-    marks = table.select(
-        *(name if name in table else pl.lit(None, kind).alias(name) for name, kind in MARK_SCHEMA.items()),
-        *(name for name in attributes if table[name].count()),
-    )
+    marks = table.select(*mark_columns(table), *(name for name in attributes if table[name].count()))
     left_out = export.left_out + Counter({"shapes that lie outside their image": len(outside)})
-    return Marked(settle_geometry(marks), owners, left_out)
+    return Marked(settle_geometry(marks), owners, described["image", "annotator"], left_out)
 
 
-def _works_table(works: Sequence[Work], folder: Path | None, size: tuple[int, int] | None) -> pl.DataFrame:
+def _works_table(works: Sequence[Work], folder: Path | None, options: ReadOptions) -> pl.DataFrame:
     uris = {uri: _reachable(uri, folder) for uri in {work.uri for work in works}}
     table = pl.DataFrame(
         [
@@ -78,11 +74,7 @@ def _works_table(works: Sequence[Work], folder: Path | None, size: tuple[int, in
     table = table.with_columns(pl.when(pl.all_horizontal(sides.is_finite() & (sides > 0))).then(sides))
     if folder is not None and table["width"].has_nulls():
         table = table.with_columns(sides.fill_null(sides.max().over("image")))
-        found = header_sizes(table.select(pl.when(pl.col("width").is_null()).then("image_uri")).to_series())
-        table = table.with_columns(
-            pl.coalesce(side.name, side, pl.lit(given, pl.Float64))
-            for side, given in zip(found, size or (None, None), strict=True)
-        )
+        table = with_sizes(table, options.allowing(folder))
     return table.with_columns(as_text(table[name.removeprefix("image_")]).alias(name) for name in SIZE)
 
 

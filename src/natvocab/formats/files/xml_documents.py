@@ -1,12 +1,13 @@
 """XML from CVAT or LabelMe. Entities are refused, and nothing else is fetched."""
 
-import os
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
 from natvocab.errors import InputError
+from natvocab.formats.files.text import as_utf8, decoded
+from natvocab.formats.messages import shown
 from natvocab.formats.platforms import cvat, labelme
 from natvocab.formats.platforms.work import Export
 
@@ -23,11 +24,14 @@ def read_xml(data: bytes, source: str) -> Export:
     return export
 
 
-def read_xml_folder(paths: list[str]) -> Export:
-    """LabelMe's collections have a file for each image. A file's row is its place among the `paths`."""
+def read_xml_folder(folder: Path) -> Export:
+    """LabelMe's collections have a file for each image. A file's row is its place among them."""
+    if not (paths := sorted(map(str, folder.rglob("*.xml")))):
+        example = shown(folder / "*.csv")
+        raise InputError(f"{shown(folder)}: this is a folder. Name the files in it, as in {example}.")
     export = labelme.new_export()
     for row, path in enumerate(paths, 1):
-        name = os.fsencode(path).decode(errors="replace")
+        name = shown(path)
         try:
             _add_labelme(export, _parsed(Path(path).read_bytes(), name), name, row)
         except InputError as error:
@@ -47,13 +51,19 @@ def _add_labelme(export: Export, root: ElementTree.Element, source: str, row: in
 
 
 def _parsed(data: bytes, source: str) -> ElementTree.Element:
-    if b"<!ENTITY" in data.replace(b"\0", b""):  # UTF-16 has a zero beside each of these letters
+    text = as_utf8(data, source)
+    if b"\0" in text:  # the parser would take it for UTF-16, which the checks below cannot read
+        raise InputError(f"{source}: the XML is broken (it holds a zero byte). Export it again.")
+    if b"<!ENTITY" in text:
         raise InputError(f"{source}: it defines entities, which no platform writes. Remove its DOCTYPE.")
-    if _is_deep(data):
+    if _is_deep(text):
         raise InputError(f"{source}: the XML is nested too deeply. Export it again.")
     try:
-        return ElementTree.fromstring(data.lstrip(b" \t\r\n"))
+        # An editor that saves in another encoding leaves the declaration as it was.
+        parser = ElementTree.XMLParser(encoding=None if text is data else "utf-8")
+        return ElementTree.fromstring(text.lstrip(b" \t\r\n"), parser)
     except ElementTree.ParseError as error:
+        decoded(text, source)  # a code page is the likelier cause
         raise InputError(f"{source}: the XML is broken or cut off ({error}). Export it again.") from None
     except (ValueError, LookupError):
         raise InputError(
@@ -67,7 +77,7 @@ def _is_deep(data: bytes) -> bool:
     for start in range(0, len(raw) - _BLOCK, _BLOCK):
         block, following = raw[start : start + _BLOCK], raw[start + 1 : start + _BLOCK + 1]
         tags = following[block == ord("<")]
-        opened = np.count_nonzero((tags != ord("/")) & (tags != ord("!")) & (tags != 0))
+        opened = np.count_nonzero((tags != ord("/")) & (tags != ord("!")))
         closed = np.count_nonzero(tags == ord("/")) + np.count_nonzero(
             (block == ord("/")) & (following == ord(">"))
         )

@@ -3,10 +3,13 @@
 import os
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import polars as pl
+
+from natvocab.formats.options import ReadOptions
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[/\\]|data:")  # a Windows drive too
 _ORIENTATION = 0x0112
@@ -21,10 +24,27 @@ def resolved_uris(uris: pl.Series, folder: Path) -> pl.Series:
     return uris.replace(relative, [os.path.normpath(folder / uri) for uri in relative])
 
 
-def header_sizes(uris: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The width and height of each image as displayed; null unless it is a readable local file."""
+def with_sizes(table: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
+    """Fill a null `width` or `height` from the header of the image at `image_uri`, else from the options."""
+    sides = pl.col("width", "height")
+    unsized = table.select(pl.when(pl.any_horizontal(sides.is_null())).then("image_uri")).to_series()
+    found = header_sizes(unsized, options.image_folders)
+    return table.with_columns(
+        pl.coalesce(side.name, side, pl.lit(given, pl.Float64))
+        for side, given in zip(found, options.image_size or (None, None), strict=True)
+    )
+
+
+def header_sizes(
+    uris: pl.Series, folders: Sequence[str | os.PathLike[str]] | None = None
+) -> tuple[pl.Series, pl.Series]:
+    """The width and height of each image as displayed; null unless it is a readable local file.
+
+    Given `folders`, no file outside them is opened, even through a link.
+    """
+    roots = None if folders is None else [os.path.realpath(folder) for folder in folders]
     sizes = pl.DataFrame(
-        [(uri, *_size(uri)) for uri in uris.drop_nulls().unique()],
+        [(uri, *_size(uri, roots)) for uri in uris.drop_nulls().unique()],
         schema={"uri": pl.String, "width": pl.Float64, "height": pl.Float64},
         orient="row",
     )
@@ -32,14 +52,14 @@ def header_sizes(uris: pl.Series) -> tuple[pl.Series, pl.Series]:
     return joined["width"], joined["height"]
 
 
-def _size(uri: str) -> tuple[int, int] | tuple[None, None]:
+def _size(uri: str, roots: Sequence[str] | None) -> tuple[int, int] | tuple[None, None]:
     from urllib.request import url2pathname
 
     from PIL import Image
 
     try:
         path = Path(url2pathname(urlsplit(uri).path) if uri.startswith("file:") else uri)
-        if not path.is_file():
+        if not path.is_file() or not (roots is None or any(map(path.resolve().is_relative_to, roots))):
             return None, None
         # Pillow warns of large pictures and odd metadata, but no pixel is decoded here.
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:

@@ -1,7 +1,7 @@
 """Which header is which column."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -85,22 +85,6 @@ class Wanted:
         return InputError(
             f"{source}: the column {header!r} is missing. The headers are {listed}{more}. {fix}"
         )
-
-
-def attribute_names(headers: Mapping[int, str], reserved: Collection[str]) -> dict[str, int]:
-    """A distinct name for each header, by position, that is none of the reserved ones."""
-    given = {header.strip() for header in headers.values()}
-    names: dict[str, int] = {}
-    for place, header in headers.items():
-        stem = header.strip() or f"column_{place + 1}"
-        if stem in reserved:
-            stem = f"input_{stem}"
-        name, copy = stem, 1
-        while name in names or (name != header.strip() and name in given):
-            copy += 1
-            name = f"{stem}_{copy}"
-        names[name] = place
-    return names
 
 
 def _key(header: str) -> str:

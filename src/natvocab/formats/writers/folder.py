@@ -1,4 +1,4 @@
-"""Writing tables, and replacing a folder's results without ever leaving a partial file."""
+"""Replacing a folder's results without ever leaving a partial file."""
 
 import os
 import re
@@ -6,28 +6,18 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import IO
 
 import polars as pl
 
 from natvocab.errors import InputError, NatvocabError
-from natvocab.formats.formulas import guarded
+from natvocab.formats.writers.csv import write_csv
 
 Content = pl.DataFrame | str | bytes
 
 _STAGING = ".natvocab-staging"
-
-
-def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes]) -> None:
-    """Write UTF-8 CSV in which no cell or header runs as a formula."""
-    headers = guarded(pl.Series(table.columns, dtype=pl.String))
-    # Under another name, as an attribute's own could pass for a pattern.
-    columns = {header: _inert(column.alias("cells")) for header, column in zip(headers, table, strict=True)}
-    with Path(to).open("wb") if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
-        pl.DataFrame(columns).write_csv(file)
 
 
 def write_folder(
@@ -72,12 +62,6 @@ def _write(content: Content, path: Path) -> None:
         write_csv(content, path)
     else:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def _inert(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.Enum) and guarded(column.dtype.categories).equals(column.dtype.categories):
-        return column
-    return guarded(column.cast(pl.String)) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
 
 
 def _matching(folder: Path, globs: Sequence[str]) -> Iterator[Path]:

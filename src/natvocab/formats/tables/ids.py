@@ -1,17 +1,34 @@
 """Ids for marks that came without one. Stored results refer to them, so the recipe must never change."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from natvocab.formats.rules import COORDINATES, content_order
+from natvocab.formats.tables.part import Part, with_file_names
+from natvocab.formats.tables.rules import COORDINATES, content_order, repeated_ids
 
 Words = NDArray[np.uint64]
 
 _NAMES = ("image", "annotator", "text", "object", "flag", "reference")
 _GRID = 1e9
+
+
+def with_distinct_ids(whole: Part, names: Sequence[str]) -> Part:
+    """Reject the rows that repeat an id. Every export counts from 1, so its ids are derived instead."""
+    if len(whole.works) and len(repeated_ids(whole.marks)):
+        exported = whole.places["file"].is_in(whole.works["file"].unique().implode())
+        whole = whole.with_columns(pl.when(~(whole.marks["id"].is_duplicated() & exported)).then("id"))
+    whole = whole.with_columns(with_mark_ids(whole.marks)["id"])
+    if (repeats := repeated_ids(whole.marks)).is_empty():
+        return whole
+    kept = whole.rejecting(repeats)
+    holders = with_file_names(kept.places, names).with_columns(kept.marks["id"])
+    located = repeats.with_columns(whole.marks["id"].gather(repeats["index"])).join(holders, on="id")
+    cause = pl.format("{} It is also in {}, row {}.", "cause", "file", "row")
+    return whole.rejecting(located.select("index", cause=cause))
 
 
 def with_mark_ids(table: pl.DataFrame, submission_key: pl.Expr | None = None) -> pl.DataFrame:

@@ -1,18 +1,34 @@
-"""What several inputs have in common, and matching their images by file name."""
+"""What several inputs have in common: submissions, images and annotators."""
 
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from natvocab.formats.messages import counted, quoted
 from natvocab.formats.platforms.addresses import file_name
-from natvocab.formats.sheet import counted, quoted
+from natvocab.formats.tables.part import Part
+from natvocab.formats.tables.versions import current_works
 
 _PLACE_DECIMALS = 4
 _SHOWN = 3
 
 
-def matched_by_file_name(marks: pl.DataFrame, files: pl.Series) -> tuple[pl.Series, list[str]]:
-    """Each mark's image as a bare file name, unless one input has two images of that name."""
+def without_outdated(whole: Part) -> Part:
+    """Of a submission that several exports have, keep the latest version."""
+    if whole.works["file"].n_unique() < 2:
+        return whole
+    current = current_works(whole.works).select("file", "key", is_current=True).unique()
+    found = whole.places.join(current, on=["file", "key"], how="left", maintain_order="left")
+    kept = found["key"].is_null() | found["is_current"].is_not_null()
+    if kept.all():
+        return whole
+    note = f"Left out {counted(int((~kept).sum()), 'mark')} that another input repeats, changes or deletes."
+    return whole.keeping(kept).noting(note)
+
+
+def matched_by_file_name(whole: Part) -> Part:
+    """Know each image by its bare file name, unless one input has two images of that name."""
+    marks, files = whole.marks, whole.places["file"]
     images = _file_names(marks, files)
     clashing = pl.len().over("file", "name").max().over("name") > 1
     renamed = images.filter(~clashing)
@@ -21,13 +37,12 @@ def matched_by_file_name(marks: pl.DataFrame, files: pl.Series) -> tuple[pl.Seri
     )
     kept = images.filter(clashing)["name"].unique()
     notes = [f"{_listed(kept, 'file name')} stand for several images in one input, so those are not matched."]
-    return pairs["name"].fill_null(pairs["image"]).alias("image"), notes * bool(len(kept))
+    matched = pairs["name"].fill_null(pairs["image"]).alias("image")
+    return whole.with_columns(matched).noting(*notes * bool(len(kept)))
 
 
-def overlap_notes(
-    marks: pl.DataFrame, files: pl.Series, names: Sequence[str], *, matched: bool
-) -> Iterator[str]:
-    """`files` has each mark's place among the inputs' `names`."""
+def overlap_notes(whole: Part, names: Sequence[str], *, matched: bool) -> Iterator[str]:
+    marks, files = whole.marks, whole.places["file"]
     table = marks.select("image", "annotator", "text", "object", pl.col("x", "y").round(_PLACE_DECIMALS))
     table = table.with_columns(files)
     images, annotators = (_shared(table.select("file", column), column) for column in ("image", "annotator"))

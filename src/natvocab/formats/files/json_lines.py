@@ -7,8 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from natvocab.formats.frames import cell_text, read_polars
-from natvocab.formats.sheet import Sheet, decoded, row_error
+from natvocab.formats.files.frames import cell_text, read_polars
+from natvocab.formats.files.text import decoded
+from natvocab.formats.messages import row_error
+from natvocab.formats.sheet import Sheet
 
 _FIX = 'Write one object a line, as in {"image": "a.jpg", "text": "dog"}.'
 

@@ -1,0 +1,1 @@
+"""From Sheets and Exports to one checked table of marks."""

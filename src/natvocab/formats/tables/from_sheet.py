@@ -1,0 +1,132 @@
+"""A sheet's cells as marks, or as a plain table of strings."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.formats.files.headers import Wanted
+from natvocab.formats.files.sources import Origin
+from natvocab.formats.formulas import unguarded
+from natvocab.formats.messages import row_error
+from natvocab.formats.options import SIZE, ReadOptions
+from natvocab.formats.sheet import Sheet, as_text
+from natvocab.formats.tables.geometry import in_fractions, settle_geometry
+from natvocab.formats.tables.image_sizes import resolved_uris
+from natvocab.formats.tables.part import Part
+from natvocab.formats.tables.rules import COORDINATES, POINT, breaches, content_rules, mark_columns
+from natvocab.marks import BOX, MARK_SCHEMA
+
+_TRIMMED = ("id", "image", "annotator", "object", "image_uri", "flag", "reference")
+# What points.csv adds to a mark, so no attribute can have these names.
+_VERDICT = ("entity", "wordnet", "name", "status", "confidence", "reason")
+ADDED_COLUMNS = (*_VERDICT, "phrase")
+
+
+def marks_from_sheet(sheet: Sheet, origin: Origin, wanted: Wanted, options: ReadOptions) -> Part:
+    """One source's marks, less the rows that are bad on their own."""
+    cells, attributes = _named_columns(sheet, wanted, origin.name)
+    notes = [*(f"{origin.name}: {note}" for note in sheet.notes), *_assumed(cells, attributes, origin.name)]
+    cells = cells.with_columns(
+        *(_trimmed(pl.col(name)) for name in _TRIMMED if name in cells), pl.col("text").fill_null("")
+    )
+    if "annotator" not in cells:
+        cells = cells.with_columns(annotator=pl.lit(origin.stem))
+    if "image_uri" in cells:
+        cells = cells.with_columns(resolved_uris(cells["image_uri"], origin.folder))
+    cells, rules = in_fractions(cells, sheet.rows, origin.name, options.allowing(origin.folder))
+    marks = settle_geometry(cells.select(mark_columns(cells))).hstack(attributes)
+    places = sheet.rows.to_frame("row").with_columns(key=pl.lit(None, pl.String))
+    part = Part.of_file(origin.file, marks, places, sheet.unreadable).noting(*notes)
+    return part.rejecting(breaches(cells, content_rules() + rules))
+
+
+def strings_from_sheet(sheet: Sheet, source: str, wanted: Wanted) -> pl.DataFrame:
+    sheet = _without_guards(sheet)
+    found = wanted.locate(sheet.headers, source)
+    if sheet.unreadable:
+        raise row_error(source, *sheet.unreadable[0])
+    table = pl.DataFrame(
+        {name: as_text(sheet.columns[place]) for name, place in found.items()} | {"row": sheet.rows}
+    )
+    absent = pl.lit(None, pl.String)
+    names = (*wanted.required, *wanted.optional)
+    columns = {name: _trimmed(pl.col(name)) if name in found else absent for name in names}
+    return table.select(**columns, row="row")
+
+
+def _trimmed(cells: pl.Expr) -> pl.Expr:
+    return cells.str.strip_chars().replace("", None)
+
+
+def _without_guards(sheet: Sheet) -> Sheet:
+    if not sheet.for_spreadsheets:
+        return sheet
+    headers = unguarded(pl.Series(sheet.headers, dtype=pl.String)).to_list()
+    return replace(sheet, headers=headers, columns=[unguarded(column) for column in sheet.columns])
+
+
+def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFrame, list[pl.Series]]:
+    """The input columns that a sheet has, and its attributes."""
+    is_our_output = set(_VERDICT) <= set(sheet.headers)
+    if is_our_output:
+        sheet = _without_guards(sheet)
+    if sheet.rows.is_empty() and not sheet.unreadable:
+        raise InputError(f"{source}: there are no marks under the header. Export it again, or leave it out.")
+    found = wanted.locate(sheet.headers, source)
+    for shape in (POINT, BOX):
+        if 0 < len(absent := [name for name in shape if name not in found]) < len(shape):
+            raise wanted.missing(absent[0], sheet.headers, source)
+
+    cells = {name: sheet.columns[place].alias(name) for name, place in found.items()}
+    cells |= {name: as_text(column) for name, column in cells.items() if name not in COORDINATES}
+    if "annotator" in cells and cells["annotator"].null_count() == len(sheet.rows) > 0:
+        del cells["annotator"]
+    others = {
+        place: header
+        for place, header in enumerate(sheet.headers)
+        if place not in found.values()
+        and not (is_our_output and header in ADDED_COLUMNS)
+        and (header.strip() or sheet.columns[place].count())
+    }
+    sizes = [cells[name] for name in SIZE if name in cells]
+    names = _attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, *(size.name for size in sizes)})
+    attributes = [*sizes, *(as_text(sheet.columns[place]).alias(name) for name, place in names.items())]
+    return pl.DataFrame(cells), [_without_empty_cells(column) for column in attributes]
+
+
+def _without_empty_cells(column: pl.Series) -> pl.Series:
+    # Under another name, as an attribute's own could pass for a pattern.
+    return column.alias("cells").replace("", None).alias(column.name)
+
+
+def _assumed(cells: pl.DataFrame, attributes: list[pl.Series], source: str) -> Iterator[str]:
+    if "annotator" not in cells:
+        yield (
+            f"{source} names no annotator, so its marks count as one person's. "
+            "If a column does, pass --column annotator=HEADER."
+        )
+    others = {column.name.lower() for column in attributes}
+    if "x" in cells and BOX[0] not in cells and ({"width", "height"} <= others or {"w", "h"} <= others):
+        yield (
+            f"{source} has a width and a height, but x and y are read as points. "
+            f"For boxes, give {', '.join(BOX)}."
+        )
+
+
+def _attribute_names(headers: Mapping[int, str], reserved: Collection[str]) -> dict[str, int]:
+    """A distinct name for each header, by position, that is none of the reserved ones."""
+    given = {header.strip() for header in headers.values()}
+    names: dict[str, int] = {}
+    copies: dict[str, int] = {}
+    for place, header in headers.items():
+        stem = header.strip() or f"column_{place + 1}"
+        if stem in reserved:
+            stem = f"input_{stem}"
+        name = stem
+        while name in names or (name != header.strip() and name in given):
+            copies[stem] = copies.get(stem, 1) + 1
+            name = f"{stem}_{copies[stem]}"
+        names[name] = place
+    return names

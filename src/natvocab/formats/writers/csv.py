@@ -1,0 +1,25 @@
+"""Tables as CSV that is safe to open in a spreadsheet."""
+
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from natvocab.formats.formulas import guarded
+
+
+def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes]) -> None:
+    """Write UTF-8 CSV in which no cell or header runs as a formula."""
+    headers = guarded(pl.Series(table.columns, dtype=pl.String))
+    # Under another name, as an attribute's own could pass for a pattern.
+    columns = {header: _inert(column.alias("cells")) for header, column in zip(headers, table, strict=True)}
+    with Path(to).open("wb") if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
+        pl.DataFrame(columns).write_csv(file)
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    if isinstance(column.dtype, pl.Enum) and guarded(column.dtype.categories).equals(column.dtype.categories):
+        return column
+    return guarded(column.cast(pl.String)) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
