@@ -26,7 +26,7 @@ class Clusterer(ClustererServiceServicer):
             self.Cluster(pb.ClusterRequest(submissions=SAMPLE, recipe=recipe), None)
 
     def Cluster(self, request: pb.ClusterRequest, context: object) -> pb.ClusterResponse:
-        ontology, settings = self._recipes.open(request.recipe)
+        ontology, settings = self._recipes.open_sent(request.recipe)
         ordered = as_corpus(request.submissions)
         marks, texts = as_arrays(ordered)
         objects = cluster(marks, normalize(texts, ontology, settings).candidates, ontology, settings)

@@ -29,7 +29,7 @@ class Disambiguator(DisambiguatorServiceServicer):
             self.Disambiguate(pb.DisambiguateRequest(submissions=SAMPLE, recipe=recipe), None)
 
     def Disambiguate(self, request: pb.DisambiguateRequest, context: object) -> pb.DisambiguateResponse:
-        ontology, settings = self._recipes.open(request.recipe)
+        ontology, settings = self._recipes.open_sent(request.recipe)
         ordered = as_corpus(request.submissions)
         marks, texts = as_arrays(ordered)
         readings = normalize(texts, ontology, settings)

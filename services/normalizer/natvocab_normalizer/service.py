@@ -33,7 +33,7 @@ class Normalizer(NormalizerServiceServicer):
                 raise InputError(
                     f"Text {index} is over the limit of {MAX_TEXT_LENGTH:,} characters. Shorten it."
                 )
-        ontology, settings = self._recipes.open(request.recipe)
+        ontology, settings = self._recipes.open_sent(request.recipe)
         readings = normalize(list(request.texts), ontology, settings)
         slots = readings.candidates
         described = [ontology.column(name, slots.entity) for name in ("entity", "name", "gloss")]

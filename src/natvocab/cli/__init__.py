@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -36,6 +37,9 @@ COMMANDS = {
     "connect": "connect",
     "sync": "sync",
     "erase": "erase",
+    "backup": "backup",
+    "restore": "restore",
+    "verify": "verify",
     "migrate": "migrate",
     "serve": "serve",
     "worker": "worker",
@@ -74,3 +78,5 @@ def main() -> None:
     # Numba and the lexicon make many lasting objects; collecting among them wastes a tenth of a build.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # gRPC would print each failed handshake, ahead of the error that explains it.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")

@@ -6,7 +6,7 @@ import click
 from natvocab.cli.looking import images_option
 from natvocab.cli.options import PATH
 from natvocab.cli.serving import LOG_LEVELS, setting
-from natvocab.rpc.defaults import DEFAULT_PORT
+from natvocab.rpc.defaults import DEFAULT_PORT, LOOPBACK
 from natvocab.vision.extra import require_extra
 
 
@@ -14,6 +14,9 @@ from natvocab.vision.extra import require_extra
 @setting("--data", type=PATH, required=True, metavar="DIR", help="The folder for the database.")
 @setting("--port", type=click.IntRange(1, 65_000), default=DEFAULT_PORT, metavar="P",
          help="The vocab service's port. The other processes take the next ones.")  # fmt: skip
+@setting("--host", default=LOOPBACK, metavar="HOST",
+         help="For the vocab service and the gateway. Beyond loopback it implies --secure.")  # fmt: skip
+@setting("--secure", is_flag=True, help="Demand tokens and use TLS, with secrets kept in DIR/secrets.")
 @setting("--database", metavar="URL", help="Use this PostgreSQL database instead of a SQLite file in DIR.")
 @setting("--redis", metavar="URL", help="Use this Redis server instead of starting one.")
 @setting("--workers", type=click.IntRange(1, 64), default=1, help="Worker processes.")
@@ -26,8 +29,9 @@ def up(data: Path, **options: Any) -> None:
     for about a minute. With --images it also starts the embedder, which needs the vision extra.
 
     \b
-    Example:
+    Examples:
       natvocab up --data natvocab-data
+      natvocab up --data natvocab-data --host 0.0.0.0
     """
     from natvocab.suite.layout import lay_out
     from natvocab.suite.supervisor import supervise

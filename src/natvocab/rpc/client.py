@@ -2,9 +2,10 @@
 
 import copy
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import tenacity
@@ -15,11 +16,20 @@ from natvocab.rpc.defaults import DEFAULT_DATASET, MAX_REQUEST_BYTES, default_ad
 from natvocab.rpc.errors import Busy, RateLimited, TimedOut, Unavailable, natvocab_errors
 from natvocab.rpc.parts import PART_BYTES, in_parts
 from natvocab.rpc.security.credentials import Credentials
-from natvocab.v1 import annotations_pb2, annotators_pb2, datasets_pb2, suggestions_pb2, vocabulary_pb2
+from natvocab.v1 import (
+    annotations_pb2,
+    annotators_pb2,
+    backups_pb2,
+    datasets_pb2,
+    suggestions_pb2,
+    vocabulary_pb2,
+)
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceStub
+from natvocab.v1.backups_pb2_grpc import BackupsServiceStub
 from natvocab.v1.browse_pb2_grpc import BrowseServiceStub
 from natvocab.v1.common_pb2 import Ontology, Settings, Submission
+from natvocab.v1.connections_pb2_grpc import ConnectionsServiceStub
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceStub
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceStub
 from natvocab.v1.review_pb2_grpc import ReviewServiceStub
@@ -40,6 +50,7 @@ Versioned = TypeVar("Versioned", Submission, annotations_pb2.Deletion)
 
 _CALL_SECONDS = 120
 _EXPORT_SECONDS = 3_600
+_BACKUP_SECONDS = 86_400
 _WAIT_SECONDS = 20
 _FIRST_CONTACT_SECONDS = 3
 _ITEMS_PER_REQUEST = 5_000
@@ -98,11 +109,13 @@ class Client:
         self._channel = channel
         self._annotations = AnnotationsServiceStub(self._channel)
         self._annotators = AnnotatorsServiceStub(self._channel)
+        self._backups = BackupsServiceStub(self._channel)
         self._vocabulary = VocabularyServiceStub(self._channel)
         self._suggestions = SuggestionsServiceStub(self._channel)
         self._datasets = DatasetsServiceStub(self._channel)
         # For `ask`.
         self.browse = BrowseServiceStub(self._channel)
+        self.connections = ConnectionsServiceStub(self._channel)
         self.releases = ReleasesServiceStub(self._channel)
         self.review = ReviewServiceStub(self._channel)
         self.tasks = TasksServiceStub(self._channel)
@@ -326,6 +339,40 @@ class Client:
 
     def delete_dataset(self) -> None:
         self._call(self._datasets.DeleteDataset, datasets_pb2.DeleteDatasetRequest(dataset=self.dataset))
+
+    def backup(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write one snapshot of all that was stored in the dataset to a file, whole or not at all."""
+        from natvocab.rpc.backups import save
+
+        def responses() -> Iterator[backups_pb2.BackupResponse]:
+            request = backups_pb2.BackupRequest(dataset=self.dataset)
+            yield from self._backups.Backup(request, timeout=_BACKUP_SECONDS)
+
+        self._retried(lambda: save(responses(), Path(path), overwrite=overwrite))
+
+    def restore(
+        self, path: str | Path, *, with_credentials: bool = False, keep_settings: bool = False
+    ) -> backups_pb2.RestoreResponse:
+        """Into this client's dataset, which must be new or empty. Then `wait` for the answer's position."""
+        from natvocab.rpc.backups import header_of, restore_requests
+
+        header_of(Path(path))  # gRPC would hide why a file cannot be read
+        first = backups_pb2.RestoreRequest(
+            dataset=self.dataset, with_credentials=with_credentials, keep_settings=keep_settings
+        )
+        return self._retried(
+            lambda: self._backups.Restore(restore_requests(Path(path), first), timeout=_BACKUP_SECONDS)
+        )
+
+    def verify(self) -> backups_pb2.VerifyResponse:
+        """Have the server compute one snapshot again, and say what differs from the rows that it serves."""
+        request = backups_pb2.VerifyRequest(dataset=self.dataset)
+        return self._retried(lambda: deque(self._backups.Verify(request, timeout=_BACKUP_SECONDS), 1)[0])
+
+    def recompute(self) -> int:
+        """Compute every image again, which repairs any drift. Gives the position to `wait` for."""
+        request = backups_pb2.RecomputeRequest(dataset=self.dataset)
+        return self._call(self._backups.Recompute, request).position
 
     def _submit_table(self, request: annotations_pb2.SubmitTableRequest) -> annotations_pb2.Receipt:
         return self._retried(

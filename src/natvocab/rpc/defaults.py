@@ -18,10 +18,15 @@ ANNOTATOR, READER, REVIEWER = ROLES = ("annotator", "reader", "reviewer")
 
 DEFAULT_PROJECT_TITLE = "Click & Type"
 DEFAULT_SYNC_SECONDS = 300
+CONNECTION_NAME = "[A-Za-z0-9_-]{1,64}"
 
 
 def default_port(service: str) -> int:
     return DEFAULT_PORT + (*SERVICES, GATEWAY, EMBEDDER).index(service)
+
+
+def joined_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def default_address(service: str) -> str:
@@ -29,5 +34,3 @@ def default_address(service: str) -> str:
 
 
 DEFAULT_ANNOTATORS = 3
-# As the number of annotators in AddImages: known images keep theirs, and new ones get the default.
-KEEP_ANNOTATORS = -1

@@ -82,6 +82,36 @@ STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
 }
 _BY_NAME = {kind.__name__: kind for kind in STATUS_CODES}
 
+# Every failure to connect has one status, and only its text says what happened. The first match wins.
+_NO_CONNECTION = (
+    (
+        "certificate has expired",
+        "The certificate of {server} has expired.\nRenew it, or check this machine's clock.",
+    ),
+    (
+        "CERTIFICATE_VERIFY_FAILED",
+        "The certificate of {server} is not trusted.\nSet NATVOCAB_TLS_CA to the authority that signed it.",
+    ),
+    (
+        "Hostname Verification",
+        "The certificate of {server} is for another name.\nSet NATVOCAB_TLS_NAME to one that it has.",
+    ),
+    (
+        "WRONG_VERSION_NUMBER",
+        "{server} does not use TLS.\nUnset the NATVOCAB_TLS_ variables. "
+        "To send a token beyond loopback unencrypted, also set NATVOCAB_PLAINTEXT=true.",
+    ),
+    *(
+        (
+            sign,
+            "Cannot reach {server}, which closed the connection.\nIf it uses TLS, set NATVOCAB_TLS_CA. "
+            "If it uses mutual TLS, also set NATVOCAB_TLS_CERT and NATVOCAB_TLS_KEY.",
+        )
+        for sign in ("Socket closed", "reset by peer", "Broken pipe")
+    ),
+    ("", "Cannot reach {server}.\nCheck the address, or start the services with `natvocab up`."),
+)
+
 
 @contextmanager
 def natvocab_errors(server: str) -> Iterator[None]:
@@ -111,6 +141,5 @@ def _from_status(error: grpc.RpcError, server: str) -> NatvocabError:
             )
         case grpc.StatusCode.DEADLINE_EXCEEDED:
             return TimedOut(f"{server} did not answer in time.")
-    return Unavailable(
-        f"Cannot reach {server}.\nCheck the address, or start the services with `natvocab up`."
-    )
+    details = error.details() or ""
+    return Unavailable(next(text for sign, text in _NO_CONNECTION if sign in details).format(server=server))

@@ -12,7 +12,6 @@ from prometheus_client import Counter, Histogram
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.channels import BATCH_HEADER
-from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 from natvocab.rpc.errors import (
     ERROR_TRAILER,
     RETRY_TRAILER,
@@ -51,7 +50,7 @@ class Interceptor(grpc.ServerInterceptor):
 
         def run(call: Call, bodies: Iterator[bytes], context: grpc.ServicerContext) -> Any:
             requests = call.requests(
-                bodies, handler.request_deserializer, are_parts=not handler.response_streaming
+                _to_the_end(bodies), handler.request_deserializer, are_parts=not handler.response_streaming
             )
             return method(requests if handler.request_streaming else _only(requests), context)
 
@@ -69,10 +68,16 @@ class Interceptor(grpc.ServerInterceptor):
         return grpc.stream_unary_rpc_method_handler(answer, None, handler.response_serializer)
 
 
+def _to_the_end(bodies: Iterator[bytes]) -> Iterator[bytes]:
+    """gRPC may end a broken stream as if it were whole, and admit that it broke only at the next read."""
+    yield from bodies
+    next(bodies, None)
+
+
 def _only(requests: Iterator[Any]) -> Any:
     for request in requests:
         return request
-    raise InputError(f"No request came, or it was over {MAX_REQUEST_BYTES >> 20} MB. Send one that fits.")
+    raise InputError("The call has no request. Send one.")
 
 
 @contextmanager

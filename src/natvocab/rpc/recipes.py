@@ -8,6 +8,7 @@ import polars as pl
 
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.rpc.errors import Incompatible, NotFound
+from natvocab.rpc.security.grants import SERVICE, caller
 from natvocab.rpc.tables import as_messages
 from natvocab.settings import ALGORITHM_VERSION, Settings
 from natvocab.v1 import common_pb2 as pb
@@ -40,16 +41,20 @@ class Recipes:
         self._ontologies: OrderedDict[str, Ontology] = OrderedDict()
         self._lock = threading.Lock()
 
-    def open(self, recipe: pb.Recipe) -> tuple[Ontology, Settings]:
+    def open_sent(self, recipe: pb.Recipe) -> tuple[Ontology, Settings]:
+        """For a recipe in a user's request, whose digest must not call up another dataset's ontology."""
+        return self.open(recipe, recall=caller.get(SERVICE).covers(None))
+
+    def open(self, recipe: pb.Recipe, *, recall: bool = True) -> tuple[Ontology, Settings]:
         if recipe.algorithm_version not in (0, ALGORITHM_VERSION):
             raise _other_release(f"algorithm version {recipe.algorithm_version}", str(ALGORITHM_VERSION))
-        return self.ontology(recipe), decode_settings(recipe.settings)
+        return self.ontology(recipe, recall=recall), decode_settings(recipe.settings)
 
-    def ontology(self, recipe: pb.Recipe) -> Ontology:
+    def ontology(self, recipe: pb.Recipe, *, recall: bool = True) -> Ontology:
         digest, builtin = recipe.ontology_digest, builtin_ontology()
         if digest == builtin.digest or not (digest or recipe.ontology.entries):
             return builtin
-        if known := self._recall(digest):
+        if recall and (known := self._recall(digest)):
             return known
         if not recipe.HasField("ontology"):
             raise NotFound(f"The ontology {digest!r} is not known here.\nSend its entries in the recipe.")

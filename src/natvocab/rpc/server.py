@@ -17,7 +17,7 @@ from prometheus_client import start_http_server
 
 from natvocab.errors import InputError
 from natvocab.rpc.channels import KEEPALIVE
-from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES, default_address
+from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES, default_address, joined_address
 from natvocab.rpc.health import Health
 from natvocab.rpc.interceptor import Interceptor
 from natvocab.rpc.security.calls import Calls
@@ -47,15 +47,17 @@ class Listen:
     port: int = 0
     metrics_port: int | None = None
     health_port: int | None = None
+    status_host: str | None = None  # of those two ports, if it is not `host`
     drain_seconds: float = 0
     vocab: str = default_address("vocab")
     security: Security = field(default_factory=Security)
 
     def __post_init__(self) -> None:
-        self.security.check_host(self.host)
+        for host in (self.host, self.status_host or self.host):
+            self.security.check_host(host)
 
     def address(self, port: int) -> str:
-        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+        return joined_address(self.host, port)
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,10 @@ def serving_health(
             options = [("grpc.max_receive_message_length", _PROBE_BYTES), _OWN_PORT]
             server = grpc.server(ThreadPoolExecutor(8), options=options)
             health.add_to(server)
-            with port_errors(listen.address(listen.health_port)):
-                server.add_insecure_port(listen.address(listen.health_port))
+            with port_errors(
+                address := joined_address(listen.status_host or listen.host, listen.health_port)
+            ):
+                server.add_insecure_port(address)
             server.start()
             cleanup.callback(lambda: server.stop(0).wait())
         yield health
@@ -120,8 +124,9 @@ def serving_health(
 def serving_metrics(listen: Listen) -> Iterator[None]:
     with ExitStack() as cleanup:
         if listen.metrics_port is not None:
-            with port_errors(listen.address(listen.metrics_port)):
-                metrics, _ = start_http_server(listen.metrics_port, listen.host)
+            host = listen.status_host or listen.host
+            with port_errors(joined_address(host, listen.metrics_port)):
+                metrics, _ = start_http_server(listen.metrics_port, host)
             cleanup.callback(metrics.server_close)
             cleanup.callback(metrics.shutdown)
         yield
@@ -178,5 +183,5 @@ def port_errors(address: str) -> Iterator[None]:
         yield
     except (OSError, RuntimeError):
         raise InputError(
-            f"Cannot listen on {address}.\nStop what is using it, or choose another port."
+            f"Cannot listen on {address}.\nStop what is using it, or choose another port or host."
         ) from None

@@ -31,7 +31,7 @@ class Child:
         if self.part.name in (REDIS, GATEWAY):
             with socket.socket() as probe:
                 return probe.connect_ex((LOOPBACK, self.part.port)) == 0
-        with open_channel(self.part.address) as channel:
+        with open_channel(f"{LOOPBACK}:{self.part.health_port}") as channel:
             check = health_pb2_grpc.HealthStub(channel).Check  # type: ignore[attr-defined]
             try:
                 answer: health_pb2.HealthCheckResponse = check(health_pb2.HealthCheckRequest(), timeout=1)

@@ -4,13 +4,16 @@ import os
 import shutil
 import socket
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 from natvocab.errors import InputError
-from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK, SERVICES
+from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK, SERVICES, joined_address
+from natvocab.rpc.security.credentials import is_loopback
+from natvocab.suite.secrets import ADMIN_TOKEN, Secrets
 
 REDIS = "redis"
 
@@ -23,11 +26,14 @@ class Part:
     command: Sequence[str]
     port: int
     metrics_port: int | None = None
-    environment: Mapping[str, str] = field(default_factory=dict)
+    health_port: int | None = None
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    host: str = LOOPBACK
 
     @property
     def address(self) -> str:
-        return f"{LOOPBACK}:{self.port}"
+        """Where this machine reaches it."""
+        return _address(self.host, self.port)
 
 
 def lay_out(
@@ -39,8 +45,15 @@ def lay_out(
     workers: int,
     log_level: str,
     images: Sequence[str] = (),
+    host: str = LOOPBACK,
+    secure: bool = False,
 ) -> list[Part]:
-    """The services take the first ports, then workers, Redis and metrics. `images` brings the embedder."""
+    """The services take the first ports, then workers, Redis, metrics and health checks.
+
+    `images` brings the embedder. Only the vocab service and the gateway listen on `host`.
+    """
+    secure = secure or not is_loopback(host) or bool(os.environ.get("NATVOCAB_SERVICE_TOKEN"))
+    secrets, hosts = Secrets(data), defaultdict(lambda: LOOPBACK, {"vocab": host, GATEWAY: host})
     ports = count(port)
     names = [
         *SERVICES,
@@ -49,36 +62,55 @@ def lay_out(
         *(f"worker-{number + 1}" for number in range(workers)),
     ]
     own = {name: next(ports) for name in names}
-    broker = [] if redis else [_redis(data, next(ports))]
+    broker = []
+    if not redis:
+        password, settings = secrets.redis() if secure else ("", None)
+        broker = [_redis(data, next(ports), settings)]
+        redis = f"redis://{f':{password}@' * secure}{broker[0].address}"
+    metrics, health = ({name: next(ports) for name in names} for _ in range(2))
     shared = {
         # By default glibc keeps what each thread has freed apart, which adds up over dozens of threads.
         "MALLOC_ARENA_MAX": "2",
-        "NATVOCAB_HOST": LOOPBACK,
+        "NATVOCAB_STATUS_HOST": LOOPBACK,
         "NATVOCAB_LOG_LEVEL": log_level,
-        "NATVOCAB_REDIS": redis or f"redis://{broker[0].address}",
-        **{f"NATVOCAB_{service.upper()}_ADDRESS": f"{LOOPBACK}:{own[service]}" for service in SERVICES},
+        "NATVOCAB_REDIS": redis,
+        **{
+            f"NATVOCAB_{service.upper()}_ADDRESS": _address(hosts[service], own[service])
+            for service in SERVICES
+        },
     }
     private = {
         "vocab": {"NATVOCAB_DATABASE": database or str(data / "natvocab.db")},
-        GATEWAY: {"NATVOCAB_CONNECTIONS": str(data / GATEWAY)},
+        GATEWAY: secrets.variable("NATVOCAB_CONNECTIONS_KEY", "connections.key")
+        | {"NATVOCAB_CONNECTIONS": str(data / GATEWAY)},
     }
+    if secure:
+        shared |= secrets.variable("NATVOCAB_SERVICE_TOKEN", "service.token") | secrets.tls(host)
+        private["vocab"] |= secrets.variable("NATVOCAB_ADMIN_TOKEN", ADMIN_TOKEN)
+    elif not os.environ.get("NATVOCAB_TLS_CERT"):  # these may be set for a client of some other server
+        shared |= {"NATVOCAB_TLS_CA": "", "NATVOCAB_TLS_NAME": ""}
     flags = {"vocab": ["--suggest"], EMBEDDER: [f"--images={source}" for source in images]} if images else {}
     return broker + [
         Part(
             name,
             # -P, since a folder named natvocab in the working directory would hide the package.
             [sys.executable, "-P", "-m", "natvocab", "serve", name.partition("-")[0],
-             "--port", str(own[name]), "--metrics-port", str(metrics_port), *flags.get(name, ())],
+             "--host", hosts[name], "--port", str(own[name]), "--metrics-port", str(metrics[name]),
+             "--health-port", str(health[name]), *flags.get(name, ())],
             own[name],
-            metrics_port,
+            metrics[name],
+            health[name],
             shared | private.get(name, {}),
+            hosts[name],
         )
-        for name, metrics_port in zip(names, ports, strict=False)
+        for name in names
     ]  # fmt: skip
 
 
 def check_ports(parts: Sequence[Part]) -> None:
-    ports = sorted(port for part in parts for port in (part.port, part.metrics_port) if port)
+    ports = sorted(
+        port for part in parts for port in (part.port, part.metrics_port, part.health_port) if port
+    )
     for port in ports:
         try:
             socket.create_server((LOOPBACK, port)).close()
@@ -89,7 +121,11 @@ def check_ports(parts: Sequence[Part]) -> None:
             ) from None
 
 
-def _redis(data: Path, port: int) -> Part:
+def _address(host: str, port: int) -> str:
+    return joined_address({"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host), port)
+
+
+def _redis(data: Path, port: int, file: Path | None) -> Part:
     server = shutil.which("redis-server") or shutil.which("valkey-server")
     if server is None:
         raise InputError(
@@ -106,6 +142,5 @@ def _redis(data: Path, port: int) -> Part:
         "dir": data,
         "logfile": "redis.log",
     }
-    return Part(
-        REDIS, [server, *(str(word) for key, value in settings.items() for word in (f"--{key}", value))], port
-    )
+    flags = (str(word) for key, value in settings.items() for word in (f"--{key}", value))
+    return Part(REDIS, [server, *([str(file)] if file else []), *flags], port)

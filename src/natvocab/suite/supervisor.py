@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from natvocab.errors import InputError, NatvocabError
-from natvocab.rpc.defaults import LOOPBACK
+from natvocab.rpc.defaults import LOOPBACK, joined_address
 from natvocab.suite.child import Child
 from natvocab.suite.layout import REDIS, Part, check_ports
+from natvocab.suite.secrets import Secrets
 
 PROCESSES_FILE = "processes.json"
 
@@ -38,7 +39,7 @@ def supervise(parts: Sequence[Part], data: Path, *, say: Callable[[str], object]
             while not stopping.wait(_TICK_SECONDS):
                 _restart_exited(children, data, say, is_ready=not starting)
                 if starting and not (starting := [child for child in starting if not child.is_healthy()]):
-                    say(_addresses(parts))
+                    say(_addresses(parts, data))
         finally:
             _stop(children)
             (data / PROCESSES_FILE).unlink(missing_ok=True)
@@ -47,7 +48,7 @@ def supervise(parts: Sequence[Part], data: Path, *, say: Callable[[str], object]
 @contextmanager
 def _only_user_of(data: Path) -> Iterator[None]:
     try:
-        data.mkdir(parents=True, exist_ok=True)
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = (data / "up.lock").open("w")
     except OSError as error:
         raise InputError(
@@ -89,13 +90,14 @@ def _record(children: Sequence[Child], data: Path) -> None:
         draft.replace(data / PROCESSES_FILE)
 
 
-def _addresses(parts: Sequence[Part]) -> str:
+def _addresses(parts: Sequence[Part], data: Path) -> str:
     lines = [
-        f"  {part.name:<14} {part.address}"
+        f"  {part.name:<14} {joined_address(part.host, part.port)}"
         + (f"   http://{LOOPBACK}:{part.metrics_port}/metrics" * bool(part.metrics_port))
         for part in sorted(parts, key=lambda part: part.port)
     ]
     vocab = next(part for part in parts if part.name == "vocab")
+    lines += Secrets(data).advice(vocab.environment)
     lines.append(
         f"For a link to the console: natvocab links add YOU --role reviewer --server {vocab.address}"
     )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from natvocab.errors import NatvocabError
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import Unauthenticated, Unavailable, natvocab_errors
+from natvocab.rpc.errors import RateLimited, Unauthenticated, Unavailable, natvocab_errors
 from natvocab.rpc.security.credentials import TOKEN_SHAPE
 from natvocab.rpc.security.grants import SERVICE, Grant, Scope, digest_of
 from natvocab.rpc.security.rates import RateLimiter
@@ -21,49 +21,54 @@ FindToken = Callable[[str], Token | None]
 
 FAILURES_PER_SECOND = 10
 _FIND_SECONDS = 10
+_NOT_VALID = "The token is wrong, expired or revoked.\nAn admin can make one with `natvocab token create`."
 
 
 class Gate:
-    """Nothing is cached, so a token that one replica revokes is refused by all at its next call."""
+    """No grant is cached, so a token that one replica revokes is refused by all at its next call."""
 
     def __init__(self, security: Security, find: FindToken) -> None:
         self._find = find
         self._service = {digest_of(token) for token in security.service_tokens}
         self._calls = RateLimiter(security.rate_limit)
         self._failures = RateLimiter(FAILURES_PER_SECOND)
+        # A client that goes on with one bad token is looked up every two seconds, and so crowds out nobody.
+        self._refusals = RateLimiter(0.5)
         self._were_valid: set[str] = set()
 
     def admit(self, authorization: str | None, peer: str) -> Grant:
         """Raises Unauthenticated or RateLimited, or Unavailable if tokens cannot be looked up.
 
-        `peer` is the caller's host. One that fails too often costs no more look-ups, but tokens that have
-        worked before still pass, since a proxy gives many callers one address.
+        `peer` is the caller's host. One that tries too many bad tokens gets no more look-ups, but tokens that
+        have worked before still pass, since a proxy gives many callers one address.
         """
         digest = bearer_digest(authorization)
         if not self._service or digest in self._service:
             return SERVICE
+        if not digest:
+            raise Unauthenticated(
+                "This server needs a token.\nSet NATVOCAB_TOKEN, or send `authorization: Bearer TOKEN`."
+            )
+        if self._refusals.wait(digest):
+            raise Unauthenticated(_NOT_VALID)
         if digest in self._were_valid:
-            self._calls.check(digest)
-        else:
-            self._failures.check(peer)
+            self.charge(digest)
+            return self.look_up(digest)
+        if seconds := self._failures.wait(peer):
+            raise RateLimited("Too many bad tokens came from this address.\nTry again.", retry_after=seconds)
         try:
             grant = self.look_up(digest)
         except Unauthenticated:
-            self._failures.take(peer)
+            self._failures.spend(peer)
             raise
         self.charge(digest)
         return grant
 
     def look_up(self, digest: str) -> Grant:
-        if not digest:
-            raise Unauthenticated(
-                "This server needs a token.\nSet NATVOCAB_TOKEN, or send `authorization: Bearer TOKEN`."
-            )
         if (token := self._find(digest)) is None:
             self._were_valid.discard(digest)
-            raise Unauthenticated(
-                "The token is wrong, expired or revoked.\nAn admin can make one with `natvocab token create`."
-            )
+            self._refusals.spend(digest)
+            raise Unauthenticated(_NOT_VALID)
         self._were_valid.add(digest)
         return Grant(token.name, Scope(token.scope), token.dataset or None, token.expires or None)
 

@@ -42,7 +42,7 @@ NEEDS: dict[str, Need] = {
     "AnnotatorsService/Identify": WRITE,
     "AnnotatorsService/Erase": ADMIN,
     "BackupsService/Backup": ADMIN,
-    "BackupsService/Restore": ADMIN,
+    "BackupsService/Restore": ADMIN,  # of all datasets, to restore credentials too
     "BackupsService/Verify": ADMIN,
     "BackupsService/Recompute": ADMIN,
     "BrowseService/GetRevision": READ,

@@ -18,28 +18,32 @@ class RateLimiter:
         self._rate, self._clock = rate, clock
         self._burst = max(1, rate * _BURST_SECONDS)
         self._full_at: OrderedDict[str, float] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def check(self, key: str) -> None:
-        """Raise RateLimited if `take` would."""
-        with self._lock:
-            self._after_one_more(key)
+        self._lock = threading.RLock()
 
     def take(self, key: str) -> None:
+        """Spend one, or raise RateLimited."""
         with self._lock:
-            self._full_at[key] = self._after_one_more(key)
+            if seconds := self.wait(key):
+                raise RateLimited(
+                    f"This is over the limit of {self._rate:g} a second.\nSlow down, or send more at once.",
+                    retry_after=seconds,
+                )
+            self.spend(key)
+
+    def wait(self, key: str) -> float:
+        """The seconds until there is one to spend."""
+        if not self._rate:
+            return 0
+        return max(self._owed(key) - (self._burst - 1) / self._rate, 0)
+
+    def spend(self, key: str) -> None:
+        if not self._rate:
+            return
+        with self._lock:
+            self._full_at[key] = self._owed(key) + self._clock() + 1 / self._rate
             self._full_at.move_to_end(key)
             if len(self._full_at) > _MOST_KEYS:
                 self._full_at.popitem(last=False)
 
-    def _after_one_more(self, key: str) -> float:
-        now = self._clock()
-        if not self._rate:
-            return now
-        owed = max(self._full_at.get(key, now) - now, 0)
-        if (wait := owed - (self._burst - 1) / self._rate) > 1e-9:
-            raise RateLimited(
-                f"This is over the limit of {self._rate:g} a second.\nSlow down, or send more in each call.",
-                retry_after=wait,
-            )
-        return now + owed + 1 / self._rate
+    def _owed(self, key: str) -> float:
+        return max(self._full_at.get(key, 0) - self._clock(), 0)

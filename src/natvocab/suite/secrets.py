@@ -1,0 +1,76 @@
+"""The secrets of `natvocab up`: those in the environment, or else made once and kept in the data folder."""
+
+import os
+import secrets
+import shlex
+import socket
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from natvocab.errors import InputError
+from natvocab.rpc.security.credentials import Credentials
+from natvocab.rpc.security.tls import Certificates
+from natvocab.suite.certificate import first_name, new_key, self_signed
+
+ADMIN_TOKEN = "admin.token"
+
+
+class Secrets:
+    def __init__(self, data: Path) -> None:
+        self._folder = data / "secrets"
+
+    def variable(self, name: str, file: str) -> dict[str, str]:
+        return {name: os.environ.get(name) or self._text(file)}
+
+    def tls(self, host: str) -> dict[str, str]:
+        """The processes reach each other on loopback, which the operator's certificate may not name."""
+        given = Credentials.from_environment().tls
+        if given.cert:
+            Certificates(given)
+            return {"NATVOCAB_TLS_NAME": given.name or first_name(given.cert.read_bytes())}
+        if given.plaintext:
+            return {"NATVOCAB_TLS_CA": "", "NATVOCAB_TLS_NAME": ""}
+        key = self._kept("key.pem", new_key)
+        names = ["localhost", "127.0.0.1", "::1", socket.gethostname(), host]
+        cert = self._kept("cert.pem", lambda: self_signed(key.read_bytes(), names))
+        settings = {"CERT": cert, "KEY": key, "CA": cert, "NAME": "localhost"}
+        return {f"NATVOCAB_TLS_{name}": str(value) for name, value in settings.items()}
+
+    def redis(self) -> tuple[str, Path]:
+        """A password, and a file that sets it, since a flag would show in the list of processes."""
+        settings = self._kept("redis.conf", lambda: f"requirepass {secrets.token_hex(32)}\n".encode())
+        return settings.read_text(encoding="utf-8").split()[-1], settings
+
+    def advice(self, vocab: Mapping[str, str]) -> list[str]:
+        """What clients must set to call a vocab service with this environment. It shows no secret."""
+        if "NATVOCAB_SERVICE_TOKEN" not in vocab:
+            return []
+        file = shlex.quote(str(self._folder / ADMIN_TOKEN))
+        token = "$NATVOCAB_ADMIN_TOKEN" if os.environ.get("NATVOCAB_ADMIN_TOKEN") else f"$(cat {file})"
+        lines = ["Calls need a token. To be the admin, who makes others with `natvocab token create`:"]
+        lines.append(f"  export NATVOCAB_TOKEN={token}")
+        for name in ("NATVOCAB_TLS_CA", "NATVOCAB_TLS_NAME"):
+            if vocab.get(name):
+                lines.append(f"  export {name}={shlex.quote(vocab[name])}")
+        return lines
+
+    def _text(self, file: str) -> str:
+        return (
+            self._kept(file, lambda: f"{secrets.token_hex(32)}\n".encode())
+            .read_text(encoding="utf-8")
+            .strip()
+        )
+
+    def _kept(self, file: str, make: Callable[[], bytes]) -> Path:
+        path = self._folder / file
+        try:
+            if not (path.exists() and path.read_bytes()):
+                self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._folder.mkdir(mode=0o700, exist_ok=True)
+                path.touch(mode=0o600)
+                path.write_bytes(make())
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {path}: {error.strerror}.\nGive --data a folder that you can write to."
+            ) from None
+        return path
