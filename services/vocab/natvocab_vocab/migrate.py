@@ -1,5 +1,7 @@
 """`natvocab migrate`."""
 
+import logging
+
 import click
 
 from natvocab.cli.serving import setting
@@ -22,14 +24,14 @@ def migrate(database: str, timeout: float) -> None:
     import tenacity
 
     from natvocab.rpc.errors import Unavailable
-    from natvocab.rpc.logs import log_as_json
     from natvocab_vocab.store.database import Database
 
-    log_as_json("migrate", "warning")
+    logging.getLogger("natvocab").addHandler(logging.NullHandler())  # the errors say it all
     opened = tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(Unavailable),
         wait=tenacity.wait_exponential(0.25, max=5),
         stop=tenacity.stop_after_delay(timeout if database.startswith("postgres") else 0),
+        before_sleep=lambda state: click.echo(state.outcome and state.outcome.exception(), err=True),
         reraise=True,
     )(Database, database)
     opened.close()

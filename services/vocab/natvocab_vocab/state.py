@@ -50,7 +50,7 @@ class State:
             ]
         for dataset in outdated:
             try:
-                self.configure(dataset.name, pb.Settings(), None)
+                self.configure(dataset.name)
             except InputError as error:
                 log.error(
                     "Cannot recompute until configured anew",
@@ -94,12 +94,24 @@ class State:
                 )
         return Configuration(settings, ontology, self._recipes.ontology(pb.Recipe(ontology=ontology)).digest)
 
-    def configure(self, name: str, settings: pb.Settings, ontology: pb.Ontology | None) -> None:
+    def configuration_of(
+        self,
+        connection: sa.Connection,
+        dataset: Dataset,
+        settings: pb.Settings | None = None,
+        ontology: pb.Ontology | None = None,
+    ) -> Configuration:
         """What is not given stays as it is."""
+        old = datasets.recipe(connection, dataset.epoch, with_ontology=True)
+        merged = decode_settings(settings or pb.Settings(), base=decode_settings(old.settings))
+        return self.configuration(merged, ontology or old.ontology)
+
+    def configure(
+        self, name: str, settings: pb.Settings | None = None, ontology: pb.Ontology | None = None
+    ) -> None:
         with self.writing(name) as (connection, dataset):
-            old = datasets.recipe(connection, dataset.epoch, with_ontology=True)
-            merged = decode_settings(settings, base=decode_settings(old.settings))
-            datasets.configure(connection, dataset, self.configuration(merged, ontology or old.ontology))
+            configuration = self.configuration_of(connection, dataset, settings, ontology)
+            datasets.configure(connection, dataset, configuration)
         self.announce(dataset)
 
     def served(self, connection: sa.Connection, dataset: Dataset) -> tuple[Ontology, Settings]:

@@ -64,6 +64,12 @@ def upsert(
         connection.execute(_postgresql_upsert(*shape), arrays)
 
 
+def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Leave out the rows that would repeat any unique key."""
+    insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    connection.execute(insert.on_conflict_do_nothing(), rows)
+
+
 def _schema(query: sa.Select[*tuple[Any, ...]]) -> pl.Schema:
     return pl.Schema({column.name: _TYPES[column.type.python_type] for column in query.selected_columns})
 

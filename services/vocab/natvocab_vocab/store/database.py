@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from prometheus_client import Counter
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Busy, Incompatible, StorageFull, Unavailable
+from natvocab_vocab.store import revisions
 from natvocab_vocab.store.bell import Bell
 
 log = logging.getLogger("natvocab.database")
@@ -110,20 +108,16 @@ class Database:
             raise Unavailable("All connections to the database are in use.") from None
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", f"{__package__}:migrations")
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
         with self.writing() as connection:
             if not self._is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             current = MigrationContext.configure(connection).get_current_revision()
-            if current is not None and current not in known:
+            if current is not None and current not in revisions.known():
                 raise Incompatible(
                     f"The database {self.name} is from a newer release of natvocab (schema {current}).\n"
                     "Upgrade natvocab. The database has not been changed."
                 )
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            revisions.upgrade(connection)
 
 
 def _as_url(location: str) -> sa.URL:

@@ -2,6 +2,8 @@
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
@@ -24,6 +26,7 @@ from natvocab_vocab.store.schema import (
 )
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+HIDDEN = "~"  # starts the name of a dataset that is being restored, which no caller can give
 
 
 @dataclass(frozen=True)
@@ -51,56 +54,70 @@ def default_configuration() -> Configuration:
 def find(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset:
     """An empty name means the default dataset. With `lock`, other writers wait until the transaction ends."""
     name = name or DEFAULT_DATASET
-    query = sa.select(datasets).where(datasets.c.name == name)
-    row = (
-        connection.execute(query.with_for_update() if lock else query).first()
-        if _NAME.fullmatch(name)
-        else None
-    )
-    if row is None:
+    if not _NAME.fullmatch(name) or (dataset := named(connection, name, lock=lock)) is None:
         raise NotFound(f"There is no dataset {name[:64]!r}.\nCreate it with `natvocab dataset create NAME`.")
-    return Dataset(*row)
+    return dataset
+
+
+def named(connection: sa.Connection, name: str, *, lock: bool) -> Dataset | None:
+    query = sa.select(datasets).filter_by(name=name)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    return None if row is None else Dataset(*row)
 
 
 def every(connection: sa.Connection) -> list[Dataset]:
-    return [Dataset(*row) for row in connection.execute(sa.select(datasets).order_by(datasets.c.name))]
+    query = sa.select(datasets).where(~datasets.c.name.startswith(HIDDEN)).order_by(datasets.c.name)
+    return [Dataset(*row) for row in connection.execute(query)]
 
 
-def create(connection: sa.Connection, name: str, configuration: Configuration) -> Dataset:
+def check_name(name: str) -> None:
     if not _NAME.fullmatch(name):
         raise InputError(
             f"A dataset cannot be named {name[:80]!r}.\n"
             "Use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit."
         )
-    try:
-        connection.execute(
-            sa.insert(datasets).values(name=name, position=0, reflected=0, revision=0, epoch=0, served=0)
-        )
-    except sa.exc.IntegrityError:
-        raise AlreadyExists(
-            f"There already is a dataset {name!r}.\nConfigure it, or choose another name."
-        ) from None
-    _start_epoch(connection, find(connection, name), configuration)
-    return find(connection, name)
+
+
+def create(connection: sa.Connection, name: str, configuration: Configuration) -> None:
+    check_name(name)
+    add(connection, name, configuration)
+
+
+def add(connection: sa.Connection, name: str, configuration: Configuration) -> None:
+    """Like `create`, under any name."""
+    empty = sa.insert(datasets).values(name=name, position=0, reflected=0, revision=0, epoch=0, served=0)
+    with _refusing_a_taken(name):
+        dataset = Dataset(*connection.execute(empty.returning(*datasets.c)).one())
+    start_epoch(connection, dataset, configuration)
+
+
+def rename(connection: sa.Connection, dataset: Dataset, name: str) -> None:
+    with _refusing_a_taken(name):
+        update(connection, dataset, name=name)
 
 
 def configure(connection: sa.Connection, dataset: Dataset, configuration: Configuration) -> None:
     """Start a new epoch. If nothing that the result depends on has changed, only try parked images again."""
-    current = sa.select(epochs.c.id).filter_by(id=dataset.epoch, **_identity(configuration))
+    current = sa.select(epochs.c.id).filter_by(id=dataset.epoch, **identity(configuration))
     if connection.scalar(current) is None:
-        _start_epoch(connection, dataset, configuration)
+        start_epoch(connection, dataset, configuration)
     else:
         _make_stale(connection, dataset, IS_PARKED)
 
 
 def delete(connection: sa.Connection, dataset: Dataset) -> None:
+    remove(connection, dataset)
+    if dataset.name == DEFAULT_DATASET:
+        create(connection, DEFAULT_DATASET, default_configuration())
+
+
+def remove(connection: sa.Connection, dataset: Dataset) -> None:
+    """Like `delete`, but even the default dataset is gone."""
     for table in OF_A_DATASET:
         connection.execute(sa.delete(table).where(table.c.dataset == dataset.id))
     for epoch in {dataset.epoch, dataset.served}:
         _drop_epoch(connection, epoch)
     connection.execute(sa.delete(datasets).where(datasets.c.id == dataset.id))
-    if dataset.name == DEFAULT_DATASET:
-        create(connection, DEFAULT_DATASET, default_configuration())
 
 
 def recipe(connection: sa.Connection, epoch: int, *, with_ontology: bool) -> pb.Recipe:
@@ -119,8 +136,10 @@ def is_of_this_release(connection: sa.Connection, epoch: int) -> bool:
     return connection.scalar(sa.select(epochs.c.id).filter_by(id=epoch, **_release())) is not None
 
 
-def update(connection: sa.Connection, dataset: Dataset, **values: int) -> None:
-    connection.execute(sa.update(datasets).where(datasets.c.id == dataset.id).values(values))
+def update(connection: sa.Connection, dataset: Dataset, **values: int | str) -> Dataset:
+    """Gives it as it now is."""
+    statement = sa.update(datasets).where(datasets.c.id == dataset.id).values(values)
+    return Dataset(*connection.execute(statement.returning(*datasets.c)).one())
 
 
 def note_progress(connection: sa.Connection, dataset: Dataset) -> None:
@@ -138,13 +157,13 @@ def note_progress(connection: sa.Connection, dataset: Dataset) -> None:
     update(connection, dataset, reflected=reflected, served=served)
 
 
-def _start_epoch(connection: sa.Connection, dataset: Dataset, configuration: Configuration) -> None:
+def start_epoch(connection: sa.Connection, dataset: Dataset, configuration: Configuration) -> None:
     values = {
         "dataset": dataset.id,
         "started": dataset.position + 1,
         "ontology": configuration.ontology.SerializeToString(),
     }
-    inserted = sa.insert(epochs).values(**values, **_identity(configuration)).returning(epochs.c.id)
+    inserted = sa.insert(epochs).values(**values, **identity(configuration)).returning(epochs.c.id)
     update(connection, dataset, epoch=connection.execute(inserted).scalar_one())
     if dataset.epoch != dataset.served:
         _drop_epoch(connection, dataset.epoch)
@@ -152,9 +171,24 @@ def _start_epoch(connection: sa.Connection, dataset: Dataset, configuration: Con
     _make_stale(connection, dataset)
 
 
+def identity(configuration: Configuration) -> dict[str, object]:
+    """The columns of an epoch that its results depend on."""
+    return {**asdict(configuration.settings), "ontology_digest": configuration.ontology_digest, **_release()}
+
+
+@contextmanager
+def _refusing_a_taken(name: str) -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.IntegrityError:
+        raise AlreadyExists(
+            f"There already is a dataset {name!r}.\nConfigure it, or choose another name."
+        ) from None
+
+
 def _make_stale(connection: sa.Connection, dataset: Dataset, *conditions: sa.TextClause) -> None:
     position = dataset.position + 1
-    update(connection, dataset, position=position)
+    dataset = update(connection, dataset, position=position)
     connection.execute(
         sa.update(images)
         .where(images.c.dataset == dataset.id, *conditions)
@@ -166,17 +200,13 @@ def _make_stale(connection: sa.Connection, dataset: Dataset, *conditions: sa.Tex
             error=None,
         )
     )
-    note_progress(connection, find(connection, dataset.name))
+    note_progress(connection, dataset)
 
 
 def _drop_epoch(connection: sa.Connection, epoch: int) -> None:
     for table in OF_AN_EPOCH:
         connection.execute(sa.delete(table).where(table.c.epoch == epoch))
     connection.execute(sa.delete(epochs).where(epochs.c.id == epoch))
-
-
-def _identity(configuration: Configuration) -> dict[str, object]:
-    return {**asdict(configuration.settings), "ontology_digest": configuration.ontology_digest, **_release()}
 
 
 def _release() -> dict[str, object]:

@@ -1,0 +1,43 @@
+"""What `verify` reads, and the one repair that a new epoch does not make."""
+
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab_vocab.store.bulk import fetch, fetch_among, upsert
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.schema import images, results, submissions
+
+
+def ledger(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
+    """The rows of `images`."""
+    return fetch(connection, sa.select(images).filter_by(dataset=dataset.id))
+
+
+def submitted(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
+    """Each `image` with the `marks` and `bytes` of its live submissions, which the ledger should have."""
+    document = submissions.c.document
+    is_sqlite = connection.dialect.name == "sqlite"
+    size = sa.func.length(sa.cast(document, sa.LargeBinary)) if is_sqlite else sa.func.octet_length(document)
+    sums = (
+        sa.cast(sa.func.sum(amount), sa.BigInteger).label(name)
+        for name, amount in (("marks", submissions.c.marks), ("bytes", size))
+    )
+    query = sa.select(submissions.c.image, *sums).where(submissions.c.dataset == dataset.id)
+    return fetch(connection, query.where(document.is_not(None)).group_by(submissions.c.image))
+
+
+def derived(connection: sa.Connection, dataset: Dataset, table: sa.Table, *columns: str) -> pl.DataFrame:
+    query = sa.select(*(table.c[name] for name in columns))
+    return fetch(connection, query.where(table.c.epoch == dataset.served))
+
+
+def results_of(connection: sa.Connection, dataset: Dataset, names: pl.Series) -> pl.DataFrame:
+    query = sa.select(results.c.image, results.c.verdicts, results.c.evidence)
+    return fetch_among(connection, query.where(results.c.epoch == dataset.served), results.c.image, names)
+
+
+def recount(connection: sa.Connection, dataset: Dataset) -> None:
+    """Make the ledger agree with the submissions. A new epoch must follow."""
+    sizes = submitted(connection, dataset)
+    connection.execute(sa.update(images).filter_by(dataset=dataset.id).values(marks=0, bytes=0))
+    upsert(connection, images, sizes.with_columns(dataset=dataset.id, position=dataset.position))

@@ -1,0 +1,201 @@
+"""Computing one snapshot of a dataset again from its submissions, to compare with every derived row.
+
+Work in flight raises no alarm: a stale image is computed as it stood when its result was, and a vertex that
+waits to be published is taken at the meaning that it still has.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+import polars as pl
+import sqlalchemy as sa
+
+from natvocab.cluster import cluster
+from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, resolve, weigh
+from natvocab.marks import as_arrays, in_canonical_order
+from natvocab.normalize import normalize
+from natvocab.ontology import Ontology
+from natvocab.settings import Settings
+from natvocab.v1 import backups_pb2 as pb
+from natvocab_vocab.store import audit, documents, schema, strings, tallies
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.reads import marks_as_of
+
+_PAGE_BYTES = 4 * 2**20
+_EXAMPLES = 5
+_STRING = ("id", "key", "text", "vertex", "entity")
+_STRING_SUMS = ("points", "doubtful", "errors")
+_EVIDENCE = ("vertex", "kind", "target")
+
+Describe = Callable[[dict[str, Any]], str]
+
+
+class _Sum:
+    """Rows added up by a key, in memory that grows with the keys and not with the corpus."""
+
+    def __init__(self, *key: str) -> None:
+        self._key = key
+        self._parts: list[pl.DataFrame] = []
+
+    def add(self, rows: pl.DataFrame) -> None:
+        self._parts.append(rows)
+        if sum(map(len, self._parts)) > 2 * len(self._parts[0]):
+            self._parts = [self.total()]
+
+    def total(self) -> pl.DataFrame:
+        return pl.concat(self._parts).group_by(self._key).sum()
+
+
+class Verification:
+    def __init__(
+        self, connection: sa.Connection, dataset: Dataset, ontology: Ontology, settings: Settings
+    ) -> None:
+        self._connection, self._dataset = connection, dataset
+        self._recipe = (ontology, settings)
+        self._report = pb.VerifyResponse()
+        self._evidence, self._strings = _Sum(*_EVIDENCE), _Sum(*_STRING)
+        self._unseen_examples = self._stored(schema.examples, "string", "image")
+
+    def reports(self) -> Iterator[pb.VerifyResponse]:
+        """What has been found after each page of images, and then in all."""
+        images = self._check_ledger()
+        pages = images.with_columns(page=pl.col("bytes").cum_sum() // _PAGE_BYTES).partition_by("page")
+        for page in pages or [images]:
+            self._check_images(page)
+            yield self._report
+        self._check_sums()
+        yield self._report
+
+    def _check_ledger(self) -> pl.DataFrame:
+        """Gives each `image`, its `bytes`, and the position `as_of` which it should have a result, if any."""
+        ledger = audit.ledger(self._connection, self._dataset)
+        submitted = audit.submitted(self._connection, self._dataset)
+        sizes = ledger.select(submitted.columns).filter((pl.col("marks") != 0) | (pl.col("bytes") != 0))
+        self._compare("ledger", sizes, submitted, ["image"], _image)
+
+        computed = self._stored(schema.results, "image", "position").rename({"position": "computed"})
+        images = ledger.select("image", "position", "since", "error")
+        for other in (submitted, computed):
+            images = images.join(other, on="image", how="full", coalesce=True)
+        is_stale = pl.col("since").is_not_null()
+        self._report.stale_images = len(images.filter(is_stale))
+        behind = images.filter(~is_stale, pl.col("computed") < pl.col("position"))
+        self._note("verdicts", behind.sort("image"), lambda row: f"{_image(row)}: from before its last write")
+        as_of = (
+            pl.when(is_stale).then("computed").when(pl.col("error").is_null()).then(self._dataset.position)
+        )
+        return images.select("image", pl.col("bytes").fill_null(0), as_of=as_of).sort("image")
+
+    def _check_images(self, page: pl.DataFrame) -> None:
+        wanted = page.select("image", "as_of").drop_nulls()
+        table = in_canonical_order(
+            marks_as_of(self._connection, self._dataset, wanted, with_attributes=False)
+        )
+        marks, texts = as_arrays(table)
+        readings = normalize(texts, *self._recipe)
+        weighing = weigh(marks, cluster(marks, readings.candidates, *self._recipe), readings, *self._recipe)
+        right = tallies.contribution(table["image"], weighing.verdicts, weighing.evidence(by_image=True))
+
+        stored = audit.results_of(self._connection, self._dataset, page["image"])
+        both = stored.join(right.results, on="image", how="full", coalesce=True).sort("image")
+        for kind, column, order in (("verdicts", "verdicts", list), ("image evidence", "evidence", sorted)):
+            unlike = both.filter(pl.col(column).ne_missing(pl.col(f"{column}_right")))
+            pairs = unlike.select(column, f"{column}_right").iter_rows()
+            faults = pl.Series("fault", [_fault(has, due, order) for has, due in pairs], pl.String)
+            found = unlike.select("image", faults).drop_nulls()
+            self._note(kind, found, lambda row: f"{_image(row)}: {row['fault']}")
+
+        tally = strings.tally(table, weighing.verdicts, most_images=None)
+        self._evidence.add(right.evidence)
+        self._strings.add(tally.rows.select(*_STRING, *_STRING_SUMS))
+        self._unseen_examples = self._unseen_examples.join(tally.images, on=["string", "image"], how="anti")
+        self._report.images += len(right.results)
+        self._report.points += len(table)
+
+    def _check_sums(self) -> None:
+        evidence, by_string = self._evidence.total(), self._strings.total()
+
+        def vertex(row: dict[str, Any]) -> str:
+            texts = by_string.filter(pl.col("vertex") == row["vertex"]).sort("points", "text")["text"]
+            return _text(texts[-1]) if len(texts) else f"the vertex {row['vertex']}"
+
+        stored = self._stored(schema.evidence, *EVIDENCE_SCHEMA)
+        self._compare("evidence sums", stored, evidence.cast(stored.schema), _EVIDENCE, vertex)
+        stored = self._stored(schema.strings, *_STRING, *_STRING_SUMS)
+        self._compare("strings", stored, by_string, ["id", "text"], lambda row: _text(row["text"]))
+        unseen = self._unseen_examples.sort("image")
+        self._note("examples", unseen, lambda row: f"{_image(row)}: shown for a string that it lacks")
+
+        vertices = self._stored(schema.vertices, *MEANING_SCHEMA, "followers", "revision", "published")
+        followers = by_string.drop_nulls("vertex").group_by("vertex").agg(followers=pl.sum("points"))
+        stored = vertices.select(followers.columns).filter(pl.col("followers") != 0)
+        self._compare("followers", stored, followers, ["vertex"], vertex)
+
+        stored = vertices.select(MEANING_SCHEMA.names()).drop_nulls("reason")
+        meanings = resolve(evidence, *self._recipe).cast(stored.schema)
+        if self._report.stale_images:
+            waiting = vertices.filter(pl.col("revision") > pl.col("published"))
+            kept = stored.join(waiting, on="vertex", how="semi")
+            meanings = meanings.join(waiting, on="vertex", how="anti").vstack(kept)
+        self._compare("meanings", stored, meanings, ["vertex"], vertex)
+
+        meant = by_string.join(meanings.select("vertex", followed="entity"), on="vertex", how="left")
+        counts = meant.group_by(entity=pl.coalesce("entity", "followed")).agg(pl.sum("points")).drop_nulls()
+        stored = self._stored(schema.counts, "entity", "points").filter(pl.col("points") != 0)
+        self._compare("counts", stored, counts, ["entity"], self._entity)
+
+    def _stored(self, table: sa.Table, *columns: str) -> pl.DataFrame:
+        return audit.derived(self._connection, self._dataset, table, *columns)
+
+    def _entity(self, row: dict[str, Any]) -> str:
+        ontology, _ = self._recipe
+        name = ontology.column("name", ontology.rows(pl.Series([row["entity"]])))[0]
+        return f"{name or 'the entity'} ({row['entity']})"
+
+    def _compare(
+        self, kind: str, stored: pl.DataFrame, right: pl.DataFrame, key: Sequence[str], name: Describe
+    ) -> None:
+        columns = [column for column in stored.columns if column not in key]
+        both = stored.join(right, on=key, how="full", coalesce=True)
+        is_unlike = pl.any_horizontal(pl.col(one).ne_missing(pl.col(f"{one}_right")) for one in columns)
+
+        def described(row: dict[str, Any]) -> str:
+            pairs = ((one, row[one], row[f"{one}_right"]) for one in columns)
+            faults = (f"{one} {_value(has)} should be {_value(due)}" for one, has, due in pairs if has != due)
+            return f"{name(row)}: {', '.join(faults)}"
+
+        self._note(kind, both.filter(is_unlike).sort(key), described)
+
+    def _note(self, kind: str, rows: pl.DataFrame, describe: Describe) -> None:
+        if len(rows):
+            drifts = self._report.drifts
+            drift = next((one for one in drifts if one.kind == kind), None) or drifts.add(kind=kind)
+            drift.rows += len(rows)
+            drift.examples.extend(map(describe, rows.head(_EXAMPLES - len(drift.examples)).to_dicts()))
+
+
+def _fault(stored: str | None, right: str | None, order: Callable[[Iterator[Any]], list[Any]]) -> str | None:
+    """How two documents of `pack_rows` differ, if they do in more than their spelling."""
+    if stored is None or right is None:
+        return "missing" if stored is None else "stored, though it should have none"
+    try:
+        has, due = (msgspec.json.decode(one, type=dict[str, list[Any]]) for one in (stored, right))
+        if order(zip(*has.values(), strict=True)) == order(zip(*due.values(), strict=True)):
+            return None
+    except (ValueError, TypeError, msgspec.DecodeError):
+        return "unreadable"
+    columns = (name for name in due | has if order(iter(has.get(name, ()))) != order(iter(due.get(name, ()))))
+    return f"wrong {', '.join(columns) or 'rows'}"
+
+
+def _image(row: dict[str, Any]) -> str:
+    return f"the image {documents.shown_name(row['image'])!r}"
+
+
+def _text(stored: str) -> str:
+    return f"the string {documents.shown_name(stored)[:80]!r}"
+
+
+def _value(value: object) -> str:
+    return "none" if value is None else str(value)[:80]

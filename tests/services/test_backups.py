@@ -1,0 +1,398 @@
+import gzip
+import io
+from contextlib import contextmanager
+from itertools import islice
+from secrets import token_hex
+
+import msgspec
+import polars as pl
+import pytest
+import sqlalchemy as sa
+
+from benchmarks.servers import differing_files
+from benchmarks.traffic import live_marks, traffic
+from natvocab.errors import InputError
+from natvocab.rpc import backup_file
+from natvocab.rpc.client import Client
+from natvocab.rpc.errors import AlreadyExists, Forbidden, Incompatible, NotFound, Unauthenticated, Unavailable
+from natvocab.rpc.security.credentials import Credentials
+from natvocab.rpc.security.settings import Security
+from natvocab.rpc.server import Listen, running
+from natvocab.rpc.suggestions import ROUND_SCHEMA
+from natvocab.v1 import connections_pb2, releases_pb2, review_pb2, tasks_pb2, tokens_pb2
+from natvocab.v1.annotations_pb2 import Deletion
+from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings, Submission
+from natvocab.vision.embedded import SKIPPED_SCHEMA
+from natvocab_vocab.api.tokens import finding
+from natvocab_vocab.server import servicers
+from natvocab_vocab.store import backups, restores, schema
+from tests.services.rig import Rig, assert_exports_what_build_writes, said
+
+SHOP = Ontology(entries=[OntologyEntry(entity="shop:endcap", name="Endcap", parent="furniture")])
+ROOT = token_hex()
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "backup.jsonl.gz"
+
+
+@pytest.fixture
+def local(tmp_path, stateless):
+    """On SQLite, for what is alike in both databases, and as the other end of a move."""
+    with Rig(str(tmp_path / "local.db"), stateless) as rig:
+        yield rig
+
+
+@pytest.fixture
+def small_pages(monkeypatch):
+    monkeypatch.setattr(backups, "_PAGE_BYTES", 500)
+    monkeypatch.setattr(backups, "_ROWS_A_FETCH", 2)
+    monkeypatch.setattr(restores, "_ROWS_A_DELETION", 7)
+
+
+def write(client, writes):
+    for one in writes:
+        (client.submit if isinstance(one, Submission) else client.delete)([one])
+
+
+def fill(rig, client):
+    """Something of every kind that users can store. Gives the secrets of a link and of a token."""
+    client.configure_dataset(settings=Settings(method="paper"), ontology=SHOP)
+    client.submit([said("ann", "cat", version=1), said("eve", "dog"), said("bob", "cow", version=1)])
+    client.submit([said("ann", "mouse", "endcap", "n\0l \N{POTTED PLANT}", version=5), said("cy", "rodent")])
+    client.delete([Deletion(image="one.jpg", annotator="bob", version=5)])
+    client.erase("eve")
+    rig.settle()
+    assert client.erase("eve").complete
+    for decision in (
+        {"text": "mouse", "entity": "none"},
+        {"text": "rodent", "name": "Pest", "parent": "n00015388"},
+    ):
+        client.ask(
+            client.review.Decide, review_pb2.DecideRequest(decision={**decision, "decided_by": "rita"})
+        )
+    client.ask(client.review.Undo, review_pb2.UndoRequest(number=1, undone_by="rita"))
+    client.ask(client.releases.CreateRelease, releases_pb2.CreateReleaseRequest(name="v1"))
+    task = {"image": "two.jpg", "image_uri": "/photos/two.jpg"}
+    client.ask(
+        client.tasks.AddImages, tasks_pb2.AddImagesRequest(folder="/photos", tasks=[task], annotators=2)
+    )
+    client.ask(client.tasks.TakeTask, tasks_pb2.TakeTaskRequest(annotator="ann"))
+    suggested = {"id": "1", "image": "one.jpg", "text": "cat", "suggested": "n02123597", "pinned": False}
+    rows = pl.DataFrame([suggested], schema=ROUND_SCHEMA)
+    client.store_round(client.suggestion_round().now, rows, SKIPPED_SCHEMA.to_frame())
+    client.ask(
+        client.connections.SaveConnection, connections_pb2.SaveConnectionRequest(name="ls", sealed=b"\0\xff")
+    )
+    link = client.ask(client.tasks.CreateLink, tasks_pb2.CreateLinkRequest(name="rita", role="reviewer"))
+    return link.token, new_token(client, "old")
+
+
+def new_token(client, name):
+    request = tokens_pb2.CreateTokenRequest(name=name, scope=tokens_pb2.SCOPE_ADMIN)
+    return client.ask(client.tokens.CreateToken, request).secret
+
+
+def stored(rig, tables):
+    """Every row of a server that has one dataset, but for that dataset's number."""
+    with rig.database.reading() as connection:
+        return {
+            table.name: connection.execute(
+                sa.select(*(column for column in table.c if column.name != "dataset")).order_by(
+                    *table.primary_key
+                )
+            ).all()
+            for table in tables
+        }
+
+
+def export(client, folder):
+    client.snapshot().result().write(folder)
+    return folder
+
+
+def rewritten(file, *, header=None, page=lambda page: page):
+    """A file that is sound by its checksums."""
+    old, pages = backup_file.decode(io.BytesIO(file.read_bytes()))
+    changed = filter(None, map(page, pages))
+    file.write_bytes(b"".join(backup_file.encode(msgspec.structs.replace(old, **header or {}), changed)))
+    return file
+
+
+def with_columns(file, table, **columns):
+    def changed(page):
+        return backup_file.Page(table, page.columns | columns) if page.table == table else page
+
+    return rewritten(file, page=changed)
+
+
+@contextmanager
+def secured(rig):
+    """Gives a function from a token and a dataset to a client of a server that checks tokens."""
+    find = finding(rig.state, [ROOT])
+    listen = Listen(security=Security(service_tokens=(token_hex(),)))
+    with running(servicers(rig.state, find), listen, find_token=find) as server:
+        yield lambda token, dataset: rig.enter_context(
+            Client(server.address, dataset=dataset, credentials=Credentials(token), patience=0)
+        )
+
+
+def test_every_table_is_either_backed_up_or_derived():
+    classed = [*backups.SETTINGS, *backups.CONTENT, *backups.CREDENTIALS, *backups.DERIVED]
+
+    assert sorted(table.name for table in classed) == sorted(schema.metadata.tables)
+
+
+def test_all_that_was_stored_moves_to_another_database_and_back(local, rig, tmp_path):
+    tables = (*backups.CONTENT, *backups.CREDENTIALS)
+    fill(local, local.client)
+    rows, exported = stored(local, tables), export(local.client, tmp_path / "first")
+    assert [name for name in rows if not rows[name]] == []
+
+    for step, (source, target) in enumerate([(local, rig), (rig, local)]):
+        source.client.backup(tmp_path / f"{step}.gz")
+        source.client.delete_dataset()
+        restored = target.client.restore(tmp_path / f"{step}.gz", with_credentials=True)
+        target.settle()
+
+        assert (restored.points, restored.left_out) == (4, {})
+        assert target.client.wait(restored.position).parked.count == 0
+        assert stored(target, tables) == rows
+        assert differing_files(exported, export(target.client, tmp_path / str(step))) == []
+        assert target.client.suggestions()["suggested"].to_list() == ["n02123597"]
+        assert not target.client.verify().drifts
+
+
+def test_late_deliveries_and_erased_people_stay_out_under_another_name(local, file):
+    fill(local, local.client)
+    local.client.backup(file)
+    copy = local.connect("copy")
+    copy.restore(file)
+
+    late = [said("ann", "cat", version=4), said("bob", "cow", version=4), said("eve", "dog", image="new.jpg")]
+
+    assert copy.submit(late).counts == {"stale": 2, "erased": 1}
+    assert copy.identify(["ann"]) == local.client.identify(["ann"])
+    assert copy.submit([said("bob", "cow", version=6)]).counts == {"new": 1}
+
+
+def test_a_backup_during_writes_holds_a_prefix_of_them(rig, local, file, tmp_path, small_pages, monkeypatch):
+    writes = traffic(3, images=6)
+    write(rig.client, done := list(islice(writes, 30)))
+    before, page = len(done), backups._page
+
+    def page_after_a_write(table, rows):
+        done.append(next(writes))
+        write(rig.client, done[-1:])
+        return page(table, rows)
+
+    monkeypatch.setattr(backups, "_page", page_after_a_write)
+    rig.client.backup(file)
+    local.client.restore(file)
+    local.settle()
+
+    assert len(done) > before + 10
+    assert_exports_what_build_writes(local.client, live_marks(done[:before]), tmp_path / "then")
+    write(local.client, done)
+    local.settle()
+    assert_exports_what_build_writes(local.client, live_marks(done), tmp_path / "now")
+
+
+def test_a_restore_is_unseen_and_lets_others_write_until_it_ends(rig, client, file, small_pages, monkeypatch):
+    client.submit(said("ann", "dog", image=str(number)) for number in range(20))
+    client.backup(file)
+    add, seen = restores.Staged.add, []
+
+    def add_and_look(*arguments, **options):
+        add(*arguments, **options)
+        client.submit([said(f"other-{len(seen)}", "cat")])
+        seen.append([one.name for one in client.list_datasets()])
+
+    monkeypatch.setattr(restores.Staged, "add", add_and_look)
+
+    assert rig.connect("copy").restore(file).points == 20
+    assert len(seen) > 3
+    assert seen == [["default"]] * len(seen)
+
+
+def test_a_damaged_file_is_refused_and_leaves_nothing(rig, client, file, small_pages):
+    client.submit(said("ann", "dog", image=str(number)) for number in range(20))
+    client.backup(file)
+    client.delete_dataset()
+    empty, whole = stored(rig, schema.metadata.tables.values()), file.read_bytes()
+    lines = gzip.decompress(whole).splitlines(keepends=True)
+    middle = len(whole) // 2
+
+    for damaged in (
+        b"",
+        b"image,annotator,text\n",
+        whole[:middle],
+        whole[:-1],
+        whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
+        whole + whole,
+        gzip.compress(b"".join(lines[:-1])),
+        gzip.compress(b"".join(lines[:4] + lines[5:])),
+        gzip.compress(b"".join(lines).replace(b"dog", b"cat")),
+    ):
+        file.write_bytes(damaged)
+        with pytest.raises(InputError, match=r"not a backup|nothing was restored"):
+            client.restore(file)
+        assert stored(rig, schema.metadata.tables.values()) == empty
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        ("submissions", {"version": ["new"]}),
+        ("submissions", {"version": [2**63]}),
+        ("submissions", {"key": [None]}),
+        ("submissions", {"marks": [1, 2]}),
+        ("submissions", {"colour": ["red"]}),
+        ("epochs", {"ontology": [b"\xff"]}),
+    ],
+)
+def test_rows_that_do_not_fit_the_schema_are_refused(local, file, table, columns):
+    local.client.submit([said("ann", "dog")])
+    local.client.backup(file)
+    with_columns(file, table, **columns)
+
+    with pytest.raises(InputError, match="not laid out as its schema says"):
+        local.connect("copy").restore(file)
+
+
+@pytest.mark.parametrize("newer", [{"natvocab_backup": 2}, {"schema": "9999"}])
+def test_a_backup_from_a_newer_release_is_refused(local, file, newer):
+    local.client.backup(file)
+
+    with pytest.raises(Incompatible, match=r"newer natvocab, 7\.0"):
+        local.client.restore(rewritten(file, header={**newer, "release": "7.0"}))
+
+
+def test_a_backup_of_an_older_schema_goes_through_the_migrations(local, file, tmp_path):
+    """Migration 0004 makes older results void, and with them the suggestions."""
+    fill(local, local.client)
+    local.client.backup(file)
+    then = ("datasets", "epochs", "submissions", "images", "identity_keys", "erasures", "suggestions")
+    rewritten(file, header={"schema": "0003"}, page=lambda page: page.table in then and page)
+    copy = local.connect("copy")
+
+    copy.restore(file)
+    local.settle()
+
+    assert list(copy.submissions()) == list(local.client.submissions())
+    assert "Endcap" in local.counts(copy)
+    assert copy.identify(["eve"])["eve"].erased
+    assert copy.suggestions().is_empty()
+
+
+def test_settings_that_the_server_cannot_use_can_be_left_behind(local, file):
+    local.client.submit([said("ann", "dog")])
+    local.client.backup(file)
+    orphan = Ontology(entries=[{"entity": "a:b", "name": "B", "parent": "n0"}])
+    with_columns(file, "epochs", ontology=[orphan.SerializeToString()])
+    copy = local.connect("copy")
+
+    with pytest.raises(InputError, match="--keep-settings"):
+        copy.restore(file)
+    created = copy.create_dataset(ontology=SHOP)
+
+    assert copy.restore(file, keep_settings=True).points == 1
+    assert copy.dataset_info() == created
+
+
+def test_a_dataset_that_holds_data_is_refused_even_if_that_came_meanwhile(rig, client, file, monkeypatch):
+    client.submit([said("ann", "dog")])
+    client.backup(file)
+    with pytest.raises(AlreadyExists, match=r"--dataset.*natvocab dataset delete default"):
+        client.restore(file)
+
+    client.delete_dataset()
+    finish = restores.Staged.finish
+    monkeypatch.setattr(
+        restores.Staged, "finish", lambda *given: (client.submit([said("bob", "cat")]), finish(*given))
+    )
+    with pytest.raises(AlreadyExists):
+        client.restore(file)
+
+    assert [one.annotator for one in client.submissions()] == ["bob"]
+    assert len(stored(rig, [schema.submissions])["submissions"]) == 1
+
+
+def test_a_start_clears_an_unfinished_restore_which_then_cannot_finish(
+    rig, location, stateless, file, monkeypatch
+):
+    rig.client.submit([said("ann", "dog")])
+    rig.client.backup(file)
+    rig.client.delete_dataset()
+    finish, left = restores.Staged.finish, []
+
+    def finish_after_a_start(*given):
+        with Rig(location, stateless) as other:
+            left.append(stored(other, [schema.submissions, schema.images]))
+        finish(*given)
+
+    monkeypatch.setattr(restores.Staged, "finish", finish_after_a_start)
+    with pytest.raises(Unavailable, match="undid the restore"):
+        rig.connect("copy").restore(file)
+
+    assert left == [{"submissions": [], "images": []}]
+    assert [one.name for one in rig.client.list_datasets()] == ["default"]
+
+
+def test_credentials_come_back_only_for_an_admin_of_all_who_asks_under_the_same_name(local, file):
+    shops = local.connect("shops")
+    shops.create_dataset()
+    link, old = fill(local, shops)
+    shops.backup(file)
+    shops.delete_dataset()
+    shops.create_dataset()
+    own = new_token(shops, "own")
+
+    with secured(local) as connect:
+        with pytest.raises(Forbidden, match="--all-datasets"):
+            connect(own, "shops").restore(file, with_credentials=True)
+        with pytest.raises(Forbidden):
+            connect(own, "copy").restore(file)
+        with pytest.raises(InputError, match="given for shops, and not for copy"):
+            connect(ROOT, "copy").restore(file, with_credentials=True)
+
+        restored = connect(own, "shops").restore(file)
+
+        assert restored.left_out == {table.name: 1 for table in backups.CREDENTIALS}
+        assert connect(own, "shops").status().points == 4
+        with pytest.raises(Unauthenticated):
+            connect(old, "shops").status()
+        with pytest.raises(NotFound):
+            shops.ask(shops.tasks.FindLink, tasks_pb2.FindLinkRequest(token=link))
+
+
+def test_a_token_in_a_file_can_only_be_for_the_dataset_that_it_becomes(local, file):
+    new_token(local.client, "old")
+    local.client.backup(file)
+    local.client.delete_dataset()
+    with_columns(file, "tokens", dataset=[None])
+
+    local.client.restore(file, with_credentials=True)
+
+    listed = local.client.ask(local.client.tokens.ListTokens, tokens_pb2.ListTokensRequest())
+    assert [(token.name, token.dataset) for token in listed.tokens] == [("old", "default")]
+
+
+def test_the_file_is_private_and_never_partial_or_overwritten_by_accident(local, file):
+    folder = file.parent / "backups"
+    folder.mkdir()
+    path = folder / file.name
+    local.client.backup(path)
+    first = path.read_bytes()
+    local.client.submit([said("ann", "dog")])
+
+    with pytest.raises(InputError, match="--overwrite"):
+        local.client.backup(path)
+    with pytest.raises(NotFound):
+        local.connect("missing").backup(path, overwrite=True)
+    assert (list(folder.iterdir()), path.read_bytes()) == ([path], first)
+
+    local.client.backup(path, overwrite=True)
+    assert b"dog" in gzip.decompress(path.read_bytes())
+    assert path.stat().st_mode & 0o777 == 0o600
