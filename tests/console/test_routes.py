@@ -10,12 +10,12 @@ import requests
 import sqlalchemy as sa
 from PIL import Image
 
-from natvocab.rpc.server import Listen
+from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_gateway.console import annotating, exploring, pictures, releasing, reviewing
-from natvocab_gateway.server import running
 from natvocab_vocab.store import schema
 from tests.console.drawings import save_target
+from tests.gateway.harness import Gateway
 from tests.services.rig import said
 
 ROUTES = [
@@ -204,12 +204,14 @@ def test_a_link_opens_from_another_site_and_the_page_may_load_only_its_own_files
     assert "default-src 'none'; script-src 'self';" in page.headers["Content-Security-Policy"]
 
 
-def test_a_proxys_name_reaches_the_console_and_nothing_else(rig, tmp_path):
+def test_a_proxys_name_reaches_the_console_and_nothing_else(rig):
     proxied = {"Host": "labels.example.com", "Origin": "https://labels.example.com"}
-    options = {"vocab": rig.server, "folder": tmp_path, "console_url": proxied["Origin"]}
-    with running(Listen(), **options) as address, closing(requests.Session()) as session:
-        paths = ("/", "/console/api/session", "/v1/connections")
-        assert [session.get(f"http://{address}{path}", headers=proxied).status_code for path in paths] == [
+    with (
+        Gateway(rig.server, console_url=proxied["Origin"]) as gateway,
+        closing(requests.Session()) as session,
+    ):
+        paths = ("/", "/console/api/session", "/v1/datasets/default/connections")
+        assert [session.get(gateway.url + path, headers=proxied).status_code for path in paths] == [
             200,
             401,
             403,
@@ -293,7 +295,7 @@ def test_images_are_listed_in_pages_under_their_whole_names(gateway, rig, client
 def test_the_pulse_has_the_backlog_and_only_this_datasets_connectors(gateway, rig, client):
     rig.connect("shops").create_dataset()
     for dataset in ("default", "shops"):
-        gateway.post("/v1/connections", json={"platform": "caesar", "name": dataset, "dataset": dataset})
+        gateway.post(f"/v1/datasets/{dataset}/connections", json={"platform": "caesar", "name": dataset})
     client.submit([said("ann", "dog")])
 
     pulse = Person(gateway, "rae", "reader").ask("GET", "/pulse").json()
@@ -340,6 +342,38 @@ def test_adding_again_keeps_the_number_of_annotators(gateway, photos):
     assert "Each new one goes to 3" in gateway.run("images", "add", photos)
     assert len(Person(gateway, "ann").work_through()) == 4
     assert Person(gateway, "bob").work_through() == ["new.jpg"]
+
+
+def test_marks_that_were_sent_count_as_their_annotators_turn(gateway, client, photos):
+    gateway.run("images", "add", photos, "--annotators", 2)
+    on_a_platform = client.identify(["bob"])["bob"].pseudonym
+    client.submit(
+        [
+            said("ann", "dog", image="a.jpg"),
+            said("Ann", '"annotator":"ann"', image="more/c.jpg"),
+            said(on_a_platform, "dog", image="b.jpg", key="cvat/1.0"),
+            said(on_a_platform, "cat", image="b.jpg", key="cvat/2.0"),
+        ]
+    )
+    reader = Person(gateway, "rae", "reader")
+    assert reader.ask("GET", "/team").json()["progress"] == {"images": 3, "wanted": 6, "finished": 3}
+
+    assert Person(gateway, "bob").take()["image"] == "a.jpg"
+    gateway.run("links", "revoke", "bob")
+    assert Person(gateway, "ann").work_through() == ["b.jpg", "more/c.jpg"]
+    assert Person(gateway, "eve").work_through() == ["a.jpg"]
+
+    client.delete([Deletion(key="cvat/1.0"), Deletion(key="cvat/2.0")])
+    client.submit([said("eve", "dog", image="a.jpg")])
+    assert reader.ask("GET", "/team").json()["progress"] == {"images": 3, "wanted": 6, "finished": 5}
+    assert Person(gateway, "joe").work_through() == ["b.jpg"]
+
+
+def test_a_platforms_annotator_is_known_behind_their_pseudonym(gateway, client, photos):
+    gateway.run("images", "add", photos)
+    client.submit([said(client.identify(["bob"])["bob"].pseudonym, "dog", image="a.jpg", key="cvat/1.0")])
+
+    assert Person(gateway, "bob").work_through() == ["b.jpg", "more/c.jpg"]
 
 
 def test_no_image_is_offered_under_a_name_that_its_marks_could_not_have(gateway, photos):

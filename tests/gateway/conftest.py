@@ -7,8 +7,8 @@ from tests.services.conftest import client, location, postgresql, rig, stateless
 
 
 @pytest.fixture
-def gateway(rig, tmp_path):  # noqa: F811
-    with Gateway(rig.server, tmp_path / "gateway") as gateway:
+def gateway(rig):  # noqa: F811
+    with Gateway(rig.server) as gateway:
         yield gateway
 
 

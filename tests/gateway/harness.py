@@ -1,26 +1,29 @@
 """The gateway in this process, on a real socket."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import requests
 from click.testing import CliRunner
 
 from natvocab.cli import main
 from natvocab.rpc.server import Listen
-from natvocab_gateway.server import running
+from natvocab_gateway.server import Options, running
 
 TOKEN = "5ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2"
+KEY = "0123456789abcdef" * 2
 
 
 class Gateway(ExitStack):
-    def __init__(self, vocab, folder):
+    def __init__(self, vocab, listen=None, **options):
         super().__init__()
-        self.vocab, self.folder = vocab, folder
+        self.vocab, self.listen = vocab, replace(listen or Listen(), vocab=vocab)
+        self.options, self.environment = Options(**{"connections_key": KEY} | options), {}
         self.start()
 
     def start(self):
-        self.address = self.enter_context(running(Listen(), vocab=self.vocab, folder=self.folder))
-        self.url = f"http://{self.address}"
+        self.address = self.enter_context(running(self.listen, self.options))
+        self.url = f"{'https' if self.listen.security.tls.cert else 'http'}://{self.address}"
 
     def post(self, path, **arguments):
         return requests.post(self.url + path, timeout=60, **arguments)
@@ -31,6 +34,7 @@ class Gateway(ExitStack):
             "NATVOCAB_GATEWAY_ADDRESS": self.address,
             "NATVOCAB_SERVER": self.vocab,
             "NATVOCAB_PLATFORM_TOKEN": token,
+            **self.environment,
         }
         result = CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False)
         assert result.exit_code == code, result.output

@@ -77,5 +77,6 @@ def test_caesars_own_payloads_give_their_stated_reading(samples, extractor, clie
     extractor(data=(samples / "zooniverse" / name).read_bytes())
 
     (submission,) = client.submissions()
-    assert (submission.annotator, len(submission.marks)) == ("1", count)
+    volunteer = client.identify(["zooniverse-1"])["zooniverse-1"].pseudonym
+    assert (submission.annotator, len(submission.marks)) == (volunteer, count)
     assert reading in [(mark.text, round(mark.x, 4), round(mark.y, 4)) for mark in submission.marks]

@@ -3,9 +3,11 @@ import time
 from itertools import repeat
 
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.servers import until
-from tests.gateway.harness import TOKEN, texts
+from natvocab_gateway.registry import Registry
+from tests.gateway.harness import KEY, texts
 
 
 @pytest.fixture
@@ -130,13 +132,11 @@ def test_it_reconciles_by_itself_at_intervals_and_after_a_restart(connected, gat
     until(lambda: "cow" in texts(client), "the next reconciliation", 30)
 
 
-def test_the_token_is_in_one_private_file_until_the_connection_is_removed(connected, gateway, cvat, client):
-    (file,) = gateway.folder.iterdir()
-    assert (TOKEN in file.read_text(), file.stat().st_mode & 0o777) == (True, 0o600)
-
+def test_removing_a_connection_takes_its_webhook_and_leaves_its_submissions(connected, gateway, cvat, client):
     gateway.run("connect", "remove", gateway.run("connect", "list").split()[0])
 
-    assert (TOKEN in file.read_text(), cvat.webhooks, texts(client)) == (False, {}, DOGS)
+    assert (cvat.webhooks, texts(client)) == ({}, DOGS)
+    assert "no connections" in gateway.run("connect", "list")
 
 
 def test_a_wrong_token_connects_nothing(gateway, cvat):
@@ -162,15 +162,14 @@ def test_cvats_own_replies_give_their_stated_reading(samples, gateway, cvat, cli
     assert (read["27-65"], read["27-90"]) == (("yz", 0.1607, 0.3113), ("yy", 0.0751, 0.7574))
 
 
-def test_cvats_own_webhook_passes_with_its_stated_signature(samples, connected, gateway):
-    gateway.close()
-    file = gateway.folder / "connections.json"
-    (connection,) = json.loads(file.read_bytes())
-    file.write_text(json.dumps([connection | {"secret": "example"}]))
-    gateway.start()
+def test_cvats_own_webhook_passes_with_its_stated_signature(samples, connected, gateway, client):
+    registry = Registry(client, KEY)
+    (stored,) = registry.listed()
+    connection = replace(registry.open(stored), secret="example")
+    registry.save(connection, replaces=stored.sealed)
 
     answer = gateway.post(
-        f"/webhooks/cvat/{connection['name']}",
+        connection.webhook_path,
         data=(samples / "cvat/update-task.webhook.json").read_bytes(),
         headers={
             "X-Signature-256": "sha256=25249057de198dcee27f90bddd2d2dcc07e92d381b953003523497902cc86a1c"

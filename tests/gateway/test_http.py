@@ -85,8 +85,8 @@ def test_the_gateways_own_pages_can_post(gateway):
     assert gateway.post(SUBMIT, json=DOG, headers={"Origin": gateway.url, "Sec-Fetch-Site": "same-origin"}).ok
 
 
-def test_without_the_vocab_service_nothing_is_acknowledged(rig, tmp_path):
-    with Gateway(rig.server, tmp_path) as gateway:
+def test_without_the_vocab_service_nothing_is_acknowledged(rig):
+    with Gateway(rig.server) as gateway:
         rig.close()
         assert gateway.post(SUBMIT, json=DOG).status_code == 503
 
@@ -106,7 +106,9 @@ def test_openapi_describes_submissions_and_each_webhook(gateway):
     "url", [f"http://ann:{TOKEN}@127.0.0.1", f"http://127.0.0.1/?token={TOKEN}", "file:///tmp"]
 )
 def test_a_refused_connection_does_not_repeat_its_secrets(gateway, url):
-    answer = gateway.post("/v1/connections", json={"platform": "cvat", "url": url, "token": f"{TOKEN}\n"})
+    answer = gateway.post(
+        "/v1/datasets/default/connections", json={"platform": "cvat", "url": url, "token": f"{TOKEN}\n"}
+    )
 
     assert answer.status_code == 422
     assert TOKEN not in answer.text

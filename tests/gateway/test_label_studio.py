@@ -9,7 +9,6 @@ from benchmarks.exports import Click, label_studio_result
 from benchmarks.servers import until
 from natvocab.cli.gateway import Gateway
 from natvocab_gateway.api.connections import NewConnection
-from natvocab_gateway.connections import load_connections
 from tests.gateway.harness import texts
 from tests.gateway.stand_ins import now
 
@@ -183,7 +182,21 @@ def test_two_spellings_of_a_url_are_one_connection(gateway, label_studio):
     for spelling in (url, url.upper() + "/"):
         gateway.run("connect", "label-studio", spelling, "--project", label_studio.project["id"])
 
-    assert [one.url for one in load_connections(gateway.folder)] == [url]
+    assert [line.split()[1] for line in gateway.run("connect", "list").splitlines()] == [url]
+
+
+def test_a_dataset_follows_one_server_which_may_move(connect, gateway, label_studio):
+    name = connect().splitlines()[1].partition(":")[0]
+    elsewhere = (
+        "connect",
+        "label-studio",
+        label_studio.url.replace("127.0.0.1", "localhost"),
+        "--project",
+        1,
+    )
+
+    assert "a dataset of its own" in gateway.run(*elsewhere, code=1)
+    assert f"{name}: 0 submissions" in gateway.run(*elsewhere, "--name", name)
 
 
 @pytest.mark.parametrize(
@@ -201,6 +214,6 @@ def test_one_submission_is_reported_in_the_singular(monkeypatch, capsys):
     report = {"submissions": 1, "differences": [], "problems": [], "left_out": {}}
     monkeypatch.setattr(Gateway, "call", lambda *_, **__: report)
 
-    Gateway("").sync("one")
+    Gateway.at("127.0.0.1:1", None, "default").sync("one")
 
     assert capsys.readouterr().out == "one: 1 submission, no difference\n"

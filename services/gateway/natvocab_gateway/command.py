@@ -1,25 +1,45 @@
 """`natvocab serve gateway`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from natvocab.cli.options import PATH
-from natvocab.cli.serving import console_url_option, listening, server_options, setting
-from natvocab.rpc.defaults import default_address
+from natvocab.cli.serving import console_url_option, listening, secret, server_options, setting, vocab_option
+
+
+def _listed(context: click.Context, option: click.Parameter, entries: str | None) -> list[str]:
+    return (entries or "").replace(",", " ").split()
 
 
 @click.command()
 @server_options("gateway")
-@setting("--vocab", variable="vocab-address", default=default_address("vocab"), metavar="HOST:PORT",
-         help="The vocab service.")  # fmt: skip
-@setting("--connections", type=PATH, required=True, metavar="DIR",
-         help="The folder for connections, with their tokens.")  # fmt: skip
+@vocab_option
+@secret("connections-key", help="Seals platforms' tokens in the database. Give every gateway the same.")
+@setting("--platform-hosts", metavar="HOST,NETWORK...", callback=_listed,
+         help="What connections may call besides public addresses, once authentication is on.")  # fmt: skip
+@setting("--trusted-proxies", metavar="NETWORK,...", callback=_listed,
+         help="Whose X-Forwarded-For to believe, when failed attempts are counted.")  # fmt: skip
 @console_url_option
-def gateway(vocab: str, connections: Path, console_url: str | None, **options: Any) -> None:
-    """Serve the console, take JSON and webhooks over HTTP, and follow platforms."""
-    listen = listening("gateway", **options)
-    from natvocab_gateway.server import serve
+def gateway(
+    connections_key: str | None,
+    platform_hosts: list[str],
+    trusted_proxies: list[str],
+    console_url: str | None,
+    **options: Any,
+) -> None:
+    """Serve the console, take JSON and webhooks over HTTP, and follow platforms.
 
-    serve(listen, vocab=vocab, folder=connections, console_url=console_url)
+    \b
+    Example:
+      NATVOCAB_CONNECTIONS_KEY=$(cat connections.key) natvocab serve gateway
+    """
+    listen = listening("gateway", **options)
+    from natvocab_gateway.server import Options, serve
+
+    chosen = Options(
+        connections_key=(connections_key or "").strip(),
+        console_url=console_url,
+        platform_hosts=platform_hosts,
+        trusted_proxies=trusted_proxies,
+    )
+    serve(listen, chosen)

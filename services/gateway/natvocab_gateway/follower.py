@@ -1,97 +1,168 @@
-"""Reconciling one connection: at the start, on a hint, and every so often."""
+"""Reconciling each connection at the start, on a hint and every so often, in turns with other gateways."""
 
 import logging
 import threading
 import time
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from prometheus_client import Gauge
-
-from natvocab.errors import NatvocabError
+from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.client import Client
+from natvocab.rpc.errors import NotFound, Superseded, Unavailable
+from natvocab.v1.connections_pb2 import StoredConnection
+from natvocab_gateway import metrics
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.cvat import Cvat
 from natvocab_gateway.connectors.label_studio import LabelStudio
+from natvocab_gateway.leases import Lease, LeasedSource
+from natvocab_gateway.reach import Reach
 from natvocab_gateway.reconciliation import Report, reconcile
+from natvocab_gateway.registry import Registry, WrongKey
 
 log = logging.getLogger("natvocab.connector")
 
 CONNECTORS: dict[str, type[LabelStudio | Cvat]] = {"label-studio": LabelStudio, "cvat": Cvat}
 
+ROUND_SECONDS: float = 2
 _RETRY_SECONDS = 30
-_SYNCED = Gauge(
-    "natvocab_connection_synced_timestamp_seconds", "When it was last reconciled.", ["connection"]
-)
+_AT_ONCE_IN_A_DATASET = 2
 
 
 class Follower:
-    """Hints are not stored: one that a crash loses is made up for by the reconciliation at the next start."""
+    """`patient` waits out an outage or a backlog, for the submissions. `client` is for the leases."""
 
-    def __init__(self, connection: Connection, client: Client) -> None:
-        self.connection = connection
-        self.synced_at: datetime | None = None
-        self.error: str | None = None
-        self._client = client
-        self._turn = threading.Lock()
-        self._hinted, self._stopping = threading.Event(), threading.Event()
+    def __init__(self, registry: Registry, reach: Reach, *, client: Client, patient: Client) -> None:
+        self._registry, self._reach, self._client, self._patient = registry, reach, client, patient
+        self._held: set[Lease] = set()
+        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._locked: set[str] = set()
+        self._may_have_missed_webhooks = True
 
-    def start(self, *, at_once: bool) -> None:
-        if at_once:
-            self.hint()
-        # A daemon, as a call to a platform can take minutes, and leaving one half done loses nothing.
-        threading.Thread(target=self._follow, name=self.connection.name, daemon=True).start()
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """On leaving, work in progress is handed to the other gateways at once."""
+        threading.Thread(target=self._follow, name="follower", daemon=True).start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            self._woken.set()
+            with suppress(NatvocabError):
+                for lease in list(self._held):
+                    lease.end()
 
-    def stop(self) -> None:
-        self._stopping.set()
-        self._hinted.set()
+    def hint(self, connection: Connection) -> None:
+        self._registry.hint(connection.dataset, connection.name)
+        self._woken.set()
 
-    def hint(self) -> None:
-        self._hinted.set()
-
-    def sync(self, *, check: bool = False) -> Report:
-        connection = self.connection
-        with self._turn:
-            try:
-                report = reconcile(
-                    connection,
-                    CONNECTORS[connection.platform](connection),
-                    self._client,
-                    check=check,
-                    stopping=self._stopping,
-                )
-            except NatvocabError as error:
-                self.error = str(error)
-                raise
-        if not check:
-            self.synced_at, self.error = datetime.now(UTC), next(iter(report.problems), None)
-            _SYNCED.labels(connection.name).set_to_current_time()
-            log.info(
-                "Reconciled", extra={"connection": connection.name, "differences": len(report.differences)}
-            )
-        return report
+    def sync(self, connection: Connection, *, check: bool) -> Report:
+        """Reconcile now, or as soon as whoever is at it has done. A check writes nothing, and never waits."""
+        if not connection.every:
+            raise InputError(f"{connection.name} only receives webhooks: its platform has nothing to pull.")
+        if check:
+            source, client = self._source(connection), self._patient.of(connection.dataset)
+            return reconcile(connection, source, client, check=True, stopping=self._stopping)
+        lease = Lease(self._client.of(connection.dataset), connection.name)
+        while not (stored := lease.take(only_if_due=False)):
+            if self._stopping.wait(0.25):
+                raise Unavailable("The gateway is stopping.\nTry again.")
+        self._held.add(lease)
+        return self._reconcile(stored, lease)
 
     def _follow(self) -> None:
-        pause = self.connection.every
-        while True:
-            self._hinted.wait(pause)
-            if self._stopping.is_set():
-                return
-            self._hinted.clear()
-            started = time.monotonic()
-            pause = self.connection.every if self._tried() else min(self.connection.every, _RETRY_SECONDS)
-            # However many hints come, the platform rests half the time.
-            self._stopping.wait(min(time.monotonic() - started, pause))
+        while not self._stopping.is_set():
+            self._woken.clear()
+            try:
+                self._round()
+            except Exception as error:
+                self._may_have_missed_webhooks = True
+                self._warn("Cannot follow the connections now", error)
+            self._woken.wait(ROUND_SECONDS)
 
-    def _tried(self) -> bool:
+    def _round(self) -> None:
+        for lease in list(self._held):
+            with suppress(Superseded):  # its own thread finds out before it stores anything
+                lease.renew()
+        pulled = self._pulled()
+        for platform in CONNECTORS:
+            metrics.observe(platform, pulled)
+        for connection, stored in pulled:
+            with suppress(NotFound):  # removed just now
+                if self._may_have_missed_webhooks:
+                    self.hint(connection)
+                elif stored.due:
+                    self._start(connection)
+        self._may_have_missed_webhooks = False
+
+    def _pulled(self) -> list[tuple[Connection, StoredConnection]]:
+        """Those that this key does not open are left to a gateway that has the right one."""
+        opened, locked = [], set()
+        for stored in self._registry.listed():
+            try:
+                opened.append((self._registry.open(stored), stored))
+            except WrongKey as error:
+                locked.add(name := f"{stored.dataset}/{stored.name}")
+                if name not in self._locked:
+                    log.error("Cannot open a connection", extra={"connection": name, "cause": str(error)})
+        self._locked = locked
+        metrics.UNREADABLE.set(len(locked))
+        return [(connection, stored) for connection, stored in opened if connection.every]
+
+    def _start(self, connection: Connection) -> None:
+        def work(stored: StoredConnection) -> None:
+            try:
+                self._reconcile(stored, lease)
+            except Exception as error:
+                self._warn("Cannot reconcile now", error, connection=connection.name)
+
+        lease = Lease(self._client.of(connection.dataset), connection.name)
+        has_room = sum(one.dataset == lease.dataset for one in list(self._held)) < _AT_ONCE_IN_A_DATASET
+        if has_room and (stored := lease.take(only_if_due=True)):
+            self._held.add(lease)
+            # A daemon, as a call to a platform can take minutes, and leaving one half done loses nothing.
+            threading.Thread(target=work, args=(stored,), name=connection.name, daemon=True).start()
+
+    def _reconcile(self, stored: StoredConnection, lease: Lease) -> Report:
         try:
-            self.sync()
-        except NatvocabError as error:
-            log.warning(
-                "Cannot reconcile now", extra={"connection": self.connection.name, "cause": str(error)}
-            )
-        except Exception:
-            if not self._stopping.is_set():
-                log.exception("Cannot reconcile", extra={"connection": self.connection.name})
-        else:
-            return True
-        return False
+            connection = self._registry.open(stored)
+            with self._noting_failure(connection, lease):
+                started = time.monotonic()
+                source, client = (
+                    LeasedSource(self._source(connection), lease),
+                    self._patient.of(lease.dataset),
+                )
+                report = reconcile(connection, source, client, check=False, stopping=self._stopping)
+        finally:
+            self._held.discard(lease)
+        metrics.ERRORS.labels(connection.platform).inc(bool(report.problems))
+        # However many hints come, the platform rests half the time.
+        rest = min(time.monotonic() - started, connection.every)
+        problem = next(iter(report.problems), "")
+        lease.end(synced=True, error=problem, due_seconds=connection.every, rest_seconds=rest)
+        log.info("Reconciled", extra={"connection": connection.name, "differences": len(report.differences)})
+        return report
+
+    @contextmanager
+    def _noting_failure(self, connection: Connection, lease: Lease) -> Iterator[None]:
+        try:
+            yield
+        except Superseded:
+            raise
+        except Exception as error:
+            if self._stopping.is_set():
+                lease.end()
+                raise
+            metrics.ERRORS.labels(connection.platform).inc()
+            bug = f"The gateway failed with {type(error).__name__}. Its log has the details."
+            cause, pause = str(error) if isinstance(error, NatvocabError) else bug, connection.every
+            lease.end(error=cause, due_seconds=min(pause, _RETRY_SECONDS), rest_seconds=ROUND_SECONDS)
+            raise
+
+    def _source(self, connection: Connection) -> LabelStudio | Cvat:
+        return CONNECTORS[connection.platform](connection, self._reach)
+
+    def _warn(self, message: str, error: Exception, **about: str) -> None:
+        if isinstance(error, NatvocabError):
+            log.warning(message, extra={**about, "cause": str(error)})
+        elif not self._stopping.is_set():
+            log.error(message, exc_info=error, extra=about)

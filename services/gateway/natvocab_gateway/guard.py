@@ -12,7 +12,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from natvocab.rpc.defaults import MAX_REQUEST_BYTES
-from natvocab.rpc.server import is_loopback
+from natvocab.rpc.security.credentials import host_of, is_loopback
 from natvocab_gateway.api import webhooks
 from natvocab_gateway.console import site
 from natvocab_gateway.console.access import COOKIE_PREFIX
@@ -27,29 +27,30 @@ _TOO_LARGE = f"The request is over the limit of {MAX_REQUEST_BYTES >> 20} MB. Se
 class Guard:
     """`console_url` is the origin at which a proxy serves the console, if one does."""
 
-    def __init__(self, app: ASGIApp, console_url: str | None = None) -> None:
-        self._app, self._console_url = app, console_url
+    def __init__(self, app: ASGIApp, *, console_url: str | None, authenticates: bool) -> None:
+        self._app, self._console_url, self._authenticates = app, console_url, authenticates
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, size, status = time.perf_counter(), 0, int(HTTPStatus.INTERNAL_SERVER_ERROR)
+        path, headers = scope["path"], Headers(scope=scope)
 
         async def limited() -> Message:
             nonlocal size
             message = await receive()
             size += len(message.get("body", b""))
-            if size > MAX_REQUEST_BYTES:
+            if max(size, int(headers.get("content-length", 0))) > MAX_REQUEST_BYTES:
                 raise HTTPException(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, _TOO_LARGE)
             return message
 
         async def noted(message: Message) -> None:
             nonlocal status
             status = int(message.get("status", status))
-            if message["type"] == "http.response.start" and site.is_console(scope["path"]):
+            if message["type"] == "http.response.start" and site.is_console(path):
                 for name, value in site.HEADERS.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        cause = _why_foreign(scope["path"], Headers(scope=scope), self._console_url)
+        cause = self._why_foreign(path, headers) or self._why_unprotected(path, headers)
         try:
             await (JSONResponse({"detail": cause}, HTTPStatus.FORBIDDEN) if cause else self._app)(
                 scope, limited, noted
@@ -61,20 +62,36 @@ class Guard:
             _SECONDS.labels(route).observe(seconds)
             log.info("request", extra={"route": route, "status": status, "seconds": round(seconds, 4)})
 
+    def _why_foreign(self, path: str, headers: Headers) -> str | None:
+        """Any page in the user's browser can send requests here, but cannot choose these headers."""
+        host = headers.get("host", "")
+        # A proxy may end TLS, and may put its own name for the gateway in place of the host.
+        own = (
+            None,
+            f"http://{host}",
+            f"https://{host}",
+            self._console_url if site.is_console(path) else None,
+        )
+        # People follow their links from mail and chat. The page itself holds no data and cannot be framed.
+        is_own_page = path == "/" or headers.get("sec-fetch-site", "none") in ("none", "same-origin")
+        return (
+            None
+            if is_own_page and headers.get("origin") in own
+            else "Other web sites may not use the gateway."
+        )
 
-def _why_foreign(path: str, headers: Headers, console_url: str | None) -> str | None:
-    """Any page in the user's browser can send requests to loopback, but cannot choose these headers."""
-    host = headers.get("host", "")
-    is_proxied = bool(console_url and site.is_console(path) and host == urlsplit(console_url).netloc)
-    origin = console_url if is_proxied else f"http://{host}"
-    # People follow their links from mail and chat. The page itself holds no data and cannot be framed.
-    is_own_page = path == "/" or headers.get("sec-fetch-site", "none") in ("none", "same-origin")
-    if not is_own_page or headers.get("origin", origin) != origin:
-        return "Other web sites may not use the gateway."
-    if path.startswith("/v1/") and COOKIE_PREFIX in headers.get("cookie", ""):
-        return "A link to the console does not reach beyond the console."
-    # A site can point its own name at loopback. Webhooks come through tunnels, and have their secrets.
-    name = host.removeprefix("[").partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    if not (is_loopback(name) or is_proxied or path.startswith(f"{webhooks.PREFIX}/")):
-        return "Only webhooks, and the console at --console-url, may come by another name than loopback's."
-    return None
+    def _why_unprotected(self, path: str, headers: Headers) -> str | None:
+        """Without tokens, /v1 is safe only on loopback, at which a site can also point its own name."""
+        if self._authenticates or path.startswith(f"{webhooks.PREFIX}/"):
+            return None
+        if path.startswith("/v1/") and COOKIE_PREFIX in headers.get("cookie", ""):
+            return "A link to the console does not reach beyond the console."
+        host = headers.get("host", "")
+        is_proxied = (
+            self._console_url and site.is_console(path) and host == urlsplit(self._console_url).netloc
+        )
+        if not (is_loopback(host_of(host)) or is_proxied):
+            return (
+                "Only webhooks, and the console at --console-url, may come by another name than loopback's."
+            )
+        return None

@@ -2,102 +2,135 @@
 
 import logging
 import socket
+import ssl
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from http import HTTPStatus
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
 import uvicorn
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
 
-from natvocab import __version__
-from natvocab.errors import NatvocabError
-from natvocab.rpc.errors import AlreadyExists, NotFound, ServerBug, StorageFull, Unavailable
-from natvocab.rpc.server import Listen, port_errors, serving_metrics, wait_for_signal
-from natvocab_gateway.api import connections, submissions, webhooks
-from natvocab_gateway.console.site import add_console
-from natvocab_gateway.guard import Guard
+from natvocab.errors import InputError
+from natvocab.rpc.client import Client
+from natvocab.rpc.security.credentials import Tls
+from natvocab.rpc.security.gate import Gate, asking
+from natvocab.rpc.security.tls import Certificates
+from natvocab.rpc.server import Listen, port_errors, serving_health, serving_metrics, wait_for_signal
+from natvocab_gateway.app import create_app
+from natvocab_gateway.attempts import Attempts
+from natvocab_gateway.follower import Follower
+from natvocab_gateway.reach import Reach
+from natvocab_gateway.registry import Registry
 from natvocab_gateway.state import State
 
 log = logging.getLogger("natvocab.server")
 
 _GRACE_SECONDS = 10
-_STATUSES: dict[type[NatvocabError], HTTPStatus] = {
-    NotFound: HTTPStatus.NOT_FOUND,
-    AlreadyExists: HTTPStatus.CONFLICT,
-    StorageFull: HTTPStatus.INSUFFICIENT_STORAGE,
-    ServerBug: HTTPStatus.INTERNAL_SERVER_ERROR,
-    Unavailable: HTTPStatus.SERVICE_UNAVAILABLE,
-}
+# A request waits only for another replica of the vocab service to take over, and a reconciliation far longer.
+_PATIENCE_SECONDS, _LONG_PATIENCE_SECONDS = 1, 60
+# Longer than proxies keep an idle connection, or one could send a request on a connection being closed.
+_IDLE_SECONDS = 75
+_SHORTEST_KEY = 32
 
 
-def create_app(state: State, console_url: str | None = None) -> FastAPI:
-    # FastAPI's documentation pages load scripts from another host, so only /openapi.json is served.
-    app = FastAPI(
-        title="natvocab gateway", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False
-    )
-    app.state.gateway = state
-    app.add_middleware(Guard, console_url=console_url)
-    for module in (submissions, webhooks, connections):
-        app.include_router(module.router)
-    add_console(app)
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    connections_key: str = field(repr=False)
+    console_url: str | None = None
+    platform_hosts: Sequence[str] = ()
+    trusted_proxies: Sequence[str] = ()
 
-    @app.get("/health", tags=["health"], status_code=HTTPStatus.NO_CONTENT)
-    async def health() -> None:
-        """Whether the gateway itself is up."""
+    def __post_init__(self) -> None:
+        if len(self.connections_key) < _SHORTEST_KEY:
+            raise InputError(
+                f"NATVOCAB_CONNECTIONS_KEY takes at least {_SHORTEST_KEY} random characters, the same on "
+                "every gateway.\nMake them with `openssl rand -hex 32`, and keep them."
+            )
 
-    @app.exception_handler(NatvocabError)
-    async def refuse(request: Request, error: NatvocabError) -> JSONResponse:
-        status = next(
-            (code for kind, code in _STATUSES.items() if isinstance(error, kind)), HTTPStatus.BAD_REQUEST
-        )
-        return JSONResponse(
-            {"detail": str(error)}, status, {"Retry-After": "1"} if isinstance(error, Unavailable) else None
-        )
 
-    @app.exception_handler(RequestValidationError)
-    async def refuse_shape(request: Request, error: RequestValidationError) -> JSONResponse:
-        """FastAPI's own answer repeats the input, token and all."""
-        causes = [
-            {"loc": [ascii(step).strip("'") for step in one["loc"]], "msg": one["msg"], "type": one["type"]}
-            for one in error.errors()[:10]
-        ]
-        return JSONResponse({"detail": causes}, HTTPStatus.UNPROCESSABLE_ENTITY)
-
-    return app
+def serve(listen: Listen, options: Options) -> None:
+    with running(listen, options):
+        wait_for_signal()
 
 
 @contextmanager
-def running(listen: Listen, *, vocab: str, folder: Path, console_url: str | None = None) -> Iterator[str]:
-    """Gives the address. On leaving, requests in progress get time to finish."""
+def running(listen: Listen, options: Options) -> Iterator[str]:
+    """Gives the address. On leaving it drains, and then lets requests in progress finish."""
+    app = create_app(console_url=options.console_url, authenticates=listen.security.authenticates)
     with ExitStack() as cleanup:
-        state = cleanup.enter_context(closing(State(vocab, folder)))
+        state = app.state.gateway = cleanup.enter_context(_state(listen, options))
         cleanup.enter_context(serving_metrics(listen))
         with port_errors(listen.address(listen.port)):
             family = socket.AF_INET6 if ":" in listen.host else socket.AF_INET
             listener = cleanup.enter_context(socket.create_server((listen.host, listen.port), family=family))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        logging.getLogger("uvicorn.access").disabled = True  # it would show Caesar's secret
-        config = uvicorn.Config(
-            create_app(state, console_url), log_config=None, lifespan="off", ws="none",
-            proxy_headers=False, timeout_graceful_shutdown=_GRACE_SECONDS,
-        )  # fmt: skip
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([listener],), name="http")
-        state.start()
-        thread.start()
         address = listen.address(listener.getsockname()[1])
+        server = _http_server(app, listen.security.tls, options.trusted_proxies)
+        thread = threading.Thread(target=server.run, args=([listener],), name="http")
+        health = cleanup.enter_context(
+            serving_health(listen, is_alive=lambda: not thread.ident or thread.is_alive())
+        )
+        cleanup.enter_context(state.follower.following())
+        thread.start()
+        health.set_ready(True)
         log.info("Serving", extra={"address": address})
         try:
             yield address
         finally:
+            health.drain()
             server.should_exit = True
             thread.join()
 
 
-def serve(listen: Listen, *, vocab: str, folder: Path, console_url: str | None = None) -> None:
-    with running(listen, vocab=vocab, folder=folder, console_url=console_url):
-        wait_for_signal()
+@contextmanager
+def _state(listen: Listen, options: Options) -> Iterator[State]:
+    security, vocab = listen.security, listen.vocab
+    # Without tokens, whoever connects a platform is on this machine, and can call any address already.
+    reach = Reach(options.platform_hosts if security.authenticates or options.platform_hosts else None)
+    with (
+        Client(vocab, patience=_PATIENCE_SECONDS, credentials=security.credentials) as client,
+        Client(vocab, patience=_LONG_PATIENCE_SECONDS, credentials=security.credentials) as patient,
+        asking(vocab, security) as find_grant,
+    ):
+        registry = Registry(client, options.connections_key)
+        yield State(
+            authenticates=security.authenticates,
+            client=client,
+            gate=Gate(security, find_grant),
+            attempts=Attempts(security),
+            registry=registry,
+            reach=reach,
+            follower=Follower(registry, reach, client=client, patient=patient),
+        )
+
+
+def _http_server(app: FastAPI, tls: Tls, trusted_proxies: Sequence[str]) -> uvicorn.Server:
+    logging.getLogger("uvicorn.access").disabled = True  # it would show Caesar's secret
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        forwarded_allow_ips=list(trusted_proxies),
+        timeout_keep_alive=_IDLE_SECONDS,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        ssl_certfile=tls.cert,
+        ssl_keyfile=tls.key,
+        ssl_context_factory=(lambda _, make: _renewing(make, Certificates(tls))) if tls.cert else None,
+    )
+    return uvicorn.Server(config)
+
+
+def _renewing(make: Callable[[], ssl.SSLContext], certificates: Certificates) -> ssl.SSLContext:
+    """Each new connection gets the certificate that is in the files then."""
+
+    def choose(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+        nonlocal latest
+        if certificates.renew():
+            latest = make()
+        connection.context = latest
+
+    first = latest = make()
+    first.sni_callback = choose
+    return first

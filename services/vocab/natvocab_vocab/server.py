@@ -17,7 +17,9 @@ from natvocab.settings import Settings
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations
 from natvocab_vocab.api.annotators import Annotators
+from natvocab_vocab.api.backups import Backups
 from natvocab_vocab.api.browse import Browse
+from natvocab_vocab.api.connections import Connections
 from natvocab_vocab.api.datasets import Datasets
 from natvocab_vocab.api.pipeline import Pipeline
 from natvocab_vocab.api.releases import Releases
@@ -46,6 +48,8 @@ def servicers(state: State, find_token: FindToken | None = None) -> list[object]
         Review(state),
         Tasks(state),
         Releases(state),
+        Connections(state),
+        Backups(state),
         Tokens(state, find_token or finding(state)),
     ]
 

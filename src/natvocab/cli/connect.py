@@ -5,13 +5,12 @@ import click
 
 from natvocab.cli.gateway import Gateway, gateway_options
 from natvocab.cli.options import text_field_option, together
-from natvocab.cli.serving import dataset_option, setting
+from natvocab.cli.serving import secret
 from natvocab.cli.text import printable
 from natvocab.rpc.defaults import DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
 
 _shared_options = together(
     gateway_options,
-    dataset_option,
     text_field_option,
     click.option(
         "--public-url", metavar="URL", help="The gateway as the platform reaches it, such as a tunnel."
@@ -19,8 +18,7 @@ _shared_options = together(
 )
 _pull_options = together(
     click.argument("url"),
-    setting("--token", variable="platform-token", metavar="TOKEN",
-            help="Your API token. Other users can see a flag, so prefer the variable or the prompt."),
+    secret("platform-token", help="Your API token on the platform. Without it, you are asked."),
     click.option("--name", default="", help="The connection's name. Give the old one when a server moves."),
     click.option("--every", type=float, default=DEFAULT_SYNC_SECONDS, show_default=True, metavar="SECONDS",
                  help="How often to reconcile."),
@@ -59,9 +57,9 @@ def cvat(**options: Any) -> None:
 
 @connect.command()
 @_shared_options
-def caesar(server: str, gateway: str | None, public_url: str | None, **fields: Any) -> None:
+def caesar(server: str, gateway: str | None, dataset: str, public_url: str | None, **fields: Any) -> None:
     """Print a secret URL for an external extractor in Zooniverse's Caesar."""
-    service = Gateway.at(server, gateway)
+    service = Gateway.at(server, gateway, dataset)
     connection = service.call("POST", json={"platform": "caesar", **fields})
     click.echo(f"Connected {connection['name']}. Give Caesar this URL, and nobody else:")
     click.echo(printable((public_url or service.url).rstrip("/") + connection["webhook_path"]))
@@ -69,26 +67,24 @@ def caesar(server: str, gateway: str | None, public_url: str | None, **fields: A
 
 @connect.command("list")
 @gateway_options
-def list_connections(server: str, gateway: str | None) -> None:
-    """Show each connection, and when it was last reconciled."""
-    connections = Gateway.at(server, gateway).call("GET")
+def list_connections(server: str, gateway: str | None, dataset: str) -> None:
+    """Show each of a dataset's connections, and when it was last reconciled."""
+    connections = Gateway.at(server, gateway, dataset).call("GET")
     for one in connections:
         state = f"{one['url']}  reconciled {one['synced_at'] or 'not yet'}" if one["url"] else "webhook only"
-        click.echo(printable(f"{one['name']}  dataset {one['dataset']}  {state}"))
+        click.echo(printable(f"{one['name']}  {state if one['platform'] else 'sealed'}"))
         for line in (one["error"] or "").splitlines():
             click.echo(printable(f"  {line}"))
     if not connections:
-        click.echo("There are no connections. Make one with `natvocab connect label-studio URL`.")
+        click.echo(f"The dataset {dataset!r} has no connections. Make one with `natvocab connect`.")
 
 
 @connect.command()
 @click.argument("name")
 @gateway_options
-def remove(name: str, server: str, gateway: str | None) -> None:
+def remove(name: str, server: str, gateway: str | None, dataset: str) -> None:
     """Remove a connection, its token and its webhook. Its submissions stay."""
-    from urllib.parse import quote
-
-    removed = Gateway.at(server, gateway).call("DELETE", f"/{quote(name, safe='')}")
+    removed = Gateway.at(server, gateway, dataset).call("DELETE", name)
     click.echo(printable(f"Removed {name}. {removed['warning'] or ''}".rstrip()))
 
 
@@ -96,15 +92,16 @@ def _follow(
     *,
     server: str,
     gateway: str | None,
-    token: str | None,
+    dataset: str,
+    platform_token: str | None,
     public_url: str | None,
     no_webhook: bool,
     **fields: Any,
 ) -> None:
-    service = Gateway.at(server, gateway)
-    if not (token or sys.stdin.isatty()):
+    service = Gateway.at(server, gateway, dataset)
+    if not (platform_token or sys.stdin.isatty()):
         raise click.UsageError("Put your API token in NATVOCAB_PLATFORM_TOKEN.")
-    fields["token"] = (token or click.prompt("API token", hide_input=True)).strip()
+    fields["token"] = (platform_token or click.prompt("API token", hide_input=True)).strip()
     fields["public_url"] = None if no_webhook else public_url or service.url
     connection = service.call("POST", json=fields)
     click.echo(printable(f"Connected {connection['url']}/projects/{connection['project']}. Back-filling."))

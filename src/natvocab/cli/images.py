@@ -5,7 +5,7 @@ import click
 from natvocab.cli.options import PATH
 from natvocab.cli.serving import client_options
 from natvocab.cli.text import printable
-from natvocab.rpc.defaults import DEFAULT_ANNOTATORS, KEEP_ANNOTATORS
+from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 
 _TASKS_A_REQUEST, _SHOWN = 500, 5
 
@@ -48,13 +48,12 @@ def add(
     from natvocab.v1.tasks_pb2 import AddImagesRequest
 
     tasks, unreadable = offer(folder, boxes=boxes, prefix=prefix)
-    wanted = KEEP_ANNOTATORS if annotators is None else annotators
     new = 0
     with Client(server, dataset=dataset) as client:
         for start in range(0, len(tasks), _TASKS_A_REQUEST):
             part = tasks[start : start + _TASKS_A_REQUEST]
             request = AddImagesRequest(
-                folder=str(folder.resolve()), tasks=part, annotators=wanted, moved=moved
+                folder=str(folder.resolve()), tasks=part, annotators=annotators, moved=moved
             )
             new += client.ask(client.tasks.AddImages, request).new_images
     if unreadable:

@@ -1,7 +1,7 @@
 import click
 
 from natvocab.cli.gateway import Gateway, gateway_options
-from natvocab.cli.serving import client_options, console_url_option, dataset_option
+from natvocab.cli.serving import client_options, console_url_option
 from natvocab.cli.text import printable
 from natvocab.rpc.defaults import ANNOTATOR, ROLES
 
@@ -24,7 +24,6 @@ def links() -> None:
 @click.option("--role", type=click.Choice(ROLES), default=ANNOTATOR, show_default=True)
 @console_url_option
 @gateway_options
-@dataset_option
 def add(
     names: tuple[str, ...], role: str, console_url: str | None, server: str, gateway: str | None, dataset: str
 ) -> None:
@@ -32,7 +31,7 @@ def add(
     from natvocab.rpc.client import Client
     from natvocab.v1.tasks_pb2 import CreateLinkRequest
 
-    url = console_url or Gateway.at(server, gateway).url
+    url = console_url or Gateway.at(server, gateway, dataset).url
     with Client(server, dataset=dataset) as client:
         for name in dict.fromkeys(names):
             token = client.ask(client.tasks.CreateLink, CreateLinkRequest(name=name, role=role)).token

@@ -1,7 +1,6 @@
 import click
 
 from natvocab.cli.gateway import Gateway, gateway_options
-from natvocab.cli.serving import dataset_option
 from natvocab.errors import InputError
 
 
@@ -11,7 +10,6 @@ from natvocab.errors import InputError
     "--check", is_flag=True, help="Change nothing: list each difference, and exit 1 if there is one."
 )
 @gateway_options
-@dataset_option
 def sync(names: tuple[str, ...], check: bool, server: str, gateway: str | None, dataset: str) -> None:
     """Compare a dataset with its connected platforms, and bring it up to date.
 
@@ -19,10 +17,8 @@ def sync(names: tuple[str, ...], check: bool, server: str, gateway: str | None, 
     Example:
       natvocab sync --check
     """
-    service = Gateway.at(server, gateway)
-    names = names or tuple(
-        one["name"] for one in service.call("GET") if one["dataset"] == dataset and one["url"]
-    )
+    service = Gateway.at(server, gateway, dataset)
+    names = names or tuple(one["name"] for one in service.call("GET") if one["platform"] != "caesar")
     if not names:
         raise InputError(
             f"The dataset {dataset!r} has no platform to pull from.\nAdd one with `natvocab connect`."

@@ -131,7 +131,7 @@ class AddImagesRequest(_message.Message):
     """An absolute path, as the gateway sees it. From now on the console may show the images in it."""
     annotators: _builtins.int
     """How many annotators each image goes to. With 0 the images are only shown.
-    With -1, known images keep their number and new ones get 3.
+    When it is absent, known images keep their number and new ones get 3.
     """
     moved: _builtins.bool
     """The files of known images are now here. Without this, a known name with another file is ALREADY_EXISTS."""
@@ -143,14 +143,16 @@ class AddImagesRequest(_message.Message):
         dataset: _builtins.str = ...,
         folder: _builtins.str = ...,
         tasks: _abc.Iterable[Global___Task] | None = ...,
-        annotators: _builtins.int = ...,
+        annotators: _builtins.int | None = ...,
         moved: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_annotators", b"_annotators", "annotators", b"annotators"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotators", b"annotators", "dataset", b"dataset", "folder", b"folder", "moved", b"moved", "tasks", b"tasks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_annotators", b"_annotators", "annotators", b"annotators", "dataset", b"dataset", "folder", b"folder", "moved", b"moved", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__annotators: _TypeAlias = _typing.Literal["annotators"]  # noqa: Y015
+    _WhichOneofArgType__annotators: _TypeAlias = _typing.Literal["_annotators", b"_annotators"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__annotators) -> _WhichOneofReturnType__annotators | None: ...
 
 Global___AddImagesRequest: _TypeAlias = AddImagesRequest  # noqa: Y015
 

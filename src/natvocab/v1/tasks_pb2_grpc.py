@@ -102,6 +102,7 @@ class TasksServiceServicer:
 
     def TakeTask(self, request, context):
         """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators.
+        Whoever has marks on an image has had it, however they were sent.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

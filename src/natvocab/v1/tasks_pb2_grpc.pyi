@@ -38,7 +38,9 @@ class TasksServiceStub:
     LocateImage: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.LocateImageRequest, _tasks_pb2.LocateImageResponse]
     """Says where an image's file is, and which folders may be read."""
     TakeTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.TakeTaskRequest, _tasks_pb2.TakeTaskResponse]
-    """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators."""
+    """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators.
+    Whoever has marks on an image has had it, however they were sent.
+    """
     FinishTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.FinishTaskRequest, _tasks_pb2.FinishTaskResponse]
     """Lets the annotator move on. The marks themselves go through Submit."""
     GetProgress: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.GetProgressRequest, _tasks_pb2.GetProgressResponse]
@@ -62,7 +64,9 @@ class TasksServiceAsyncStub(TasksServiceStub):
     LocateImage: _aio.UnaryUnaryMultiCallable[_tasks_pb2.LocateImageRequest, _tasks_pb2.LocateImageResponse]  # type: ignore[assignment]
     """Says where an image's file is, and which folders may be read."""
     TakeTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.TakeTaskRequest, _tasks_pb2.TakeTaskResponse]  # type: ignore[assignment]
-    """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators."""
+    """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators.
+    Whoever has marks on an image has had it, however they were sent.
+    """
     FinishTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.FinishTaskRequest, _tasks_pb2.FinishTaskResponse]  # type: ignore[assignment]
     """Lets the annotator move on. The marks themselves go through Submit."""
     GetProgress: _aio.UnaryUnaryMultiCallable[_tasks_pb2.GetProgressRequest, _tasks_pb2.GetProgressResponse]  # type: ignore[assignment]
@@ -101,7 +105,9 @@ class TasksServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tasks_pb2.TakeTaskRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tasks_pb2.TakeTaskResponse, _abc.Awaitable[_tasks_pb2.TakeTaskResponse]]:
-        """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators."""
+        """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators.
+        Whoever has marks on an image has had it, however they were sent.
+        """
 
     @_abc_1.abstractmethod
     def FinishTask(

@@ -1,31 +1,33 @@
-"""Making, listing, reconciling and removing connections."""
+"""Making, listing, reconciling and removing a dataset's connections."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter
 from pydantic import AfterValidator, BaseModel, Field
 
-from natvocab.errors import InputError, NatvocabError
-from natvocab.rpc.defaults import DEFAULT_DATASET, DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
+from natvocab.errors import InputError
+from natvocab.rpc.defaults import CONNECTION_NAME, DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
+from natvocab.v1.connections_pb2 import StoredConnection
+from natvocab_gateway import connecting
 from natvocab_gateway.api.dependencies import Gateway
+from natvocab_gateway.api.tokens import Admin, dataset_router
 from natvocab_gateway.connections import Connection, Platform
 from natvocab_gateway.follower import CONNECTORS
 from natvocab_gateway.reconciliation import Report
-from natvocab_gateway.state import State
+from natvocab_gateway.registry import Registry, WrongKey
 
-router = APIRouter(prefix="/v1/connections", tags=["connections"])
+router = dataset_router("connections")
 
 
 def _base_url(url: str) -> str:
     parts = urlsplit(url)
     if (
         parts.scheme not in ("http", "https")
-        or not parts.hostname
+        or not (parts.hostname or "").encode("idna")
         or parts.port == 0
-        or re.search(r"[@?#\s]", url)
+        or re.search(r"[@?#\\\s]", url)
     ):
         raise ValueError("give an address like https://example.com, with no login or query")
     # One spelling for each server, or its project could be connected twice.
@@ -36,15 +38,14 @@ def _base_url(url: str) -> str:
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
-class NewConnection(BaseModel, extra="forbid"):
+class NewConnection(BaseModel, extra="forbid", str_max_length=4_000):
     platform: Platform
-    dataset: str = Field(DEFAULT_DATASET, pattern=r"^[\w.-]+$")
-    name: str = Field("", pattern=r"^[A-Za-z0-9_-]{0,64}$", description="It starts the submissions' keys.")
+    name: str = Field("", pattern=f"^({CONNECTION_NAME})?$", description="It starts the submissions' keys.")
     url: BaseUrl | None = None
     token: str = Field("", pattern=r"^[!-~]*$", repr=False, json_schema_extra={"writeOnly": True})
     project: int = Field(0, ge=0, lt=2**63, description="0 finds or makes a Label Studio project by `title`.")
     title: str = Field(DEFAULT_PROJECT_TITLE, min_length=3, max_length=50)
-    text_fields: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    text_fields: tuple[Annotated[str, Field(min_length=1, max_length=200)], ...] = Field((), max_length=20)
     every: float = Field(DEFAULT_SYNC_SECONDS, ge=1, le=10**7, description="Seconds between reconciliations.")
     public_url: BaseUrl | None = Field(
         None, description="The gateway as the platform sees it, for a webhook."
@@ -53,15 +54,17 @@ class NewConnection(BaseModel, extra="forbid"):
 
 class Described(BaseModel):
     name: str
-    platform: Platform
-    dataset: str
-    url: str
-    project: int
+    platform: Platform | None = Field(None, description="Absent if it is sealed with another key.")
+    url: str = ""
+    project: int = 0
     synced_at: datetime | None = None
     error: str | None = None
 
 
-class Connected(Described):
+class Connected(BaseModel):
+    name: str
+    url: str
+    project: int
     webhook_path: str = Field(description="For Caesar it ends in the secret.")
 
 
@@ -69,44 +72,46 @@ class Removed(BaseModel):
     warning: str | None = None
 
 
-@router.post("")
-def connect(body: NewConnection, gateway: Gateway) -> Connected:
+@router.post("/connections")
+def connect(dataset: str, body: NewConnection, _: Admin, gateway: Gateway) -> Connected:
     """Back-fill afterwards with `sync`."""
     if body.platform in CONNECTORS and not (body.url and body.token):
         raise InputError(f"A connection to {body.platform} needs its url and a token.")
     fields = body.model_dump(exclude={"title", "public_url"}, exclude_none=True)
-    connection = gateway.connect(
-        Connection(**fields, secret=""), title=body.title, public_url=body.public_url
-    )
-    path = connection.webhook_path + f"/{connection.secret}" * (connection.platform == "caesar")
-    return Connected(**_described(gateway, connection).model_dump(), webhook_path=path)
+    wanted = Connection(**fields, dataset=dataset, secret="")
+    with gateway.waiting_for_a_platform():
+        made = connecting.connect(
+            wanted, gateway.registry, gateway.reach, title=body.title, public_url=body.public_url
+        )
+    path = made.webhook_path + f"/{made.secret}" * (made.platform == "caesar")
+    return Connected(name=made.name, url=made.url, project=made.project, webhook_path=path)
 
 
-@router.get("")
-def list_connections(gateway: Gateway) -> list[Described]:
-    return [_described(gateway, connection) for connection in gateway.connections.values()]
+@router.get("/connections")
+def list_connections(dataset: str, _: Admin, gateway: Gateway) -> list[Described]:
+    return [describe(stored, gateway.registry) for stored in gateway.registry.listed(dataset)]
 
 
-@router.post("/{name}/sync")
-def sync(name: str, gateway: Gateway, check: bool = False) -> Report:
+@router.post("/connections/{name}/sync")
+def sync(dataset: str, name: str, _: Admin, gateway: Gateway, check: bool = False) -> Report:
     """Reconcile now. With `check`, only list the differences."""
-    return gateway.follower(name).sync(check=check)
+    connection = gateway.registry.open(gateway.registry.get(dataset, name))
+    with gateway.waiting_for_a_platform():
+        return gateway.follower.sync(connection, check=check)
 
 
-@router.delete("/{name}")
-def disconnect(name: str, gateway: Gateway) -> Removed:
+@router.delete("/connections/{name}")
+def disconnect(dataset: str, name: str, _: Admin, gateway: Gateway) -> Removed:
     """Its submissions stay."""
-    connection = gateway.disconnect(name)
-    if connector := CONNECTORS.get(connection.platform):
-        try:
-            connector(connection).unregister()
-        except NatvocabError as error:
-            return Removed(warning=f"Remove its webhook on the platform yourself. {error}")
-    return Removed()
+    with gateway.waiting_for_a_platform():
+        return Removed(warning=connecting.disconnect(dataset, name, gateway.registry, gateway.reach))
 
 
-def _described(gateway: State, connection: Connection) -> Described:
-    described = Described.model_validate(connection, from_attributes=True)
-    if follower := gateway.followers.get(connection.name):
-        described.synced_at, described.error = follower.synced_at, follower.error
+def describe(stored: StoredConnection, registry: Registry) -> Described:
+    try:
+        described = Described.model_validate(registry.open(stored), from_attributes=True)
+    except WrongKey as error:
+        return Described(name=stored.name, error=str(error))
+    described.synced_at = datetime.fromtimestamp(stored.synced_time, UTC) if stored.synced_time else None
+    described.error = stored.error or None
     return described

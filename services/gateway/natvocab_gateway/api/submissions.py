@@ -2,18 +2,17 @@
 
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter
 from google.protobuf.json_format import ParseDict, ParseError
 from pydantic import BaseModel, Field
 
 from natvocab.errors import InputError
 from natvocab.rpc.client import Sent
 from natvocab.v1 import annotations_pb2, common_pb2
-from natvocab_gateway.api.dependencies import Gateway
+from natvocab_gateway.api.tokens import Deleter, Submitter, dataset_router
 
 M = TypeVar("M", common_pb2.Submission, annotations_pb2.Deletion)
 
-router = APIRouter(prefix="/v1/datasets/{dataset}", tags=["submissions"])
+router = dataset_router("submissions")
 
 Key = Annotated[
     str, Field(description="Your id for the work. Without one, the image and annotator are the key.")
@@ -82,16 +81,16 @@ class Receipt(BaseModel):
 
 
 @router.post("/submissions")
-def submit(dataset: str, body: Submissions, gateway: Gateway) -> Receipt:
+def submit(body: Submissions, client: Submitter) -> Receipt:
     """Answers once they are on disk. One with a bad mark is refused by itself."""
     messages = [_as_message(one, common_pb2.Submission()) for one in body.submissions]
-    return _receipt(gateway.client(dataset).submit(messages))
+    return _receipt(client.submit(messages))
 
 
 @router.post("/deletions")
-def delete(dataset: str, body: Deletions, gateway: Gateway) -> Receipt:
+def delete(body: Deletions, client: Deleter) -> Receipt:
     messages = [_as_message(one, annotations_pb2.Deletion()) for one in body.deletions]
-    return _receipt(gateway.client(dataset).delete(messages))
+    return _receipt(client.delete(messages))
 
 
 def _as_message(model: BaseModel, message: M) -> M:

@@ -1,33 +1,39 @@
 """Webhooks. A 204 means that the change is on disk, and a 202 that a reconciliation will fetch it."""
 
-import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
-from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Header, HTTPException, Response
+from fastapi import APIRouter, Depends, Response
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.platforms import label_studio, zooniverse
 from natvocab.formats.platforms.work import Export, malformed, version_at
 from natvocab.rpc.client import Client
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab_gateway.api.dependencies import Gateway, RawBody
-from natvocab_gateway.connections import Connection, Platform
+from natvocab_gateway.api.dependencies import AdmittingRoute, Gateway, RawBody
+from natvocab_gateway.api.senders import FromCaesar, FromCvat, FromLabelStudio
+from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.cvat import Cvat
-from natvocab_gateway.connectors.label_studio import SECRET_HEADER, typed_fields
-from natvocab_gateway.follower import Follower
+from natvocab_gateway.connectors.label_studio import typed_fields
 from natvocab_gateway.reconciliation import reconcile_unit
 from natvocab_gateway.state import State
-from natvocab_gateway.submissions import convert, full_key
+from natvocab_gateway.submissions import convert, full_key, take_over
 
 PREFIX = "/webhooks"
+_CVAT_EVENT_BYTES = 2**20  # it has to be read before its signature can be checked
+
+
+async def _described(dataset: str, name: str) -> None:
+    """For OpenAPI only."""
+
 
 router = APIRouter(
     prefix=PREFIX,
     tags=["webhooks"],
+    route_class=AdmittingRoute,
+    dependencies=[Depends(_described)],
     responses={
         202: {"description": "A reconciliation is due."},
         401: {"description": "The secret is wrong."},
@@ -44,15 +50,12 @@ class _CvatEvent(msgspec.Struct):
     job: _Job | None = None
 
 
-@router.post("/label-studio/{name}", status_code=HTTPStatus.NO_CONTENT)
-def from_label_studio(
-    name: str, body: RawBody, gateway: Gateway, secret: Annotated[str, Header(alias=SECRET_HEADER)] = ""
-) -> Response:
-    connection = _connection(gateway, "label-studio", name)
-    _authenticate(secret, connection.secret)
-    client, follower = gateway.client(connection.dataset), gateway.follower(name)
+@router.post("/label-studio/{dataset}/{name}", status_code=HTTPStatus.NO_CONTENT)
+def from_label_studio(connection: FromLabelStudio, body: RawBody, gateway: Gateway) -> Response:
+    """The secret is in the header X-Natvocab-Secret."""
+    client = gateway.client.of(connection.dataset)
     export = label_studio.new_export()
-    with _made_up_for_by(follower):
+    with _made_up_for(connection, gateway):
         with _decoding("Label Studio"):
             event = label_studio.decode_event(body)
             if event.project is None or event.project.id != connection.project:
@@ -71,72 +74,46 @@ def from_label_studio(
             Deletion(key=key, version=version) for key, version in emptied.items() if key not in stored
         )
     # A deleted task's annotations may have moved, and a new task may bring some: only a pull tells.
-    return Response(status_code=HTTPStatus.NO_CONTENT) if versions else _hinted(follower)
+    return Response(status_code=HTTPStatus.NO_CONTENT) if versions else _hinted(connection, gateway)
 
 
-@router.post("/cvat/{name}", status_code=HTTPStatus.NO_CONTENT)
-def from_cvat(
-    name: str, body: RawBody, gateway: Gateway, x_signature_256: Annotated[str, Header()] = ""
-) -> Response:
-    """CVAT says which job changed but not how, so the job is pulled before the answer."""
-    connection = _connection(gateway, "cvat", name)
-    _authenticate(
-        x_signature_256, f"sha256={hmac.new(connection.secret.encode(), body, 'sha256').hexdigest()}"
-    )
+@router.post("/cvat/{dataset}/{name}", status_code=HTTPStatus.NO_CONTENT, max_body_size=_CVAT_EVENT_BYTES)
+def from_cvat(connection: FromCvat, body: RawBody, gateway: Gateway) -> Response:
+    """Signed in X-Signature-256. CVAT says which job changed but not how, so the job is pulled at once."""
     with _decoding("CVAT"):
         event = msgspec.json.decode(body, type=_CvatEvent)
     if event.job:
-        with _made_up_for_by(gateway.follower(name)):
-            reconcile_unit(
-                connection, Cvat(connection), gateway.client(connection.dataset), str(event.job.id)
-            )
+        source, client = Cvat(connection, gateway.reach), gateway.client.of(connection.dataset)
+        with _made_up_for(connection, gateway), gateway.waiting_for_a_platform():
+            reconcile_unit(connection, source, client, str(event.job.id))
     elif event.event != "ping":
-        return _hinted(gateway.follower(name))
+        return _hinted(connection, gateway)
     return Response(status_code=HTTPStatus.NO_CONTENT)
 
 
-@router.post("/caesar/{name}/{secret}", status_code=HTTPStatus.NO_CONTENT)
-def from_caesar(name: str, secret: str, body: RawBody, gateway: Gateway) -> None:
+@router.post("/caesar/{dataset}/{name}/{secret}", status_code=HTTPStatus.NO_CONTENT)
+def from_caesar(connection: FromCaesar, secret: str, body: RawBody, gateway: Gateway) -> None:
     """Caesar can send no header, so the secret is in the path."""
-    connection = _connection(gateway, "caesar", name)
-    _authenticate(secret, connection.secret)
     export = zooniverse.new_export()
     with _decoding("Caesar"):
         zooniverse.add_classification(export, zooniverse.decode_classification(body))
     export.fields = {zooniverse.subtask_field(1)}  # one classification cannot tell what the workflow has
     for work in export.works:
         work.key = ""  # by image and volunteer, so that doing an image again is still one vote
-    _store(export, connection, gateway.client(connection.dataset))
+    _store(export, connection, gateway.client.of(connection.dataset))
 
 
 def _store(export: Export, connection: Connection, client: Client) -> set[str]:
     """Gives the keys."""
     submissions = convert(export, connection, client).submissions
+    take_over(export, client)
     for cause in client.submit(submissions).refusals.values():
         raise InputError(f"A submission is refused: {cause}")
     return {submission.key for submission in submissions}
 
 
-def _connection(gateway: State, platform: Platform, name: str) -> Connection:
-    connection = gateway.connections.get(name)
-    if connection is None or connection.platform != platform:
-        raise _unauthorized()
-    return connection
-
-
-def _authenticate(given: str, expected: str) -> None:
-    if not hmac.compare_digest(given.encode(errors="replace"), expected.encode()):
-        raise _unauthorized()
-
-
-def _unauthorized() -> HTTPException:
-    return HTTPException(
-        HTTPStatus.UNAUTHORIZED, "The connection or its secret is wrong. Run `natvocab connect` again."
-    )
-
-
-def _hinted(follower: Follower) -> Response:
-    follower.hint()
+def _hinted(connection: Connection, gateway: State) -> Response:
+    gateway.follower.hint(connection)
     return Response(status_code=HTTPStatus.ACCEPTED)
 
 
@@ -151,10 +128,10 @@ def _decoding(platform: str) -> Iterator[None]:
 
 
 @contextmanager
-def _made_up_for_by(follower: Follower) -> Iterator[None]:
-    """Platforms seldom deliver twice."""
+def _made_up_for(connection: Connection, gateway: State) -> Iterator[None]:
+    """Platforms seldom deliver twice, so a reconciliation follows a failure."""
     try:
         yield
     except NatvocabError:
-        follower.hint()
+        gateway.follower.hint(connection)
         raise

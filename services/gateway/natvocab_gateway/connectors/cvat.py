@@ -8,10 +8,11 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from natvocab.errors import InputError
-from natvocab.formats.platforms.cvat import Drawing, Frames, Job, Label, read_job, typed_fields
+from natvocab.formats.platforms.cvat import Drawing, Frames, Job, Label, Task, read_job, typed_fields
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.rest import Api, Gone
+from natvocab_gateway.reach import Reach
 
 T = TypeVar("T")
 
@@ -25,22 +26,21 @@ class _Page(msgspec.Struct, Generic[T]):
 
 
 class _Known(msgspec.Struct):
-    """A project, a task, a webhook or a user."""
+    """A project, a webhook or a user."""
 
     id: int
     organization: int | None = None
-    subset: str | None = None
     target_url: str = ""
 
 
 class Cvat:
     record = "job"
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, reach: Reach) -> None:
         self._connection = connection
         # Personal access tokens have a dot, and those from /api/auth/login do not.
         scheme = "Bearer" if "." in connection.token else "Token"
-        self._api = Api("CVAT", connection.url, lambda: f"{scheme} {connection.token}")
+        self._api = Api("CVAT", connection.url, reach, lambda: f"{scheme} {connection.token}")
 
     def adopt(self, title: str) -> int:
         if not self._connection.project:
@@ -73,9 +73,9 @@ class Cvat:
             return Export("CVAT")
         drawing = self._api.get(f"{path}/annotations/", Drawing)
         frames = self._api.get(f"{path}/data/meta", Frames)
-        task = self._api.get(f"/api/tasks/{job.task_id}", _Known)
+        task = self._api.get(f"/api/tasks/{job.task_id}", Task)
         try:
-            return read_job(job, drawing, self._labels, frames, subset=task.subset or "")
+            return read_job(job, drawing, self._labels, frames, task)
         except ValueError as error:
             return Export("CVAT", unreadable=[(job.id, malformed("CVAT", error))])
 

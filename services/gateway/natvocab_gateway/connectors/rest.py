@@ -6,15 +6,16 @@ from typing import Any, TypeVar
 
 import msgspec
 import requests
-from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.errors import Unavailable
+from natvocab_gateway.reach import Reach
 
 T = TypeVar("T")
 
 _TIMEOUT_SECONDS = (10, 120)
+_LARGEST_ANSWER = 128 * 2**20
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 # Backing off for 7 seconds in all, or as Retry-After says. A POST is repeated only if it was never sent.
 _RETRY = Retry(
@@ -30,13 +31,21 @@ class Forbidden(InputError):
     """The platform knows the token, but does not allow the call."""
 
 
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """A redirect could take the token elsewhere, or pass a login page off as an answer."""
+
+
 class Api:
     """`authorization` gives the header's value."""
 
-    def __init__(self, platform: str, url: str, authorization: Callable[[], str] | None = None) -> None:
+    def __init__(
+        self, platform: str, url: str, reach: Reach, authorization: Callable[[], str] | None = None
+    ) -> None:
         self._platform, self._url, self._authorization = platform, url, authorization
-        self._session = requests.Session()
-        self._session.mount(url, HTTPAdapter(max_retries=_RETRY))
+        self._session = _Session()
+        for scheme in ("http://", "https://"):  # not the URL, which requests may spell another way
+            self._session.mount(scheme, reach.adapter(_RETRY))
 
     def get(self, path: str, kind: type[T], **parameters: Any) -> T:
         return self.call("GET", path, kind, params=parameters)
@@ -44,15 +53,15 @@ class Api:
     def call(self, method: str, path: str, kind: type[T], **arguments: Any) -> T:
         where = f"{self._platform} at {self._url}"
         try:
-            # A redirect could take the token elsewhere, or pass a login page off as an answer.
-            response = self._session.request(
+            with self._session.request(
                 method,
                 self._url + path,
                 auth=self._sign,
                 timeout=_TIMEOUT_SECONDS,
-                allow_redirects=False,
+                stream=True,
                 **arguments,
-            )
+            ) as response:
+                content = _content(response, where)
         except requests.RequestException as error:
             raise Unavailable(f"Cannot reach {where} ({type(error).__name__}).\nCheck its address.") from None
         status, answered = response.status_code, f"{where} answered {response.status_code} to {method} {path}"
@@ -67,7 +76,7 @@ class Api:
         if status >= HTTPStatus.MULTIPLE_CHOICES:
             raise InputError(f"{answered}.\nGive the address of its front page, as it is after any redirect.")
         try:
-            return msgspec.json.decode(response.content or b"null", type=kind, strict=False)
+            return msgspec.json.decode(content or b"null", type=kind, strict=False)
         except (ValueError, RecursionError) as error:
             raise Unavailable(f"{answered}, but not as its API does: {str(error)[:200]}.") from None
 
@@ -75,3 +84,14 @@ class Api:
         if self._authorization:
             request.headers["Authorization"] = self._authorization()
         return request
+
+
+def _content(response: requests.Response, where: str) -> bytearray:
+    content = bytearray()
+    for chunk in response.iter_content(2**16):
+        content += chunk
+        if len(content) > _LARGEST_ANSWER:
+            raise InputError(
+                f"{where} answered with over {_LARGEST_ANSWER >> 20} MB.\nMake its jobs smaller."
+            )
+    return content

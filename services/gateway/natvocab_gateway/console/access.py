@@ -1,21 +1,25 @@
 """Who is asking. A link's token becomes a cookie and is looked up each time, so revoking is instant."""
 
+import re
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from natvocab.rpc.client import Client
-from natvocab.rpc.defaults import ANNOTATOR, DEFAULT_DATASET, READER, REVIEWER, ROLES
-from natvocab.rpc.errors import NotFound
+from natvocab.rpc.defaults import ANNOTATOR, READER, REVIEWER, ROLES
+from natvocab.rpc.errors import Forbidden
+from natvocab.rpc.security.grants import digest_of
 from natvocab.v1.tasks_pb2 import FindLinkRequest
-from natvocab_gateway.api.dependencies import Gateway
+from natvocab_gateway.api.dependencies import Admission, AdmittingRoute, Gateway, peer_of
 from natvocab_gateway.state import State
 
 COOKIE_PREFIX = "natvocab-link-"
 _COOKIE_SECONDS = 90 * 24 * 3600
+_REFUSAL = "This link is not valid, or no longer.\nAsk for a new one."
 
 router = APIRouter()
 
@@ -33,16 +37,19 @@ class Joining(BaseModel):
     token: str = Field(max_length=200)
 
 
+def visitors_router() -> APIRouter:
+    """Each of its routes must name the visitors whom it allows."""
+    return APIRouter(route_class=AdmittingRoute)
+
+
 def _allowing(*roles: str) -> Any:
-    def visitor(request: Request, gateway: Gateway) -> Visitor:
-        found = _holder(gateway, request.cookies.get(_cookie_name(request), ""))
+    async def visitor(request: Request, gateway: State) -> Visitor:
+        found = await run_in_threadpool(_holder, request, gateway, request.cookies.get(_cookie(request), ""))
         if found.role not in roles:
-            raise HTTPException(
-                HTTPStatus.FORBIDDEN, f"Your link is for the role {found.role}, which may not do this."
-            )
+            raise Forbidden(f"Your link is for the role {found.role}, which may not do this.")
         return found
 
-    return Depends(visitor)
+    return Depends(Admission(visitor))
 
 
 Anyone = Annotated[Visitor, _allowing(*ROLES)]
@@ -51,38 +58,42 @@ Reader = Annotated[Visitor, _allowing(READER, REVIEWER)]
 Reviewer = Annotated[Visitor, _allowing(REVIEWER)]
 
 
-@router.post("/session", status_code=HTTPStatus.NO_CONTENT)
+@router.post("/session", status_code=HTTPStatus.NO_CONTENT, max_body_size=2**14)
 def join(body: Joining, request: Request, response: Response, gateway: Gateway) -> None:
-    _holder(gateway, body.token)
+    _holder(request, gateway, body.token)
     response.set_cookie(
-        _cookie_name(request),
+        _cookie(request),
         body.token,
         max_age=_COOKIE_SECONDS,
         httponly=True,
         samesite="strict",
-        secure=request.headers.get("origin", "").startswith("https:"),
+        # The browser's own scheme, whatever a proxy speaks to the gateway.
+        secure=request.headers.get("origin", request.scope["scheme"]).startswith("https"),
     )
 
 
-@router.get("/session")
 def session(visitor: Anyone) -> dict[str, str]:
     return {"name": visitor.name, "role": visitor.role, "dataset": visitor.client.dataset}
 
 
+router.add_api_route("/session", session, route_class_override=AdmittingRoute)
+
+
 @router.delete("/session", status_code=HTTPStatus.NO_CONTENT)
 def leave(request: Request, response: Response) -> None:
-    response.delete_cookie(_cookie_name(request))
+    response.delete_cookie(_cookie(request))
 
 
-def _holder(gateway: State, token: str) -> Visitor:
-    client = gateway.client(DEFAULT_DATASET)
-    try:
+def _holder(request: Request, gateway: State, token: str) -> Visitor:
+    client = gateway.client
+    with gateway.attempts.checking(digest_of(token), peer_of(request), _REFUSAL):
         link = client.ask(client.tasks.FindLink, FindLinkRequest(token=token)).link
-    except NotFound as error:
-        raise HTTPException(HTTPStatus.UNAUTHORIZED, str(error)) from None
-    return Visitor(link.name, link.role, gateway.client(link.dataset))
+    return Visitor(link.name, link.role, client.of(link.dataset))
 
 
-def _cookie_name(request: Request) -> str:
-    """Cookies ignore ports, and two suites on one machine must not sign each other's users out."""
-    return f"{COOKIE_PREFIX}{request.scope['server'][1]}"
+def _cookie(request: Request) -> str:
+    """Cookies ignore ports, and two suites on one machine must not sign each other's users out.
+
+    It is the port that the browser sees, which is the same for every replica.
+    """
+    return COOKIE_PREFIX + "".join(re.findall(r":(\d{1,5})$", request.headers.get("host", "")))

@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any, Literal
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import HTTPException, Response
 from pydantic import BaseModel, Field
 
 from natvocab.errors import InputError
@@ -11,13 +11,13 @@ from natvocab.marks import BOX
 from natvocab.settings import MAX_TEXT_LENGTH
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
-from natvocab_gateway.console.access import Annotator, Visitor
+from natvocab_gateway.console.access import Annotator, Visitor, visitors_router
 from natvocab_gateway.console.answers import as_json
 
 # Far below an image's limit, so that one annotator cannot get it parked.
 _MOST_CLICKS = 1_000
 
-router = APIRouter()
+router = visitors_router()
 
 
 class Click(BaseModel, extra="forbid"):

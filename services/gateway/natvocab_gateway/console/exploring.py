@@ -1,21 +1,22 @@
 """What a reader sees of the vocabulary, its entities and images, and the suite's state."""
 
 import polars as pl
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from natvocab.analysis.display import as_csv
 from natvocab.rpc.suggestions import as_table
 from natvocab.v1 import browse_pb2 as pb
 from natvocab.v1 import tasks_pb2
 from natvocab.vocabulary import VOCABULARY_SCHEMA
-from natvocab_gateway.api.connections import list_connections
+from natvocab_gateway.api.connections import describe
 from natvocab_gateway.api.dependencies import Gateway
-from natvocab_gateway.console.access import Reader
+from natvocab_gateway.console.access import Reader, visitors_router
 from natvocab_gateway.console.answers import Size, as_download, as_json
 
 _REDUCED_SCHEMA = pl.Schema({**VOCABULARY_SCHEMA, "cast_points": pl.Int64()})
+_FOR_ADMINS = "An admin sees the cause with `natvocab connect list`."
 
-router = APIRouter()
+router = visitors_router()
 
 
 @router.get("/pulse")
@@ -23,10 +24,11 @@ def pulse(visitor: Reader, gateway: Gateway) -> Response:
     """Open pages ask for this again and again, and fetch their content only when `revision` changes."""
     client = visitor.client
     connectors = [
-        one.model_dump(include={"name", "platform", "synced_at", "error"})
-        for one in list_connections(gateway)
-        if one.dataset == client.dataset
+        describe(stored, gateway.registry).model_dump(include={"name", "platform", "synced_at", "error"})
+        for stored in gateway.registry.listed(client.dataset)
     ]
+    if gateway.authenticates:  # an error names the platform's address
+        connectors = [one | {"error": one["error"] and _FOR_ADMINS} for one in connectors]
     revision = client.ask(client.browse.GetRevision, pb.GetRevisionRequest()).revision
     return as_json({"revision": revision, "status": client.status(), "connectors": connectors})
 

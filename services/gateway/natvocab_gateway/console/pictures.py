@@ -10,14 +10,14 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from PIL import Image, ImageDraw
 
 from natvocab.rpc.defaults import ANNOTATOR
 from natvocab.v1.tasks_pb2 import LocateImageRequest
 from natvocab.vision.patches import decode
 from natvocab.vision.sources import ImageSources, UnusableImage
-from natvocab_gateway.console.access import Anyone, Reader, Visitor
+from natvocab_gateway.console.access import Anyone, Reader, Visitor, visitors_router
 from natvocab_gateway.console.annotating import task_of
 
 _PATCH_SIDE, _RING = 240, 9
@@ -28,7 +28,7 @@ _decoding = threading.Semaphore(2)  # a decoded photo can take hundreds of MB
 Name = Annotated[str, Query(min_length=1)]
 Fraction = Annotated[float, Query(ge=0, le=1)]
 
-router = APIRouter()
+router = visitors_router()
 
 
 @router.get("/picture")

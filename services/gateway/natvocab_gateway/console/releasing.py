@@ -1,17 +1,17 @@
 """Making, listing, comparing and downloading releases."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from pydantic import BaseModel, Field
 
 from natvocab.errors import InputError
 from natvocab.rpc.releases import decode_release, summarize
 from natvocab.v1 import releases_pb2 as pb
-from natvocab_gateway.console.access import Reader, Reviewer
+from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
 from natvocab_gateway.console.answers import as_download, as_json
 
 _CATCH_UP_SECONDS = 20  # less than a page waits for an answer
 
-router = APIRouter()
+router = visitors_router()
 
 
 class NewRelease(BaseModel, extra="forbid"):

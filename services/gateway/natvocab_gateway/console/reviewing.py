@@ -2,15 +2,15 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path, Response
+from fastapi import Path, Response
 from pydantic import BaseModel
 
 from natvocab.v1 import browse_pb2
 from natvocab.v1 import review_pb2 as pb
-from natvocab_gateway.console.access import Reader, Reviewer
+from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
 from natvocab_gateway.console.answers import as_download, as_json
 
-router = APIRouter()
+router = visitors_router()
 
 
 class Choice(BaseModel, extra="forbid", str_max_length=10_000):

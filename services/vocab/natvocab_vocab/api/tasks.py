@@ -5,7 +5,6 @@ from pathlib import PurePath
 import grpc
 
 from natvocab.errors import InputError
-from natvocab.rpc.defaults import KEEP_ANNOTATORS
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.offers import fits
 from natvocab.v1 import tasks_pb2 as pb
@@ -23,7 +22,7 @@ class Tasks(TasksServiceServicer):
     def AddImages(self, request: pb.AddImagesRequest, context: grpc.ServicerContext) -> pb.AddImagesResponse:
         if not PurePath(request.folder).is_absolute() or "\0" in request.folder:
             raise InputError("The folder cannot be used.\nGive its absolute path, as the gateway sees it.")
-        if request.annotators != KEEP_ANNOTATORS and not 0 <= request.annotators <= _MOST_ANNOTATORS:
+        if not 0 <= request.annotators <= _MOST_ANNOTATORS:
             raise InputError(f"An image can go to from 0 to {_MOST_ANNOTATORS:,} annotators.")
         for index, task in enumerate(request.tasks):
             _check_task(index, task)
@@ -62,7 +61,7 @@ class Tasks(TasksServiceServicer):
     def GetProgress(
         self, request: pb.GetProgressRequest, context: grpc.ServicerContext
     ) -> pb.GetProgressResponse:
-        with self._state.reading(request.dataset) as (connection, dataset):
+        with self._state.writing(request.dataset) as (connection, dataset):
             return tasks.progress(connection, dataset)
 
     def CreateLink(

@@ -262,6 +262,8 @@ tasks = Table(
     Column("wanted", Integer, nullable=False),
     Column("taken", Integer, nullable=False),
     Column("document", Text, nullable=False),
+    Column("sent", Integer, nullable=False, server_default="0"),  # who marked it without being given it
+    Column("counted", BigInteger, nullable=False, server_default="0"),  # the image's position for `sent`
 )
 
 assignments = Table(
@@ -307,7 +309,24 @@ releases = Table(
     Column("document", LargeBinary, nullable=False),
 )
 
+# The platforms' projects that the gateways follow, each with the lease on its reconciliation.
+connections = Table(
+    "connections",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),  # with a key that only gateways have
+    Column("saved_time", Double, nullable=False),
+    Column("synced_time", Double),
+    Column("error", Text),
+    Column("due_time", Double),  # null when there is nothing to pull
+    Column("hinted", Boolean, nullable=False),
+    Column("holder", Name),
+    Column("busy_until", Double, nullable=False),  # the end of the lease, or of the rest after one
+)
+
 OF_A_DATASET = (
+    connections,
     decisions,
     image_folders,
     tasks,

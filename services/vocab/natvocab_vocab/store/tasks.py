@@ -7,10 +7,10 @@ import polars as pl
 import sqlalchemy as sa
 from google.protobuf import json_format
 
-from natvocab.rpc.defaults import DEFAULT_ANNOTATORS, KEEP_ANNOTATORS
+from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.v1 import tasks_pb2 as pb
-from natvocab_vocab.store import documents, links, reads
+from natvocab_vocab.store import documents, links, reads, turns
 from natvocab_vocab.store.bulk import execute_among, fetch_among, upsert
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import assignments, image_folders, tasks
@@ -41,7 +41,7 @@ def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesReques
                 f"{old.image[:80]!r} was already handed out, with {'other' if old.boxes else 'no'} boxes.\n"
                 "Give --boxes as before, or offer it as a second task with --prefix."
             )
-    keeps = request.annotators == KEEP_ANNOTATORS
+    keeps = not request.HasField("annotators")
     upsert(
         connection,
         tasks,
@@ -66,18 +66,20 @@ def locate(connection: sa.Connection, dataset: Dataset, image: str) -> pb.Locate
 
 def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Task | None:
     theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator)
-    if (image := connection.scalar(theirs.filter_by(finished=False).limit(1))) is None:
-        lacking = sa.select(tasks.c.image).where(
-            tasks.c.dataset == dataset.id, tasks.c.taken < tasks.c.wanted
-        )
-        image = connection.scalar(
-            lacking.where(tasks.c.image.not_in(theirs)).order_by(tasks.c.image).limit(1)
-        )
-        if image is None:
-            return None
-        row = {"dataset": dataset.id, "annotator": annotator, "image": image, "finished": False}
-        connection.execute(sa.insert(assignments).values(row))
-        _count_taken(connection, dataset, [image], 1)
+    if image := connection.scalar(theirs.filter_by(finished=False).limit(1)):
+        return _task(connection, dataset, image)
+    turns.count(connection, dataset)
+    lacking = sa.select(tasks.c.image).where(
+        tasks.c.dataset == dataset.id,
+        tasks.c.taken + tasks.c.sent < tasks.c.wanted,
+        tasks.c.image.not_in(theirs),
+        ~turns.is_marked_by(connection, dataset, annotator, tasks.c.image),
+    )
+    if (image := connection.scalar(lacking.order_by(tasks.c.image).limit(1))) is None:
+        return None
+    row = {"dataset": dataset.id, "annotator": annotator, "image": image, "finished": False}
+    connection.execute(sa.insert(assignments).values(row))
+    _count_taken(connection, dataset, [image], 1)
     return _task(connection, dataset, image)
 
 
@@ -101,27 +103,24 @@ def finished(connection: sa.Connection, dataset: Dataset, **whose: str) -> int:
 
 
 def progress(connection: sa.Connection, dataset: Dataset) -> pb.GetProgressResponse:
-    most = sa.case((tasks.c.taken > tasks.c.wanted, tasks.c.taken), else_=tasks.c.wanted)
-    query = sa.select(sa.func.count(), sa.func.sum(most)).where(tasks.c.dataset == dataset.id)
-    images, wanted = connection.execute(query).one()
-    return pb.GetProgressResponse(images=images, wanted=wanted or 0, finished=finished(connection, dataset))
+    turns.count(connection, dataset)
+    had = tasks.c.taken + tasks.c.sent
+    most = sa.case((had > tasks.c.wanted, had), else_=tasks.c.wanted)
+    query = sa.select(sa.func.count(), sa.func.sum(most), sa.func.sum(tasks.c.sent))
+    images, wanted, sent = connection.execute(query.where(tasks.c.dataset == dataset.id)).one()
+    done = finished(connection, dataset) + (sent or 0)
+    return pb.GetProgressResponse(images=images, wanted=wanted or 0, finished=done)
 
 
 def withdraw_unmarked(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
     """Offer an annotator's open task again, unless they have marks on it, which count as their turn."""
-    query = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator, finished=False)
-    for stored in connection.scalars(query).all():
-        task = _task(connection, dataset, stored) or pb.Task()
-        page, _ = reads.page_of_submissions(
-            connection, dataset, image=task.image, key="", prefix="", after="", size=1_000
-        )
-        if any(one.annotator == annotator and one.marks for one in page):
-            finish(connection, dataset, annotator, task.image)
-        else:
-            withdraw(connection, dataset, annotator, image=stored)
+    is_open = {"dataset": dataset.id, "annotator": annotator, "finished": False}
+    marked = turns.is_marked_by(connection, dataset, annotator, assignments.c.image)
+    connection.execute(sa.update(assignments).filter_by(**is_open).where(marked).values(finished=True))
+    withdraw(connection, dataset, annotator, finished=False)
 
 
-def withdraw(connection: sa.Connection, dataset: Dataset, annotator: str, **which: str) -> None:
+def withdraw(connection: sa.Connection, dataset: Dataset, annotator: str, **which: bool) -> None:
     """Forget that an annotator had tasks, so that others get them."""
     statement = sa.delete(assignments).filter_by(dataset=dataset.id, annotator=annotator, **which)
     _count_taken(connection, dataset, connection.scalars(statement.returning(assignments.c.image)).all(), -1)

@@ -10,7 +10,7 @@ export class ApiError extends Error {
   }
 
   get mayPass() {
-    return this.status === 0 || this.status >= 500;
+    return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
 

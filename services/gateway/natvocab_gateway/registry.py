@@ -1,0 +1,65 @@
+"""The connections, which the vocab service keeps for all gateways and cannot read.
+
+Nothing is cached, so what one replica changes holds on the others at their next request.
+"""
+
+import base64
+
+import msgspec
+from cryptography.fernet import Fernet, InvalidToken
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+from natvocab.rpc.client import Client
+from natvocab.rpc.errors import Unavailable
+from natvocab.v1 import connections_pb2 as pb
+from natvocab_gateway.connections import Connection
+
+
+class WrongKey(Unavailable):
+    """A connection does not open with this gateway's key."""
+
+
+class Registry:
+    def __init__(self, client: Client, key: str) -> None:
+        self._client, self._stub, self._key = client, client.connections, key
+
+    def get(self, dataset: str, name: str) -> pb.StoredConnection:
+        request = pb.GetConnectionRequest(name=name)
+        return self._client.of(dataset).ask(self._stub.GetConnection, request).connection
+
+    def listed(self, dataset: str | None = None) -> list[pb.StoredConnection]:
+        """Without a dataset, those of all."""
+        request = pb.ListConnectionsRequest(all_datasets=dataset is None)
+        return list(self._client.of(dataset or "").ask(self._stub.ListConnections, request).connections)
+
+    def open(self, stored: pb.StoredConnection) -> Connection:
+        try:
+            content = self._cipher(stored.dataset, stored.name).decrypt(stored.sealed)
+        except InvalidToken:
+            raise WrongKey(
+                f"The connection {stored.name} was sealed with another NATVOCAB_CONNECTIONS_KEY.\n"
+                "Give every gateway the key that it was made with: nothing is lost. If that key is gone, "
+                f"run `natvocab connect remove {stored.name}`, and connect again under that name."
+            ) from None
+        return msgspec.json.decode(content, type=Connection)
+
+    def save(self, connection: Connection, *, replaces: bytes) -> None:
+        request = pb.SaveConnectionRequest(
+            name=connection.name,
+            sealed=self._cipher(connection.dataset, connection.name).encrypt(msgspec.json.encode(connection)),
+            replaces=replaces,
+            due_seconds=connection.every or None,
+        )
+        self._client.of(connection.dataset).ask(self._stub.SaveConnection, request)
+
+    def remove(self, dataset: str, name: str) -> None:
+        self._client.of(dataset).ask(self._stub.DeleteConnection, pb.DeleteConnectionRequest(name=name))
+
+    def hint(self, dataset: str, name: str) -> None:
+        self._client.of(dataset).ask(self._stub.HintConnection, pb.HintConnectionRequest(name=name))
+
+    def _cipher(self, dataset: str, name: str) -> Fernet:
+        """Each has a key of its own, so a row that is copied into another dataset does not open there."""
+        derivation = HKDF(SHA256(), 32, salt=None, info=f"natvocab connection {dataset}/{name}".encode())
+        return Fernet(base64.urlsafe_b64encode(derivation.derive(self._key.encode())))

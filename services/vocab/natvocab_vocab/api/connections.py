@@ -1,0 +1,66 @@
+"""ConnectionsService."""
+
+import grpc
+
+from natvocab.v1 import connections_pb2 as pb
+from natvocab.v1.connections_pb2_grpc import ConnectionsServiceServicer
+from natvocab_vocab.state import State
+from natvocab_vocab.store import connections, datasets
+
+
+class Connections(ConnectionsServiceServicer):
+    def __init__(self, state: State) -> None:
+        self._state, self._database = state, state.database
+
+    def SaveConnection(
+        self, request: pb.SaveConnectionRequest, context: grpc.ServicerContext
+    ) -> pb.SaveConnectionResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            connections.save(connection, dataset, request)
+        return pb.SaveConnectionResponse()
+
+    def GetConnection(
+        self, request: pb.GetConnectionRequest, context: grpc.ServicerContext
+    ) -> pb.GetConnectionResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            return pb.GetConnectionResponse(connection=connections.find(connection, dataset, request.name))
+
+    def ListConnections(
+        self, request: pb.ListConnectionsRequest, context: grpc.ServicerContext
+    ) -> pb.ListConnectionsResponse:
+        with self._database.reading() as connection:
+            dataset = None if request.all_datasets else datasets.find(connection, request.dataset)
+            return pb.ListConnectionsResponse(connections=connections.every(connection, dataset))
+
+    def DeleteConnection(
+        self, request: pb.DeleteConnectionRequest, context: grpc.ServicerContext
+    ) -> pb.DeleteConnectionResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            connections.remove(connection, dataset, request.name)
+        return pb.DeleteConnectionResponse()
+
+    def HintConnection(
+        self, request: pb.HintConnectionRequest, context: grpc.ServicerContext
+    ) -> pb.HintConnectionResponse:
+        with self._database.writing() as connection:
+            connections.hint(connection, datasets.find(connection, request.dataset), request.name)
+        return pb.HintConnectionResponse()
+
+    def TakeLease(self, request: pb.TakeLeaseRequest, context: grpc.ServicerContext) -> pb.TakeLeaseResponse:
+        with self._database.writing() as connection:
+            dataset = datasets.find(connection, request.dataset)
+            is_taken = connections.take_lease(connection, dataset, request)
+            found = connections.find(connection, dataset, request.name)
+        return pb.TakeLeaseResponse(connection=found if is_taken else None)
+
+    def RenewLease(
+        self, request: pb.RenewLeaseRequest, context: grpc.ServicerContext
+    ) -> pb.RenewLeaseResponse:
+        with self._database.writing() as connection:
+            connections.renew_lease(connection, request)
+        return pb.RenewLeaseResponse()
+
+    def EndLease(self, request: pb.EndLeaseRequest, context: grpc.ServicerContext) -> pb.EndLeaseResponse:
+        with self._database.writing() as connection:
+            connections.end_lease(connection, request)
+        return pb.EndLeaseResponse()
