@@ -137,18 +137,25 @@ def diff(old: Release, new: Release) -> pl.DataFrame:
 def cast_to(release: Release, points: pl.DataFrame, objects: pl.DataFrame, ontology: Ontology) -> Cast:
     """Each entity takes the nearest class at or above it, even one that no release ever saw."""
     classes = release.table
-
-    def with_class(table: pl.DataFrame) -> pl.DataFrame:
-        cast = table.with_columns(cast=nearest_classes(classes["entity"], table["entity"], ontology))
-        numbers = classes.select(cast="entity", class_number="number")
-        return cast.join(numbers, on="cast", how="left", maintain_order="left")
-
-    points = with_class(points)
+    numbers = classes.select(cast="entity", class_number="number")
+    points, objects = (with_classes(table, numbers, ontology) for table in (points, objects))
     counted = points.group_by(entity="cast").agg(points=pl.len().cast(pl.Int64))
     now = classes.drop("points").join(counted, on="entity", how="left", maintain_order="left")
-    return Cast(
-        now.with_columns(pl.col("points").fill_null(0)).select(classes.columns), points, with_class(objects)
-    )
+    return Cast(now.with_columns(pl.col("points").fill_null(0)).select(classes.columns), points, objects)
+
+
+def with_classes(table: pl.DataFrame, classes: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+    """Add to each row that of the nearest of `classes`, whose ids are in `cast`, at or above its `entity`.
+
+    An attribute that is named like an added column, as when cast points are read again, becomes input_NAME.
+    """
+    for name in set(classes.columns) & set(table.columns):
+        free = name
+        while free in table:
+            free = f"input_{free}"
+        table = table.rename({name: free})
+    cast = nearest_classes(classes["cast"], table["entity"], ontology)
+    return table.with_columns(cast=cast).join(classes, on="cast", how="left", maintain_order="left")
 
 
 def read_release(path: Path) -> Release:

@@ -24,7 +24,7 @@ def test_any_size_is_chosen_with_classes_kept_or_barred(room):
     assert chosen(keep=["Chair"]) == chosen(bar=["sky"], keep=[CHAIR]) == ["dog", "chair"]
     assert chosen(bar=["dogs", "zebra"]) == ["sky", "puppy"]
     assert analysis.scores(room, size=2).rows() == [(2, 0.5, 0.9, 0.77778, 3)]
-    with pytest.raises(InputError, match="no class 'zebra'"):
+    with pytest.raises(InputError, match="No point is 'zebra'"):
         chosen(keep=["zebra"])
 
 

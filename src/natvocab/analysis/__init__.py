@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 from natvocab.analysis.catalog import ANALYSES
 
 if TYPE_CHECKING:
-    from natvocab.analysis.agreement import name_counts, naming, response_sets, statistics, top_names
-    from natvocab.analysis.classes import class_frequency, doubtful_strings, funnel, hierarchy
-    from natvocab.analysis.comparison import compare, mapping, missed, placement, too_coarse
-    from natvocab.analysis.cooccurrence import co_occurrence
-    from natvocab.analysis.evaluation import evaluate, verdicts
-    from natvocab.analysis.graphs import co_occurrence_graph, hierarchy_graph
-    from natvocab.analysis.images import classes_per_image
-    from natvocab.analysis.labels import precision_recall
-    from natvocab.analysis.lexical import relations, variants, variation
-    from natvocab.analysis.pruning import prune
-    from natvocab.analysis.quality import annotators
-    from natvocab.analysis.reduction import cast_objects, cast_points, frontier, reduce, scores
-    from natvocab.analysis.sampling import sample
-    from natvocab.analysis.specificity import specialists
-    from natvocab.analysis.words import discovered_words, word_choice
+    from natvocab.analysis.classes.cooccurrence import co_occurrence
+    from natvocab.analysis.classes.graphs import co_occurrence_graph, hierarchy_graph
+    from natvocab.analysis.classes.overview import class_frequency, doubtful_strings, funnel, hierarchy
+    from natvocab.analysis.classes.reduction import cast_objects, cast_points, frontier, reduce, scores
+    from natvocab.analysis.comparison.coverage import compare, mapping, missed, placement, too_coarse
+    from natvocab.analysis.comparison.precision import precision_recall
+    from natvocab.analysis.crowd.images import classes_per_image
+    from natvocab.analysis.crowd.quality import annotators
+    from natvocab.analysis.crowd.specificity import specialists
+    from natvocab.analysis.crowd.words import discovered_words, word_choice
+    from natvocab.analysis.names.agreement import name_counts, naming, response_sets, statistics, top_names
+    from natvocab.analysis.names.evaluation import evaluate, verdicts
+    from natvocab.analysis.names.lexical import relations, variants, variation
+    from natvocab.analysis.objects.pruning import prune
+    from natvocab.analysis.objects.sampling import sample
 
 __all__ = [
     "ANALYSES", "annotators", "cast_objects", "cast_points", "class_frequency", "classes_per_image",
@@ -37,7 +37,7 @@ __all__ = [
 
 # Imported on first use, so that `natvocab --help` can read the catalog without Polars and Numba.
 _HOMES = {analysis.function: analysis.home for analysis in ANALYSES.values()}
-_HOMES |= dict.fromkeys(("co_occurrence_graph", "hierarchy_graph"), "graphs")
+_HOMES |= dict.fromkeys(("co_occurrence_graph", "hierarchy_graph"), "classes.graphs")
 
 
 def __getattr__(name: str) -> object:

@@ -2,6 +2,6 @@
 
 from natvocab.report.charts import chart
 from natvocab.report.document import render_report
-from natvocab.report.images import plot
+from natvocab.report.pictures import plot
 
 __all__ = ["chart", "plot", "render_report"]

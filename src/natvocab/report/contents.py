@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from natvocab.formats.options import INPUT_COLUMNS
+from natvocab.formats import INPUT_COLUMNS
 from natvocab.result import Result
 from natvocab.result.codes import NO_NAME
 
@@ -41,7 +41,8 @@ def supported(result: Result) -> dict[str, dict[str, Any]]:
         names.append("agreement")
         if np.count_nonzero(codes.name != NO_NAME) >= _ANSWERS_FOR_NAMING * (len(codes.object_starts) - 1):
             names += CHAPTERS["Naming"]
-            names += ["prune"] * any(result.marks[name].count() for name in ("flag", "reference"))
+            if result.marks["flag"].count() or result.marks["reference"].count():
+                names.append("prune")
     if result.marks["x_min"].count():
         names.append("sample")
 

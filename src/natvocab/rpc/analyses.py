@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from natvocab.analysis.catalog import find
-from natvocab.analysis.lists import READERS
+from natvocab.analysis.inputs import READERS
 from natvocab.errors import InputError
 from natvocab.rpc.tables import decode_table, encode_table
 from natvocab.v1.vocabulary_pb2 import AnalyzeRequest

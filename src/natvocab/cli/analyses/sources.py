@@ -13,7 +13,7 @@ from click.core import ParameterSource
 
 from natvocab import embedded
 from natvocab.analysis.catalog import Analysis
-from natvocab.analysis.responses import Named, Unbuilt
+from natvocab.analysis.names.responses import Named, Unbuilt
 from natvocab.cli.backlog import fail_if_parked, wait_for
 from natvocab.cli.progress import progress_bar
 from natvocab.cli.text import printable
@@ -91,7 +91,7 @@ def _files(files: Sequence[Path], building: Mapping[str, Any]) -> Subject:
         return Unbuilt(loaded.marks, built)
 
     def table(analysis: Analysis, options: Mapping[str, Any]) -> pl.DataFrame:
-        is_typed = analysis.home == "agreement" and options.get("names", "typed") == "typed"
+        is_typed = analysis.home == "names.agreement" and options.get("names", "typed") == "typed"
         source = for_typed_names() if is_typed else built()
         if analysis.command in ("naming", "evaluate") and _has_unplaced(source.marks):
             click.echo(_UNPLACED, err=True)

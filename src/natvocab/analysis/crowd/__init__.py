@@ -1,0 +1,1 @@
+"""The annotators: how exhaustive, how specific and how alike they are (NV 4.2)."""

@@ -1,0 +1,1 @@
+"""How entities relate to each other and to domains, which the analyses of names and objects ask."""

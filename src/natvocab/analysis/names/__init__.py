@@ -1,0 +1,1 @@
+"""How people name objects, and how a model does (MN 5, 6)."""
