@@ -1,11 +1,15 @@
+import os
+import signal
 import time
 from contextlib import closing
 
 import pytest
 
-from benchmarks.servers import free_ports, redis_server, until
+from benchmarks.servers import Suite, free_ports, redis_server, until
+from natvocab.rpc.client import Client
 from natvocab.rpc.queue import redis_client
 from natvocab_worker.liveness import Liveness
+from tests.services.rig import said
 
 pytestmark = pytest.mark.servers
 
@@ -28,3 +32,16 @@ def test_an_outage_of_redis_is_no_hang():
         time.sleep(4)
 
         assert worker.is_alive()
+
+
+def test_up_starts_again_whatever_freezes_and_nothing_else(tmp_path):
+    frozen = {"worker-1", "redis"}
+    with Suite(tmp_path / "data", "--hung-seconds", 8) as suite, Client(suite.server) as client:
+        before = suite.pids()
+
+        for name in frozen:
+            os.kill(before[name], signal.SIGSTOP)
+        client.wait(client.submit([said("ann", "dog")]).position, timeout=120)
+
+        assert {name for name, pid in suite.pids().items() if pid != before[name]} == frozen
+        assert "worker-1 has stood still for 8 s." in suite.output()

@@ -9,6 +9,7 @@ import click
 from natvocab.cli.options import PATH, Command, together
 from natvocab.rpc.defaults import (
     DEFAULT_DATASET,
+    DEFAULT_HUNG_SECONDS,
     DEFAULT_RATE_LIMIT,
     DEFAULT_REDIS,
     EMBEDDER,
@@ -107,8 +108,8 @@ console_url_option = setting(
     "--console-url", metavar="URL", callback=_origin, help="The console's address, if a proxy serves it."
 )
 
-hung_option = setting("--hung-seconds", type=click.FloatRange(min=1), default=60, metavar="SECONDS",
-                      help="A process that stands still for this long counts as hung.")  # fmt: skip
+hung_option = setting("--hung-seconds", type=click.FloatRange(min=1), default=DEFAULT_HUNG_SECONDS,
+                      metavar="SECONDS", help="A process that stands still this long is hung.")  # fmt: skip
 
 redis_option = setting("--redis", default=DEFAULT_REDIS, metavar="URL", help="The Redis or Valkey server.")
 

@@ -5,7 +5,7 @@ import click
 
 from natvocab.cli.looking import images_option
 from natvocab.cli.options import PATH
-from natvocab.cli.serving import LOG_LEVELS, setting
+from natvocab.cli.serving import LOG_LEVELS, hung_option, setting
 from natvocab.rpc.defaults import DEFAULT_PORT, LOOPBACK
 from natvocab.vision.extra import require_extra
 
@@ -21,12 +21,13 @@ from natvocab.vision.extra import require_extra
 @setting("--redis", metavar="URL", help="Use this Redis server instead of starting one.")
 @setting("--workers", type=click.IntRange(1, 64), default=1, help="Worker processes.")
 @images_option
+@hung_option
 @setting("--log-level", type=LOG_LEVELS, default="warning", help="For the services' logs on standard error.")
 def up(data: Path, **options: Any) -> None:
     """Run the whole suite on this machine, until Ctrl-C.
 
-    Starts Redis, the services and a worker, and starts again any that exits. The first run compiles
-    for about a minute. With --images it also starts the embedder, which needs the vision extra.
+    Starts Redis, the services and a worker, and starts again any that exits or hangs. The first run
+    compiles for about a minute. With --images it also starts the embedder, which needs the vision extra.
 
     \b
     Examples:
@@ -39,4 +40,4 @@ def up(data: Path, **options: Any) -> None:
     if options["images"]:
         require_extra()
     data = data.absolute()
-    supervise(lay_out(data, **options), data, say=click.echo)
+    supervise(lay_out(data, **options), data, hung_seconds=options["hung_seconds"], say=click.echo)

@@ -7,6 +7,7 @@ DEFAULT_DATASET = "default"
 SERVICES = ("vocab", "normalizer", "clusterer", "disambiguator")
 GATEWAY = "gateway"  # next in that order
 EMBEDDER = "embedder"  # optional, and last
+DEFAULT_HUNG_SECONDS = 60
 DEFAULT_PORT = 7070
 DEFAULT_REDIS = f"redis://{LOOPBACK}:6379"
 

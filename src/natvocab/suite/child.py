@@ -8,12 +8,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
-import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
-
-from natvocab.rpc.channels import open_channel
-from natvocab.rpc.defaults import GATEWAY, LOOPBACK
+from natvocab.rpc.defaults import LOOPBACK
+from natvocab.rpc.health import LIVENESS, probe
 from natvocab.suite.layout import REDIS, Part
 
 _PR_SET_PDEATHSIG = 1
@@ -28,19 +26,25 @@ class Child:
         self.process = self._spawn()
 
     def is_healthy(self) -> bool:
-        if self.part.name in (REDIS, GATEWAY):
-            with socket.socket() as probe:
-                return probe.connect_ex((LOOPBACK, self.part.port)) == 0
-        with open_channel(f"{LOOPBACK}:{self.part.health_port}") as channel:
-            check = health_pb2_grpc.HealthStub(channel).Check  # type: ignore[attr-defined]
-            try:
-                answer: health_pb2.HealthCheckResponse = check(health_pb2.HealthCheckRequest(), timeout=1)
-            except grpc.RpcError:
-                return False
-        return answer.status == health_pb2.HealthCheckResponse.SERVING
+        return bool(self._probe(""))
+
+    def is_hung(self, seconds: float) -> bool:
+        """It says so, or has not answered for that long. Until its first answer it may be compiling."""
+        asked = time.monotonic()
+        if (is_alive := self._probe(LIVENESS)) is not None:
+            return not is_alive
+        self._silent_since = self._silent_since or asked
+        return self._has_answered and asked - self._silent_since >= seconds
+
+    def _probe(self, service: str) -> bool | None:
+        is_redis = self.part.name == REDIS
+        answer = _ping(self.part.port) if is_redis else probe(f"{LOOPBACK}:{self.part.health_port}", service)
+        if answer is not None:
+            self._has_answered, self._silent_since = True, 0.0
+        return answer
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
-        self.started = time.monotonic()
+        self.started, self._has_answered, self._silent_since = time.monotonic(), False, 0.0
         return subprocess.Popen(
             self.part.command,
             env={**os.environ, **self.part.environment},
@@ -50,6 +54,14 @@ class Child:
             process_group=0,
             preexec_fn=_dying_with_parent(),
         )
+
+
+def _ping(port: int) -> bool | None:
+    """Any reply will do, even one that asks for the password."""
+    with suppress(OSError), socket.create_connection((LOOPBACK, port), timeout=1) as redis:
+        redis.sendall(b"PING\r\n")
+        return bool(redis.recv(1)) or None
+    return None
 
 
 def _dying_with_parent() -> Callable[[], object] | None:

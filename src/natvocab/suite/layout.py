@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from natvocab.errors import InputError
-from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK, SERVICES, joined_address
+from natvocab.rpc.defaults import DEFAULT_HUNG_SECONDS, EMBEDDER, GATEWAY, LOOPBACK, SERVICES, joined_address
 from natvocab.rpc.security.credentials import is_loopback
 from natvocab.suite.secrets import ADMIN_TOKEN, Secrets
 
@@ -47,6 +47,7 @@ def lay_out(
     images: Sequence[str] = (),
     host: str = LOOPBACK,
     secure: bool = False,
+    hung_seconds: float = DEFAULT_HUNG_SECONDS,
 ) -> list[Part]:
     """The services take the first ports, then workers, Redis, metrics and health checks.
 
@@ -74,6 +75,7 @@ def lay_out(
         "NATVOCAB_STATUS_HOST": LOOPBACK,
         "NATVOCAB_LOG_LEVEL": log_level,
         "NATVOCAB_REDIS": redis,
+        "NATVOCAB_HUNG_SECONDS": str(hung_seconds),
         **{
             f"NATVOCAB_{service.upper()}_ADDRESS": _address(hosts[service], own[service])
             for service in SERVICES

@@ -1,4 +1,4 @@
-"""Starts processes, starts again those that exit, and stops them all."""
+"""Starts processes, starts again those that exit or hang, and stops them all."""
 
 import fcntl
 import json
@@ -21,9 +21,12 @@ PROCESSES_FILE = "processes.json"
 _TICK_SECONDS = 0.2
 _SHORTEST_LIFE_SECONDS = 1  # keeps a process that cannot start from spinning
 _STOP_SECONDS = 12
+_PROBES_PER_HANG = 12
 
 
-def supervise(parts: Sequence[Part], data: Path, *, say: Callable[[str], object]) -> None:
+def supervise(
+    parts: Sequence[Part], data: Path, *, hung_seconds: float, say: Callable[[str], object]
+) -> None:
     """Returns after Ctrl-C, SIGTERM or a hang-up. Meanwhile PROCESSES_FILE has each process's id."""
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -35,11 +38,14 @@ def supervise(parts: Sequence[Part], data: Path, *, say: Callable[[str], object]
             children += (Child(part) for part in parts)
             _record(children, data)
             say("Starting. A first run compiles for about a minute.")
-            starting = list(children)
+            starting, probed = list(children), time.monotonic()
             while not stopping.wait(_TICK_SECONDS):
                 _restart_exited(children, data, say, is_ready=not starting)
                 if starting and not (starting := [child for child in starting if not child.is_healthy()]):
                     say(_addresses(parts, data))
+                if time.monotonic() - probed > hung_seconds / _PROBES_PER_HANG:
+                    _kill_hung(children, hung_seconds, say)
+                    probed = time.monotonic()
         finally:
             _stop(children)
             (data / PROCESSES_FILE).unlink(missing_ok=True)
@@ -62,6 +68,13 @@ def _only_user_of(data: Path) -> Iterator[None]:
                 f"Another `natvocab up` is using {data}.\nStop it, or give --data another folder."
             ) from None
         yield
+
+
+def _kill_hung(children: Sequence[Child], seconds: float, say: Callable[[str], object]) -> None:
+    for child in children:
+        if child.is_hung(seconds):
+            say(f"{child.part.name} has stood still for {seconds:g} s.")
+            child.process.kill()
 
 
 def _restart_exited(
