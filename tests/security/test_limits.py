@@ -1,0 +1,175 @@
+import queue
+import time
+from types import SimpleNamespace
+
+import grpc
+import pytest
+
+from benchmarks.servers import until
+from natvocab.errors import InputError
+from natvocab.rpc.channels import open_channel
+from natvocab.rpc.errors import RateLimited, Unauthenticated, natvocab_errors
+from natvocab.rpc.parts import joined
+from natvocab.rpc.security import calls, gate
+from natvocab.rpc.security.credentials import Credentials
+from natvocab.rpc.security.rates import RateLimiter
+from natvocab.rpc.server import Listen, running
+from natvocab.v1.annotations_pb2 import GetStatusRequest, SubmitStreamRequest
+from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
+from natvocab.v1.common_pb2 import Table
+from natvocab.v1.normalizer_pb2 import NormalizeBatchRequest, NormalizeBatchResponse
+from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
+from natvocab.v1.tokens_pb2 import SCOPE_READ, Token
+from tests.security.harness import SERVICE_TOKEN, Vocab, counted
+
+STATUS = "AnnotationsService/GetStatus"
+
+
+def test_a_bucket_gives_two_seconds_worth_at_once_and_then_its_rate():
+    now = [100.0]
+    limiter = RateLimiter(4, clock=lambda: now[0])
+    for _ in range(8):
+        limiter.take("ann")
+
+    with pytest.raises(RateLimited) as limited:
+        limiter.take("ann")
+    limiter.take("bob")
+    now[0] += 0.25
+    limiter.take("ann")
+
+    assert limited.value.retry_after == limiter.wait("ann") == 0.25
+
+
+def test_a_token_over_its_rate_is_told_when_to_return_and_others_are_served(tmp_path):
+    with Vocab(str(tmp_path / "db"), rate_limit=0.001) as vocab:
+        first, second = (vocab.mint("read", "default").secret for _ in range(2))
+        before = counted(STATUS, "RESOURCE_EXHAUSTED")
+        vocab.client(first).status()
+
+        with (
+            open_channel(vocab.address, Credentials(first)) as channel,
+            pytest.raises(grpc.RpcError) as failure,
+        ):
+            AnnotationsServiceStub(channel).GetStatus(GetStatusRequest())
+        for client in (vocab.client(second), vocab.service, vocab.service):
+            client.status()
+
+        assert failure.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        assert 900_000 < int(dict(failure.value.trailing_metadata())["retry-after-ms"]) <= 1_000_000
+        until(lambda: counted(STATUS, "RESOURCE_EXHAUSTED") == before + 1, "the refusal to be counted", 10)
+
+
+def test_the_client_waits_as_long_as_it_is_asked_to(tmp_path):
+    with Vocab(str(tmp_path / "db"), rate_limit=1) as vocab:
+        client = vocab.client(vocab.mint("read", "default").secret, patience=60)
+        before = counted(STATUS, "RESOURCE_EXHAUSTED")
+
+        while counted(STATUS, "RESOURCE_EXHAUSTED") == before:
+            client.status()
+
+        assert counted(STATUS, "RESOURCE_EXHAUSTED") == before + 1
+
+
+def test_the_messages_of_a_stream_count_and_are_slowed_rather_than_refused(tmp_path, monkeypatch):
+    waits, requests = [], queue.SimpleQueue()
+    clock = SimpleNamespace(
+        monotonic=time.monotonic, sleep=lambda span: (waits.append(span), time.sleep(span))
+    )
+    monkeypatch.setattr(calls, "time", clock)
+    with Vocab(str(tmp_path / "db"), rate_limit=2) as vocab:
+        channel = vocab.enter_context(
+            open_channel(vocab.address, Credentials(vocab.mint("write", "default").secret))
+        )
+        receipts = AnnotationsServiceStub(channel).SubmitStream(iter(requests.get, None))
+
+        until(lambda: (requests.put(SubmitStreamRequest()), next(receipts)) and waits, "a wait", 30)
+
+        requests.put(None)
+        assert list(receipts) == []
+
+
+def test_a_token_cannot_take_all_of_a_servers_threads(vocab, monkeypatch):
+    monkeypatch.setattr(calls, "MOST_OPEN_CALLS", 2)
+    client = vocab.client(vocab.mint("read", "default").secret)
+    watches = [client.watch(), client.watch()]
+    for watch in watches:
+        next(watch)
+
+    with pytest.raises(RateLimited, match="2 calls open"):
+        client.status()
+    vocab.service.status()
+
+
+def test_guessing_costs_few_look_ups_and_locks_out_nobody_known(vocab, monkeypatch):
+    monkeypatch.setattr(gate, "FAILURES_PER_SECOND", 0.001)
+    looked_up = []
+
+    def find(digest):
+        looked_up.append(digest)
+        return Token(name="ann", scope=SCOPE_READ) if digest == gate.bearer_digest("Bearer good") else None
+
+    door = gate.Gate(vocab.security, find)
+    door.admit("Bearer good", "proxy")
+    with pytest.raises(Unauthenticated):
+        door.admit("Bearer guess", "proxy")
+    for number in range(100):
+        with pytest.raises(RateLimited):
+            door.admit(f"Bearer guess{number}", "proxy")
+
+    assert len(looked_up) == 2
+    assert door.admit("Bearer good", "proxy").name == "ann"
+    assert door.admit(f"Bearer {SERVICE_TOKEN}", "proxy").name == "service"
+    with pytest.raises(Unauthenticated):
+        door.admit("Bearer other", "elsewhere")
+
+
+def test_a_client_stuck_on_one_bad_token_keeps_getting_the_reason_and_is_counted(vocab):
+    client, before = vocab.client("stale"), counted(STATUS, "UNAUTHENTICATED")
+
+    for _ in range(50):
+        with pytest.raises(Unauthenticated):
+            client.status()
+
+    vocab.client(vocab.mint("read", "default").secret).status()
+    until(lambda: counted(STATUS, "UNAUTHENTICATED") == before + 50, "the refusals to be counted", 10)
+
+
+@pytest.fixture
+def joining(monkeypatch):
+    """A call that takes a request in parts, and the requests that it took for whole."""
+    monkeypatch.setattr("natvocab.rpc.server.MAX_REQUEST_BYTES", 2**20)
+    taken = []
+
+    class Joining(NormalizerServiceServicer):
+        def NormalizeBatch(self, requests, context):
+            taken.append(joined(requests))
+            return NormalizeBatchResponse()
+
+    with running([Joining()], Listen()) as server, open_channel(server.address) as channel:
+        yield NormalizerServiceStub(channel).NormalizeBatch, taken
+
+
+def test_a_stream_with_a_part_over_the_limit_is_not_taken_without_it(joining):
+    method, taken = joining
+    parts = [NormalizeBatchRequest(), NormalizeBatchRequest(marks=Table(parts=[bytes(2**20)]))]
+    before = counted("NormalizerService/NormalizeBatch", "CANCELLED")
+
+    for _ in range(100):  # gRPC hides the break only at times
+        with pytest.raises(InputError, match="16 MB"), natvocab_errors("the server"):
+            method(iter(parts))
+
+    until(
+        lambda: taken or counted("NormalizerService/NormalizeBatch", "CANCELLED") == before + 100,
+        "the end",
+        30,
+    )
+    assert taken == []
+
+
+def test_the_parts_of_a_request_have_a_limit_together(joining, monkeypatch):
+    monkeypatch.setattr("natvocab.rpc.parts.MAX_JOINED_BYTES", 2**20)
+    method, taken = joining
+
+    with pytest.raises(InputError, match="1 MB together"), natvocab_errors("the server"):
+        method(iter([NormalizeBatchRequest(marks=Table(parts=[bytes(600_000)]))] * 2))
+    assert taken == []

@@ -1,0 +1,109 @@
+"""What a server refuses to start with, and `natvocab up --secure`. Nothing here listens beyond loopback."""
+
+import os
+import stat
+
+import pytest
+from click.testing import CliRunner
+
+from benchmarks.servers import Suite, natvocab
+from natvocab.cli import main
+from natvocab.errors import InputError
+from natvocab.rpc.security.credentials import Tls
+from natvocab.rpc.security.settings import Security, listed
+from natvocab.rpc.server import Listen
+from natvocab.suite.layout import lay_out
+from tests.security.harness import ADMIN_TOKEN, SERVICE_TOKEN
+
+
+@pytest.mark.parametrize(
+    "service", ["vocab", "normalizer", "clusterer", "disambiguator", "worker", "gateway"]
+)
+def test_a_service_refuses_the_network_without_a_token(service, tmp_path, monkeypatch):
+    monkeypatch.setattr("natvocab.rpc.logs.log_as_json", lambda *_: None)
+    monkeypatch.setattr("natvocab.rpc.security.settings.is_loopback", lambda host: False)
+    environment = {"NATVOCAB_DATABASE": str(tmp_path / "db"), "NATVOCAB_CONNECTIONS_KEY": ADMIN_TOKEN}
+
+    done = CliRunner().invoke(main, ["serve", service, "--port", "0"], env=environment)
+
+    assert done.exit_code == 1
+    assert "without authentication" in done.stderr
+
+
+def test_the_network_also_takes_tls_or_the_word_that_it_is_private(authority):
+    def listen(tls):
+        return Listen(host="0.0.0.0", security=Security(service_tokens=(SERVICE_TOKEN,), tls=tls))
+
+    listen(authority.issue("vocab.test"))
+    listen(Tls(plaintext=True))
+    with pytest.raises(InputError, match="without TLS"):
+        listen(Tls())
+
+
+@pytest.mark.parametrize(
+    ("service", "admin", "message"),
+    [
+        ("changeme", None, "SERVICE_TOKEN is too weak"),
+        ("a" * 64, None, "SERVICE_TOKEN is too weak"),
+        (" ", None, "SERVICE_TOKEN is too weak"),
+        (f"{SERVICE_TOKEN},", None, "SERVICE_TOKEN is too weak"),
+        (SERVICE_TOKEN, ADMIN_TOKEN[:31], "ADMIN_TOKEN is too weak"),
+        (SERVICE_TOKEN, SERVICE_TOKEN, "must be another"),
+        (None, ADMIN_TOKEN, "authentication is off"),
+    ],
+)
+def test_secrets_that_would_not_protect_are_refused(service, admin, message):
+    with pytest.raises(InputError, match=message):
+        Security(service_tokens=listed(service), admin_tokens=listed(admin))
+
+
+def test_a_secret_is_not_taken_as_a_flag():
+    done = CliRunner().invoke(main, ["serve", "normalizer", "--service-token", SERVICE_TOKEN])
+
+    assert done.exit_code == 2
+    assert SERVICE_TOKEN not in done.output
+
+
+def test_up_beyond_loopback_plans_tokens_and_tls_and_keeps_them(tmp_path):
+    options = {
+        "port": 7070,
+        "database": None,
+        "redis": "redis://127.0.0.1",
+        "workers": 1,
+        "log_level": "info",
+    }
+
+    parts = lay_out(tmp_path, host="0.0.0.0", **options)
+
+    assert {part.name for part in parts if part.host != "127.0.0.1"} == {"vocab", "gateway"}
+    assert {part.name for part in parts if "NATVOCAB_ADMIN_TOKEN" in part.environment} == {"vocab"}
+    for part in parts:
+        assert {"NATVOCAB_SERVICE_TOKEN", "NATVOCAB_TLS_CERT"} <= set(part.environment)
+        assert part.environment["NATVOCAB_STATUS_HOST"] == "127.0.0.1"
+    assert {stat.S_IMODE(file.stat().st_mode) for file in (tmp_path / "secrets").iterdir()} == {0o600}
+    assert lay_out(tmp_path, host="0.0.0.0", **options) == parts
+
+
+@pytest.mark.servers
+def test_a_secure_suite_streams_with_a_token_over_mutual_tls_and_shows_no_secret(tmp_path, monkeypatch):
+    (tmp_path / "marks.csv").write_text("image,annotator,text\npark.jpg,ann,dog\n")
+    secrets, options = (
+        tmp_path / "data" / "secrets",
+        ("--secure", "--host", "127.0.0.2", "--log-level", "debug"),
+    )
+    with Suite(tmp_path / "data", *options, environment={"NATVOCAB_MUTUAL_TLS": "true"}) as suite:
+        environment = {"SERVER": f"127.0.0.2:{suite.port}", "TLS_KEY": secrets / "key.pem"}
+        for name, value in (
+            environment | dict.fromkeys(("TLS_CA", "TLS_CERT"), secrets / "cert.pem")
+        ).items():
+            monkeypatch.setenv(f"NATVOCAB_{name}", str(value))
+        assert "needs a token" in natvocab("status", check=False).stderr
+        monkeypatch.setenv("NATVOCAB_TOKEN", (secrets / "admin.token").read_text())
+        monkeypatch.setenv("NATVOCAB_TOKEN", natvocab("token", "create", "ann", "--scope", "write").stdout)
+
+        assert "reflects" in natvocab("send", tmp_path / "marks.csv", "--wait").stdout
+
+        shown = suite.output() + repr([process.cmdline() for process in suite.processes()])
+    kept = [file.read_text().split()[-1] for file in secrets.iterdir() if file.suffix != ".pem"]
+    assert len(kept) == 4
+    assert [secret for secret in (*kept, os.environ["NATVOCAB_TOKEN"].strip()) if secret in shown] == []
