@@ -153,4 +153,6 @@ def _contents(path: Path) -> bytes:
 def _is_blank(_header: str, column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column.is_null()
+    if not column.has_nulls() and (column >= "!").all() and (column < "\x7f").all():
+        return pl.repeat(False, len(column), eager=True)  # no cell starts with a space, which is quicker seen
     return column.str.strip_chars_start().eq("").fill_null(True)

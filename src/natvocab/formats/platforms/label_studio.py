@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -190,7 +191,7 @@ def add_annotation(export: Export, task: Task, annotation: Annotation) -> None:
         if region in regions:
             shape = regions[region]
         else:
-            shape = regions[region] = shape_of(export, value, entry.original_width, entry.original_height)
+            shape = regions[region] = shape_of(export, value, entry)
             if shape is not None:
                 shape.id = None if annotation.id is None else f"{annotation.id}-{region}"
                 picture = entry.to_name, entry.item_index
@@ -215,13 +216,13 @@ def add_labels(export: Export, shape: Shape, value: Value) -> None:
             export.left_out["labels after a shape's first"] += 1
 
 
-def shape_of(export: Export, value: Value, width: float | None, height: float | None) -> Shape | None:
+def shape_of(export: Export, value: Value, sized: Value | Entry) -> Shape | None:
     """A region's place, without its texts; or None, with the reason counted."""
     x, y = value.x, value.y
     if x is None or y is None:
         if value.points:
             return Shape(None, NO_TEXTS, None, *around_points(*zip(*value.points, strict=True)))
-        is_answer = width is None and (value.text is not None or value.all_labels())
+        is_answer = sized.original_width is None and (value.text is not None or value.all_labels())
         export.left_out[WHOLE_IMAGE if is_answer else NO_OUTLINE] += 1
         return None
     if value.height is not None and value.width is not None:
@@ -234,6 +235,7 @@ def shape_of(export: Export, value: Value, width: float | None, height: float | 
         outline, across, down = around_ellipse, value.radiusX, value.radiusY  # type: ignore[assignment]
     else:
         return Shape(None, NO_TEXTS, None, x, y)
+    width, height = sized.original_width, sized.original_height
     # A percent of the width is not as long as a percent of the height, so shapes turn in pixels.
     if not width or not height:
         export.left_out["rotated shapes on an image of unknown size"] += 1
@@ -253,10 +255,15 @@ def image_key(data: Mapping[str, Any], tag: str = "") -> str | None:
 
 
 def work_on(image: object, task: object, annotator: object) -> Work:
-    named = isinstance(image, str) and image.strip() and not image.startswith("data:")
-    name = without_secrets(str(image).strip()) if named else f"task-{task}"
+    name, uri = _address(image) if isinstance(image, str) and not image.startswith("data:") else ("", None)
     person = None if annotator is None else str(annotator).strip() or None
-    return Work(image=name, uri=name if is_url(name) else None, annotator=person, shapes=[])
+    return Work(image=name or f"task-{task}", uri=uri, annotator=person, shapes=[])
+
+
+@lru_cache(1)  # a task's annotations come in a row
+def _address(image: str) -> tuple[str, str | None]:
+    name = without_secrets(image.strip())
+    return name, name if is_url(name) else None
 
 
 def identity(task: object, annotation: object, created: object) -> str:

@@ -4,10 +4,12 @@ They list a control's shapes and a field's names apart, without the ids that joi
 if one control drew everything and every shape has a name.
 """
 
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
+import polars as pl
 
 from natvocab.formats.platforms.label_studio import (
     Value,
@@ -19,10 +21,10 @@ from natvocab.formats.platforms.label_studio import (
     work_on,
 )
 from natvocab.formats.platforms.texts import USUAL_FIELDS
-from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape, version_or_zero
+from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape, Texts, records_of, version_or_zero
 
-UNUSED = {"lead_time", "agreement"}
-_BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", *UNUSED}
+_IDENTIFYING = ("id", "annotator", "annotation_id", "created_at", "updated_at")
+_BOOKKEEPING = (*_IDENTIFYING, "lead_time", "agreement")
 # It knows less than the JSON export of the same moment, so it counts as this many microseconds older.
 _HANDICAP = 2_000
 _UNPAIRED = "names that this short export cannot pair with their shapes (export as JSON instead, which can)"
@@ -36,13 +38,28 @@ _decode_row = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 def read_json_min(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
     reader = _Reader()
-    reader.export.add_each(records, lambda record: reader.add(_json_cells(record)))
+
+    def add(record: msgspec.Raw) -> None:
+        cells = _json_cells(record)
+        about = [cells.pop(name, None) for name in _BOOKKEEPING]
+        reader.add(cells, about[: len(_IDENTIFYING)])
+
+    reader.export.add_each(records, add)
     return reader.finished()
 
 
-def read_csv(rows: Iterable[tuple[int, Mapping[str, str | None]]]) -> Export:
-    reader = _Reader()
-    reader.export.add_each(rows, lambda row: reader.add(_csv_cells(row)))
+def read_csv(table: pl.DataFrame, rows: Iterable[int]) -> Export:
+    names = [*_IDENTIFYING, *(name for name in table.columns if name not in _BOOKKEEPING)]
+    reader, data = _Reader(), list(enumerate(names))[len(_IDENTIFYING) :]
+
+    def add(row: tuple[str | None, ...]) -> None:
+        cells: dict[str, Any] = {}
+        for place, name in data:
+            if cell := row[place]:
+                cells[name] = _items(cell) if cell.startswith(_JSON_STARTS) else cell
+        reader.add(cells, row[: len(_IDENTIFYING)])
+
+    reader.export.add_each(records_of(table, names, rows), add)
     return reader.finished()
 
 
@@ -54,10 +71,6 @@ def _json_cells(record: msgspec.Raw) -> dict[str, Any]:
             key: _items(raw) if memoryview(raw)[0] in b"[{" else msgspec.json.decode(raw)
             for key, raw in _decode_row(record).items()
         }
-
-
-def _csv_cells(row: Mapping[str, str | None]) -> dict[str, Any]:
-    return {key: _items(cell) if cell and cell[:2] in _JSON_STARTS else cell for key, cell in row.items()}
 
 
 def _items(cell: str | msgspec.Raw) -> list[Item] | None:
@@ -82,56 +95,63 @@ class _Reader:
     def __init__(self) -> None:
         self.export = new_export()
         self._single: set[str] = set()  # one name is a bare string, like the task's own data
-        self._unpaired: dict[str, int] = {}
+        self._unpaired: Counter[str] = Counter()
+        self._texts: dict[str, dict[str, Texts]] = defaultdict(dict)  # shapes of one name share theirs
         self._labelled = False
 
-    def add(self, cells: dict[str, Any]) -> None:
-        picture = image_key(cells)
-        work = work_on(cells.get(picture or ""), cells.get("id"), cells.get("annotator"))
-        if number := cells.get("annotation_id"):
-            work.identity = identity(cells.get("id"), number, cells.get("created_at") or work.image)
-            work.version = max(version_or_zero(str(cells.get("updated_at"))) - _HANDICAP, 0)
+    def add(self, cells: dict[str, Any], identifying: Sequence[Any]) -> None:
+        export, (task, annotator, number, created, updated) = self.export, identifying
+        work = work_on(cells.pop(image_key(cells) or "", None), task, annotator)
+        if number:
+            work.identity = identity(task, number, created or work.image)
+            work.version = max(version_or_zero(str(updated)) - _HANDICAP, 0)
+        controls, fields = self._sorted_out(cells)
+        if len(controls) > 1:
+            controls = _without_repeats(controls)
+        values = controls[0] if len(controls) == 1 else [value for control in controls for value in control]
+        shapes = [shape_of(export, value, value) for value in values]
+        if len(controls) > 1 or (values and values[0].all_labels()):
+            self._label(shapes, values)
+        for field, names in fields.items():
+            if len(controls) == 1 and len(names) == len(shapes):
+                self._name(shapes, field, names)
+            else:
+                self._unpaired[field] += len(names)
+        if values:
+            work.shapes = list(filter(None, shapes))
+            work.width, work.height = values[0].original_width, values[0].original_height
+        export.works.append(work)
+
+    def _sorted_out(self, cells: dict[str, Any]) -> tuple[list[list[Value]], dict[str, list[Item]]]:
+        """Each control's shapes, and each field's names."""
         controls: list[list[Value]] = []
         fields: dict[str, list[Item]] = {}
         for key, cell in cells.items():
-            if not cell or key in _BOOKKEEPING or key == picture:
+            if not cell:
                 continue
             if isinstance(cell, str):
                 fields[key] = [cell]
                 self._single.add(key)
             elif not isinstance(cell, list):
                 continue
-            elif str not in map(type, cell) and cell[0].text is None:
-                if _is_region(cell[0]):
-                    controls.append(cell)
-                elif cell[0].all_labels():
-                    self.export.left_out[WHOLE_IMAGE] += 1
-            else:
+            elif str in map(type, cell) or cell[0].text is not None:
                 fields[key] = cell
                 self.export.fields.add(key)
+            elif _is_region(cell[0]):
+                controls.append(cell)
+            elif cell[0].all_labels():
+                self.export.left_out[WHOLE_IMAGE] += 1
+        return controls, fields
 
-        if len(controls) > 1:
-            controls = _without_repeats(controls)
-        values = controls[0] if len(controls) == 1 else [value for control in controls for value in control]
-        export = self.export
-        shapes = [shape_of(export, value, value.original_width, value.original_height) for value in values]
-        if len(controls) > 1 or (values and values[0].all_labels()):
-            self._label(shapes, values)
-        for key, names in fields.items():
-            if len(controls) != 1 or len(names) != len(shapes):
-                self._unpaired[key] = self._unpaired.get(key, 0) + len(names)
+    def _name(self, shapes: list[Shape | None], field: str, names: list[Item]) -> None:
+        known = self._texts[field]
+        for shape, name in zip(shapes, names, strict=True):
+            if shape is None:
                 continue
-            for shape, name in zip(shapes, names, strict=True):
-                if shape is None:
-                    continue
-                if isinstance(name, str) and not shape.texts:
-                    shape.texts = {key: name}
-                else:
-                    shape.name(key, name if isinstance(name, str) else name.text or "")
-        if values:
-            work.shapes = list(filter(None, shapes))
-            work.width, work.height = values[0].original_width, values[0].original_height
-        export.works.append(work)
+            if isinstance(name, str) and not shape.texts:
+                shape.texts = known.get(name) or known.setdefault(name, {field: name})
+            else:
+                shape.name(field, name if isinstance(name, str) else name.text or "")
 
     def _label(self, shapes: list[Shape | None], values: list[Value]) -> None:
         for shape, value in zip(shapes, values, strict=True):
@@ -143,7 +163,7 @@ class _Reader:
         export = self.export
         if not export.fields:
             export.fields = {key for key in self._single if not self._labelled or key.lower() in USUAL_FIELDS}
-        export.left_out[_UNPAIRED] += sum(self._unpaired.get(key, 0) for key in export.fields)
+        export.left_out[_UNPAIRED] += sum(self._unpaired[key] for key in export.fields)
         return export
 
 

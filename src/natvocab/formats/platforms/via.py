@@ -5,10 +5,13 @@ from math import degrees
 from typing import Any
 
 import msgspec
+import polars as pl
 
 from natvocab.formats.platforms.addresses import without_secrets
 from natvocab.formats.platforms.outlines import Box, Point, around_ellipse, around_points
-from natvocab.formats.platforms.work import NO_OUTLINE, Export, Shape, Work
+from natvocab.formats.platforms.work import NO_OUTLINE, Export, Shape, Work, records_of
+
+_HEADERS = ("filename", "region_shape_attributes", "region_attributes")
 
 
 class _Outline(msgspec.Struct, gc=False):
@@ -57,12 +60,11 @@ def read_json(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
     return export
 
 
-def read_csv(rows: Iterable[tuple[int, tuple[str | None, str | None, str | None]]]) -> Export:
-    """A row has the file name, the outline and the fields."""
+def read_csv(table: pl.DataFrame, rows: Iterable[int]) -> Export:
     export = Export("VIA")
     works: dict[str | None, Work] = {}
 
-    def add(row: tuple[str | None, str | None, str | None]) -> None:
+    def add(row: tuple[str | None, ...]) -> None:
         name, outline, fields = row
         place, texts = _decode_outline(outline or ""), _decode_fields(fields or "{}")
         work = works.get(name) or _work_on(name or "")
@@ -70,7 +72,7 @@ def read_csv(rows: Iterable[tuple[int, tuple[str | None, str | None, str | None]
         if name not in works:  # only now, since `add_each` takes back what a bad row added
             export.works.append(works.setdefault(name, work))
 
-    export.add_each(rows, add)
+    export.add_each(records_of(table, _HEADERS, rows), add)
     return export
 
 

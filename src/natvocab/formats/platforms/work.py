@@ -1,13 +1,14 @@
 """What every platform's decoder gives: each annotator's shapes on each image."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import TypeVar
 
 import msgspec
+import polars as pl
 
 from natvocab.errors import InputError
 
@@ -97,15 +98,12 @@ def malformed(platform: str, error: Exception) -> str:
     return f"this is not as {platform} writes it: {detail}. Export it again, and do not edit the export."
 
 
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
-
-
 def version_at(time: str | None) -> int:
     """0 when the platform gives no time."""
     if not time:
         return 0
     moment = datetime.fromisoformat(time)
-    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+    return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1e6)
 
 
 def version_or_zero(time: str | None) -> int:
@@ -114,3 +112,12 @@ def version_or_zero(time: str | None) -> int:
         return max(version_at(time and time.strip().removesuffix(" UTC")), 0)
     except (ValueError, OverflowError):
         return 0
+
+
+def records_of(
+    table: pl.DataFrame, names: Sequence[str], rows: Iterable[int]
+) -> Iterator[tuple[int, tuple[str | None, ...]]]:
+    """Each row's number and its cells under these names, which are None where the table lacks one."""
+    absent = pl.repeat(None, len(table), eager=True)
+    cells = pl.DataFrame({str(at): table.get_column(name, default=absent) for at, name in enumerate(names)})
+    return zip(rows, cells.iter_rows(), strict=True)

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 import msgspec
+import polars as pl
 
 from natvocab.formats.platforms.addresses import file_name, is_picture
 from natvocab.formats.platforms.outlines import Box, Point, around_ellipse, around_points, turned_about_centre
@@ -16,11 +17,21 @@ from natvocab.formats.platforms.work import (
     Shape,
     Work,
     digest,
+    records_of,
     version_at,
     version_or_zero,
 )
 
 _Scalar = str | float | bool | None
+_HEADERS = (
+    "classification_id",
+    "subject_ids",
+    "user_name",
+    "created_at",
+    "subject_data",
+    "metadata",
+    "annotations",
+)
 
 
 class _Point(msgspec.Struct, gc=False):
@@ -107,9 +118,11 @@ def subtask_field(number: int) -> str:
     return f"subtask-{number}"
 
 
-def read_csv(rows: Iterable[tuple[int, Mapping[str, str | None]]]) -> Export:
+def read_csv(table: pl.DataFrame, rows: Iterable[int]) -> Export:
     export = new_export()
-    export.add_each(rows, partial(_add_row, export, {}))
+    # Someone who is not logged in has a name but no number.
+    volunteer = "user_id" if "user_id" in table else "user_name"
+    export.add_each(records_of(table, (*_HEADERS, volunteer), rows), partial(_add_row, export, {}))
     return _one_vote(export)
 
 
@@ -133,28 +146,21 @@ def add_classification(export: Export, given: Classification) -> None:
     _add(export, whole, answers if isinstance(answers, list) else chain(*answers.values()), given.metadata)
 
 
-def _add_row(export: Export, file_names: dict[str, str | None], row: Mapping[str, str | None]) -> None:
-    subject, key = (row["subject_ids"] or "").strip(), (row["classification_id"] or "").strip()
+def _add_row(export: Export, file_names: dict[str, str | None], row: tuple[str | None, ...]) -> None:
+    key, subject, name, created, subjects, metadata, answers, number = [(one or "").strip() for one in row]
     if subject not in file_names:
-        subjects = _decode_subjects(row.get("subject_data") or "{}")
-        file_names[subject] = _file_name(subjects.get(subject))
-    name, number = ((row.get(column) or "").strip() for column in ("user_name", "user_id"))
-    volunteer = (number if "user_id" in row else name) or f"anonymous-{key}"
+        file_names[subject] = _file_name(_decode_subjects(subjects or "{}").get(subject))
+    volunteer = number or f"anonymous-{key}"
     whole = Work(
         key=key,
         identity=_identity(subject, volunteer),
-        version=version_or_zero(row.get("created_at")),
+        version=version_or_zero(created),
         image=subject,
         annotator=name or volunteer,
         file_name=file_names[subject],
         shapes=[],
     )
-    _add(
-        export,
-        whole,
-        _decode_answers(row["annotations"] or ""),
-        _decode_metadata(row.get("metadata") or "{}"),
-    )
+    _add(export, whole, _decode_answers(answers), _decode_metadata(metadata or "{}"))
 
 
 def _identity(subject: object, volunteer: object) -> str:

@@ -39,9 +39,9 @@ def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> P
     notes += [f"left out {left_out}."] * bool(left_out)
     if unnamed := marks["annotator"].null_count():
         notes.append(f"it does not say who made {unnamed:,} of its marks, so they count as one person's.")
+        marks = marks.with_columns(pl.col("annotator").fill_null(origin.stand_in))
 
     works = _works(export, marked.works, origin)
-    marks = marks.with_columns(works["annotator"].gather(marked.owners))
     part = Part.of_file(origin.file, marks, works["row", "key"][marked.owners], export.unreadable)
     part = replace(part, works=works.select(WORK_SCHEMA.names()), notes=[f"{source}: {one}" for one in notes])
     return part.rejecting(breaches(marks, content_rules()))

@@ -25,6 +25,7 @@ from natvocab.marks import BOX
 PIXELS = ("pixel_x", "pixel_y")
 OTHER_NAMES = "other_names"
 
+_SIDES = ("width", "height")
 _ON_THE_IMAGE = geometry_rules(COORDINATES, outside="")
 
 
@@ -46,7 +47,8 @@ def marks_table(
     shapes = list(chain.from_iterable([work.shapes for work in works]))
     owners = pl.Series(np.repeat(np.arange(len(works)), [len(work.shapes) for work in works]), dtype=pl.Int64)
     described = _works_table(works, folder, options or ReadOptions())
-    table = described[owners].hstack(_shapes_table(shapes, fields))
+    filled = [column.name for column in described if column.count() or column.name in _SIDES]
+    table = described[filled][owners].hstack(_shapes_table(shapes, fields))
     table = _in_fractions(table, export.in_percent)
     if len(outside := breaches(table, _ON_THE_IMAGE)["index"]):
         kept = all_but(outside, len(table))
@@ -70,7 +72,7 @@ def _works_table(works: Sequence[Work], folder: Path | None, options: ReadOption
             pl.Series("height", [work.height for work in works], pl.Float64),
         ]
     )
-    sides = pl.col("width", "height")
+    sides = pl.col(_SIDES)
     table = table.with_columns(pl.when(pl.all_horizontal(sides.is_finite() & (sides > 0))).then(sides))
     if folder is not None and table["width"].has_nulls():
         table = table.with_columns(sides.fill_null(sides.max().over("image")))
@@ -89,14 +91,15 @@ def _reachable(uri: str | None, folder: Path | None) -> str | None:
 
 def _shapes_table(shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFrame:
     text, others = text_columns(shapes, fields)
+    right = column_of([shape.right for shape in shapes], pl.Float64())
     columns = {
         "id": column_of([shape.id for shape in shapes], pl.String()),
         "text": text,
         OTHER_NAMES: others,
         "left": column_of([shape.left for shape in shapes], pl.Float64()),
         "top": column_of([shape.top for shape in shapes], pl.Float64()),
-        "right": column_of([shape.right for shape in shapes], pl.Float64()),
-        "bottom": column_of([shape.bottom for shape in shapes], pl.Float64()),
+        "right": right,
+        "bottom": column_of([shape.bottom for shape in shapes], pl.Float64()) if right.count() else right,
     }
     if list(fields) != [LABEL]:
         columns[LABEL] = column_of([shape.label or None for shape in shapes], pl.String())
