@@ -67,13 +67,13 @@ tests:
   - name: Images wait and no replica publishes
     interval: 1m
     input_series:
-      - {series: 'natvocab_stale_images{release="sick", pod="1"}', values: 9x20}
-      - {series: 'natvocab_stale_images{release="sick", pod="2"}', values: 9x20}
+      - {series: 'natvocab_oldest_stale_seconds{release="sick", pod="1"}', values: 9x20}
+      - {series: 'natvocab_recomputing_datasets{release="sick", pod="2"}', values: 1x20}
       - {series: 'natvocab_rpc_calls_total{release="sick", method="PublishBatch", code="OK"}', values: 0+1x5 5x15}
-      - {series: 'natvocab_stale_images{release="well"}', values: 9x20}
+      - {series: 'natvocab_oldest_stale_seconds{release="well"}', values: 9x20}
       - {series: 'natvocab_rpc_calls_total{release="well", pod="1", method="PublishBatch", code="OK"}', values: 5x20}
       - {series: 'natvocab_rpc_calls_total{release="well", pod="2", method="PublishBatch", code="OK"}', values: 0+1x20}
-      - {series: 'natvocab_stale_images{release="idle"}', values: 0x20}
+      - {series: 'natvocab_oldest_stale_seconds{release="idle"}', values: 0x20}
     promql_expr_test:
       - expr: count by (release) (ALERTS{alertname="NatvocabPipelineStuck", alertstate="firing"})
         eval_time: 20m

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from natvocab.rpc.queue import EMBEDDER_QUEUE, SUGGEST_TASK, celery_app, redis_client
-from natvocab_vocab.repeating import repeating
+from natvocab.rpc.repeating import repeating
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, suggestions
 from natvocab_vocab.store.datasets import Dataset

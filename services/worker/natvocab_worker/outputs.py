@@ -1,13 +1,8 @@
 """Steps' outputs, kept in Redis under the batch's id. Losing them costs only time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import cast
 
 from redis import Redis
-
-from natvocab.rpc.errors import Superseded
-from natvocab.rpc.queue import LEASE_SECONDS
 
 _KEPT_SECONDS = 600
 
@@ -30,14 +25,3 @@ class Outputs:
 
     def clear(self) -> None:
         self._redis.delete(self._key)
-
-    @contextmanager
-    def claim(self, step: str) -> Iterator[None]:
-        """A slow chain is sent again while it still runs. The copy stops here, to save the work."""
-        key = f"{self._key}:{step}"
-        if not self._redis.set(key, b"", nx=True, ex=LEASE_SECONDS):
-            raise Superseded("Another chain is running this step.")
-        try:
-            yield
-        finally:
-            self._redis.delete(key)

@@ -13,6 +13,7 @@ from natvocab.errors import NatvocabError
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.logs import current_batch
 from natvocab.rpc.queue import STEPS, task_name
+from natvocab_worker.claims import Claims
 from natvocab_worker.outputs import Outputs
 from natvocab_worker.steps import Chain, Services
 
@@ -26,18 +27,19 @@ _RETRIES = 4
 _RETRY_SECONDS = 1
 
 
-def register_tasks(app: Celery, services: Services, redis: Redis) -> None:
+def register_tasks(app: Celery, services: Services, redis: Redis, claims: Claims) -> None:
     for step in STEPS:
-        _register(app, step, services, redis)
+        _register(app, step, services, redis, claims)
 
 
-def _register(app: Celery, step: str, services: Services, redis: Redis) -> None:
+def _register(app: Celery, step: str, services: Services, redis: Redis, claims: Claims) -> None:
     @app.task(name=task_name(step), bind=True, max_retries=None, shared=False)
     def run(task: "Task[Any, None]", dataset: str, batch: str) -> None:
         current_batch.set(batch)
         started, outcome = time.perf_counter(), "failed"
         try:
-            _run_once(step, services, Outputs(redis, batch), dataset, batch)
+            with claims.holding(batch, step):
+                _run_once(step, services, Outputs(redis, batch), dataset, batch)
             outcome = "done"
         except Superseded:
             outcome = "superseded"
@@ -56,11 +58,10 @@ def _register(app: Celery, step: str, services: Services, redis: Redis) -> None:
 
 def _run_once(step: str, services: Services, outputs: Outputs, dataset: str, batch: str) -> None:
     """A chain that is sent again passes over the steps that are done."""
-    with outputs.claim(step):
-        if outputs.has(step):
-            return
-        output = Chain(services, dataset, batch, outputs.get).run(step)
-        if step == STEPS[-1]:
-            outputs.clear()
-        else:
-            outputs.put(step, output)
+    if outputs.has(step):
+        return
+    output = Chain(services, dataset, batch, outputs.get).run(step)
+    if step == STEPS[-1]:
+        outputs.clear()
+    else:
+        outputs.put(step, output)

@@ -41,7 +41,7 @@ groups:
 
       - alert: NatvocabPipelineStuck
         expr: |
-          max by (namespace, release) (natvocab_stale_images) > 0
+          max by (namespace, release) (natvocab_oldest_stale_seconds > 0 or natvocab_recomputing_datasets > 0)
           unless sum by (namespace, release) (rate(natvocab_rpc_calls_total{method="PublishBatch", code="OK"}[5m])) > 0
         for: 5m
         labels: {severity: critical}

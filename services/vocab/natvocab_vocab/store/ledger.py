@@ -3,6 +3,7 @@
 import json
 import uuid
 from dataclasses import dataclass
+from functools import cache
 
 import polars as pl
 import sqlalchemy as sa
@@ -39,22 +40,7 @@ class Batch:
 
 def behind(connection: sa.Connection, limits: Limits, now: float) -> dict[str, bool]:
     """Each dataset that has writes to reflect, and whether it is worth locking for `lease`."""
-    leases = (
-        sa.select(
-            batches.c.dataset, sa.func.count().label("held"), sa.func.min(batches.c.send_time).label("due")
-        )
-        .group_by(batches.c.dataset)
-        .subquery()
-    )
-    backlog = dataset_rows.c.position - dataset_rows.c.reflected
-    old_enough = sa.case((backlog >= limits.batch_points, now), else_=now - limits.batch_age)
-    has_work = sa.case(
-        (leases.c.held.is_(None) | (leases.c.due <= now), True),
-        (leases.c.held >= limits.batches_in_flight, False),
-        else_=waiting_since(images.c.batch.is_(None)) <= old_enough,
-    )
-    query = sa.select(dataset_rows.c.name, has_work).outerjoin(leases, leases.c.dataset == dataset_rows.c.id)
-    return {name: bool(is_ready) for name, is_ready in connection.execute(query.where(backlog > 0))}
+    return {name: bool(is_ready) for name, is_ready in connection.execute(_behind(limits), {"now": now})}
 
 
 def waiting_since(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[float]:
@@ -180,6 +166,22 @@ def status(connection: sa.Connection, dataset: Dataset, now: float) -> pb.GetSta
         recomputing=dataset.served != dataset.epoch,
         parked=parked(connection, dataset),
     )
+
+
+@cache
+def _behind(limits: Limits) -> sa.Select[str, bool]:
+    """Built once, since it runs many times a second."""
+    held, due = sa.func.count().label("held"), sa.func.min(batches.c.send_time).label("due")
+    leases = sa.select(batches.c.dataset, held, due).group_by(batches.c.dataset).subquery()
+    backlog, now = dataset_rows.c.position - dataset_rows.c.reflected, sa.bindparam("now", type_=sa.Double)
+    old_enough = sa.case((backlog >= limits.batch_points, now), else_=now - limits.batch_age)
+    has_work = sa.case(
+        (leases.c.held.is_(None) | (leases.c.due <= now), True),
+        (leases.c.held >= limits.batches_in_flight, False),
+        else_=waiting_since(images.c.batch.is_(None)) <= old_enough,
+    )
+    query = sa.select(dataset_rows.c.name, has_work).outerjoin(leases, leases.c.dataset == dataset_rows.c.id)
+    return query.where(backlog > 0)
 
 
 def _open(connection: sa.Connection, dataset: Dataset, names: pl.Series, **values: object) -> None:

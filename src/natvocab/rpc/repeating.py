@@ -1,4 +1,4 @@
-"""Work that goes on in the background for as long as the service runs."""
+"""Work that goes on in the background for as long as a process runs."""
 
 import logging
 import threading
