@@ -1,6 +1,5 @@
-"""The console's links. A token is random and long, so a plain hash keeps it safe."""
+"""The console's links."""
 
-import hashlib
 import secrets
 
 import sqlalchemy as sa
@@ -8,6 +7,7 @@ import sqlalchemy as sa
 from natvocab.errors import InputError
 from natvocab.rpc.defaults import ROLES
 from natvocab.rpc.errors import NotFound
+from natvocab.rpc.security.grants import digest_of
 from natvocab.v1.tasks_pb2 import Link
 from natvocab_vocab.store import identities
 from natvocab_vocab.store.datasets import Dataset
@@ -33,7 +33,7 @@ def create(connection: sa.Connection, dataset: Dataset, name: str, role: str) ->
     token = secrets.token_urlsafe(32)
     remove(connection, dataset, name)
     connection.execute(
-        sa.insert(links).values(dataset=dataset.id, name=name, role=role, digest=digest(token))
+        sa.insert(links).values(dataset=dataset.id, name=name, role=role, digest=digest_of(token))
     )
     return token
 
@@ -42,7 +42,7 @@ def find(connection: sa.Connection, token: str) -> Link:
     query = sa.select(datasets.c.name, links.c.name, links.c.role).join(
         datasets, datasets.c.id == links.c.dataset
     )
-    if (row := connection.execute(query.where(links.c.digest == digest(token))).first()) is None:
+    if (row := connection.execute(query.where(links.c.digest == digest_of(token))).first()) is None:
         raise NotFound("This link is not valid, or no longer.\nAsk for a new one.")
     return Link(dataset=row[0], name=row[1], role=row[2])
 
@@ -60,7 +60,3 @@ def every(connection: sa.Connection, dataset: Dataset) -> list[Link]:
 def remove(connection: sa.Connection, dataset: Dataset, name: str) -> bool:
     """Whether there was one."""
     return connection.execute(sa.delete(links).filter_by(dataset=dataset.id, name=name)).rowcount > 0
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

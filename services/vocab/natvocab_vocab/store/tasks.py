@@ -9,8 +9,9 @@ from google.protobuf import json_format
 
 from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
+from natvocab.rpc.security.grants import digest_of
 from natvocab.v1 import tasks_pb2 as pb
-from natvocab_vocab.store import documents, links, reads, turns
+from natvocab_vocab.store import documents, reads, turns
 from natvocab_vocab.store.bulk import execute_among, fetch_among, upsert
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import assignments, image_folders, tasks
@@ -18,7 +19,7 @@ from natvocab_vocab.store.schema import assignments, image_folders, tasks
 
 def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesRequest) -> int:
     """Gives how many are new."""
-    row = {"dataset": dataset.id, "digest": links.digest(request.folder), "folder": request.folder}
+    row = {"dataset": dataset.id, "digest": digest_of(request.folder), "folder": request.folder}
     upsert(connection, image_folders, pl.DataFrame([row]))
     documented = {
         documents.stored_name(task.image): json.dumps(json_format.MessageToDict(task))
