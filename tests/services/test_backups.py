@@ -2,6 +2,7 @@ import gzip
 import io
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from secrets import token_hex
 
 import msgspec
@@ -269,6 +270,14 @@ def test_a_backup_from_a_newer_release_is_refused(local, file, newer):
         local.client.restore(rewritten(file, header={**newer, "release": "7.0"}))
 
 
+def test_a_server_that_an_upgrade_has_overtaken_makes_no_backup(local, file):
+    with local.database.writing() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+
+    with pytest.raises(Unavailable, match="after the upgrade"):
+        local.client.backup(file)
+
+
 def test_a_backup_of_an_older_schema_goes_through_the_migrations(local, file, tmp_path):
     """Migration 0004 makes older results void, and with them the suggestions."""
     fill(local, local.client)
@@ -396,3 +405,23 @@ def test_the_file_is_private_and_never_partial_or_overwritten_by_accident(local,
     local.client.backup(path, overwrite=True)
     assert b"dog" in gzip.decompress(path.read_bytes())
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_backup_from_the_first_release_still_opens(rig, client, tmp_path):
+    """It has examples/clicks.csv, and a row in every table of its day. Never write it again."""
+    client.restore(Path(__file__).with_name("backup-format-1.jsonl.gz"), with_credentials=True)
+    rig.settle()
+
+    assert_exports_what_build_writes(client, Path(__file__).parents[2] / "examples/clicks.csv", tmp_path)
+    late = [said(name, "cat", image="gone.jpg", version=4) for name in ("ann", "eve")]
+    assert client.submit(late).counts == {"stale": 1, "erased": 1}
+    (decision,) = client.ask(client.review.ListDecisions, review_pb2.ListDecisionsRequest()).decisions
+    assert (decision.text, decision.undone_by) == ("mouse", "rita")
+    assert client.ask(
+        client.releases.GetRelease, releases_pb2.GetReleaseRequest(name="v1")
+    ).release.ByteSize()
+    assert (
+        client.ask(client.tasks.TakeTask, tasks_pb2.TakeTaskRequest(annotator="ann")).task.image == "new.jpg"
+    )
+    assert client.ask(client.tasks.ListLinks, tasks_pb2.ListLinksRequest()).links[0].name == "rita"
+    assert client.ask(client.tokens.ListTokens, tokens_pb2.ListTokensRequest()).tokens[0].name == "old"

@@ -13,7 +13,7 @@ import grpc
 from natvocab import __version__
 from natvocab.errors import InputError
 from natvocab.rpc import backup_file
-from natvocab.rpc.errors import Busy
+from natvocab.rpc.errors import Busy, Unavailable
 from natvocab.rpc.parts import PART_BYTES
 from natvocab.rpc.security.grants import Scope, caller
 from natvocab.v1 import backups_pb2 as pb
@@ -34,6 +34,8 @@ class Backups(BackupsServiceServicer):
 
     def Backup(self, request: pb.BackupRequest, context: grpc.ServicerContext) -> Iterator[pb.BackupResponse]:
         with self._state.reading(request.dataset) as (connection, dataset):
+            if revisions.current(connection) != revisions.known()[0]:  # it has tables that we would miss
+                raise Unavailable("The database is newer than this server.\nTry again after the upgrade.")
             header = backup_file.Header(
                 natvocab_backup=backup_file.FORMAT,
                 release=__version__,

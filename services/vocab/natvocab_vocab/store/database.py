@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic.runtime.migration import MigrationContext
 from prometheus_client import Counter
 
 from natvocab.errors import InputError
@@ -111,7 +110,7 @@ class Database:
         with self.writing() as connection:
             if not self._is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            current = MigrationContext.configure(connection).get_current_revision()
+            current = revisions.current(connection)
             if current is not None and current not in revisions.known():
                 raise Incompatible(
                     f"The database {self.name} is from a newer release of natvocab (schema {current}).\n"

@@ -6,6 +6,7 @@ from functools import cache
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 _ONE_AT_A_TIME = threading.Lock()  # Alembic keeps the migration in progress in a global
@@ -15,6 +16,10 @@ _ONE_AT_A_TIME = threading.Lock()  # Alembic keeps the migration in progress in 
 def known() -> tuple[str, ...]:
     """The newest first."""
     return tuple(script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions())
+
+
+def current(connection: sa.Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
 
 
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:
