@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Ints
 from natvocab.cluster import cluster
 from natvocab.disambiguate import Evidence, Reason, model, ranker, weigh
 from natvocab.disambiguate.context import prior_senses
 from natvocab.embedded import build
 from natvocab.errors import InputError
 from natvocab.formats import Source
-from natvocab.kernels import Ints
 from natvocab.marks import Marks, as_arrays
 from natvocab.normalize import Match, Readings, normalize
 from natvocab.ontology import Ontology

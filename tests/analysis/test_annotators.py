@@ -59,6 +59,45 @@ def test_the_counts_equal_plain_counting_on_random_clicks():
     assert analysis.classes_per_image(result)["classes_per_image"].to_list()[:5] == expected
 
 
+def test_agreement_equals_comparing_every_pair_of_answers():
+    rng = np.random.default_rng(1)
+    above = {"puppy": {"dog", "animal"}, "dog": {"animal"}, "cat": {"animal"}}
+    picks = {
+        "image": range(20),
+        "object": list("xyz"),
+        "annotator": list("uvw"),
+        "text": ["puppy", "dog", "cat", "animal", "chair", "qzxv"],
+    }
+    marks = pl.DataFrame({name: rng.choice(values, 200).astype(str) for name, values in picks.items()})
+    pinned = pl.DataFrame({"text": ["qzxv"], "entity": ["none"]})
+
+    rows, backed = marks.rows(), {who: [] for who in "uvw"}
+    for image, thing, who, text in rows:
+        if peers := [row for row in rows if row[0] == image and row[2] != who]:
+            others = {row[3] for row in peers if row[1] == thing}
+            is_broader = any(text in above.get(other, ()) for other in others)
+            backed[who].append(is_broader or bool(others & {text, *above.get(text, ())}))
+
+    table = analysis.annotators(natvocab.build(marks, overrides=pinned))
+    expected = {who: np.mean(flags) for who, flags in backed.items()}
+    assert dict(table["annotator", "agreement"].rows()) == pytest.approx(expected, abs=1e-5)
+
+
+def test_few_answers_or_the_backing_of_peers_spare_an_annotator():
+    marks = [work("0", "newcomer", "boat,boat,boat")]
+    for image in map(str, range(12)):
+        marks += [work(image, name, ",".join(THINGS[:6])) for name in ("ann", "bob", "eve")]
+        marks.append(work(image, "dog lover", "dog"))
+
+    assert not analysis.annotators(built(*marks))["likely_spam"].any()
+
+
+def test_one_answer_for_everything_is_no_spam_where_everyone_gives_it():
+    result = built(*(work(f"{name}{image}", name, "dog") for name in ("ann", "bob") for image in range(10)))
+
+    assert not analysis.annotators(result)["likely_spam"].any()
+
+
 def test_three_kinds_of_spam_are_flagged_and_a_thorough_annotator_is_not():
     honest, marks = ",".join(THINGS[:3]), []
     for image in map(str, range(8)):

@@ -59,6 +59,30 @@ def test_statistics_count_every_answer(pets):
     assert analysis.statistics(pets).rows() == [("all", 3, 7, 4.0, 1.0, 2.33333)]
 
 
+def test_an_object_with_one_name_does_not_count_as_having_several():
+    result = built(answers("a", "dog,dog"), answers("b", "cat,kitten"))
+
+    assert analysis.statistics(result)["several_names"][0] == 0.5
+
+
+def test_a_non_answer_is_a_name_only_as_typed():
+    result = built(answers("a", "dog,dog,don't know,don't know"))
+
+    assert [len(analysis.response_sets(result, names=names)) for names in ("typed", "corrected")] == [2, 1]
+
+
+def test_conditions_on_one_column_are_alternatives_and_on_two_must_both_hold(pets):
+    def images(*where):
+        return set(analysis.response_sets(pets, min_count=1, where=where)["image"])
+
+    assert images("image=a", "image=b") == {"a", "b"}
+    assert images("image=a", "image=b", "domain=home") == {"b"}
+
+
+def test_only_the_wanted_number_of_top_names_is_given(pets):
+    assert analysis.top_names(pets, top=1)["group", "name"].rows() == [("home", "bed"), ("pets", "dog")]
+
+
 def test_a_response_set_lists_the_most_given_name_first(pets):
     assert analysis.response_sets(pets, where=["domain=pets"]).rows() == [
         ("a", "it", "dog", 3, 0.6, True),
@@ -119,6 +143,31 @@ def test_variants_are_related_to_the_reference_as_in_table_4():
     assert table["types", "tokens"].row(0) == (0.2, 0.33333)
 
 
+def test_each_reference_counts_the_same_however_many_variants_it_has():
+    result = built(answers("a", "couch", reference="sofa"), answers("b", "pizza,hat,sky", reference="dog"))
+
+    table = analysis.relations(result, min_count=1).filter(pl.col("types") > 0, senses="resolved")
+
+    assert table["relation", "types", "tokens"].rows() == [
+        ("synonym", 0.5, 0.5),
+        ("rel-not-covered", 0.5, 0.5),
+    ]
+
+
+def test_co_hyponyms_share_a_parent_and_not_just_an_ancestor():
+    parents = {"zorb": None, "blick": "zorb", "quon": "zorb", "frell": "quon", "snarp": "quon"}
+    ontology = pl.DataFrame(
+        {"entity": list(parents), "name": list(parents), "parent": list(parents.values())}
+    )
+    result = built(answers("a", "zorb,blick,snarp", reference="frell"), ontology=ontology)
+
+    assert dict(analysis.variants(result, min_count=1)["name", "resolved"].rows()) == {
+        "zorb": "hypernym",
+        "snarp": "co-hyponym",
+        "blick": "rel-not-covered",
+    }
+
+
 def test_a_resolved_entity_finds_the_relation_that_the_first_sense_misses():
     result = built(answers("a", "desk,desk,table,table", reference="desk"))
 
@@ -135,6 +184,7 @@ def test_without_a_reference_variants_are_of_the_top_name():
     ("reference", "name", "estimate"),
     [
         ("toast", "dessert", "another view"),
+        ("car", "tractor", "another view"),
         ("burger", "basket", "part or container"),
         ("truck", "wheel", "part or container"),
         ("bed", "book", "another object"),
@@ -173,6 +223,27 @@ def test_a_prediction_is_judged_by_whichever_tied_top_name_suits_it():
         (3, "plausible", "dog"),
         (4, "top_name", "dog"),
     ]
+
+
+def judged(names, predicted):
+    predictions = pl.DataFrame({"image": ["a"], "name": [predicted]})
+    return analysis.verdicts(built(answers("a", names)), predictions=predictions)["verdict"].item()
+
+
+def test_a_name_that_enough_people_gave_in_any_words_is_an_alternative():
+    assert judged("dog,dog,dog,poodle,poodle", "poodle") == "alternative"
+    assert judged("dog,dog,dog,poodle,poodles", "poodle") == "alternative"
+    assert judged("dog,dog,dog,poodle", "poodle") == "plausible"
+
+
+def test_a_name_for_anything_at_all_is_no_alternative():
+    assert judged("dog,dog", "object") == "plausible"
+
+
+def test_a_rank_comes_before_the_order_of_the_rows(pets):
+    predictions = pl.DataFrame({"image": "a", "name": ["hat", "dog"], "rank": [10, 9]})
+
+    assert analysis.verdicts(pets, predictions=predictions)["rank", "name"].rows() == [(1, "dog"), (2, "hat")]
 
 
 def test_an_object_gets_the_best_verdict_of_its_first_k_predictions():

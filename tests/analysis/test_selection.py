@@ -52,6 +52,16 @@ def test_domains_can_come_from_a_file(tmp_path):
         analysis.prune(result, domains=tmp_path / "bad.csv")
 
 
+def test_the_nearest_seed_gives_the_domain():
+    domains = pl.DataFrame({"domain": ["wild", "pets", "again"], "name": ["animal", "dog", "dog"]})
+    result = built(answers("a", "poodle", **box(0.5)), answers("b", "zebra", **box(0.5)))
+
+    assert dict(analysis.sample(result, domains=domains)["name", "domain"].rows()) == {
+        "poodle": "pets",
+        "zebra": "wild",
+    }
+
+
 def test_only_large_boxes_with_a_singular_one_word_name_under_a_seed_are_sampled():
     cases = [("beagle", 0.5), ("dogs", 0.5), ("pink bird", 0.5), ("sky", 0.5), ("cat", 0.1), ("horse", 0.95)]
 

@@ -24,8 +24,19 @@ def test_any_size_is_chosen_with_classes_kept_or_barred(room):
     assert chosen(keep=["Chair"]) == chosen(bar=["sky"], keep=[CHAIR]) == ["dog", "chair"]
     assert chosen(bar=["dogs", "zebra"]) == ["sky", "puppy"]
     assert analysis.scores(room, size=2).rows() == [(2, 0.5, 0.9, 0.77778, 3)]
-    with pytest.raises(InputError, match="No point is 'zebra'"):
-        chosen(keep=["zebra"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"keep": ["n02391049"]}, r"No point is 'zebra' \(n02391049\)"),
+        ({"keep": [DOG], "bar": ["dogs"]}, r"'dog' \(n02084071\) is both kept and barred"),
+        ({"bar": ["qzxv"]}, "no class 'qzxv'"),
+    ],
+)
+def test_a_class_that_cannot_be_kept_or_barred_is_called_by_its_name(room, options, message):
+    with pytest.raises(InputError, match=message):
+        analysis.reduce(room, **options)
 
 
 def test_the_frontier_runs_from_exact_to_wide(room):
@@ -82,7 +93,7 @@ def test_a_predefined_vocabulary_is_read_in_each_format(room, tmp_path, name, co
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("empty.txt", b"\n", "no classes"),
+        ("empty.txt", b"\n", "lists no classes"),
         ("other.json", b'{"images": []}', "neither COCO JSON"),
         ("ids.csv", b"name,entity\ndog,n99\n", "'n99' is not an entity's id"),
         ("latin.txt", b"caf\xe9\n", "UTF-8"),
@@ -105,6 +116,41 @@ def test_a_vocabulary_shows_what_it_misses_and_where_it_is_coarse(room):
     ]
     assert analysis.mapping(room, against=against)["entity"].to_list() == ["n00015388", CHAIR, None]
     assert analysis.placement(room, against=against).row(0) == ("predefined", "predefined", 3, 0.7, 0.14286)
+
+
+def test_a_missed_class_counts_its_kinds_and_an_exact_one_is_not_coarse(room):
+    against = pl.DataFrame({"name": ["chair", "sky"]})
+
+    assert analysis.missed(room, against=against)["name", "points", "kinds"].rows() == [("dog", 6, "puppy")]
+    assert analysis.too_coarse(room, against=against).is_empty()
+
+
+def test_alpha_chooses_the_natural_vocabulary_to_compare_with(room):
+    def natural(alpha):
+        table = analysis.compare(room, against=pl.DataFrame({"name": ["chair"]}), alpha=alpha)
+        return table["natural_coverage", "natural_specificity"].row(0)
+
+    assert (natural(0), natural(1)) == ((0.3, 1), (0.6, 0.66667))
+
+
+def test_a_listed_name_means_what_it_mostly_means_in_the_annotations():
+    marks = pl.DataFrame({"id": list("pqr"), "image": list("abc"), "annotator": "ann", "text": "mouse"})
+    rodent, device = "n02330245", "n03793489"
+
+    for meanings in ([rodent, rodent, device], [device, device, rodent]):
+        result = natvocab.build(marks, overrides=pl.DataFrame({"id": list("pqr"), "entity": meanings}))
+        assert analysis.mapping(result, against=pl.DataFrame({"name": ["mouse"]}))["entity"][0] == meanings[0]
+
+
+def test_a_point_stands_for_every_listed_class_above_it():
+    labels, against = (
+        pl.DataFrame({"image": ["a"], "name": ["dog"]}),
+        pl.DataFrame({"name": ["animal", "dog", "cat"]}),
+    )
+
+    table = analysis.precision_recall(built(work("a", "ann", "cat")), labels=labels, against=against)
+
+    assert table["precision", "recall"].row(0) == (0.5, 0.5)
 
 
 def test_a_class_given_by_id_is_shown_by_name(room):

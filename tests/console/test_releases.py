@@ -1,6 +1,7 @@
 import json
 from xml.etree import ElementTree
 
+import msgspec
 import polars as pl
 import pytest
 import rdflib
@@ -8,7 +9,7 @@ from click.testing import CliRunner
 
 import natvocab
 from natvocab.cli import main
-from natvocab.releases import diff, freeze, read_release
+from natvocab.releases import add_to_series, check_name, diff, freeze, read_release, read_series
 from tests.console.test_decisions import POODLE, decide
 from tests.services.rig import said
 
@@ -51,6 +52,44 @@ def test_a_diff_names_what_was_added_removed_and_moved_and_whose_points_changed(
         ("points", 3, "zebra", None, None, 1, 2),
     ]
     assert diff(new, new).is_empty()
+
+
+def test_new_numbers_follow_the_highest_even_where_a_release_is_missing():
+    first = freeze(natvocab.build(marks(dog=3, cat=2)).vocabulary, "v1")
+    second = freeze(natvocab.build(marks(cat=1)).vocabulary, "v2", earlier=[first])
+
+    assert numbers(freeze(natvocab.build(marks(zebra=1)).vocabulary, "v3", earlier=[second])) == {"zebra": 3}
+
+
+def test_a_class_whose_parent_was_only_renamed_has_not_moved():
+    vocabulary = natvocab.build(marks(poodle=3, dog=4)).vocabulary
+    renamed = vocabulary.with_columns(pl.col("name").replace("dog", "hound"))
+
+    assert diff(freeze(vocabulary, "v1"), freeze(renamed, "v2")).is_empty()
+
+
+@pytest.mark.parametrize("name", ["v1/../../v2", "v1\n", "v1.json", "v" * 65])
+def test_a_name_that_could_pass_for_a_path_is_refused(name):
+    with pytest.raises(natvocab.InputError, match="cannot be named"):
+        check_name(name)
+
+
+def test_a_series_is_in_the_order_it_was_made(tmp_path):
+    vocabulary = natvocab.build(marks(dog=1)).vocabulary
+    for when, name in enumerate(["v9", "v10"]):
+        add_to_series(tmp_path, msgspec.structs.replace(freeze(vocabulary, name), created_time=when))
+
+    assert [release.name for release in read_series(tmp_path)] == ["v9", "v10"]
+
+
+def test_attributes_named_like_the_cast_columns_are_kept_beside_them():
+    result = natvocab.build(marks(dog=1).with_columns(cast=pl.lit("extras"), class_number=pl.lit("7b")))
+
+    points = result.cast(freeze(result.vocabulary, "v1")).points
+
+    assert points["cast", "class_number", "input_cast", "input_class_number"].rows() == [
+        ("n02084071", 1, "extras", "7b")
+    ]
 
 
 def test_a_reduced_release_counts_the_points_cast_to_each_class():

@@ -68,6 +68,28 @@ def test_a_commands_options_leave_other_commands_sections_alone(result):
     assert "--names entity" in found["naming"]["command"] and "--top" not in found["specialists"]["command"]
 
 
+def test_typed_text_cannot_end_the_data_or_pass_for_a_slot():
+    typed = "</script><!--{{ page/report.js }}"
+
+    page = render_report(built(answers("a", f"{typed},{typed},{typed}")))
+
+    assert typed not in page
+    assert sections(page)["responses"]["table"]["rows"][0][2] == typed
+
+
+def test_a_columns_name_is_one_word_of_the_command_shown():
+    found = sections(render_report(natvocab.build(rich_marks().rename({"country": "home; rm"}))))
+
+    assert found["word-choice"]["command"].endswith("--by 'home; rm'")
+
+
+def test_the_slider_keeps_and_bars_at_every_stop(result):
+    slider = sections(render_report(result, keep=["dog", "dogs"], bar=["bed"]))["reduce"]["slider"]
+
+    assert [stop["size"] for stop in slider["stops"]] == list(range(1, len(result.vocabulary)))
+    assert all("dog" in stop["name"] and "bed" not in stop["name"] for stop in slider["stops"])
+
+
 def test_no_path_enters_the_page(result, tmp_path):
     side_tables()["against"].write_csv(tmp_path / "mine.csv")
 

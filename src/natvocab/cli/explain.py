@@ -64,7 +64,7 @@ def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
             raise click.UsageError(
                 "A build's folder is explained as it was built. Give annotation files to use other options."
             )
-        result = embedded.rebuild(paths[0]) if is_build else embedded.build(paths, **options)
+        result = embedded.load(paths[0]) if is_build else embedded.build(paths, **options)
         _print(explanation.explain_point(result, point), in_context=True)
     elif words:
         chosen = {name: options[name] for name in ("method", "tagger", "ontology", "overrides")}
@@ -81,8 +81,9 @@ def _print(explained: "Explanation", *, in_context: bool) -> None:
     console, point = Console(markup=False, highlight=False, emoji=False), explained.point
     parts = [f"match: {explained.match}"]
     if explained.match not in ("no-answer", "unknown"):
-        parts.append(f"head: {explained.head}{' (plural)' * explained.plural}")
-        parts += [f"modifiers: {explained.modifiers}"] * bool(explained.modifiers)
+        parts.append(f"head: {explained.head}{' (plural)' if explained.plural else ''}")
+        if explained.modifiers:
+            parts.append(f"modifiers: {explained.modifiers}")
     lines = [f'"{point["text"]}" reads as "{point["phrase"]}" ({"; ".join(parts)})']
     if in_context:
         others = ", ".join(explained.others[:20]) or "nothing else"

@@ -44,7 +44,12 @@ def release() -> None:
               help="From 0, the most specific classes, to 1, those that cover the most.")  # fmt: skip
 @_series_options
 def create(name: str, size: int | None, alpha: float, **where: Any) -> None:
-    """Freeze the vocabulary as it is now. A server first catches up."""
+    """Freeze the vocabulary as it is now. A server first catches up.
+
+    \b
+    Example:
+      natvocab release create v1 --size 80 --folder out
+    """
     with _opened(**where) as series:
         click.echo(f"Released {_described(series.create(name, size, alpha))}")
 
@@ -52,7 +57,12 @@ def create(name: str, size: int | None, alpha: float, **where: Any) -> None:
 @release.command("list")
 @_series_options
 def list_releases(**where: Any) -> None:
-    """Show every release, the oldest first."""
+    """Show every release, the oldest first.
+
+    \b
+    Example:
+      natvocab release list --folder out
+    """
     with _opened(**where) as series:
         lines = [_described(one) for one in series.every()]
     click.echo("\n".join(lines) or "There are no releases. Make one with `natvocab release create NAME`.")
@@ -63,7 +73,12 @@ def list_releases(**where: Any) -> None:
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write NAME.json in.")
 @_series_options
 def get(name: str, out: Path, **where: Any) -> None:
-    """Write a release's file, for --release."""
+    """Write a release's file, for --release.
+
+    \b
+    Example:
+      natvocab release get v1 --out releases --server 127.0.0.1:7070
+    """
     from natvocab.releases import add_to_series
 
     with _opened(**where) as series:
@@ -79,6 +94,10 @@ def diff(old: str, new: str, csv: bool, **where: Any) -> None:
     """List the classes that were added, removed or moved, or whose points changed.
 
     OLD and NEW are names, or releases' files.
+
+    \b
+    Example:
+      natvocab release diff v1 v2 --folder out
     """
     from natvocab import releases
     from natvocab.analysis.display import as_csv

@@ -3,7 +3,7 @@
 import numpy as np
 
 from natvocab.analysis.memory import remembered
-from natvocab.kernels import Flags, Ints, Longs
+from natvocab.arrays import Flags, Ints, Longs
 from natvocab.result import Result
 from natvocab.vocabulary.forest import nearest_kept, restricted_to
 

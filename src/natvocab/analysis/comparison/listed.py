@@ -9,8 +9,8 @@ import polars as pl
 from natvocab.analysis.classes.numbering import class_rows
 from natvocab.analysis.inputs.class_lists import Sources, read_vocabularies
 from natvocab.analysis.inputs.senses import meanings_of
+from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
-from natvocab.kernels import Flags, Ints
 from natvocab.result import Result
 from natvocab.vocabulary.forest import nearest_kept
 

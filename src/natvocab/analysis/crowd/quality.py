@@ -6,7 +6,7 @@ import polars as pl
 from natvocab.analysis.aggregates import ratio
 from natvocab.analysis.crowd.specificity import class_counts
 from natvocab.analysis.crowd.tallies import tallies
-from natvocab.kernels import Longs
+from natvocab.arrays import Longs
 from natvocab.result import Result
 
 _ENOUGH_ANSWERS = 10

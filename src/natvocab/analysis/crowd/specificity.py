@@ -7,7 +7,7 @@ from natvocab.analysis.aggregates import exact_sum, first_few, ratio, z_score
 from natvocab.analysis.classes.numbering import class_parents, point_classes, with_ancestors
 from natvocab.analysis.inputs.options import check_counts
 from natvocab.analysis.memory import remembered
-from natvocab.kernels import Ints, Longs
+from natvocab.arrays import Ints, Longs
 from natvocab.result import Result
 
 _ENOUGH_POINTS = 5

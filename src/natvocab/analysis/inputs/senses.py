@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.analysis.memory import remembered
-from natvocab.kernels import Ints
+from natvocab.arrays import Ints
 from natvocab.normalize import NO_ENTITY, Match, normalize
 from natvocab.result import Result
 from natvocab.settings import Settings

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from natvocab.analysis.kinship.hierarchy import curated_hierarchy
 from natvocab.analysis.kinship.wordnet import plain_hierarchy
-from natvocab.kernels import Flags, Ints
+from natvocab.arrays import Flags, Ints
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import shared_information, similarity
 

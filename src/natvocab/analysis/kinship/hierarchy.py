@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.analysis.memory import remembered
-from natvocab.kernels import Flags, Ints, Longs, ragged_rows, starts_of
+from natvocab.arrays import Flags, Ints, Longs, ragged_rows, starts_of
 from natvocab.ontology import Ontology
 from natvocab.vocabulary.forest import nearest_kept
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from natvocab.analysis.kinship.hierarchy import Hierarchy
 from natvocab.analysis.memory import remembered
-from natvocab.kernels import Ints
+from natvocab.arrays import Ints
 from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import regular_singulars, word_key
 from natvocab.ontology.model import DATA
