@@ -98,6 +98,20 @@ def test_a_saved_zero_shot_model_predicts_and_is_evaluated(run, tiles, method):
 
 
 @needs_extra
+def test_zero_shot_loses_no_skipped_image(run, tiles):
+    given = "marks.csv --ontology ontology.csv"
+    for number in range(7):
+        (tiles / f"dotted-{number}.png").unlink()
+
+    trained = run(f"zero-shot train {given} --out m.safetensors")
+    predicted = run(f"zero-shot predict {given} --model m.safetensors --out out")
+
+    assert trained.stderr.count("There is no such file") == 7
+    assert "predictions-skipped.csv lists them all" in predicted.stderr
+    assert len(pl.read_csv(tiles / "out/predictions-skipped.csv")) == 7
+
+
+@needs_extra
 def test_a_class_that_was_learned_under_a_broader_one_is_not_unseen(run, tiles):
     names = {"striped tile": "poodle", "dotted tile": "cat", "tile": "horse"}
     pl.read_csv("marks.csv").with_columns(pl.col("text").replace(names)).write_csv("animals.csv")

@@ -35,6 +35,19 @@ def test_a_box_gives_its_own_pixels_and_no_others():
     assert (patch((0.5, 0.25, 0.75, 0.5), pixels) == np.full((224, 224, 3), 255)).all()
 
 
+def test_a_box_takes_every_pixel_that_it_touches():
+    assert (patch((0.101, 0.101, 0.501, 0.501)) == patch(WHOLE_IMAGE, NOISE[30:151, 40:201].copy())).all()
+
+
+def test_boxes_and_points_of_one_image_each_get_their_own_patch():
+    regions = [(0, 0, 0.5, 0.5), (1, 1, 1, 1), WHOLE_IMAGE, (0.5, 0.5, 0.5, 0.5)]
+
+    stacks = cut(Image.fromarray(NOISE), regions, point_size=120, input_size=224)
+
+    found = {place: one for places, stack in stacks for place, one in zip(places, stack, strict=True)}
+    assert all((found[place] == patch(region)).all() for place, region in enumerate(regions))
+
+
 def test_a_point_on_a_tiny_image_gives_all_of_it():
     assert (patch((0.9, 0.9, 0.9, 0.9), NOISE[:30, :50]) == patch(WHOLE_IMAGE, NOISE[:30, :50])).all()
 

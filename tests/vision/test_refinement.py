@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import polars as pl
 import pytest
 
 pytest.importorskip("scipy")
@@ -122,7 +123,15 @@ def test_evaluation_compares_with_the_most_frequent_child(method):
 
     assert (evaluation.summary["points"], evaluation.summary["accuracy"]) == (80, 1)
     assert evaluation.summary["baseline_accuracy"] == evaluation.curve["baseline"][-1] == 0.75
-    assert len(ElementTree.fromstring(accuracy_figure(evaluation.curve)).findall("{*}polyline")) == 2
+
+
+def test_the_figure_has_a_line_for_the_method_and_one_for_the_baseline():
+    curve = pl.DataFrame({"share": [0.5, 1], "accuracy": [1.0, 0.9], "baseline": [0.6, 0.5]})
+
+    picture = ElementTree.fromstring(accuracy_figure(curve))
+
+    assert sum("mark-line" in group.get("class", "") for group in picture.iter()) == 2
+    assert {"From the patches", "Most frequent child"} <= set(picture.itertext())
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])

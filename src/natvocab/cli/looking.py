@@ -1,7 +1,7 @@
 """What the commands that look at images share: their options, their embedder and their messages."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,7 +56,7 @@ overrides_option = click.option(
 def built_with_embedder(
     files: tuple[Path, ...],
     *,
-    images: Iterable[str],
+    images: Sequence[str],
     image_model: str | None,
     patch_size: int,
     cache: Path | None,
@@ -71,7 +71,7 @@ def built_with_embedder(
     from natvocab.vision.embedder import Embedder
     from natvocab.vision.sources import ImageSources
 
-    result = build(files, **options)
+    result = build(files, image_folders=images, **options)
     for note in result.notes:
         warn(note)
     sources = ImageSources([*images, *(file if file.is_dir() else file.parent for file in files)])
@@ -85,13 +85,17 @@ def built_with_embedder(
         yield result, embedder
 
 
-def report_left_out(result: "Result", skipped: "pl.DataFrame") -> None:
+def report_left_out(result: "Result", skipped: "pl.DataFrame", listed_in: Path | None) -> None:
+    """Skipped images are all shown, unless a file lists them."""
     if len(result.rejected):
         warn(f"Bad rows left out: {len(result.rejected):,}. `natvocab build --skip-bad` lists them.")
     if len(skipped):
         warn(f"Images skipped: {len(skipped):,}. Points on them: {skipped['points'].sum():,}.")
-    for uri, cause in skipped.select("image_uri", "cause").head(_SKIPPED_SHOWN).iter_rows():
+    shown = skipped.head(_SKIPPED_SHOWN) if listed_in else skipped
+    for uri, cause in shown.select("image_uri", "cause").iter_rows():
         warn(f"  {uri}: {cause}" if uri else f"  {cause}")
+    if listed_in and len(shown) < len(skipped):
+        warn(f"  {listed_in} lists them all.")
 
 
 def warn(message: str) -> None:

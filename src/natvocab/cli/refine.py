@@ -6,6 +6,7 @@ import click
 from natvocab.cli import looking
 from natvocab.cli.options import PATH, method_options, reading_options
 from natvocab.cli.text import printable
+from natvocab.vision.defaults import SKIPPED_FILE
 
 if TYPE_CHECKING:
     from natvocab.vision.refinement import Refinements
@@ -36,7 +37,7 @@ def refine(files: tuple[Path, ...], out: Path, precision: float, evaluate: bool,
 
         refinements = refinement.refine(result, embedder, precision=precision, evaluate=evaluate)
     refinements.write(out, keep=[*files, *filter(None, (options["ontology"], options["overrides"]))])
-    looking.report_left_out(result, refinements.skipped)
+    looking.report_left_out(result, refinements.skipped, out / SKIPPED_FILE)
     for line in [*_overview(refinements), f"Wrote {out}"]:
         click.echo(printable(line))
 

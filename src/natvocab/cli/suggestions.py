@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from natvocab.cli.text import printable
-from natvocab.vision.defaults import REFINEMENT_COLUMNS
+from natvocab.vision.defaults import REFINEMENT_COLUMNS, SKIPPED_FILE
 
 if TYPE_CHECKING:
     from natvocab.result import Result
@@ -45,8 +45,8 @@ def write_suggestions(client: "Client", result: "Result", out: Path) -> None:
     table = points.join(client.suggestions(), on=points.columns, maintain_order="left")
     files = {"refinements.csv": table.select(REFINEMENT_COLUMNS)}
     if state.skipped:
-        files["skipped-images.csv"] = as_table(state.skipped, SKIPPED_SCHEMA)
-    write_folder(out, files, stale=["skipped-images.csv"])
+        files[SKIPPED_FILE] = as_table(state.skipped, SKIPPED_SCHEMA)
+    write_folder(out, files, stale=[SKIPPED_FILE])
     behind = (
         ". The embedder is behind; --suggestions waits for it." if state.position < state.now.position else ""
     )

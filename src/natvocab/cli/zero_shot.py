@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from natvocab.cli import looking
 from natvocab.cli.options import PATH, method_options, reading_options, together
@@ -13,6 +14,8 @@ from natvocab.vision.extra import require_extra
 
 if TYPE_CHECKING:
     from natvocab.vision.zero_shot import Study, ZeroShotModel
+
+_SKIPPED_FILE = "predictions-skipped.csv"  # not refine's name, since the two may share a folder
 
 _shared_options = together(
     click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE..."),
@@ -45,7 +48,12 @@ def zero_shot() -> None:
 @click.option("--vocabulary", type=PATH, metavar="FILE", help="Cast the labels to these classes first.")
 @_shared_options
 def train(out: Path, unseen: Path | None, vocabulary: Path | None, **options: Any) -> None:
-    """Learn from annotations and their images."""
+    """Learn from annotations and their images.
+
+    \b
+    Example:
+      natvocab zero-shot train clicks.csv --out model.safetensors
+    """
     if out.suffix != ".safetensors":
         raise click.BadParameter("end the name with .safetensors.", param_hint="--out")
     with _study(None, **options) as study:
@@ -68,6 +76,10 @@ def evaluate(
     """Measure hit@k on unseen classes.
 
     Without --model, this trains on all but the --unseen classes, which are by default every fourth.
+
+    \b
+    Example:
+      natvocab zero-shot evaluate clicks.csv --vocabulary out/vocabulary-80.csv
     """
     if model and (unseen or vocabulary):
         raise click.UsageError(
@@ -102,13 +114,20 @@ def evaluate(
 def predict(
     model: Path, out: Path, names: tuple[str, ...], classes: Path | None, top: int, **options: Any
 ) -> None:
-    """Rank classes for each mark, whose text may be empty."""
+    """Rank classes for each mark, whose text may be empty.
+
+    \b
+    Example:
+      natvocab zero-shot predict new.csv --model model.safetensors --class zebra --class okapi --out out
+    """
     trained = _load(model)
     from natvocab.formats import write_folder
 
-    with _study(trained, **options) as study:
+    with _study(trained, out / _SKIPPED_FILE, **options) as study:
         table = study.predict(trained, names=names, classes=classes, top=top)
-    write_folder(out, {"predictions.csv": table}, keep=[*options["files"], *filter(None, [classes])])
+        skipped = {_SKIPPED_FILE: study.skipped} if len(study.skipped) else {}
+        inputs = [*options["files"], *filter(None, [classes, options["ontology"], options["overrides"]])]
+        write_folder(out, {"predictions.csv": table, **skipped}, stale=[_SKIPPED_FILE], keep=inputs)
     click.echo(
         printable(f"Ranked classes for {table['id'].n_unique():,} marks. Wrote {out / 'predictions.csv'}")
     )
@@ -122,19 +141,22 @@ def _load(path: Path) -> "ZeroShotModel":
 
 
 @contextmanager
-def _study(trained: "ZeroShotModel | None", *, text_model: str | None, **options: Any) -> Iterator["Study"]:
+def _study(
+    trained: "ZeroShotModel | None",
+    skipped_file: Path | None = None,
+    *,
+    text_model: str | None,
+    **options: Any,
+) -> Iterator["Study"]:
     """A trained model names its own weights. The options can still say where a copy of them is."""
     if trained:
         text_model = text_model or trained.card.text_model
         options["image_model"] = options["image_model"] or trained.card.image_model
-        if (
-            click.get_current_context().get_parameter_source("patch_size")
-            == click.core.ParameterSource.DEFAULT
-        ):
+        if click.get_current_context().get_parameter_source("patch_size") is ParameterSource.DEFAULT:
             options["patch_size"] = trained.card.patch_size
     with looking.built_with_embedder(**options) as (result, embedder):
         from natvocab.vision.zero_shot import SentenceEncoder, Study
 
         study = Study(result, embedder, SentenceEncoder(text_model or TEXT_MODEL))
         yield study
-    looking.report_left_out(result, study.skipped)
+    looking.report_left_out(result, study.skipped, skipped_file)

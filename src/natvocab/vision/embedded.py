@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from natvocab.kernels import Flags
+from natvocab.arrays import Flags
 from natvocab.vision.features import Features
 
 PROBLEM_SCHEMA = pl.Schema({"image_uri": pl.String(), "cause": pl.String(), "temporary": pl.Boolean()})

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Flags, Ints, Longs
 from natvocab.errors import InputError
-from natvocab.kernels import Flags, Ints, Longs
 from natvocab.marks import string_codes
 from natvocab.vision.embedded import Embedded
 from natvocab.vision.features import Features

@@ -3,11 +3,7 @@
 from natvocab.vision.refinement.evaluation import Evaluation, evaluate_refinement
 from natvocab.vision.refinement.kinds import Hierarchy, natural_hierarchy
 from natvocab.vision.refinement.refiner import Refiner, check_precision
-from natvocab.vision.refinement.suggestions import (
-    Refinements,
-    refine,
-    suggestions_table,
-)
+from natvocab.vision.refinement.suggestions import Refinements, refine, suggestions_table
 
 __all__ = [
     "Evaluation",

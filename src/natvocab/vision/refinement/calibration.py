@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natvocab.kernels import Flags, Floats, Longs
+from natvocab.arrays import Flags, Floats, Longs
 from natvocab.vision.features import Vectors
 from natvocab.vision.refinement.kinds import Trials
 from natvocab.vision.refinement.ridge import CLOSENESS, RESEMBLANCE, SIGNS

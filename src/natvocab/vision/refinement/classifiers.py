@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from natvocab.kernels import Ints, Longs
+from natvocab.arrays import Ints, Longs
 from natvocab.vision.features import Vectors
 from natvocab.vision.points import Points, rows_by_value
 from natvocab.vision.refinement.calibration import Calibration, HeldOut

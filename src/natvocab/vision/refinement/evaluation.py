@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
-from natvocab.kernels import Flags, Ints
 from natvocab.settings import Method
 from natvocab.vision.points import Points
 from natvocab.vision.refinement.kinds import Hierarchy, examples_of_kinds

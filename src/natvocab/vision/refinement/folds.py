@@ -7,7 +7,7 @@ and promises a precision that new photos do not get. So whole groups of look-ali
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
-from natvocab.kernels import Ints, Longs
+from natvocab.arrays import Ints, Longs
 from natvocab.vision.features import Vectors
 from natvocab.vision.points import rows_by_value
 

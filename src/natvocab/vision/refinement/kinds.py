@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from natvocab.kernels import Floats, Ints, Longs
+from natvocab.arrays import Floats, Ints, Longs
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
 from natvocab.vision.points import Points, rows_by_value

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natvocab.kernels import Ints
+from natvocab.arrays import Ints
 from natvocab.vision.points import Points, rows_by_value
 from natvocab.vision.refinement.kinds import Hierarchy, Judge, Step, Trials, examples_of_kinds
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Floats
 from natvocab.errors import InputError
-from natvocab.kernels import Floats
 from natvocab.settings import Method
 from natvocab.vision.defaults import PRECISION
 from natvocab.vision.points import Points, rows_by_value

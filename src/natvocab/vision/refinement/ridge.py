@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natvocab.kernels import Ints
+from natvocab.arrays import Ints
 from natvocab.vision.features import Vectors, unit
 from natvocab.vision.points import rows_by_value
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from natvocab.formats import write_folder
+from natvocab.formats import Content, write_folder
 from natvocab.ontology import Ontology
 from natvocab.result import Result
-from natvocab.vision.defaults import PRECISION, REFINEMENT_COLUMNS
+from natvocab.vision.defaults import PRECISION, REFINEMENT_COLUMNS, SKIPPED_FILE
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.points import Looked, look_at, require_some
 from natvocab.vision.refinement.evaluation import Evaluation, evaluate_refinement
@@ -19,7 +19,7 @@ from natvocab.vision.refinement.figure import accuracy_figure
 from natvocab.vision.refinement.kinds import Hierarchy, natural_hierarchy
 from natvocab.vision.refinement.refiner import Refiner, check_precision
 
-_SOMETIMES_WRITTEN = ("skipped-images.csv", "refinement-evaluation.*")
+_SOMETIMES_WRITTEN = (SKIPPED_FILE, "refinement-evaluation.*")
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Refinements:
     evaluation: Evaluation | None = None
 
     def write(self, folder: str | os.PathLike[str], *, keep: Iterable[str | os.PathLike[str]] = ()) -> None:
-        files: dict[str, pl.DataFrame | str] = {
+        files: dict[str, Content] = {
             "refinements.csv": self.table.select(REFINEMENT_COLUMNS),
             "refinements-explained.csv": self.table,
         }
         if len(self.skipped):
-            files["skipped-images.csv"] = self.skipped
+            files[SKIPPED_FILE] = self.skipped
         if self.evaluation:
             files["refinement-evaluation.json"] = json.dumps(self.evaluation.summary, indent=2) + "\n"
             files["refinement-evaluation.csv"] = self.evaluation.curve

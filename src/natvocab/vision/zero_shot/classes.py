@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from natvocab.kernels import Ints
+from natvocab.arrays import Ints
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natvocab.kernels import Longs
+from natvocab.arrays import Longs
 from natvocab.vision.features import Vectors
 
 _MARGIN = 0.1

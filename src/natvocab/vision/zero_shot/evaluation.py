@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
-from natvocab.kernels import Flags, Ints
 from natvocab.ontology import Ontology
 from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
@@ -65,11 +65,11 @@ def compare_labels(
     With a `vocabulary`, only points at or below its classes count, and a second model learns the same points
     under those classes. Both then meet the vocabulary's classes as rivals.
     """
+    labellings, rivals = {"specific": points.entity}, None
     if vocabulary is not None:
-        points = points.at(cast_to(vocabulary, points.entity, ontology) >= 0)
-    labellings = {"specific": points.entity}
-    if vocabulary is not None:
-        labellings["cast"] = cast_to(vocabulary, points.entity, ontology)
+        cast = cast_to(vocabulary, points.entity, ontology)
+        points, cast = points.at(cast >= 0), cast[cast >= 0]
+        labellings, rivals = {"specific": points.entity, "cast": cast}, np.unique(cast)
     if unseen is None:
         annotated = np.unique(points.entity)
         unseen = ontology.rows(ontology.column("entity", annotated).sort().gather_every(4))
@@ -77,7 +77,6 @@ def compare_labels(
     is_unseen = np.isin(points.entity, unseen)
     can_teach = ~np.any([np.isin(labels, unseen) for labels in labellings.values()], axis=0)
     in_test = _test_images(points.image, is_unseen, can_teach)
-    rivals = np.unique(labellings["cast"]) if vocabulary is not None else None
     tables = []
     for name, labels in labellings.items():
         training = points._replace(entity=labels).at(can_teach & ~in_test)

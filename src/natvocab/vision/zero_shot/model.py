@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from natvocab.arrays import Longs
 from natvocab.errors import InputError, NatvocabError
-from natvocab.kernels import Longs
 from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Features, Vectors, unit
@@ -63,10 +63,10 @@ class ZeroShotModel:
         self, features: Features, classes: Sequence[Class], encoder: SentenceEncoder, *, top: int
     ) -> tuple[Longs, Vectors]:
         """For each patch, the places among `classes` of the `top` best, and their scores."""
-        if not classes or top < 1:
-            raise InputError(
-                "There are no classes to choose from. Give at least one, and a top of 1 or more."
-            )
+        if not classes:
+            raise InputError("No class was given to choose from.\nName at least one.")
+        if top < 1:
+            raise InputError(f"The number of classes to list is {top}.\nAsk for 1 or more.")
         looks, handicaps = self._class_looks(classes, encoder)
         best = np.empty((len(features), min(top, len(classes))), np.int64)
         best_scores = np.empty(best.shape, np.float32)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from natvocab.kernels import Ints, Longs
+from natvocab.arrays import Ints, Longs
 from natvocab.vision.features import Vectors, unit
 from natvocab.vision.points import rows_by_value
 from natvocab.vision.zero_shot.classes import Class

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from natvocab.analysis.comparison.listed import predefined
+from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
 from natvocab.formats import Source
-from natvocab.kernels import Flags, Ints
 from natvocab.result import Result
 from natvocab.vision.embedded import SKIPPED_SCHEMA
 from natvocab.vision.embedder import Embedder
