@@ -1,5 +1,6 @@
 import queue
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import grpc
@@ -154,9 +155,12 @@ def test_a_stream_with_a_part_over_the_limit_is_not_taken_without_it(joining):
     parts = [NormalizeBatchRequest(), NormalizeBatchRequest(marks=Table(parts=[bytes(2**20)]))]
     before = counted("NormalizerService/NormalizeBatch", "CANCELLED")
 
-    for _ in range(100):  # gRPC hides the break only at times
+    def attempt(_):
         with pytest.raises(InputError, match="16 MB"), natvocab_errors("the server"):
             method(iter(parts))
+
+    with ThreadPoolExecutor(25) as pool:
+        list(pool.map(attempt, range(100)))  # gRPC hides the break only at times
 
     until(
         lambda: taken or counted("NormalizerService/NormalizeBatch", "CANCELLED") == before + 100,

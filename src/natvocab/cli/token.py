@@ -56,10 +56,13 @@ def create(name: str, scope: str, expires_in: int, server: str, dataset: str, al
     """
     from natvocab.rpc.client import Client
     from natvocab.rpc.security.credentials import Credentials
-    from natvocab.v1.tokens_pb2 import CreateTokenRequest
+    from natvocab.v1.tokens_pb2 import CreateTokenRequest, Scope
 
     request = CreateTokenRequest(
-        name=name, scope=f"SCOPE_{scope.upper()}", lifetime_seconds=expires_in, all_datasets=all_datasets
+        name=name,
+        scope=Scope.Value(f"SCOPE_{scope.upper()}"),
+        lifetime_seconds=expires_in,
+        all_datasets=all_datasets,
     )
     with Client(server, dataset=_named(dataset, all_datasets)) as client:
         created = client.ask(client.tokens.CreateToken, request)

@@ -66,8 +66,8 @@ class _Bearer(
             details = details._replace(metadata=(*metadata, self._header))
         return continuation(details, request)
 
-    intercept_unary_unary = intercept_unary_stream = _intercept
-    intercept_stream_unary = intercept_stream_stream = _intercept
+    intercept_unary_unary = intercept_unary_stream = _intercept  # type: ignore[assignment]
+    intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]
 
 
 class _Renewing:

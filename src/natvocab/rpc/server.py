@@ -21,7 +21,6 @@ from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES, default_address, 
 from natvocab.rpc.health import Health
 from natvocab.rpc.interceptor import Interceptor
 from natvocab.rpc.security.calls import Calls
-from natvocab.rpc.security.credentials import is_loopback  # noqa: F401
 from natvocab.rpc.security.gate import FindToken, Gate, asking
 from natvocab.rpc.security.settings import Security
 from natvocab.rpc.security.tls import server_credentials
