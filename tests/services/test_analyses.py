@@ -15,7 +15,7 @@ from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Table
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
 from tests.analysis.samples import rich_marks, side_tables
-from tests.services.rig import said
+from tests.services.rig import Rig, said
 
 OPTIONS = {
     "by": "country", "where": "country=IN", "names": "entity", "min_count": 1, "std": True, "top": 3,
@@ -103,3 +103,15 @@ def test_a_table_larger_than_one_message_arrives_whole(rig, client):
     )
 
     assert client.analyze("precision", labels=labels).row(0) == ("labels", "1", 1, 1)
+
+
+def test_a_dataset_too_large_for_the_server_s_memory_is_refused(tmp_path, stateless):
+    with Rig(str(tmp_path / "natvocab.db"), stateless, analysis_points=2) as rig:
+        rig.client.submit([said("ann", "dog"), said("bob", "dog")])
+        rig.settle()
+        assert rig.client.analyze("naming")["objects"][0] == 1
+
+        rig.client.submit([said("eve", "dog")])
+
+        with pytest.raises(InputError, match="has 3 points, and the server analyses at most 2"):
+            rig.client.analyze("naming")

@@ -11,3 +11,4 @@ class Limits:
     batch_age: float = 0.25  # seconds
     batches_in_flight: int = 4
     backlog_points: int = 1_000_000
+    analysis_points: int = 10_000_000

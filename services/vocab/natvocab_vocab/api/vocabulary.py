@@ -1,6 +1,7 @@
 """VocabularyService."""
 
 import re
+import time
 from collections.abc import Iterator
 
 import grpc
@@ -100,13 +101,19 @@ class Vocabulary(VocabularyServiceServicer):
         analysis, options = find(request.analysis), decode_options(request)
         analysis.check(options)
         with self._state.reading(request.dataset) as (connection, dataset):
-            parked = ledger.parked(connection, dataset)
+            status = ledger.status(connection, dataset, time.time())
+        # Running out of memory would take this replica down, and then each that the client tries next.
+        if status.points > (most := self._state.limits.analysis_points):
+            raise InputError(
+                f"The dataset has {status.points:,} points, and the server analyses at most {most:,}.\n"
+                "Export it and analyse the folder, or raise the server's NATVOCAB_ANALYSIS_POINTS."
+            )
         export = pb.ExportRequest(dataset=request.dataset)
         result = self._latest.of(dataset, lambda: read_snapshot(self.Export(export, context)).result())
         table = analysis.run(result, options)
         if not request.csv:
-            return pb.AnalyzeResponse(table=encode_table(table), parked=parked)
-        return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=parked)
+            return pb.AnalyzeResponse(table=encode_table(table), parked=status.parked)
+        return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=status.parked)
 
     def _vocabulary(self, name: str) -> tuple[pl.DataFrame, str]:
         with reading(self._state, name) as live:
