@@ -17,11 +17,11 @@ from natvocab.rpc.security.credentials import Tls
 from natvocab.rpc.security.gate import Gate, asking
 from natvocab.rpc.security.tls import Certificates
 from natvocab.rpc.server import Listen, port_errors, serving_health, serving_metrics, wait_for_signal
+from natvocab_gateway.api.attempts import Attempts
 from natvocab_gateway.app import create_app
-from natvocab_gateway.attempts import Attempts
-from natvocab_gateway.follower import Follower
-from natvocab_gateway.reach import Reach
-from natvocab_gateway.registry import Registry
+from natvocab_gateway.connections.registry import Registry
+from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.following.follower import Follower
 from natvocab_gateway.state import State
 
 log = logging.getLogger("natvocab.server")
@@ -124,6 +124,7 @@ def _http_server(app: FastAPI, tls: Tls, trusted_proxies: Sequence[str]) -> uvic
 
 def _renewing(make: Callable[[], ssl.SSLContext], certificates: Certificates) -> ssl.SSLContext:
     """Each new connection gets the certificate that is in the files then."""
+    latest = first = make()
 
     def choose(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
         nonlocal latest
@@ -131,6 +132,5 @@ def _renewing(make: Callable[[], ssl.SSLContext], certificates: Certificates) ->
             latest = make()
         connection.context = latest
 
-    first = latest = make()
     first.sni_callback = choose
     return first

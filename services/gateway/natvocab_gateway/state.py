@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Busy
 from natvocab.rpc.security.gate import Gate
-from natvocab_gateway.attempts import Attempts
-from natvocab_gateway.follower import Follower
-from natvocab_gateway.reach import Reach
-from natvocab_gateway.registry import Registry
+from natvocab_gateway.api.attempts import Attempts
+from natvocab_gateway.connections.registry import Registry
+from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.following.follower import Follower
 
 _MOST_WAITING = 16  # of the 40 threads that answer requests
 

@@ -83,8 +83,7 @@ def lay_out(
     }
     private = {
         "vocab": {"NATVOCAB_DATABASE": database or str(data / "natvocab.db")},
-        GATEWAY: secrets.variable("NATVOCAB_CONNECTIONS_KEY", "connections.key")
-        | {"NATVOCAB_CONNECTIONS": str(data / GATEWAY)},
+        GATEWAY: secrets.variable("NATVOCAB_CONNECTIONS_KEY", "connections.key"),
     }
     if secure:
         shared |= secrets.variable("NATVOCAB_SERVICE_TOKEN", "service.token") | secrets.tls(host)

@@ -10,13 +10,12 @@ from pydantic import AfterValidator, BaseModel, Field
 from natvocab.errors import InputError
 from natvocab.rpc.defaults import CONNECTION_NAME, DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
 from natvocab.v1.connections_pb2 import StoredConnection
-from natvocab_gateway import connecting
 from natvocab_gateway.api.dependencies import Gateway
 from natvocab_gateway.api.tokens import Admin, dataset_router
-from natvocab_gateway.connections import Connection, Platform
-from natvocab_gateway.follower import CONNECTORS
+from natvocab_gateway.connections import Connection, Platform, connecting
+from natvocab_gateway.connections.registry import Registry, WrongKey
+from natvocab_gateway.connectors.catalog import CONNECTORS
 from natvocab_gateway.reconciliation import Report
-from natvocab_gateway.registry import Registry, WrongKey
 
 router = dataset_router("connections")
 
@@ -54,7 +53,7 @@ class NewConnection(BaseModel, extra="forbid", str_max_length=4_000):
 
 class Described(BaseModel):
     name: str
-    platform: Platform | None = Field(None, description="Absent if it is sealed with another key.")
+    platform: Platform | None = Field(default=None, description="Absent if it is sealed with another key.")
     url: str = ""
     project: int = 0
     synced_at: datetime | None = None

@@ -11,8 +11,8 @@ from natvocab.errors import InputError
 from natvocab.formats.platforms.cvat import Drawing, Frames, Job, Label, Task, read_job, typed_fields
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab_gateway.connections import Connection
+from natvocab_gateway.connectors.reach import Reach
 from natvocab_gateway.connectors.rest import Api, Gone
-from natvocab_gateway.reach import Reach
 
 T = TypeVar("T")
 

@@ -20,8 +20,8 @@ from natvocab.formats.platforms.label_studio import (
 from natvocab.formats.platforms.work import Export
 from natvocab.rpc.errors import Unavailable
 from natvocab_gateway.connections import Connection
+from natvocab_gateway.connectors.reach import Reach
 from natvocab_gateway.connectors.rest import Api, Forbidden, Gone
-from natvocab_gateway.reach import Reach
 
 SECRET_HEADER = "X-Natvocab-Secret"
 

@@ -10,7 +10,7 @@ from urllib3.util import Retry
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.errors import Unavailable
-from natvocab_gateway.reach import Reach
+from natvocab_gateway.connectors.reach import Reach
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""A platform's project that the gateway follows."""
+"""The platforms' projects that the gateway follows."""
 
 from typing import Literal
 

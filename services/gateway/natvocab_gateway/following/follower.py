@@ -10,18 +10,16 @@ from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import NotFound, Superseded, Unavailable
 from natvocab.v1.connections_pb2 import StoredConnection
-from natvocab_gateway import metrics
 from natvocab_gateway.connections import Connection
-from natvocab_gateway.connectors.cvat import Cvat
-from natvocab_gateway.connectors.label_studio import LabelStudio
-from natvocab_gateway.leases import Lease, LeasedSource
-from natvocab_gateway.reach import Reach
+from natvocab_gateway.connections.registry import Registry, WrongKey
+from natvocab_gateway.connectors.catalog import CONNECTORS
+from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.connectors.source import Source
+from natvocab_gateway.following import metrics
+from natvocab_gateway.following.leases import Lease, LeasedSource
 from natvocab_gateway.reconciliation import Report, reconcile
-from natvocab_gateway.registry import Registry, WrongKey
 
 log = logging.getLogger("natvocab.connector")
-
-CONNECTORS: dict[str, type[LabelStudio | Cvat]] = {"label-studio": LabelStudio, "cvat": Cvat}
 
 ROUND_SECONDS: float = 2
 _RETRY_SECONDS = 30
@@ -158,7 +156,7 @@ class Follower:
             lease.end(error=cause, due_seconds=min(pause, _RETRY_SECONDS), rest_seconds=ROUND_SECONDS)
             raise
 
-    def _source(self, connection: Connection) -> LabelStudio | Cvat:
+    def _source(self, connection: Connection) -> Source:
         return CONNECTORS[connection.platform](connection, self._reach)
 
     def _warn(self, message: str, error: Exception, **about: str) -> None:

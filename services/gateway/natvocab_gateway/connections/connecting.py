@@ -10,9 +10,9 @@ from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, listed
 from natvocab.rpc.errors import AlreadyExists
 from natvocab_gateway.connections import Connection
-from natvocab_gateway.follower import CONNECTORS
-from natvocab_gateway.reach import Reach
-from natvocab_gateway.registry import Registry, WrongKey
+from natvocab_gateway.connections.registry import Registry, WrongKey
+from natvocab_gateway.connectors.catalog import CONNECTORS
+from natvocab_gateway.connectors.reach import Reach
 
 
 def connect(

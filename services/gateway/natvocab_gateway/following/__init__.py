@@ -1,0 +1,1 @@
+"""Keeping datasets in step with platforms, in turns with the other gateways."""
