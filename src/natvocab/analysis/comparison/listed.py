@@ -1,6 +1,6 @@
 """A predefined vocabulary's classes as entities."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +56,16 @@ def predefined(result: Result, against: Sources) -> Iterator[Predefined]:
                 "Use ids such as n02084071, or give names alone."
             )
         yield Predefined(name, len(classes), members.with_columns(entity=pl.Series(entity).replace(-1, None)))
+
+
+def for_each(
+    result: Result, against: Sources, table_of: Callable[[Predefined], pl.DataFrame]
+) -> pl.DataFrame:
+    """The vocabularies' tables, one under the other, each with its name in a first column."""
+    return pl.concat(
+        table_of(listed).select(pl.lit(listed.name).alias("vocabulary"), pl.all())
+        for listed in predefined(result, against)
+    )
 
 
 def _ids(result: Result, cells: pl.Series) -> pl.Expr:

@@ -4,7 +4,7 @@ import polars as pl
 
 from natvocab.analysis.aggregates import mean, ratio
 from natvocab.analysis.classes.numbering import with_ancestors
-from natvocab.analysis.comparison.listed import Predefined, predefined
+from natvocab.analysis.comparison.listed import Predefined, for_each
 from natvocab.analysis.inputs.class_lists import Sources
 from natvocab.analysis.inputs.senses import as_typed, meanings_of
 from natvocab.analysis.inputs.tables import name_of, read_labels
@@ -30,7 +30,7 @@ def precision_recall(result: Result, *, labels: Source, against: Sources | None 
     if against is None:
         against = reference.select(name="label", vocabulary=pl.lit("labels")).unique(maintain_order=True)
     reference = reference.join(marks, on="image", how="semi")
-    return pl.concat(_curve(result, listed, marks, reference) for listed in predefined(result, against))
+    return for_each(result, against, lambda listed: _curve(result, listed, marks, reference))
 
 
 def _curve(result: Result, listed: Predefined, marks: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
@@ -44,8 +44,7 @@ def _curve(result: Result, listed: Predefined, marks: pl.DataFrame, reference: p
         truth.with_columns(is_true=True), on=["image", "number"], how="left"
     )
     present = marks.select("image", "annotator").unique()
-    table = pl.concat([_by_agreement(named, truth, present), _alone(named, truth, present)])
-    return table.select(pl.lit(listed.name).alias("vocabulary"), pl.all())
+    return pl.concat([_by_agreement(named, truth, present), _alone(named, truth, present)])
 
 
 def _by_agreement(named: pl.DataFrame, truth: pl.DataFrame, present: pl.DataFrame) -> pl.DataFrame:
