@@ -3,7 +3,7 @@
 from natvocab_clusterer.service import Clusterer
 from natvocab_disambiguator.service import Disambiguator
 from natvocab_normalizer.service import Normalizer
-from natvocab_vocab.server import _warm as warm
+from natvocab_vocab.server import warm
 
 for service in (Normalizer, Clusterer, Disambiguator):
     service().warm()

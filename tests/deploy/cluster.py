@@ -12,6 +12,7 @@ from tests.deploy.images import ROOT
 
 CHART = ROOT / "deploy" / "helm" / "natvocab"
 PRODUCTION = CHART.with_name("production.yaml")
+PARTS = ["clusterer", "disambiguator", "embedder", "gateway", "normalizer", "vocab", "worker"]
 
 
 def run(*command, **options):
@@ -22,6 +23,14 @@ def run(*command, **options):
 
 def component(item):
     return item["metadata"]["labels"]["app.kubernetes.io/component"]
+
+
+def container(item):
+    return item["spec"].get("template", item)["spec"]["containers"][0]
+
+
+def selects(labels, pod):
+    return labels.items() <= pod["metadata"]["labels"].items()
 
 
 class Cluster(ExitStack):

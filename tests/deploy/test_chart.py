@@ -7,20 +7,16 @@ import pytest
 import yaml
 
 from benchmarks.servers import until
-from tests.deploy.cluster import CHART, PRODUCTION, component, run
+from tests.deploy.cluster import CHART, PARTS, PRODUCTION, component, container, run, selects
+from tests.deploy.variables import unread
 
 pytestmark = pytest.mark.deploy
 
-PARTS = ["clusterer", "disambiguator", "embedder", "gateway", "normalizer", "vocab", "worker"]
 TRIAL = sorted([*PARTS, "migrate", "postgresql", "redis"])
 
 
 def rendered(*options, release="demo"):
     return [item for item in yaml.safe_load_all(run("helm", "template", release, CHART, *options)) if item]
-
-
-def container(item):
-    return item["spec"].get("template", item)["spec"]["containers"][0]
 
 
 def variables(item):
@@ -74,9 +70,7 @@ def test_two_releases_with_awkward_names_share_a_namespace(namespace):
 
     pods = namespace.pods(20)
     for service in namespace.get("services"):
-        chosen = [
-            pod for pod in pods if service["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
-        ]
+        chosen = [pod for pod in pods if selects(service["spec"]["selector"], pod)]
         assert len(chosen) == 1
     assert len({json.dumps(secret) for secret in namespace.secrets().values()}) == 4
 
@@ -152,6 +146,19 @@ def test_with_secrets_by_reference_every_rendering_is_the_same():
 
     assert rendered(*options) == rendered(*options)
     assert rendered() != rendered()
+
+
+@pytest.mark.parametrize(
+    "options", [(), ("--set", "tls.mutual=true"), ("--set", "tls.enabled=false"), ("--values", PRODUCTION)]
+)
+def test_each_command_reads_every_variable_that_it_is_given(options):
+    items = rendered(*options)
+    pods = by_part(items, "Deployment") | by_part(items, "Job")
+
+    for name in (*PARTS, "migrate"):
+        assert unread(container(pods[name])["args"], [*variables(pods[name]), "NATVOCAB_TYPO"]) == [
+            "NATVOCAB_TYPO"
+        ]
 
 
 def test_each_secret_reaches_only_the_parts_that_need_it():

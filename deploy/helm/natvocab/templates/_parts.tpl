@@ -45,6 +45,8 @@ NATVOCAB_HEALTH_PORT: "8081"
 NATVOCAB_METRICS_PORT: "9090"
 {{- with $part.port }}
 NATVOCAB_PORT: {{ quote . }}
+# For proxies and DNS to drop a pod that stops.
+NATVOCAB_DRAIN_SECONDS: "5"
 {{- end }}
 {{- range $callee := $part.calls }}
 {{- with get $parts $callee }}

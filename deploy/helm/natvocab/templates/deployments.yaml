@@ -1,9 +1,8 @@
 {{- define "natvocab.server" -}}
-{{- $port := .part.port -}}
 image: {{ include "natvocab.image" (list .root .name) | quote }}
 args: [serve, {{ .name }}]
 ports:
-  {{- with $port }}
+  {{- with .part.port }}
   - {name: api, containerPort: {{ . }}}
   {{- end }}
   - {name: health, containerPort: 8081}
@@ -11,10 +10,6 @@ ports:
 startupProbe: {grpc: {port: 8081, service: liveness}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 150}
 readinessProbe: {grpc: {port: 8081}, periodSeconds: 5, timeoutSeconds: 5}
 livenessProbe: {grpc: {port: 8081, service: liveness}, periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 6}
-{{- if $port }}
-# Until proxies and DNS have dropped the pod, it goes on answering.
-lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
-{{- end }}
 {{- end }}
 
 {{- range $name, $part := include "natvocab.parts" . | fromYaml }}
