@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers test-platforms test-deploy test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-platforms test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -43,6 +43,9 @@ test-platforms: .venv/installed ## Follow a real Label Studio, which this instal
 
 test-deploy: .venv/installed ## Install the chart on a real API server, and run the images' steps and the pods' commands
 	.ci/deploy
+
+test-operations: .venv/installed ## Disturb two replicas of everything, watched by Prometheus
+	.ci/operations
 
 test-vision: .venv/installed ## Run the embedder on real weights, installing the vision extra
 	.ci/vision

@@ -1,8 +1,11 @@
 """Edit, delete and read steadily on PostgreSQL, and check that nothing grows while the corpus does not.
 
+Tokens and TLS are on, and half of the writes go through the gateway.
+
 python -m benchmarks.soak [--minutes 30]
 """
 
+import os
 import random
 import threading
 import time
@@ -14,9 +17,11 @@ import click
 import psutil
 
 from benchmarks.chaos import faults_of, stream
+from benchmarks.gateways import Gateways
 from benchmarks.servers import PostgreSQL, Suite, scratch_folder, table_sizes
-from benchmarks.traffic import traffic
+from benchmarks.traffic import shared_out
 from natvocab.rpc.client import Client
+from natvocab.rpc.defaults import LOOPBACK, SERVICES
 from natvocab.rpc.errors import NotFound
 
 _IMAGES = 300
@@ -30,22 +35,28 @@ Sample = dict[tuple[str, str], float]  # by what was measured, and its unit
 
 @click.command(help=__doc__)
 @click.option("--minutes", default=30.0, show_default=True)
-@click.option("--pause", default=1.0, show_default=True, help="Seconds between requests of 40 writes.")
+@click.option("--pause", default=2.0, show_default=True, help="Seconds between each client's turns.")
 def main(minutes: float, pause: float) -> None:
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
         database = stack.enter_context(PostgreSQL()).new_database()
-        suite = stack.enter_context(Suite(folder / "data", "--database", database))
+        suite = stack.enter_context(Suite(folder / "data", "--database", database, "--secure"))
+        secrets = suite.data / "secrets"
+        token, ca = (secrets / "admin.token").read_text(encoding="utf-8").strip(), str(secrets / "cert.pem")
+        os.environ.update(NATVOCAB_TOKEN=token, NATVOCAB_TLS_CA=ca)
         client = stack.enter_context(Client(suite.server))
+        origin = f"https://{LOOPBACK}:{suite.port + len(SERVICES)}"
+        writers = [client, Gateways([origin], client.dataset, token, ca=ca)]
         processes = {name: psutil.Process(pid) for name, pid in suite.pids().items()}
         processes["up"] = psutil.Process(suite.process.pid)
 
         periods, enough = [], threading.Event()
-        with ThreadPoolExecutor(2) as pool:
-            writing = pool.submit(
-                stream, client, traffic(0, images=_IMAGES, novelty=0.3), enough, pause=pause
-            )
-            reading = pool.submit(read, client, enough, pause=2 * pause)
+        with ThreadPoolExecutor(3) as pool:
+            writing = [
+                pool.submit(stream, writer, writes, enough, pause=pause)
+                for writer, writes in zip(writers, shared_out(2, 0, images=_IMAGES, novelty=0.3), strict=True)
+            ]
+            reading = pool.submit(read, client, enough, pause=pause)
             try:
                 for number in range(1, _PERIODS + 1):
                     periods.append(typical_sample(processes, database, 60 * minutes / _PERIODS))
@@ -55,7 +66,7 @@ def main(minutes: float, pause: float) -> None:
                     click.echo(f"MB up to minute {minutes * number / _PERIODS:.3g}: {', '.join(memory)}")
             finally:
                 enough.set()
-        acknowledged = writing.result()
+        acknowledged = [write for one in writing for write in one.result()]
         click.echo(f"{len(acknowledged):,} writes and {reading.result():,} rounds of reads")
         if faults := growth(periods[1], periods[-1]) + faults_of(client, acknowledged, folder):
             raise click.ClickException("\n".join([suite.output(), *faults]))

@@ -3,7 +3,7 @@
 import random
 import string
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 
 import polars as pl
 
@@ -47,6 +47,13 @@ def traffic(seed: int, *, images: int, annotators: int = 5, novelty: float = 0) 
                 if rng.random() < novelty:
                     mark.text = _novel(rng, mark.text)
             yield Submission(key=key, version=version, image=image, annotator=annotator, marks=marks)
+
+
+def shared_out(writers: int, seed: int, *, images: int, novelty: float) -> list[Iterator[Write]]:
+    """One stream dealt to several writers, who so race for the same submissions."""
+    return [
+        islice(traffic(seed, images=images, novelty=novelty), turn, None, writers) for turn in range(writers)
+    ]
 
 
 def live_marks(writes: Iterable[Write]) -> pl.DataFrame:

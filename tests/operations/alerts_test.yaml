@@ -69,10 +69,10 @@ tests:
     input_series:
       - {series: 'natvocab_oldest_stale_seconds{release="sick", pod="1"}', values: 9x20}
       - {series: 'natvocab_recomputing_datasets{release="sick", pod="2"}', values: 1x20}
-      - {series: 'natvocab_rpc_calls_total{release="sick", method="PublishBatch", code="OK"}', values: 0+1x5 5x15}
+      - {series: 'natvocab_rpc_calls_total{release="sick", method="PipelineService/PublishBatch", code="OK"}', values: 0+1x5 5x15}
       - {series: 'natvocab_oldest_stale_seconds{release="well"}', values: 9x20}
-      - {series: 'natvocab_rpc_calls_total{release="well", pod="1", method="PublishBatch", code="OK"}', values: 5x20}
-      - {series: 'natvocab_rpc_calls_total{release="well", pod="2", method="PublishBatch", code="OK"}', values: 0+1x20}
+      - {series: 'natvocab_rpc_calls_total{release="well", pod="1", method="PipelineService/PublishBatch", code="OK"}', values: 5x20}
+      - {series: 'natvocab_rpc_calls_total{release="well", pod="2", method="PipelineService/PublishBatch", code="OK"}', values: 0+1x20}
       - {series: 'natvocab_oldest_stale_seconds{release="idle"}', values: 0x20}
     promql_expr_test:
       - expr: count by (release) (ALERTS{alertname="NatvocabPipelineStuck", alertstate="firing"})
@@ -118,10 +118,10 @@ tests:
   - name: The server fails, rather than its callers
     interval: 1m
     input_series:
-      - {series: 'natvocab_rpc_calls_total{release="sick", method="Submit", code="OK"}', values: 0+90x20}
-      - {series: 'natvocab_rpc_calls_total{release="sick", method="Submit", code="INTERNAL"}', values: 0+10x20}
-      - {series: 'natvocab_rpc_calls_total{release="well", method="Submit", code="INVALID_ARGUMENT"}', values: 0+96x20}
-      - {series: 'natvocab_rpc_calls_total{release="well", method="Submit", code="UNAVAILABLE"}', values: 0+4x20}
+      - {series: 'natvocab_rpc_calls_total{release="sick", method="AnnotationsService/Submit", code="OK"}', values: 0+90x20}
+      - {series: 'natvocab_rpc_calls_total{release="sick", method="AnnotationsService/Submit", code="INTERNAL"}', values: 0+10x20}
+      - {series: 'natvocab_rpc_calls_total{release="well", method="AnnotationsService/Submit", code="INVALID_ARGUMENT"}', values: 0+96x20}
+      - {series: 'natvocab_rpc_calls_total{release="well", method="AnnotationsService/Submit", code="UNAVAILABLE"}', values: 0+4x20}
     promql_expr_test:
       - expr: count by (release) (ALERTS{alertname="NatvocabCallsFailing", alertstate="firing"})
         eval_time: 20m
@@ -142,15 +142,15 @@ tests:
   - name: Writes are slow, rather than calls that wait
     interval: 1m
     input_series:
-      - {series: 'natvocab_rpc_seconds_bucket{release="sick", method="Submit", le="2.5"}', values: 0+90x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="sick", method="Submit", le="5.0"}', values: 0+100x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="sick", method="Submit", le="+Inf"}', values: 0+100x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="Submit", le="2.5"}', values: 0+96x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="Submit", le="5.0"}', values: 0+100x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="Submit", le="+Inf"}', values: 0+100x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="Wait", le="2.5"}', values: 0+0x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="Wait", le="5.0"}', values: 0+100x20}
-      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="Wait", le="+Inf"}', values: 0+100x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="sick", method="AnnotationsService/Submit", le="2.5"}', values: 0+90x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="sick", method="AnnotationsService/Submit", le="5.0"}', values: 0+100x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="sick", method="AnnotationsService/Submit", le="+Inf"}', values: 0+100x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="AnnotationsService/Submit", le="2.5"}', values: 0+96x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="AnnotationsService/Submit", le="5.0"}', values: 0+100x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="AnnotationsService/Submit", le="+Inf"}', values: 0+100x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="AnnotationsService/Wait", le="2.5"}', values: 0+0x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="AnnotationsService/Wait", le="5.0"}', values: 0+100x20}
+      - {series: 'natvocab_rpc_seconds_bucket{release="well", method="AnnotationsService/Wait", le="+Inf"}', values: 0+100x20}
     promql_expr_test:
       - expr: count by (release) (ALERTS{alertname="NatvocabSlowWrites", alertstate="firing"})
         eval_time: 20m

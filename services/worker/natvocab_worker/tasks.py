@@ -45,7 +45,8 @@ def _register(app: Celery, step: str, services: Services, redis: Redis, claims: 
             outcome = "superseded"
             raise Ignore from None
         except (NatvocabError, RedisError) as error:
-            if task.request.retries < _RETRIES:
+            # A retry is a message, so it needs Redis.
+            if task.request.retries < _RETRIES and not isinstance(error, RedisError):
                 raise task.retry(countdown=_RETRY_SECONDS) from None
             log.warning("The batch waits to be sent again", extra={"step": step, "cause": str(error)})
             raise Ignore from None

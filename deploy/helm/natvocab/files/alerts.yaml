@@ -42,7 +42,7 @@ groups:
       - alert: NatvocabPipelineStuck
         expr: |
           max by (namespace, release) (natvocab_oldest_stale_seconds > 0 or natvocab_recomputing_datasets > 0)
-          unless sum by (namespace, release) (rate(natvocab_rpc_calls_total{method="PublishBatch", code="OK"}[5m])) > 0
+          unless sum by (namespace, release) (rate(natvocab_rpc_calls_total{method="PipelineService/PublishBatch", code="OK"}[5m])) > 0
         for: 5m
         labels: {severity: critical}
         annotations: {summary: Images wait and no batch is published.}
@@ -83,7 +83,7 @@ groups:
 
       - alert: NatvocabSlowWrites
         expr: |
-          histogram_quantile(0.95, sum by (namespace, release, le) (rate(natvocab_rpc_seconds_bucket{method=~"Submit|Delete"}[5m]))) > 2.5
+          histogram_quantile(0.95, sum by (namespace, release, le) (rate(natvocab_rpc_seconds_bucket{method=~"AnnotationsService/(Submit|Delete)"}[5m]))) > 2.5
         for: 15m
         labels: {severity: warning}
         annotations: {summary: One write in twenty takes over 2.5 seconds.}

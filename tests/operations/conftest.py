@@ -1,0 +1,16 @@
+import pytest
+
+from benchmarks.cluster import Cluster
+from tests.operations.prometheus import Prometheus
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def prometheus(cluster):
+    with Prometheus(cluster) as prometheus:
+        yield prometheus
