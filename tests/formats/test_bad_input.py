@@ -139,7 +139,8 @@ def test_limits_are_inclusive_and_count_over_all_files():
     assert read_marks([full]).marks.height == 10_001
     with pytest.raises(InputError, match="data frame 1, row 1: the image 'a' has 10001 marks"):
         read_marks([full, more])
-    assert read_marks([full, more], ReadOptions(skip_bad=True)).marks["image"].to_list() == ["b"]
+    beside = full.head(10_000).with_columns(image=pl.lit("c"))
+    assert set(read_marks([full, more, beside], ReadOptions(skip_bad=True)).marks["image"]) == {"b", "c"}
 
 
 def test_marks_from_the_api_meet_the_same_rules():
@@ -159,3 +160,9 @@ def test_marks_from_the_api_meet_the_same_rules():
     assert found == [(1, "the image is"), (2, "the id 'p' i"), (4, "x is 412.0, "), (5, "x is 'NaN', ")]
     assert check_marks(table.head(1)).is_empty()
     assert check_marks(table.clear()).is_empty()
+
+
+def test_a_stray_quote_is_found_far_into_a_long_file(refusal):
+    content = "image,text\n" + 'a,"big, red dog"\n' * 40_000 + 'a,"big" and "red"\n'
+
+    assert "row 40002: a quote opens a cell" in refusal(content)

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from natvocab.formats import read_marks
 from natvocab.marks import BOX
@@ -30,7 +30,12 @@ def test_points_boxes_and_bare_answers_mix(load):
 
 @pytest.mark.parametrize(
     ("box", "cause"),
-    [("1.1;0;1.2;1", "x_min is 1.1"), ("0;0;1;", "y_max is empty"), ("0;0;40;1", "x_max is 40")],
+    [
+        ("1.1;0;1.2;1", "x_min is 1.1"),
+        ("0;-0.2;1;-0.1", "y_min is -0.2"),
+        ("0;0;1;", "y_max is empty"),
+        ("0;0;40;1", "x_max is 40"),
+    ],
 )
 def test_a_box_off_the_image_or_without_a_corner_is_bad(refusal, box, cause):
     assert f"row 3: {cause}" in refusal(table(";".join(BOX), "0.1;0.1;0.2;0.2", box))
@@ -53,12 +58,14 @@ def test_pixels_are_sized_by_the_row_then_the_image_then_the_option(load, tmp_pa
     assert found == [(0.5, 0.5), (0.25, 0.25), (0.25, 0.25), (0.1, 0.1), (0.1, 0.1), (0.001, 0.0)]
 
 
-def test_a_photo_is_as_large_as_it_is_displayed(load, tmp_path):
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photo_is_as_large_as_it_is_displayed(load, tmp_path, orientation):
     exif = Image.Exif()
-    exif[0x0112] = 6
+    exif[0x0112] = orientation
     Image.new("RGB", (400, 200)).save(tmp_path / "turned.jpg", exif=exif)
+    width, height = ImageOps.exif_transpose(Image.open(tmp_path / "turned.jpg")).size
 
-    assert points(load(table("x;y;image_uri", "100;300;turned.jpg"))) == [(0.5, 0.75)]
+    assert points(load(table("x;y;image_uri", "100;150;turned.jpg"))) == [(100 / width, 150 / height)]
 
 
 def test_a_box_in_pixels_is_clipped(load):
@@ -150,3 +157,25 @@ def test_given_image_folders_no_header_outside_them_is_read(load, refusal, tmp_p
         "a": {"filename": "../photos-private/a.png", "regions": [{"shape_attributes": {"cx": 50, "cy": 5}}]}
     }
     assert load(json.dumps(via), "input/via.json", **allowed).marks["x"][0] is None
+
+
+def test_a_point_is_clipped_within_five_percent_of_an_edge_and_bad_beyond(load):
+    loaded = load(table("x;y", "1.05;-0.05", "1.051;0.5", "0.5;-0.051"), skip_bad=True)
+
+    assert (points(loaded), loaded.rejected["row"].to_list()) == ([(1.0, 0.0)], [3, 4])
+
+
+def test_three_rows_in_a_hundred_of_the_other_kind_are_a_doubt(refusal):
+    assert "looks like pixels" in refusal(
+        table("x;y", *["0.5;0.5"] * 3, *["250;100"] * 97), image_size=(500, 500)
+    )
+
+
+def test_as_many_large_values_as_fractions_are_bad_rows_and_not_pixels(load):
+    assert points(load(table("x;y", "0.5;0.25", "250;100"), skip_bad=True)) == [(0.5, 0.25)]
+
+
+def test_small_pixels_in_a_narrow_image_do_not_pass_for_percentages(load):
+    content = table("x;y", *(f"{n};50" for n in range(5, 100)))
+
+    assert points(load(content, image_size=(100, 500)))[0] == (0.05, 0.1)

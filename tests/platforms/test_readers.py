@@ -1,5 +1,6 @@
 import gzip
 import json
+import math
 import subprocess
 import sys
 
@@ -482,3 +483,35 @@ def test_a_workbooks_error_cells_are_counted(tmp_path):
 
     assert loaded.marks["text"].to_list() == [""]
     assert "which count as empty: 1." in loaded.notes[0]
+
+
+def test_a_cvat_mask_is_the_box_of_its_pixels(load):
+    mask = '<mask label="a" rle="1" left="80" top="40" width="40" height="20"/>'
+
+    assert boxes(load(cvat(mask), "a.xml")) == [(0.4, 0.4, 0.6, 0.6)]
+
+
+def test_via_turns_an_ellipse_in_radians(load):
+    ellipse = {"cx": 100, "cy": 50, "rx": 10, "ry": 20, "theta": math.pi / 2}
+    image = {"filename": "a.jpg", "regions": [{"shape_attributes": ellipse}]}
+
+    assert boxes(load({"a": image}, image_size=(200, 100))) == [(0.4, 0.4, 0.6, 0.6)]
+
+
+def test_labelmes_deleted_shapes_are_left_out(load):
+    objects = "".join(
+        f"<object><name>{name}</name><deleted>{deleted}</deleted><polygon><pt><x>1</x><y>1</y></pt></polygon></object>"
+        for deleted, name in enumerate(["dog", "cat"])
+    )
+
+    loaded = load(f"<annotation><filename>a.jpg</filename>{objects}</annotation>", "a.xml")
+
+    assert loaded.marks["text"].to_list() == ["dog"]
+    assert "deleted shapes: 1" in " ".join(loaded.notes)
+
+
+def test_each_frame_of_a_zooniverse_subject_is_an_image_of_its_own_size(load):
+    given = classification(1, 9, [{"x": 50, "y": 50}, {"x": 50, "y": 50, "frame": 1}])
+    given["metadata"]["subject_dimensions"].append({"naturalWidth": 100, "naturalHeight": 500})
+
+    assert load(given).marks.select("image", "x", "y").rows() == [("5", 0.25, 0.5), ("5#1", 0.5, 0.1)]

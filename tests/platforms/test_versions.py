@@ -1,11 +1,13 @@
 """Exports give the same marks built together, sent together, and sent one after another."""
 
+# ruff: noqa: F811  (the fixtures are imported)
+
 import json
 
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.exports import write_export
+from benchmarks.exports import FORMATS
 from natvocab.cli import main
 from natvocab.formats import read_marks
 from tests.platforms.histories import annotation, caesar, classifications, cvat_export, short, task
@@ -18,7 +20,7 @@ def location(tmp_path):
 
 
 @pytest.fixture
-def send(rig):  # noqa: F811
+def send(rig):
     def send(*arguments, code=0):
         arguments = ["send", *map(str, arguments), "--server", rig.server]
         result = CliRunner().invoke(main, arguments, catch_exceptions=False)
@@ -28,7 +30,7 @@ def send(rig):  # noqa: F811
     return send
 
 
-def held(client):  # noqa: F811
+def held(client):
     """Each annotator's texts."""
     return by_annotator((one.annotator, mark.text) for one in client.submissions() for mark in one.marks)
 
@@ -76,7 +78,7 @@ NEED_THEIR_ORDER = {"a deletion", "a task left empty"}
 
 
 @pytest.mark.parametrize("name", HISTORIES)
-def test_the_latest_state_counts_once_however_the_exports_arrive(name, save, send, rig):  # noqa: F811
+def test_the_latest_state_counts_once_however_the_exports_arrive(name, save, send, rig):
     contents, expected = HISTORIES[name]
     paths = [save(content, f"export-{number}") for number, content in enumerate(contents)]
     ways = {"together": [paths], "in-turn": [[path] for path in paths * 2]}
@@ -101,7 +103,7 @@ def test_sending_says_what_became_of_each_submission(save, send):
     assert "2 stale\nThe dataset has a later version" in send(old)
 
 
-def test_an_export_can_be_sent_again_with_another_text_field(save, send, client):  # noqa: F811
+def test_an_export_can_be_sent_again_with_another_text_field(save, send, client):
     labelled = annotation(1, "pug")
     labelled["result"][0]["value"]["keypointlabels"] = ["animal"]
     path = save([task(1, labelled)])
@@ -111,7 +113,7 @@ def test_an_export_can_be_sent_again_with_another_text_field(save, send, client)
         assert held(client) == [text]
 
 
-def test_a_log_of_webhooks_withdraws_what_it_deletes(save, send, client):  # noqa: F811
+def test_a_log_of_webhooks_withdraws_what_it_deletes(save, send, client):
     given = task(1, DOG, BOBS)
     events = [{"action": "ANNOTATIONS_CREATED", "annotation": given["annotations"], "task": [given]},
               {"action": "ANNOTATIONS_DELETED", "annotations": [{"id": 1}]}]  # fmt: skip
@@ -122,7 +124,7 @@ def test_a_log_of_webhooks_withdraws_what_it_deletes(save, send, client):  # noq
     assert held(client) == ["fox"]
 
 
-def test_two_label_studio_servers_are_built_apart_and_never_sent_to_one_dataset(save, send, client):  # noqa: F811
+def test_two_label_studio_servers_are_built_apart_and_never_sent_to_one_dataset(save, send, client):
     ours, theirs = save([task(1, DOG)], "ours"), save([task(1, annotation(1, "cat", created=5))], "theirs")
 
     assert read_marks([ours, theirs]).marks["annotator"].to_list() == ["ours/1", "theirs/1"]
@@ -132,8 +134,12 @@ def test_two_label_studio_servers_are_built_apart_and_never_sent_to_one_dataset(
     assert held(client) == ["dog"]
 
 
-def test_an_export_that_only_its_folder_tells_from_an_earlier_one_is_refused(clicks, tmp_path, send, client):  # noqa: F811
-    ann, bob = (write_export("coco", clicks, tmp_path / name) for name in ("ann", "bob"))
+@pytest.mark.parametrize("is_table", [False, True])
+def test_a_file_that_only_its_folder_tells_from_an_earlier_one_is_refused(
+    clicks, save, send, client, is_table
+):
+    content = "image,text\na,dog\nb,cat\n" if is_table else FORMATS["coco"](clicks)["instances.json"]
+    ann, bob = (save(content, f"{name}/instances") for name in ("ann", "bob"))
     send(ann)
 
     assert "rename the file" in send(bob, code=1)
@@ -142,3 +148,19 @@ def test_an_export_that_only_its_folder_tells_from_an_earlier_one_is_refused(cli
     assert sorted(one.annotator for one in client.submissions()) == 2 * ["ann/instances"] + 2 * [
         "bob/instances"
     ]
+
+
+def test_an_id_that_one_export_gives_to_two_peoples_work_is_refused(save, send):
+    assert "not merged" in send(save([task(1, DOG, DOG | {"completed_by": 2})]), code=1)
+
+
+def test_every_sample_is_sent_whole(samples, send, rig):
+    patterns = ("*/*.xml", "label-studio/*.export*", "zooniverse/*", "via/*", "coco/*", "*/objects.json")
+    paths = [path for pattern in patterns for path in samples.glob(pattern) if ".config" not in path.name]
+    for number, path in enumerate(paths):
+        (dataset := rig.connect(f"d{number}")).create_dataset()
+
+        send(path, "--dataset", dataset.dataset)
+
+        sent = [mark.text for one in dataset.submissions() for mark in one.marks]
+        assert sorted(sent) == sorted(read_marks([path]).marks["text"]), path

@@ -69,6 +69,7 @@ def test_coco_loads_in_pycocotools_with_one_instance_an_object(out):
         ("b.jpg", "bicycle", [300, 50, 0, 0]),
         ("b.jpg", "poodle", [100, 100, 0, 0]),
     ]
+    assert sorted(one["area"] for one in COCO(out / "coco.json").anns.values()) == [0, 0, 5000]
     assert sorted(read_marks([out / "coco.json"]).marks["text"]) == ["bicycle", "dog", "poodle"]
 
 

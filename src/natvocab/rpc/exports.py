@@ -22,6 +22,7 @@ def send_loaded(client: Client, loaded: Loaded) -> Sent:
         return client.send(loaded.marks)
     held = _held(client, set(given["key"].str.extract("^([^/]*/)")))
     both = pl.concat([held, given])
+    _refuse_merged_exports(given)
     _refuse_rival_servers(both)
     _refuse_namesakes(held, given, loaded)
 
@@ -48,18 +49,19 @@ def send_loaded(client: Client, loaded: Loaded) -> Sent:
 
 
 def _held(client: Client, prefixes: set[str]) -> pl.DataFrame:
-    rows = [
-        {
-            "file": _DATASET,
-            "key": one.key,
-            "version": one.version,
-            "image": one.image,
-            "annotator": one.annotator,
-        }
-        for prefix in prefixes
-        for one in client.submissions(key_prefix=prefix)
-    ]
+    held = (one for prefix in prefixes for one in client.submissions(key_prefix=prefix))
+    names = ("key", "version", "image", "annotator")
+    rows = [{name: getattr(one, name) for name in names} | {"file": _DATASET} for one in held]
     return pl.DataFrame(rows, schema=WORK_SCHEMA)
+
+
+def _refuse_merged_exports(given: pl.DataFrame) -> None:
+    distinct = given.unique(["file", "key", "image", "annotator"])
+    if len(shared := distinct.filter(pl.len().over("file", "key") > 1)):
+        raise InputError(
+            f"One export gives the id {shared['key'][0][:120]!r} to work on two images or by two people. "
+            "Nothing was sent.\nSend exports as the platform wrote them, not merged."
+        )
 
 
 def _refuse_rival_servers(works: pl.DataFrame) -> None:
@@ -82,6 +84,6 @@ def _refuse_namesakes(held: pl.DataFrame, given: pl.DataFrame, loaded: Loaded) -
         image, name = shared.row(0)
         raise InputError(
             f"The file {name[:80]!r} names no annotator, and the dataset has marks on {image[:80]!r} from "
-            "another export of that name. Nothing was sent.\nIf this is someone else's work, rename the "
-            "file. If it is a later export of the same work, send it from the earlier one's folder."
+            "another file of that name. Nothing was sent.\nIf this is someone else's work, rename the "
+            "file. If it is a later version of the same work, send it from the earlier one's folder."
         )

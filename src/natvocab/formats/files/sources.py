@@ -51,7 +51,7 @@ class Origin:
 
     @property
     def stand_in(self) -> str:
-        """An annotator for an export that names none. Platforms give every export one name."""
+        """An annotator for a file that names none. Tools give everyone's file one name, so folders count."""
         return self.long_stem if self.has_twin else self.stem
 
 

@@ -183,7 +183,9 @@ def read_xml(root: Element) -> Export:
         work = _image_work(export, image, by_subset=names_repeat)
         work.annotator, work.version = assignee.strip() or None, dumped
         if jobs := only or tasks.get(image.get("task_id")):
-            work.identity = _identity(jobs.created, jobs.holding(image), image.get("name", ""))
+            # Other tools write several subsets under one task's id, and a name may be in each.
+            name = image.get("name", "") if image.get("subset") in (None, jobs.subset) else work.image
+            work.identity = _identity(jobs.created, jobs.holding(image), name)
         export.works.append(work)
 
     export.add_each(enumerate(images, 1), add)
@@ -194,7 +196,7 @@ class _Jobs:
     """What an export says of a task's jobs. That of a job has its task's time of creation."""
 
     def __init__(self, task: Element) -> None:
-        self.created = version_or_zero(task.findtext("created"))
+        self.created, self.subset = version_or_zero(task.findtext("created")), task.findtext("subset")
         # An image's id counts all the frames of the task's source, and a job's stop only those in use.
         first = _number_in(task, "start_frame")
         step = _number_in(task, "frame_filter") or 1

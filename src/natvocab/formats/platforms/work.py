@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from hashlib import blake2b
 from typing import TypeVar
 
 import msgspec
@@ -86,11 +85,6 @@ class Export:
             while first < len(works):
                 works[first].row = row
                 first += 1
-
-
-def digest(name: str) -> str:
-    """For a name in a key, since keys outlast the erasure of a person."""
-    return blake2b(name.encode(), digest_size=8).hexdigest()
 
 
 def malformed(platform: str, error: Exception) -> str:

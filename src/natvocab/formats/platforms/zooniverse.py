@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
+from hashlib import blake2b
 from itertools import chain
 from typing import Any
 
@@ -16,7 +17,6 @@ from natvocab.formats.platforms.work import (
     Export,
     Shape,
     Work,
-    digest,
     records_of,
     version_at,
     version_or_zero,
@@ -164,8 +164,8 @@ def _add_row(export: Export, file_names: dict[str, str | None], row: tuple[str |
 
 
 def _identity(subject: object, volunteer: object) -> str:
-    """Not the classification's id: doing a subject again is still one vote."""
-    return f"zooniverse/{digest(str(volunteer))}/{subject}"
+    """Not the classification's id: doing a subject again is still one vote. Keys outlast an erasure."""
+    return f"zooniverse/{blake2b(str(volunteer).encode(), digest_size=8).hexdigest()}/{subject}"
 
 
 def _file_name(subject: Mapping[str, Any] | None) -> str | None:

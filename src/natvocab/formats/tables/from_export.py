@@ -10,11 +10,11 @@ from natvocab.formats.files.sources import Origin
 from natvocab.formats.messages import counted
 from natvocab.formats.options import ReadOptions
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, listed
-from natvocab.formats.platforms.work import Export, digest
+from natvocab.formats.platforms.work import Export
 from natvocab.formats.tables.part import Part
 from natvocab.formats.tables.rules import breaches, content_rules
 from natvocab.formats.tables.shapes import OTHER_NAMES, PIXELS, marks_table
-from natvocab.formats.tables.versions import UNSIGNED_KEYS, WORK_SCHEMA
+from natvocab.formats.tables.versions import WORK_SCHEMA, unsigned_key
 
 
 def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> Part:
@@ -49,16 +49,14 @@ def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> P
 
 def _works(export: Export, named: pl.DataFrame, origin: Origin) -> pl.DataFrame:
     works, unsigned = export.works, pl.col("annotator").is_null()
-    by_file = f"{UNSIGNED_KEYS}{digest(origin.long_stem)}/" + pl.col("image")
+    identities = pl.Series([work.identity for work in works], dtype=pl.String)
     return named.with_columns(
         file=pl.lit(origin.file, pl.Int64),
         platform=pl.lit(export.platform),
         row=pl.Series([work.row for work in works], dtype=pl.Int64),
         version=pl.Series([max(work.version, work.listed or 0) for work in works], dtype=pl.Int64),
         listed=pl.Series([work.listed for work in works], dtype=pl.Int64),
-        key=pl.coalesce(
-            pl.Series([work.identity for work in works], dtype=pl.String), pl.when(unsigned).then(by_file)
-        ),
+        key=pl.coalesce(identities, pl.when(unsigned).then(unsigned_key(origin.long_stem))),
         unsigned=unsigned,
         annotator=pl.col("annotator").fill_null(origin.stand_in),
     )

@@ -16,6 +16,7 @@ from natvocab.formats.tables.geometry import in_fractions, settle_geometry
 from natvocab.formats.tables.image_sizes import resolved_uris
 from natvocab.formats.tables.part import Part
 from natvocab.formats.tables.rules import COORDINATES, POINT, breaches, content_rules, mark_columns
+from natvocab.formats.tables.versions import WORK_SCHEMA, unsigned_key
 from natvocab.marks import BOX, MARK_SCHEMA
 
 _TRIMMED = ("id", "image", "annotator", "object", "image_uri", "flag", "reference")
@@ -31,14 +32,19 @@ def marks_from_sheet(sheet: Sheet, origin: Origin, wanted: Wanted, options: Read
     cells = cells.with_columns(
         *(_trimmed(pl.col(name)) for name in _TRIMMED if name in cells), pl.col("text").fill_null("")
     )
-    if "annotator" not in cells:
-        cells = cells.with_columns(annotator=pl.lit(origin.stem))
+    if unsigned := "annotator" not in cells:
+        cells = cells.with_columns(annotator=pl.lit(origin.stand_in))
     if "image_uri" in cells:
         cells = cells.with_columns(resolved_uris(cells["image_uri"], origin.folder))
     cells, rules = in_fractions(cells, sheet.rows, origin.name, options.allowing(origin.folder))
     marks = settle_geometry(cells.select(mark_columns(cells))).hstack(attributes)
-    places = sheet.rows.to_frame("row").with_columns(key=pl.lit(None, pl.String))
+    key = unsigned_key(origin.long_stem) if unsigned else pl.lit(None, pl.String)
+    places = cells.select(row=sheet.rows, key=key)
     part = Part.of_file(origin.file, marks, places, sheet.unreadable).noting(*notes)
+    if unsigned:
+        about = {"file": origin.file, "version": 0, "listed": None, "platform": None, "unsigned": True}
+        works = cells.select("image", "annotator").unique().with_columns(key=key, **about)
+        part = replace(part, works=works.select(WORK_SCHEMA.names()).cast(WORK_SCHEMA))
     return part.rejecting(breaches(cells, content_rules() + rules))
 
 

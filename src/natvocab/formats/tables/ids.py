@@ -18,8 +18,9 @@ _GRID = 1e9
 
 def with_distinct_ids(whole: Part, names: Sequence[str]) -> Part:
     """Reject the rows that repeat an id. Every export counts from 1, so its ids are derived instead."""
-    if len(whole.works) and len(repeated_ids(whole.marks)):
-        exported = whole.places["file"].is_in(whole.works["file"].unique().implode())
+    exports = whole.works.drop_nulls("platform")["file"].unique()
+    if len(exports) and len(repeated_ids(whole.marks)):
+        exported = whole.places["file"].is_in(exports.implode())
         whole = whole.with_columns(pl.when(~(whole.marks["id"].is_duplicated() & exported)).then("id"))
     whole = whole.with_columns(with_mark_ids(whole.marks)["id"])
     if (repeats := repeated_ids(whole.marks)).is_empty():
