@@ -50,8 +50,8 @@ class Secrets:
         lines = ["Calls need a token. To be the admin, who makes others with `natvocab token create`:"]
         lines.append(f"  export NATVOCAB_TOKEN={token}")
         for name in ("NATVOCAB_TLS_CA", "NATVOCAB_TLS_NAME"):
-            if vocab.get(name):
-                lines.append(f"  export {name}={shlex.quote(vocab[name])}")
+            if value := vocab.get(name, os.environ.get(name)):
+                lines.append(f"  export {name}={shlex.quote(value)}")
         return lines
 
     def _text(self, file: str) -> str:
