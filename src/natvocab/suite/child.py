@@ -18,6 +18,8 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Child:
+    _silent_since: float
+
     def __init__(self, part: Part) -> None:
         self.part = part
         self.process = self._spawn()
