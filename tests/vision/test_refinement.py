@@ -54,6 +54,34 @@ def test_an_animal_is_refined_through_dog_to_its_breed(refiner):
     assert found.select("suggested", "accepted").rows() == [(PUG, True), (HUSKY, True), (CAT, True)]
 
 
+def test_the_confidence_after_two_levels_is_the_product_of_both(refiner):
+    def confidence(called, **options):
+        pugs = photos([PUG] * 10, called=called, noise=0.3, seed=2)
+        return refiner.suggest(pugs, precision=0.8, **options)["confidence"].to_numpy()
+
+    assert confidence(ANIMAL) == pytest.approx(confidence(ANIMAL, descend=False) * confidence(DOG), abs=2e-4)
+
+
+def test_few_true_members_are_taken_for_strangers():
+    refiner = Refiner(photos([PUG, HUSKY] * 100), HIERARCHY)
+
+    found = refiner.suggest(photos([PUG, HUSKY] * 200, called=DOG, seed=2))
+
+    assert (found["reason"] == "unlike-known-kinds").mean() < 0.08
+
+
+def test_a_new_series_is_judged_by_holding_out_whole_series():
+    shelves = photos([PUG] * 20)._replace(entity=np.array([PUG, HUSKY] * 10, np.int32))
+    twins = shelves.at(np.repeat(np.arange(20), 10))
+    jitter = np.random.default_rng(2).normal(0, 0.02, (200, 48)).astype(np.float16)
+    features = Features(twins.features.vectors + jitter, twins.features.widths)
+    refiner = Refiner(Points(features, twins.entity, np.arange(200, dtype=np.int32)), HIERARCHY)
+
+    found = refiner.suggest(photos([PUG] * 40, called=DOG, seed=3))
+
+    assert (found["reason"] == "unsure").mean() > 0.7 and not found["accepted"].any()
+
+
 def test_a_breed_without_examples_is_declined(refiner):
     found = refiner.suggest(photos([PUG] * 30 + [CORGI] * 10, called=DOG, seed=2))
 
@@ -89,7 +117,7 @@ def test_what_is_accepted_has_the_requested_precision(method, noise, precision):
     ("examples", "reason"),
     [
         ([PUG, HUSKY], "precision-unproven"),
-        ([PUG, HUSKY] * 3, "precision-unproven"),
+        ([PUG, HUSKY] * 8, "precision-unproven"),
         ([PUG] * 30, "one-known-kind"),
         ([CAT], "no-known-kinds"),
     ],

@@ -1,10 +1,11 @@
 """The page: a template, the plotting library, and every section's rows as JSON, in one file."""
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from natvocab import __version__
 from natvocab.analysis.catalog import ANALYSES, Analysis, find
@@ -49,7 +50,7 @@ def render_report(result: Result, *, include: Collection[str] = (), **options: A
 def _page(**content: object) -> str:
     """Each slot of the template is `data`, or names a file to put there."""
     # With no "<" in it, typed text cannot end the script element that holds it.
-    data = json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    data = msgspec.json.encode(content).decode().replace("<", "\\u003c")
     template = (_HERE / "page" / "report.html").read_text(encoding="utf-8")
     return re.sub(
         r"\{\{ (\S+) \}\}",

@@ -43,7 +43,11 @@ def placement(
     columns = ("vocabulary", "kind", "classes", "coverage", "specificity")
     table = for_each(result, against, partial(_scores, result)).with_columns(kind=pl.lit("predefined"))
     sizes = table["classes"].clip(None, len(result.vocabulary)).unique().sort() if size is None else [size]
-    natural = {"vocabulary": pl.format("natural {}", "size"), "kind": pl.lit("natural"), "classes": "size"}
+    natural = {
+        "vocabulary": pl.format("natural {}", "size"),
+        "kind": pl.lit("natural"),
+        "classes": pl.col("size"),
+    }
     curves = (frontier(result, size=classes, top=top).with_columns(**natural) for classes in sizes)
     return pl.concat(part.select(columns) for part in (table, *curves))
 

@@ -42,13 +42,13 @@ def specialists(result: Result, *, top: int = 12) -> pl.DataFrame:
         below.group_by("general", "annotator")
         .agg(points.sum(), hits=(points * is_kind).sum())
         .with_columns(all_points=points.sum().over("general"), all_hits=hits.sum().over("general"))
+        .filter(points >= _ENOUGH_POINTS)
+        .filter(pl.len().over("general") > 1)
         .with_columns(
             specific=ratio(hits, points),
             peers_specific=ratio(all_hits - hits, all_points - points),
             score=z_score(hits, points, all_hits, all_points),
         )
-        .filter(points >= _ENOUGH_POINTS, pl.col("peers_specific").is_not_null())
-        .filter(pl.len().over("general") > 1)
     )
     # By chance alone a squared score is 1 on average.
     spread = table.group_by("general").agg(excess=exact_sum(pl.col("score") ** 2 - 1) / pl.len().sqrt())
