@@ -5,6 +5,7 @@ from functools import cache
 from itertools import repeat
 from typing import Any
 
+import msgspec
 import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -60,7 +61,10 @@ def upsert(
         # Tuples straight to the driver take half the time of SQLAlchemy's dictionaries.
         connection.exec_driver_sql(_sqlite_upsert(*shape), list(zip(*columns, strict=True)))
     else:
-        arrays = {f"all_{name}": column for name, column in zip(names, columns, strict=True)}
+        arrays = {
+            f"all_{name}": msgspec.json.encode(column).decode() if _is_text(table.c[name]) else column
+            for name, column in zip(names, columns, strict=True)
+        }
         connection.execute(_postgresql_upsert(*shape), arrays)
 
 
@@ -93,9 +97,20 @@ def _postgresql_upsert(
     table: sa.Table, names: tuple[str, ...], adding: tuple[str, ...], keeping: tuple[str, ...]
 ) -> sa.Insert:
     """An array a column makes one round trip, where a statement a row makes thousands."""
-    arrays = [sa.bindparam(f"all_{name}", type_=sa.ARRAY(type(table.c[name].type))) for name in names]
-    insert = postgresql.insert(table).from_select(names, sa.select(*map(sa.func.unnest, arrays)))
+    insert = postgresql.insert(table).from_select(names, sa.select(*(_unnested(table.c[n]) for n in names)))
     return _on_conflict(insert, table, names, adding, keeping)
+
+
+def _unnested(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
+    """Text goes as JSON, since the driver is very slow to escape the quotes in an array of it."""
+    name = f"all_{column.name}"
+    if _is_text(column):
+        return sa.func.json_array_elements_text(sa.cast(sa.bindparam(name, type_=sa.Text), sa.JSON))
+    return sa.func.unnest(sa.bindparam(name, type_=sa.ARRAY(type(column.type))))
+
+
+def _is_text(column: sa.Column[Any]) -> bool:
+    return isinstance(column.type, sa.Text)
 
 
 def _on_conflict(
