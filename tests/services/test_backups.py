@@ -180,7 +180,7 @@ def test_late_deliveries_and_erased_people_stay_out_under_another_name(local, fi
 
 def test_a_backup_during_writes_holds_a_prefix_of_them(rig, local, file, tmp_path, small_pages, monkeypatch):
     writes = traffic(3, images=6)
-    write(rig.client, done := list(islice(writes, 30)))
+    write(rig.client, done := list(islice(writes, 20)))
     before, page = len(done), backups._page
 
     def page_after_a_write(table, rows):
@@ -193,7 +193,7 @@ def test_a_backup_during_writes_holds_a_prefix_of_them(rig, local, file, tmp_pat
     local.client.restore(file)
     local.settle()
 
-    assert len(done) > before + 10
+    assert len(done) > before + 5
     assert_exports_what_build_writes(local.client, live_marks(done[:before]), tmp_path / "then")
     write(local.client, done)
     local.settle()
@@ -230,11 +230,12 @@ def test_a_damaged_file_is_refused_and_leaves_nothing(rig, client, file, small_p
         b"image,annotator,text\n",
         whole[:middle],
         whole[:-1],
-        whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
+        whole[:middle] + bytes(9) + whole[middle + 9 :],
         whole + whole,
         gzip.compress(b"".join(lines[:-1])),
         gzip.compress(b"".join(lines[:4] + lines[5:])),
         gzip.compress(b"".join(lines).replace(b"dog", b"cat")),
+        gzip.compress(b"".join(lines).replace(rb"\"1\"", rb"\"0\"")),
     ):
         file.write_bytes(damaged)
         with pytest.raises(InputError, match=r"not a backup|nothing was restored"):

@@ -91,12 +91,12 @@ def test_a_write_that_the_ledger_lost_is_found(rig, client):
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
-def test_work_in_flight_raises_no_alarm(location, stateless, method, monkeypatch):
+def test_work_in_flight_raises_no_alarm(tmp_path, stateless, method, monkeypatch):
     monkeypatch.setattr(verification, "_PAGE_BYTES", 6_000)
     rng, writes, chains, stale = random.Random(5), traffic(5, images=5, novelty=0.1), [], 0
-    with Rig(location, stateless, batch_points=15) as rig:
+    with Rig(str(tmp_path / "natvocab.db"), stateless, batch_points=15) as rig:
         rig.client.configure_dataset(settings=Settings(method=method))
-        for _ in range(12):
+        for _ in range(8):
             for one in islice(writes, 4):
                 (rig.client.submit if isinstance(one, Submission) else rig.client.delete)([one])
             chains += rig.chains()

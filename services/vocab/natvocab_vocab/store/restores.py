@@ -39,7 +39,9 @@ class Staged:
     position: int
 
     def add(self, table: sa.Table, columns: Mapping[str, list[Any]], *, same_algorithms: bool) -> None:
-        rows = pl.DataFrame(columns)
+        rows = pl.DataFrame(columns).with_columns(dataset=0)
+        if rows.select(key.name for key in table.primary_key).is_duplicated().any():
+            raise damaged("damaged")
         if table is schema.images:
             rows = rows.drop("batch", "error").with_columns(since=self.position, since_time=time.time())
             if not same_algorithms:  # which withdraws the suggestions
