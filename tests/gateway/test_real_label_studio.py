@@ -4,9 +4,11 @@ import io
 import json
 import os
 import random
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
@@ -136,10 +138,14 @@ def test_after_one_reconciliation_the_export_equals_a_build_of_label_studios_own
             add(tasks[0], "missed")
             assert "missed" not in texts(client)
         finally:
+            restarted = f"{datetime.now(UTC):%FT%T.%f}"
             suite.process.send_signal(signal.SIGCONT)
 
         # The one reconciliation is the gateway's own, as it starts.
-        until(lambda: "reconciled 2" in run("connect", "list", check=False).stdout, "the gateway", 120)
+        def last_reconciled():
+            return "".join(re.findall(r"reconciled (2\S+)", run("connect", "list", check=False).stdout))
+
+        until(lambda: last_reconciled() > restarted, "the gateway", 120)
 
         assert "no difference" in run("sync", "--check").stdout
         client.wait(timeout=120)
@@ -156,7 +162,7 @@ def test_after_one_reconciliation_the_export_equals_a_build_of_label_studios_own
     holding = [
         file.name for file in suite.data.rglob("*") if file.is_file() and TOKEN.encode() in file.read_bytes()
     ]
-    assert holding == ["connections.json"]
+    assert holding == []
     secret = owner("GET", f"webhooks/?project={project}")[0]["headers"]["X-Natvocab-Secret"]
     assert "from_label_studio" in suite.output()
     assert TOKEN not in suite.output() and secret not in suite.output()

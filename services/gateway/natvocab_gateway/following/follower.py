@@ -22,7 +22,7 @@ from natvocab_gateway.reconciliation import Report, reconcile
 log = logging.getLogger("natvocab.connector")
 
 ROUND_SECONDS: float = 2
-_RETRY_SECONDS = 30
+_RETRY_SECONDS, _QUIET_SECONDS = 30, 60
 _AT_ONCE_IN_A_DATASET = 2
 
 
@@ -68,13 +68,19 @@ class Follower:
         return self._reconcile(stored, lease)
 
     def _follow(self) -> None:
+        """An outage is logged only once it lasts, since the vocab service may be starting or stopping."""
+        quiet_until = time.monotonic() + _QUIET_SECONDS
         while not self._stopping.is_set():
             self._woken.clear()
             try:
                 self._round()
             except Exception as error:
                 self._may_have_missed_webhooks = True
-                self._warn("Cannot follow the connections now", error)
+                if not isinstance(error, Unavailable) or time.monotonic() > quiet_until:
+                    self._warn("Cannot follow the connections now", error)
+                    quiet_until = time.monotonic() + _QUIET_SECONDS
+            else:
+                quiet_until = time.monotonic() + _QUIET_SECONDS
             self._woken.wait(ROUND_SECONDS)
 
     def _round(self) -> None:
