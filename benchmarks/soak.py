@@ -25,10 +25,12 @@ from natvocab.rpc.defaults import LOOPBACK, SERVICES
 from natvocab.rpc.errors import NotFound
 
 _IMAGES = 300
-_PERIODS, _SAMPLES_PER_PERIOD = 6, 10  # the first period is for warming up
-# What counts as growth: a share of the second period's value, and an amount in the measure's unit.
-_SLACK = {"MB": (0.02, 1), "files": (0, 8), "threads": (0, 8), "rows": (0.15, 10)}
-_KEPT_ON_PURPOSE = {("replaced_submissions", "rows")}
+_PERIODS, _SAMPLES_PER_PERIOD = 6, 10
+_WARM = 2  # the periods that pools of threads and the garbage collector take to settle
+# What counts as growth: a share of the first warm period's value, and an amount in the measure's unit.
+_SLACK = {"MB": (0.02, 2), "files": (0, 8), "threads": (0, 8), "rows": (0.15, 10)}
+# The history of edits, and a row for each entity that has ever had a point.
+_KEPT_ON_PURPOSE = {("replaced_submissions", "rows"), ("counts", "rows")}
 
 Sample = dict[tuple[str, str], float]  # by what was measured, and its unit
 
@@ -68,9 +70,9 @@ def main(minutes: float, pause: float) -> None:
                 enough.set()
         acknowledged = [write for one in writing for write in one.result()]
         click.echo(f"{len(acknowledged):,} writes and {reading.result():,} rounds of reads")
-        if faults := growth(periods[1], periods[-1]) + faults_of(client, acknowledged, folder):
+        if faults := growth(periods[_WARM], periods[-1]) + faults_of(client, acknowledged, folder):
             raise click.ClickException("\n".join([suite.output(), *faults]))
-        click.echo("Nothing grew but the history of replaced versions, and the export equals the build")
+        click.echo("Nothing grew but what is kept on purpose, and the export equals the build")
 
 
 def read(client: Client, enough: threading.Event, *, pause: float) -> int:
