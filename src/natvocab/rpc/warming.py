@@ -9,8 +9,8 @@ from typing import get_args
 from natvocab.settings import Method
 from natvocab.v1 import common_pb2 as pb
 
-# Clicks and boxes, with a word that is ambiguous, one that is misspelt and one that is unknown.
-TEXTS = ("mouse", "rodent", "black mouze", "qwxzzy")
+# Clicks and boxes, with a word that is ambiguous, one that is misspelt, one that is unknown, and an idiom.
+TEXTS = ("mouse", "rodent", "black mouze", "qwxzzy", "blue jeans")
 SAMPLE = [
     pb.Submission(image=image, annotator=text, marks=[mark])
     for text in TEXTS
