@@ -197,11 +197,19 @@ def test_a_parts_settings_are_merged_into_the_common_ones(tmp_path):
     assert [*map(variables(deployments["worker"]).get, names)] == ["warning", "5", None]
 
 
-def test_without_the_embedder_nothing_asks_for_suggestions():
-    deployments = by_part(rendered("--set", "parts.embedder.enabled=false"), "Deployment")
+def test_suggestions_are_asked_for_only_of_an_embedder_with_images():
+    images = "parts.embedder.images={/photos}"
+    default, seeing, absent = (
+        by_part(rendered(*options), "Deployment")
+        for options in ((), ("--set", images), ("--set", f"{images},parts.embedder.enabled=false"))
+    )
 
-    assert "embedder" not in deployments
-    assert "NATVOCAB_SUGGEST" not in variables(deployments["vocab"])
+    assert [variables(one["vocab"]).get("NATVOCAB_SUGGEST") for one in (default, seeing, absent)] == [
+        None,
+        "true",
+        None,
+    ]
+    assert "embedder" in default.keys() - absent.keys()
 
 
 @pytest.mark.parametrize(

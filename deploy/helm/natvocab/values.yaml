@@ -66,7 +66,7 @@ parts:
     # An analysis holds its whole dataset, at 0.8 GB a million points. Raise this with the memory limit.
     env: {NATVOCAB_ANALYSIS_POINTS: 1500000}
     resources:
-      requests: {cpu: 500m, memory: 1Gi}
+      requests: {cpu: 500m, memory: 640Mi}
       limits: {cpu: 2, memory: 2Gi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 80}
     # gRPC from outside the cluster.
@@ -82,25 +82,25 @@ parts:
   worker:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 128Mi}
+      requests: {cpu: 100m, memory: 192Mi}
       limits: {cpu: 1, memory: 512Mi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 100000}
   normalizer:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 384Mi}
+      requests: {cpu: 100m, memory: 400Mi}
       limits: {cpu: 2, memory: 1Gi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 80}
   clusterer:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 384Mi}
+      requests: {cpu: 100m, memory: 400Mi}
       limits: {cpu: 2, memory: 1Gi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 80}
   disambiguator:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 384Mi}
+      requests: {cpu: 100m, memory: 400Mi}
       limits: {cpu: 2, memory: 1Gi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 80}
   embedder:
@@ -108,6 +108,7 @@ parts:
     replicas: 1
     gpu: false
     # Where images may be read from: a mounted folder, https://HOST/PATH or s3://BUCKET/PREFIX.
+    # With none, it is not asked for suggestions.
     images: []
     resources:
       requests: {cpu: 250m, memory: 1Gi}

@@ -8,7 +8,7 @@ vocab:
   public: true
   calls: [postgresql, redis]
   secrets: {NATVOCAB_ADMIN_TOKEN: admin-token}
-  {{- if .Values.parts.embedder.enabled }}
+  {{- if and .Values.parts.embedder.enabled .Values.parts.embedder.images }}
   env: {NATVOCAB_SUGGEST: "true"}
   {{- end }}
 normalizer: {port: 7071, calls: [vocab]}
