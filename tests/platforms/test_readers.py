@@ -284,6 +284,20 @@ def test_a_short_export_counts_every_label_after_a_shapes_first(load, kind):
     assert "labels after a shape's first: 2" in loaded.notes[-1]
 
 
+def test_a_short_export_mixes_rows_of_clicks_with_rows_of_other_shapes(load, refusal):
+    box, circle = {"x": 10, "y": 10, "width": 20, "height": 20}, {"x": 30, "y": 5, "radiusX": 1, "radiusY": 1}
+    given = [([{"x": 5, "y": 7}], "dog"), ([box], "cat"), ([circle], "sun"), ([{"x": 9, "y": 1}], "fox")]
+    rows = [short_export("json", shape=shapes, name=name, annotator=name)[0] for shapes, name in given]
+
+    assert sorted(load(rows).marks.select("annotator", "text", "x", "y", "x_min").rows()) == [
+        ("cat", "cat", 0.2, 0.2, 0.1),
+        ("dog", "dog", 0.05, 0.07, None),
+        ("fox", "fox", 0.09, 0.01, None),
+        ("sun", "sun", 0.3, 0.05, 0.29),
+    ]
+    assert "one of 'label', 'name'" in refusal(rows[:1], text_fields=["nmae"])
+
+
 def test_a_bad_first_row_of_a_via_image_spoils_no_other(load):
     outlines = [{"all_points_x": [1, 2], "all_points_y": [1]}, {"cx": 5, "cy": 5}]
     table = pl.DataFrame({"region_shape_attributes": map(json.dumps, outlines)}).with_columns(

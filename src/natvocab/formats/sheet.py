@@ -43,8 +43,3 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column
     return column.cast(pl.String).str.strip_suffix(".0")
-
-
-# Until the analyses import these from the package.
-from natvocab.formats.files.text import decoded as decoded  # noqa: E402
-from natvocab.formats.messages import row_error as row_error  # noqa: E402

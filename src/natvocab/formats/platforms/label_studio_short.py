@@ -4,7 +4,7 @@ They list a control's shapes and a field's names apart, without the ids that joi
 if one control drew everything and every shape has a name.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -21,7 +21,7 @@ from natvocab.formats.platforms.label_studio import (
     work_on,
 )
 from natvocab.formats.platforms.texts import USUAL_FIELDS
-from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape, Texts, records_of, version_or_zero
+from natvocab.formats.platforms.work import WHOLE_IMAGE, Clicks, Export, Shape, records_of, version_or_zero
 
 _IDENTIFYING = ("id", "annotator", "annotation_id", "created_at", "updated_at")
 _BOOKKEEPING = (*_IDENTIFYING, "lead_time", "agreement")
@@ -96,31 +96,36 @@ class _Reader:
         self.export = new_export()
         self._single: set[str] = set()  # one name is a bare string, like the task's own data
         self._unpaired: Counter[str] = Counter()
-        self._texts: dict[str, dict[str, Texts]] = defaultdict(dict)  # shapes of one name share theirs
         self._labelled = False
 
     def add(self, cells: dict[str, Any], identifying: Sequence[Any]) -> None:
-        export, (task, annotator, number, created, updated) = self.export, identifying
+        task, annotator, number, created, updated = identifying
         work = work_on(cells.pop(image_key(cells) or "", None), task, annotator)
         if number:
             work.identity = identity(task, number, created or work.image)
             work.version = max(version_or_zero(str(updated)) - _HANDICAP, 0)
+        self.export.works.append(work)
         controls, fields = self._sorted_out(cells)
         if len(controls) > 1:
             controls = _without_repeats(controls)
         values = controls[0] if len(controls) == 1 else [value for control in controls for value in control]
-        shapes = [shape_of(export, value, value) for value in values]
-        if len(controls) > 1 or (values and values[0].all_labels()):
+        if values:
+            work.width, work.height = values[0].original_width, values[0].original_height
+        has_labels = len(controls) > 1 or (values and values[0].all_labels())
+        if len(fields) == 1 and not has_labels and (clicks := _as_clicks(values, *fields.items())):
+            work.clicks = clicks
+            return
+        shapes = [shape_of(self.export, value, value) for value in values]
+        if has_labels:
             self._label(shapes, values)
         for field, names in fields.items():
             if len(controls) == 1 and len(names) == len(shapes):
-                self._name(shapes, field, names)
+                for shape, name in zip(shapes, names, strict=True):
+                    if shape is not None:
+                        shape.name(field, name if isinstance(name, str) else name.text or "")
             else:
                 self._unpaired[field] += len(names)
-        if values:
-            work.shapes = list(filter(None, shapes))
-            work.width, work.height = values[0].original_width, values[0].original_height
-        export.works.append(work)
+        work.shapes = list(filter(None, shapes))
 
     def _sorted_out(self, cells: dict[str, Any]) -> tuple[list[list[Value]], dict[str, list[Item]]]:
         """Each control's shapes, and each field's names."""
@@ -134,7 +139,7 @@ class _Reader:
                 self._single.add(key)
             elif not isinstance(cell, list):
                 continue
-            elif str in map(type, cell) or cell[0].text is not None:
+            elif isinstance(cell[0], str) or cell[0].text is not None or str in map(type, cell):
                 fields[key] = cell
                 self.export.fields.add(key)
             elif _is_region(cell[0]):
@@ -142,16 +147,6 @@ class _Reader:
             elif cell[0].all_labels():
                 self.export.left_out[WHOLE_IMAGE] += 1
         return controls, fields
-
-    def _name(self, shapes: list[Shape | None], field: str, names: list[Item]) -> None:
-        known = self._texts[field]
-        for shape, name in zip(shapes, names, strict=True):
-            if shape is None:
-                continue
-            if isinstance(name, str) and not shape.texts:
-                shape.texts = known.get(name) or known.setdefault(name, {field: name})
-            else:
-                shape.name(field, name if isinstance(name, str) else name.text or "")
 
     def _label(self, shapes: list[Shape | None], values: list[Value]) -> None:
         for shape, value in zip(shapes, values, strict=True):
@@ -165,6 +160,13 @@ class _Reader:
             export.fields = {key for key in self._single if not self._labelled or key.lower() in USUAL_FIELDS}
         export.left_out[_UNPAIRED] += sum(self._unpaired[key] for key in export.fields)
         return export
+
+
+def _as_clicks(values: list[Value], field: tuple[str, list[Any]]) -> Clicks | None:
+    xs = [one.x for one in values if one.x is not None and one.height is None and one.radiusX is None]
+    ys = [one.y for one in values if one.y is not None]
+    is_plain = len(xs) == len(ys) == len(values) == len(field[1]) and Value not in map(type, field[1])
+    return Clicks(*field, xs, ys) if is_plain else None
 
 
 def _without_repeats(controls: list[list[Value]]) -> list[list[Value]]:

@@ -42,11 +42,21 @@ class Shape(msgspec.Struct, gc=False):
         self.texts = {**self.texts, field: names} if self.texts else {field: names}
 
 
+class Clicks(msgspec.Struct, gc=False):
+    """Points that have nothing but a name in one field. A million of them are far cheaper than as Shapes."""
+
+    field: str
+    names: list[str]
+    xs: list[float]
+    ys: list[float]
+
+
 class Work(msgspec.Struct, gc=False, kw_only=True):
     """One annotator's shapes on one image: a submission. One without shapes withdraws any earlier version."""
 
     image: str
     shapes: list[Shape]
+    clicks: Clicks | None = None
     annotator: str | None = None
     width: float | None = None
     height: float | None = None

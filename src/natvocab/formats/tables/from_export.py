@@ -31,6 +31,7 @@ def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> P
         )
     if options.text_fields and len(marks) and (marks["text"] == "").all():
         offered = {field for work in export.works for shape in work.shapes for field in shape.texts}
+        offered |= {work.clicks.field for work in export.works if work.clicks}
         raise InputError(
             f"{source}: no shape has anything in {listed(fields)}. "
             f"Give --text-field one of {listed({*offered, LABEL})}."

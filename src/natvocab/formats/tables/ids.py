@@ -61,10 +61,11 @@ def with_mark_ids(table: pl.DataFrame, submission_key: pl.Expr | None = None) ->
 
 
 def _string_words(strings: pl.Series) -> Words:
-    distinct = strings.drop_nulls().unique()
+    runs = strings.rle().struct.unnest()  # an image's or a person's marks mostly come in a row
+    distinct = runs["value"].drop_nulls().unique()
     hashed = b"".join([blake2b(text.encode(), digest_size=8).digest() for text in distinct.to_list()])
-    codes = strings.cast(pl.Enum(distinct)).to_physical().fill_null(0).to_numpy()
-    return np.frombuffer(hashed, "<u8").take(codes)
+    codes = runs["value"].cast(pl.Enum(distinct)).to_physical().fill_null(0).to_numpy()
+    return np.frombuffer(hashed, "<u8").take(codes).repeat(runs["len"].to_numpy())
 
 
 def _number_words(numbers: pl.Series) -> Words:

@@ -4,6 +4,7 @@ import os.path
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -13,20 +14,20 @@ import polars as pl
 from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.platforms.addresses import is_url
 from natvocab.formats.platforms.texts import LABEL, column_of, text_columns
-from natvocab.formats.platforms.work import Export, Shape, Work
+from natvocab.formats.platforms.work import Clicks, Export, Shape, Work
 from natvocab.formats.sheet import as_text
 from natvocab.formats.tables.geometry import DECIMALS, settle_geometry
 from natvocab.formats.tables.image_sizes import with_sizes
 from natvocab.formats.tables.part import all_but
-from natvocab.formats.tables.rules import COORDINATES, breaches, geometry_rules, mark_columns
+from natvocab.formats.tables.rules import COORDINATES, POINT, Rule, breaches, geometry_rules, mark_columns
 from natvocab.marks import BOX
 
 # A mark on an image of unknown size keeps its place in these attributes.
 PIXELS = ("pixel_x", "pixel_y")
 OTHER_NAMES = "other_names"
 
+_NO_CLICKS = Clicks("", [], [], [])
 _SIDES = ("width", "height")
-_ON_THE_IMAGE = geometry_rules(COORDINATES, outside="")
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,15 @@ def marks_table(
     """Images are looked for in `folder`, if there is one. An annotator that the platform omits is null."""
     works = export.works
     shapes = list(chain.from_iterable([work.shapes for work in works]))
-    owners = pl.Series(np.repeat(np.arange(len(works)), [len(work.shapes) for work in works]), dtype=pl.Int64)
+    clicks = [work.clicks or _NO_CLICKS for work in works]
+    counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
+    owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 2), counts), dtype=pl.Int64)
+    drawn = pl.concat([_shapes_table(shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
     described = _works_table(works, folder, options or ReadOptions())
     filled = [column.name for column in described if column.count() or column.name in _SIDES]
-    table = described[filled][owners].hstack(_shapes_table(shapes, fields))
+    table = described[filled][owners].hstack(drawn)
     table = _in_fractions(table, export.in_percent)
-    if len(outside := breaches(table, _ON_THE_IMAGE)["index"]):
+    if len(outside := breaches(table, _on_the_image(has_boxes=BOX[0] in table))["index"]):
         kept = all_but(outside, len(table))
         table, owners = table.filter(kept), owners.filter(kept)
 
@@ -58,6 +62,11 @@ def marks_table(
     marks = table.select(*mark_columns(table), *(name for name in attributes if table[name].count()))
     left_out = export.left_out + Counter({"shapes that lie outside their image": len(outside)})
     return Marked(settle_geometry(marks), owners, described["image", "annotator"], left_out)
+
+
+@cache
+def _on_the_image(*, has_boxes: bool) -> list[Rule]:
+    return geometry_rules(COORDINATES if has_boxes else POINT, outside="")
 
 
 def _works_table(works: Sequence[Work], folder: Path | None, options: ReadOptions) -> pl.DataFrame:
@@ -106,11 +115,24 @@ def _shapes_table(shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFram
     return pl.DataFrame(columns)
 
 
+def _clicks_table(clicks: Sequence[Clicks], fields: Sequence[str]) -> pl.DataFrame:
+    names = (one.names if one.field in fields else [""] * len(one.xs) for one in clicks)
+    return pl.DataFrame(
+        {
+            "text": list(chain.from_iterable(names)),
+            "left": list(chain.from_iterable(one.xs for one in clicks)),
+            "top": list(chain.from_iterable(one.ys for one in clicks)),
+        },
+        {"text": pl.String, "left": pl.Float64, "top": pl.Float64},
+    )
+
+
 def _in_fractions(table: pl.DataFrame, in_percent: bool) -> pl.DataFrame:
     width, height = (pl.lit(100.0),) * 2 if in_percent else (pl.col("width"), pl.col("height"))
     left, top, right, bottom = (pl.col(name) for name in ("left", "top", "right", "bottom"))
     is_box = right.is_not_null()
-    corners = zip(BOX, (left, top, right, bottom), (width, height) * 2, strict=True)
+    edges = zip(BOX, (left, top, right, bottom), (width, height) * 2, strict=True)
+    corners = edges if table["right"].count() else ()
     table = table.with_columns(
         pl.when(~is_box).then(left / width).round(DECIMALS).alias("x"),
         pl.when(~is_box).then(top / height).round(DECIMALS).alias("y"),
