@@ -382,12 +382,22 @@ def test_an_export_saved_in_any_unicode_encoding_gives_the_same_marks(save, clic
 
 
 @pytest.mark.parametrize(
-    ("encoding", "text"), [("cp1252", "café"), ("cp1250", "kočka"), ("cp1251", "собака"), ("cp932", "犬と猫")]
-)
-def test_a_code_page_is_never_guessed_at(refusal, encoding, text):
-    message = refusal(f"image,annotator,text\ra,ann,dog\ra,bob,{text}\r".encode(encoding), "a.csv")
+    ("encoding", "text"),
+    [("cp1252", "café"), ("cp1252", "man\u2019s £5 hat"), ("cp1252", "Straße"),
+     ("cp1251", "большая собака"), ("cp932", "犬と猫のおもちゃ")],
+)  # fmt: skip
+def test_the_code_pages_that_excel_saves_are_read_and_named(load, encoding, text):
+    loaded = load(f"image,annotator,text\r\na,ann,dog\r\na,bob,{text}\r\n".encode(encoding), "a.csv")
 
-    assert "line 3: the text is not UTF-8 after 'a,bob," in message and '"CSV UTF-8"' in message
+    assert loaded.marks["text"].to_list() == ["dog", text]
+    assert "read as " in loaded.notes[0]
+
+
+def test_utf8_is_never_guessed_at_even_when_damaged(load, refusal):
+    content = "image,annotator,text\na,ann,Ã©\na,bob,crème brûlée\n".encode()
+
+    assert load(content, "a.csv").marks["text"].to_list() == ["Ã©", "crème brûlée"]
+    assert "line 3: the text is not UTF-8" in refusal(content[:-3], "a.csv")
 
 
 def test_xml_is_read_in_the_code_page_that_it_declares_and_in_no_other(load, refusal):

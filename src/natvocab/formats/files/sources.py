@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from natvocab.errors import InputError
 from natvocab.formats.files.delimited import read_delimited
 from natvocab.formats.files.frames import PandasFrame, read_pandas, read_parquet, read_polars
 from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.text import as_utf8
+from natvocab.formats.files.text import as_utf8, from_code_page
 from natvocab.formats.files.unpacking import gunzipped
 from natvocab.formats.messages import shown
 from natvocab.formats.sheet import Sheet
@@ -136,7 +136,9 @@ def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet
 
         beside = (one for one in (*map(path.with_name, _IMAGE_DATA), *image_data) if one.is_file())
         return read_json(text, name, lambda: next((as_utf8(_contents(one), name) for one in beside), None))
-    return read_delimited(text, name, wanted)
+    text, notes = from_code_page(text)
+    sheet = read_delimited(text, name, wanted)
+    return replace(sheet, notes=[*notes, *sheet.notes])
 
 
 def _contents(path: Path) -> bytes:
