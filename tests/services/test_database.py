@@ -1,8 +1,12 @@
+import random
+
+import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+from benchmarks.servers import until
 from benchmarks.traffic import live_marks
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Incompatible, StorageFull, Unavailable
@@ -112,3 +116,26 @@ def test_an_error_does_not_show_the_password(postgresql):
         Database(url)
 
     assert "hunter2" not in str(failure.value)
+
+
+@pytest.mark.servers
+def test_an_update_does_not_read_again_what_a_bulk_load_left_in_an_index(postgresql, stateless):
+    """Vacuum comes only once a fifth of a table is dead, so that cost would grow with the corpus."""
+    url, rng = postgresql.new_database(), random.Random(0)
+    words = ("".join(rng.choice("bdgklmnprst") + rng.choice("aeiou") for _ in range(5)) for _ in range(3_000))
+    with Rig(url, stateless) as rig, psycopg.connect(url, autocommit=True) as observer:
+        observer.execute("ALTER TABLE vertices SET (autovacuum_enabled = false)")
+
+        def entries_read(work):
+            rig.client.submit(work)
+            rig.settle()
+            rig.database.close()  # a connection reports its counts as it ends
+            others = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND usename IS NOT NULL"
+            until(lambda: observer.execute(others).rowcount == 1, "the connections to end", 30)
+            query = "SELECT idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname = 'vertices_stale'"
+            return observer.execute(query).fetchone()[0]
+
+        loaded = entries_read(said("ann", word, image=word) for word in words)
+        first, second = (entries_read([said(name, "mouse")]) for name in ("bob", "eve"))
+
+    assert loaded < first <= second < first + 100

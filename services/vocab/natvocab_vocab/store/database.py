@@ -27,9 +27,10 @@ _POSTGRESQL_CONFLICTS = ("40001", "40P01")  # a serialization failure, and a dea
 _CONNECTIONS = 20
 # A replica that freezes or is cut off in mid-write would otherwise keep its dataset locked for hours.
 _LONGEST_PAUSE = "60s"
-_LIMITS = sa.text(
+# A bitmap scan never marks an index's dead entries, and would read them at every update until a vacuum.
+_WRITE_SETTINGS = sa.text(
     "SELECT set_config('idle_in_transaction_session_timeout', :pause, true), "
-    "set_config('lock_timeout', :wait, true)"
+    "set_config('lock_timeout', :wait, true), set_config('enable_bitmapscan', 'off', true)"
 )
 
 _ERRORS = Counter("natvocab_database_errors", "Failed transactions.", ["kind"])
@@ -68,7 +69,7 @@ class Database:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.execute(_LIMITS, {"pause": _LONGEST_PAUSE, "wait": f"{patience * 1000:.0f}ms"})
+                connection.execute(_WRITE_SETTINGS, {"pause": _LONGEST_PAUSE, "wait": f"{patience:g}s"})
             yield connection
 
     def empty_log(self) -> None:
