@@ -91,6 +91,7 @@ def build(dockerfile, base, context):
                     [*sandbox, "sh", "-c", script], env=arguments | image.env, capture_output=True, text=True
                 )
                 assert done.returncode == 0, f"{dockerfile}: {script}\n{done.stdout[-2000:]}{done.stderr}"
+                assert not os.listdir(writable["/tmp"]), "root's files there would be in the user's way"
             case _:
                 assert keyword in ("FROM", "CMD", "RUN"), f"{keyword} needs a case here"
     return image

@@ -88,19 +88,19 @@ parts:
   normalizer:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 400Mi}
+      requests: {cpu: 100m, memory: 448Mi}
       limits: {cpu: 2, memory: 1Gi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 80}
   clusterer:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 400Mi}
+      requests: {cpu: 100m, memory: 448Mi}
       limits: {cpu: 2, memory: 1Gi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 80}
   disambiguator:
     replicas: 1
     resources:
-      requests: {cpu: 100m, memory: 400Mi}
+      requests: {cpu: 100m, memory: 448Mi}
       limits: {cpu: 2, memory: 1Gi}
     autoscaling: {enabled: false, maxReplicas: 4, target: 80}
   embedder:
