@@ -1,5 +1,6 @@
 """The embedder service, with real weights, beside the other four."""
 
+import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -20,9 +21,12 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.recipes import encode_ontology
 from natvocab.rpc.server import Listen, running
 from natvocab.v1 import embedder_pb2 as pb
+from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceStub
 from natvocab.v1.review_pb2 import DecideRequest, Decision
+from natvocab.vision.sources import UnusableImage
 from natvocab_embedder.batcher import Batcher
+from natvocab_embedder.sources import DatasetSources
 from tests.services.rig import said
 from tests.vision.pictures import ONTOLOGY, at, needs_extra
 
@@ -96,6 +100,42 @@ def test_the_four_calls_answer_patch_by_patch(service):
     assert {answers[1].error for answers in (embeddings, refinements, rankings, neighbours)} == {
         "There is no such file."
     }
+
+
+def test_a_source_that_ends_in_the_dataset_keeps_each_to_its_own(tmp_path):
+    for file in ("own/shops/one", "own/farms/one", "shared/one"):
+        (tmp_path / file).parent.mkdir(parents=True)
+        (tmp_path / file).write_text(file)
+    sources = DatasetSources([tmp_path / "own/{dataset}", tmp_path / "shared", "s3://photos/{dataset}/"])
+
+    assert sources.of("shops").read(f"{tmp_path}/own/shops/one") == b"own/shops/one"
+    assert sources.of("new").read(f"{tmp_path}/shared/one") == b"shared/one"
+    assert sources.of_all.read(f"{tmp_path}/own/farms/one") == b"own/farms/one"
+    for uri in (f"{tmp_path}/own/farms/one", f"{tmp_path}/own/shops/../farms/one"):
+        with pytest.raises(UnusableImage, match="outside"):
+            sources.of("shops").read(uri)
+    assert [one.segments for one in sources.of("shops")._remotes] == [("shops",)]
+
+
+@needs_extra
+def test_a_dataset_learns_nothing_from_anothers_image_even_once_it_is_cached(rig, tiles, cache, tmp_path):
+    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.models import Models
+
+    (tmp_path / "default").mkdir()
+    mark = Mark(text="dog", image_uri=str(shutil.copy(tiles / "dotted-12.png", tmp_path / "default")))
+    clients = [rig.client, rig.connect("other")]
+    clients[1].create_dataset()
+    for client in clients:
+        client.submit([Submission(image="one", annotator="ann", marks=[mark])])
+    rig.settle()
+
+    with Models(images=[tmp_path / "{dataset}"], cache=cache) as models:
+        lessons = Lessons(models)
+        ours, theirs = (lessons.recent(client, seconds=0).looked for client in clients)
+
+    assert (len(ours.marks), len(theirs.marks)) == (1, 0)
+    assert theirs.skipped["cause"].item().startswith("It is outside")
 
 
 @needs_extra

@@ -51,7 +51,7 @@ class Lessons:
         self._latest: OrderedDict[str, Lesson] = OrderedDict()
         self._learning: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
-        self._contents: dict[str, bytes] = {}
+        self._contents: dict[str, dict[str, bytes]] = {}  # by dataset, since it spares the check of a URI
         self._contents_time = time.monotonic()
 
     def recent(self, client: Client, *, seconds: float) -> Lesson:
@@ -89,7 +89,9 @@ class Lessons:
         is_pinned = result.points["reason"] == Reason.OVERRIDE.label
         vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
         embed = partial(
-            self._models.for_method(result.settings.method).embedder.embed, contents=self._contents
+            self._models.for_method(result.settings.method).embedder.embed,
+            contents=self._contents.setdefault(client.dataset, {}),
+            sources=self._models.sources.of(client.dataset),
         )
         entity = result.entity_rows
         return Lesson(

@@ -11,9 +11,9 @@ from natvocab.rpc.errors import Unavailable
 from natvocab.settings import Method
 from natvocab.vision.defaults import IMAGE_MODELS, POINT_PATCH, TEXT_MODEL
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.sources import ImageSources
 from natvocab.vision.zero_shot import SentenceEncoder, ZeroShotModel
 from natvocab_embedder.batcher import Batcher
+from natvocab_embedder.sources import DatasetSources
 
 
 class ImageModel(NamedTuple):
@@ -37,9 +37,10 @@ class Models(ExitStack):
     ) -> None:
         super().__init__()
         self.stopping = threading.Event()
+        self.sources = DatasetSources(images)
         self._open = partial(
             Embedder,
-            ImageSources(images),
+            self.sources.of_all,
             patch_size=patch_size,
             cache=cache,
             device=device,

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -97,11 +97,17 @@ class Embedder:
 
         return Network(self.weights, self._device)
 
-    def embed(self, marks: pl.DataFrame, *, contents: dict[str, bytes] | None = None) -> Embedded:
+    def embed(
+        self,
+        marks: pl.DataFrame,
+        *,
+        contents: dict[str, bytes] | None = None,
+        sources: ImageSources | None = None,
+    ) -> Embedded:
         """The features of marks with `image_uri` and, optionally, a point or a box in fractions.
 
         An image that cannot be used costs only its own marks. `contents` collects each image's digest;
-        given again, it spares reading an image whose patches are all cached.
+        given again, it spares reading an image whose patches are all cached. `sources` replace its own.
         """
         wanted = patches_of(marks)
         distinct = wanted.unique().sort(wanted.columns)
@@ -114,7 +120,8 @@ class Embedder:
         problem_of = np.zeros(len(distinct), np.int64)
         batches = None
 
-        for prepared in self._prepared(_jobs(distinct), {} if contents is None else contents):
+        prepare = partial(self._prepare, sources or self._sources, {} if contents is None else contents)
+        for prepared in self._prepared(_jobs(distinct), prepare):
             uri, first, regions = prepared.job
             if problem := prepared.problem:
                 problem_of[first : first + len(regions)] = len(problems)
@@ -147,12 +154,12 @@ class Embedder:
 
         return Batches(self.network, keep)
 
-    def _prepared(self, jobs: Iterable[_Job], contents: dict[str, bytes]) -> Iterator[_Prepared]:
+    def _prepared(self, jobs: Iterable[_Job], prepare: Callable[[_Job], _Prepared]) -> Iterator[_Prepared]:
         """Threads read, decode and cut a bounded way ahead. Pillow and hashlib work outside the GIL."""
         workers = min(max(os.cpu_count() or 1, 4), 16)
         pool = ThreadPoolExecutor(workers, "natvocab-images")
         try:
-            submitted = (pool.submit(self._prepare, job, contents) for job in jobs)
+            submitted = (pool.submit(prepare, job) for job in jobs)
             ahead: deque[Future[_Prepared]] = deque(islice(submitted, 2 * workers))
             while ahead:
                 ahead.extend(islice(submitted, 1))
@@ -160,13 +167,13 @@ class Embedder:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _prepare(self, job: _Job, contents: dict[str, bytes]) -> _Prepared:
+    def _prepare(self, sources: ImageSources, contents: dict[str, bytes], job: _Job) -> _Prepared:
         try:
             if not job.uri:
                 raise UnusableImage("These marks have no image_uri. Add that column, with a path or a URL.")
             if job.uri in contents and not (prepared := self._looked_up(job, contents[job.uri])).new:
                 return prepared
-            data = self._sources.read(job.uri)
+            data = sources.read(job.uri)
             contents[job.uri] = content = hashlib.sha256(data).digest()
             prepared = self._looked_up(job, content)
             if new := prepared.new:

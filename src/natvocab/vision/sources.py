@@ -127,6 +127,10 @@ class ImageSources:
             return self._clients[kind]
 
 
+def is_source(source: str) -> bool:
+    return path.is_dir() if (path := _local_path(source)) else _remote(source) is not None
+
+
 def without_secrets(uri: str) -> str:
     """A URL less its password and its query, where a signed link keeps its signature."""
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", uri, flags=re.DOTALL) if _URL.match(uri) else uri
