@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import grpc
 import pytest
+import sqlalchemy as sa
 
 from benchmarks.servers import until
 from natvocab.errors import InputError
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import RateLimited, Unauthenticated, natvocab_errors
+from natvocab.rpc.errors import Busy, RateLimited, Unauthenticated, Unavailable, natvocab_errors
 from natvocab.rpc.parts import joined
 from natvocab.rpc.security import calls, gate
 from natvocab.rpc.security.credentials import Credentials
@@ -20,8 +21,8 @@ from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.common_pb2 import Table
 from natvocab.v1.normalizer_pb2 import NormalizeBatchRequest, NormalizeBatchResponse
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
-from natvocab.v1.tokens_pb2 import SCOPE_READ, Token
-from tests.security.harness import SERVICE_TOKEN, Vocab, counted
+from natvocab_vocab.api.tokens import finding
+from tests.security.harness import Vocab, counted
 
 STATUS = "AnnotationsService/GetStatus"
 
@@ -101,27 +102,48 @@ def test_a_token_cannot_take_all_of_a_servers_threads(vocab, monkeypatch):
     vocab.service.status()
 
 
-def test_guessing_costs_few_look_ups_and_locks_out_nobody_known(vocab, monkeypatch):
+def test_one_datasets_tokens_cannot_take_all_threads_nor_all_users_those_of_the_suite(tmp_path, monkeypatch):
+    monkeypatch.setattr(calls, "MOST_OF_A_DATASET", 2)
+    monkeypatch.setattr(calls, "MOST_OF_USERS", 3)
+    with Vocab(str(tmp_path / "db")) as vocab:
+        other = vocab.new_dataset()
+        ours, theirs = (
+            [vocab.client(vocab.mint("read", name).secret, name) for _ in range(3)]
+            for name in ("default", other)
+        )
+        watches = [client.watch() for client in (*ours[:2], theirs[0])]
+
+        next(watches[0]), next(watches[1])
+        with pytest.raises(Busy, match="too many open calls"):
+            ours[2].status()
+        next(watches[2])
+        with pytest.raises(Busy, match="too many open calls"):
+            theirs[1].status()
+        assert vocab.service.status().points == 0
+
+
+def test_bad_tokens_from_a_proxy_are_slowed_and_lock_out_no_good_one(vocab, monkeypatch):
     monkeypatch.setattr(gate, "FAILURES_PER_SECOND", 0.001)
-    looked_up = []
-
-    def find(digest):
-        looked_up.append(digest)
-        return Token(name="ann", scope=SCOPE_READ) if digest == gate.bearer_digest("Bearer good") else None
-
-    door = gate.Gate(vocab.security, find)
-    door.admit("Bearer good", "proxy")
+    door = gate.Gate(vocab.security, finding(vocab.state))
     with pytest.raises(Unauthenticated):
-        door.admit("Bearer guess", "proxy")
-    for number in range(100):
-        with pytest.raises(RateLimited):
-            door.admit(f"Bearer guess{number}", "proxy")
+        door.admit("Bearer stale", "proxy")
+    with pytest.raises(RateLimited):
+        door.admit("Bearer mistyped", "proxy")
 
-    assert len(looked_up) == 2
-    assert door.admit("Bearer good", "proxy").name == "ann"
-    assert door.admit(f"Bearer {SERVICE_TOKEN}", "proxy").name == "service"
+    assert door.admit(f"Bearer {vocab.mint('read', 'default', name='ann').secret}", "proxy").name == "ann"
     with pytest.raises(Unauthenticated):
         door.admit("Bearer other", "elsewhere")
+
+
+def test_an_outage_lets_nobody_in_and_tells_no_stranger_where_the_database_is(vocab, monkeypatch, caplog):
+    client = vocab.client(vocab.mint("read", "default").secret)
+    monkeypatch.setattr("natvocab_vocab.store.tokens._BY_DIGEST", sa.text("SELECT * FROM gone"))
+
+    for caller in (client, vocab.client("stranger")):
+        with pytest.raises(Unavailable) as failure:
+            caller.status()
+        assert str(failure.value) == "Nobody can be let in just now. The server's log has the cause."
+    assert any("natvocab.db" in getattr(record, "cause", "") for record in caplog.records)
 
 
 def test_a_client_stuck_on_one_bad_token_keeps_getting_the_reason_and_is_counted(vocab):

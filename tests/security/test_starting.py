@@ -107,3 +107,15 @@ def test_a_secure_suite_streams_with_a_token_over_mutual_tls_and_shows_no_secret
     kept = [file.read_text().split()[-1] for file in secrets.iterdir() if file.suffix != ".pem"]
     assert len(kept) == 4
     assert [secret for secret in (*kept, os.environ["NATVOCAB_TOKEN"].strip()) if secret in shown] == []
+
+
+def test_a_secret_that_was_blanked_is_made_again_and_does_not_turn_authentication_off(tmp_path):
+    (tmp_path / "secrets").mkdir()
+    for file in ("service.token", "admin.token"):
+        (tmp_path / "secrets" / file).write_text("\n")
+
+    vocab, *_ = lay_out(
+        tmp_path, port=7070, database=None, redis="redis://host", workers=1, log_level="info", secure=True
+    )
+
+    assert [len(vocab.environment[f"NATVOCAB_{kind}_TOKEN"]) for kind in ("SERVICE", "ADMIN")] == [64, 64]

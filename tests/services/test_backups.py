@@ -1,5 +1,6 @@
 import gzip
 import io
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -10,12 +11,20 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.servers import differing_files
+from benchmarks.servers import differing_files, until
 from benchmarks.traffic import live_marks, traffic
 from natvocab.errors import InputError
 from natvocab.rpc import backup_file
 from natvocab.rpc.client import Client
-from natvocab.rpc.errors import AlreadyExists, Forbidden, Incompatible, NotFound, Unauthenticated, Unavailable
+from natvocab.rpc.errors import (
+    AlreadyExists,
+    Busy,
+    Forbidden,
+    Incompatible,
+    NotFound,
+    Unauthenticated,
+    Unavailable,
+)
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.security.settings import Security
 from natvocab.rpc.server import Listen, running
@@ -23,10 +32,11 @@ from natvocab.rpc.suggestions import ROUND_SCHEMA
 from natvocab.v1 import connections_pb2, releases_pb2, review_pb2, tasks_pb2, tokens_pb2
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings, Submission
+from natvocab.v1.vocabulary_pb2 import ExportRequest
 from natvocab.vision.embedded import SKIPPED_SCHEMA
 from natvocab_vocab.api.tokens import finding
 from natvocab_vocab.server import servicers
-from natvocab_vocab.store import backups, restores, schema
+from natvocab_vocab.store import backups, datasets, restores, schema
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 SHOP = Ontology(entries=[OntologyEntry(entity="shop:endcap", name="Endcap", parent="furniture")])
@@ -375,6 +385,61 @@ def test_credentials_come_back_only_for_an_admin_of_all_who_asks_under_the_same_
             connect(old, "shops").status()
         with pytest.raises(NotFound):
             shops.ask(shops.tasks.FindLink, tasks_pb2.FindLinkRequest(token=link))
+
+
+def test_only_an_admin_of_all_may_restore_a_small_file_that_unpacks_into_a_huge_line(local, file):
+    local.client.submit([said("ann", "dog")])
+    local.client.backup(file)
+    local.client.delete_dataset()
+    own = new_token(local.client, "own")
+    with_columns(file, "images", error=[" " * 2**24])
+
+    with secured(local) as connect:
+        with pytest.raises(InputError, match="a line of over 16 MB"):
+            connect(own, "default").restore(file)
+        assert connect(ROOT, "default").restore(file).points == 1
+    assert file.stat().st_size < 100_000
+
+
+@pytest.mark.parametrize("column", [[[]], [0] * (2**18 + 1)], ids=["nested", "long"])
+def test_a_page_that_would_take_far_more_memory_than_its_text_is_not_read(local, file, column):
+    local.client.backup(file)
+    _, pages = backup_file.decode(io.BytesIO(with_columns(file, "datasets", id=column).read_bytes()))
+
+    with pytest.raises(InputError, match="damaged"):
+        next(pages)
+
+
+def test_slow_exports_and_backups_leave_connections_for_everybody_else(rig, client, file):
+    other = rig.connect("other")
+    other.create_dataset()
+    _, vocabulary, *_ = servicers(rig.state)
+    stalled = [vocabulary.Export(ExportRequest(), None) for _ in range(5)]
+    for export in stalled:
+        next(export)
+
+    with Client(rig.server, patience=0) as hasty:
+        for call in (hasty.snapshot, hasty.suggestions, lambda: hasty.backup(file)):
+            with pytest.raises(Busy, match="exports and backups"):
+                call()
+        assert hasty.submit([said("ann", "dog")]).counts == {"new": 1}
+        hasty.of("other").backup(file)
+        stalled.pop().close()
+        hasty.backup(file, overwrite=True)
+    for export in stalled:
+        export.close()
+
+
+@pytest.mark.servers
+def test_a_writer_who_waited_for_a_restore_to_end_finds_the_dataset(postgresql, stateless):
+    blocked = sa.text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    with Rig(postgresql.new_database(), stateless) as rig, ThreadPoolExecutor() as pool:
+        with rig.database.writing() as connection:
+            datasets.delete(connection, datasets.find(connection, "default", lock=True))  # another row too
+            sent = pool.submit(rig.client.submit, [said("ann", "dog")])
+            until(lambda: connection.scalar(blocked), "the writer to wait")
+
+        assert sent.result().counts == {"new": 1}
 
 
 def test_a_token_in_a_file_can_only_be_for_the_dataset_that_it_becomes(local, file):

@@ -15,6 +15,7 @@ from natvocab.ontology import Ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import AlreadyExists, Busy, NotFound
 from natvocab.rpc.recipes import Recipes, decode_settings
+from natvocab.rpc.security.seats import Seats
 from natvocab.settings import Settings
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.changes import Changes
@@ -38,6 +39,7 @@ class State:
         self.work = threading.Event()  # set to wake the dispatcher
         self.pinned_images = PinnedImages()
         self._recipes = Recipes()
+        self._streams = Seats("exports and backups under way", each=5, total=10)  # of 20 connections
         self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._finding_turn = threading.Lock()
         with suppress(AlreadyExists), database.writing() as connection:
@@ -61,6 +63,12 @@ class State:
     def reading(self, name: str) -> Iterator[tuple[sa.Connection, Dataset]]:
         with self.database.reading() as connection:
             yield connection, datasets.find(connection, name)
+
+    @contextmanager
+    def streaming(self, name: str) -> Iterator[tuple[sa.Connection, Dataset]]:
+        """A reading that holds its connection for as long as the caller takes to receive it."""
+        with self._streams.taken(name or DEFAULT_DATASET), self.reading(name) as opened:
+            yield opened
 
     @contextmanager
     def writing(self, name: str, *, patience: float = 30) -> Iterator[tuple[sa.Connection, Dataset]]:

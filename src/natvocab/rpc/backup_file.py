@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from itertools import chain
-from typing import Any
+from typing import Annotated
 
 import msgspec
 
@@ -18,10 +18,12 @@ from natvocab.errors import InputError
 from natvocab.rpc.errors import Incompatible
 
 FORMAT = 1
+LONGEST_LINE = 2**29  # twice what one request can store
 
 _GZIP = 16 + zlib.MAX_WBITS
 _LEVEL = 2
-_LONGEST_LINE = 2**29  # twice what one request can store
+
+_Column = Annotated[list[str | int | float | bool | None], msgspec.Meta(max_length=2**18)]
 
 
 class _Format(msgspec.Struct):
@@ -41,7 +43,7 @@ class Page(msgspec.Struct, tag_field="line", tag="rows"):
     """Some rows of a table, as a list a column. Bytes are read back as base64 text."""
 
     table: str
-    columns: dict[str, list[Any]]
+    columns: dict[str, _Column]
 
 
 class _End(msgspec.Struct, tag_field="line", tag="end"):
@@ -56,7 +58,7 @@ def encode(header: Header, pages: Iterable[Page]) -> Iterator[bytes]:
     yield compressor.compress(_line(_End(digest.hexdigest()))) + compressor.flush()
 
 
-def decode(file: BufferedIOBase) -> tuple[Header, Iterator[Page]]:
+def decode(file: BufferedIOBase, *, longest_line: int = LONGEST_LINE) -> tuple[Header, Iterator[Page]]:
     """Trust no page until the last has been taken: only then is a damaged file sure to have raised."""
     lines = gzip.GzipFile(fileobj=file, mode="rb")
     with _refusing(
@@ -68,7 +70,7 @@ def decode(file: BufferedIOBase) -> tuple[Header, Iterator[Page]]:
         start = msgspec.json.decode(first, type=_Format)
         if start.natvocab_backup > FORMAT:
             raise too_new(start.release)
-        return msgspec.json.decode(first, type=Header), _pages(first, lines)
+        return msgspec.json.decode(first, type=Header), _pages(first, lines, longest_line)
 
 
 def damaged(cause: str) -> InputError:
@@ -88,10 +90,18 @@ def _line(content: msgspec.Struct) -> bytes:
     return msgspec.json.encode(content) + b"\n"
 
 
-def _pages(first: bytes, lines: gzip.GzipFile) -> Iterator[Page]:
+def _pages(first: bytes, lines: gzip.GzipFile, longest: int) -> Iterator[Page]:
+    def next_line() -> bytes:
+        if len(line := lines.readline(longest + 1)) > longest:
+            raise InputError(
+                f"The backup has a line of over {longest >> 20} MB, so nothing was restored.\n"
+                f"An admin of all datasets can restore lines of up to {LONGEST_LINE >> 20} MB."
+            )
+        return line
+
     digest, decoder = hashlib.sha256(first), msgspec.json.Decoder(Page | _End)
     with _refusing(damaged("cut short or damaged")):
-        while isinstance(content := decoder.decode(line := lines.readline(_LONGEST_LINE)), Page):
+        while isinstance(content := decoder.decode(line := next_line()), Page):
             digest.update(line)
             yield content
         if content.sha256 != digest.hexdigest() or lines.read(1):

@@ -64,7 +64,7 @@ class Secrets:
     def _kept(self, file: str, make: Callable[[], bytes]) -> Path:
         path = self._folder / file
         try:
-            if not (path.exists() and path.read_bytes()):
+            if not (path.exists() and path.read_bytes().strip()):
                 self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._folder.mkdir(mode=0o700, exist_ok=True)
                 path.touch(mode=0o600)

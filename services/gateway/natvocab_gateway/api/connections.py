@@ -78,7 +78,7 @@ def connect(dataset: str, body: NewConnection, _: Admin, gateway: Gateway) -> Co
         raise InputError(f"A connection to {body.platform} needs its url and a token.")
     fields = body.model_dump(exclude={"title", "public_url"}, exclude_none=True)
     wanted = Connection(**fields, dataset=dataset, secret="")
-    with gateway.waiting_for_a_platform():
+    with gateway.platform_calls.taken(dataset):
         made = connecting.connect(
             wanted, gateway.registry, gateway.reach, title=body.title, public_url=body.public_url
         )
@@ -95,14 +95,14 @@ def list_connections(dataset: str, _: Admin, gateway: Gateway) -> list[Described
 def sync(dataset: str, name: str, _: Admin, gateway: Gateway, check: bool = False) -> Report:
     """Reconcile now. With `check`, only list the differences."""
     connection = gateway.registry.open(gateway.registry.get(dataset, name))
-    with gateway.waiting_for_a_platform():
+    with gateway.platform_calls.taken(dataset):
         return gateway.follower.sync(connection, check=check)
 
 
 @router.delete("/connections/{name}")
 def disconnect(dataset: str, name: str, _: Admin, gateway: Gateway) -> Removed:
     """Its submissions stay."""
-    with gateway.waiting_for_a_platform():
+    with gateway.platform_calls.taken(dataset):
         return Removed(warning=connecting.disconnect(dataset, name, gateway.registry, gateway.reach))
 
 

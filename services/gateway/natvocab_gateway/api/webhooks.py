@@ -84,7 +84,7 @@ def from_cvat(connection: FromCvat, body: RawBody, gateway: Gateway) -> Response
         event = msgspec.json.decode(body, type=_CvatEvent)
     if event.job:
         source, client = Cvat(connection, gateway.reach), gateway.client.of(connection.dataset)
-        with _made_up_for(connection, gateway), gateway.waiting_for_a_platform():
+        with _made_up_for(connection, gateway), gateway.platform_calls.taken(connection.dataset):
             reconcile_unit(connection, source, client, str(event.job.id))
     elif event.event != "ping":
         return _hinted(connection, gateway)

@@ -33,7 +33,7 @@ class Backups(BackupsServiceServicer):
         restores.discard_unfinished(state.database)
 
     def Backup(self, request: pb.BackupRequest, context: grpc.ServicerContext) -> Iterator[pb.BackupResponse]:
-        with self._state.reading(request.dataset) as (connection, dataset):
+        with self._state.streaming(request.dataset) as (connection, dataset):
             if revisions.current(connection) != revisions.known()[0]:  # it has tables that we would miss
                 raise Unavailable("The database is newer than this server.\nTry again after the upgrade.")
             header = backup_file.Header(

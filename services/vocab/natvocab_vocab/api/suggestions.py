@@ -12,7 +12,7 @@ from natvocab.rpc.tables import as_messages, decode_table
 from natvocab.v1 import suggestions_pb2 as pb
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceServicer
 from natvocab.vision.embedded import SKIPPED_SCHEMA
-from natvocab_vocab.live import reading
+from natvocab_vocab.live import Live
 from natvocab_vocab.state import State
 from natvocab_vocab.store import suggestions
 
@@ -30,8 +30,9 @@ class Suggestions(SuggestionsServiceServicer):
     def ListSuggestions(
         self, request: pb.ListSuggestionsRequest, context: grpc.ServicerContext
     ) -> Iterator[pb.ListSuggestionsResponse]:
-        with reading(self._state, request.dataset) as live:
-            for page in suggestions.standing(live.connection, live.dataset, request.image):
+        with self._state.streaming(request.dataset) as (connection, dataset):
+            live = Live(self._state, connection, dataset)
+            for page in suggestions.standing(connection, dataset, request.image):
                 for rows in _undecided(page, live.overrides).iter_slices(_ROWS_A_MESSAGE):
                     yield pb.ListSuggestionsResponse(suggestions=as_messages(rows, pb.Suggestion))
 

@@ -67,7 +67,7 @@ class Vocabulary(VocabularyServiceServicer):
                 yield change
 
     def Export(self, request: pb.ExportRequest, context: grpc.ServicerContext) -> Iterator[pb.ExportResponse]:
-        with self._state.reading(request.dataset) as (connection, dataset):
+        with self._state.streaming(request.dataset) as (connection, dataset):
             live = Live(self._state, connection, dataset)
             recipe = datasets.recipe(connection, dataset.served, with_ontology=True)
             if live.ontology is not live.computed_with:

@@ -62,6 +62,8 @@ def find(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset
 def named(connection: sa.Connection, name: str, *, lock: bool) -> Dataset | None:
     query = sa.select(datasets).filter_by(name=name)
     row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None and lock:  # PostgreSQL overlooks a row that took the place of the one it waited for
+        row = connection.execute(query.with_for_update()).first()
     return None if row is None else Dataset(*row)
 
 

@@ -16,9 +16,10 @@ from natvocab.rpc.security.credentials import host_of
 from natvocab.rpc.security.gate import Gate, bearer_digest
 from natvocab.rpc.security.grants import SERVICE, Grant, caller
 from natvocab.rpc.security.policy import Need, need_of
+from natvocab.rpc.security.seats import Seats
 
-# An open call holds one of the server's threads.
-MOST_OPEN_CALLS = 128
+# An open call holds one of the server's 512 threads. These leave some for the suite's own processes.
+MOST_OPEN_CALLS, MOST_OF_A_DATASET, MOST_OF_USERS = 128, 256, 448
 RECHECK_SECONDS = 1.0
 
 
@@ -59,6 +60,7 @@ class Calls:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._open: dict[str, dict[grpc.ServicerContext, float]] = {}
+        self._seats = Seats("open calls", each=MOST_OF_A_DATASET, total=MOST_OF_USERS)
         self._lock = threading.Lock()
 
     @contextmanager
@@ -78,7 +80,8 @@ class Calls:
                 raise RateLimited(f"The token has {MOST_OPEN_CALLS} calls open.\nEnd some, or use another.")
             theirs[context] = time.monotonic()
         try:
-            yield Call(self._gate, need, digest, grant)
+            with self._seats.taken(grant.dataset):
+                yield Call(self._gate, need, digest, grant)
         finally:
             with self._lock:
                 del theirs[context]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from natvocab.errors import NatvocabError
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import RateLimited, Unauthenticated, Unavailable, natvocab_errors
+from natvocab.rpc.errors import Unauthenticated, Unavailable, natvocab_errors
 from natvocab.rpc.security.credentials import TOKEN_SHAPE
 from natvocab.rpc.security.grants import SERVICE, Grant, Scope, digest_of
 from natvocab.rpc.security.rates import RateLimiter
@@ -32,15 +32,14 @@ class Gate:
         self._service = {digest_of(token) for token in security.service_tokens}
         self._calls = RateLimiter(security.rate_limit)
         self._failures = RateLimiter(FAILURES_PER_SECOND)
-        # A client that goes on with one bad token is looked up every two seconds, and so crowds out nobody.
+        # A client that goes on with one bad token is looked up only every two seconds.
         self._refusals = RateLimiter(0.5)
-        self._were_valid: set[str] = set()
 
     def admit(self, authorization: str | None, peer: str) -> Grant:
         """Raises Unauthenticated or RateLimited, or Unavailable if tokens cannot be looked up.
 
-        `peer` is the caller's host. One that tries too many bad tokens gets no more look-ups, but tokens that
-        have worked before still pass, since a proxy gives many callers one address.
+        `peer` is the caller's host. One that tries many bad tokens is told to slow down, but its good ones
+        still pass, since a proxy gives many callers one address.
         """
         digest = bearer_digest(authorization)
         if not self._service or digest in self._service:
@@ -51,25 +50,19 @@ class Gate:
             )
         if self._refusals.wait(digest):
             raise Unauthenticated(_NOT_VALID)
-        if digest in self._were_valid:
-            self.charge(digest)
-            return self.look_up(digest)
-        if seconds := self._failures.wait(peer):
-            raise RateLimited("Too many bad tokens came from this address.\nTry again.", retry_after=seconds)
-        try:
-            grant = self.look_up(digest)
-        except Unauthenticated:
-            self._failures.spend(peer)
-            raise
         self.charge(digest)
-        return grant
+        try:
+            return self.look_up(digest)
+        except Unauthenticated:
+            self._failures.take(peer)
+            raise
 
     def look_up(self, digest: str) -> Grant:
-        if (token := self._find(digest)) is None:
-            self._were_valid.discard(digest)
+        with hiding_the_cause():
+            token = self._find(digest)
+        if token is None:
             self._refusals.spend(digest)
             raise Unauthenticated(_NOT_VALID)
-        self._were_valid.add(digest)
         return Grant(token.name, Scope(token.scope), token.dataset or None, token.expires or None)
 
     def charge(self, digest: str) -> None:
@@ -83,17 +76,24 @@ def bearer_digest(authorization: str | None) -> str:
 
 
 @contextmanager
+def hiding_the_cause(*shown: type[NatvocabError]) -> Iterator[None]:
+    """For checking a secret. Its sender has shown no right yet to learn addresses, and is not at fault."""
+    try:
+        yield
+    except shown:
+        raise
+    except NatvocabError as error:
+        log.warning("Cannot check a secret", extra={"cause": str(error)})
+        raise Unavailable("Nobody can be let in just now. The server's log has the cause.") from None
+
+
+@contextmanager
 def asking(vocab: str, security: Security) -> Iterator[FindToken]:
     """Look tokens up at the vocab service."""
 
     def find(digest: str) -> Token | None:
-        try:
-            with natvocab_errors(vocab):
-                answer = stub.FindToken(FindTokenRequest(digest=digest), timeout=_FIND_SECONDS)
-        except NatvocabError as error:
-            # The caller has shown no right yet to learn addresses, and its own token is not at fault.
-            log.warning("Cannot look up a token", extra={"cause": str(error)})
-            raise Unavailable("Tokens cannot be checked just now. The server's log has the cause.") from None
+        with natvocab_errors(vocab):
+            answer = stub.FindToken(FindTokenRequest(digest=digest), timeout=_FIND_SECONDS)
         return answer.token if answer.HasField("token") else None
 
     with open_channel(vocab, security.credentials) as channel:
