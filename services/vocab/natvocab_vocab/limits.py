@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Limits:
     """Each holds for one dataset."""
 
-    batch_points: int = 20_000
+    batch_points: int = 50_000
     batch_age: float = 0.25  # seconds
     batches_in_flight: int = 4
     backlog_points: int = 1_000_000

@@ -1,6 +1,6 @@
 """Data frames to and from SQL, many rows a statement."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import repeat
 from typing import Any
@@ -10,7 +10,6 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-_VALUES_PER_STATEMENT = 10_000  # SQLite takes at most 32,766 parameters
 _TYPES: dict[type, pl.DataType] = {int: pl.Int64(), float: pl.Float64(), str: pl.String()}
 
 
@@ -29,15 +28,16 @@ def fetch_among(
     connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], column: sa.Column[Any], values: pl.Series
 ) -> pl.DataFrame:
     """The rows of `query` whose `column` has one of the values."""
-    frames = [fetch(connection, query.where(column.in_(part))) for part in _parts(values)]
-    return pl.concat(frames or [_schema(query).to_frame()])
+    if values.count() == 0:
+        return _schema(query).to_frame()
+    return fetch(connection, query.where(_among(connection, column, values)))
 
 
 def execute_among(
     connection: sa.Connection, statement: sa.Update | sa.Delete, column: sa.Column[Any], values: pl.Series
 ) -> None:
-    for part in _parts(values):
-        connection.execute(statement.where(column.in_(part)))
+    if values.count():
+        connection.execute(statement.where(_among(connection, column, values)))
 
 
 def upsert(
@@ -78,10 +78,15 @@ def _schema(query: sa.Select[*tuple[Any, ...]]) -> pl.Schema:
     return pl.Schema({column.name: _TYPES[column.type.python_type] for column in query.selected_columns})
 
 
-def _parts(values: pl.Series) -> Iterator[list[Any]]:
-    distinct = sorted(set(values.to_list()) - {None})
-    for start in range(0, len(distinct), _VALUES_PER_STATEMENT):
-        yield distinct[start : start + _VALUES_PER_STATEMENT]
+def _among(connection: sa.Connection, column: sa.Column[Any], values: pl.Series) -> sa.ColumnElement[bool]:
+    """The values travel as one JSON list, since a parameter for each costs more than the query."""
+    listed = msgspec.json.encode(sorted(set(values.to_list()) - {None})).decode()
+    if connection.dialect.name == "sqlite":
+        return column.in_(sa.select(sa.func.json_each(listed).table_valued("value")))
+    texts = sa.func.json_array_elements_text(sa.cast(sa.literal(listed, sa.Text), sa.JSON))
+    # As an array and not a join, so that the planner always looks them up in the index.
+    array = sa.func.array(sa.select(sa.cast(texts, type(column.type))).scalar_subquery())
+    return column == sa.any_(array)
 
 
 @cache

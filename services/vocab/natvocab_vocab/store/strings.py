@@ -5,6 +5,7 @@ A decision on a string then moves a few rows' points, however many those are.
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -34,6 +35,7 @@ class Tally:
     images: pl.DataFrame
 
 
+@lru_cache(maxsize=2**14)  # every batch has the common strings
 def stored_key(text: str) -> str:
     return documents.stored_name(text_key(text))
 
