@@ -1,9 +1,10 @@
 """Submit and Delete as plain JSON. The fields are those of the gRPC messages."""
 
-from typing import Annotated, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, NotRequired, TypeVar
 
-from google.protobuf.json_format import ParseDict, ParseError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, with_config
+from typing_extensions import TypedDict  # pydantic refuses that of Python 3.11
 
 from natvocab.errors import InputError
 from natvocab.rpc.client import Sent
@@ -20,50 +21,53 @@ Key = Annotated[
 Version = Annotated[int, Field(description="The highest wins. Microseconds since 1970, or 0 for now.")]
 
 
-class _Strict(BaseModel, extra="forbid", coerce_numbers_to_str=True):
-    pass
+# Dictionaries and not models, which take five times as long to make and to turn into messages.
+_strict = with_config(extra="forbid", coerce_numbers_to_str=True)
 
 
-class Mark(_Strict):
+@_strict
+class Mark(TypedDict, total=False):
     """A click has x and y, and a box the four corners: fractions of the image, from its top left."""
 
-    id: str = ""
-    text: str = ""
-    x: float | None = None
-    y: float | None = None
-    x_min: float | None = None
-    y_min: float | None = None
-    x_max: float | None = None
-    y_max: float | None = None
-    object: str = ""
-    image_uri: str = ""
-    flag: str = ""
-    reference: str = ""
-    attributes: dict[str, str] = {}
+    id: str
+    text: str
+    x: float | None
+    y: float | None
+    x_min: float | None
+    y_min: float | None
+    x_max: float | None
+    y_max: float | None
+    object: str
+    image_uri: str
+    flag: str
+    reference: str
+    attributes: dict[str, str]
 
 
-class Submission(_Strict):
+@_strict
+class Submission(TypedDict):
     """One annotator's whole work on one image."""
 
-    key: Key = ""
-    version: Version = 0
+    key: NotRequired[Key]
+    version: NotRequired[Version]
     image: str
     annotator: str
     marks: list[Mark]
 
 
-class Deletion(_Strict):
-    key: Key = ""
-    version: Version = 0
-    image: str = ""
-    annotator: str = ""
+@_strict
+class Deletion(TypedDict, total=False):
+    key: Key
+    version: Version
+    image: str
+    annotator: str
 
 
-class Submissions(_Strict):
+class Submissions(BaseModel, extra="forbid"):
     submissions: list[Submission]
 
 
-class Deletions(_Strict):
+class Deletions(BaseModel, extra="forbid"):
     deletions: list[Deletion]
 
 
@@ -83,20 +87,18 @@ class Receipt(BaseModel):
 @router.post("/submissions")
 def submit(body: Submissions, client: Submitter) -> Receipt:
     """Answers once they are on disk. One with a bad mark is refused by itself."""
-    messages = [_as_message(one, common_pb2.Submission()) for one in body.submissions]
-    return _receipt(client.submit(messages))
+    return _receipt(client.submit(_as_messages(body.submissions, common_pb2.Submission)))
 
 
 @router.post("/deletions")
 def delete(body: Deletions, client: Deleter) -> Receipt:
-    messages = [_as_message(one, annotations_pb2.Deletion()) for one in body.deletions]
-    return _receipt(client.delete(messages))
+    return _receipt(client.delete(_as_messages(body.deletions, annotations_pb2.Deletion)))
 
 
-def _as_message(model: BaseModel, message: M) -> M:
+def _as_messages(given: Sequence[Mapping[str, Any]], kind: type[M]) -> list[M]:
     try:
-        return ParseDict(model.model_dump(exclude_defaults=True), message)
-    except (ParseError, ValueError) as error:
+        return [kind(**fields) for fields in given]
+    except (TypeError, ValueError) as error:
         raise InputError(f"A value cannot be stored: {str(error)[:200]!a}.") from None
 
 

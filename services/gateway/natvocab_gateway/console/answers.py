@@ -1,5 +1,6 @@
 """Messages as JSON, and files as downloads."""
 
+from functools import cache
 from typing import Annotated, Any
 
 import msgspec
@@ -22,9 +23,12 @@ def as_download(name: str, content: bytes | str) -> Response:
 def _plain(value: Any) -> object:
     if isinstance(value, Message):
         return {
-            field.name: None
-            if field.has_presence and not value.HasField(field.name)
-            else getattr(value, field.name)
-            for field in value.DESCRIPTOR.fields
+            name: None if is_optional and not value.HasField(name) else getattr(value, name)
+            for name, is_optional in _fields(type(value))
         }
     return dict(value) if hasattr(value, "keys") else list(value)
+
+
+@cache
+def _fields(kind: type[Message]) -> list[tuple[str, bool]]:
+    return [(field.name, field.has_presence) for field in kind.DESCRIPTOR.fields]
