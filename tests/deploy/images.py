@@ -85,13 +85,13 @@ def build(dockerfile, base, context):
                 image.entrypoint = json.loads(rest)
             case "RUN" if not rest.startswith("apt-get"):
                 target, script = re.fullmatch(r"--mount=type=bind,target=(\S+) +(.*)", rest).groups()
-                writable = image.folders | {"/tmp": mkdtemp(dir=context.parent)}
+                writable = image.folders | {"/tmp": Path(mkdtemp(dir=context.parent))}
                 sandbox = image.sandbox(user=image.user, writable=writable, readable={target: context})
                 done = subprocess.run(
                     [*sandbox, "sh", "-c", script], env=arguments | image.env, capture_output=True, text=True
                 )
                 assert done.returncode == 0, f"{dockerfile}: {script}\n{done.stdout[-2000:]}{done.stderr}"
-                assert not os.listdir(writable["/tmp"]), "root's files there would be in the user's way"
+                assert list(writable["/tmp"].iterdir()) == [], "root would own these in the image"
             case _:
                 assert keyword in ("FROM", "CMD", "RUN"), f"{keyword} needs a case here"
     return image
