@@ -12,7 +12,7 @@ from natvocab.normalize.phrases import HeadFinder, Parse
 from natvocab.normalize.readings import NO_ENTITY, PENALTY_PER_NAT, Match, Reading, Slots
 from natvocab.normalize.spelling import Speller, cost_as_new_word, is_keyboard_mash
 from natvocab.ontology import Ontology
-from natvocab.ontology.graph import VECTOR_SCALE
+from natvocab.ontology.graph import VECTOR_SCALE, is_a
 from natvocab.ontology.lexicon import Role
 
 MOST_CANDIDATES = 8
@@ -235,7 +235,9 @@ class Reader:
 
     def _drawn(self, penalty: int, sense: int, modifier: int) -> float:
         alike = int(self._vector(sense).dot(self._vector(modifier))) / VECTOR_SCALE**2
-        return penalty - _MODIFIER_PULL * alike - _PART_PULL * (modifier in self._links(sense))
+        # A kind also mentions what it is a kind of, but a dog toy is no toy dog.
+        is_part = modifier in self._links(sense) and not is_a(self._graph, sense, modifier)
+        return penalty - _MODIFIER_PULL * alike - _PART_PULL * is_part
 
     def _vector_of(self, entity: int) -> Ints:
         return self._graph.vectors[self._graph.vector_row[entity]].astype(np.int32)
