@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 from natvocab.cluster import cluster
+from natvocab.cluster.linkage import Linkage, linked_groups
 from natvocab.cluster.names import EXTENTS_FILE
+from natvocab.cluster.weights import NEVER, ODDS_SCALE
 from natvocab.errors import InputError
 from natvocab.marks import BOX, MARK_SCHEMA, as_arrays, in_canonical_order
 from natvocab.normalize import normalize
@@ -300,3 +302,20 @@ def test_f1_on_public_annotations(name, eq_1, target):
 
     assert data.f1(data.objects(Settings(method="paper"))) == pytest.approx(eq_1, abs=0.005)
     assert data.f1(data.objects(Settings())) >= target
+
+
+def test_a_mark_leaves_its_first_partner_for_a_group_that_fits_it_better():
+    odds = np.full((4, 16), NEVER, np.int16)
+    for (first, second), nats in {
+        (0, 1): 3,
+        (2, 3): 2.9,
+        (1, 2): 2.8,
+        (1, 3): 2.8,
+        (0, 2): -6,
+        (0, 3): -6,
+    }.items():
+        odds[first, second] = odds[second, first] = nats * ODDS_SCALE
+
+    group = linked_groups(odds, np.arange(4, dtype=np.int32), 4, Linkage(0.0, -6.0, 0.0, 0.0))
+
+    assert group[0] != group[1] == group[2] == group[3]

@@ -121,6 +121,17 @@ def test_a_plain_word_is_surer_than_an_ambiguous_one_or_a_guess():
     assert giraffe > 0.95 > 0.85 > max(crane, guess)
 
 
+def test_a_name_read_by_its_head_is_less_sure_than_the_whole():
+    whole, by_head = answers(objects(["giraffe"], ["tall spotty giraffe"]), "confidence")
+
+    assert whole > by_head
+
+
+def test_a_slip_that_keeps_coming_back_is_a_word_of_its_own():
+    assert answers(objects(["plunk"]), "name") == ["plank"]
+    assert set(answers(objects(*[["plunk"]] * 60), "name")) == {None}
+
+
 @pytest.mark.parametrize(
     ("texts", "label", "support"),
     [
@@ -135,6 +146,16 @@ def test_a_plain_word_is_surer_than_an_ambiguous_one_or_a_guess():
 )
 def test_an_object_takes_the_most_specific_entity_that_its_annotators_support(texts, label, support):
     assert natvocab.build(objects(texts)).objects.select("entity", "support").rows() == [(label, support)]
+
+
+def test_an_unnamed_ancestor_is_a_label_only_if_it_is_an_everyday_word():
+    assert natvocab.build(objects(["cow", "sheep", "goat"])).objects["name"].to_list() == ["animal"]
+
+
+def test_an_object_lies_at_the_mean_of_its_marks():
+    table = objects(["dog", "dog", "dog"]).with_columns(x=pl.Series([0.1, 0.2, 0.6]), y=0.5)
+
+    assert natvocab.build(table).objects.select("x", "y").rows() == [(0.3, 0.5)]
 
 
 def test_an_annotator_who_repeats_a_name_has_one_vote():

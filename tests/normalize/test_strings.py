@@ -7,6 +7,7 @@ import pytest
 from natvocab import InputError
 from natvocab.normalize import Match, normalize, tagger
 from natvocab.ontology import builtin_ontology
+from natvocab.ontology.lexicon import regular_singulars
 from natvocab.settings import Settings
 from tests.clicks import answers, name_of, objects
 
@@ -27,6 +28,7 @@ def read(*texts, **settings):
         ("elefant", "elephant"),
         ("umbrela", "umbrella"),
         ("bisycle", "bicycle"),
+        ("telivijan", "television"),
         ("toiled paper", "toilet paper"),
         ("wodden chiar", "chair"),
         ("fire extinguser", "fire extinguisher"),
@@ -129,6 +131,24 @@ def test_a_non_answer_gets_no_entity_even_beside_real_answers(text):
 @pytest.mark.parametrize("text", ["endcap", "shelf talker", "nike", "doritos", "kallax", "zorblax"])
 def test_brands_and_trade_words_are_not_made_into_english(text):
     assert answers(objects([text]), "status") == ["unrecognized"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("table legs", "furniture leg"), ("plane's wing", "airplane wing"), ("dog toy", "toy")],
+)
+def test_a_modifier_picks_the_sense_that_is_its_part(typed, name):
+    assert name_of(typed) == name
+
+
+def test_a_line_break_parts_two_names():
+    assert (name_of("sea lion"), name_of("sea\nlion")) == ("sea lion", "sea lion")
+    assert (name_of("cup table"), name_of("cup\ntable")) == ("table", "cup")
+
+
+def test_a_double_s_is_no_plural():
+    assert regular_singulars("boxes") == ["boxe", "box"]
+    assert regular_singulars("glass") == []
 
 
 def test_nan_and_null_are_strings():
