@@ -12,7 +12,7 @@ from natvocab.errors import InputError, NatvocabError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from natvocab.embedded import build, load, load_ontology, rebuild
+    from natvocab.embedded import build, load, load_ontology
     from natvocab.explanation import Explanation, explain_point, explain_text
     from natvocab.ontology import Ontology
     from natvocab.result import Result
@@ -30,12 +30,11 @@ __all__ = [
     "explain_text",
     "load",
     "load_ontology",
-    "rebuild",
 ]
 
 # Imported on first use, so that `natvocab --help` does not wait for Polars and Numba.
 _HOMES = {
-    "embedded": ("build", "load", "load_ontology", "rebuild"),
+    "embedded": ("build", "load", "load_ontology"),
     "explanation": ("Explanation", "explain_point", "explain_text"),
     "ontology": ("Ontology",),
     "result": ("Result",),

@@ -100,39 +100,20 @@ def _arranged(table: pl.DataFrame) -> tuple[pl.DataFrame, Marks]:
 
 def load(folder: str | os.PathLike[str]) -> Result:
     """The result that a build's folder holds, with every point's object and meaning as they were written."""
-    settings, ontology_file, overrides = _recipe(Path(folder))
-    ontology = load_ontology(ontology_file)
-    marks, verdicts = read_points(Path(folder) / "points.csv", ontology)
-    pinned = load_overrides(overrides, ontology)
-    return Result(
-        marks, verdicts, MEANING_SCHEMA.to_frame(), ontology=ontology, settings=settings, overrides=pinned
-    )
-
-
-def rebuild(folder: str | os.PathLike[str]) -> Result:
-    """The result that a build's folder holds, computed again from its points, settings and ontology."""
-    settings, ontology, overrides = _recipe(Path(folder))
-    return build(
-        Path(folder) / "points.csv",
-        method=settings.method,
-        tagger=settings.tagger,
-        ontology=ontology,
-        overrides=overrides,
-    )
-
-
-def _recipe(folder: Path) -> tuple[Settings, Path | None, Path | None]:
-    """A build's settings, and the ontology and overrides that it used."""
+    folder = Path(folder)
     try:
         settings = Settings(**json.loads((folder / "summary.json").read_bytes())["settings"])
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(
             f"{folder} has no summary.json from natvocab.\nGive the folder that `natvocab build --out` wrote."
         ) from None
-    ontology, overrides = (
-        folder / name if (folder / name).exists() else None for name in (USED_ONTOLOGY, USED_OVERRIDES)
+    used = {name: folder / name for name in (USED_ONTOLOGY, USED_OVERRIDES) if (folder / name).exists()}
+    ontology = load_ontology(used.get(USED_ONTOLOGY))
+    marks, verdicts = read_points(folder / "points.csv", ontology)
+    pinned = load_overrides(used.get(USED_OVERRIDES), ontology)
+    return Result(
+        marks, verdicts, MEANING_SCHEMA.to_frame(), ontology=ontology, settings=settings, overrides=pinned
     )
-    return settings, ontology, overrides
 
 
 def load_ontology(source: Source | Ontology | None = None) -> Ontology:

@@ -115,7 +115,8 @@ def _checked_forest(vocabulary: pl.DataFrame, size: int) -> tuple[pl.DataFrame, 
     classes = len(vocabulary)
     if not classes:
         raise InputError(
-            "The vocabulary has no classes to choose from.\nAdd annotations, or ask for no size."
+            "No point has a meaning, so there are no classes to choose from.\n"
+            "Add annotations, or ask for no size and see in review.csv what was not understood."
         )
     if not isinstance(size, Integral) or not 1 <= size <= classes:
         raise InputError(
