@@ -19,8 +19,7 @@ ASK = "from natvocab.caller import doubled; print(doubled(), sum(doubled.stats.c
 def test_compiled_code_is_kept_until_a_kernel_that_it_calls_changes(tmp_path):
     package = tmp_path / "natvocab"
     package.mkdir()
-    for name in ("arrays.py", "kernels.py"):
-        shutil.copy(Path(natvocab.__file__).with_name(name), package)
+    shutil.copy(Path(natvocab.__file__).with_name("kernels.py"), package)
     (package / "__init__.py").touch()
     (package / "caller.py").write_text(CALLER)
 

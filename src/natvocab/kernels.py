@@ -14,8 +14,6 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, ragged_rows, starts_of  # noqa: F401
-
 P = ParamSpec("P")
 T = TypeVar("T")
 

@@ -2,7 +2,8 @@
 
 import math
 
-from natvocab.kernels import Floats, kernel
+from natvocab.arrays import Floats
+from natvocab.kernels import kernel
 
 
 @kernel

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from natvocab.arrays import Ints
 from natvocab.cluster.weights import NEVER, ODDS_SCALE, Odds, Singles
-from natvocab.kernels import Ints, kernel
+from natvocab.kernels import kernel
 
 # A score and an index share one integer, so that one vector `max` finds the best and, of equals, the first.
 _INDEX_BITS = 14

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Floats, Ints, Longs
 from natvocab.cluster.weights import ODDS_SCALE, Odds, Singles, Weights
-from natvocab.kernels import Floats, Ints, Longs, kernel
+from natvocab.kernels import kernel
 from natvocab.normalize.readings import NO_ENTITY, PENALTY_PER_NAT, Candidates, Match
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import Graph, similarity

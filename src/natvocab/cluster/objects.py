@@ -5,13 +5,14 @@ from threading import Lock
 
 import numpy as np
 
+from natvocab.arrays import Flags, Ints, Longs
 from natvocab.cluster.linkage import Linkage
 from natvocab.cluster.names import describe_names
 from natvocab.cluster.paper import separated_clusters
 from natvocab.cluster.votes import BY_NAME, BY_PLACE, NAME_WEIGHTS, voted_objects
 from natvocab.cluster.weights import Weights, fitted_weights
 from natvocab.errors import InputError
-from natvocab.kernels import Flags, Ints, Longs, in_slices, kernel
+from natvocab.kernels import in_slices, kernel
 from natvocab.marks import NO_OBJECT, Marks
 from natvocab.normalize.readings import Candidates
 from natvocab.ontology import Ontology

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
+from natvocab.arrays import Floats, Ints
 from natvocab.cluster.geometry import area, contains, overlap
 from natvocab.cluster.names import NO_NAME, Names, affinities
 from natvocab.cluster.weights import NEVER, ODDS_SCALE, Odds, Singles, Weights
-from natvocab.kernels import Floats, Ints, kernel
+from natvocab.kernels import kernel
 from natvocab.ontology.graph import Graph
 
 _LANES = 16

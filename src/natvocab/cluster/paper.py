@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from natvocab.arrays import Floats, Ints, Longs
 from natvocab.cluster.geometry import area, centre_distance, overlap
-from natvocab.kernels import Floats, Ints, Longs, kernel
+from natvocab.kernels import kernel
 
 
 @kernel

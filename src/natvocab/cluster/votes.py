@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from natvocab.arrays import Floats, Ints, Longs
 from natvocab.cluster.geometry import area, overlap
 from natvocab.cluster.linkage import Linkage, linked_groups
 from natvocab.cluster.names import Names
 from natvocab.cluster.odds import pair_odds
 from natvocab.cluster.weights import Weights, weights_from
-from natvocab.kernels import Floats, Ints, Longs, kernel
+from natvocab.kernels import kernel
 from natvocab.ontology.graph import Graph
 
 BY_PLACE = Linkage(threshold=-0.75, floor=-6.0, complement=1.0, most_complement=4.0)

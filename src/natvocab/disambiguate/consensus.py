@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from natvocab.kernels import Flags, Floats, Ints, Longs, inner_kernel, kernel
+from natvocab.arrays import Flags, Floats, Ints, Longs
+from natvocab.kernels import inner_kernel, kernel
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology.graph import NO_PARENT
 

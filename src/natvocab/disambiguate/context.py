@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from natvocab.arrays import Floats, Ints
 from natvocab.disambiguate import model
-from natvocab.kernels import Floats, Ints, inner_kernel, kernel
+from natvocab.kernels import inner_kernel, kernel
 from natvocab.normalize import NO_ENTITY, Candidates, Match
 from natvocab.normalize.edits import edit_cost
 from natvocab.normalize.reader import MOST_CANDIDATES

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from natvocab.kernels import Flags, inner_kernel, kernel
+from natvocab.arrays import Flags
+from natvocab.kernels import inner_kernel, kernel
 from natvocab.marks import Marks
 from natvocab.normalize import Candidates, Language, Match
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from natvocab.arrays import Floats
 from natvocab.disambiguate.tables import ONE
-from natvocab.kernels import Floats
 from natvocab.normalize import Match
 
 MODEL_FILE = Path(__file__).with_name("model.json")

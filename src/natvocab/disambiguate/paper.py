@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Ints, Longs, ragged_rows
 from natvocab.disambiguate.tables import Decisions, Evidence, Meaning, Reason, SlotTally, Sums, Tally
-from natvocab.kernels import Ints, Longs, kernel, ragged_rows
+from natvocab.kernels import kernel
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
 from natvocab.ontology import Ontology

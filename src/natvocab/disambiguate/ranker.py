@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, ragged_rows, starts_of
 from natvocab.disambiguate import model
 from natvocab.disambiguate.context import (
     KINDS,
@@ -21,17 +22,7 @@ from natvocab.disambiguate.context import (
 )
 from natvocab.disambiguate.language import in_another_language
 from natvocab.disambiguate.tables import ONE, Decisions, Evidence, Reason, SlotTally, Tally
-from natvocab.kernels import (
-    Bytes,
-    Flags,
-    Floats,
-    Ints,
-    Longs,
-    in_slices,
-    inner_kernel,
-    ragged_rows,
-    starts_of,
-)
+from natvocab.kernels import in_slices, inner_kernel
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
 from natvocab.normalize.edits import edit_table

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Ints
 from natvocab.disambiguate import corpus, paper, ranker
 from natvocab.disambiguate.model import Model, shipped_model
 from natvocab.disambiguate.tables import EVIDENCE_SCHEMA, MEANING_SCHEMA, Evidence, Sums
 from natvocab.disambiguate.weighing import Weighing
-from natvocab.kernels import Ints
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Readings
 from natvocab.ontology import Ontology

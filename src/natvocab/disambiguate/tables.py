@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from natvocab.kernels import Bytes, Flags, Floats, Ints
+from natvocab.arrays import Bytes, Flags, Floats, Ints
 
 ONE = 1000  # evidence is counted in thousandths of a mark, so that sums are exact in any order
 

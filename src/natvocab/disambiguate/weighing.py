@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Longs, ragged_rows
 from natvocab.disambiguate.tables import Evidence, SlotTally, Tally
-from natvocab.kernels import Longs, ragged_rows
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates
 from natvocab.ontology import Ontology

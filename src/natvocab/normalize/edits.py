@@ -4,7 +4,8 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from natvocab.kernels import Bytes, Ints, inner_kernel, kernel
+from natvocab.arrays import Bytes, Ints
+from natvocab.kernels import inner_kernel, kernel
 
 LONGEST_WORD = 40
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from natvocab.kernels import Ints, Longs, starts_of
+from natvocab.arrays import Ints, Longs, starts_of
 from natvocab.normalize import grammar
 from natvocab.normalize.edits import LONGEST_WORD
 from natvocab.normalize.paper import PaperReader

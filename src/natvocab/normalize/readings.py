@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from natvocab.kernels import Bytes, Flags, Ints, Longs
+from natvocab.arrays import Bytes, Flags, Ints, Longs
 
 NO_ENTITY = -1
 PENALTY_PER_NAT = 10

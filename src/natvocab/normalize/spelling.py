@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.kernels import Bytes, Ints, Longs, inner_kernel, kernel, starts_of
+from natvocab.arrays import Bytes, Ints, Longs, starts_of
+from natvocab.kernels import inner_kernel, kernel
 from natvocab.normalize.edits import (
     CHEAPEST_EDIT,
     KEYBOARD,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from natvocab.kernels import Bytes, Floats, Ints, Longs, inner_kernel, kernel
+from natvocab.arrays import Bytes, Floats, Ints, Longs
+from natvocab.kernels import inner_kernel, kernel
 
 NO_PARENT = -1
 VECTOR_SCALE = 400  # a unit vector's components are stored times this, as bytes

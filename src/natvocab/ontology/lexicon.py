@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from natvocab.kernels import starts_of
+from natvocab.arrays import starts_of
 
 
 class Role:

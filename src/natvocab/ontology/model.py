@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from natvocab.kernels import Flags, Ints, starts_of
+from natvocab.arrays import Flags, Ints, starts_of
 from natvocab.ontology.graph import NO_PARENT, Graph, all_ancestors
 from natvocab.ontology.lexicon import Lexicon, Role, word_key
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.kernels import Ints, Longs, starts_of
+from natvocab.arrays import Ints, Longs, starts_of
 from natvocab.marks import string_codes
 
 NO_NAME = -1

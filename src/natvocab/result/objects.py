@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Bytes, Floats, Ints, Longs, starts_of
 from natvocab.disambiguate.consensus import consensus
-from natvocab.kernels import Bytes, Floats, Ints, Longs, inner_kernel, kernel, starts_of
+from natvocab.kernels import inner_kernel, kernel
 from natvocab.marks import BOX
 from natvocab.ontology import Ontology
 from natvocab.result.codes import NO_NAME, Codes

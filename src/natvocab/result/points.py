@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Bytes, Floats, Ints
 from natvocab.disambiguate import Reason
-from natvocab.kernels import Bytes, Floats, Ints
 from natvocab.marks import MARK_SCHEMA
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology

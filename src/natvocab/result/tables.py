@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from natvocab import __version__
+from natvocab.arrays import Ints
 from natvocab.formats import Content, write_folder
-from natvocab.kernels import Ints
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.releases import Cast, Release, cast_to

@@ -5,8 +5,8 @@ from dataclasses import fields
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Ints
 from natvocab.errors import InputError
-from natvocab.kernels import Ints
 from natvocab.marks import MARK_SCHEMA, Marks
 from natvocab.normalize.readings import NO_ENTITY, Candidates, Readings
 from natvocab.ontology import Ontology

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from natvocab.kernels import Flags, Ints, Longs, kernel
+from natvocab.arrays import Flags, Ints, Longs
+from natvocab.kernels import kernel
 from natvocab.ontology.graph import NO_PARENT
 
 

@@ -10,7 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from natvocab.kernels import Flags, Ints, Longs
+from natvocab.arrays import Flags, Ints, Longs
 from natvocab.vocabulary.forest import children_first, nearest_kept, restricted_to, subtree_sums
 from natvocab.vocabulary.knapsack import best_tops
 

@@ -9,7 +9,8 @@ of k entities in it. Tables never grow past n + 1 cells, which makes the whole O
 
 import numpy as np
 
-from natvocab.kernels import Ints, Longs, kernel
+from natvocab.arrays import Ints, Longs
+from natvocab.kernels import kernel
 from natvocab.ontology.graph import NO_PARENT
 
 # The rows of the stack. A set of tops is _EMPTY, an entity, or the entities' count plus a row of `unions`.

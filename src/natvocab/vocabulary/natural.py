@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Ints
 from natvocab.errors import InputError
-from natvocab.kernels import Ints
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
 from natvocab.vocabulary.forest import depths, nearest_kept, restricted_to, subtree_sums

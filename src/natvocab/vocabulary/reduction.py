@@ -8,8 +8,8 @@ from numbers import Integral, Real
 import numpy as np
 import polars as pl
 
+from natvocab.arrays import Ints
 from natvocab.errors import InputError
-from natvocab.kernels import Ints
 from natvocab.ontology.graph import NO_PARENT
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.vocabulary.forest import children_first, nearest_kept, restricted_to
