@@ -40,11 +40,11 @@ STATED = {
         Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask""",
     ("admin", "its dataset"): """
         CreateDataset ConfigureDataset DeleteDataset Erase CreateLink ListLinks RevokeLink
-        CreateToken RevokeToken Backup Restore Verify Recompute""",
+        CreateToken RevokeToken Backup Verify Recompute""",
     ("read", "any dataset"): "Normalize Cluster Disambiguate ListAnalyses ListDatasets",
     ("admin", "any dataset"): "ListTokens",
     ("read", "all datasets"): "Embed Refine Classify Similar",
-    ("admin", "all datasets"): "AddImages",
+    ("admin", "all datasets"): "AddImages Restore",
 }
 EXPECTED = {name: need for need, names in STATED.items() for name in names.split()}
 

@@ -9,10 +9,12 @@ from click.testing import CliRunner
 from benchmarks.servers import Suite, natvocab
 from natvocab.cli import main
 from natvocab.errors import InputError
+from natvocab.rpc.queue import check_redis_url
 from natvocab.rpc.security.credentials import Tls
 from natvocab.rpc.security.settings import Security, listed
 from natvocab.rpc.server import Listen
 from natvocab.suite.layout import lay_out
+from natvocab_vocab.store.database import Database
 from tests.security.harness import ADMIN_TOKEN, SERVICE_TOKEN
 
 
@@ -119,3 +121,24 @@ def test_a_secret_that_was_blanked_is_made_again_and_does_not_turn_authenticatio
     )
 
     assert [len(vocab.environment[f"NATVOCAB_{kind}_TOKEN"]) for kind in ("SERVICE", "ADMIN")] == [64, 64]
+
+
+@pytest.mark.parametrize(
+    ("use", "address"),
+    [
+        *(
+            (check_redis_url, f"redis://:{one}@127.0.0.1:1")
+            for one in ("hun/ter", "1/hunter", "1?hunter", "[hun]")
+        ),
+        (Database, "postgresql://ann:x@hunter@127.0.0.1:1/natvocab"),
+        (Database, "postgresql:/ann:hunter@127.0.0.1:1/natvocab"),
+        (Database, "host=127.0.0.1 password=hunter"),
+    ],
+)
+def test_a_password_that_breaks_its_url_is_refused_and_not_shown(use, address, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    with pytest.raises(InputError, match="URL") as failure:
+        use(address)
+
+    assert "hun" not in str(failure.value)

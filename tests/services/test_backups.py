@@ -360,7 +360,7 @@ def test_a_start_clears_an_unfinished_restore_which_then_cannot_finish(
     assert [one.name for one in rig.client.list_datasets()] == ["default"]
 
 
-def test_credentials_come_back_only_for_an_admin_of_all_who_asks_under_the_same_name(local, file):
+def test_only_an_admin_of_all_restores_and_credentials_only_on_request_under_the_same_name(local, file):
     shops = local.connect("shops")
     shops.create_dataset()
     link, old = fill(local, shops)
@@ -371,13 +371,11 @@ def test_credentials_come_back_only_for_an_admin_of_all_who_asks_under_the_same_
 
     with secured(local) as connect:
         with pytest.raises(Forbidden, match="--all-datasets"):
-            connect(own, "shops").restore(file, with_credentials=True)
-        with pytest.raises(Forbidden):
-            connect(own, "copy").restore(file)
+            connect(own, "shops").restore(file)
         with pytest.raises(InputError, match="given for shops, and not for copy"):
             connect(ROOT, "copy").restore(file, with_credentials=True)
 
-        restored = connect(own, "shops").restore(file)
+        restored = connect(ROOT, "shops").restore(file)
 
         assert restored.left_out == {table.name: 1 for table in backups.CREDENTIALS}
         assert connect(own, "shops").status().points == 4
@@ -385,20 +383,6 @@ def test_credentials_come_back_only_for_an_admin_of_all_who_asks_under_the_same_
             connect(old, "shops").status()
         with pytest.raises(NotFound):
             shops.ask(shops.tasks.FindLink, tasks_pb2.FindLinkRequest(token=link))
-
-
-def test_only_an_admin_of_all_may_restore_a_small_file_that_unpacks_into_a_huge_line(local, file):
-    local.client.submit([said("ann", "dog")])
-    local.client.backup(file)
-    local.client.delete_dataset()
-    own = new_token(local.client, "own")
-    with_columns(file, "images", error=[" " * 2**24])
-
-    with secured(local) as connect:
-        with pytest.raises(InputError, match="a line of over 16 MB"):
-            connect(own, "default").restore(file)
-        assert connect(ROOT, "default").restore(file).points == 1
-    assert file.stat().st_size < 100_000
 
 
 @pytest.mark.parametrize("column", [[[]], [0] * (2**18 + 1)], ids=["nested", "long"])

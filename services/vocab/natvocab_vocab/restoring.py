@@ -10,8 +10,7 @@ import sqlalchemy as sa
 from natvocab.errors import InputError
 from natvocab.rpc import backup_file
 from natvocab.rpc.backup_file import Page
-from natvocab.rpc.defaults import DEFAULT_DATASET, MAX_REQUEST_BYTES
-from natvocab.rpc.security.grants import caller
+from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.settings import Settings
 from natvocab.v1 import backups_pb2 as pb
 from natvocab.v1.common_pb2 import Ontology
@@ -23,9 +22,7 @@ from natvocab_vocab.store.datasets import Configuration
 def restore(state: State, request: pb.RestoreRequest, file: BufferedIOBase) -> Counter[str]:
     """Gives how many credentials of each kind were left out."""
     name = request.dataset or DEFAULT_DATASET
-    # A few kB can unpack into a line that fills the memory, which all datasets share.
-    longest = backup_file.LONGEST_LINE if caller.get().covers(None) else MAX_REQUEST_BYTES
-    header, pages = backup_file.decode(file, longest_line=longest)
+    header, pages = backup_file.decode(file)
     if header.schema not in revisions.known():
         raise backup_file.too_new(header.release)
     if header.schema != revisions.known()[0]:

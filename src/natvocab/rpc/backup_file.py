@@ -18,11 +18,12 @@ from natvocab.errors import InputError
 from natvocab.rpc.errors import Incompatible
 
 FORMAT = 1
-LONGEST_LINE = 2**29  # twice what one request can store
 
 _GZIP = 16 + zlib.MAX_WBITS
 _LEVEL = 2
+_LONGEST_LINE = 2**29  # twice what one request can store
 
+# Nested or endless lists would take many times the memory of their text.
 _Column = Annotated[list[str | int | float | bool | None], msgspec.Meta(max_length=2**18)]
 
 
@@ -58,7 +59,7 @@ def encode(header: Header, pages: Iterable[Page]) -> Iterator[bytes]:
     yield compressor.compress(_line(_End(digest.hexdigest()))) + compressor.flush()
 
 
-def decode(file: BufferedIOBase, *, longest_line: int = LONGEST_LINE) -> tuple[Header, Iterator[Page]]:
+def decode(file: BufferedIOBase) -> tuple[Header, Iterator[Page]]:
     """Trust no page until the last has been taken: only then is a damaged file sure to have raised."""
     lines = gzip.GzipFile(fileobj=file, mode="rb")
     with _refusing(
@@ -70,7 +71,7 @@ def decode(file: BufferedIOBase, *, longest_line: int = LONGEST_LINE) -> tuple[H
         start = msgspec.json.decode(first, type=_Format)
         if start.natvocab_backup > FORMAT:
             raise too_new(start.release)
-        return msgspec.json.decode(first, type=Header), _pages(first, lines, longest_line)
+        return msgspec.json.decode(first, type=Header), _pages(first, lines)
 
 
 def damaged(cause: str) -> InputError:
@@ -90,18 +91,10 @@ def _line(content: msgspec.Struct) -> bytes:
     return msgspec.json.encode(content) + b"\n"
 
 
-def _pages(first: bytes, lines: gzip.GzipFile, longest: int) -> Iterator[Page]:
-    def next_line() -> bytes:
-        if len(line := lines.readline(longest + 1)) > longest:
-            raise InputError(
-                f"The backup has a line of over {longest >> 20} MB, so nothing was restored.\n"
-                f"An admin of all datasets can restore lines of up to {LONGEST_LINE >> 20} MB."
-            )
-        return line
-
+def _pages(first: bytes, lines: gzip.GzipFile) -> Iterator[Page]:
     digest, decoder = hashlib.sha256(first), msgspec.json.Decoder(Page | _End)
     with _refusing(damaged("cut short or damaged")):
-        while isinstance(content := decoder.decode(line := next_line()), Page):
+        while isinstance(content := decoder.decode(line := lines.readline(_LONGEST_LINE)), Page):
             digest.update(line)
             yield content
         if content.sha256 != digest.hexdigest() or lines.read(1):

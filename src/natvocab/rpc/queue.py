@@ -1,5 +1,6 @@
 """The Celery side of the pipeline, shared by the service that sends chains and the workers that run them."""
 
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from celery import Celery, chain
@@ -21,8 +22,19 @@ _TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5, "health_check_int
 
 
 def check_redis_url(redis_url: str) -> None:
-    if urlsplit(redis_url).scheme not in ("redis", "rediss"):
-        raise InputError("The address of Redis is not a URL. Write it as redis://HOST:PORT.")
+    """The libraries' own errors would show the part of a password that they took for something else."""
+    with suppress(ValueError):
+        url = urlsplit(redis_url)
+        if (
+            url.scheme in ("redis", "rediss")
+            and url.port != 0
+            and "@" not in url.path + url.query + url.fragment
+        ):
+            return
+    raise InputError(
+        "The address of Redis is not a URL.\n"
+        "Write it as redis://HOST:PORT or redis://:PASSWORD@HOST:PORT, with signs escaped, as / is by %2F."
+    )
 
 
 def celery_app(redis_url: str) -> Celery:

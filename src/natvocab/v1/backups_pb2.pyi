@@ -71,7 +71,7 @@ class RestoreRequest(_message.Message):
     data: _builtins.bytes
     """The file's next bytes."""
     with_credentials: _builtins.bool
-    """Also restore tokens, links, connections and image folders. Only for an admin of all datasets, under the same name."""
+    """Also restore tokens, links, connections and image folders. Only under the same name."""
     keep_settings: _builtins.bool
     """Keep the settings and ontology that the empty dataset has, instead of the backup's."""
     def __init__(

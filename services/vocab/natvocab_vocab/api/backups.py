@@ -15,7 +15,6 @@ from natvocab.errors import InputError
 from natvocab.rpc import backup_file
 from natvocab.rpc.errors import Busy, Unavailable
 from natvocab.rpc.parts import PART_BYTES
-from natvocab.rpc.security.grants import Scope, caller
 from natvocab.v1 import backups_pb2 as pb
 from natvocab.v1.backups_pb2_grpc import BackupsServiceServicer
 from natvocab_vocab.restoring import restore
@@ -52,8 +51,6 @@ class Backups(BackupsServiceServicer):
     ) -> pb.RestoreResponse:
         if (first := next(requests, None)) is None:
             raise InputError("The stream is empty. Send a backup file.")
-        if first.with_credentials:
-            caller.get().require(Scope.ADMIN, None)
         upload = _Upload(request.data for request in chain([first], requests))
         left_out = restore(self._state, first, io.BufferedReader(upload))
         with self._state.reading(first.dataset) as (connection, dataset):

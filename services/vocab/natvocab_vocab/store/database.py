@@ -1,10 +1,11 @@
 """The connection to SQLite or PostgreSQL: transactions, their errors, and migrations."""
 
 import logging
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -121,18 +122,18 @@ class Database:
 
 
 def _as_url(location: str) -> sa.URL:
+    """Errors show a host or a path, so no part of a password may pass for one."""
     scheme, is_url, rest = location.partition("://")
-    if not is_url:
+    if not is_url and not re.match(r"postgres(ql)?:|\w+=", location):
         return sa.URL.create("sqlite", database=str(Path(location).absolute()))
     drivers = {"sqlite": "sqlite"} | dict.fromkeys(("postgres", "postgresql"), "postgresql+psycopg")
-    try:
+    with suppress(KeyError, ValueError, sa.exc.ArgumentError):
         url = sa.make_url(f"{drivers[scheme.partition('+')[0]]}://{rest}")
-        if url.drivername != "sqlite" or url.database not in (None, "", ":memory:"):
+        if url.database not in (None, "", ":memory:") if url.drivername == "sqlite" else rest.count("@") <= 1:
             return url
-    except (KeyError, ValueError, sa.exc.ArgumentError):
-        pass
     raise InputError(
-        "The database's URL cannot be used. Give postgresql://USER@HOST:PORT/NAME, or a file's path."
+        "The database's URL cannot be used.\n"
+        "Give postgresql://USER@HOST:PORT/NAME, or a file's path. Write an @ in a password as %40."
     )
 
 

@@ -42,7 +42,8 @@ NEEDS: dict[str, Need] = {
     "AnnotatorsService/Identify": WRITE,
     "AnnotatorsService/Erase": ADMIN,
     "BackupsService/Backup": ADMIN,
-    "BackupsService/Restore": ADMIN,  # of all datasets, to restore credentials too
+    # Rows are taken on trust, and a made-up file could exhaust or stall what all datasets share.
+    "BackupsService/Restore": ADMIN_OF_ALL,
     "BackupsService/Verify": ADMIN,
     "BackupsService/Recompute": ADMIN,
     "BrowseService/GetRevision": READ,
