@@ -26,6 +26,7 @@ from natvocab.rpc.client import Client
 from natvocab.v1.common_pb2 import Submission
 
 _WRITES_PER_REQUEST = 40
+_EMBEDDER_FILES = ("refinements.csv", "skipped-images.csv")  # an export adds them to what a build writes
 # Otherwise the next kill waits for the suite to recover, so that it lands on work in progress.
 _SHARE_OF_DOUBLE_BLOWS = 0.25
 
@@ -119,9 +120,8 @@ def faults_of(client: Client, acknowledged: list[Write], folder: Path, *, token:
     built.write(folder / "built")
     target = ("--server", client.server, "--dataset", client.dataset)
     servers.natvocab("export", *target, "--out", folder / "exported", check=False, token=token)
-    faults = [
-        f"{name} differs from the build's." for name in differing_files(folder / "built", folder / "exported")
-    ]
+    differing = differing_files(folder / "built", folder / "exported")
+    faults = [f"{name} differs from the build's." for name in differing if name not in _EMBEDDER_FILES]
     # An export recounts the marks, so only the live counts would show one that was counted twice.
     live = [(term.entity, term.points) for term in client.vocabulary().terms]
     if live != built.vocabulary.select("entity", "points").rows():

@@ -59,7 +59,7 @@ class Cluster(ExitStack):
 
     def __init__(self, folder: Path, *, images: Path | None = None) -> None:
         super().__init__()
-        self.folder, self._images, self.admin_token = folder, images, secrets.token_hex(32)
+        self.folder, self.images, self.admin_token = folder, images, secrets.token_hex(32)
         components = [*SERVICES, GATEWAY, "worker", *[EMBEDDER] * bool(images)] * 2
         first = free_ports(3 * len(components))
         self.replicas = [
@@ -105,14 +105,14 @@ class Cluster(ExitStack):
             "vocab": {
                 "DATABASE": self.postgresql.new_database(),
                 "ADMIN_TOKEN": self.admin_token,
-                "SUGGEST": bool(self._images),
+                "SUGGEST": bool(self.images),
             },
             # Shorter than the cut, which must still not count as a hang.
             "worker": {"REDIS": f"redis://{LOOPBACK}:{self.proxy.port}", "HUNG_SECONDS": 25},
             GATEWAY: {
                 "CONNECTIONS_KEY": secrets.token_hex(32),
             },
-            EMBEDDER: {"IMAGES": self._images, "CACHE": self.folder / "features"},
+            EMBEDDER: {"IMAGES": self.images, "CACHE": self.folder / "features"},
         }
         for replica in self.replicas:
             settings = shared | own.get(replica.component, {})

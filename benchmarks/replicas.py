@@ -111,7 +111,7 @@ def faults_under(disturb: Callable[[Cluster], object], cluster: Cluster) -> list
 
 def draw_images(folder: Path) -> Path:
     folder.mkdir()
-    for number, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (4, 64, 64, 3), np.uint8)):
+    for number, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)):
         Image.fromarray(pixels).save(folder / f"image-{number}", "PNG")
     return folder
 
@@ -128,7 +128,16 @@ def _writers(
         *(cluster.client(admin.dataset, token) for _ in range(2)),
         Gateways(origins, admin.dataset, token),
     ]
-    return zip(writers, shared_out(len(writers), seed, images=_IMAGES, novelty=0.05), strict=True)
+    streams = shared_out(len(writers), seed, images=_IMAGES, novelty=0.05)
+    return zip(writers, (_pictured(writes, cluster.images) for writes in streams), strict=True)
+
+
+def _pictured(writes: Iterator[Write], folder: Path | None) -> Iterator[Write]:
+    for write in writes:
+        if folder and isinstance(write, Submission) and (folder / write.image).exists():
+            for mark in write.marks:
+                mark.image_uri = str(folder / write.image)
+        yield write
 
 
 def _watched_counts(client: Client) -> dict[str, int]:
@@ -153,6 +162,8 @@ def _await_followers(cluster: Cluster, admin: Client, watched: dict[str, int]) -
     )
     if cluster.of(EMBEDDER):
         until(lambda: not admin.suggestion_round().due, "the embedders to catch up")
+        if unusable := [one for one in admin.suggestion_round().skipped if one.image_uri]:
+            raise RuntimeError(f"The embedders could not use {unusable}.")
 
 
 if __name__ == "__main__":
