@@ -1,16 +1,23 @@
 """The gateway with tokens and TLS: its commands, its limits, and the names that it is reached by."""
 
 import ssl
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import repeat
+from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.servers import until
 from natvocab.cli.gateway import Gateway
 from natvocab.errors import InputError
+from natvocab.rpc.errors import Unavailable
 from natvocab_gateway.api import attempts
+from natvocab_gateway.connections import connecting
 from natvocab_gateway.connectors import rest
 from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.following import follower
 from tests.gateway.harness import texts
 from tests.gateway.secured import Secured, bearer, write_certificate
 
@@ -232,3 +239,41 @@ def test_public_addresses_are_allowed_and_a_mistyped_list_is_refused():
     for entry in ("https://labels.test", "labels.test:8080", "10.0.0.1/8"):
         with pytest.raises(InputError, match="no host name and no network"):
             Reach([entry])
+
+
+def test_one_datasets_slow_platform_leaves_the_others_theirs(secured, monkeypatch):
+    release, waiting = threading.Event(), []
+    monkeypatch.setattr(connecting, "disconnect", lambda *_: (waiting.append(1), release.wait(60))[0])
+    with secured.gateway() as gateway, ThreadPoolExecutor(9) as pool:
+
+        def remove(dataset):
+            with secured.session() as session:
+                url = f"{gateway.url}/v1/datasets/{dataset}/connections/slow"
+                return session.delete(url, headers=bearer(secured.token("admin", dataset))).status_code
+
+        slow = [pool.submit(remove, "ours") for _ in range(8)]
+        until(lambda: len(waiting) == 8, "the calls to wait")
+        refused = remove("ours")
+        slow.append(pool.submit(remove, "theirs"))
+        until(lambda: len(waiting) == 9, "the other dataset's call")
+        release.set()
+
+        assert (refused, [one.result() for one in slow]) == (503, [200] * 9)
+
+
+@pytest.mark.parametrize(("starting_seconds", "warnings"), [(300, 0), (0, 1)])
+def test_a_missing_vocab_service_is_logged_once_and_only_after_the_time_for_a_start(
+    starting_seconds, warnings, monkeypatch, caplog
+):
+    monkeypatch.setattr(follower, "ROUND_SECONDS", 0.01)
+    monkeypatch.setattr(follower, "_STARTING_SECONDS", starting_seconds)
+    rounds = []
+
+    def listed():
+        rounds.append(1)
+        raise Unavailable("Down.")
+
+    with follower.Follower(SimpleNamespace(listed=listed), Reach(), client=None, patient=None).following():
+        until(lambda: len(rounds) > 3, "some rounds")
+
+    assert caplog.messages.count("Cannot follow the connections now") == warnings

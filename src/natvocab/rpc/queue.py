@@ -25,11 +25,8 @@ def check_redis_url(redis_url: str) -> None:
     """The libraries' own errors would show the part of a password that they took for something else."""
     with suppress(ValueError):
         url = urlsplit(redis_url)
-        if (
-            url.scheme in ("redis", "rediss")
-            and url.port != 0
-            and "@" not in url.path + url.query + url.fragment
-        ):
+        is_cut_in_the_password = "@" in url.path + url.query + url.fragment
+        if url.scheme in ("redis", "rediss") and url.port != 0 and not is_cut_in_the_password:
             return
     raise InputError(
         "The address of Redis is not a URL.\n"

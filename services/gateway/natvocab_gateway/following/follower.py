@@ -23,6 +23,7 @@ log = logging.getLogger("natvocab.connector")
 
 ROUND_SECONDS: float = 2
 _RETRY_SECONDS, _QUIET_SECONDS = 30, 60
+_STARTING_SECONDS = 300  # on its first run the vocab service compiles for a minute or more
 _AT_ONCE_IN_A_DATASET = 2
 
 
@@ -69,7 +70,7 @@ class Follower:
 
     def _follow(self) -> None:
         """An outage is logged only once it lasts, since the vocab service may be starting or stopping."""
-        quiet_until = time.monotonic() + _QUIET_SECONDS
+        quiet_until = time.monotonic() + _STARTING_SECONDS
         while not self._stopping.is_set():
             self._woken.clear()
             try:
