@@ -12,6 +12,7 @@ from natvocab.errors import InputError, NatvocabError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from natvocab.conversion import convert
     from natvocab.embedded import build, load, load_ontology
     from natvocab.explanation import Explanation, explain_point, explain_text
     from natvocab.ontology import Ontology
@@ -26,6 +27,7 @@ __all__ = [
     "Reduced",
     "Result",
     "build",
+    "convert",
     "explain_point",
     "explain_text",
     "load",
@@ -34,6 +36,7 @@ __all__ = [
 
 # Imported on first use, so that `natvocab --help` does not wait for Polars and Numba.
 _HOMES = {
+    "conversion": ("convert",),
     "embedded": ("build", "load", "load_ontology"),
     "explanation": ("Explanation", "explain_point", "explain_text"),
     "ontology": ("Ontology",),

@@ -7,6 +7,7 @@ from natvocab.errors import InputError
 
 Method = Literal["default", "paper"]
 Tagger = Literal["lexicon", "spacy"]
+Target = Literal["coco", "parquet", "skos", "label-studio", "cvat"]  # what `convert` writes
 
 # Raise this when the same input and ontology would give another result, so that servers recompute.
 ALGORITHM_VERSION = 1

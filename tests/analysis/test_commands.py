@@ -176,8 +176,8 @@ def test_a_missing_extra_says_what_to_install(folder, tmp_path, monkeypatch, mod
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("reduce", "one of the three"),
-        ("reduce out --server 127.0.0.1:1", "one of the three"),
+        ("reduce --server 127.0.0.1:1", "give files or a build's folder"),
+        ("reduce out --server 127.0.0.1:1", "--server is for a server"),
         ("reduce out --method paper", "--method is for annotation files"),
         ("reduce out --size 900", "The size is 900"),
         ("reduce .", "has no summary.json"),
@@ -199,6 +199,8 @@ def test_a_mistake_earns_a_message(folder, monkeypatch, command, message):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, natvocab.cli.analyses; sys.exit(bool({'polars', 'numba', 'grpc'} & set(sys.modules)))"
+    code = (
+        "import sys, natvocab.cli.commands.analyses; assert not {'polars', 'numba', 'grpc'} & {*sys.modules}"
+    )
 
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

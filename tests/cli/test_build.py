@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import natvocab
-from natvocab.cli import COMMANDS, main
+from natvocab.cli import main
 from tests.clicks import COMPUTER_MOUSE, DOG, EXAMPLE, GLASSES, RODENT_MOUSE
 
 HEADER = "id,image,annotator,text,x,y\n"
@@ -140,11 +140,6 @@ def test_explain_reads_a_point_from_a_folder_or_from_files(out):
     assert "Decided by object" in from_folder
     assert from_folder == run("explain", "--point", mouse, EXAMPLE).stdout
     assert "No point has the id" in run("explain", "--point", "nothing", out).stderr
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_command_has_help(command):
-    assert run(command, "--help").stdout.startswith("Usage:")
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def released(tmp_path):
     for name, counts in (("v1", {"cat": 3, "dog": 2}), ("v2", {"dog": 1, "giraffe": 4})):
         marks(**counts).write_csv(file)
         run("build", file, "--out", out)
-        run("release", "create", name, "--folder", out)
+        run("release", "create", name, out)
     marks(poodle=2, zebra=1).write_csv(file)
     run("build", file, "--out", out, "--release", "v2")
     return out
@@ -136,16 +136,14 @@ def test_every_writer_casts_new_data_to_the_frozen_numbers(released):
 def test_a_folders_releases_are_listed_compared_and_never_replaced(released):
     before = (released / "releases" / "v1.json").read_bytes()
 
-    assert "never changes" in run("release", "create", "v1", "--folder", released, code=1)
-    assert "cannot be named" in run("release", "create", "../v1", "--folder", released, code=1)
+    assert "never changes" in run("release", "create", "v1", released, code=1)
+    assert "cannot be named" in run("release", "create", "../v1", released, code=1)
     assert "has no release v9" in run("convert", released, "--to", "skos", "--release", "v9", code=1)
 
     assert (released / "releases" / "v1.json").read_bytes() == before
-    assert [line[:13] for line in run("release", "list", "--folder", released).splitlines()] == [
-        "v1: 2 classes",
-        "v2: 2 classes",
-    ]
-    assert "removed      1  cat" in run("release", "diff", "v1", "v2", "--folder", released)
+    listed = pl.read_csv(run("release", "list", released, "--csv").encode())
+    assert listed.select("name", "classes").rows() == [("v1", 2), ("v2", 2)]
+    assert "removed 1 n02121620 cat" in " ".join(run("release", "diff", "v1", "v2", released).split())
 
 
 @pytest.mark.parametrize("content", [b"", b"{}", b"\xff", b'{"name": "v", "created_time": 1, "classes": []}'])

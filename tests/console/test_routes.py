@@ -264,7 +264,7 @@ def test_an_image_goes_to_someone_else_when_its_annotator_is_erased_or_leaves_it
 
     assert Person(gateway, "joe").work_through() == ["a.jpg", "b.jpg"]
     assert erased.ask("POST", "/task").status_code == 401
-    assert gateway.run("links", "list") == "joe: annotator, 2 finished\n"
+    assert gateway.run("links", "list", "--csv") == "name,role,finished\njoe,annotator,2\n"
     assert "was erased" in gateway.run("links", "add", "Ida Q", code=1)
     with rig.database.reading() as connection:
         assert set(connection.scalars(sa.select(schema.assignments.c.annotator))) == {"eve", "joe"}

@@ -1,5 +1,6 @@
 """The gateway in this process, on a real socket."""
 
+import csv
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -39,6 +40,9 @@ class Gateway(ExitStack):
         result = CliRunner().invoke(main, list(map(str, arguments)), env=environment, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result.output
+
+    def connections(self):
+        return list(csv.DictReader(self.run("connect", "list", "--csv").splitlines(keepends=True)))
 
 
 def texts(client):

@@ -133,7 +133,7 @@ def test_it_reconciles_by_itself_at_intervals_and_after_a_restart(connected, gat
 
 
 def test_removing_a_connection_takes_its_webhook_and_leaves_its_submissions(connected, gateway, cvat, client):
-    gateway.run("connect", "remove", gateway.run("connect", "list").split()[0])
+    gateway.run("connect", "remove", gateway.connections()[0]["name"])
 
     assert (cvat.webhooks, texts(client)) == ({}, DOGS)
     assert "no connections" in gateway.run("connect", "list")

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.exports import Click, label_studio_result
 from benchmarks.servers import until
-from natvocab.cli.gateway import Gateway
+from natvocab.cli.terminal.reconciliation import print_reconciliation
 from natvocab_gateway.api.connections import NewConnection
 from tests.gateway.harness import texts
 from tests.gateway.stand_ins import now
@@ -182,7 +182,7 @@ def test_two_spellings_of_a_url_are_one_connection(gateway, label_studio):
     for spelling in (url, url.upper() + "/"):
         gateway.run("connect", "label-studio", spelling, "--project", label_studio.project["id"])
 
-    assert [line.split()[1] for line in gateway.run("connect", "list").splitlines()] == [url]
+    assert [one["url"] for one in gateway.connections()] == [url]
 
 
 def test_a_dataset_follows_one_server_which_may_move(connect, gateway, label_studio):
@@ -210,10 +210,9 @@ def test_only_a_default_port_is_dropped_from_a_url(given, kept):
     assert NewConnection(platform="label-studio", url=given).url == kept
 
 
-def test_one_submission_is_reported_in_the_singular(monkeypatch, capsys):
+def test_one_submission_is_reported_in_the_singular(capsys):
     report = {"submissions": 1, "differences": [], "problems": [], "left_out": {}}
-    monkeypatch.setattr(Gateway, "call", lambda *_, **__: report)
 
-    Gateway.at("127.0.0.1:1", None, "default").sync("one")
+    print_reconciliation("one", report)
 
     assert capsys.readouterr().out == "one: 1 submission, no difference\n"

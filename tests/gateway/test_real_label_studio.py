@@ -143,7 +143,7 @@ def test_after_one_reconciliation_the_export_equals_a_build_of_label_studios_own
 
         # The one reconciliation is the gateway's own, as it starts.
         def last_reconciled():
-            return "".join(re.findall(r"reconciled (2\S+)", run("connect", "list", check=False).stdout))
+            return "".join(re.findall(r" (2\d{3}-\S+)", run("connect", "list", check=False).stdout))
 
         until(lambda: last_reconciled() > restarted, "the gateway", 120)
 

@@ -95,7 +95,7 @@ def test_a_connection_made_on_one_works_at_once_on_the_other_until_it_is_removed
     cvat.draw(1, ["cat"])
 
     assert (deliver_to(other, cvat, job={"id": 1}), texts(client)) == (204, ["cat"])
-    assert "reconciled 2" in other.run("connect", "list")
+    assert other.connections()[0]["reconciled"].startswith("2")
 
     webhook = cvat.webhook
     other.run("connect", "remove", "one")

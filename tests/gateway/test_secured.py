@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.servers import until
-from natvocab.cli.gateway import Gateway
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Unavailable
+from natvocab.rpc.gateway import Gateway
 from natvocab_gateway.api import attempts
 from natvocab_gateway.connections import connecting
 from natvocab_gateway.connectors import rest

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from pycocotools.coco import COCO
 from rdflib.namespace import SKOS
 
+import natvocab
 from benchmarks.exports import write_export
 from natvocab.cli import main
 from natvocab.formats import read_marks
@@ -137,3 +138,14 @@ def test_a_formula_typed_on_a_platform_stays_text_in_a_spreadsheet(clicks, tmp_p
     ]
     assert "'=1+1" in cells
     assert not any(cell.startswith("=") for cell in cells)
+
+
+def test_the_library_converts_a_result_without_a_folder_to_read(tmp_path):
+    result = natvocab.build(pl.DataFrame({"image": "a.jpg", "annotator": ["ann", "bob"], "text": "dog"}))
+
+    converted = natvocab.convert(result, "skos", tmp_path)
+
+    assert converted.paths == [tmp_path / "vocabulary.ttl"]
+    assert "n02084071" in converted.paths[0].read_text()
+    with pytest.raises(natvocab.InputError, match="no format 'yolo'"):
+        natvocab.convert(result, ["skos", "yolo"], tmp_path)

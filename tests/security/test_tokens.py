@@ -1,6 +1,7 @@
 import hashlib
 import logging
 import queue
+import re
 import threading
 import time
 from pathlib import Path
@@ -267,9 +268,8 @@ def test_the_command_creates_lists_and_revokes(vocab):
     boss = run(ADMIN_TOKEN, "token", "create", "boss", "--scope", "admin", "--expires-in", "90d").stdout
     everywhere = run(ADMIN_TOKEN, "token", "create", "all", "--scope", "read", "--all-datasets").stdout
 
-    (line,) = run(boss, "token", "list").stdout.splitlines()
-    assert line.startswith(f"boss: admin on dataset {dataset}, made ")
-    assert " by NATVOCAB_ADMIN_TOKEN, expires " in line
+    _, line = run(boss, "token", "list", "--csv").stdout.splitlines()
+    assert re.fullmatch(rf"boss,admin,{dataset},2\S+Z,NATVOCAB_ADMIN_TOKEN,2\S+Z,false", line)
     assert run(everywhere, "status", "--dataset", "default").exit_code == 0
     assert f"Pass --dataset {dataset}" in run(boss, "status", "--dataset", "default").stderr
     assert run(boss, "token", "revoke", "boss").stdout == "Revoked boss\n"

@@ -105,10 +105,8 @@ def test_a_parked_image_fails_wait_and_export_but_not_status(rig, tmp_path):
 def test_datasets_are_managed_by_command(rig):
     run("dataset", "create", "shops", "--method", "paper")
     assert "method paper" in run("dataset", "configure", "shops", "--builtin-ontology")
-    assert [line.split(",")[0] for line in run("dataset", "list").splitlines()] == [
-        "default: method default",
-        "shops: method paper",
-    ]
+    listed = [line.split(",")[:2] for line in run("dataset", "list", "--csv").splitlines()]
+    assert listed == [["name", "method"], ["default", "default"], ["shops", "paper"]]
 
     run("dataset", "delete", "shops", input="n\n", code=1)
     run("dataset", "delete", "shops", "--yes")

@@ -4,14 +4,19 @@ from typing import Any
 
 import click
 
-from natvocab.cli.serving import listening, server_options, vocab_option
+from natvocab.cli.options.services import listening, server_options, vocab_option
 
 
 @click.command()
 @vocab_option
 @server_options("clusterer")
 def clusterer(**options: Any) -> None:
-    """Group each image's marks into objects."""
+    """Group each image's marks into objects.
+
+    \b
+    Example:
+      natvocab serve clusterer --port 7072
+    """
     listen = listening("clusterer", **options)
     from natvocab.rpc.server import serve_stateless
     from natvocab_clusterer.service import Clusterer

@@ -5,19 +5,18 @@ from typing import Any
 
 import click
 
-from natvocab.cli.looking import embedder_options, patch_option, precision_option
-from natvocab.cli.options import PATH
-from natvocab.cli.serving import listening, redis_option, server_options, setting, vocab_option
+from natvocab.cli.options.kinds import PATH, setting
+from natvocab.cli.options.services import listening, redis_option, server_options, vocab_option
+from natvocab.cli.options.vision import embedder_options, precision_option, text_model_option
 from natvocab.vision.extra import require_extra
 
 
 @click.command()
 @embedder_options
-@patch_option
 @precision_option
 @setting("--zero-shot-model", type=PATH, metavar="FILE",
          help="What Classify uses, instead of learning from each dataset.")  # fmt: skip
-@setting("--text-model", metavar="NAME|DIR", help="The sentence encoder for Classify.")
+@text_model_option
 @setting("--follow/--no-follow", variable="follow", default=True,
          help="Take rounds of suggestions from the queue, or only answer calls.")  # fmt: skip
 @vocab_option
@@ -27,9 +26,13 @@ def embedder(
     *, redis: str, follow: bool, precision: float, zero_shot_model: Path | None,
     text_model: str | None, **options: Any,
 ) -> None:  # fmt: skip
-    """Look at images: features, more specific labels and zero-shot classes.
+    """Look at images for features, refinements and classes.
 
     Images are read only from --images. Needs the vision extra.
+
+    \b
+    Example:
+      natvocab serve embedder --images /data/photos
     """
     require_extra()
     of_embedder = {

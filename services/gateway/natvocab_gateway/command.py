@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from natvocab.cli.serving import console_url_option, listening, secret, server_options, setting, vocab_option
+from natvocab.cli.options.kinds import secret, setting
+from natvocab.cli.options.services import console_url_option, listening, server_options, vocab_option
 
 
 def _listed(context: click.Context, option: click.Parameter, entries: str | None) -> list[str]:
@@ -27,7 +28,7 @@ def gateway(
     console_url: str | None,
     **options: Any,
 ) -> None:
-    """Serve the console, take JSON and webhooks over HTTP, and follow platforms.
+    """Serve the console and HTTP, and follow platforms.
 
     \b
     Example:

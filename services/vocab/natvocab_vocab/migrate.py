@@ -4,7 +4,7 @@ import logging
 
 import click
 
-from natvocab.cli.serving import setting
+from natvocab.cli.options.kinds import setting
 from natvocab_vocab.command import database_option
 
 
@@ -13,7 +13,7 @@ from natvocab_vocab.command import database_option
 @setting("--timeout", type=click.FloatRange(min=0), default=300, metavar="SECONDS",
          help="How long to wait for a PostgreSQL server that is still starting.")  # fmt: skip
 def migrate(database: str, timeout: float) -> None:
-    """Bring a database's tables up to this release, and exit.
+    """Bring a database's tables up to this release.
 
     The vocab service does the same when it starts. This lets an upgrade fail before any process is replaced.
 

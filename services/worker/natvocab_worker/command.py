@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from natvocab.cli.serving import (
+from natvocab.cli.options.kinds import setting
+from natvocab.cli.options.services import (
     address_options,
     hung_option,
     listening,
     redis_option,
     server_options,
-    setting,
 )
 from natvocab.rpc.defaults import SERVICES
 
@@ -18,7 +18,7 @@ from natvocab.rpc.defaults import SERVICES
 @click.command()
 @redis_option
 @address_options
-@setting("--threads", type=click.IntRange(min=1), default=8, help="Steps run at once.")
+@setting("--threads", type=click.IntRange(min=1), default=8, metavar="N", help="Steps run at once.")
 @hung_option
 @server_options("worker")
 def worker(redis: str, threads: int, hung_seconds: float, **options: Any) -> None:

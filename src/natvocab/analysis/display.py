@@ -1,6 +1,7 @@
 """An analysis's table as text: for people, the same in a terminal and in the report, or as CSV."""
 
 import io
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -56,17 +57,27 @@ def shown(analysis: Analysis, table: pl.DataFrame, *, rows: int) -> Shown:
         notes = ["No object was given any name often enough. --min-count 1 counts every name."]
     if len(first) < len(table):
         notes.append(f"{len(first):,} of {len(table):,} rows; --csv gives all.")
+    return _titled(columns, table, notes)
+
+
+def as_text(table: pl.DataFrame, shares: Sequence[str] = ()) -> Shown:
+    """Any other table, whole, but for its empty columns."""
+    columns = {one.name: _cells(one, is_share=one.name in shares) for one in table if one.count()}
+    return _titled(columns, table, [])
+
+
+def as_csv(table: pl.DataFrame) -> bytes:
+    write_csv(table, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _titled(columns: dict[str, list[str]], table: pl.DataFrame, notes: list[str]) -> Shown:
     return Shown(
         [name.replace("_", " ").capitalize() for name in columns],
         [table.schema[name].is_numeric() for name in columns],
         list(zip(*columns.values(), strict=True)),
         notes,
     )
-
-
-def as_csv(table: pl.DataFrame) -> bytes:
-    write_csv(table, buffer := io.BytesIO())
-    return buffer.getvalue()
 
 
 def _cells(column: pl.Series, *, is_share: bool) -> list[str]:

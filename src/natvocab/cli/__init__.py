@@ -3,47 +3,42 @@
 import atexit
 import gc
 import os
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
 import click
 
 from natvocab import __version__
-from natvocab.cli.text import printable
+from natvocab.cli.terminal.text import printable
 from natvocab.errors import NatvocabError
 
-# Each command's name, and the module of this package that has it under that name.
-COMMANDS = {
-    "build": "build",
-    "explain": "explain",
-    "reduce": "analyses",
-    "compare": "analyses",
-    "naming": "analyses",
-    "evaluate": "analyses",
-    "analyze": "analyses",
-    "convert": "convert",
-    "release": "release",
-    "refine": "refine",
-    "zero-shot": "zero_shot",
-    "up": "up",
-    "send": "send",
-    "status": "status",
-    "watch": "watch",
-    "export": "export",
-    "dataset": "dataset",
-    "token": "token",
-    "images": "images",
-    "links": "links",
-    "connect": "connect",
-    "sync": "sync",
-    "erase": "erase",
-    "backup": "backup",
-    "restore": "restore",
-    "verify": "verify",
-    "migrate": "migrate",
-    "serve": "serve",
-    "worker": "worker",
-}
+# The headings of --help, each with its folder in commands/ and the commands there.
+_SECTIONS = {
+    "Build a vocabulary": ("files", ("build", "explain", "convert", "release")),
+    "Analyse it": ("analyses", ("reduce", "compare", "naming", "evaluate", "analyze")),
+    "Look at the images": ("vision", ("refine", "zero-shot")),
+    "Keep it live": ("live", ("up", "send", "status", "watch", "export", "dataset")),
+    "Collect annotations": ("collecting", ("images", "links", "connect", "sync")),
+    "Run a server for others": (
+        "operating", ("token", "erase", "backup", "restore", "verify", "migrate", "serve", "worker"),
+    ),
+}  # fmt: skip
+COMMANDS = {name: folder for folder, names in _SECTIONS.values() for name in names}
+
+_EXIT_CODES = (
+    ("0", "Done."),
+    ("1", "It failed, or met a difference, a refused submission or a parked image."),
+    ("2", "The command line is wrong. Nothing was done."),
+)
+
+
+def _command(name: str) -> click.Command:
+    """The analyses are made together from their catalog. Every other command has a module."""
+    folder, attribute = COMMANDS[name], name.replace("-", "_")
+    module = folder if folder == "analyses" else f"{folder}.{attribute}"
+    command: click.Command = getattr(import_module(f"natvocab.cli.commands.{module}"), attribute)
+    return command
 
 
 class _Commands(click.Group):
@@ -51,11 +46,26 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = import_module(f"natvocab.cli.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
-        return command
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and (near := get_close_matches(args[0], COMMANDS, n=1)):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for heading, (_, names) in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _command(name).get_short_help_str(200)) for name in names]
+                )
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Exit codes"):
+            formatter.write_dl(_EXIT_CODES)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -70,6 +80,8 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="natvocab")
 def main() -> None:
     """Turn free-form image annotations into objects, meanings and a natural vocabulary.
+
+    Every command has its own --help, with an example.
 
     \b
     Example:

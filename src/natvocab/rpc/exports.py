@@ -1,11 +1,12 @@
 """Sending what was read from files, in step with what earlier exports left in the dataset."""
 
 import time
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.formats import Loaded
+from natvocab.formats import Loaded, ReadOptions, Source, read_marks
 from natvocab.formats.tables.versions import WORK_SCHEMA, current_works, from_rival_servers
 from natvocab.rpc.client import Client, Sent
 from natvocab.rpc.sending import SUBMISSION
@@ -14,7 +15,26 @@ from natvocab.v1.annotations_pb2 import OUTCOME_DELETED, OUTCOME_STALE, Deletion
 _DATASET = -1  # as a file: it comes before all that are sent
 
 
-def send_loaded(client: Client, loaded: Loaded) -> Sent:
+def send_files(
+    client: Client,
+    sources: Sequence[Source],
+    options: ReadOptions | None = None,
+    *,
+    on_step: Callable[[str], object] = lambda step: None,
+) -> tuple[Loaded, Sent]:
+    """What `natvocab send` does. Names that a platform gives go as the dataset's pseudonyms."""
+    client.dataset_info()  # a wrong address or name fails before a large file is read
+    on_step("Reading")
+    loaded = read_marks(
+        sources,
+        options or ReadOptions(),
+        pseudonyms=lambda names: {who: one.pseudonym for who, one in client.identify(names).items()},
+    )
+    on_step("Sending")
+    return loaded, _send_loaded(client, loaded)
+
+
+def _send_loaded(client: Client, loaded: Loaded) -> Sent:
     """An export's submissions replace their own earlier versions, and withdraw those that were deleted."""
     now = time.time_ns() // 1000
     given = loaded.works.drop_nulls("key").with_columns(pl.col("version").replace(0, now))

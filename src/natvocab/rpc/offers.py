@@ -1,15 +1,42 @@
 """A folder of images, and perhaps a file of boxes, as tasks for annotators."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats import header_sizes, read_table
 from natvocab.marks import BOX
-from natvocab.v1.tasks_pb2 import GivenBox, Task
+from natvocab.v1.tasks_pb2 import AddImagesRequest, GivenBox, Task
+
+if TYPE_CHECKING:
+    from natvocab.rpc.client import Client
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif")
+_TASKS_A_REQUEST = 500
+
+
+class Added(NamedTuple):
+    new: int
+    known: int
+    unreadable: list[str]
+
+
+def add_images(
+    client: "Client", folder: Path, *,
+    annotators: int | None = None, boxes: Path | None = None, prefix: str = "", moved: bool = False,
+) -> Added:  # fmt: skip
+    """What `natvocab images add` does."""
+    tasks, unreadable = offer(folder, boxes=boxes, prefix=prefix)
+    new = 0
+    for start in range(0, len(tasks), _TASKS_A_REQUEST):
+        part = tasks[start : start + _TASKS_A_REQUEST]
+        request = AddImagesRequest(
+            folder=str(folder.resolve()), tasks=part, annotators=annotators, moved=moved
+        )
+        new += client.ask(client.tasks.AddImages, request).new_images
+    return Added(new, len(tasks) - new, unreadable)
 
 
 def offer(folder: Path, *, boxes: Path | None = None, prefix: str = "") -> tuple[list[Task], list[str]]:

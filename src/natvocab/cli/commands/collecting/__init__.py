@@ -1,0 +1,1 @@
+"""Commands that bring annotations in, from the console or a platform."""

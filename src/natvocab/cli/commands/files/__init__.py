@@ -1,0 +1,1 @@
+"""Commands that make a build's folder or work on one."""

@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from natvocab.cli.options.building import (
+    files_argument,
+    method_options,
+    output_options,
+    reading_options,
+    release_option,
+)
+from natvocab.cli.terminal.progress import progress_bar
+
+
+@click.command()
+@files_argument
+@output_options
+@release_option
+@method_options
+@reading_options
+def build(
+    files: tuple[Path, ...],
+    out: Path,
+    sizes: tuple[int, ...],
+    alpha: float,
+    release: str | None,
+    **options: Any,
+) -> None:
+    """Find the objects, meanings and vocabulary in annotation files.
+
+    A file is a table (CSV, TSV, xlsx, JSON Lines or Parquet) with the columns image, annotator and text,
+    and x,y or x_min,y_min,x_max,y_max or object; or an export from Label Studio, CVAT, Zooniverse, VIA,
+    LabelMe, COCO, Visual Genome or ManyNames. The first run compiles for 20 seconds.
+
+    \b
+    Example:
+      natvocab build clicks.csv --out out --size 80
+    """
+    # A build does no linear algebra, and BLAS's idle threads would spin through its start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from natvocab import embedded
+    from natvocab.cli.terminal.overview import print_overview
+    from natvocab.series import FolderSeries, find_release
+
+    frozen = find_release(release, FolderSeries(out))
+    with progress_bar(len(embedded.STEPS) + 1) as on_step:
+        result = embedded.build(files, on_step=on_step, **options)
+        on_step("Writing")
+        inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
+        result.write(out, sizes=sizes, alpha=alpha, keep=inputs, release=frozen)
+    print_overview(result, out, sizes=sizes, alpha=alpha, release=frozen)

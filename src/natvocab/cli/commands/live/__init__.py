@@ -1,0 +1,1 @@
+"""Commands that run the suite, feed it and read it."""

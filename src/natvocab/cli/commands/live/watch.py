@@ -1,0 +1,44 @@
+import time
+from contextlib import suppress
+
+import click
+
+from natvocab.cli.options.clients import client_options
+from natvocab.cli.terminal.text import printable
+
+_SHOWN = 6
+
+
+@click.command()
+@client_options
+@click.option("--json", "as_json", is_flag=True, help="Print each of the server's answers as a line of JSON.")
+@click.option(
+    "--cursor", default="", metavar="CURSOR", help="With --json, carry on after the line that had this."
+)
+def watch(server: str, dataset: str, as_json: bool, cursor: str) -> None:
+    """Follow a server's vocabulary as it changes, until Ctrl-C.
+
+    \b
+    Example:
+      natvocab watch --dataset shops
+    """
+    from natvocab.rpc.client import Client
+    from natvocab.rpc.printing import as_json_line
+
+    if cursor and not as_json:
+        raise click.UsageError("--cursor needs --json.")
+    points: dict[str, int] = {}
+    with suppress(KeyboardInterrupt), Client(server, dataset=dataset) as client:
+        for change in client.watch(cursor):
+            if as_json:
+                click.echo(as_json_line(change))
+                continue
+            before = {} if change.reset else points
+            moves = [(count.points - before.get(count.entity, 0), count.name) for count in change.counts]
+            points = before | {count.entity: count.points for count in change.counts}
+            moves = sorted((move for move in moves if move[0]), key=lambda move: -abs(move[0]))
+            listed = [f"{printable(name)} {step:+,}" for step, name in moves[:_SHOWN]] + ["…"] * (
+                len(moves) > _SHOWN
+            )
+            totals = f"{sum(map(bool, points.values())):,} classes, {sum(points.values()):,} points"
+            click.echo(f"{time.strftime('%X')}  {totals}  {', '.join(listed)}".rstrip())

@@ -1,0 +1,87 @@
+"""Options of reading and building. Their names are the keyword arguments of `natvocab.build`."""
+
+from typing import get_args
+
+import click
+
+from natvocab.cli.options.kinds import PATH, together
+from natvocab.settings import DEFAULT_ALPHA, Method, Tagger
+
+
+def _column_map(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in pair for pair in pairs):
+        raise click.BadParameter("write natvocab's name, =, and your header, such as text=label.")
+    return {column.strip().lower(): header for column, _, header in (pair.partition("=") for pair in pairs)}
+
+
+def _image_size(context: click.Context, option: click.Parameter, size: str | None) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    try:
+        width, height = map(int, size.lower().replace(",", "x").replace("\u00d7", "x").split("x"))
+    except ValueError:
+        raise click.BadParameter("write the width and height in pixels, such as 640x480.") from None
+    return width, height
+
+
+files_argument = click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
+
+image_size_option = click.option(
+    "--image-size", metavar="WxH", callback=_image_size, help="The size of images whose input gives none."
+)
+
+text_field_option = click.option(
+    "--text-field", "text_fields", multiple=True, metavar="NAME",
+    help="Which field of a platform's shapes is the text, or `label`. Repeat it for a fallback.",
+)  # fmt: skip
+
+# The fields of ReadOptions.
+reading_options = together(
+    click.option("--column", "columns", multiple=True, metavar="NAME=HEADER", callback=_column_map,
+                 help="Read a column from another header, such as text=label. Repeatable."),
+    click.option("--units", type=click.Choice(["fractions", "pixels"]),
+                 help="What coordinates are in, where a file leaves it open."),
+    image_size_option,
+    click.option("--skip-bad", is_flag=True, help="Leave out bad rows and list them, instead of stopping."),
+    text_field_option,
+    click.option("--match-file-names", is_flag=True,
+                 help="Know images by file name alone, whatever their folder or URL."),
+)  # fmt: skip
+
+# method, tagger and ontology.
+method_options = together(
+    click.option("--method", type=click.Choice(get_args(Method)), default="default", show_default=True,
+                 help="`paper` runs Pont-Tuset et al. 2019 as written."),
+    click.option("--tagger", type=click.Choice(get_args(Tagger)), default="lexicon", show_default=True,
+                 help="What finds the head noun of a phrase."),
+    click.option("--ontology", type=PATH, metavar="FILE",
+                 help="Your own entities and names: entity,name,parent,synonyms."),
+)  # fmt: skip
+
+release_option = click.option(
+    "--release", metavar="NAME|FILE", help="Cast the result to a release's frozen classes and numbers."
+)
+
+overrides_option = click.option(
+    "--overrides", type=PATH, metavar="FILE",
+    help="Strings or points pinned to an entity or to none: text,image,id,entity.",
+)  # fmt: skip
+
+size_option = click.option(
+    "--size", type=click.IntRange(1, 10**9), metavar="N", help="Take the best N classes, not all of them."
+)
+
+alpha_option = click.option(
+    "--alpha", type=float, default=DEFAULT_ALPHA, show_default=True, metavar="A",
+    help="From 0, the most specific classes, to 1, those that cover the most.",
+)  # fmt: skip
+
+out_option = click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write in.")
+
+output_options = together(
+    out_option,
+    click.option("--size", "sizes", type=int, multiple=True, metavar="N",
+                 help="Also write the best vocabulary of N classes. Repeatable."),
+    alpha_option,
+    overrides_option,
+)  # fmt: skip

@@ -1,0 +1,45 @@
+"""Users' text on its way to a terminal."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SHOWN = 10
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a typed string cannot move the cursor or recolour the screen."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        click.echo(printable(line))
+
+
+def warn(*lines: str) -> None:
+    for line in lines:
+        click.secho(printable(line), fg="yellow", err=True)
+
+
+def first_of(lines: Sequence[str], total: int = 0) -> list[str]:
+    """The first few lines, and how many more there are. `total` is for lines that are already only some."""
+    shown = list(lines[:_SHOWN])
+    more = max(total, len(lines)) - len(shown)
+    return shown + [f"  and {more:,} more"] * (more > 0)
+
+
+def left_out(rejected: "pl.DataFrame") -> list[str]:
+    """The bad rows that --skip-bad passed over."""
+    rows = rejected.head(_SHOWN).iter_rows()
+    lines = first_of([f"Left out {file}, row {row}: {cause}" for file, row, cause in rows], len(rejected))
+    return lines + ["`natvocab build --skip-bad` lists them all."] * (len(rejected) > _SHOWN)
+
+
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
