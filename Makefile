@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers test-platforms test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-docs test-platforms test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,6 +31,9 @@ test: .venv/installed ## Run the tests that need no server; ARGS="-k mouse" pick
 
 test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and grpcurl
 	.ci/servers
+
+test-docs: .venv/installed ## Run the commands and examples in README.md and docs/
+	.ci/docs
 
 test-browser: .venv/installed ## Open the report in Chromium and try it
 	.ci/browser
