@@ -13,8 +13,8 @@ from benchmarks.proxy import Proxy
 from benchmarks.servers import NATVOCAB, PostgreSQL, free_ports, redis_server, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK, SERVICES
-from natvocab.rpc.health import probe
 from natvocab.rpc.security.credentials import Credentials
+from natvocab.rpc.serving.health import probe
 
 
 @dataclass

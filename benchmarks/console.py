@@ -19,7 +19,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.servers import Suite, natvocab, scratch_folder
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.rpc.client import Client
-from natvocab.rpc.gateway import Gateway
+from natvocab.rpc.client.gateway import Gateway
 from natvocab.v1 import browse_pb2, releases_pb2, review_pb2, tasks_pb2
 from natvocab.v1.common_pb2 import Point
 

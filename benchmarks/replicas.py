@@ -23,7 +23,7 @@ from benchmarks.servers import scratch_folder, until
 from benchmarks.traffic import Write, shared_out
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK
-from natvocab.rpc.health import LIVENESS, probe
+from natvocab.rpc.serving.health import LIVENESS, probe
 from natvocab.v1 import tokens_pb2
 from natvocab.v1.common_pb2 import Submission
 

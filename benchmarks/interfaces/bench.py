@@ -19,7 +19,7 @@ from benchmarks.interfaces.inputs import Input
 from benchmarks.interfaces.transport import Transport
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import DEFAULT_PORT, LOOPBACK, REVIEWER, default_port
-from natvocab.rpc.recipes import encode_ontology
+from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.v1.tasks_pb2 import CreateLinkRequest
 
 Call = Callable[[], Any]

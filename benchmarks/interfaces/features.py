@@ -18,7 +18,7 @@ from natvocab.marks import as_arrays, distinct_texts, in_canonical_order
 from natvocab.normalize import normalize
 from natvocab.releases import freeze
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.recipes import encode_ontology
+from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.v1 import clusterer_pb2_grpc, disambiguator_pb2_grpc, normalizer_pb2_grpc
 from natvocab.v1.clusterer_pb2 import ClusterRequest
 from natvocab.v1.common_pb2 import Recipe

@@ -8,7 +8,7 @@ import requests
 from click.testing import CliRunner
 
 from natvocab.cli import main
-from natvocab.rpc.server import Listen
+from natvocab.rpc.serving.server import Listen
 from natvocab_gateway.server import Options, running
 
 TOKEN = "5ec2e75ec2e75ec2e75ec2e75ec2e75ec2e75ec2"

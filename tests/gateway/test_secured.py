@@ -11,8 +11,8 @@ import pytest
 
 from benchmarks.servers import until
 from natvocab.errors import InputError
+from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.errors import Unavailable
-from natvocab.rpc.gateway import Gateway
 from natvocab_gateway.api import attempts
 from natvocab_gateway.connections import connecting
 from natvocab_gateway.connectors import rest

@@ -5,12 +5,12 @@ import pytest
 
 from natvocab.errors import InputError
 from natvocab.rpc.client import Client
+from natvocab.rpc.client.sending import table_requests
 from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 from natvocab.rpc.errors import Busy, StorageFull, Unavailable
-from natvocab.rpc.parts import in_parts, joined
-from natvocab.rpc.sending import table_requests
-from natvocab.rpc.server import Listen, running
-from natvocab.rpc.tables import decode_table, encode_table
+from natvocab.rpc.messages.parts import in_parts, joined
+from natvocab.rpc.messages.tables import decode_table, encode_table
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceServicer
 from natvocab.v1.common_pb2 import Mark, Submission

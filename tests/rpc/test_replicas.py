@@ -15,8 +15,8 @@ import pytest
 from benchmarks.servers import free_ports, until
 from natvocab.rpc import channels
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.health import LIVENESS, probe
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.health import LIVENESS, probe
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.normalizer_pb2 import NormalizeRequest, NormalizeResponse, Reading
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
 
@@ -69,7 +69,7 @@ def dns(hosts):
 
 
 def test_a_client_finds_a_new_replica_by_dns_while_its_long_call_goes_on(monkeypatch):
-    monkeypatch.setattr("natvocab.rpc.server.CONNECTION_SECONDS", 0.5)
+    monkeypatch.setattr("natvocab.rpc.serving.server.CONNECTION_SECONDS", 0.5)
     port, hosts, first = free_ports(), ["127.0.0.2"], Replica("127.0.0.2")
     with ExitStack() as stack:
         stack.enter_context(running([first], Listen(host=first.name, port=port)))
@@ -146,6 +146,6 @@ def test_a_stopping_server_is_first_not_ready_while_it_still_serves(monkeypatch)
             seen.append((seconds, probe(address, ""), probe(address, LIVENESS), ask(channel)))
 
     with running([Replica("here")], Listen(health_port=port, drain_seconds=5)) as server:
-        monkeypatch.setattr("natvocab.rpc.health.time", SimpleNamespace(sleep=while_draining))
+        monkeypatch.setattr("natvocab.rpc.serving.health.time", SimpleNamespace(sleep=while_draining))
 
     assert seen == [(5, False, True, "here")]

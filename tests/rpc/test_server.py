@@ -14,8 +14,8 @@ from benchmarks.servers import free_ports, until
 from natvocab.errors import InputError
 from natvocab.rpc.channels import BATCH_HEADER, open_channel
 from natvocab.rpc.errors import STATUS_CODES, ServerBug, Unavailable, natvocab_errors
-from natvocab.rpc.logs import log_as_json
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.logs import log_as_json
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.normalizer_pb2 import NormalizeRequest, NormalizeResponse
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
 

@@ -9,7 +9,7 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.errors import natvocab_errors
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.security.settings import Security
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.normalizer_pb2 import NormalizeRequest, NormalizeResponse
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
 from natvocab.v1.tokens_pb2 import CreateTokenRequest, RevokeTokenRequest

@@ -11,11 +11,11 @@ from benchmarks.servers import until
 from natvocab.errors import InputError
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.errors import Busy, RateLimited, Unauthenticated, Unavailable, natvocab_errors
-from natvocab.rpc.parts import joined
+from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.security import calls, gate
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.security.rates import RateLimiter
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.annotations_pb2 import GetStatusRequest, SubmitStreamRequest
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.common_pb2 import Table
@@ -160,7 +160,7 @@ def test_a_client_stuck_on_one_bad_token_keeps_getting_the_reason_and_is_counted
 @pytest.fixture
 def joining(monkeypatch):
     """A call that takes a request in parts, and the requests that it took for whole."""
-    monkeypatch.setattr("natvocab.rpc.server.MAX_REQUEST_BYTES", 2**20)
+    monkeypatch.setattr("natvocab.rpc.serving.server.MAX_REQUEST_BYTES", 2**20)
     taken = []
 
     class Joining(NormalizerServiceServicer):
@@ -193,7 +193,7 @@ def test_a_stream_with_a_part_over_the_limit_is_not_taken_without_it(joining):
 
 
 def test_the_parts_of_a_request_have_a_limit_together(joining, monkeypatch):
-    monkeypatch.setattr("natvocab.rpc.parts.MAX_JOINED_BYTES", 2**20)
+    monkeypatch.setattr("natvocab.rpc.messages.parts.MAX_JOINED_BYTES", 2**20)
     method, taken = joining
 
     with pytest.raises(InputError, match="1 MB together"), natvocab_errors("the server"):

@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from benchmarks.servers import Suite, natvocab
 from natvocab.cli import main
 from natvocab.errors import InputError
-from natvocab.rpc.queue import check_redis_url
 from natvocab.rpc.security.credentials import Tls
 from natvocab.rpc.security.settings import Security, listed
-from natvocab.rpc.server import Listen
+from natvocab.rpc.serving.queue import check_redis_url
+from natvocab.rpc.serving.server import Listen
 from natvocab.suite.layout import lay_out
 from natvocab_vocab.store.database import Database
 from tests.security.harness import ADMIN_TOKEN, SERVICE_TOKEN
@@ -22,7 +22,7 @@ from tests.security.harness import ADMIN_TOKEN, SERVICE_TOKEN
     "service", ["vocab", "normalizer", "clusterer", "disambiguator", "worker", "gateway"]
 )
 def test_a_service_refuses_the_network_without_a_token(service, tmp_path, monkeypatch):
-    monkeypatch.setattr("natvocab.rpc.logs.log_as_json", lambda *_: None)
+    monkeypatch.setattr("natvocab.rpc.serving.logs.log_as_json", lambda *_: None)
     monkeypatch.setattr("natvocab.rpc.security.settings.is_loopback", lambda host: False)
     environment = {"NATVOCAB_DATABASE": str(tmp_path / "db"), "NATVOCAB_CONNECTIONS_KEY": ADMIN_TOKEN}
 

@@ -26,7 +26,7 @@ from natvocab.rpc.errors import (
 )
 from natvocab.rpc.security import calls
 from natvocab.rpc.security.credentials import Credentials
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.annotations_pb2 import SubmitRequest, SubmitStreamRequest
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Recipe

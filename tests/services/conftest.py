@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from benchmarks.servers import PostgreSQL
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.server import Listen, running
 from natvocab_clusterer.service import Clusterer
 from natvocab_disambiguator.service import Disambiguator
 from natvocab_normalizer.service import Normalizer

@@ -8,8 +8,8 @@ import natvocab
 from benchmarks.servers import differing_files
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.queue import STEPS
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.queue import STEPS
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_vocab.dispatcher import due_batches
 from natvocab_vocab.limits import Limits

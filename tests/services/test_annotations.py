@@ -6,7 +6,7 @@ import pytest
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Busy, NotFound, TimedOut
-from natvocab.rpc.tables import encode_table
+from natvocab.rpc.messages.tables import encode_table
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.common_pb2 import Mark, Submission, Table

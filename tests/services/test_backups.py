@@ -14,7 +14,6 @@ import sqlalchemy as sa
 from benchmarks.servers import differing_files, until
 from benchmarks.traffic import live_marks, traffic
 from natvocab.errors import InputError
-from natvocab.rpc import backup_file
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import (
     AlreadyExists,
@@ -25,10 +24,11 @@ from natvocab.rpc.errors import (
     Unauthenticated,
     Unavailable,
 )
+from natvocab.rpc.messages import backup_file
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.security.settings import Security
-from natvocab.rpc.server import Listen, running
-from natvocab.rpc.suggestions import ROUND_SCHEMA
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1 import connections_pb2, releases_pb2, review_pb2, tasks_pb2, tokens_pb2
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings, Submission

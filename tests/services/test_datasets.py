@@ -4,8 +4,8 @@ import pytest
 from benchmarks.traffic import live_marks
 from natvocab import load_ontology
 from natvocab.errors import InputError
-from natvocab.rpc import recipes
 from natvocab.rpc.errors import AlreadyExists, NotFound
+from natvocab.rpc.messages import recipes
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings
 from natvocab_vocab.store import datasets

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from natvocab.rpc.errors import Unavailable
-from natvocab.rpc.queue import LEASE_SECONDS
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.queue import LEASE_SECONDS
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
 from natvocab_normalizer.service import Normalizer

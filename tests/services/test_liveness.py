@@ -8,8 +8,8 @@ import pytest
 from benchmarks.servers import Suite, free_ports, redis_server, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.queue import redis_client
-from natvocab.rpc.repeating import repeating
+from natvocab.rpc.serving.queue import redis_client
+from natvocab.rpc.serving.repeating import repeating
 from natvocab_worker import claims
 from natvocab_worker.liveness import Liveness
 from tests.services.rig import said

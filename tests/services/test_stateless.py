@@ -2,10 +2,10 @@ import grpc
 import polars as pl
 import pytest
 
-from natvocab.rpc.batches import STAGE_SCHEMA
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.recipes import decode_ontology
-from natvocab.rpc.tables import encode_table
+from natvocab.rpc.messages.batches import STAGE_SCHEMA
+from natvocab.rpc.messages.recipes import decode_ontology
+from natvocab.rpc.messages.tables import encode_table
 from natvocab.v1.clusterer_pb2 import ClusterBatchRequest, ClusterRequest
 from natvocab.v1.clusterer_pb2_grpc import ClustererServiceStub
 from natvocab.v1.common_pb2 import Mark, Ontology, OntologyEntry, Recipe, Submission

@@ -18,8 +18,8 @@ from natvocab.embedded import load_ontology
 from natvocab.formats import read_marks
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.client import Client
-from natvocab.rpc.recipes import encode_ontology
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.messages.recipes import encode_ontology
+from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceStub

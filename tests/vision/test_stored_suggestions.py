@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.suggestions import ROUND_SCHEMA
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
 from natvocab.v1.review_pb2 import DecideRequest, Decision, UndoRequest

@@ -18,7 +18,7 @@ def clusterer(**options: Any) -> None:
       natvocab serve clusterer --port 7072
     """
     listen = listening("clusterer", **options)
-    from natvocab.rpc.server import serve_stateless
+    from natvocab.rpc.serving.server import serve_stateless
     from natvocab_clusterer.service import Clusterer
 
     serve_stateless(Clusterer(), listen)

@@ -7,12 +7,12 @@ import grpc
 from natvocab.cluster import cluster
 from natvocab.marks import as_arrays
 from natvocab.normalize import normalize
-from natvocab.rpc.batches import decode_marks, decode_readings, encode_objects
-from natvocab.rpc.parts import joined
-from natvocab.rpc.recipes import Recipes
-from natvocab.rpc.submissions import as_corpus
-from natvocab.rpc.tables import as_messages
-from natvocab.rpc.warming import RECIPES, SAMPLE
+from natvocab.rpc.messages.batches import decode_marks, decode_readings, encode_objects
+from natvocab.rpc.messages.parts import joined
+from natvocab.rpc.messages.recipes import Recipes
+from natvocab.rpc.messages.submissions import as_corpus
+from natvocab.rpc.messages.tables import as_messages
+from natvocab.rpc.serving.warming import RECIPES, SAMPLE
 from natvocab.v1 import clusterer_pb2 as pb
 from natvocab.v1.clusterer_pb2_grpc import ClustererServiceServicer
 

@@ -18,7 +18,7 @@ def disambiguator(**options: Any) -> None:
       natvocab serve disambiguator --port 7073
     """
     listen = listening("disambiguator", **options)
-    from natvocab.rpc.server import serve_stateless
+    from natvocab.rpc.serving.server import serve_stateless
     from natvocab_disambiguator.service import Disambiguator
 
     serve_stateless(Disambiguator(), listen)

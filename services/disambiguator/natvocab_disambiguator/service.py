@@ -9,12 +9,12 @@ from natvocab.disambiguate import EVIDENCE_SCHEMA, resolve, weigh
 from natvocab.marks import as_arrays
 from natvocab.normalize import normalize
 from natvocab.result import Result
-from natvocab.rpc.batches import decode_marks, decode_objects, decode_readings
-from natvocab.rpc.parts import joined
-from natvocab.rpc.recipes import Recipes
-from natvocab.rpc.submissions import as_corpus
-from natvocab.rpc.tables import as_messages, decode_table, encode_table
-from natvocab.rpc.warming import RECIPES, SAMPLE
+from natvocab.rpc.messages.batches import decode_marks, decode_objects, decode_readings
+from natvocab.rpc.messages.parts import joined
+from natvocab.rpc.messages.recipes import Recipes
+from natvocab.rpc.messages.submissions import as_corpus
+from natvocab.rpc.messages.tables import as_messages, decode_table, encode_table
+from natvocab.rpc.serving.warming import RECIPES, SAMPLE
 from natvocab.v1 import disambiguator_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point
 from natvocab.v1.disambiguator_pb2_grpc import DisambiguatorServiceServicer

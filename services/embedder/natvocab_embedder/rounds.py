@@ -8,8 +8,8 @@ from prometheus_client import Histogram
 
 from natvocab.errors import NatvocabError
 from natvocab.rpc.client import Client
-from natvocab.rpc.queue import SUGGEST_TASK
-from natvocab.rpc.suggestions import ROUND_SCHEMA
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
+from natvocab.rpc.serving.queue import SUGGEST_TASK
 from natvocab.vision.refinement import suggestions_table
 from natvocab_embedder.lessons import Lessons
 from natvocab_embedder.models import Models

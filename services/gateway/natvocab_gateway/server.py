@@ -16,7 +16,7 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.security.credentials import Tls
 from natvocab.rpc.security.gate import Gate, asking
 from natvocab.rpc.security.tls import Certificates
-from natvocab.rpc.server import Listen, port_errors, serving_health, serving_metrics, wait_for_signal
+from natvocab.rpc.serving.server import Listen, port_errors, serving_health, serving_metrics, wait_for_signal
 from natvocab_gateway.api.attempts import Attempts
 from natvocab_gateway.app import create_app
 from natvocab_gateway.connections.registry import Registry

@@ -9,7 +9,7 @@ from natvocab.formats.tables.annotators import beside_others, is_personal
 from natvocab.formats.tables.rules import breaches, content_rules
 from natvocab.formats.tables.shapes import marks_table
 from natvocab.rpc.client import Client
-from natvocab.rpc.submissions import OWN_SCHEMA
+from natvocab.rpc.messages.submissions import OWN_SCHEMA
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_gateway.connections import Connection

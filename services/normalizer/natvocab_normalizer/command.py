@@ -18,7 +18,7 @@ def normalizer(**options: Any) -> None:
       natvocab serve normalizer --port 7071
     """
     listen = listening("normalizer", **options)
-    from natvocab.rpc.server import serve_stateless
+    from natvocab.rpc.serving.server import serve_stateless
     from natvocab_normalizer.service import Normalizer
 
     serve_stateless(Normalizer(), listen)

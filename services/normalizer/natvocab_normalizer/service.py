@@ -9,11 +9,11 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.marks import distinct_texts
 from natvocab.normalize import Match, normalize
-from natvocab.rpc.batches import decode_marks, encode_readings
-from natvocab.rpc.parts import joined
-from natvocab.rpc.recipes import Recipes
-from natvocab.rpc.tables import as_messages
-from natvocab.rpc.warming import RECIPES, TEXTS
+from natvocab.rpc.messages.batches import decode_marks, encode_readings
+from natvocab.rpc.messages.parts import joined
+from natvocab.rpc.messages.recipes import Recipes
+from natvocab.rpc.messages.tables import as_messages
+from natvocab.rpc.serving.warming import RECIPES, TEXTS
 from natvocab.settings import MAX_TEXT_LENGTH
 from natvocab.v1 import normalizer_pb2 as pb
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer

@@ -9,8 +9,8 @@ import grpc
 
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import Busy, TimedOut, Unavailable
-from natvocab.rpc.repeating import repeating
-from natvocab.rpc.server import THREADS
+from natvocab.rpc.serving.repeating import repeating
+from natvocab.rpc.serving.server import THREADS
 from natvocab_vocab.store.bell import Bell
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from natvocab.rpc.errors import Busy, NotFound
-from natvocab.rpc.queue import QUEUE, celery_app, redis_client, send_chain
-from natvocab.rpc.repeating import repeating
+from natvocab.rpc.serving.queue import QUEUE, celery_app, redis_client, send_chain
+from natvocab.rpc.serving.repeating import repeating
 from natvocab_vocab.state import State
 from natvocab_vocab.store import ledger
 

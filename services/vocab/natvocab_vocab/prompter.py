@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from natvocab.rpc.queue import EMBEDDER_QUEUE, SUGGEST_TASK, celery_app, redis_client
-from natvocab.rpc.repeating import repeating
+from natvocab.rpc.serving.queue import EMBEDDER_QUEUE, SUGGEST_TASK, celery_app, redis_client
+from natvocab.rpc.serving.repeating import repeating
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, suggestions
 from natvocab_vocab.store.datasets import Dataset

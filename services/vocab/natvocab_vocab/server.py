@@ -9,10 +9,10 @@ from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import builtin_ontology
 from natvocab.result import Result
-from natvocab.rpc.queue import check_redis_url
 from natvocab.rpc.security.gate import FindToken
-from natvocab.rpc.server import Listen, running, wait_for_signal
-from natvocab.rpc.warming import one_process_at_a_time
+from natvocab.rpc.serving.queue import check_redis_url
+from natvocab.rpc.serving.server import Listen, running, wait_for_signal
+from natvocab.rpc.serving.warming import one_process_at_a_time
 from natvocab.settings import Settings
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations

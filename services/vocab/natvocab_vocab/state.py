@@ -14,7 +14,7 @@ from natvocab.normalize.tagger import MODEL
 from natvocab.ontology import Ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import AlreadyExists, Busy, NotFound
-from natvocab.rpc.recipes import Recipes, decode_settings
+from natvocab.rpc.messages.recipes import Recipes, decode_settings
 from natvocab.rpc.security.seats import Seats
 from natvocab.settings import Settings
 from natvocab.v1 import common_pb2 as pb

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from redis import Redis
 
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.queue import LEASE_SECONDS
+from natvocab.rpc.serving.queue import LEASE_SECONDS
 
 
 class Claims:

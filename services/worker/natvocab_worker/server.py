@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from contextlib import closing
 
-from natvocab.rpc.consuming import consume
-from natvocab.rpc.queue import QUEUE, celery_app, redis_client
-from natvocab.rpc.repeating import repeating
-from natvocab.rpc.server import Listen, running
+from natvocab.rpc.serving.consuming import consume
+from natvocab.rpc.serving.queue import QUEUE, celery_app, redis_client
+from natvocab.rpc.serving.repeating import repeating
+from natvocab.rpc.serving.server import Listen, running
 from natvocab_worker.claims import Claims
 from natvocab_worker.liveness import Liveness
 from natvocab_worker.steps import Services

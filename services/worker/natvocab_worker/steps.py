@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from natvocab.errors import InputError
 from natvocab.rpc.channels import BATCH_HEADER, open_channel
 from natvocab.rpc.errors import NotFound, ServerBug, Superseded, natvocab_errors
-from natvocab.rpc.parts import in_parts
+from natvocab.rpc.messages.parts import in_parts
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.v1.clusterer_pb2 import ClusterBatchRequest, ClusterBatchResponse
 from natvocab.v1.clusterer_pb2_grpc import ClustererServiceStub

@@ -11,8 +11,8 @@ from redis import Redis, RedisError
 
 from natvocab.errors import NatvocabError
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.logs import current_batch
-from natvocab.rpc.queue import STEPS, task_name
+from natvocab.rpc.serving.logs import current_batch
+from natvocab.rpc.serving.queue import STEPS, task_name
 from natvocab_worker.claims import Claims
 from natvocab_worker.outputs import Outputs
 from natvocab_worker.steps import Chain, Services

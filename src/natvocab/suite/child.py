@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from natvocab.rpc.defaults import LOOPBACK
-from natvocab.rpc.health import LIVENESS, probe
+from natvocab.rpc.serving.health import LIVENESS, probe
 from natvocab.suite.layout import REDIS, Part
 
 _PR_SET_PDEATHSIG = 1

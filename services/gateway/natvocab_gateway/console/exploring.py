@@ -4,7 +4,7 @@ import polars as pl
 from fastapi import Response
 
 from natvocab.analysis.display import as_csv
-from natvocab.rpc.suggestions import as_table
+from natvocab.rpc.messages.suggestions import as_table
 from natvocab.v1 import browse_pb2 as pb
 from natvocab.v1 import tasks_pb2
 from natvocab.vocabulary import VOCABULARY_SCHEMA

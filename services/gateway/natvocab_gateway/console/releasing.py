@@ -4,7 +4,7 @@ from fastapi import Response
 from pydantic import BaseModel, Field
 
 from natvocab.errors import InputError
-from natvocab.rpc.releases import decode_release, summarize
+from natvocab.rpc.messages.releases import decode_release, summarize
 from natvocab.v1 import releases_pb2 as pb
 from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
 from natvocab_gateway.console.answers import as_download, as_json

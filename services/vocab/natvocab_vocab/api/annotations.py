@@ -8,8 +8,8 @@ import grpc
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Busy
-from natvocab.rpc.parts import joined
-from natvocab.rpc.submissions import from_messages, from_tables
+from natvocab.rpc.messages.parts import joined
+from natvocab.rpc.messages.submissions import from_messages, from_tables
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceServicer
 from natvocab_vocab.pooling import Pool

@@ -10,7 +10,7 @@ from natvocab.normalize import NO_ENTITY, normalize
 from natvocab.ontology import Ontology
 from natvocab.result.overrides import text_key, text_keys
 from natvocab.rpc.errors import NotFound
-from natvocab.rpc.tables import as_messages
+from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import MAX_TEXT_LENGTH, Settings
 from natvocab.v1 import browse_pb2 as pb
 from natvocab.v1.browse_pb2_grpc import BrowseServiceServicer

@@ -8,9 +8,9 @@ import polars as pl
 
 from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.marks import in_canonical_order
-from natvocab.rpc.batches import STAGE_SCHEMA
-from natvocab.rpc.parts import joined
-from natvocab.rpc.tables import decode_table, encode_table
+from natvocab.rpc.messages.batches import STAGE_SCHEMA
+from natvocab.rpc.messages.parts import joined
+from natvocab.rpc.messages.tables import decode_table, encode_table
 from natvocab.v1 import pipeline_pb2 as pb
 from natvocab.v1.pipeline_pb2_grpc import PipelineServiceServicer
 from natvocab_vocab.metrics import count_computed

@@ -3,8 +3,8 @@
 import grpc
 
 from natvocab.releases import diff, freeze
-from natvocab.rpc.releases import encode_release
-from natvocab.rpc.tables import as_messages
+from natvocab.rpc.messages.releases import encode_release
+from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import releases_pb2 as pb
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer

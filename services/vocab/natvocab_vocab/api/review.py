@@ -10,7 +10,7 @@ from natvocab.ontology.custom import PINNED_ONLY
 from natvocab.result import OVERRIDE_COLUMNS
 from natvocab.result.overrides import NONE, text_key
 from natvocab.rpc.errors import NotFound
-from natvocab.rpc.tables import as_messages
+from natvocab.rpc.messages.tables import as_messages
 from natvocab.v1 import review_pb2 as pb
 from natvocab.v1.common_pb2 import Point
 from natvocab.v1.review_pb2_grpc import ReviewServiceServicer

@@ -6,9 +6,9 @@ import grpc
 import polars as pl
 
 from natvocab.result import Overrides
-from natvocab.rpc.parts import joined
-from natvocab.rpc.suggestions import ROUND_SCHEMA
-from natvocab.rpc.tables import as_messages, decode_table
+from natvocab.rpc.messages.parts import joined
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
+from natvocab.rpc.messages.tables import as_messages, decode_table
 from natvocab.v1 import suggestions_pb2 as pb
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceServicer
 from natvocab.vision.embedded import SKIPPED_SCHEMA

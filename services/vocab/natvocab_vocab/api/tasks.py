@@ -5,8 +5,8 @@ from pathlib import PurePath
 import grpc
 
 from natvocab.errors import InputError
+from natvocab.rpc.client.offers import fits
 from natvocab.rpc.errors import NotFound
-from natvocab.rpc.offers import fits
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer
 from natvocab_vocab.state import State

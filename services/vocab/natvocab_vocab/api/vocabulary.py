@@ -10,11 +10,11 @@ import polars as pl
 from natvocab.analysis.catalog import ANALYSES, find
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
-from natvocab.rpc.analyses import decode_options
-from natvocab.rpc.parts import joined
-from natvocab.rpc.recipes import encode_ontology
-from natvocab.rpc.snapshot import read_snapshot
-from natvocab.rpc.tables import as_messages, encode_table
+from natvocab.rpc.messages.analyses import decode_options
+from natvocab.rpc.messages.parts import joined
+from natvocab.rpc.messages.recipes import encode_ontology
+from natvocab.rpc.messages.snapshot import read_snapshot
+from natvocab.rpc.messages.tables import as_messages, encode_table
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import vocabulary_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point

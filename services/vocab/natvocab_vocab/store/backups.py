@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from natvocab.rpc.backup_file import Page, damaged
+from natvocab.rpc.messages.backup_file import Page, damaged
 from natvocab_vocab.store import revisions, schema
 
 # Every table is in one of these. The first two have one row each, and lead a backup.

@@ -13,7 +13,7 @@ import msgspec
 import polars as pl
 
 from natvocab.marks import MARK_SCHEMA
-from natvocab.rpc.submissions import OWN_SCHEMA, Submissions
+from natvocab.rpc.messages.submissions import OWN_SCHEMA, Submissions
 from natvocab.v1 import common_pb2 as pb
 
 # Two names of this many characters fit in a PostgreSQL index, even when each character is escaped.

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.queue import LEASE_SECONDS
+from natvocab.rpc.serving.queue import LEASE_SECONDS
 from natvocab.settings import MAX_MARKS_PER_IMAGE
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab_vocab.limits import Limits

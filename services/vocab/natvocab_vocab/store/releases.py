@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from natvocab.releases import Release, check_name
 from natvocab.rpc.errors import AlreadyExists, NotFound
-from natvocab.rpc.releases import summarize
+from natvocab.rpc.messages.releases import summarize
 from natvocab.v1.releases_pb2 import ReleaseSummary
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import releases

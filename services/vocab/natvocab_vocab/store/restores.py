@@ -16,8 +16,8 @@ import sqlalchemy as sa
 from google.protobuf.message import DecodeError
 
 from natvocab.errors import NatvocabError
-from natvocab.rpc.backup_file import damaged
 from natvocab.rpc.errors import AlreadyExists, Unavailable
+from natvocab.rpc.messages.backup_file import damaged
 from natvocab_vocab.store import backups, datasets, schema, suggestions
 from natvocab_vocab.store.bulk import insert_new, upsert
 from natvocab_vocab.store.database import Database

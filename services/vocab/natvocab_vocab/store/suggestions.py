@@ -7,7 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.suggestions import ROUND_SCHEMA
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1 import suggestions_pb2 as pb
 from natvocab_vocab.store import decisions, documents
 from natvocab_vocab.store.bulk import fetch, fetch_among, upsert

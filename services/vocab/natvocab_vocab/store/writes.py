@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
-from natvocab.rpc.submissions import HEADER_SCHEMA, Submissions, refusals
+from natvocab.rpc.messages.submissions import HEADER_SCHEMA, Submissions, refusals
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab_vocab.store import datasets, documents, identities
 from natvocab_vocab.store.bulk import fetch_among, upsert

@@ -20,7 +20,7 @@ from natvocab.rpc.defaults import (
 )
 
 if TYPE_CHECKING:
-    from natvocab.rpc.server import Listen
+    from natvocab.rpc.serving.server import Listen
 
 PORT = click.IntRange(0, 65_535)
 LOG_LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
@@ -56,10 +56,10 @@ def listening(
     rate_limit: float, mutual_tls: bool, plaintext: bool, **options: Any,
 ) -> "Listen":  # fmt: skip
     """Start the logs, and check the address, tokens and certificates before anything slow is loaded."""
-    from natvocab.rpc.logs import log_as_json
     from natvocab.rpc.security.credentials import Tls
     from natvocab.rpc.security.settings import Security, listed
-    from natvocab.rpc.server import Listen
+    from natvocab.rpc.serving.logs import log_as_json
+    from natvocab.rpc.serving.server import Listen
 
     log_as_json(service, log_level)
     tls = Tls(

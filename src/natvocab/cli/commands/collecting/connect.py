@@ -9,8 +9,8 @@ from natvocab.cli.options.kinds import secret, together
 from natvocab.cli.terminal.reconciliation import print_reconciliation
 from natvocab.cli.terminal.tables import csv_option, print_rows
 from natvocab.cli.terminal.text import printable, say
+from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.defaults import DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
-from natvocab.rpc.gateway import Gateway
 
 _shared_options = together(
     gateway_options,

@@ -44,7 +44,7 @@ def add(folder: Path, annotators: int | None, server: str, dataset: str, **optio
       natvocab images add photos --annotators 3
     """
     from natvocab.rpc.client import Client
-    from natvocab.rpc.offers import add_images
+    from natvocab.rpc.client.offers import add_images
 
     with Client(server, dataset=dataset) as client:
         new, known, unreadable = add_images(client, folder, annotators=annotators, **options)

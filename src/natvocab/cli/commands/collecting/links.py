@@ -4,8 +4,8 @@ from natvocab.cli.options.clients import client_options, gateway_options
 from natvocab.cli.options.services import console_url_option
 from natvocab.cli.terminal.tables import csv_option, print_rows
 from natvocab.cli.terminal.text import say
+from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.defaults import ANNOTATOR, ROLES
-from natvocab.rpc.gateway import Gateway
 
 
 @click.group()

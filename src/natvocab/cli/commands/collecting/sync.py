@@ -3,7 +3,7 @@ import click
 from natvocab.cli.options.clients import gateway_options
 from natvocab.cli.terminal.reconciliation import print_reconciliation
 from natvocab.errors import InputError
-from natvocab.rpc.gateway import Gateway
+from natvocab.rpc.client.gateway import Gateway
 
 
 @click.command()

@@ -114,7 +114,7 @@ def delete(name: str, server: str, yes: bool) -> None:
 def _read(path: Path | None) -> "Ontology | None":
     """Checked here, where a message can name the file and the row."""
     from natvocab.embedded import load_ontology
-    from natvocab.rpc.recipes import encode_ontology
+    from natvocab.rpc.messages.recipes import encode_ontology
 
     return encode_ontology(load_ontology(path)) if path else None
 

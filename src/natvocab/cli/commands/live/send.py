@@ -31,7 +31,7 @@ def send(
     """
     from natvocab.formats import ReadOptions, counted
     from natvocab.rpc.client import Client
-    from natvocab.rpc.exports import send_files
+    from natvocab.rpc.client.exports import send_files
 
     with Client(server, dataset=dataset) as client:
         with progress_bar(2) as on_step:

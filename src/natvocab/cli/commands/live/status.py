@@ -17,7 +17,7 @@ def status(server: str, dataset: str, as_json: bool) -> None:
       natvocab status --server 127.0.0.1:7070
     """
     from natvocab.rpc.client import Client
-    from natvocab.rpc.printing import as_json_line
+    from natvocab.rpc.messages.printing import as_json_line
 
     with Client(server, dataset=dataset) as client:
         now = client.status()

@@ -23,7 +23,7 @@ def watch(server: str, dataset: str, as_json: bool, cursor: str) -> None:
       natvocab watch --dataset shops
     """
     from natvocab.rpc.client import Client
-    from natvocab.rpc.printing import as_json_line
+    from natvocab.rpc.messages.printing import as_json_line
 
     if cursor and not as_json:
         raise click.UsageError("--cursor needs --json.")

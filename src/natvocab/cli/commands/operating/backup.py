@@ -26,8 +26,8 @@ def backup(server: str, dataset: str, out: Path, all_datasets: bool, overwrite: 
     """
     from rich.filesize import decimal
 
-    from natvocab.rpc.backups import make_folder
     from natvocab.rpc.client import Client
+    from natvocab.rpc.client.backups import make_folder
 
     now = datetime.now(UTC)
     with Client(server) as client:

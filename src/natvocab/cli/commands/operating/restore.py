@@ -10,7 +10,7 @@ from natvocab.cli.terminal.backlog import fail_if_parked, wait_for
 from natvocab.cli.terminal.text import printable, say
 
 if TYPE_CHECKING:
-    from natvocab.rpc.backup_file import Header
+    from natvocab.rpc.messages.backup_file import Header
 
 
 @click.command()
@@ -57,7 +57,7 @@ def restore(
 
 
 def _by_dataset(files: tuple[Path, ...], dataset: str | None) -> dict[str, tuple[Path, "Header"]]:
-    from natvocab.rpc.backups import header_of
+    from natvocab.rpc.client.backups import header_of
 
     found: dict[str, tuple[Path, Header]] = {}
     for path in files:

@@ -7,7 +7,7 @@ import polars as pl
 from google.protobuf.message import Message
 
 from natvocab.errors import InputError
-from natvocab.rpc.parts import PART_BYTES
+from natvocab.rpc.messages.parts import PART_BYTES
 from natvocab.v1.common_pb2 import Table
 
 M = TypeVar("M", bound=Message)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.rpc.parts import PART_BYTES
-from natvocab.rpc.tables import encode_table
+from natvocab.rpc.messages.parts import PART_BYTES
+from natvocab.rpc.messages.tables import encode_table
 from natvocab.v1.annotations_pb2 import SubmitTableRequest
 
 # A table may give each mark's submission as a struct of `key` and `version`, under the one name that no

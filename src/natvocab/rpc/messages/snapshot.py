@@ -11,8 +11,8 @@ from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.marks import MARK_SCHEMA
 from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
-from natvocab.rpc.recipes import Recipes
-from natvocab.rpc.tables import decode_table
+from natvocab.rpc.messages.recipes import Recipes
+from natvocab.rpc.messages.tables import decode_table
 from natvocab.v1.annotations_pb2 import Parked
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.vocabulary_pb2 import ExportResponse

@@ -9,7 +9,7 @@ from natvocab.errors import InputError
 from natvocab.formats import Loaded, ReadOptions, Source, read_marks
 from natvocab.formats.tables.versions import WORK_SCHEMA, current_works, from_rival_servers
 from natvocab.rpc.client import Client, Sent
-from natvocab.rpc.sending import SUBMISSION
+from natvocab.rpc.client.sending import SUBMISSION
 from natvocab.v1.annotations_pb2 import OUTCOME_DELETED, OUTCOME_STALE, Deletion
 
 _DATASET = -1  # as a file: it comes before all that are sent

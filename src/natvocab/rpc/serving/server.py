@@ -18,13 +18,13 @@ from prometheus_client import start_http_server
 from natvocab.errors import InputError
 from natvocab.rpc.channels import KEEPALIVE
 from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES, default_address, joined_address
-from natvocab.rpc.health import Health
-from natvocab.rpc.interceptor import Interceptor
 from natvocab.rpc.security.calls import Calls
 from natvocab.rpc.security.gate import FindToken, Gate, asking
 from natvocab.rpc.security.settings import Security
 from natvocab.rpc.security.tls import server_credentials
-from natvocab.rpc.warming import one_process_at_a_time
+from natvocab.rpc.serving.health import Health
+from natvocab.rpc.serving.interceptor import Interceptor
+from natvocab.rpc.serving.warming import one_process_at_a_time
 
 log = logging.getLogger("natvocab.server")
 

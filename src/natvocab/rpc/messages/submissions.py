@@ -11,7 +11,7 @@ from natvocab.arrays import starts_of
 from natvocab.errors import InputError
 from natvocab.formats import ADDED_COLUMNS, check_marks, quoted, settle_geometry, with_mark_ids
 from natvocab.marks import MARK_SCHEMA, in_canonical_order
-from natvocab.rpc.tables import decode_table
+from natvocab.rpc.messages.tables import decode_table
 from natvocab.settings import MAX_MARKS_PER_IMAGE
 from natvocab.v1 import common_pb2 as pb
 

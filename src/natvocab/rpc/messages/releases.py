@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from natvocab.releases import Release, ReleasedClass
-from natvocab.rpc.tables import as_messages
+from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import releases_pb2 as pb
 

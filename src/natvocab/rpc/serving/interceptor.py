@@ -21,8 +21,8 @@ from natvocab.rpc.errors import (
     TimedOut,
     Unavailable,
 )
-from natvocab.rpc.logs import current_batch
 from natvocab.rpc.security.calls import Call, Calls
+from natvocab.rpc.serving.logs import current_batch
 
 log = logging.getLogger("natvocab.rpc")
 

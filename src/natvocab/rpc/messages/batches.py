@@ -10,7 +10,7 @@ from natvocab.errors import InputError
 from natvocab.marks import MARK_SCHEMA, Marks
 from natvocab.normalize.readings import NO_ENTITY, Candidates, Readings
 from natvocab.ontology import Ontology
-from natvocab.rpc.tables import decode_table, encode_table
+from natvocab.rpc.messages.tables import decode_table, encode_table
 from natvocab.v1.common_pb2 import Table
 
 # The columns that the stages look at.

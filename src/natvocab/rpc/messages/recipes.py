@@ -8,8 +8,8 @@ import polars as pl
 
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.rpc.errors import Incompatible, NotFound
+from natvocab.rpc.messages.tables import as_messages
 from natvocab.rpc.security.grants import SERVICE, caller
-from natvocab.rpc.tables import as_messages
 from natvocab.settings import ALGORITHM_VERSION, Settings
 from natvocab.v1 import common_pb2 as pb
 

@@ -6,7 +6,7 @@ from typing import Any
 from natvocab.analysis.catalog import find
 from natvocab.analysis.inputs import READERS
 from natvocab.errors import InputError
-from natvocab.rpc.tables import decode_table, encode_table
+from natvocab.rpc.messages.tables import decode_table, encode_table
 from natvocab.v1.vocabulary_pb2 import AnalyzeRequest
 
 _NOT_OPTIONS = ("dataset", "analysis", "csv")

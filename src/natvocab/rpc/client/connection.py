@@ -1,0 +1,137 @@
+"""A client's channel and stubs, and the waiting out of outages."""
+
+import copy
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import tenacity
+
+from natvocab.errors import InputError
+from natvocab.rpc.channels import open_channel, sending_token
+from natvocab.rpc.defaults import DEFAULT_DATASET, default_address
+from natvocab.rpc.errors import Busy, RateLimited, Unavailable, natvocab_errors
+from natvocab.rpc.security.credentials import Credentials
+from natvocab.v1 import datasets_pb2
+from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
+from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceStub
+from natvocab.v1.backups_pb2_grpc import BackupsServiceStub
+from natvocab.v1.browse_pb2_grpc import BrowseServiceStub
+from natvocab.v1.connections_pb2_grpc import ConnectionsServiceStub
+from natvocab.v1.datasets_pb2_grpc import DatasetsServiceStub
+from natvocab.v1.releases_pb2_grpc import ReleasesServiceStub
+from natvocab.v1.review_pb2_grpc import ReviewServiceStub
+from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceStub
+from natvocab.v1.tasks_pb2_grpc import TasksServiceStub
+from natvocab.v1.tokens_pb2_grpc import TokensServiceStub
+from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
+
+if TYPE_CHECKING:
+    from grpc import Channel, UnaryUnaryMultiCallable
+
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+CALL_SECONDS, STREAM_SECONDS = 120, 3_600
+_FIRST_CONTACT_SECONDS = 3
+
+
+class Connection:
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        dataset: str = DEFAULT_DATASET,
+        patience: float = 300,
+        credentials: Credentials | None = None,
+    ) -> None:
+        self.server, self.dataset = server or default_address("vocab"), dataset
+        self._patience, self._has_answered = patience, False
+        self._credentials = credentials or Credentials.from_environment()
+        self._use(open_channel(self.server, self._credentials))
+
+    def _use(self, channel: "Channel") -> None:
+        self._channel = channel
+        self._annotations = AnnotationsServiceStub(self._channel)
+        self._annotators = AnnotatorsServiceStub(self._channel)
+        self._backups = BackupsServiceStub(self._channel)
+        self._vocabulary = VocabularyServiceStub(self._channel)
+        self._suggestions = SuggestionsServiceStub(self._channel)
+        self._datasets = DatasetsServiceStub(self._channel)
+        # For `ask`.
+        self.browse = BrowseServiceStub(self._channel)
+        self.connections = ConnectionsServiceStub(self._channel)
+        self.releases = ReleasesServiceStub(self._channel)
+        self.review = ReviewServiceStub(self._channel)
+        self.tasks = TasksServiceStub(self._channel)
+        self.tokens = TokensServiceStub(self._channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def of(self, dataset: str) -> Self:
+        """A client of another dataset on the same connection."""
+        other = copy.copy(self)
+        other.dataset = dataset
+        return other
+
+    def with_token(self, token: str) -> Self:
+        """A client with another token on the same connection. Give its `ask` its own stubs."""
+        needs_tls = Credentials(token, self._credentials.tls).encrypts(self.server)
+        if needs_tls and not self._credentials.encrypts(self.server):
+            raise InputError(f"The connection to {self.server} is not encrypted.\nOpen one with the token.")
+        other = copy.copy(self)
+        other._use(sending_token(self._channel, token))
+        return other
+
+    def ask(self, method: "UnaryUnaryMultiCallable[R, T]", request: R) -> T:
+        """Make a call of one of the public stubs, such as `review`, on this client's dataset."""
+        if hasattr(request, "dataset"):
+            request.dataset = self.dataset
+        return self._call(method, request)
+
+    def _reach(self) -> None:
+        """Wait for the server to answer, after which a long call that it drops is no wrong address."""
+        self._call(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest())
+
+    def _call(self, method: "UnaryUnaryMultiCallable[Any, T]", request: object) -> T:
+        return self._retried(lambda: method(request, timeout=CALL_SECONDS))
+
+    def _retried(self, call: Callable[[], T]) -> T:
+        failed_time = 0.0
+
+        def attempt() -> T:
+            try:
+                with natvocab_errors(self.server):
+                    answer = call()
+            except Busy:
+                self._has_answered = True
+                raise
+            self._has_answered = True
+            return answer
+
+        def is_hopeless(_: tenacity.RetryCallState) -> bool:
+            """Patience runs from the first failure, however long the call had gone well."""
+            nonlocal failed_time
+            failed_time = failed_time or time.monotonic()
+            patience = self._patience if self._has_answered else min(self._patience, _FIRST_CONTACT_SECONDS)
+            return time.monotonic() - failed_time >= patience
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unavailable),
+            wait=tenacity.wait_combine(tenacity.wait_random_exponential(0.1, max=1), _as_long_as_asked),
+            stop=is_hopeless,
+            reraise=True,
+        )(attempt)
+
+
+def _as_long_as_asked(state: tenacity.RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    return error.retry_after if isinstance(error, RateLimited) else 0

@@ -1,0 +1,1 @@
+"""What every server process shares: gRPC, health checks, logs, the queue and background work."""
