@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from natvocab.explanation import Explanation, explain_point, explain_text
     from natvocab.ontology import Ontology
     from natvocab.result import Result
+    from natvocab.rpc.client import Client
     from natvocab.vocabulary import Reduced
 
 __all__ = [
+    "Client",
     "Explanation",
     "InputError",
     "NatvocabError",
@@ -41,6 +43,7 @@ _HOMES = {
     "explanation": ("Explanation", "explain_point", "explain_text"),
     "ontology": ("Ontology",),
     "result": ("Result",),
+    "rpc.client": ("Client",),
     "vocabulary": ("Reduced",),
 }
 

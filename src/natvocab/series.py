@@ -1,4 +1,4 @@
-"""Where releases are kept: in a build's folder, or on a server, as `rpc.releases.ServerSeries`."""
+"""Where releases are kept: in a build's folder, or on a server, as `rpc.client.series.ServerSeries`."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,8 +1,10 @@
+import time
 from contextlib import contextmanager
 
 import polars as pl
 import pytest
 
+import natvocab
 from natvocab.errors import InputError
 from natvocab.rpc.client import Client
 from natvocab.rpc.client.sending import table_requests
@@ -64,6 +66,19 @@ def test_submissions_are_cut_into_requests_and_keep_their_indices():
 
     assert [len(request.submissions) for request in server.requests] == [2] * 6 + [1]
     assert list(sent.refusals) == [1, 3, 5, 7, 9, 11, 12]
+
+
+def test_a_call_that_breaks_after_longer_than_the_patience_is_still_sent_again():
+    class Slow(Flaky):
+        def Submit(self, request, context):
+            time.sleep(0.2 * len(self.failures))
+            return super().Submit(request, context)
+
+    server = Slow(Unavailable("Restarting."))
+    with running([server], Listen()) as served, natvocab.Client(served.address, patience=0.1) as client:
+        client.submit([Submission()])
+
+    assert len(server.requests) == 2
 
 
 def test_a_server_that_never_answered_is_reported_with_its_address():

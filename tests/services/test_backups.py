@@ -360,6 +360,22 @@ def test_a_start_clears_an_unfinished_restore_which_then_cannot_finish(
     assert [one.name for one in rig.client.list_datasets()] == ["default"]
 
 
+def test_a_new_client_sends_a_restore_again_that_a_start_undid(local, file, monkeypatch):
+    local.client.submit([said("ann", "dog")])
+    local.client.backup(file)
+    monkeypatch.setattr("natvocab.rpc.client.connection._FIRST_CONTACT_SECONDS", 0)
+    finish = restores.Staged.finish
+
+    def undone_once(*given):
+        monkeypatch.setattr(restores.Staged, "finish", finish)
+        restores.discard_unfinished(local.database)
+        finish(*given)
+
+    monkeypatch.setattr(restores.Staged, "finish", undone_once)
+    with Client(local.server, dataset="copy") as client:
+        assert client.restore(file).points == 1
+
+
 def test_only_an_admin_of_all_restores_and_credentials_only_on_request_under_the_same_name(local, file):
     shops = local.connect("shops")
     shops.create_dataset()

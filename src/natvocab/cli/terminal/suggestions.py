@@ -32,7 +32,7 @@ def wait_for_suggestions(client: "Client", position: int, timeout: float | None)
 
 
 def report_suggestions(client: "Client", result: "Result", out: Path) -> None:
-    from natvocab.rpc.messages.suggestions import write_suggestions
+    from natvocab.rpc.client.suggestions import write_suggestions
 
     if written := write_suggestions(client, result, out):
         say(f"{written.accepted:,} accepted suggestions in {written.path}")

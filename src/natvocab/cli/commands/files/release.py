@@ -129,7 +129,7 @@ def _opened(
         raise click.UsageError("--releases goes with a build's folder. A server keeps its own.")
     else:
         from natvocab.rpc.client import Client
-        from natvocab.rpc.messages.releases import ServerSeries
+        from natvocab.rpc.client.series import ServerSeries
 
         with Client(server, dataset=dataset) as client:
             if is_current:

@@ -28,7 +28,7 @@ def export(
     """
     from natvocab.cli.terminal.overview import print_overview
     from natvocab.rpc.client import Client
-    from natvocab.rpc.messages.releases import ServerSeries
+    from natvocab.rpc.client.series import ServerSeries
     from natvocab.series import find_release
 
     with Client(server, dataset=dataset) as client:
