@@ -134,8 +134,10 @@ class Bench:
 
     def grpc(self, call: Call, *, sent: int = 0) -> Any:
         def transport(answer: Message | pl.DataFrame) -> None:
-            size = answer.ByteSize() if isinstance(answer, Message) else answer.estimated_size()
-            self.bare.grpc(sent, int(size))
+            if isinstance(answer, Message):
+                self.bare.grpc(sent, answer.ByteSize())
+            else:
+                self.bare.grpc_table(sent, answer)
 
         return self.compare("gRPC", call, transport)
 

@@ -50,7 +50,7 @@ def streaming(bench: Bench) -> None:
     bench.library("send", lambda: natvocab.build(bench.input.file, ontology=bench.input.ontology).vocabulary)
 
     def store(_: object) -> None:
-        bare.grpc(int(table.estimated_size()), 0)
+        bare.grpc_table(0, table)
         bare.commit(table)
         bare.chain()
 
@@ -79,7 +79,7 @@ def exporting(bench: Bench) -> None:
     out, client, marks = bench.scratch / "out", bench.client, bench.result.points
 
     def fetched(_: object) -> None:
-        bench.bare.grpc(0, int(marks.estimated_size()))
+        bench.bare.grpc_table(0, marks)
 
     def as_tables() -> None:
         bench.read_and_write([marks, bench.result.objects])
@@ -89,9 +89,7 @@ def exporting(bench: Bench) -> None:
     bench.client_command("export", "--out", out)
 
     def as_parquet() -> None:
-        result = natvocab.load(bench.folder)
-        for name in ("points", "objects", "vocabulary"):
-            getattr(result, name).write_parquet(out / name)
+        natvocab.convert(natvocab.load(bench.folder), "parquet", out)
 
     bench.library("convert", as_parquet, bare=as_tables)
     bench.command("convert", bench.folder, "--to", "parquet", "--out", out)

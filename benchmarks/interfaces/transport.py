@@ -40,6 +40,12 @@ class Transport:
     def grpc(self, sent: int, received: int) -> None:
         self._echo(received.to_bytes(8) + bytes(sent), wait_for_ready=True)
 
+    def grpc_table(self, sent: int, table: pl.DataFrame) -> None:
+        """The answer is a table, in the Arrow format that every language reads."""
+        data = table.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+        self.grpc(sent, len(data))
+        pl.read_ipc_stream(data)
+
     def http(self, sent: bytes, received: bytes) -> None:
         """Each side parses the JSON that it gets, and writes what it gives."""
         self._session.post(self._url, data=b"[%s,%s]" % (sent or b"0", received or b"0")).json()

@@ -11,7 +11,7 @@ from natvocab.rpc.messages.batches import decode_marks, decode_readings, encode_
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.submissions import as_corpus
-from natvocab.rpc.messages.tables import as_messages
+from natvocab.rpc.messages.tables import as_fields
 from natvocab.rpc.serving.warming import RECIPES, SAMPLE
 from natvocab.v1 import clusterer_pb2 as pb
 from natvocab.v1.clusterer_pb2_grpc import ClustererServiceServicer
@@ -31,13 +31,13 @@ class Clusterer(ClustererServiceServicer):
         marks, texts = as_arrays(ordered)
         objects = cluster(marks, normalize(texts, ontology, settings).candidates, ontology, settings)
         clusters: dict[tuple[str, int], list[pb.Member]] = {}
-        for image, number, member in zip(
-            ordered["image"], objects, as_messages(ordered, pb.Member), strict=True
-        ):
-            clusters.setdefault((image, number), []).append(member)
-        return pb.ClusterResponse(
-            clusters=[pb.Cluster(image=image, members=members) for (image, _), members in clusters.items()]
-        )
+        keys = zip(ordered["image"].to_list(), objects.tolist(), strict=True)
+        for key, member in zip(keys, as_fields(ordered, pb.Member), strict=True):
+            clusters.setdefault(key, []).append(member)
+        response = pb.ClusterResponse()
+        for (image, _), members in clusters.items():
+            response.clusters.add(image=image, members=members)
+        return response
 
     def ClusterBatch(
         self, requests: Iterator[pb.ClusterBatchRequest], context: grpc.ServicerContext

@@ -13,7 +13,7 @@ from natvocab.rpc.messages.batches import decode_marks, decode_objects, decode_r
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.submissions import as_corpus
-from natvocab.rpc.messages.tables import as_messages, decode_table, encode_table
+from natvocab.rpc.messages.tables import as_fields, decode_table, encode_table
 from natvocab.rpc.serving.warming import RECIPES, SAMPLE
 from natvocab.v1 import disambiguator_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point
@@ -38,7 +38,7 @@ class Disambiguator(DisambiguatorServiceServicer):
         meanings = resolve(weighing.evidence(), ontology, settings)
         result = Result(ordered, weighing.verdicts, meanings, ontology=ontology, settings=settings)
         return pb.DisambiguateResponse(
-            points=as_messages(result.points, Point), objects=as_messages(result.objects, Object)
+            points=as_fields(result.points, Point), objects=as_fields(result.objects, Object)
         )
 
     def WeighBatch(

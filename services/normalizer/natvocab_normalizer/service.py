@@ -12,7 +12,7 @@ from natvocab.normalize import Match, normalize
 from natvocab.rpc.messages.batches import decode_marks, encode_readings
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
-from natvocab.rpc.messages.tables import as_messages
+from natvocab.rpc.messages.tables import as_fields
 from natvocab.rpc.serving.warming import RECIPES, TEXTS
 from natvocab.settings import MAX_TEXT_LENGTH
 from natvocab.v1 import normalizer_pb2 as pb
@@ -37,9 +37,7 @@ class Normalizer(NormalizerServiceServicer):
         readings = normalize(list(request.texts), ontology, settings)
         slots = readings.candidates
         described = [ontology.column(name, slots.entity) for name in ("entity", "name", "gloss")]
-        candidates = as_messages(
-            pl.DataFrame([*described, pl.Series("penalty", slots.penalty)]), pb.Candidate
-        )
+        candidates = as_fields(pl.DataFrame([*described, pl.Series("penalty", slots.penalty)]), pb.Candidate)
         return pb.NormalizeResponse(
             readings=[
                 pb.Reading(

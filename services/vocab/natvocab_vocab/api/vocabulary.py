@@ -14,7 +14,7 @@ from natvocab.rpc.messages.analyses import decode_options
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.rpc.messages.snapshot import read_snapshot
-from natvocab.rpc.messages.tables import as_messages, encode_table
+from natvocab.rpc.messages.tables import as_fields, encode_table
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import vocabulary_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point
@@ -37,20 +37,20 @@ class Vocabulary(VocabularyServiceServicer):
         self, request: pb.GetVocabularyRequest, context: grpc.ServicerContext
     ) -> pb.GetVocabularyResponse:
         vocabulary, cursor = self._vocabulary(request.dataset)
-        return pb.GetVocabularyResponse(terms=as_messages(vocabulary, pb.Term), cursor=cursor)
+        return pb.GetVocabularyResponse(terms=as_fields(vocabulary, pb.Term), cursor=cursor)
 
     def Reduce(self, request: pb.ReduceRequest, context: grpc.ServicerContext) -> pb.ReduceResponse:
         vocabulary, _ = self._vocabulary(request.dataset)
         alpha = request.alpha if request.HasField("alpha") else DEFAULT_ALPHA
         reduced = reduce_vocabulary(vocabulary, size=request.size, alpha=alpha)
-        terms = as_messages(reduced.table, pb.Term)
+        terms = as_fields(reduced.table, pb.Term)
         return pb.ReduceResponse(terms=terms, coverage=reduced.coverage, specificity=reduced.specificity)
 
     def GetImage(self, request: pb.GetImageRequest, context: grpc.ServicerContext) -> pb.GetImageResponse:
         with reading(self._state, request.dataset) as live:
             result = live.result(*snapshots.one_image(live.connection, live.dataset, request.image))
         return pb.GetImageResponse(
-            points=as_messages(result.points, Point), objects=as_messages(result.objects, Object)
+            points=as_fields(result.points, Point), objects=as_fields(result.objects, Object)
         )
 
     def Watch(self, request: pb.WatchRequest, context: grpc.ServicerContext) -> Iterator[pb.WatchResponse]:
@@ -138,5 +138,5 @@ def _change(
             resumes = False
     named = counts.with_columns(live.ontology.column("name", live.ontology.rows(counts["entity"])))
     return pb.WatchResponse(
-        counts=as_messages(named, pb.Count), reset=not resumes, cursor=cursor_of(dataset)
+        counts=as_fields(named, pb.Count), reset=not resumes, cursor=cursor_of(dataset)
     ), now

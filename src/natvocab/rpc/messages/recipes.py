@@ -8,7 +8,7 @@ import polars as pl
 
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.rpc.errors import Incompatible, NotFound
-from natvocab.rpc.messages.tables import as_messages
+from natvocab.rpc.messages.tables import as_fields
 from natvocab.rpc.security.grants import SERVICE, caller
 from natvocab.settings import ALGORITHM_VERSION, Settings
 from natvocab.v1 import common_pb2 as pb
@@ -24,7 +24,7 @@ def decode_settings(message: pb.Settings, *, base: Settings | None = None) -> Se
 
 def encode_ontology(ontology: Ontology) -> pb.Ontology:
     return pb.Ontology(
-        entries=[] if ontology.custom is None else as_messages(ontology.custom, pb.OntologyEntry)
+        entries=[] if ontology.custom is None else as_fields(ontology.custom, pb.OntologyEntry)
     )
 
 

@@ -1,12 +1,12 @@
 """Releases to and from messages."""
 
 from natvocab.releases import Release, ReleasedClass
-from natvocab.rpc.messages.tables import as_messages
+from natvocab.rpc.messages.tables import as_fields
 from natvocab.v1 import releases_pb2 as pb
 
 
 def encode_release(release: Release) -> pb.Release:
-    classes = as_messages(release.table, pb.ReleasedClass)
+    classes = as_fields(release.table, pb.ReleasedClass)
     return pb.Release(
         name=release.name, created_time=release.created_time, alpha=release.alpha, classes=classes
     )

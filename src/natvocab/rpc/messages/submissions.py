@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import numpy as np
 import polars as pl
@@ -61,19 +62,17 @@ class Submissions:
 
 
 def from_messages(messages: Sequence[pb.Submission]) -> Submissions:
-    count = sum(len(message.marks) for message in messages)
-    own: dict[str, list[object]] = {name: [None] * count for name in OWN_SCHEMA}
-    attributes: dict[str, list[str | None]] = defaultdict(lambda: [None] * count)
+    marks = [mark for message in messages for mark in message.marks]
+    own = {name: _column(marks, name) for name in OWN_SCHEMA}
+    attributes: dict[str, list[str | None]] = defaultdict(lambda: [None] * len(marks))
     refusals: dict[int, str] = {}
-    marks = ((index, mark) for index, message in enumerate(messages) for mark in message.marks)
-    for row, (index, mark) in enumerate(marks):
-        for descriptor, value in mark.ListFields():
-            if descriptor.name != "attributes":
-                own[descriptor.name][row] = value
-        for name, text in mark.attributes.items():
+    owners = np.repeat(np.arange(len(messages)), [len(message.marks) for message in messages])
+    for row, given in enumerate(map(attrgetter("attributes"), marks)):
+        for name, text in given.items() if given else ():
             if name in MARK_SCHEMA or name == _NO_ATTRIBUTE:
-                refusals[index] = f"an attribute is named {name!r}. Use the field itself, or another name."
-            elif name not in attributes and len(attributes) * count > _MAX_ATTRIBUTE_CELLS:
+                cause = f"an attribute is named {name!r}. Use the field itself, or another name."
+                refusals[int(owners[row])] = cause
+            elif name not in attributes and len(attributes) * len(marks) > _MAX_ATTRIBUTE_CELLS:
                 raise InputError("The request has too many differently named attributes. Send less at once.")
             else:
                 attributes[name][row] = text
@@ -145,6 +144,12 @@ def as_corpus(messages: Sequence[pb.Submission]) -> pl.DataFrame:
     if causes := check_marks(marks)["cause"].to_list():
         raise InputError(f"Across the submissions, {causes[0]}")
     return in_canonical_order(marks)
+
+
+def _column(marks: list[pb.Mark], name: str) -> list[object]:
+    if OWN_SCHEMA[name] == pl.String:
+        return list(map(attrgetter(name), marks))
+    return [getattr(mark, name) if mark.HasField(name) else None for mark in marks]  # type: ignore[arg-type]
 
 
 def _assembled(headers: pl.DataFrame, marks: pl.DataFrame, refused: dict[int, str]) -> Submissions:

@@ -1,7 +1,7 @@
 """Data frames as Table messages, and as repeated messages."""
 
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 from google.protobuf.message import Message
@@ -33,5 +33,9 @@ def decode_table(table: Table, schema: Mapping[str, pl.DataType] | None = None) 
 
 def as_messages(frame: pl.DataFrame, kind: type[M]) -> list[M]:
     """A message a row, from the columns that are named like its fields."""
-    fields = [name for name in kind.DESCRIPTOR.fields_by_name if name in frame]
-    return [kind(**row) for row in frame.select(fields).iter_rows(named=True)]
+    return [kind(**fields) for fields in as_fields(frame, kind)]
+
+
+def as_fields(frame: pl.DataFrame, kind: type[Message]) -> list[Any]:
+    """The same as dictionaries, which another message's constructor takes in half the time."""
+    return frame.select(name for name in kind.DESCRIPTOR.fields_by_name if name in frame).to_dicts()
