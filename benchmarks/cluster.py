@@ -51,7 +51,7 @@ class Replica:
 
     def stop(self, number: signal.Signals = signal.SIGKILL) -> int:
         self.process.send_signal(number)
-        return self.process.wait(60)
+        return self.process.wait(300)
 
 
 class Cluster(ExitStack):

@@ -9,7 +9,7 @@ import os
 import random
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from statistics import median
 
@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.chaos import faults_of, stream
 from benchmarks.gateways import Gateways
-from benchmarks.servers import PostgreSQL, Suite, scratch_folder, table_sizes
+from benchmarks.servers import PostgreSQL, Suite, scratch_folder, table_sizes, until
 from benchmarks.traffic import shared_out
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import LOOPBACK, SERVICES
@@ -62,6 +62,8 @@ def main(minutes: float, pause: float) -> None:
             try:
                 for number in range(1, _PERIODS + 1):
                     periods.append(typical_sample(processes, database, 60 * minutes / _PERIODS))
+                    for failed in filter(Future.done, [*writing, reading]):
+                        failed.result()
                     memory = (
                         f"{name} {size:.1f}" for (name, unit), size in periods[-1].items() if unit == "MB"
                     )
@@ -77,6 +79,7 @@ def main(minutes: float, pause: float) -> None:
 
 def read(client: Client, enough: threading.Event, *, pause: float) -> int:
     rng, rounds = random.Random(0), 0
+    until(lambda: client.vocabulary().terms, "a vocabulary to read")
     while not enough.wait(pause):
         client.wait()
         client.vocabulary()
@@ -98,7 +101,9 @@ def typical_sample(processes: dict[str, psutil.Process], database: str, seconds:
         time.sleep(seconds / _SAMPLES_PER_PERIOD)
         sample: Sample = {(table, "rows"): rows for table, (rows, _) in table_sizes(database).items()}
         for name, process in processes.items():
-            sample[name, "MB"] = process.memory_info().rss / 1e6
+            # Less the pages of files, which the system takes and gives back as it likes.
+            memory = process.memory_info()
+            sample[name, "MB"] = (memory.rss - getattr(memory, "shared", 0)) / 1e6
             sample[name, "files"], sample[name, "threads"] = process.num_fds(), process.num_threads()
         samples.append(sample)
     return {key: median(sample.get(key, 0) for sample in samples) for key in samples[-1]}
