@@ -30,6 +30,10 @@ class FolderSeries:
         return self.releases or self.build / SERIES
 
     def every(self) -> list[Release]:
+        if not self.build.is_dir():
+            raise InputError(
+                f"{self.build} is no folder.\nGive the folder that `natvocab build --out` wrote."
+            )
         return read_series(self._folder)
 
     def get(self, name: str) -> Release:

@@ -87,6 +87,9 @@ def test_every_list_can_be_had_as_csv():
     ("arguments", "code", "message"),
     [
         ("build missing.csv --out out", 1, "missing.csv"),
+        ("release list missing", 1, "missing is no folder"),
+        ("build missing.csv --out out --size 0", 2, "--size"),
+        ("reduce missing --size 0", 2, "--size"),
         ("build missing.csv", 2, "Missing option '--out'"),
         ("biuld", 2, "Did you mean 'build'"),
         ("release list out --server 127.0.0.1:1", 2, "--server is for a server"),

@@ -70,7 +70,7 @@ def test_each_image_goes_to_the_set_number_of_annotators_and_never_twice_to_one(
 
     assert Counter(image for images in done for image in images) == {"a.jpg": 2, "b.jpg": 2, "more/c.jpg": 2}
     assert all(len(images) == len(set(images)) for images in done)
-    assert "3 were there already" in gateway.run("images", "add", photos, "--annotators", 9)
+    assert "3 had been added before" in gateway.run("images", "add", photos, "--annotators", 9)
     assert [
         len(images) + len(person.work_through()) for images, person in zip(done, people, strict=True)
     ] == [3] * 4
@@ -149,7 +149,7 @@ def test_another_folders_image_does_not_silently_take_a_used_name(gateway, photo
 
     assert "--prefix" in gateway.run("images", "add", tmp_path / "other", code=1)
     output = gateway.run("images", "add", tmp_path / "other", "--prefix", "other/")
-    assert "Added 1 images" in output
+    assert "Added 1 image." in output
     assert "broken.png" in output
     assert "has no images" in gateway.run("images", "add", tmp_path / "nowhere", code=1)
 

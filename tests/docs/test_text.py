@@ -6,6 +6,7 @@ from importlib import import_module
 
 import pytest
 
+from natvocab.cli import COMMANDS
 from tests.command_lines import find, invocations, parse, walk
 from tests.docs.pages import PAGES, ROOT, RUNNABLE, blocks, prose
 
@@ -72,6 +73,8 @@ def test_commands_and_flags_in_sentences_exist(page):
 
     anywhere = {flag for _, command in walk() for flag in flags(command)}
     for span in map(str.split, re.findall(r"`([^`]+)`", prose(page))):
+        if span[0] in COMMANDS and any(word.startswith("--") for word in span):
+            span.insert(0, "natvocab")
         if span[0] == "natvocab":
             _, command, rest = find([word for word in span[1:] if word.islower()])
             assert {word for word in rest if word.startswith("--")} <= flags(command), span

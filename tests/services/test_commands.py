@@ -121,7 +121,7 @@ def test_watch_prints_a_line_for_each_change(rig):
             rig.client.submit([said("ann", "giraffe")])
             rig.settle()
 
-            assert watching.stdout.readline().endswith("1 classes, 1 points  giraffe +1\n")
+            assert watching.stdout.readline().endswith("1 class, 1 point  giraffe +1\n")
         finally:
             watching.kill()
 

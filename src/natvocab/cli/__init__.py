@@ -85,7 +85,7 @@ def main() -> None:
 
     \b
     Example:
-      natvocab build clicks.csv --out out --size 80
+      natvocab build clicks.csv --out out --size 20
     """
     # Numba and the lexicon make many lasting objects; collecting among them wastes a tenth of a build.
     gc.set_threshold(100_000)

@@ -6,7 +6,7 @@
 from natvocab.formats.files.sources import Source
 from natvocab.formats.files.text import decoded
 from natvocab.formats.formulas import unguarded
-from natvocab.formats.messages import counted, quoted, row_error
+from natvocab.formats.messages import quoted, row_error
 from natvocab.formats.options import INPUT_COLUMNS, ReadOptions, Units
 from natvocab.formats.reading import Loaded, read_marks, read_table
 from natvocab.formats.tables.from_sheet import ADDED_COLUMNS
@@ -26,7 +26,6 @@ __all__ = [
     "Source",
     "Units",
     "check_marks",
-    "counted",
     "decoded",
     "header_sizes",
     "quoted",

@@ -18,9 +18,5 @@ def shown(path: str | os.PathLike[str]) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{('es' if noun.endswith('s') else 's') * (count != 1)}"
-
-
 def row_error(source: str, row: int, cause: str) -> InputError:
     return InputError(f"{source}, row {row}: {cause}")

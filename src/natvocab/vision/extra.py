@@ -15,5 +15,5 @@ def require_extra() -> None:
     if missing := missing_packages():
         raise NatvocabError(
             f"Working with images needs the vision extra, and {missing[0]} is not installed.\n"
-            "In natvocab's source folder, run: pip install '.[vision]'"
+            "In natvocab's folder, run: pip install '.[vision]'"
         )

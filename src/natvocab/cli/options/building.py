@@ -7,6 +7,8 @@ import click
 from natvocab.cli.options.kinds import PATH, together
 from natvocab.settings import DEFAULT_ALPHA, Method, Tagger
 
+SIZE = click.IntRange(1, 1_000_000)
+
 
 def _column_map(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     if any("=" not in pair for pair in pairs):
@@ -67,9 +69,7 @@ overrides_option = click.option(
     help="Strings or points pinned to an entity or to none: text,image,id,entity.",
 )  # fmt: skip
 
-size_option = click.option(
-    "--size", type=click.IntRange(1, 10**9), metavar="N", help="Take the best N classes, not all of them."
-)
+size_option = click.option("--size", type=SIZE, metavar="N", help="Take the best N classes, not all of them.")
 
 alpha_option = click.option(
     "--alpha", type=float, default=DEFAULT_ALPHA, show_default=True, metavar="A",
@@ -80,7 +80,7 @@ out_option = click.option("--out", type=PATH, required=True, metavar="DIR", help
 
 output_options = together(
     out_option,
-    click.option("--size", "sizes", type=int, multiple=True, metavar="N",
+    click.option("--size", "sizes", type=SIZE, multiple=True, metavar="N",
                  help="Also write the best vocabulary of N classes. Repeatable."),
     alpha_option,
     overrides_option,

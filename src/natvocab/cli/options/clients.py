@@ -1,12 +1,16 @@
 """Options of the commands that call a server."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
 from natvocab.cli.options.kinds import Command, setting, together, typed_flags
 from natvocab.rpc.defaults import DEFAULT_DATASET, default_address
+
+if TYPE_CHECKING:
+    from natvocab.rpc.client.gateway import Gateway
 
 server_option = setting(
     "--server", default=default_address("vocab"), metavar="HOST:PORT",
@@ -25,7 +29,7 @@ dataset_option = setting(
 # The arguments of `Client`.
 client_options = together(server_option, dataset_option)
 
-# The arguments of `Gateway.at`.
+# The arguments of `gateway_at`.
 gateway_options = together(
     server_option,
     setting("--gateway", variable="gateway-address", metavar="HOST:PORT|URL",
@@ -39,6 +43,12 @@ timeout_option = setting(
     metavar="SECONDS",
     help="Give up waiting after this long.",
 )
+
+
+def gateway_at(server: str, gateway: str | None, dataset: str) -> "Gateway":
+    from natvocab.rpc.client.gateway import Gateway  # here, so that --help loads no gRPC
+
+    return Gateway.at(server, gateway, dataset)
 
 
 def _without_dataset(context: click.Context, option: click.Parameter, is_given: bool) -> bool:

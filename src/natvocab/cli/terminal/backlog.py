@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from natvocab.cli.terminal.text import first_of, printable
+from natvocab.plurals import counted
 
 if TYPE_CHECKING:
     from natvocab.rpc.client import Client
@@ -25,7 +26,9 @@ def wait_for(client: "Client", position: int, timeout: float | None) -> "Parked"
         except TimedOut:
             left -= _QUIET_SECONDS
         if left > 0:
-            click.echo(f"Waiting for {client.status().stale_images:,} images to be computed", err=True)
+            click.echo(
+                f"Waiting for {counted(client.status().stale_images, 'image')} to be computed", err=True
+            )
     raise TimedOut(
         f"The vocabulary has not caught up after {timeout:g} s. Nothing is lost.\n"
         "Check that the workers and services are running, and see the backlog with `natvocab status`."

@@ -9,7 +9,7 @@ from rich.tree import Tree
 
 from natvocab.cli.terminal.tables import new_console, new_grid
 from natvocab.cli.terminal.text import printable
-from natvocab.formats import counted
+from natvocab.plurals import counted
 from natvocab.releases import Release
 from natvocab.result import Result
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats.files.sources import Origin
-from natvocab.formats.messages import counted
 from natvocab.formats.options import ReadOptions
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, listed
 from natvocab.formats.platforms.work import Export
@@ -15,6 +14,7 @@ from natvocab.formats.tables.part import Part
 from natvocab.formats.tables.rules import breaches, content_rules
 from natvocab.formats.tables.shapes import OTHER_NAMES, PIXELS, marks_table
 from natvocab.formats.tables.versions import WORK_SCHEMA, unsigned_key
+from natvocab.plurals import counted
 
 
 def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> Part:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from natvocab.formats.messages import counted, quoted
+from natvocab.formats.messages import quoted
 from natvocab.formats.platforms.addresses import file_name
 from natvocab.formats.tables.part import Part
 from natvocab.formats.tables.versions import current_works
+from natvocab.plurals import counted
 
 _PLACE_DECIMALS = 4
 _SHOWN = 3

@@ -1,7 +1,7 @@
 """The client's calls on submissions and annotators."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from natvocab.rpc.client.connection import CALL_SECONDS, Connection
@@ -81,6 +81,20 @@ class Writing(Connection):
         """Until the answer is `complete`, wait for its position and call again."""
         request = annotators_pb2.EraseRequest(dataset=self.dataset, annotator=annotator)
         return self._call(self._annotators.Erase, request)
+
+    def erase_wholly(self, annotator: str, wait: Callable[[int], object] | None = None) -> tuple[int, int]:
+        """Erase until complete, and count the submissions and versions. `wait` replaces `self.wait`."""
+        steps = [self.erase(annotator)]
+        try:
+            while not steps[-1].complete:
+                (wait or self.wait)(steps[-1].position)
+                steps.append(self.erase(annotator))
+        except TimedOut:
+            raise TimedOut(
+                "The work is deleted, but its earlier versions stay until the vocabulary catches up.\n"
+                "Check that the workers are running, and run this again."
+            ) from None
+        return sum(step.submissions for step in steps), sum(step.versions for step in steps)
 
     def status(self) -> annotations_pb2.GetStatusResponse:
         return self._call(self._annotations.GetStatus, annotations_pb2.GetStatusRequest(dataset=self.dataset))

@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from natvocab.analysis.catalog import flag
-from natvocab.cli.options.building import method_options, overrides_option, reading_options
+from natvocab.cli.options.building import SIZE, method_options, overrides_option, reading_options
 from natvocab.cli.options.clients import client_options, timeout_option, wait_option
 from natvocab.cli.options.kinds import PATH, Command, together
 from natvocab.cli.terminal.tables import csv_option
 
 _SHARE = {"type": float, "metavar": "SHARE"}
 _COUNT = {"type": int, "metavar": "N"}
+_SIZE: dict[str, Any] = {"type": SIZE, "metavar": "N"}
 _FILE: dict[str, Any] = {"type": PATH, "metavar": "FILE"}
 
 # fmt: off
@@ -24,9 +25,9 @@ _OWN: dict[str, tuple[str, dict[str, Any]]] = {
     "min_count": ("Leave out names given fewer times. Mostly 2 by default.", {"type": int, "metavar": "T"}),
     "std": ("Add standard deviations to the CSV. Other output has them.", {"is_flag": True}),
     "top": ("How many to give: classes, names a group, or points of a frontier.", _COUNT),
-    "size": ("The number of classes. By default up to 80, or that of a compared vocabulary.", _COUNT),
+    "size": ("The number of classes. By default up to 80, or that of a compared vocabulary.", _SIZE),
     "sizes": ("The size of a reduced vocabulary; 80 and 600 by default. Repeatable.",
-              _COUNT | {"multiple": True}),
+              _SIZE | {"multiple": True}),
     "alpha": ("From 0, the most specific classes, to 1, those that cover the most; 0.5 by default.",
               {"type": float, "metavar": "A"}),
     "keep": ("A name or id that must be chosen. Repeatable.", {"metavar": "CLASS", "multiple": True}),

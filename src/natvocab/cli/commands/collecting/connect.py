@@ -4,12 +4,11 @@ from typing import Any
 import click
 
 from natvocab.cli.options.building import text_field_option
-from natvocab.cli.options.clients import gateway_options
+from natvocab.cli.options.clients import gateway_at, gateway_options
 from natvocab.cli.options.kinds import secret, together
 from natvocab.cli.terminal.reconciliation import print_reconciliation
 from natvocab.cli.terminal.tables import csv_option, print_rows
 from natvocab.cli.terminal.text import printable, say
-from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.defaults import DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
 
 _shared_options = together(
@@ -84,7 +83,7 @@ def caesar(server: str, gateway: str | None, dataset: str, public_url: str | Non
     Example:
       natvocab connect caesar --public-url https://tunnel.example.com
     """
-    service = Gateway.at(server, gateway, dataset)
+    service = gateway_at(server, gateway, dataset)
     connection = service.call("POST", json={"platform": "caesar", **fields})
     click.echo(f"Connected {connection['name']}. Give Caesar this URL, and nobody else:")
     click.echo(printable((public_url or service.url).rstrip("/") + connection["webhook_path"]))
@@ -100,7 +99,7 @@ def list_connections(csv: bool, server: str, gateway: str | None, dataset: str) 
     Example:
       natvocab connect list
     """
-    connections = Gateway.at(server, gateway, dataset).call("GET")
+    connections = gateway_at(server, gateway, dataset).call("GET")
     rows = [
         (
             one["name"],
@@ -128,9 +127,9 @@ def remove(name: str, server: str, gateway: str | None, dataset: str) -> None:
 
     \b
     Example:
-      natvocab connect remove caesar
+      natvocab connect remove caesar-1227de
     """
-    removed = Gateway.at(server, gateway, dataset).call("DELETE", name)
+    removed = gateway_at(server, gateway, dataset).call("DELETE", name)
     say(f"Removed {name}. {removed['warning'] or ''}".rstrip())
 
 
@@ -144,7 +143,7 @@ def _follow(
     no_webhook: bool,
     **fields: Any,
 ) -> None:
-    service = Gateway.at(server, gateway, dataset)
+    service = gateway_at(server, gateway, dataset)
     if not (platform_token or sys.stdin.isatty()):
         raise click.UsageError("Put your API token in NATVOCAB_PLATFORM_TOKEN.")
     fields["token"] = (platform_token or click.prompt("API token", hide_input=True)).strip()

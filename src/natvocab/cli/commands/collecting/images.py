@@ -6,6 +6,7 @@ import click
 from natvocab.cli.options.clients import client_options
 from natvocab.cli.options.kinds import PATH
 from natvocab.cli.terminal.text import warn
+from natvocab.plurals import counted
 from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 
 _SHOWN = 5
@@ -50,8 +51,11 @@ def add(folder: Path, annotators: int | None, server: str, dataset: str, **optio
         new, known, unreadable = add_images(client, folder, annotators=annotators, **options)
     if unreadable:
         examples = ", ".join(unreadable[:_SHOWN])
-        warn(f"Left out {len(unreadable):,} files that cannot be shown, such as {examples}")
-    click.echo(f"Added {new:,} images. {known:,} were there already.")
+        warn(f"Left out {counted(len(unreadable), 'file')} that cannot be shown, such as {examples}")
+    click.echo(f"Added {counted(new, 'image')}." + f" {known:,} had been added before." * bool(known))
     if annotators or (annotators is None and new):
-        share = f"Each goes to {annotators}" if annotators else f"Each new one goes to {DEFAULT_ANNOTATORS}"
-        click.echo(f"{share} annotators. Hand out links with `natvocab links add NAME...`.")
+        which, people = (
+            "Each" if annotators else "Each new one",
+            counted(annotators or DEFAULT_ANNOTATORS, "annotator"),
+        )
+        click.echo(f"{which} goes to {people}. Hand out links with `natvocab links add NAME...`.")

@@ -1,10 +1,9 @@
 import click
 
-from natvocab.cli.options.clients import client_options, gateway_options
+from natvocab.cli.options.clients import client_options, gateway_at, gateway_options
 from natvocab.cli.options.services import console_url_option
 from natvocab.cli.terminal.tables import csv_option, print_rows
 from natvocab.cli.terminal.text import say
-from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.defaults import ANNOTATOR, ROLES
 
 
@@ -39,7 +38,7 @@ def add(
     from natvocab.rpc.client import Client
     from natvocab.v1.tasks_pb2 import CreateLinkRequest
 
-    url = console_url or Gateway.at(server, gateway, dataset).url
+    url = console_url or gateway_at(server, gateway, dataset).url
     with Client(server, dataset=dataset) as client:
         for name in dict.fromkeys(names):
             token = client.ask(client.tasks.CreateLink, CreateLinkRequest(name=name, role=role)).token

@@ -1,9 +1,8 @@
 import click
 
-from natvocab.cli.options.clients import gateway_options
+from natvocab.cli.options.clients import gateway_at, gateway_options
 from natvocab.cli.terminal.reconciliation import print_reconciliation
 from natvocab.errors import InputError
-from natvocab.rpc.client.gateway import Gateway
 
 
 @click.command()
@@ -19,7 +18,7 @@ def sync(names: tuple[str, ...], check: bool, server: str, gateway: str | None, 
     Example:
       natvocab sync --check
     """
-    service = Gateway.at(server, gateway, dataset)
+    service = gateway_at(server, gateway, dataset)
     names = names or tuple(one["name"] for one in service.call("GET") if one["platform"] != "caesar")
     if not names:
         raise InputError(

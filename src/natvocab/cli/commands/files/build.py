@@ -36,7 +36,7 @@ def build(
 
     \b
     Example:
-      natvocab build clicks.csv --out out --size 80
+      natvocab build clicks.csv --out out --size 20
     """
     # A build does no linear algebra, and BLAS's idle threads would spin through its start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -11,6 +11,7 @@ from natvocab.cli.options.kinds import PATH, together
 from natvocab.cli.terminal.backlog import catch_up, fail_if_parked
 from natvocab.cli.terminal.tables import csv_option, print_rows, print_table
 from natvocab.cli.terminal.text import moment, say
+from natvocab.plurals import counted
 
 if TYPE_CHECKING:
     from natvocab.series import Series
@@ -54,7 +55,7 @@ def create(name: str, size: int | None, alpha: float, timeout: float | None, **w
     """
     with _opened(**where, is_current=True, timeout=timeout) as series:
         made = series.create(name, size, alpha)
-    say(f"Released {made.name}: {len(made.classes):,} classes, {made.points:,} points")
+    say(f"Released {made.name}: {counted(len(made.classes), 'class')}, {counted(made.points, 'point')}")
 
 
 @release.command("list")

@@ -7,6 +7,7 @@ from natvocab.cli.options.building import method_options
 from natvocab.cli.options.clients import server_option
 from natvocab.cli.options.kinds import typed_flags
 from natvocab.cli.terminal.tables import csv_option, print_rows
+from natvocab.plurals import counted
 
 if TYPE_CHECKING:
     from natvocab.v1.common_pb2 import Ontology
@@ -106,7 +107,9 @@ def delete(name: str, server: str, yes: bool) -> None:
 
     with Client(server, dataset=name) as client:
         if not yes:
-            click.confirm(f"Delete {name} and its {client.status().points:,} points for good?", abort=True)
+            click.confirm(
+                f"Delete {name} and its {counted(client.status().points, 'point')} for good?", abort=True
+            )
         client.delete_dataset()
     click.echo(f"Deleted {name}")
 

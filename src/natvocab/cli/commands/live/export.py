@@ -24,7 +24,7 @@ def export(
 
     \b
     Example:
-      natvocab export --server 127.0.0.1:7070 --out out --size 80
+      natvocab export --server 127.0.0.1:7070 --out out --size 20
     """
     from natvocab.cli.terminal.overview import print_overview
     from natvocab.rpc.client import Client

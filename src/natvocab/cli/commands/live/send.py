@@ -8,6 +8,7 @@ from natvocab.cli.options.clients import client_options, timeout_option, wait_op
 from natvocab.cli.terminal.backlog import fail_if_parked, wait_for
 from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.text import first_of, left_out, warn
+from natvocab.plurals import counted
 
 
 @click.command()
@@ -29,7 +30,7 @@ def send(
     Example:
       natvocab send clicks.csv --server 127.0.0.1:7070 --wait
     """
-    from natvocab.formats import ReadOptions, counted
+    from natvocab.formats import ReadOptions
     from natvocab.rpc.client import Client
     from natvocab.rpc.client.exports import send_files
 

@@ -2,6 +2,7 @@ import click
 
 from natvocab.cli.options.clients import client_options
 from natvocab.cli.terminal.backlog import parked_lines
+from natvocab.plurals import counted
 
 
 @click.command()
@@ -24,9 +25,9 @@ def status(server: str, dataset: str, as_json: bool) -> None:
     if as_json:
         click.echo(as_json_line(now))
         return
-    backlog = f"{now.stale_images:,} images, the oldest for {now.oldest_stale_seconds:.1f} s"
+    backlog = f"{counted(now.stale_images, 'image')}, the oldest for {now.oldest_stale_seconds:.1f} s"
     click.echo(f"Dataset  {dataset} on {server}")
-    click.echo(f"Stored   {now.points:,} points on {now.images:,} images")
+    click.echo(f"Stored   {counted(now.points, 'point')} on {counted(now.images, 'image')}")
     click.echo(f"Backlog  {backlog if now.stale_images else 'none'}")
     if now.recomputing:
         click.echo("         Recomputing. Until that is done, the earlier result is served.")

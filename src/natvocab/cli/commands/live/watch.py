@@ -5,6 +5,7 @@ import click
 
 from natvocab.cli.options.clients import client_options
 from natvocab.cli.terminal.text import printable
+from natvocab.plurals import counted
 
 _SHOWN = 6
 
@@ -40,5 +41,6 @@ def watch(server: str, dataset: str, as_json: bool, cursor: str) -> None:
             listed = [f"{printable(name)} {step:+,}" for step, name in moves[:_SHOWN]] + ["…"] * (
                 len(moves) > _SHOWN
             )
-            totals = f"{sum(map(bool, points.values())):,} classes, {sum(points.values()):,} points"
+            classes = sum(map(bool, points.values()))
+            totals = f"{counted(classes, 'class')}, {counted(sum(points.values()), 'point')}"
             click.echo(f"{time.strftime('%X')}  {totals}  {', '.join(listed)}".rstrip())

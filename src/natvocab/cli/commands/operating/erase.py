@@ -2,6 +2,7 @@ import click
 
 from natvocab.cli.options.clients import client_options, timeout_option
 from natvocab.cli.terminal.backlog import wait_for
+from natvocab.plurals import counted
 
 
 @click.command()
@@ -18,22 +19,12 @@ def erase(annotator: str, server: str, dataset: str, timeout: float | None) -> N
     Example:
       natvocab erase p-3f2a9c1e5b7d4086
     """
-    from natvocab.formats import counted
     from natvocab.rpc.client import Client
-    from natvocab.rpc.errors import TimedOut
 
     with Client(server, dataset=dataset) as client:
-        steps = [client.erase(annotator)]
-        try:
-            while not steps[-1].complete:
-                wait_for(client, steps[-1].position, timeout)
-                steps.append(client.erase(annotator))
-        except TimedOut:
-            raise TimedOut(
-                "The work is deleted, but its earlier versions stay until the vocabulary catches up.\n"
-                "Check that the workers are running, and run this again."
-            ) from None
-    submissions, versions = sum(step.submissions for step in steps), sum(step.versions for step in steps)
+        submissions, versions = client.erase_wholly(
+            annotator, lambda position: wait_for(client, position, timeout)
+        )
     if versions:
         click.echo(
             f"Erased {counted(submissions, 'submission')}, {counted(versions, 'version')} in all. "

@@ -8,6 +8,7 @@ from natvocab.cli.options.clients import server_option, timeout_option, wait_opt
 from natvocab.cli.options.kinds import setting
 from natvocab.cli.terminal.backlog import fail_if_parked, wait_for
 from natvocab.cli.terminal.text import printable, say
+from natvocab.plurals import counted
 
 if TYPE_CHECKING:
     from natvocab.rpc.messages.backup_file import Header
@@ -42,7 +43,7 @@ def restore(
         for name, (path, header) in _by_dataset(files, dataset).items():
             restored = client.of(name).restore(path, **options)
             positions[name] = restored.position
-            say(f"Restored {name} as it was at {header.time}: {restored.points:,} points")
+            say(f"Restored {name} as it was at {header.time}: {counted(restored.points, 'point')}")
             if restored.left_out:
                 kinds = (f"{kind.replace('_', ' ')}: {n:,}" for kind, n in sorted(restored.left_out.items()))
                 click.echo(

@@ -6,6 +6,7 @@ from natvocab.cli.options.clients import client_options, timeout_option
 from natvocab.cli.terminal.backlog import wait_for
 from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.text import first_of, say
+from natvocab.plurals import counted
 
 if TYPE_CHECKING:
     from natvocab.rpc.client import Client
@@ -50,7 +51,7 @@ def _is_sound(client: "Client", timeout: float | None) -> bool:
         click.echo(f"Drift in {drift.kind}: {drift.rows:,}")
         say(*first_of([f"  {example}" for example in drift.examples], drift.rows))
     if not report.drifts:
-        click.echo(f"No drift in {report.points:,} points.")
+        click.echo(f"No drift in {counted(report.points, 'point')}.")
     if report.stale_images:
         click.echo(f"Images whose latest writes are not computed yet, nor checked: {report.stale_images:,}")
     return not report.drifts

@@ -18,6 +18,7 @@ from natvocab.cli.options.kinds import PATH, together
 from natvocab.cli.options.vision import embedder_options, text_model_option
 from natvocab.cli.terminal.tables import csv_option, print_table
 from natvocab.cli.terminal.text import say
+from natvocab.plurals import counted
 from natvocab.vision.defaults import TEXT_MODEL
 from natvocab.vision.extra import require_extra
 
@@ -67,7 +68,7 @@ def train(out: Path, unseen: Path | None, vocabulary: Path | None, **options: An
     with _study(None, **options) as study:
         model = study.train(unseen=unseen, vocabulary=vocabulary)
     model.save(out)
-    say(f"Learned {len(model.card.seen):,} classes. Wrote {out}")
+    say(f"Learned {counted(len(model.card.seen), 'class')}. Wrote {out}")
 
 
 @zero_shot.command()
@@ -134,7 +135,7 @@ def predict(
         skipped = {_SKIPPED_FILE: study.skipped} if len(study.skipped) else {}
         inputs = [*options["files"], *filter(None, [classes, options["ontology"], options["overrides"]])]
         write_folder(out, {"predictions.csv": table, **skipped}, stale=[_SKIPPED_FILE], keep=inputs)
-    say(f"Ranked classes for {table['id'].n_unique():,} marks. Wrote {out / 'predictions.csv'}")
+    say(f"Ranked classes for {counted(table['id'].n_unique(), 'mark')}. Wrote {out / 'predictions.csv'}")
 
 
 def _load(path: Path) -> "ZeroShotModel":
