@@ -13,7 +13,7 @@ from natvocab.v1.annotations_pb2 import SubmitTableRequest
 # attribute can have.
 SUBMISSION = ""
 
-_MARKS_PER_REQUEST = 10_000
+_MARKS_PER_REQUEST = 25_000
 _OWNER = ("image", "annotator")
 
 
