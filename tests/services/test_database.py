@@ -95,7 +95,7 @@ def test_an_update_reads_no_table_from_end_to_end(tmp_path, stateless):
                 for step in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters)
             }
 
-    small = ("datasets", "batches", "erasures", "CONSTANT ROW")
+    small = ("datasets", "batches", "erasures", "CONSTANT ROW", "VIRTUAL TABLE")  # the last is a given list
     partial = ("images_waiting", "images_parked", "vertices_stale")
     whole = [plan for plan in plans if plan.startswith("SCAN") or plan.endswith(("(dataset=?)", "(epoch=?)"))]
     assert [plan for plan in whole if not any(name in plan for name in small + partial)] == []

@@ -24,11 +24,11 @@ def _plain(value: Any) -> object:
     if isinstance(value, Message):
         return {
             name: None if is_optional and not value.HasField(name) else getattr(value, name)
-            for name, is_optional in _fields(type(value))
+            for name, is_optional in _fields(value.DESCRIPTOR)
         }
     return dict(value) if hasattr(value, "keys") else list(value)
 
 
 @cache
-def _fields(kind: type[Message]) -> list[tuple[str, bool]]:
-    return [(field.name, field.has_presence) for field in kind.DESCRIPTOR.fields]
+def _fields(descriptor: Any) -> list[tuple[str, bool]]:
+    return [(field.name, field.has_presence) for field in descriptor.fields]
