@@ -2,6 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from polars.exceptions import PanicException
 
 from benchmarks.servers import until
 from natvocab.rpc.errors import StorageFull
@@ -28,7 +29,7 @@ def submit_while_busy(store, requests):
         busy.wait()
         for submissions in requests:
             futures.append(threads.submit(pool.submit, pb.SubmitRequest(submissions=submissions)))
-            until(lambda: len(pool._waiting) == len(futures), "the request to queue")
+            until(lambda: len(pool._groups.waiting()) == len(futures), "the request to queue")
         released.set()
     return futures
 
@@ -52,10 +53,31 @@ def test_queued_requests_share_a_write_but_each_gets_its_own_receipt(rig):
     assert [refusal.index for refusal in second.refusals] == [1]
 
 
-def test_a_write_that_fails_acknowledges_none_of_those_that_shared_it():
+@pytest.mark.parametrize("error", [StorageFull, PanicException])
+def test_a_write_that_fails_acknowledges_none_of_those_that_shared_it(error):
     def store(submissions):
-        raise StorageFull("Full.")
+        raise error("Full.")
 
     for future in submit_while_busy(store, [[said("ann", "dog")], [said("bob", "dog")]]):
-        with pytest.raises(StorageFull):
+        with pytest.raises(error):
             future.result()
+
+
+def test_a_request_shares_nothing_with_those_of_another_dataset():
+    released, stored = threading.Event(), []
+
+    def store(dataset, submissions):
+        stored.append((dataset, len(submissions)))
+        assert dataset == "quick" or released.wait(60)
+        return pb.Receipt()
+
+    pool = Pool(store)
+    slow, quick = (pb.SubmitRequest(dataset=name, submissions=[said(name)]) for name in ("slow", "quick"))
+    with ThreadPoolExecutor(2) as threads:
+        for _ in range(2):
+            threads.submit(pool.submit, slow)
+        until(lambda: stored and pool._groups.waiting(), "a request to queue")
+        pool.submit(quick)
+        released.set()
+
+    assert stored == [("slow", 1), ("quick", 1), ("slow", 1)]

@@ -69,7 +69,7 @@ def test_calls_that_arrive_during_a_batch_share_the_next():
         first = pool.submit(batcher.embed, at("first"))
         until(lambda: sizes, "the first batch")
         others = [pool.submit(batcher.embed, at(f"{n}a", f"{n}b")) for n in range(3)]
-        until(lambda: len(batcher._waiting) == 3, "the other calls")
+        until(lambda: len(batcher._groups.waiting()) == 3, "the other calls")
         release.set()
 
     assert sizes == [1, 6]
