@@ -185,6 +185,24 @@ def test_grpc_services_are_headless():
     assert {part for part in PARTS if services[part]["spec"].get("clusterIP") != "None"} == {"gateway"}
 
 
+def test_a_service_names_and_numbers_its_ports_as_its_pods_do():
+    items = rendered()
+    pods = by_part(items, "Deployment") | by_part(items, "StatefulSet")
+
+    for name, service in by_part(items, "Service").items():
+        opened = {(port["name"], port["containerPort"]) for port in container(pods[name])["ports"]}
+        assert {(port["name"], port["port"]) for port in service["spec"]["ports"]} <= opened
+
+
+def test_a_pods_scratch_folder_does_not_keep_its_node():
+    worker = by_part(rendered("--set", "common.podAnnotations.team=labels"), "Deployment")["worker"]
+
+    assert worker["spec"]["template"]["metadata"]["annotations"] == {
+        "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": "tmp",
+        "team": "labels",
+    }
+
+
 def test_a_parts_settings_are_merged_into_the_common_ones(tmp_path):
     common = {"env": {"NATVOCAB_LOG_LEVEL": "warning", "NATVOCAB_RATE_LIMIT": 5}}
     parts = {"vocab": {"env": {"NATVOCAB_RATE_LIMIT": 0, "NATVOCAB_BACKLOG_POINTS": 2_000_000}}}

@@ -68,7 +68,8 @@ parts:
     resources:
       requests: {cpu: 500m, memory: 640Mi}
       limits: {cpu: 2, memory: 2Gi}
-    autoscaling: {enabled: false, maxReplicas: 4, target: 80}
+    # Three, and one more during a rollout, fit PostgreSQL's default of 100 connections.
+    autoscaling: {enabled: false, maxReplicas: 3, target: 80}
     # gRPC from outside the cluster.
     ingress: {host: "", className: "", annotations: {}, tlsSecret: ""}
   gateway:

@@ -14,9 +14,9 @@ Any pod of the chart, within the restricted pod security standard. Takes a dict:
 metadata:
   labels:
     {{- include "natvocab.selector" (list $root .name) | nindent 4 }}
-  {{- with $settings.podAnnotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
+  {{- /* Otherwise the cluster autoscaler never removes a node that has one of these pods. */}}
+  {{- $evictable := dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "tmp" }}
+  annotations: {{ merge (dict) ($settings.podAnnotations | default dict) $evictable | toJson }}
 spec:
   restartPolicy: {{ ternary "Never" "Always" (eq .name "migrate") }}
   automountServiceAccountToken: false

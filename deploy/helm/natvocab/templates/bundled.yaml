@@ -90,6 +90,7 @@ spec:
   selector:
     {{- include "natvocab.selector" (list $ $name) | nindent 4 }}
   ports:
-    - {name: {{ $name }}, port: {{ (first $pod.container.ports).containerPort }}}
+    # Named as in the pod, which Amazon's network policies need. A mesh is told not to guess the protocol.
+    - {name: api, port: {{ (first $pod.container.ports).containerPort }}, appProtocol: tcp}
 {{- end }}
 {{- end }}

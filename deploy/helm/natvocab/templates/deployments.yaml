@@ -27,6 +27,10 @@ spec:
   {{- if not (dig "autoscaling" "enabled" false $settings) }}
   replicas: {{ $settings.replicas }}
   {{- end }}
+  # Cluster DNS keeps an answer for up to 30 s. A pod stops only once every answer names its successor.
+  minReadySeconds: 30
+  # The default of ten minutes is short for a first pull of the embedder's image.
+  progressDeadlineSeconds: 1800
   # A second embedder might wait for ever for the first one's GPU or volume.
   strategy:
     rollingUpdate: {{ eq $name "embedder" | ternary "{maxSurge: 0, maxUnavailable: 1}" "{maxSurge: 1, maxUnavailable: 0}" }}
