@@ -91,6 +91,19 @@ def test_counts_follow_a_decision_at_once_and_undo_brings_back_the_one_before(ri
 
 
 @pytest.mark.usefixtures("dogs")
+def test_an_undoing_is_a_change_once_and_keeps_its_first_author(client):
+    decision = decide(client, text="dog", entity=POODLE)
+    decided = client.vocabulary().cursor
+
+    undo(client, decision, by="joe")
+    undone = client.vocabulary().cursor
+    undo(client, decision, by="eve")
+
+    assert decided != undone == client.vocabulary().cursor
+    assert history(client)[0].undone_by == "joe"
+
+
+@pytest.mark.usefixtures("dogs")
 def test_a_decision_holds_for_later_points_and_through_a_recomputation(rig, client):
     decide(client, text="dog", entity=POODLE)
     client.submit([said("eve", "dog")])

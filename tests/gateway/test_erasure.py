@@ -11,7 +11,7 @@ from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
 from natvocab_vocab.store.schema import metadata
 from tests.gateway.harness import texts
-from tests.services.rig import said
+from tests.services.rig import Rig, said
 
 
 @contextmanager
@@ -69,6 +69,22 @@ def test_until_the_vocabulary_catches_up_erasure_is_unfinished_and_exports_still
 
     assert "1 version in" in gateway.run("erase", "zelda")
     assert "walrus" not in every_table(rig)
+
+
+def test_erasing_keeps_the_marks_of_the_served_result_until_a_new_epoch_is_complete(location, stateless):
+    with Rig(location, stateless, batch_points=1, batches_in_flight=1) as rig:
+        client = rig.client
+        client.submit([said("zelda", "walrus"), said("bob", "cat"), said("ann", "dog", image="two.jpg")])
+        rig.settle()
+        deleted = client.delete([Deletion(image="one.jpg", annotator="zelda")])
+        client.configure_dataset(settings=Settings(method="paper"))
+        list(*rig.chains())
+        assert client.status().reflected == deleted.position
+
+        erased = client.erase("zelda")
+
+        assert not erased.complete
+        assert len(client.snapshot().result().points) == 3
 
 
 @pytest.mark.parametrize("by_pseudonym", [False, True])

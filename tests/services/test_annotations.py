@@ -38,6 +38,15 @@ def test_a_repeat_with_a_higher_version_shuts_out_the_versions_in_between(client
     assert outcome(client.submit([said("ann", "cat", version=2)])) == "stale"
 
 
+def test_a_repeat_sent_beside_new_work_leaves_its_image_readable(rig, client):
+    client.submit([said("ann", "dog")])
+    rig.settle()
+
+    client.submit([said("ann", "dog"), said("ann", "cat", image="two.jpg")])
+
+    assert [point.name for point in client.image("one.jpg").points] == ["dog"]
+
+
 def test_the_highest_version_in_one_request_wins(rig, client):
     sent = client.submit([said("ann", "dog", version=2), said("ann", "cat", version=1), said("bob", "cow")])
     rig.settle()
@@ -200,6 +209,17 @@ def test_an_image_that_keeps_changing_still_gets_reflected(rig, client):
     assert [point.name for point in client.image("one.jpg").points] == ["dog"]
 
 
+def test_a_write_is_not_reflected_merely_because_its_image_was_written_again(rig, client):
+    computed = client.submit([said("ann", "cow", image="other.jpg")]).position
+    (chain,) = rig.chains()
+    client.submit([said("ann", "dog")])
+    client.submit([said("bob", "dog")])
+
+    list(chain)
+
+    assert client.status().reflected == computed
+
+
 def test_waiting_for_a_position_that_was_never_given_is_an_error(client):
     with pytest.raises(InputError, match="not 999"):
         client.wait(999)
@@ -217,3 +237,10 @@ def test_a_backlog_over_its_limit_holds_submissions_back_until_it_drains(locatio
         rig.settle()
 
         assert [reply.receipt.outcomes for reply in replies] == [[pb.OUTCOME_NEW], [pb.OUTCOME_UNCHANGED]]
+
+
+def test_a_backlog_over_its_limit_does_not_hold_deletions_back(location, stateless):
+    with Rig(location, stateless, backlog_points=2) as rig:
+        rig.client.submit([said("ann", "dog", "cat", "cow")])
+
+        assert outcome(rig.client.delete([pb.Deletion(image="one.jpg", annotator="ann")])) == "deleted"

@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
 from benchmarks.traffic import live_marks
 from natvocab import load_ontology
@@ -9,6 +10,7 @@ from natvocab.rpc.messages import recipes
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings
 from natvocab_vocab.store import datasets
+from natvocab_vocab.store.schema import OF_AN_EPOCH
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 SHOP = pl.DataFrame(
@@ -96,6 +98,34 @@ def test_the_last_result_is_served_until_the_new_one_is_complete(location, state
         rig.settle()
         assert not rig.client.status().recomputing
         assert rig.counts() == {"Endcap": 2}
+
+
+def test_a_chain_of_the_last_epoch_adds_nothing_to_the_new_one(rig, client):
+    client.submit([said("ann", "aisle end")])
+    (chain,) = rig.chains()
+    while next(chain) != "weigh":
+        pass
+
+    client.configure_dataset(ontology=shop_ontology())
+
+    assert list(chain) == []
+    rig.settle()
+    assert rig.counts() == {"Endcap": 1}
+
+
+def test_an_epoch_that_is_given_up_half_way_leaves_no_rows(location, stateless):
+    with Rig(location, stateless, batch_points=1, batches_in_flight=1) as rig:
+        rig.client.submit(said("ann", "dog", image=image) for image in "ab")
+        rig.settle()
+        rig.client.configure_dataset(ontology=shop_ontology())
+        list(*rig.chains())
+
+        rig.client.configure_dataset(settings=Settings(method="paper"))
+        rig.settle()
+
+        with rig.state.reading("default") as (connection, dataset):
+            kept = {epoch for table in OF_AN_EPOCH for epoch in connection.scalars(sa.select(table.c.epoch))}
+    assert kept == {dataset.epoch}
 
 
 def test_configuring_changes_only_what_is_given(rig, client):

@@ -116,6 +116,19 @@ def test_a_parked_image_counts_for_nothing_until_its_next_revision(allergic):
     assert allergic.client.status().parked.count == 0
 
 
+def test_an_image_that_is_mended_while_it_fails_is_not_parked(allergic):
+    allergic.client.submit([said("ann", "peanut")])
+    list(*allergic.chains())
+    (parking,) = allergic.chains()
+    allergic.client.submit([said("ann", "dog")])
+
+    list(parking)
+
+    assert allergic.client.status().parked.count == 0
+    allergic.settle()
+    assert allergic.counts() == {"dog": 1}
+
+
 def test_a_new_epoch_gives_a_parked_image_another_try(allergic):
     allergic.client.submit([said("ann", "dog", "peanut")])
     allergic.settle()

@@ -3,12 +3,17 @@ import pytest
 import natvocab
 from benchmarks.traffic import live_marks
 from natvocab.errors import InputError
+from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
 from tests.services.rig import said
 
 
 def changes(response):
     return {count.name: count.points for count in response.counts}
+
+
+def named_together(word, image):
+    return [said("ann", "crane", "giraffe", image=image), said("bob", word, "giraffe", image=image)]
 
 
 def test_a_reduction_is_the_one_that_build_finds(rig, client):
@@ -52,9 +57,6 @@ def test_evidence_from_another_image_changes_what_a_lone_word_means(rig, client)
 
 
 def test_a_slow_chain_does_not_publish_over_a_meaning_from_later_evidence(rig, client):
-    def named_together(word, image):
-        return [said("ann", "crane", "giraffe", image=image), said("bob", word, "giraffe", image=image)]
-
     client.configure_dataset(settings=Settings(method="paper"))
     client.submit(named_together("bird", "first.jpg"))
     (slow,) = rig.chains()
@@ -67,6 +69,38 @@ def test_a_slow_chain_does_not_publish_over_a_meaning_from_later_evidence(rig, c
     list(slow)
 
     assert {term.entity: term.points for term in client.vocabulary().terms}.get("n03126707") == 3  # machines
+
+
+def test_a_slow_chain_does_not_forget_a_string_that_has_come_back(rig, client):
+    client.configure_dataset(settings=Settings(method="paper"))
+    client.submit([said("ann", "giraffe")])
+    rig.settle()
+    client.delete([Deletion(image="one.jpg", annotator="ann")])
+    (slow,) = rig.chains()
+    while next(slow) != "resolve":
+        pass
+    client.submit([said("ann", "giraffe", image="two.jpg")])
+    _, later = rig.chains()
+    while next(later) != "resolve":
+        pass
+
+    list(slow)
+    list(later)
+
+    assert rig.counts() == {"giraffe": 1}
+
+
+def test_a_replaced_submission_is_no_longer_evidence(rig, client):
+    client.configure_dataset(settings=Settings(method="paper"))
+    client.submit(named_together("device", "first.jpg") + named_together("device", "second.jpg"))
+    client.submit([said("ann", "crane", image="alone.jpg")])
+    rig.settle()
+    assert client.image("alone.jpg").points[0].entity == "n03126707"  # the machine
+
+    client.submit([*named_together("bird", "first.jpg"), said("bob", image="second.jpg")])
+    rig.settle()
+
+    assert client.image("alone.jpg").points[0].entity == "n02012849"  # the bird
 
 
 def test_a_watcher_gets_every_count_and_then_only_the_changes(rig, client):
