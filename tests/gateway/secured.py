@@ -18,7 +18,7 @@ from natvocab_vocab.api.tokens import finding
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.sql.database import Database
 from tests.gateway.harness import Gateway
 
 SERVICE_TOKEN = "fedcba9876543210" * 2

@@ -17,7 +17,7 @@ from natvocab_vocab.api.tokens import finding
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.sql.database import Database
 
 SERVICE_TOKEN, ADMIN_TOKEN = "service-" + "0123456789abcdef" * 2, "admin-" + "0123456789abcdef" * 2
 

@@ -137,7 +137,7 @@ def test_bad_tokens_from_a_proxy_are_slowed_and_lock_out_no_good_one(vocab, monk
 
 def test_an_outage_lets_nobody_in_and_tells_no_stranger_where_the_database_is(vocab, monkeypatch, caplog):
     client = vocab.client(vocab.mint("read", "default").secret)
-    monkeypatch.setattr("natvocab_vocab.store.tokens._BY_DIGEST", sa.text("SELECT * FROM gone"))
+    monkeypatch.setattr("natvocab_vocab.store.access.tokens._BY_DIGEST", sa.text("SELECT * FROM gone"))
 
     for caller in (client, vocab.client("stranger")):
         with pytest.raises(Unavailable) as failure:

@@ -14,7 +14,7 @@ from natvocab.rpc.security.settings import Security, listed
 from natvocab.rpc.serving.queue import check_redis_url
 from natvocab.rpc.serving.server import Listen
 from natvocab.suite.layout import lay_out
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.sql.database import Database
 from tests.security.harness import ADMIN_TOKEN, SERVICE_TOKEN
 
 

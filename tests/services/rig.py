@@ -15,8 +15,8 @@ from natvocab_vocab.dispatcher import due_batches
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
-from natvocab_vocab.store.database import Database
-from natvocab_vocab.store.ledger import LONGEST_LEASE_SECONDS
+from natvocab_vocab.store.sql.database import Database
+from natvocab_vocab.store.stream.ledger import LONGEST_LEASE_SECONDS
 from natvocab_worker.steps import Chain, Services
 
 _LATER = count(time.time() + 10**6, LONGEST_LEASE_SECONDS)

@@ -12,7 +12,7 @@ from benchmarks.servers import differing_files
 from natvocab.cli import main
 from natvocab.rpc.client import Client
 from natvocab.v1.tasks_pb2 import CreateLinkRequest
-from natvocab_vocab.store import revisions
+from natvocab_vocab.store.sql import revisions
 from tests.services.rig import Rig, said
 
 

@@ -36,7 +36,8 @@ from natvocab.v1.vocabulary_pb2 import ExportRequest
 from natvocab.vision.embedded import SKIPPED_SCHEMA
 from natvocab_vocab.api.tokens import finding
 from natvocab_vocab.server import servicers
-from natvocab_vocab.store import backups, datasets, restores, schema
+from natvocab_vocab.store import datasets, schema
+from natvocab_vocab.store.backup import backups, restores
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 SHOP = Ontology(entries=[OntologyEntry(entity="shop:endcap", name="Endcap", parent="furniture")])

@@ -11,7 +11,7 @@ from benchmarks.traffic import live_marks
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Incompatible, StorageFull, Unavailable
 from natvocab_vocab.store import schema
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.sql.database import Database
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 

@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY
 from natvocab.v1.common_pb2 import Settings, Submission
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.metrics import LedgerCollector
-from natvocab_vocab.store import gauges
+from natvocab_vocab.store.stream import gauges
 from tests.services.rig import Rig, said
 
 

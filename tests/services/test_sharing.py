@@ -16,7 +16,7 @@ from natvocab.rpc.serving.queue import QUEUE, redis_client
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab_vocab import changes
 from natvocab_vocab.dispatcher import dispatching, due_batches
-from natvocab_vocab.store import database
+from natvocab_vocab.store.sql import database
 from tests.services.rig import Rig, said
 
 

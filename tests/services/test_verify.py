@@ -127,7 +127,7 @@ def test_writes_and_results_that_land_during_a_check_are_not_seen(rig, client, m
 
 
 def test_an_empty_dataset_and_a_parked_image_are_no_drift(tmp_path, stateless, monkeypatch):
-    monkeypatch.setattr("natvocab_vocab.store.ledger.MAX_MARKS_PER_IMAGE", 4)
+    monkeypatch.setattr("natvocab_vocab.store.stream.ledger.MAX_MARKS_PER_IMAGE", 4)
     with Rig(str(tmp_path / "natvocab.db"), stateless) as rig:
         assert drifts(rig.client) == {}
         rig.client.submit(WORK)

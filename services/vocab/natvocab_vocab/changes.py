@@ -11,7 +11,7 @@ from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import Busy, TimedOut, Unavailable
 from natvocab.rpc.serving.repeating import repeating
 from natvocab.rpc.serving.server import THREADS
-from natvocab_vocab.store.bell import Bell
+from natvocab_vocab.store.sql.bell import Bell
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from natvocab.rpc.errors import Busy, NotFound
 from natvocab.rpc.serving.queue import QUEUE, celery_app, redis_client, send_chain
 from natvocab.rpc.serving.repeating import repeating
 from natvocab_vocab.state import State
-from natvocab_vocab.store import ledger
+from natvocab_vocab.store.stream import ledger
 
 log = logging.getLogger("natvocab.dispatcher")
 

@@ -17,8 +17,10 @@ from natvocab.result.overrides import NONE, text_key
 from natvocab.v1.review_pb2 import Decision
 from natvocab.vocabulary import natural_vocabulary
 from natvocab_vocab.state import State
-from natvocab_vocab.store import decisions, documents, snapshots, strings
+from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.review import decisions
+from natvocab_vocab.store.stream import snapshots, strings
 
 _Made = tuple[str, str, str]  # a new entity's id, name and parent
 

@@ -11,8 +11,8 @@ from prometheus_client.registry import Collector
 from natvocab.normalize import Match
 from natvocab.rpc.errors import Unavailable
 from natvocab_vocab.limits import Limits
-from natvocab_vocab.store import gauges
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.sql.database import Database
+from natvocab_vocab.store.stream import gauges
 
 _COMPUTED = Counter("natvocab_computed_points", "Points computed, by how their string was found.", ["match"])
 _BY_MATCH = {match.value: _COMPUTED.labels(match.name.lower()) for match in Match}

@@ -24,7 +24,7 @@ def migrate(database: str, timeout: float) -> None:
     import tenacity
 
     from natvocab.rpc.errors import Unavailable
-    from natvocab_vocab.store.database import Database
+    from natvocab_vocab.store.sql.database import Database
 
     logging.getLogger("natvocab").addHandler(logging.NullHandler())  # the errors say it all
     opened = tenacity.Retrying(

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from natvocab.rpc.serving.queue import EMBEDDER_QUEUE, SUGGEST_TASK, celery_app, redis_client
 from natvocab.rpc.serving.repeating import repeating
 from natvocab_vocab.state import State
-from natvocab_vocab.store import datasets, suggestions
+from natvocab_vocab.store import datasets
 from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.review import suggestions
 
 _LOOK_SECONDS = 1.0
 

@@ -15,8 +15,10 @@ from natvocab.settings import Settings
 from natvocab.v1 import backups_pb2 as pb
 from natvocab.v1.common_pb2 import Ontology
 from natvocab_vocab.state import State
-from natvocab_vocab.store import backups, datasets, restores, revisions
+from natvocab_vocab.store import datasets
+from natvocab_vocab.store.backup import backups, restores
 from natvocab_vocab.store.datasets import Configuration
+from natvocab_vocab.store.sql import revisions
 
 
 def restore(state: State, request: pb.RestoreRequest, file: BufferedIOBase) -> Counter[str]:

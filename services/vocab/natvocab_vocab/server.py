@@ -33,7 +33,7 @@ from natvocab_vocab.limits import Limits
 from natvocab_vocab.metrics import LedgerCollector
 from natvocab_vocab.prompter import prompting
 from natvocab_vocab.state import State
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store.sql.database import Database
 
 
 def servicers(state: State, find_token: FindToken | None = None) -> list[object]:

@@ -21,9 +21,9 @@ from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.changes import Changes
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.store import datasets
-from natvocab_vocab.store.database import LOCKED, Database
 from natvocab_vocab.store.datasets import Configuration, Dataset
-from natvocab_vocab.store.pinned import PinnedImages
+from natvocab_vocab.store.review.pinned import PinnedImages
+from natvocab_vocab.store.sql.database import LOCKED, Database
 
 log = logging.getLogger("natvocab.vocab")
 

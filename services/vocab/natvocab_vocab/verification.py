@@ -18,9 +18,11 @@ from natvocab.normalize import normalize
 from natvocab.ontology import Ontology
 from natvocab.settings import Settings
 from natvocab.v1 import backups_pb2 as pb
-from natvocab_vocab.store import audit, documents, schema, strings, tallies
+from natvocab_vocab.store import documents, schema
+from natvocab_vocab.store.backup import audit
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.reads import marks_as_of
+from natvocab_vocab.store.stream import strings, tallies
+from natvocab_vocab.store.stream.reads import marks_as_of
 
 _PAGE_BYTES = 4 * 2**20
 _EXAMPLES = 5

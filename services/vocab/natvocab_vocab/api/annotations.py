@@ -14,7 +14,7 @@ from natvocab.v1 import annotations_pb2 as pb
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceServicer
 from natvocab_vocab.pooling import Pool
 from natvocab_vocab.state import State
-from natvocab_vocab.store import ledger, reads, writes
+from natvocab_vocab.store.stream import ledger, reads, writes
 
 _PAGE_SIZE = 1_000
 

@@ -6,7 +6,8 @@ from natvocab.errors import InputError
 from natvocab.v1 import annotators_pb2 as pb
 from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceServicer
 from natvocab_vocab.state import State
-from natvocab_vocab.store import erasure, identities
+from natvocab_vocab.store import identities
+from natvocab_vocab.store.annotators import erasure
 
 
 class Annotators(AnnotatorsServiceServicer):

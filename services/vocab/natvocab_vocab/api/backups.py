@@ -19,7 +19,10 @@ from natvocab.v1 import backups_pb2 as pb
 from natvocab.v1.backups_pb2_grpc import BackupsServiceServicer
 from natvocab_vocab.restoring import restore
 from natvocab_vocab.state import State
-from natvocab_vocab.store import audit, backups, datasets, ledger, restores, revisions
+from natvocab_vocab.store import datasets
+from natvocab_vocab.store.backup import audit, backups, restores
+from natvocab_vocab.store.sql import revisions
+from natvocab_vocab.store.stream import ledger
 from natvocab_vocab.verification import Verification
 
 _DATA_BYTES = PART_BYTES // 2  # clients in other languages take 4 MB unless told otherwise

@@ -18,7 +18,8 @@ from natvocab.v1.common_pb2 import Point
 from natvocab.vocabulary import frontier
 from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.state import State
-from natvocab_vocab.store import documents, snapshots, strings
+from natvocab_vocab.store import documents
+from natvocab_vocab.store.stream import snapshots, strings
 
 _EXAMPLES, _STRINGS, _IMAGES_A_PAGE, _CORNERS = 12, 100, 50, 12
 

@@ -5,7 +5,8 @@ import grpc
 from natvocab.v1 import connections_pb2 as pb
 from natvocab.v1.connections_pb2_grpc import ConnectionsServiceServicer
 from natvocab_vocab.state import State
-from natvocab_vocab.store import connections, datasets
+from natvocab_vocab.store import datasets
+from natvocab_vocab.store.access import connections
 
 
 class Connections(ConnectionsServiceServicer):

@@ -15,7 +15,8 @@ from natvocab.v1 import pipeline_pb2 as pb
 from natvocab.v1.pipeline_pb2_grpc import PipelineServiceServicer
 from natvocab_vocab.metrics import count_computed
 from natvocab_vocab.state import State
-from natvocab_vocab.store import datasets, ledger, strings, tallies
+from natvocab_vocab.store import datasets
+from natvocab_vocab.store.stream import ledger, strings, tallies
 
 log = logging.getLogger("natvocab.vocab")
 

@@ -10,7 +10,7 @@ from natvocab.v1 import releases_pb2 as pb
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer
 from natvocab_vocab.live import Live
 from natvocab_vocab.state import State
-from natvocab_vocab.store import releases
+from natvocab_vocab.store.review import releases
 
 
 class Releases(ReleasesServiceServicer):

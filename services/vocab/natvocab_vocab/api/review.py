@@ -17,7 +17,10 @@ from natvocab.v1.review_pb2_grpc import ReviewServiceServicer
 from natvocab_vocab.api.browse import check_text, senses
 from natvocab_vocab.live import Live, reading
 from natvocab_vocab.state import State
-from natvocab_vocab.store import decisions, documents, links, snapshots, strings, suggestions
+from natvocab_vocab.store import documents
+from natvocab_vocab.store.annotators import links
+from natvocab_vocab.store.review import decisions, suggestions
+from natvocab_vocab.store.stream import snapshots, strings
 
 _DOUBTS, _REFINEMENTS, _LONGEST_NAME = 100, 20, 80
 

@@ -14,7 +14,7 @@ from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceServicer
 from natvocab.vision.embedded import SKIPPED_SCHEMA
 from natvocab_vocab.live import Live
 from natvocab_vocab.state import State
-from natvocab_vocab.store import suggestions
+from natvocab_vocab.store.review import suggestions
 
 _ROWS_A_MESSAGE = 2_000
 

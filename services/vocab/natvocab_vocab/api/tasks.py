@@ -10,7 +10,7 @@ from natvocab.rpc.errors import NotFound
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer
 from natvocab_vocab.state import State
-from natvocab_vocab.store import links, tasks
+from natvocab_vocab.store.annotators import links, tasks
 
 _MOST_ANNOTATORS = 1_000
 

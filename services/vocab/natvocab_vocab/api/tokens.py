@@ -13,7 +13,7 @@ from natvocab.rpc.security.grants import caller, digest_of
 from natvocab.v1 import tokens_pb2 as pb
 from natvocab.v1.tokens_pb2_grpc import TokensServiceServicer
 from natvocab_vocab.state import State
-from natvocab_vocab.store import tokens
+from natvocab_vocab.store.access import tokens
 from natvocab_vocab.store.datasets import Dataset
 
 _LONGEST_LIFE_SECONDS = 100 * 365 * 86_400

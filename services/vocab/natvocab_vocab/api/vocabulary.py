@@ -23,7 +23,8 @@ from natvocab.vocabulary import reduce_vocabulary
 from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.results import LatestResult
 from natvocab_vocab.state import State
-from natvocab_vocab.store import datasets, ledger, snapshots
+from natvocab_vocab.store import datasets
+from natvocab_vocab.store.stream import ledger, snapshots
 
 _CURSOR = re.compile(r"(?P<epoch>[0-9]{1,18})\.(?P<revision>[0-9]{1,18})")
 

@@ -14,8 +14,8 @@ from prometheus_client import Counter
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Busy, Incompatible, StorageFull, Unavailable
-from natvocab_vocab.store import revisions
-from natvocab_vocab.store.bell import Bell
+from natvocab_vocab.store.sql import revisions
+from natvocab_vocab.store.sql.bell import Bell
 
 log = logging.getLogger("natvocab.database")
 

@@ -10,11 +10,12 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, VERDICT_SCHEMA, Evidence
-from natvocab_vocab.store import datasets, documents, ledger
-from natvocab_vocab.store.bulk import execute_among, fetch, fetch_among, upsert
+from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.ledger import Batch
 from natvocab_vocab.store.schema import IS_NEIGHBOUR, IS_STALE, counts, evidence, results, vertices
+from natvocab_vocab.store.sql.bulk import execute_among, fetch, fetch_among, upsert
+from natvocab_vocab.store.stream import ledger
+from natvocab_vocab.store.stream.ledger import Batch
 
 _EVIDENCE_KEY = ("vertex", "kind", "target")
 _COUNTED = {name: VERDICT_SCHEMA[name] for name in ("vertex", "follows", "entity")}

@@ -14,11 +14,12 @@ import sqlalchemy as sa
 from natvocab.disambiguate import Reason
 from natvocab.result.overrides import text_key
 from natvocab.result.review import DOUBTFUL, errors_in_thousandths
-from natvocab_vocab.store import documents, ledger, snapshots
-from natvocab_vocab.store.bulk import execute_among, fetch, fetch_among, upsert
+from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.ledger import Batch
 from natvocab_vocab.store.schema import examples, strings, vertices
+from natvocab_vocab.store.sql.bulk import execute_among, fetch, fetch_among, upsert
+from natvocab_vocab.store.stream import ledger, snapshots
+from natvocab_vocab.store.stream.ledger import Batch
 
 # A row that has this many images gets no more. Keeping all would take a row for every other point.
 ENOUGH_EXAMPLES = 24

@@ -3,9 +3,9 @@
 import polars as pl
 import sqlalchemy as sa
 
-from natvocab_vocab.store.bulk import fetch, fetch_among, upsert
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, results, submissions
+from natvocab_vocab.store.sql.bulk import fetch, fetch_among, upsert
 
 
 def ledger(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:

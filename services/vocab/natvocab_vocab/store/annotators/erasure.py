@@ -8,10 +8,13 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.v1 import annotators_pb2 as pb
-from natvocab_vocab.store import decisions, documents, identities, links, tasks, writes
-from natvocab_vocab.store.bulk import execute_among, fetch_among
+from natvocab_vocab.store import documents, identities
+from natvocab_vocab.store.annotators import links, tasks
 from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.review import decisions
 from natvocab_vocab.store.schema import replaced_submissions, submissions, suggestions
+from natvocab_vocab.store.sql.bulk import execute_among, fetch_among
+from natvocab_vocab.store.stream import writes
 
 _HIGHEST = 2**63 - 1
 _SEARCHED_CHARACTERS = 64  # fewer than make `stored_name` cut a name short

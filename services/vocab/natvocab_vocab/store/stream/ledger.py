@@ -15,11 +15,11 @@ from natvocab.settings import MAX_MARKS_PER_IMAGE
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.store import datasets, documents
-from natvocab_vocab.store.bulk import execute_among, fetch
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.reads import marks_as_of
 from natvocab_vocab.store.schema import IS_PARKED, IS_WAITING, batches, images
 from natvocab_vocab.store.schema import datasets as dataset_rows
+from natvocab_vocab.store.sql.bulk import execute_among, fetch
+from natvocab_vocab.store.stream.reads import marks_as_of
 
 LONGEST_LEASE_SECONDS = 60
 

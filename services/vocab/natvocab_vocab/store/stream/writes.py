@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from natvocab.rpc.messages.submissions import HEADER_SCHEMA, Submissions, refusals
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab_vocab.store import datasets, documents, identities
-from natvocab_vocab.store.bulk import fetch_among, upsert
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, replaced_submissions, submissions
+from natvocab_vocab.store.sql.bulk import fetch_among, upsert
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab_vocab.store import documents, identities
-from natvocab_vocab.store.bulk import fetch, fetch_among, upsert
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import assignments, images, submissions, tasks
+from natvocab_vocab.store.sql.bulk import fetch, fetch_among, upsert
 
 _IMAGES_AT_ONCE = 2_000
 

@@ -9,10 +9,11 @@ import sqlalchemy as sa
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1 import suggestions_pb2 as pb
-from natvocab_vocab.store import decisions, documents
-from natvocab_vocab.store.bulk import fetch, fetch_among, upsert
+from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.review import decisions
 from natvocab_vocab.store.schema import images, suggestion_rounds, suggestions, vertices
+from natvocab_vocab.store.sql.bulk import fetch, fetch_among, upsert
 
 _IMAGES_A_PAGE = 200
 _IMAGES_TO_REVIEW = 40

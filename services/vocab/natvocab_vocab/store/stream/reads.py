@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.store import documents
-from natvocab_vocab.store.bulk import fetch_among
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions
+from natvocab_vocab.store.sql.bulk import fetch_among
 
 _LONGEST_PREFIX = 80  # what a stored key keeps of a long one
 _PAGE_BYTES = 2 * 2**20  # clients in other languages take 4 MB unless told otherwise

@@ -4,10 +4,11 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.disambiguate import VERDICT_SCHEMA
-from natvocab_vocab.store import documents, snapshots
-from natvocab_vocab.store.bulk import fetch_among
+from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import results
+from natvocab_vocab.store.sql.bulk import fetch_among
+from natvocab_vocab.store.stream import snapshots
 
 _VERSION = {"epoch": pl.Int64(), "image": pl.String(), "position": pl.Int64()}
 _VERDICT = {name: VERDICT_SCHEMA[name] for name in ("vertex", "follows", "entity")}

@@ -10,11 +10,12 @@ from natvocab.marks import in_canonical_order
 from natvocab.ontology import Ontology
 from natvocab.rpc.errors import NotFound
 from natvocab.settings import Settings
-from natvocab_vocab.store import documents, tallies
-from natvocab_vocab.store.bulk import fetch, fetch_among
+from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.reads import marks_as_of
 from natvocab_vocab.store.schema import counts, images, results, vertices
+from natvocab_vocab.store.sql.bulk import fetch, fetch_among
+from natvocab_vocab.store.stream import tallies
+from natvocab_vocab.store.stream.reads import marks_as_of
 
 _PAGE_BYTES = 2**20
 

@@ -9,7 +9,8 @@ import msgspec
 import sqlalchemy as sa
 
 from natvocab.rpc.messages.backup_file import Page, damaged
-from natvocab_vocab.store import revisions, schema
+from natvocab_vocab.store import schema
+from natvocab_vocab.store.sql import revisions
 
 # Every table is in one of these. The first two have one row each, and lead a backup.
 SETTINGS = (schema.datasets, schema.epochs)

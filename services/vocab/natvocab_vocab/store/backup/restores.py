@@ -18,10 +18,12 @@ from google.protobuf.message import DecodeError
 from natvocab.errors import NatvocabError
 from natvocab.rpc.errors import AlreadyExists, Unavailable
 from natvocab.rpc.messages.backup_file import damaged
-from natvocab_vocab.store import backups, datasets, schema, suggestions
-from natvocab_vocab.store.bulk import insert_new, upsert
-from natvocab_vocab.store.database import Database
+from natvocab_vocab.store import datasets, schema
+from natvocab_vocab.store.backup import backups
 from natvocab_vocab.store.datasets import HIDDEN, Configuration, Dataset
+from natvocab_vocab.store.review import suggestions
+from natvocab_vocab.store.sql.bulk import insert_new, upsert
+from natvocab_vocab.store.sql.database import Database
 
 Rows = list[dict[str, Any]]
 

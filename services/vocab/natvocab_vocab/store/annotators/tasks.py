@@ -11,10 +11,12 @@ from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.rpc.security.grants import digest_of
 from natvocab.v1 import tasks_pb2 as pb
-from natvocab_vocab.store import documents, reads, turns
-from natvocab_vocab.store.bulk import execute_among, fetch_among, upsert
+from natvocab_vocab.store import documents
+from natvocab_vocab.store.annotators import turns
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import assignments, image_folders, tasks
+from natvocab_vocab.store.sql.bulk import execute_among, fetch_among, upsert
+from natvocab_vocab.store.stream import reads
 
 
 def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesRequest) -> int:

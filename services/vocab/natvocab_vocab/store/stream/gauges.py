@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from natvocab_vocab.limits import Limits
-from natvocab_vocab.store import ledger
 from natvocab_vocab.store.schema import IS_PARKED, IS_WAITING, datasets, images
+from natvocab_vocab.store.stream import ledger
 
 # A new epoch makes every image stale, so counting stops here.
 MOST_COUNTED = 50_000

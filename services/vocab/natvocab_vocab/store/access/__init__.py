@@ -1,0 +1,1 @@
+"""Secrets: users' tokens, and the gateways' connections to platforms."""

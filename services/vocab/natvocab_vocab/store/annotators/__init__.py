@@ -1,0 +1,1 @@
+"""The people who annotate: their links, their tasks, and their erasure."""

@@ -1,0 +1,1 @@
+"""A whole dataset at once: copied out, brought back, or checked."""

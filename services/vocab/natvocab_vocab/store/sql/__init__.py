@@ -1,0 +1,1 @@
+"""Speaking to SQLite and PostgreSQL, whatever the tables hold."""
