@@ -72,14 +72,13 @@ def test_a_slow_chain_does_not_publish_over_a_meaning_from_later_evidence(rig, c
 
 
 def test_a_slow_chain_does_not_forget_a_string_that_has_come_back(rig, client):
-    client.configure_dataset(settings=Settings(method="paper"))
-    client.submit([said("ann", "giraffe")])
+    client.submit([said("ann", "crane")])
     rig.settle()
     client.delete([Deletion(image="one.jpg", annotator="ann")])
     (slow,) = rig.chains()
     while next(slow) != "resolve":
         pass
-    client.submit([said("ann", "giraffe", image="two.jpg")])
+    client.submit([said("ann", "crane", image="two.jpg")])
     _, later = rig.chains()
     while next(later) != "resolve":
         pass
@@ -87,7 +86,7 @@ def test_a_slow_chain_does_not_forget_a_string_that_has_come_back(rig, client):
     list(slow)
     list(later)
 
-    assert rig.counts() == {"giraffe": 1}
+    assert rig.counts() == {"crane": 1}
 
 
 def test_a_replaced_submission_is_no_longer_evidence(rig, client):
