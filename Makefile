@@ -54,10 +54,10 @@ test-vision: .venv/installed ## Run the embedder on real weights, installing the
 	.ci/vision
 
 chaos: .venv/installed ## Kill the services 50 times during a stream, and compare with a build
-	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.chaos $(ARGS)
+	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.endurance.chaos $(ARGS)
 
 soak: .venv/installed ## Edit, delete and read for 30 minutes, and check that nothing grows
-	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.soak $(ARGS)
+	scripts/with_programs.sh redis-server initdb -- $(BIN)/python -m benchmarks.endurance.soak $(ARGS)
 
 protos: .venv/installed ## Generate the stubs again from protos/
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/generate_stubs.sh src
@@ -75,8 +75,9 @@ format: .venv/installed ## Format the code
 eval: .venv/baseline ## Measure accuracy beside the baselines, with an ablation
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
 
-bench: .venv/baseline ## Time the build against the baseline script
+bench: .venv/baseline ## Time the build against the baseline script, then every feature through every interface
 	$(BIN)/python -m benchmarks.batch $(DATA)
+	scripts/with_programs.sh redis-server -- $(BIN)/python -m benchmarks.interfaces $(DATA) $(ARGS)
 
 ontology: .venv/baseline ## Pack WordNet and curation/ into the package
 	$(BIN)/python -m scripts.pack_ontology

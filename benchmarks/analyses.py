@@ -1,26 +1,19 @@
-"""Reproduce the papers' tables on the public data, and time the analyses and the report.
+"""Reproduce the papers' tables on the public data, and time each analysis as a command on a build's folder.
 
-    python -m benchmarks.analyses DATA_FOLDER [CORPUS.csv]
-
-An analysis is timed as its whole command on a build's folder, start-up included. With a corpus, each is also
-timed in the library, on that corpus and on unusual shapes of it, in CPU seconds beside the build's.
+python -m benchmarks.analyses DATA_FOLDER
 """
 
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 import natvocab
-from benchmarks import shapes
 from natvocab import analysis
 from natvocab.analysis.catalog import flag
-from natvocab.report import render_report
 
 _ROUNDS = 3
 
@@ -76,7 +69,6 @@ def _side_tables(result: natvocab.Result) -> dict[str, pl.DataFrame]:
     named = result.objects.drop_nulls("name")
     guesses = (named.select("image", "object", pl.col("name").shuffle(seed)) for seed in range(5))
     return {
-        "against": result.vocabulary.select("name").gather_every(5).head(600),
         "labels": named.select("image", "entity"),
         "predictions": pl.concat(guesses),
     }
@@ -88,55 +80,8 @@ def _seconds(command: list[str]) -> float:
     return time.perf_counter() - started
 
 
-def _shaped(corpus: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame | None]]:
-    """A name, marks, and their ontology."""
-    yield "100 points", corpus.head(100), None
-    yield "corpus", corpus, None
-    for name, shape in shapes.SHAPES.items():
-        yield name, shape(corpus, 0), None
-    visit = pl.struct("image", "annotator").hash(0)
-    yield "50,000 annotators", corpus.with_columns(annotator=(visit % 50_000).cast(pl.String)), None
-    everyone = pl.int_range(pl.len()).cast(pl.String)
-    yield (
-        "one object",
-        shapes.crowded_image(corpus, 0).with_columns(object=pl.lit("it"), annotator=everyone),
-        None,
-    )
-    ontology = shapes.large_ontology(0)
-    yield "catalogue", shapes.named_from(corpus, ontology, 0), ontology
-
-
-def _time_shapes(corpus: pl.DataFrame) -> None:
-    rows = []
-    for name, marks, ontology in _shaped(corpus):
-        started = time.process_time()
-        result = natvocab.build(marks, ontology=ontology)
-        _ = result.objects, result.review, result.summary  # which the other files need anyway
-        building, report = time.process_time() - started, _cpu_seconds(partial(render_report, result))
-        options = {"by": "annotator", **_side_tables(result)}
-        seconds = {
-            each.name: _cpu_seconds(partial(each.run, result, each.own(options)))
-            for each in analysis.ANALYSES.values()
-            if each.name != "sample" or "x_min" in marks
-        }
-        seconds["explain"] = _cpu_seconds(partial(natvocab.explain_point, result, result.marks["id"][0]))
-        slowest = ", ".join(f"{one} {seconds[one]:.2f}" for one in sorted(seconds, key=seconds.get)[:-4:-1])
-        megabytes = len(render_report(result).encode()) / 1e6
-        rows.append(
-            {"shape": name, "build": building, "report": report, "its MB": megabytes, "slowest": slowest}
-        )
-    with pl.Config(fmt_str_lengths=80):
-        _show("CPU seconds, with five predictions an object", pl.DataFrame(rows))
-
-
-def _cpu_seconds(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
-
-
 def main() -> None:
-    if not 2 <= len(sys.argv) <= 3:
+    if len(sys.argv) != 2:
         sys.exit(__doc__)
     data = Path(sys.argv[1])
     _compare_scenes(data)
@@ -144,8 +89,6 @@ def main() -> None:
     _reproduce_manynames(manynames)
     with tempfile.TemporaryDirectory() as scratch:
         _time_commands(manynames, data, Path(scratch))
-    if len(sys.argv) == 3:
-        _time_shapes(pl.read_csv(sys.argv[2]))
 
 
 if __name__ == "__main__":

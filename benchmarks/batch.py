@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.batch DATA_FOLDER [--work FOLDER] [--quick]
 
 The corpus generator and the baseline are looked for beside the data folder. `--work` keeps the generated
-corpora between runs, and `--quick` leaves out the first run and the tenfold corpus.
+corpora between runs, and `--quick` leaves out the three slowest.
 """
 
 import argparse
@@ -11,14 +11,14 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import timeit
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.inputs import corpora
+from benchmarks.rigs.servers import scratch_folder
 from natvocab.ontology import builtin_ontology
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
@@ -58,18 +58,12 @@ def main() -> None:
     parser.add_argument("--work", type=Path)
     parser.add_argument("--quick", action="store_true")
     arguments = parser.parse_args()
-    beside = arguments.folder.parent
+    pipeline = arguments.folder.parent / "baseline" / "pipeline.py"
 
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
+    with scratch_folder() as scratch:
 
-        def corpus(file: str, images: int, seed: int) -> Path:
-            path = (arguments.work or scratch) / file
-            if not path.exists():
-                subprocess.run(
-                    [sys.executable, beside / "make-corpus", path, str(images), str(seed)], check=True
-                )
-            return path
+        def given(name: str) -> Path:
+            return corpora.make(name, arguments.folder, arguments.work or scratch, corpora.SEED).file
 
         def build(source: Path, *options: object, runs: int = 5, **environment: str) -> tuple[float, float]:
             return measure(
@@ -79,27 +73,27 @@ def main() -> None:
         def show(title: str, measured: tuple[float, float], note: str = "") -> None:
             print(f"{title:34} {measured[0]:7.2f} s {measured[1]:6.2f} GB  {note}", flush=True)
 
-        paper_sized, small = corpus("corpus.csv", 15_100, 0), scratch / "small.csv"
-        with paper_sized.open(encoding="utf-8") as lines:
-            small.write_text("".join(islice(lines, 101)), encoding="utf-8")
-        build(small, "--size", 5, runs=1)
+        def race(name: str, *options: object, runs: int = 5) -> float:
+            source = given(name)
+            plain = measure(sys.executable, "-B", pipeline, "dbscan", source, scratch / "plain.csv", runs=1)
+            ours = build(source, *options, runs=runs)
+            show(f"baseline, {name}", plain)
+            show(f"build, {name}", ours, f"{plain[0] / ours[0]:.1f} times the baseline's speed")
+            return ours[0]
 
-        pipeline = beside / "baseline" / "pipeline.py"
-        plain = measure(sys.executable, "-B", pipeline, "dbscan", paper_sized, scratch / "plain.csv", runs=1)
-        show("baseline, paper-sized corpus", plain)
-        ours = build(paper_sized, "--size", 80)
-        show("build, paper-sized corpus", ours, f"{plain[0] / ours[0]:.1f} times the baseline's speed")
-        show("build --method paper", build(paper_sized, "--size", 80, "--method", "paper", runs=3))
+        build(given("small"), "--size", 5, runs=1)
+        usual = race("paper", "--size", 80)
+        race("small")
+        race("crowded", "--size", 80)
+        show("build --method paper", build(given("paper"), "--size", 80, "--method", "paper", runs=3))
         show("build, ManyNames", build(arguments.folder / "manynames.csv.gz", "--size", 80, runs=3))
-        show("build, 100 rows", build(small))
         show("--help", measure(NATVOCAB, "--help", runs=5))
         if not arguments.quick:
-            large = build(corpus("corpus10.csv", 151_000, 1), "--size", 80, runs=3)
-            show("build, ten times the images", large, f"{large[0] / ours[0]:.1f} times as long")
-            show(
-                "first run ever, 100 rows",
-                build(small, "--size", 5, runs=1, NUMBA_CACHE_DIR=str(scratch / "jit")),
-            )
+            race("strings", "--size", 80, runs=1)
+            large = build(given("tenfold"), "--size", 80, runs=3)
+            show("build, tenfold", large, f"{large[0] / usual:.1f} times as long")
+            first = build(given("small"), "--size", 5, runs=1, NUMBA_CACHE_DIR=str(scratch / "jit"))
+            show("first run ever, small", first)
     print(f"{'reduce to 600 of 4,000 classes':34} {reduction_seconds(4_000, 600):7.3f} s")
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.servers import Suite, natvocab, scratch_folder
+from benchmarks.rigs.servers import Suite, natvocab, scratch_folder
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.rpc.client import Client
 from natvocab.rpc.client.gateway import Gateway

@@ -19,7 +19,7 @@ import fastexcel
 import msgspec
 import polars as pl
 
-from benchmarks.exports import FORMATS, HEIGHT, WIDTH, clicks_in, write_export
+from benchmarks.inputs.exports import FORMATS, HEIGHT, WIDTH, clicks_in, write_export
 from natvocab.formats import ReadOptions, read_marks
 
 _ROUNDS = 2

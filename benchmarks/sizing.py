@@ -18,7 +18,7 @@ import click
 import psutil
 import requests
 
-from benchmarks.servers import PostgreSQL, Suite, natvocab, scratch_folder, table_sizes
+from benchmarks.rigs.servers import PostgreSQL, Suite, natvocab, scratch_folder, table_sizes
 from benchmarks.streaming import edits, reflect
 from natvocab.rpc.client import Client
 from natvocab.v1.common_pb2 import Settings

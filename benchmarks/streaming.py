@@ -15,7 +15,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.servers import PostgreSQL, Suite, natvocab, scratch_folder
+from benchmarks.rigs.servers import PostgreSQL, Suite, natvocab, scratch_folder
 from natvocab.rpc.client import Client
 from natvocab.v1.common_pb2 import Submission
 

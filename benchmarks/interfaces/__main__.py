@@ -9,11 +9,11 @@ import click
 import polars as pl
 
 import natvocab
-from benchmarks.interfaces import inputs
+from benchmarks.inputs import corpora
 from benchmarks.interfaces.bench import Bench, Row
 from benchmarks.interfaces.features import FEATURES, many_datasets
 from benchmarks.interfaces.transport import bare_transport
-from benchmarks.servers import Suite, scratch_folder
+from benchmarks.rigs.servers import Suite, scratch_folder
 
 _MOST_OVERHEAD = 3
 _MOST_GROWTH = 12
@@ -21,9 +21,9 @@ _MOST_GROWTH = 12
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--input", "names", type=click.Choice(inputs.NAMES), multiple=True, default=inputs.NAMES)
+@click.option("--input", "names", type=click.Choice(corpora.NAMES), multiple=True, default=corpora.NAMES)
 @click.option("--only", type=click.Choice([*FEATURES, "datasets"]), multiple=True, help="Some features.")
-@click.option("--seed", default=7, show_default=True)
+@click.option("--seed", default=corpora.SEED, show_default=True)
 @click.option("--work", type=click.Path(path_type=Path), help="Keep the corpora here, and use them again.")
 @click.option("--csv", type=click.Path(path_type=Path), help="Also write every figure to this file.")
 def main(
@@ -47,7 +47,7 @@ def main(
                 Suite(scratch / "data") as suite,
                 bare_transport(scratch) as bare,
             ):
-                bench = Bench(inputs.make(name, data, work or kept, seed), suite, bare, scratch, report)
+                bench = Bench(corpora.make(name, data, work or kept, seed), suite, bare, scratch, report)
                 for feature in features:
                     feature(bench)
     table = pl.DataFrame(rows).with_columns(ratio=pl.col("seconds") / pl.col("baseline"))

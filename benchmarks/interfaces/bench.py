@@ -14,9 +14,9 @@ import requests
 from google.protobuf.message import Message
 
 import natvocab
-from benchmarks import servers
-from benchmarks.interfaces.inputs import Input
+from benchmarks.inputs.corpora import Input
 from benchmarks.interfaces.transport import Transport
+from benchmarks.rigs import servers
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import DEFAULT_PORT, LOOPBACK, REVIEWER, default_port
 from natvocab.rpc.messages.recipes import encode_ontology

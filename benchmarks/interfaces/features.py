@@ -8,9 +8,9 @@ import polars as pl
 import requests
 
 import natvocab
-from benchmarks import servers
+from benchmarks.inputs.shapes import small_datasets
 from benchmarks.interfaces.bench import Bench
-from benchmarks.shapes import small_datasets
+from benchmarks.rigs import servers
 from natvocab.analysis import ANALYSES
 from natvocab.analysis.catalog import flag
 from natvocab.cluster import cluster

@@ -19,7 +19,7 @@ import polars as pl
 import requests
 from redis import Redis
 
-from benchmarks.servers import free_ports
+from benchmarks.rigs.servers import free_ports
 from natvocab.rpc.defaults import LOOPBACK
 from natvocab.rpc.serving.consuming import consume
 from natvocab.rpc.serving.queue import QUEUE, STEPS, celery_app, send_chain, task_name

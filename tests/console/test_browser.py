@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.servers import Suite
+from benchmarks.rigs.servers import Suite
 from natvocab.rpc.client import Client
 from tests.console.drawings import place_of, save_scenes, save_target
 from tests.console.test_decisions import POODLE

@@ -7,7 +7,7 @@ import subprocess
 from base64 import b64decode
 from contextlib import ExitStack
 
-from benchmarks.servers import free_ports, until
+from benchmarks.rigs.servers import free_ports, until
 from tests.deploy.images import ROOT
 
 CHART = ROOT / "deploy" / "helm" / "natvocab"

@@ -10,7 +10,7 @@ from tempfile import mkdtemp
 
 import psutil
 
-from benchmarks.servers import until
+from benchmarks.rigs.servers import until
 from tests.deploy.images import Image
 
 SERVERS_USER = 999

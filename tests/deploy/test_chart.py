@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from benchmarks.servers import until
+from benchmarks.rigs.servers import until
 from tests.deploy.cluster import CHART, PARTS, PRODUCTION, component, container, run, selects
 from tests.deploy.variables import unread
 

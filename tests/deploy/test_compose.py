@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.servers import NATVOCAB, differing_files, natvocab
+from benchmarks.rigs.servers import NATVOCAB, differing_files, natvocab
 from tests.clicks import EXAMPLE
 from tests.deploy.cluster import run
 from tests.deploy.containers import Host

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 import requests
 
-from benchmarks.servers import NATVOCAB, differing_files, natvocab, until
+from benchmarks.rigs.servers import NATVOCAB, differing_files, natvocab, until
 from tests.clicks import EXAMPLE
 from tests.deploy.cluster import CHART, PARTS, Namespace, component, container, run
 from tests.deploy.containers import Host

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.servers import Suite
+from benchmarks.rigs.servers import Suite
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import DEFAULT_PORT
 from tests.docs.pages import PAGES, ROOT, blocks, is_shown, to_run

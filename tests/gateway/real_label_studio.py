@@ -8,7 +8,7 @@ from pathlib import Path
 
 import requests
 
-from benchmarks.servers import free_ports, until
+from benchmarks.rigs.servers import free_ports, until
 from tests.gateway.harness import TOKEN
 
 _PASSWORD = "only-for-this-test-1"

@@ -5,7 +5,7 @@ from itertools import repeat
 import pytest
 from msgspec.structs import replace
 
-from benchmarks.servers import until
+from benchmarks.rigs.servers import until
 from natvocab_gateway.connections.registry import Registry
 from tests.gateway.harness import KEY, texts
 

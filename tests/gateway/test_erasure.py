@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.exports import Click, write_export
+from benchmarks.inputs.exports import Click, write_export
 from natvocab.formats import read_marks, with_mark_ids
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings

@@ -5,8 +5,8 @@ from itertools import repeat
 
 import pytest
 
-from benchmarks.exports import Click, label_studio_result
-from benchmarks.servers import until
+from benchmarks.inputs.exports import Click, label_studio_result
+from benchmarks.rigs.servers import until
 from natvocab.cli.terminal.reconciliation import print_reconciliation
 from natvocab_gateway.api.connections import NewConnection
 from tests.gateway.harness import texts

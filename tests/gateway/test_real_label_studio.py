@@ -15,8 +15,8 @@ import pytest
 import requests
 from PIL import Image
 
-from benchmarks.exports import Click, label_studio_result
-from benchmarks.servers import Suite, differing_files, natvocab, until
+from benchmarks.inputs.exports import Click, label_studio_result
+from benchmarks.rigs.servers import Suite, differing_files, natvocab, until
 from natvocab.formats.writers.labels import as_label_studio
 from natvocab.rpc.client import Client
 from tests.gateway.harness import TOKEN, texts

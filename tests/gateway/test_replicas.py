@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client import REGISTRY
 
-from benchmarks.servers import free_ports, until
+from benchmarks.rigs.servers import free_ports, until
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.errors import Superseded
 from natvocab_gateway.connections.registry import Registry

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.servers import until
+from benchmarks.rigs.servers import until
 from natvocab.errors import InputError
 from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.errors import Unavailable

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.cluster import Cluster
+from benchmarks.rigs.replicated import Cluster
 from tests.operations.prometheus import Prometheus
 
 

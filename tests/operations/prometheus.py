@@ -7,7 +7,7 @@ from pathlib import Path
 
 import requests
 
-from benchmarks.servers import free_ports, until
+from benchmarks.rigs.servers import free_ports, until
 
 FILES = Path(__file__).parents[2] / "deploy" / "helm" / "natvocab" / "files"
 INSTALLATION = {"namespace": "labels", "release": "trial"}

@@ -11,8 +11,8 @@ from string import Template
 import pytest
 import requests
 
-from benchmarks.replicas import cut_redis, faults_under, restart_in_turn
-from benchmarks.servers import until
+from benchmarks.endurance.replicas import cut_redis, faults_under, restart_in_turn
+from benchmarks.rigs.servers import until
 from tests.operations.prometheus import FILES, INSTALLATION
 
 pytestmark = pytest.mark.operations

@@ -2,7 +2,7 @@
 
 import json
 
-from benchmarks.exports import Click, label_studio_result
+from benchmarks.inputs.exports import Click, label_studio_result
 
 
 def at(minute):

@@ -11,7 +11,7 @@ import zipfile
 import polars as pl
 import pytest
 
-from benchmarks.exports import FORMATS, write_export
+from benchmarks.inputs.exports import FORMATS, write_export
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, check_marks, read_marks
 

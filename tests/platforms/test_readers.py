@@ -7,7 +7,7 @@ import sys
 import polars as pl
 import pytest
 
-from benchmarks.exports import FORMATS, HEIGHT, WIDTH, write_export
+from benchmarks.inputs.exports import FORMATS, HEIGHT, WIDTH, write_export
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.formats.platforms.addresses import without_secrets

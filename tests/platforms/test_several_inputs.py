@@ -1,4 +1,4 @@
-from benchmarks.exports import write_export
+from benchmarks.inputs.exports import write_export
 from natvocab.formats import ReadOptions, read_marks
 
 HEADER = "image,annotator,text,x,y\n"

@@ -7,7 +7,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.exports import FORMATS
+from benchmarks.inputs.exports import FORMATS
 from natvocab.cli import main
 from natvocab.formats import read_marks
 from tests.platforms.histories import annotation, caesar, classifications, cvat_export, short, task

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from rdflib.namespace import SKOS
 
 import natvocab
-from benchmarks.exports import write_export
+from benchmarks.inputs.exports import write_export
 from natvocab.cli import main
 from natvocab.formats import read_marks
 from natvocab.formats.writers.labels import as_cvat, as_label_studio

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import grpc
 import pytest
 
-from benchmarks.servers import free_ports, until
+from benchmarks.rigs.servers import free_ports, until
 from natvocab.rpc import channels
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.serving.health import LIVENESS, probe

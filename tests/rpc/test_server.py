@@ -10,7 +10,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from benchmarks.servers import free_ports, until
+from benchmarks.rigs.servers import free_ports, until
 from natvocab.errors import InputError
 from natvocab.rpc.channels import BATCH_HEADER, open_channel
 from natvocab.rpc.errors import STATUS_CODES, ServerBug, Unavailable, natvocab_errors

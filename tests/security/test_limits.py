@@ -7,7 +7,7 @@ import grpc
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.servers import until
+from benchmarks.rigs.servers import until
 from natvocab.errors import InputError
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.errors import Busy, RateLimited, Unauthenticated, Unavailable, natvocab_errors

@@ -6,7 +6,7 @@ import stat
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.servers import Suite, natvocab
+from benchmarks.rigs.servers import Suite, natvocab
 from natvocab.cli import main
 from natvocab.errors import InputError
 from natvocab.rpc.security.credentials import Tls

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from benchmarks.servers import free_ports, until
+from benchmarks.rigs.servers import free_ports, until
 from natvocab.cli import main
 from natvocab.errors import InputError
 from natvocab.rpc.channels import open_channel

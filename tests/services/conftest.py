@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.servers import PostgreSQL
+from benchmarks.rigs.servers import PostgreSQL
 from natvocab.rpc.serving.server import Listen, running
 from natvocab_clusterer.service import Clusterer
 from natvocab_disambiguator.service import Disambiguator

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, suppress
 from itertools import count
 
 import natvocab
-from benchmarks.servers import differing_files
+from benchmarks.rigs.servers import differing_files
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.serving.queue import STEPS

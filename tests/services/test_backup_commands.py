@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 from click.testing import CliRunner
 
-from benchmarks.servers import differing_files
+from benchmarks.rigs.servers import differing_files
 from natvocab.cli import main
 from natvocab.rpc.client import Client
 from natvocab.v1.tasks_pb2 import CreateLinkRequest

@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.servers import differing_files, until
-from benchmarks.traffic import live_marks, traffic
+from benchmarks.inputs.traffic import live_marks, traffic
+from benchmarks.rigs.servers import differing_files, until
 from natvocab.errors import InputError
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import (

@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from benchmarks.servers import NATVOCAB, differing_files
+from benchmarks.rigs.servers import NATVOCAB, differing_files
 from natvocab.cli import main
 from natvocab.marks import MARK_SCHEMA
 from tests.services.rig import Rig, said

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from benchmarks.servers import until
-from benchmarks.traffic import live_marks
+from benchmarks.inputs.traffic import live_marks
+from benchmarks.rigs.servers import until
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Incompatible, StorageFull, Unavailable
 from natvocab_vocab.store import schema

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.traffic import live_marks
+from benchmarks.inputs.traffic import live_marks
 from natvocab import load_ontology
 from natvocab.errors import InputError
 from natvocab.rpc.errors import AlreadyExists, NotFound

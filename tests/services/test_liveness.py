@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from benchmarks.servers import Suite, free_ports, redis_server, until
+from benchmarks.rigs.servers import Suite, free_ports, redis_server, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.serving.queue import redis_client

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from polars.exceptions import PanicException
 
-from benchmarks.servers import until
+from benchmarks.rigs.servers import until
 from natvocab.rpc.errors import StorageFull
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab_vocab.pooling import Pool

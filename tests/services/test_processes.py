@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.servers import Suite, differing_files, free_ports, is_alive, natvocab, until
+from benchmarks.rigs.servers import Suite, differing_files, free_ports, is_alive, natvocab, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import DEFAULT_PORT, SERVICES
 from tests.services.rig import said
@@ -131,7 +131,7 @@ def test_existing_servers_are_used_when_given(suite, postgresql, tmp_path):
 
 
 def test_a_kill_of_every_part_in_mid_stream_loses_nothing():
-    command = [sys.executable, "-m", "benchmarks.chaos", "--kills", "9", "--outage", "12"]
+    command = [sys.executable, "-m", "benchmarks.endurance.chaos", "--kills", "9", "--outage", "12"]
 
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 

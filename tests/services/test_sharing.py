@@ -9,7 +9,7 @@ import psycopg
 import pytest
 from prometheus_client import REGISTRY
 
-from benchmarks.servers import redis_server, until
+from benchmarks.rigs.servers import redis_server, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Busy, Unavailable
 from natvocab.rpc.serving.queue import QUEUE, redis_client

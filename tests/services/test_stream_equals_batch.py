@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import natvocab
-from benchmarks.traffic import live_marks, traffic
+from benchmarks.inputs.traffic import live_marks, traffic
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.v1.common_pb2 import Mark, Settings, Submission
 from tests.services.rig import Rig, assert_exports_what_build_writes, said

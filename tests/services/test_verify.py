@@ -3,7 +3,7 @@ from itertools import islice
 
 import pytest
 
-from benchmarks.traffic import live_marks, traffic
+from benchmarks.inputs.traffic import live_marks, traffic
 from natvocab.rpc.errors import Busy
 from natvocab.v1.common_pb2 import Settings, Submission
 from natvocab_vocab import verification

@@ -1,7 +1,7 @@
 import pytest
 
 import natvocab
-from benchmarks.traffic import live_marks
+from benchmarks.inputs.traffic import live_marks
 from natvocab.errors import InputError
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings

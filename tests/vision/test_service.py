@@ -13,7 +13,7 @@ import polars as pl
 import psutil
 import pytest
 
-from benchmarks.servers import Suite, natvocab, until
+from benchmarks.rigs.servers import Suite, natvocab, until
 from natvocab.embedded import load_ontology
 from natvocab.formats import read_marks
 from natvocab.rpc.channels import open_channel

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks import shapes
+from benchmarks.inputs import shapes
 
 PAPER_IMAGES = 15_100
+SEED = 7  # tuning is done on 0 and 1
 NAMES = ("small", "paper", *shapes.SHAPES, "catalogue", "tenfold")
 
 
@@ -20,7 +21,7 @@ class Input:
     ontology: Path | None = None
 
 
-def corpus(data: Path, work: Path, images: int, seed: int) -> Path:
+def _corpus(data: Path, work: Path, images: int, seed: int) -> Path:
     """From the generator beside the data folder. A file that is already in `work` is used again."""
     file = work / f"corpus-{images}-{seed}.csv"
     if not file.exists():
@@ -31,7 +32,7 @@ def corpus(data: Path, work: Path, images: int, seed: int) -> Path:
 
 
 def make(name: str, data: Path, work: Path, seed: int) -> Input:
-    source = corpus(data, work, PAPER_IMAGES * (10 if name == "tenfold" else 1), seed)
+    source = _corpus(data, work, PAPER_IMAGES * (10 if name == "tenfold" else 1), seed)
     if name in ("paper", "tenfold"):
         return Input(name, source)
     table, file = pl.read_csv(source), work / f"{name}.csv"

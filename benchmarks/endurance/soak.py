@@ -2,7 +2,7 @@
 
 Tokens and TLS are on, and half of the writes go through the gateway.
 
-python -m benchmarks.soak [--minutes 30]
+python -m benchmarks.endurance.soak [--minutes 30]
 """
 
 import os
@@ -16,10 +16,10 @@ from statistics import median
 import click
 import psutil
 
-from benchmarks.chaos import faults_of, stream
-from benchmarks.gateways import Gateways
-from benchmarks.servers import PostgreSQL, Suite, scratch_folder, table_sizes, until
-from benchmarks.traffic import shared_out
+from benchmarks.endurance.chaos import faults_of, stream
+from benchmarks.inputs.traffic import shared_out
+from benchmarks.rigs.gateways import Gateways
+from benchmarks.rigs.servers import PostgreSQL, Suite, scratch_folder, table_sizes, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import LOOPBACK, SERVICES
 from natvocab.rpc.errors import NotFound

@@ -1,6 +1,6 @@
 """Kill every part of the suite again and again during a stream, and check that the result is a build's.
 
-python -m benchmarks.chaos [--kills 50] [--outage 60] [--sqlite]
+python -m benchmarks.endurance.chaos [--kills 50] [--outage 60] [--sqlite]
 """
 
 import os
@@ -19,9 +19,9 @@ from statistics import median
 import click
 
 import natvocab
-from benchmarks import servers
-from benchmarks.servers import PostgreSQL, Suite, differing_files, scratch_folder, until
-from benchmarks.traffic import Write, live_marks, traffic
+from benchmarks.inputs.traffic import Write, live_marks, traffic
+from benchmarks.rigs import servers
+from benchmarks.rigs.servers import PostgreSQL, Suite, differing_files, scratch_folder, until
 from natvocab.rpc.client import Client
 from natvocab.v1.common_pb2 import Submission
 

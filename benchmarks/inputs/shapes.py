@@ -1,13 +1,8 @@
-"""Corpora of unusual shapes, each made from an ordinary table of id, image, annotator, text, x and y.
-
-Usage: python -m benchmarks.shapes CORPUS FOLDER [SEED]
-"""
+"""Corpora of unusual shapes, each made from an ordinary table of id, image, annotator, text, x and y."""
 
 import random
 import string
-import sys
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -88,23 +83,9 @@ SHAPES: dict[str, Callable[[pl.DataFrame, int], pl.DataFrame]] = {
 }
 
 
-def write_shapes(source: Path, folder: Path, seed: int) -> None:
-    """A file for each of SHAPES, and catalogue.csv, whose names are in ontology.csv."""
-    corpus, ontology = pl.read_csv(source), large_ontology(seed)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, shape in SHAPES.items():
-        shape(corpus, seed).write_csv(folder / f"{name}.csv")
-    ontology.write_csv(folder / "ontology.csv")
-    named_from(corpus, ontology, seed).write_csv(folder / "catalogue.csv")
-
-
 def _names(corpus: pl.DataFrame) -> list[str]:
     return sorted(filter(None, corpus["text"].unique()))
 
 
 def _invented(rng: random.Random) -> str:
     return "".join(rng.choice("bcdfgklmnprstvz") + rng.choice("aeiou") for _ in range(rng.randint(2, 5)))
-
-
-if __name__ == "__main__":
-    write_shapes(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else 0)

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.proxy import Proxy
-from benchmarks.servers import NATVOCAB, PostgreSQL, free_ports, redis_server, until
+from benchmarks.rigs.proxy import Proxy
+from benchmarks.rigs.servers import NATVOCAB, PostgreSQL, free_ports, redis_server, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK, SERVICES
 from natvocab.rpc.security.credentials import Credentials

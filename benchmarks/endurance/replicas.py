@@ -1,6 +1,6 @@
 """Restart two replicas of everything in turn, then cut the workers off from Redis, while clients stream.
 
-python -m benchmarks.replicas [--embedder]
+python -m benchmarks.endurance.replicas [--embedder]
 """
 
 import re
@@ -16,11 +16,11 @@ import click
 import numpy as np
 from PIL import Image
 
-from benchmarks.chaos import faults_of, stream
-from benchmarks.cluster import Cluster
-from benchmarks.gateways import Gateways
-from benchmarks.servers import scratch_folder, until
-from benchmarks.traffic import Write, shared_out
+from benchmarks.endurance.chaos import faults_of, stream
+from benchmarks.inputs.traffic import Write, shared_out
+from benchmarks.rigs.gateways import Gateways
+from benchmarks.rigs.replicated import Cluster
+from benchmarks.rigs.servers import scratch_folder, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import EMBEDDER, GATEWAY, LOOPBACK
 from natvocab.rpc.serving.health import LIVENESS, probe

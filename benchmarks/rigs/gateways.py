@@ -7,7 +7,7 @@ import requests
 import tenacity
 from google.protobuf.json_format import MessageToDict
 
-from benchmarks.traffic import Write
+from benchmarks.inputs.traffic import Write
 
 
 class Gateways:
