@@ -240,7 +240,7 @@ class Reader:
         return penalty - _MODIFIER_PULL * alike - _PART_PULL * is_part
 
     def _vector_of(self, entity: int) -> Ints:
-        return self._graph.vectors[self._graph.vector_row[entity]].astype(np.int32)
+        return np.array(self._graph.vectors[self._graph.vector_row[entity]], np.int32)
 
     def _links_of(self, entity: int) -> list[int]:
         first, stop = self._graph.link_starts[entity : entity + 2].tolist()

@@ -60,8 +60,5 @@ def nearest_classes(classes: pl.Series, entities: pl.Series, ontology: Ontology)
 
 def with_hierarchy(table: pl.DataFrame, parent: Ints) -> pl.DataFrame:
     """Set `parent` and `depth` from a forest over the table's rows."""
-    return table.with_columns(parent=entities_at(table, parent), depth=depths(parent))
-
-
-def entities_at(table: pl.DataFrame, rows: Ints) -> pl.Series:
-    return table["entity"].gather(pl.Series(rows).replace(NO_PARENT, None))
+    parents = table["entity"].gather(pl.Series(parent).replace(NO_PARENT, None))
+    return table.with_columns(parent=parents, depth=depths(parent))

@@ -14,21 +14,16 @@ from natvocab.ontology.graph import NO_PARENT
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.vocabulary.forest import children_first, nearest_kept, restricted_to
 from natvocab.vocabulary.hull import MAX_POINTS, Hull
-from natvocab.vocabulary.natural import entities_at, with_hierarchy
+from natvocab.vocabulary.natural import with_hierarchy
 
 
 @dataclass(frozen=True)
 class Reduced:
-    """A reduced vocabulary, with Eq. 5 and Eq. 6 as shares from 0 to 1.
-
-    `table` has the columns of the full vocabulary and `cast_points`. `cast` has a row for each entity of the
-    full vocabulary: `entity`, and in `cast` the nearest chosen entity at or above it, or null.
-    """
+    """`table` has the full vocabulary's columns and `cast_points`. Eq. 5 and 6 are shares from 0 to 1."""
 
     table: pl.DataFrame
     coverage: float
     specificity: float
-    cast: pl.DataFrame
 
 
 def reduce_vocabulary(
@@ -64,7 +59,6 @@ def reduce_vocabulary(
         with_hierarchy(chosen, restricted_to(parent, best.chosen)).sort(-pl.col("points"), "entity"),
         coverage=best.covered / everything,
         specificity=best.exact / best.covered,
-        cast=table.select("entity", cast=entities_at(table, cast)),
     )
 
 
