@@ -6,6 +6,7 @@ of ours as /app. It sees neither the checkout nor the project's environment.
 
 import json
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -18,6 +19,7 @@ from tempfile import mkdtemp
 
 ROOT = Path(__file__).parents[2]
 SYSTEM = ("/bin", "/etc", "/lib", "/lib64", "/opt", "/sbin", "/usr", sys.base_prefix)
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine())
 # How this machine reaches its package index and its model hub.
 DOWNLOADING = re.compile(r"PIP_.*|HF_.*|SSL_CERT_.*|.*_CA_BUNDLE|(https?|no)_proxy", re.IGNORECASE)
 
@@ -65,7 +67,9 @@ def copy_context(folder):
 
 
 def instructions(dockerfile):
+    """Without the stages that are named for another architecture."""
     text = re.sub(r"(?m)^#.*", "", (ROOT / "deploy" / dockerfile).read_text()).replace("\\\n", "")
+    text = re.sub(rf"(?ms)^FROM \S+ AS (?!{ARCHITECTURE}$).*?(?=^FROM)", "", text)
     return [line.split(maxsplit=1) for line in text.splitlines() if line]
 
 
