@@ -20,5 +20,7 @@ def guarded(cells: pl.Series) -> pl.Series:
 
 
 def unguarded(cells: pl.Series) -> pl.Series:
+    if not cells.str.starts_with("'").any():
+        return cells
     bare = cells.str.strip_prefix("'")
     return bare.zip_with(guarded(bare).eq_missing(cells), cells)
