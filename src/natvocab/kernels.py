@@ -1,7 +1,6 @@
 """Compiled loops over arrays, and the running of them on every core."""
 
 import hashlib
-import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import polars as pl
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
@@ -37,7 +37,7 @@ def inner_kernel(function: Callable[P, T]) -> Callable[P, T]:
 
 def in_slices(work: Callable[[int, int], T], count: int, *, smallest: int) -> list[T]:
     """Call `work(first, stop)` on slices of `range(count)`, none under `smallest`, in threads."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = pl.thread_pool_size()  # which heeds a container's limit, and POLARS_MAX_THREADS
     slices = min(cores * _SLICES_PER_CORE, count // smallest)
     if slices < 2:
         return [work(0, count)]
