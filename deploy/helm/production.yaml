@@ -1,7 +1,7 @@
 # A starting point for production. Put in your own registry, Secrets and host names.
 image:
-  repository: registry.example.com/natvocab
-  cudaRepository: registry.example.com/natvocab-cuda
+  repository: your-team/natvocab
+  cudaRepository: your-team/natvocab-cuda
 
 secrets: {existingSecret: natvocab-keys}
 tls: {existingSecret: natvocab-certificate}

@@ -90,14 +90,14 @@ def test_a_server_that_never_answered_is_reported_with_its_address():
 
 
 def test_a_table_is_cut_between_submissions_and_keeps_images_together():
-    rows = pl.int_range(30_000, eager=True)
+    rows = pl.int_range(75_000, eager=True)
     marks = pl.DataFrame({"image": rows % 100, "annotator": rows % 7, "text": rows}).cast(pl.String)
 
     requests = list(table_requests(marks, "default", 1))
 
     headers = pl.concat(decode_table(request.submissions) for request in requests)
     assert len(requests) > 2
-    assert (len(headers), headers["marks"].sum(), headers["image"].rle().len()) == (700, 30_000, 100)
+    assert (len(headers), headers["marks"].sum(), headers["image"].rle().len()) == (700, 75_000, 100)
 
 
 def test_a_table_larger_than_a_request_travels_in_parts():
