@@ -13,6 +13,7 @@ import requests
 
 from benchmarks.endurance.replicas import cut_redis, faults_under, restart_in_turn
 from benchmarks.rigs.servers import until
+from natvocab.rpc.errors import NotFound
 from tests.operations.prometheus import FILES, INSTALLATION
 
 pytestmark = pytest.mark.operations
@@ -63,9 +64,13 @@ def test_every_process_s_metrics_pass_promtool_and_name_no_dataset(watched, clus
         assert "cut_redis" not in text
 
 
-def test_every_query_of_the_dashboard_returns_numbers(watched):
+def test_every_query_of_the_dashboard_returns_numbers(watched, cluster):
     dashboard = json.loads((FILES / "dashboard.json").read_bytes())
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    # One panel shows failed calls, and a rate takes two scrapes.
+    with cluster.client("misspelt") as client, pytest.raises(NotFound):
+        client.status()
+    until(lambda: watched.values('rate(natvocab_rpc_calls_total{code="NOT_FOUND"}[10m])'), "two scrapes", 30)
 
     assert len(queries) > 20
     for query in queries:
