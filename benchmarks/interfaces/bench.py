@@ -112,11 +112,13 @@ class Bench:
         self.report(Row(self.input.name, feature, "library", seconds, floor))
         return answer
 
-    def compare(self, interface: str, call: Call, transport: Callable[[Any], object]) -> Any:
+    def compare(
+        self, interface: str, call: Call, transport: Callable[[Any], object], feature: str = ""
+    ) -> Any:
         """`transport` is given the call's answer, and moves as much."""
-        (seconds, answer), (feature, library) = timed(call), self._feature
+        (seconds, answer), (last, library) = timed(call), self._feature
         moving = timed(lambda: transport(answer))[0]
-        self.report(Row(self.input.name, feature, interface, seconds, library + moving))
+        self.report(Row(self.input.name, feature or last, interface, seconds, library + moving))
         return answer
 
     def command(self, *arguments: object, imports: str = "numba", reads: Path | None = None) -> None:

@@ -105,13 +105,13 @@ def backing_up(bench: Bench) -> None:
         target = bench.new_dataset(create=False)
         target.wait(target.restore(file).position)
 
+    bench.library("rebuild", lambda: natvocab.build(bench.input.file, ontology=bench.input.ontology).points)
     for feature, call, transport in (
         ("backup", lambda: client.backup(file, overwrite=True), lambda _: bench.bare.grpc(0, size)),
         ("verify", client.verify, lambda _: bench.bare.grpc(0, 0)),
         ("restore", restore, lambda _: (bench.bare.commit(bench.table), bench.bare.chain())),
     ):
-        bench.library(feature, lambda: natvocab.build(bench.input.file, ontology=bench.input.ontology).points)
-        bench.compare("gRPC", call, transport)
+        bench.compare("gRPC", call, transport, feature=feature)
 
 
 def stages(bench: Bench) -> None:
