@@ -1,4 +1,4 @@
-"""The Result last analysed, kept for a while, since one analysis is usually followed by more."""
+"""The Result last analysed, kept while it is in use, since one analysis is usually followed by more."""
 
 import threading
 from collections.abc import Callable
@@ -14,6 +14,7 @@ class LatestResult:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._kept: dict[Dataset, Result] = {}
+        self._expiry = threading.Timer(0, self._kept.clear)
 
     def of(self, dataset: Dataset, read: Callable[[], Result]) -> Result:
         """A dataset's row changes with every write and every step of computing, so it serves as the key."""
@@ -22,7 +23,8 @@ class LatestResult:
                 self._kept.clear()
                 result = read()
                 self._kept = {dataset: result}
-                expiry = threading.Timer(_KEPT_SECONDS, self._kept.clear)
-                expiry.daemon = True
-                expiry.start()
+            self._expiry.cancel()
+            self._expiry = threading.Timer(_KEPT_SECONDS, self._kept.clear)
+            self._expiry.daemon = True
+            self._expiry.start()
             return result

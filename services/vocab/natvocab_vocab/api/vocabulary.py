@@ -10,6 +10,7 @@ import polars as pl
 from natvocab.analysis.catalog import ANALYSES, find
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
+from natvocab.result import Result
 from natvocab.rpc.messages.analyses import decode_options
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import encode_ontology
@@ -102,19 +103,24 @@ class Vocabulary(VocabularyServiceServicer):
         analysis, options = find(request.analysis), decode_options(request)
         analysis.check(options)
         with self._state.reading(request.dataset) as (connection, dataset):
-            status = ledger.status(connection, dataset, time.time())
+            parked = ledger.parked(connection, dataset)
+        table = analysis.run(
+            self._latest.of(dataset, lambda: self._result(request.dataset, context)), options
+        )
+        if not request.csv:
+            return pb.AnalyzeResponse(table=encode_table(table), parked=parked)
+        return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=parked)
+
+    def _result(self, name: str, context: grpc.ServicerContext) -> Result:
+        with self._state.reading(name) as (connection, dataset):
+            points = ledger.status(connection, dataset, time.time()).points
         # Running out of memory would take this replica down, and then each that the client tries next.
-        if status.points > (most := self._state.limits.analysis_points):
+        if points > (most := self._state.limits.analysis_points):
             raise InputError(
-                f"The dataset has {status.points:,} points, and the server analyses at most {most:,}.\n"
+                f"The dataset has {points:,} points, and the server analyses at most {most:,}.\n"
                 "Export it and analyse the folder, or raise the server's NATVOCAB_ANALYSIS_POINTS."
             )
-        export = pb.ExportRequest(dataset=request.dataset)
-        result = self._latest.of(dataset, lambda: read_snapshot(self.Export(export, context)).result())
-        table = analysis.run(result, options)
-        if not request.csv:
-            return pb.AnalyzeResponse(table=encode_table(table), parked=status.parked)
-        return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=status.parked)
+        return read_snapshot(self.Export(pb.ExportRequest(dataset=name), context)).result()
 
     def _vocabulary(self, name: str) -> tuple[pl.DataFrame, str]:
         with reading(self._state, name) as live:
