@@ -57,7 +57,9 @@ def main(
 
 
 def _summarize(table: pl.DataFrame) -> None:
-    others = table.filter(pl.col("interface") != "library")
+    others = table.filter(pl.col("interface") != "library").with_columns(
+        excess=pl.col("seconds") - _MOST_OVERHEAD * pl.col("baseline")
+    )
     paper, tenfold = (
         table.filter(input=name).select("feature", "interface", "seconds") for name in ("paper", "tenfold")
     )

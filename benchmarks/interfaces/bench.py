@@ -121,17 +121,9 @@ class Bench:
         self.report(Row(self.input.name, feature or last, interface, seconds, library + moving))
         return answer
 
-    def command(self, *arguments: object, imports: str = "numba", reads: Path | None = None) -> None:
-        def transport(_: object) -> None:
-            self.bare.process("polars", imports)
-            if reads:
-                pl.read_csv(reads)
-
-        self.compare("command", lambda: servers.natvocab(*arguments), transport)
-
-    def client_command(self, *arguments: object) -> None:
-        self.command(
-            *arguments, "--server", self.suite.server, "--dataset", self.client.dataset, imports="grpc"
+    def command(self, *arguments: object) -> None:
+        self.compare(
+            "command", lambda: servers.natvocab(*arguments), lambda _: self.bare.process("polars", "numba")
         )
 
     def grpc(self, call: Call, *, sent: int = 0) -> Any:

@@ -86,7 +86,12 @@ def exporting(bench: Bench) -> None:
 
     bench.library("export", lambda: natvocab.load(bench.folder).write(out), bare=as_tables)
     bench.compare("gRPC", lambda: client.snapshot().result().write(out), fetched)
-    bench.client_command("export", "--out", out)
+    where = ("--server", bench.suite.server, "--dataset", client.dataset)
+    bench.compare(
+        "command",
+        lambda: servers.natvocab("export", "--out", out, *where),
+        lambda _: (bench.bare.process("polars", "numba", "grpc"), fetched(_)),
+    )
 
     def as_parquet() -> None:
         natvocab.convert(natvocab.load(bench.folder), "parquet", out)
@@ -100,6 +105,7 @@ def backing_up(bench: Bench) -> None:
     client, file = bench.client, bench.scratch / "dataset.backup"
     client.backup(file, overwrite=True)
     size = file.stat().st_size
+    bench.bare.commit(bench.table)
 
     def restore() -> None:
         target = bench.new_dataset(create=False)
@@ -108,7 +114,7 @@ def backing_up(bench: Bench) -> None:
     bench.library("rebuild", lambda: natvocab.build(bench.input.file, ontology=bench.input.ontology).points)
     for feature, call, transport in (
         ("backup", lambda: client.backup(file, overwrite=True), lambda _: bench.bare.grpc(0, size)),
-        ("verify", client.verify, lambda _: bench.bare.grpc(0, 0)),
+        ("verify", client.verify, lambda _: bench.bare.select()),
         ("restore", restore, lambda _: (bench.bare.commit(bench.table), bench.bare.chain())),
     ):
         bench.compare("gRPC", call, transport, feature=feature)
@@ -206,7 +212,8 @@ def analyses(bench: Bench) -> None:
         return bench.client.analyze("funnel")
 
     bench.library("first analysis", lambda: natvocab.load(bench.folder).funnel)
-    bench.grpc(fresh_funnel)
+    bench.bare.commit(bench.table)
+    bench.compare("gRPC", fresh_funnel, lambda _: (bench.bare.select(), bench.bare.grpc(0, 0)))
     for one in ANALYSES.values():
         if one.name == "sample" and "x_min" not in bench.table:
             continue

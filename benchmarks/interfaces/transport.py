@@ -55,6 +55,11 @@ class Transport:
         send_chain(self._app, "", "")
         self._redis.blpop(["done"])
 
+    def select(self) -> None:
+        """The rows of the last commit."""
+        with closing(sqlite3.connect(self._scratch / "bare.db")) as database:
+            database.execute("SELECT * FROM marks").fetchall()
+
     def commit(self, table: pl.DataFrame) -> None:
         """A row a mark, on disk."""
         with closing(sqlite3.connect(self._scratch / "bare.db")) as database:
