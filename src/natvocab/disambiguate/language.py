@@ -17,8 +17,10 @@ def in_another_language(marks: Marks, candidates: Candidates) -> Flags:
 
     One foreign word by itself is not enough, since sopa may be a sofa; a phrase or another script is.
     """
-    count = len(marks.annotator)
-    lean = np.zeros(marks.annotator.max() + 1 if count else 0, np.int32)
+    count, annotators = len(marks.annotator), 0
+    for annotator in marks.annotator:  # the array's own max() would have Numba import SciPy at every start
+        annotators = max(annotators, annotator + 1)
+    lean = np.zeros(annotators, np.int32)
     strongest, names = np.zeros_like(lean), np.zeros_like(lean)
     flagged = np.zeros(count, np.bool_)
     for image in range(len(marks.image_starts) - 1):
