@@ -90,6 +90,10 @@ class Bench:
         session.post(self.url("/console/api/session"), json={"token": token}).raise_for_status()
         return session
 
+    def prepare(self) -> None:
+        """Make the folder and the dataset now, and not inside the first call that is timed."""
+        _ = self.folder, self.client
+
     def address(self, service: str) -> str:
         return f"{LOOPBACK}:{self.suite.port + default_port(service) - DEFAULT_PORT}"
 

@@ -77,6 +77,7 @@ def streaming(bench: Bench) -> None:
 
 def exporting(bench: Bench) -> None:
     out, client, marks = bench.scratch / "out", bench.client, bench.result.points
+    bench.prepare()
 
     def fetched(_: object) -> None:
         bench.bare.grpc_table(0, marks)
@@ -198,6 +199,7 @@ def reading(bench: Bench) -> None:
 
 def analyses(bench: Bench) -> None:
     """Every table, of a result that is loaded or that the server has kept, and each command on a folder."""
+    bench.prepare()
     named, options = bench.result.objects.drop_nulls("name"), {"by": "annotator"}
     for name, table in {
         "against": bench.result.vocabulary.select("entity", "name").gather_every(3).head(600),
