@@ -83,7 +83,7 @@ def _among(connection: sa.Connection, column: sa.Column[Any], values: pl.Series)
     listed = msgspec.json.encode(sorted(set(values.to_list()) - {None})).decode()
     if connection.dialect.name == "sqlite":
         return column.in_(sa.select(sa.func.json_each(listed).table_valued("value")))
-    texts = sa.func.json_array_elements_text(sa.cast(sa.literal(listed, sa.Text), sa.JSON))
+    texts = _rows_of_json(sa.literal(listed, sa.Text))
     # As an array and not a join, so that the planner always looks them up in the index.
     array = sa.func.array(sa.select(sa.cast(texts, type(column.type))).scalar_subquery())
     return column == sa.any_(array)
@@ -110,8 +110,13 @@ def _unnested(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
     """Text goes as JSON, since the driver is very slow to escape the quotes in an array of it."""
     name = f"all_{column.name}"
     if _is_text(column):
-        return sa.func.json_array_elements_text(sa.cast(sa.bindparam(name, type_=sa.Text), sa.JSON))
+        return _rows_of_json(sa.bindparam(name, type_=sa.Text))
     return sa.func.unnest(sa.bindparam(name, type_=sa.ARRAY(type(column.type))))
+
+
+def _rows_of_json(listed: sa.BindParameter[str]) -> sa.ColumnElement[Any]:
+    """On PostgreSQL, a row of text for each value of a JSON list."""
+    return sa.func.json_array_elements_text(sa.cast(listed, sa.JSON))
 
 
 def _is_text(column: sa.Column[Any]) -> bool:
