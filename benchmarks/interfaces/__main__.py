@@ -57,9 +57,7 @@ def main(
 
 
 def _summarize(table: pl.DataFrame) -> None:
-    others = table.filter(pl.col("interface") != "library").with_columns(
-        excess=pl.col("seconds") - _MOST_OVERHEAD * pl.col("baseline")
-    )
+    others = table.filter(pl.col("interface") != "library")
     paper, tenfold = (
         table.filter(input=name).select("feature", "interface", "seconds") for name in ("paper", "tenfold")
     )
