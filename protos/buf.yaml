@@ -5,3 +5,6 @@ lint:
     - COMMENT_ENUM
     - COMMENT_RPC
     - COMMENT_SERVICE
+breaking:
+  use:
+    - FILE
