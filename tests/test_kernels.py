@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import natvocab
 
 CALLED = "from natvocab.kernels import kernel\n\n@kernel\ndef base():\n    return {}\n"
@@ -28,3 +30,20 @@ def test_compiled_code_is_kept_until_a_kernel_that_it_calls_changes(tmp_path):
         return subprocess.check_output([sys.executable, "-B", "-c", ASK], cwd=tmp_path, text=True).split()
 
     assert [answer_and_hits(base) for base in (1, 1, 4)] == [["2", "0"], ["2", "1"], ["8", "0"]]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del Cache._load_overload",
+        "del Cache.load_overload, Cache.__base__.load_overload",
+        "IndexDataCacheFile.__init__ = lambda self, **given: None",
+        "numba.njit = lambda **options: lambda function: function",
+    ],
+)
+def test_a_numba_whose_private_parts_have_moved_is_refused_at_import(change):
+    script = f"import numba; from numba.core.caching import *; {change}; import natvocab.cluster"
+
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+
+    assert "ImportError: natvocab cannot use Numba" in done.stderr

@@ -47,9 +47,21 @@ def in_slices(work: Callable[[int, int], T], count: int, *, smallest: int) -> li
 
 
 def _compiled(function: Callable[P, T], **options: bool) -> Callable[P, T]:
+    if numba.config.DISABLE_JIT:
+        return function
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    _require(dispatcher, "_cache")
     dispatcher._cache = _KernelCache(function)
     return cast(Callable[P, T], dispatcher)
+
+
+def _require(part: object, *names: str) -> None:
+    """Numba has no public hook for one function's cache, and setting a renamed attribute would do nothing."""
+    if missing := [name for name in names if not hasattr(part, name)]:
+        raise ImportError(
+            f"natvocab cannot use Numba {numba.__version__}, which lacks {missing[0]}.\n"
+            "Install the version that `pip check` asks for."
+        )
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
@@ -57,6 +69,9 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        _require(super(), "load_overload")
+        _require(self, "_load_overload", "_cache_file")
+        _require(self._cache_file, "_source_stamp")
         self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:

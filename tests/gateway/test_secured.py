@@ -1,13 +1,16 @@
 """The gateway with tokens and TLS: its commands, its limits, and the names that it is reached by."""
 
+import socket
 import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import repeat
 from types import SimpleNamespace
 
 import pytest
+from urllib3.connection import HTTPConnection
 
 from benchmarks.rigs.servers import until
 from natvocab.errors import InputError
@@ -20,6 +23,7 @@ from natvocab_gateway.connectors.reach import Reach
 from natvocab_gateway.following import follower
 from tests.gateway.harness import texts
 from tests.gateway.secured import Secured, bearer, write_certificate
+from tests.security.authority import Authority
 
 SUBMIT = "/v1/datasets/ours/submissions"
 DOG = {"submissions": [{"image": "a.jpg", "annotator": "ann", "marks": [{"text": "dog"}]}]}
@@ -199,6 +203,49 @@ def test_the_address_is_checked_at_every_pull_and_behind_a_proxy(secured, cvat, 
             monkeypatch.delenv(name, raising=False)
         assert "may not call localhost" in gateway.run("sync", code=1)
     assert cvat.requests == []
+
+
+def test_the_check_does_not_rest_on_a_private_name_of_urllib3(cvat, monkeypatch):
+    opening = HTTPConnection._new_conn
+    monkeypatch.delattr(HTTPConnection, "_new_conn")
+    monkeypatch.setattr(HTTPConnection, "connect", lambda self: setattr(self, "sock", opening(self)))
+
+    with pytest.raises(InputError, match="may not call"):
+        rest.Api("CVAT", cvat.url, Reach([])).get("/", dict)
+    assert cvat.requests == []
+
+
+def test_a_checked_address_is_called_by_its_name_and_not_looked_up_again(tmp_path, monkeypatch):
+    class Echo(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(f'HTTP/1.0 200 OK\r\n\r\n"{self.headers["Host"]}"'.encode())
+
+    def resolve(host, *arguments, **options):
+        """The first address has no server."""
+        asked.append(host)
+        addresses = ("127.0.0.2", "127.0.0.1") if host.endswith(".test") else (host,)
+        return [entry for one in addresses for entry in getaddrinfo(one, *arguments, **options)]
+
+    asked, getaddrinfo, tls = [], socket.getaddrinfo, Authority(tmp_path).issue("labels.test")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tls.cert, tls.key)
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    monkeypatch.setattr(rest, "_RETRY", 0)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tls.ca))
+    monkeypatch.setenv("no_proxy", "*")
+    with HTTPServer(("127.0.0.1", 0), Echo) as server:
+        server.socket, port = context.wrap_socket(server.socket, server_side=True), server.server_port
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        right, wrong = (
+            rest.Api("CVAT", f"https://{host}:{port}", Reach(["127.0.0.0/8"]))
+            for host in ("labels.test", "other.test")
+        )
+
+        assert [right.get("/", str), right.get("/", str)] == [f"labels.test:{port}"] * 2
+        assert asked.count("labels.test") == 2
+        with pytest.raises(Unavailable, match="SSLError"):
+            wrong.get("/", str)
+        server.shutdown()
 
 
 @pytest.mark.parametrize("location", ["sqlite"], indirect=True)

@@ -63,11 +63,20 @@ class _Bearer(
 
     def _intercept(self, continuation: Callable[[Any, Any], Any], details: Any, request: Any) -> Any:
         if "authorization" not in dict(metadata := details.metadata or ()):
-            details = details._replace(metadata=(*metadata, self._header))
+            details = _Details(details, (*metadata, self._header))
         return continuation(details, request)
 
     intercept_unary_unary = intercept_unary_stream = _intercept  # type: ignore[assignment]
     intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]
+
+
+class _Details(grpc.ClientCallDetails):
+    """A call's details with other metadata. Those that gRPC hands over are of a private type."""
+
+    def __init__(self, details: grpc.ClientCallDetails, metadata: Any) -> None:
+        for name in ("method", "timeout", "credentials", "wait_for_ready", "compression"):
+            setattr(self, name, getattr(details, name))
+        self.metadata = metadata
 
 
 class _Renewing:

@@ -11,9 +11,8 @@ from requests import ConnectionError, PreparedRequest, Response
 from requests.adapters import HTTPAdapter
 from requests.utils import select_proxy
 from urllib3 import HTTPConnectionPool
-from urllib3.exceptions import NewConnectionError
+from urllib3.exceptions import ConnectTimeoutError, NewConnectionError
 from urllib3.util import Retry
-from urllib3.util.connection import create_connection
 
 from natvocab.errors import InputError
 
@@ -80,17 +79,21 @@ class _Checking(HTTPAdapter):
 
 
 def _pinned(pool: Any, reach: Reach) -> type[HTTPConnectionPool]:
-    def connect(connection: Any) -> socket.socket:
-        with suppress(socket.gaierror):
-            for address in reach.addresses(connection.host):
-                with suppress(OSError):
-                    opened: socket.socket = create_connection(
-                        (address, connection.port), connection.timeout, None, connection.socket_options
-                    )
-                    return opened
+    def connect(connection: Any) -> None:
+        """Only the socket sees the address. The certificate and the Host header go by the name."""
+        connection.server_hostname = name = connection.host
+        try:
+            with suppress(socket.gaierror):
+                for address in reach.addresses(name):
+                    connection.host = address
+                    with suppress(ConnectTimeoutError, NewConnectionError):
+                        pool.ConnectionCls.connect(connection)
+                        return
+        finally:
+            connection.host = name
         raise NewConnectionError(connection, "No address answers.")
 
-    checked = type(pool.ConnectionCls.__name__, (pool.ConnectionCls,), {"_new_conn": connect})
+    checked = type(pool.ConnectionCls.__name__, (pool.ConnectionCls,), {"connect": connect})
     return type(pool.__name__, (pool,), {"ConnectionCls": checked})
 
 
