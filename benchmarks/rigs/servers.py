@@ -171,10 +171,10 @@ class PostgreSQL:
 
 
 @contextmanager
-def redis_server() -> Iterator[int]:
+def redis_server(*flags: object) -> Iterator[int]:
     """Gives its port."""
     program, port = shutil.which("redis-server") or "valkey-server", free_ports()
-    command = [program, "--bind", LOOPBACK, "--port", str(port), "--save", ""]
+    command = [program, "--bind", LOOPBACK, "--port", str(port), "--save", "", *map(str, flags)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         try:
             until(lambda: _is_listening(port), "Redis to start")

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -15,7 +16,13 @@ from natvocab.rpc.serving.queue import check_redis_url
 from natvocab.rpc.serving.server import Listen
 from natvocab.suite.layout import lay_out
 from natvocab_vocab.store.sql.database import Database
-from tests.security.harness import ADMIN_TOKEN, SERVICE_TOKEN
+from tests.security.harness import ADMIN_TOKEN, SERVICE_TOKEN, Vocab
+
+UP = {"port": 7070, "database": None, "redis": "redis://127.0.0.1", "workers": 1, "log_level": "info"}
+
+
+def open_to_others(folder):
+    return sorted(file.name for file in folder.rglob("*") if file.is_file() and file.stat().st_mode & 0o077)
 
 
 @pytest.mark.parametrize(
@@ -67,15 +74,7 @@ def test_a_secret_is_not_taken_as_a_flag():
 
 
 def test_up_beyond_loopback_plans_tokens_and_tls_and_keeps_them(tmp_path):
-    options = {
-        "port": 7070,
-        "database": None,
-        "redis": "redis://127.0.0.1",
-        "workers": 1,
-        "log_level": "info",
-    }
-
-    parts = lay_out(tmp_path, host="0.0.0.0", **options)
+    parts = lay_out(tmp_path, host="0.0.0.0", **UP)
 
     assert {part.name for part in parts if part.host != "127.0.0.1"} == {"vocab", "gateway"}
     assert {part.name for part in parts if "NATVOCAB_ADMIN_TOKEN" in part.environment} == {"vocab"}
@@ -83,7 +82,72 @@ def test_up_beyond_loopback_plans_tokens_and_tls_and_keeps_them(tmp_path):
         assert {"NATVOCAB_SERVICE_TOKEN", "NATVOCAB_TLS_CERT"} <= set(part.environment)
         assert part.environment["NATVOCAB_STATUS_HOST"] == "127.0.0.1"
     assert {stat.S_IMODE(file.stat().st_mode) for file in (tmp_path / "secrets").iterdir()} == {0o600}
-    assert lay_out(tmp_path, host="0.0.0.0", **options) == parts
+    assert lay_out(tmp_path, host="0.0.0.0", **UP) == parts
+
+
+def test_a_folder_that_was_secured_by_variables_alone_stays_secured(tmp_path, monkeypatch):
+    assert "NATVOCAB_SERVICE_TOKEN" not in lay_out(tmp_path, **UP)[0].environment
+    with monkeypatch.context() as patched:
+        for name, value in {
+            "SERVICE_TOKEN": SERVICE_TOKEN,
+            "ADMIN_TOKEN": ADMIN_TOKEN,
+            "PLAINTEXT": "1",
+        }.items():
+            patched.setenv(f"NATVOCAB_{name}", value)
+        lay_out(tmp_path, **UP)
+
+    for part in lay_out(tmp_path, **UP):
+        assert {"NATVOCAB_SERVICE_TOKEN", "NATVOCAB_TLS_CERT"} <= set(part.environment)
+
+
+@pytest.mark.parametrize("file", ["service.token", "admin.token", "redis.conf", "key.pem"])
+def test_any_secret_that_only_a_secured_suite_makes_keeps_it_secured(file, tmp_path):
+    (tmp_path / "secrets").mkdir()
+    (tmp_path / "secrets" / file).touch()
+
+    assert "NATVOCAB_SERVICE_TOKEN" in lay_out(tmp_path, **UP)[0].environment
+
+
+def test_a_database_whose_tokens_were_made_under_authentication_is_not_served_without(tmp_path, monkeypatch):
+    monkeypatch.setattr("natvocab.rpc.serving.logs.log_as_json", lambda *_: None)
+    monkeypatch.setattr("natvocab_vocab.server.State", lambda *_: pytest.fail("It went on to serve."))
+    with Vocab(str(tmp_path / "db")) as vocab:
+        vocab.mint("read", "default", by=ADMIN_TOKEN)
+
+    done = CliRunner().invoke(main, ["serve", "vocab", "--port", "0", "--database", str(tmp_path / "db")])
+
+    assert done.exit_code == 1
+    assert "has run secured" in done.stderr
+
+
+def test_a_database_and_its_log_are_closed_to_other_users_whether_new_or_old(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "db")
+    assert CliRunner().invoke(main, ["migrate", "--database", str(tmp_path / "link")]).exit_code == 0
+    with closing(Database(str(tmp_path / "db"))):
+        assert open_to_others(tmp_path) == []
+        for name in ("db", "db-wal", "db-shm"):
+            (tmp_path / name).chmod(0o644)
+
+        Database(f"sqlite:///{tmp_path}/link").close()
+
+        assert open_to_others(tmp_path) == []
+
+
+@pytest.mark.servers
+def test_an_old_folder_stays_secured_and_only_natvocabs_files_in_it_are_closed(tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    data.chmod(0o755)
+    lay_out(data, **UP | {"redis": None}, secure=True)
+    for name in ("natvocab.db", "redis.log", "up.lock", "notes.txt", "secrets/admin.token"):
+        (data / name).touch()
+        (data / name).chmod(0o644)
+
+    with Suite(data) as suite:
+        assert "stays secured" in suite.output()
+        assert natvocab("status", "--server", suite.server, check=False).returncode
+        assert open_to_others(data) == ["notes.txt"]
+    assert stat.S_IMODE(data.stat().st_mode) == 0o755
 
 
 @pytest.mark.servers

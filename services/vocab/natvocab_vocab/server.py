@@ -6,10 +6,12 @@ import polars as pl
 from prometheus_client import REGISTRY
 
 from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
+from natvocab.errors import InputError
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import builtin_ontology
 from natvocab.result import Result
 from natvocab.rpc.security.gate import FindToken
+from natvocab.rpc.security.grants import SERVICE
 from natvocab.rpc.serving.queue import check_redis_url
 from natvocab.rpc.serving.server import Listen, running, wait_for_signal
 from natvocab.rpc.serving.warming import one_process_at_a_time
@@ -33,6 +35,7 @@ from natvocab_vocab.limits import Limits
 from natvocab_vocab.metrics import LedgerCollector
 from natvocab_vocab.prompter import prompting
 from natvocab_vocab.state import State
+from natvocab_vocab.store.access import tokens
 from natvocab_vocab.store.sql.database import Database
 
 
@@ -57,6 +60,8 @@ def servicers(state: State, find_token: FindToken | None = None) -> list[object]
 def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest: bool = False) -> None:
     check_redis_url(redis)
     with closing(Database(database)) as opened:
+        if not listen.security.authenticates:
+            _check_never_secured(opened)
         state = State(opened, limits)
         REGISTRY.register(LedgerCollector(opened, limits))
         with one_process_at_a_time():
@@ -71,6 +76,17 @@ def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest:
         ):
             wait_for_signal()
             server.drain()  # before the calls that wait for changes are ended
+
+
+def _check_never_secured(database: Database) -> None:
+    """Without authentication every caller is the service, so any other maker of a token was checked."""
+    with database.reading() as connection:
+        makers = {token.created_by for token in tokens.every(connection, only_of=None)}
+    if makers - {SERVICE.name}:
+        raise InputError(
+            f"The database {database.name} has run secured, and would now answer everybody.\n"
+            "Set NATVOCAB_SERVICE_TOKEN, or pass --secure to `natvocab up`."
+        )
 
 
 def warm() -> None:

@@ -15,7 +15,7 @@ from natvocab.rpc.defaults import DEFAULT_HUNG_SECONDS, EMBEDDER, GATEWAY, LOOPB
 from natvocab.rpc.security.credentials import is_loopback
 from natvocab.suite.secrets import ADMIN_TOKEN, Secrets
 
-REDIS = "redis"
+REDIS, REDIS_LOG = "redis", "redis.log"
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ def lay_out(
 
     `images` brings the embedder. Only the vocab service and the gateway listen on `host`.
     """
-    secure = secure or not is_loopback(host) or bool(os.environ.get("NATVOCAB_SERVICE_TOKEN"))
     secrets, hosts = Secrets(data), defaultdict(lambda: LOOPBACK, {"vocab": host, GATEWAY: host})
+    secure |= secrets.were_needed() or not is_loopback(host) or bool(os.environ.get("NATVOCAB_SERVICE_TOKEN"))
     ports = count(port)
     names = [
         *SERVICES,
@@ -86,7 +86,7 @@ def lay_out(
         GATEWAY: secrets.variable("NATVOCAB_CONNECTIONS_KEY", "connections.key"),
     }
     if secure:
-        shared |= secrets.variable("NATVOCAB_SERVICE_TOKEN", "service.token") | secrets.tls(host)
+        shared |= secrets.service_token() | secrets.tls(host)
         private["vocab"] |= secrets.variable("NATVOCAB_ADMIN_TOKEN", ADMIN_TOKEN)
     elif not os.environ.get("NATVOCAB_TLS_CERT"):  # these may be set for a client of some other server
         shared |= {"NATVOCAB_TLS_CA": "", "NATVOCAB_TLS_NAME": ""}
@@ -141,7 +141,7 @@ def _redis(data: Path, port: int, file: Path | None) -> Part:
         "save": "",
         "appendonly": "no",
         "dir": data,
-        "logfile": "redis.log",
+        "logfile": REDIS_LOG,
     }
     flags = (str(word) for key, value in settings.items() for word in (f"--{key}", value))
     return Part(REDIS, [server, *([str(file)] if file else []), *flags], port)

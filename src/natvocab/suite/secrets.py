@@ -8,19 +8,31 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from natvocab.errors import InputError
+from natvocab.permissions import make_private
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.security.tls import Certificates
 from natvocab.suite.certificate import first_name, new_key, self_signed
 
-ADMIN_TOKEN = "admin.token"
+ADMIN_TOKEN, SERVICE_TOKEN = "admin.token", "service.token"
+_ONLY_WHEN_SECURED = (ADMIN_TOKEN, SERVICE_TOKEN, "key.pem", "redis.conf")
 
 
 class Secrets:
     def __init__(self, data: Path) -> None:
         self._folder = data / "secrets"
 
+    def were_needed(self) -> bool:
+        """Whether the folder has ever run secured."""
+        return any(os.path.lexists(self._folder / file) for file in _ONLY_WHEN_SECURED)
+
     def variable(self, name: str, file: str) -> dict[str, str]:
+        make_private(self._folder / file)
         return {name: os.environ.get(name) or self._text(file)}
+
+    def service_token(self) -> dict[str, str]:
+        """One is kept even if the environment has another, so that the folder stays secured without that."""
+        self._text(SERVICE_TOKEN)
+        return self.variable("NATVOCAB_SERVICE_TOKEN", SERVICE_TOKEN)
 
     def tls(self, host: str) -> dict[str, str]:
         """The processes reach each other on loopback, which the operator's certificate may not name."""
@@ -47,8 +59,11 @@ class Secrets:
             return []
         file = shlex.quote(str(self._folder / ADMIN_TOKEN))
         token = "$NATVOCAB_ADMIN_TOKEN" if os.environ.get("NATVOCAB_ADMIN_TOKEN") else f"$(cat {file})"
-        lines = ["Calls need a token. To be the admin, who makes others with `natvocab token create`:"]
-        lines.append(f"  export NATVOCAB_TOKEN={token}")
+        lines = [
+            f"{self._folder.parent} is secured, and stays secured with or without --secure.",
+            "Calls need a token. To be the admin, who makes others with `natvocab token create`:",
+            f"  export NATVOCAB_TOKEN={token}",
+        ]
         for name in ("NATVOCAB_TLS_CA", "NATVOCAB_TLS_NAME"):
             if value := vocab.get(name, os.environ.get(name)):
                 lines.append(f"  export {name}={shlex.quote(value)}")
@@ -63,6 +78,7 @@ class Secrets:
 
     def _kept(self, file: str, make: Callable[[], bytes]) -> Path:
         path = self._folder / file
+        make_private(path)
         try:
             if not (path.exists() and path.read_bytes().strip()):
                 self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

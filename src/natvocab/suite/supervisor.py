@@ -11,9 +11,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from natvocab.errors import InputError, NatvocabError
+from natvocab.permissions import make_private
 from natvocab.rpc.defaults import LOOPBACK, joined_address
 from natvocab.suite.child import Child
-from natvocab.suite.layout import REDIS, Part, check_ports
+from natvocab.suite.layout import REDIS, REDIS_LOG, Part, check_ports
 from natvocab.suite.secrets import Secrets
 
 PROCESSES_FILE = "processes.json"
@@ -33,6 +34,7 @@ def supervise(
         signal.signal(number, lambda *_: stopping.set())
     with _only_user_of(data):
         check_ports(parts)
+        make_private(data / REDIS_LOG, create=any(part.name == REDIS for part in parts))
         children: list[Child] = []
         try:
             children += (Child(part) for part in parts)
@@ -55,6 +57,7 @@ def supervise(
 def _only_user_of(data: Path) -> Iterator[None]:
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(data / "up.lock", create=True)
         lock = (data / "up.lock").open("w")
     except OSError as error:
         raise InputError(
@@ -85,7 +88,7 @@ def _restart_exited(
         if code is None or time.monotonic() - child.started < _SHORTEST_LIFE_SECONDS:
             continue
         if code > 0 and not is_ready:
-            where = f"in {data / 'redis.log'}" if name == REDIS else "above"
+            where = f"in {data / REDIS_LOG}" if name == REDIS else "above"
             raise NatvocabError(f"{name} could not start. Its reason is {where}.")
         fate = f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
         say(f"{name} {fate}. Starting it again.")
@@ -96,6 +99,7 @@ def _restart_exited(
 def _record(children: Sequence[Child], data: Path) -> None:
     """A full disk is no reason to stop the services."""
     draft = data / f"{PROCESSES_FILE}.new"
+    make_private(draft, create=True)
     with suppress(OSError):
         draft.write_text(
             json.dumps({child.part.name: child.process.pid for child in children}), encoding="utf-8"

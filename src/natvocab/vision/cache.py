@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from natvocab.errors import NatvocabError
+from natvocab.permissions import make_sqlite_private
 from natvocab.vision.patches import Region
 
 _SCHEMA = """
@@ -37,6 +38,7 @@ class FeatureCache:
         self._lock = threading.Lock()
         with self._turn():
             folder.mkdir(parents=True, exist_ok=True)
+            make_sqlite_private(self._path)
             self._database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
             self._database.executescript(_SCHEMA)
 

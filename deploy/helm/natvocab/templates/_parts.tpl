@@ -93,6 +93,6 @@ NATVOCAB_PLAINTEXT: "true"
 {{ include "natvocab.secretVariable" (list "REDIS_PASSWORD" (include "natvocab.secret" .) "redis-password") }}
 - name: NATVOCAB_REDIS
   value: {{ ternary "rediss" "redis" .Values.tls.enabled }}://:$(REDIS_PASSWORD)@{{ include "natvocab.host" (list . "redis") }}:6379/0
-    {{- if .Values.tls.enabled }}?ssl_cert_reqs=required&ssl_ca_certs=/tls/ca.crt{{ end }}
+    {{- if .Values.tls.enabled }}?ssl_ca_certs=/tls/ca.crt{{ end }}
 {{- end -}}
 {{- end }}

@@ -1,7 +1,8 @@
 {{- $bundled := not .Values.postgresql.existingSecret }}
+{{- $plaintext := ternary dict (dict "NATVOCAB_PLAINTEXT" "true") .Values.tls.enabled }}
 {{- $pod := include "natvocab.pod" (dict
   "root" . "name" "migrate" "calls" (list "postgresql") "tls" (and $bundled .Values.tls.enabled)
-  "settings" (mergeOverwrite (deepCopy .Values.common) (deepCopy .Values.migration))
+  "settings" (mergeOverwrite (dict "env" $plaintext) (deepCopy .Values.common) (deepCopy .Values.migration))
   "container" (dict "image" (include "natvocab.image" (list . "migrate")) "args" (list "migrate"))
 ) }}
 {{- $metadata := include "natvocab.metadata" (list . "migrate") | fromYaml }}

@@ -1,7 +1,9 @@
 """The Celery side of the pipeline, shared by the service that sends chains and the workers that run them."""
 
+import os
+import ssl
 from contextlib import suppress
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from celery import Celery, chain
 from redis import Redis
@@ -26,17 +28,27 @@ def check_redis_url(redis_url: str) -> None:
     with suppress(ValueError):
         url = urlsplit(redis_url)
         is_cut_in_the_password = "@" in url.path + url.query + url.fragment
-        if url.scheme in ("redis", "rediss") and url.port != 0 and not is_cut_in_the_password:
+        is_one_url = ";" not in redis_url and not is_cut_in_the_password  # Celery splits at a semicolon
+        # Celery takes a value that it does not know for "none".
+        checks = parse_qs(url.query).get("ssl_cert_reqs", ())
+        is_understood = {"required", "optional", "none"}.issuperset(checks)
+        if url.scheme in ("redis", "rediss") and url.port != 0 and is_one_url and is_understood:
             return
     raise InputError(
-        "The address of Redis is not a URL.\n"
-        "Write it as redis://HOST:PORT or redis://:PASSWORD@HOST:PORT, with signs escaped, as / is by %2F."
+        "The URL of Redis cannot be used.\n"
+        "Write it as redis://HOST:PORT or redis://:PASSWORD@HOST:PORT, with signs escaped, as / is by %2F. "
+        "For TLS write rediss://, and leave ssl_cert_reqs out."
     )
 
 
 def celery_app(redis_url: str) -> Celery:
     check_redis_url(redis_url)
+    # These are some other program's. Celery puts them above every setting, and has no switch for that.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     app = Celery("natvocab", broker=redis_url, set_as_current=False)
+    if urlsplit(redis_url).scheme == "rediss":  # on which Celery alone checks nothing
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     app.conf.update(
         task_default_queue=QUEUE,
         task_acks_late=True,

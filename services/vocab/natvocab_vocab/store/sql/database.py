@@ -1,6 +1,7 @@
 """The connection to SQLite or PostgreSQL: transactions, their errors, and migrations."""
 
 import logging
+import os
 import re
 import sqlite3
 import threading
@@ -13,7 +14,9 @@ import sqlalchemy as sa
 from prometheus_client import Counter
 
 from natvocab.errors import InputError
+from natvocab.permissions import make_sqlite_private
 from natvocab.rpc.errors import Busy, Incompatible, StorageFull, Unavailable
+from natvocab.rpc.security.credentials import Credentials, is_loopback
 from natvocab_vocab.store.sql import revisions
 from natvocab_vocab.store.sql.bell import Bell
 
@@ -21,6 +24,7 @@ log = logging.getLogger("natvocab.database")
 
 LOCKED = "The dataset is locked by a long write. Try again shortly."
 
+_TLS_FIX = "\nAdd sslrootcert=FILE to its URL to name its authority, or sslmode=disable on a private network."
 _MIGRATION_LOCK = 0x6E617476
 _POSTGRESQL_DISK_FULL = "53100"
 _POSTGRESQL_LOCK_TIMEOUT = "55P03"
@@ -103,7 +107,8 @@ class Database:
                     "Free some space on its disk, and send it again."
                 ) from None
             _OUTAGES.inc()
-            raise Unavailable(f"The database {self.name} is unavailable: {cause}") from None
+            fix = _TLS_FIX if re.search("SSL was required|certificate", cause) else ""
+            raise Unavailable(f"The database {self.name} is unavailable: {cause}{fix}") from None
         except sa.exc.TimeoutError:
             _OUTAGES.inc()
             raise Unavailable("All connections to the database are in use.") from None
@@ -138,6 +143,7 @@ def _as_url(location: str) -> sa.URL:
 
 
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    make_sqlite_private(str(url.database))
     # The driver would begin a transaction only at the first write, too late for a snapshot.
     arguments = {"isolation_level": None, "timeout": 30}
     engine = sa.create_engine(
@@ -164,7 +170,7 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
         "tcp_user_timeout": 30_000,
     }
     return sa.create_engine(
-        url,
+        _verifying(url),
         connect_args=timeouts,
         # Whatever the server's default: writers take turns by a lock, and must then see each other's work.
         isolation_level="READ COMMITTED",
@@ -174,6 +180,16 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
         pool_pre_ping=True,
         hide_parameters=True,
     )
+
+
+def _verifying(url: sa.URL) -> sa.URL:
+    """Unless told otherwise, libpq takes any certificate of another machine, or does without TLS."""
+    host = ",".join(url.normalized_query.get("host", ())) or url.host or os.environ.get("PGHOST", "")
+    is_local = all(one[:1] in ("", "/", "@") or is_loopback(one) for one in host.split(","))
+    is_chosen = {"sslmode", "service"} & {*url.query} or {"PGSSLMODE", "PGSERVICE"} & {*os.environ}
+    if is_local or is_chosen or Credentials.from_environment().tls.plaintext:
+        return url
+    return url.update_query_dict({"sslmode": "verify-full"})
 
 
 def _is_out_of_space(error: BaseException | None) -> bool:

@@ -16,7 +16,7 @@ from natvocab.vision.extra import require_extra
          help="The vocab service's port. The other processes take the next ones.")  # fmt: skip
 @setting("--host", default=LOOPBACK, metavar="HOST",
          help="For the vocab service and the gateway. Beyond loopback it implies --secure.")  # fmt: skip
-@setting("--secure", is_flag=True, help="Demand tokens and use TLS, with secrets kept in DIR/secrets.")
+@setting("--secure", is_flag=True, help="From now on demand tokens and use TLS, with secrets in DIR/secrets.")
 @setting("--database", metavar="URL", help="Use this PostgreSQL database instead of a SQLite file in DIR.")
 @setting("--redis", metavar="URL", help="Use this Redis server instead of starting one.")
 @setting("--workers", type=click.IntRange(1, 64), default=1, metavar="N", help="Worker processes.")
