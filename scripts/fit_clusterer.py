@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from natvocab.cluster import cluster
 from natvocab.cluster.names import describe_names
 from natvocab.cluster.odds import pair_odds
-from natvocab.cluster.weights import NEVER, ODDS_SCALE, WEIGHTS_FILE, Weights, fitted_weights, weights_from
+from natvocab.cluster.pairs import NEVER, ODDS_SCALE, WEIGHTS_FILE, Weights, fitted_weights, weights_from
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.marks import BOX, Marks, as_arrays, in_canonical_order
 from natvocab.normalize import normalize

@@ -26,7 +26,7 @@ from natvocab.marks import as_arrays, in_canonical_order
 from natvocab.normalize import Match, normalize
 from natvocab.ontology import builtin_ontology
 from natvocab.ontology.lexicon import word_key
-from natvocab.result.points import final_answers
+from natvocab.result.points import final_meanings
 from natvocab.settings import Settings
 
 SETS = {
@@ -70,7 +70,7 @@ class Corpus:
         meanings = resolve(weighing.evidence(), self.ontology, self.settings, model=model)
         marks = self.gold["mark"]
         verdicts = weighing.verdicts[marks]
-        answers = final_answers(self.table[marks], verdicts, meanings, self.ontology, None)
+        answers = final_meanings(self.table[marks], verdicts, meanings, self.ontology, None)
         return self.gold.with_columns(
             right=pl.col("accepted").list.contains(
                 self.ontology.column("wordnet", answers.entity).fill_null("none")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from natvocab.analysis.kinship.wordnet import PLAIN_WORDNET
+from natvocab.analysis.kinship import PLAIN_WORDNET
 from natvocab.ontology.lexicon import word_key
 from scripts import wordnet_files
 

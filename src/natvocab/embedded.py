@@ -6,13 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import polars as pl
-
-from natvocab.cluster import cluster
-from natvocab.disambiguate import MEANING_SCHEMA, resolve, weigh
+from natvocab import pipeline
+from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, read_marks, read_table
-from natvocab.marks import Marks, as_arrays, distinct_texts, in_canonical_order
 from natvocab.normalize import normalize
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
@@ -20,7 +17,7 @@ from natvocab.result.stored import read_points
 from natvocab.result.tables import USED_ONTOLOGY, USED_OVERRIDES
 from natvocab.settings import Method, Settings, Tagger
 
-STEPS = ("Reading", "Matching words", "Finding objects", "Choosing meanings")
+STEPS = ("Reading", *pipeline.STEPS)
 
 
 def build(
@@ -41,7 +38,7 @@ def build(
 ) -> Result:
     """Find the objects, meanings and vocabulary of annotations: paths, or Polars or pandas frames.
 
-    The options are those of `natvocab build`. `on_step` hears each of STEPS as it begins.
+    The options are those of `natvocab build`. `on_step` is called with each of STEPS as it begins.
     With `image_folders`, images' sizes are read only from there and from their input's own folder.
     Raises InputError, with the cause and the fix, for input that cannot be used.
     """
@@ -55,47 +52,29 @@ def build(
         match_file_names=match_file_names,
         image_folders=image_folders,
     )
-    steps = iter(STEPS)
-
-    on_step(next(steps))
+    on_step(STEPS[0])
     ontology = load_ontology(ontology)
     pinned = load_overrides(overrides, ontology)
-    # Polars works without the GIL, so the table is read and sorted while Python loads and matches words.
+    # Polars works without the GIL, so the files are read while the lexicon, the speller and Numba load.
     with ThreadPoolExecutor(1) as background:
         reading = background.submit(
             read_marks,
             sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources],
             options,
         )
-        normalize([], ontology, settings)  # loads the lexicon, the speller and Numba meanwhile
+        normalize([], ontology, settings)
         loaded = reading.result()
-
-        on_step(next(steps))
-        arranging = background.submit(_arranged, loaded.marks)
-        readings = normalize(distinct_texts(loaded.marks), ontology, settings)
-        ordered, marks = arranging.result()
-
-    on_step(next(steps))
-    objects = cluster(marks, readings.candidates, ontology, settings)
-
-    on_step(next(steps))
-    weighing = weigh(marks, objects, readings, ontology, settings)
-    meanings = resolve(weighing.evidence(), ontology, settings)
+    marks, verdicts, meanings = pipeline.find_meanings(loaded.marks, ontology, settings, on_step)
     return Result(
-        ordered,
-        weighing.verdicts,
+        marks,
+        verdicts,
         meanings,
         ontology=ontology,
         settings=settings,
         overrides=pinned,
         rejected=loaded.rejected,
-        notes=[*loaded.notes, *(pinned.notes(ordered) if pinned else ())],
+        notes=[*loaded.notes, *(pinned.notes(marks) if pinned else ())],
     )
-
-
-def _arranged(table: pl.DataFrame) -> tuple[pl.DataFrame, Marks]:
-    ordered = in_canonical_order(table)
-    return ordered, as_arrays(ordered)[0]
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

@@ -7,15 +7,14 @@ import numpy as np
 import polars as pl
 
 from natvocab.arrays import Ints
-from natvocab.cluster import cluster
-from natvocab.disambiguate import Evidence, Reason, model, ranker, weigh
+from natvocab.disambiguate import Evidence, Reason, model, ranker
 from natvocab.disambiguate.context import prior_senses
 from natvocab.embedded import build
 from natvocab.errors import InputError
 from natvocab.formats import Source
-from natvocab.marks import Marks, as_arrays
-from natvocab.normalize import Match, Readings, normalize
+from natvocab.normalize import Match
 from natvocab.ontology import Ontology
+from natvocab.pipeline import Clustered, find_objects
 from natvocab.result import Result
 from natvocab.settings import MAX_TEXT_LENGTH, Method, Tagger
 
@@ -26,8 +25,8 @@ class Explanation:
 
     `candidates` has `entity` (null for none), `name`, `gloss` and the evidence. By default that is `prior`,
     what `object` and `scene` add to its log, and the `probability` that they make; by the paper's method it
-    is `kinship`, this image's part of Eq. 2. `elsewhere` counts the phrase's points that other images
-    decided so, which is what a point without context follows.
+    is `kinship`, this image's part of Eq. 2. `elsewhere` counts the phrase's points in other images whose
+    context chose that candidate. A point without context follows those.
     """
 
     point: dict[str, Any]
@@ -61,23 +60,20 @@ def explain_point(result: Result, point_id: str) -> Explanation:
     if found.is_empty():
         raise InputError(f"No point has the id {point_id!r}.\nTake one from the id column of points.csv.")
     point = found.row(0, named=True)
-    image = result.marks.filter(pl.col("image") == point["image"])
-    mark = image["id"].to_list().index(point_id)
-    marks, texts = as_arrays(image)
-    readings = normalize(texts, result.ontology, result.settings)
-    objects = cluster(marks, readings.candidates, result.ontology, result.settings)
+    of_image = result.marks.filter(pl.col("image") == point["image"])
+    image = find_objects(of_image, result.ontology, result.settings)
+    mark = image.table["id"].to_list().index(point_id)
     weigh_by = _by_kinship if result.settings.method == "paper" else _by_ranker
-    entities, evidence = weigh_by(mark, marks, objects, readings, result)
-    reading = marks.reading[mark]
+    entities, evidence = weigh_by(mark, image)
+    readings, reading = image.readings, image.marks.reading[mark]
+    on_its_object = np.flatnonzero(image.objects == image.objects[mark])
     return Explanation(
         point=point,
         match=Match(readings.candidates.match[reading]).name.lower().replace("_", "-"),
         head=readings.head[reading],
         modifiers=readings.modifiers[reading],
         plural=bool(readings.candidates.plural[reading]),
-        others=[
-            texts[marks.reading[other]] for other in np.flatnonzero(objects == objects[mark]) if other != mark
-        ],
+        others=image.table["text"].gather(on_its_object[on_its_object != mark]).to_list(),
         candidates=pl.DataFrame(
             {
                 **{name: result.ontology.column(name, entities) for name in ("entity", "name", "gloss")},
@@ -98,13 +94,11 @@ def _elsewhere(result: Result, point: dict[str, Any], entities: pl.Series) -> li
     return [counts.get(entity, 0) for entity in entities]
 
 
-def _by_ranker(
-    mark: int, marks: Marks, objects: Ints, readings: Readings, result: Result
-) -> tuple[Ints, dict[str, Any]]:
-    graph, candidates = result.ontology.graph, readings.candidates
-    weights = model.shipped_model().weights
+def _by_ranker(mark: int, image: Clustered) -> tuple[Ints, dict[str, Any]]:
+    graph, candidates = image.ontology.graph, image.readings.candidates
+    senses, weights = prior_senses(candidates, graph), model.shipped_model().weights
     _, trace = ranker.score(
-        marks, objects, candidates, prior_senses(candidates, graph), graph, weights, traced=np.array([mark])
+        image.marks, image.objects, candidates, senses, graph, weights, traced=np.array([mark])
     )
     features = trace.features[0, : trace.offered[0]]
     parts = features * weights
@@ -117,16 +111,13 @@ def _by_ranker(
     }
 
 
-def _by_kinship(
-    mark: int, marks: Marks, objects: Ints, readings: Readings, result: Result
-) -> tuple[Ints, dict[str, Any]]:
-    candidates, reading = readings.candidates, marks.reading[mark]
+def _by_kinship(mark: int, image: Clustered) -> tuple[Ints, dict[str, Any]]:
+    candidates, reading = image.readings.candidates, image.marks.reading[mark]
     entities = candidates.entity[candidates.starts[reading] : candidates.starts[reading + 1]]
-    evidence = weigh(marks, objects, readings, result.ontology, result.settings).evidence()
+    evidence = image.weigh().evidence()
     kinship = evidence.filter(
         pl.col("vertex") == candidates.vertex[reading], pl.col("kind") == Evidence.KINSHIP
     )
     weights = dict(kinship.select("target", "weight").iter_rows())
-    return entities, {
-        "kinship": [weights.get(entity, 0) for entity in result.ontology.column("entity", entities)]
-    }
+    ids = image.ontology.column("entity", entities)
+    return entities, {"kinship": [weights.get(entity, 0) for entity in ids]}

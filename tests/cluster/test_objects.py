@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from natvocab.cluster import cluster
-from natvocab.cluster.linkage import Linkage, linked_groups
 from natvocab.cluster.names import EXTENTS_FILE
-from natvocab.cluster.weights import NEVER, ODDS_SCALE
+from natvocab.cluster.pairs import NEVER, ODDS_SCALE
+from natvocab.cluster.votes import Linkage, linked_groups
 from natvocab.errors import InputError
 from natvocab.marks import BOX, MARK_SCHEMA, as_arrays, in_canonical_order
 from natvocab.normalize import normalize

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from natvocab import InputError
-from natvocab.normalize import Match, normalize, tagger
+from natvocab.normalize import Match, normalize, phrases
 from natvocab.ontology import builtin_ontology
 from natvocab.ontology.lexicon import regular_singulars
 from natvocab.settings import Settings
@@ -175,7 +175,7 @@ def test_spacy_knows_a_verb_that_the_lexicon_takes_for_a_thing():
 
 def test_a_missing_spacy_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", None)
-    tagger._pipeline.cache_clear()
+    phrases._spacy_model.cache_clear()
 
     with pytest.raises(InputError, match="spacy extra"):
         read("red car", tagger="spacy")

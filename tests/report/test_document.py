@@ -11,7 +11,7 @@ import natvocab
 from natvocab.analysis import ANALYSES
 from natvocab.report import plot, render_report
 from natvocab.report.charts import CHARTS
-from natvocab.report.contents import CHAPTERS
+from natvocab.report.document import CHAPTERS
 from tests.analysis.samples import answers, built, rich_marks, side_tables, work
 
 

@@ -113,14 +113,14 @@ def test_work_in_flight_raises_no_alarm(tmp_path, stateless, method, monkeypatch
 def test_writes_and_results_that_land_during_a_check_are_not_seen(rig, client, monkeypatch):
     client.submit(WORK)
     rig.settle()
-    normalize = verification.normalize
+    find_objects = verification.find_objects
 
     def normalize_after_a_change(*given):
         client.submit([said("ann", "cat"), said("cy", "bat", image="two.jpg")])
         rig.settle()
-        return normalize(*given)
+        return find_objects(*given)
 
-    monkeypatch.setattr(verification, "normalize", normalize_after_a_change)
+    monkeypatch.setattr(verification, "find_objects", normalize_after_a_change)
     report = client.verify()
 
     assert (report.points, list(report.drifts), client.status().points) == (6, [], 5)

@@ -6,7 +6,7 @@ import grpc
 
 from natvocab.cluster import cluster
 from natvocab.marks import as_arrays
-from natvocab.normalize import normalize
+from natvocab.pipeline import find_objects
 from natvocab.rpc.messages.batches import decode_marks, decode_readings, encode_objects
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
@@ -27,12 +27,10 @@ class Clusterer(ClustererServiceServicer):
 
     def Cluster(self, request: pb.ClusterRequest, context: object) -> pb.ClusterResponse:
         ontology, settings = self._recipes.open_sent(request.recipe)
-        ordered = as_corpus(request.submissions)
-        marks, texts = as_arrays(ordered)
-        objects = cluster(marks, normalize(texts, ontology, settings).candidates, ontology, settings)
+        found = find_objects(as_corpus(request.submissions), ontology, settings)
         clusters: dict[tuple[str, int], list[pb.Member]] = {}
-        keys = zip(ordered["image"].to_list(), objects.tolist(), strict=True)
-        for key, member in zip(keys, as_fields(ordered, pb.Member), strict=True):
+        keys = zip(found.table["image"].to_list(), found.objects.tolist(), strict=True)
+        for key, member in zip(keys, as_fields(found.table, pb.Member), strict=True):
             clusters.setdefault(key, []).append(member)
         response = pb.ClusterResponse()
         for (image, _), members in clusters.items():

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import grpc
 
-from natvocab.cluster import cluster
 from natvocab.disambiguate import EVIDENCE_SCHEMA, resolve, weigh
 from natvocab.marks import as_arrays
-from natvocab.normalize import normalize
+from natvocab.pipeline import find_meanings
 from natvocab.result import Result
 from natvocab.rpc.messages.batches import decode_marks, decode_objects, decode_readings
 from natvocab.rpc.messages.parts import joined
@@ -30,13 +29,8 @@ class Disambiguator(DisambiguatorServiceServicer):
 
     def Disambiguate(self, request: pb.DisambiguateRequest, context: object) -> pb.DisambiguateResponse:
         ontology, settings = self._recipes.open_sent(request.recipe)
-        ordered = as_corpus(request.submissions)
-        marks, texts = as_arrays(ordered)
-        readings = normalize(texts, ontology, settings)
-        objects = cluster(marks, readings.candidates, ontology, settings)
-        weighing = weigh(marks, objects, readings, ontology, settings)
-        meanings = resolve(weighing.evidence(), ontology, settings)
-        result = Result(ordered, weighing.verdicts, meanings, ontology=ontology, settings=settings)
+        marks, verdicts, meanings = find_meanings(as_corpus(request.submissions), ontology, settings)
+        result = Result(marks, verdicts, meanings, ontology=ontology, settings=settings)
         return pb.DisambiguateResponse(
             points=as_fields(result.points, Point), objects=as_fields(result.objects, Object)
         )
@@ -47,10 +41,8 @@ class Disambiguator(DisambiguatorServiceServicer):
         request = joined(requests)
         ontology, settings = self._recipes.open(request.recipe)
         marks, texts = as_arrays(decode_marks(request.marks))
-        objects, readings = (
-            decode_objects(request.objects, marks),
-            decode_readings(request.readings, texts, ontology),
-        )
+        objects = decode_objects(request.objects, marks)
+        readings = decode_readings(request.readings, texts, ontology)
         weighing = weigh(marks, objects, readings, ontology, settings)
         return pb.WeighBatchResponse(
             verdicts=encode_table(weighing.verdicts), evidence=encode_table(weighing.evidence(by_image=True))

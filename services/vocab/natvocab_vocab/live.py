@@ -12,7 +12,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
-from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
+from natvocab.result import Overrides, Result
 from natvocab.result.overrides import NONE, text_key
 from natvocab.v1.review_pb2 import Decision
 from natvocab.vocabulary import natural_vocabulary
@@ -26,7 +26,10 @@ _Made = tuple[str, str, str]  # a new entity's id, name and parent
 
 
 class Live:
-    """`computed_with` is the dataset's own ontology, and `ontology` adds the entities of decisions."""
+    """`computed_with` is the dataset's own ontology, and `ontology` adds the entities that decisions made.
+
+    `standing` has the latest decision on each string or point, of those that were not undone.
+    """
 
     def __init__(self, state: State, connection: sa.Connection, dataset: Dataset) -> None:
         self.connection, self.dataset = connection, dataset
@@ -45,30 +48,23 @@ class Live:
     @cached_property
     def overrides(self) -> Overrides | None:
         """A pin on a point that its image no longer has is left out, as is one on an entity that is gone."""
-        points = self._pinned_points.select("id", entity="pin")
-        table = pl.concat(
-            [
-                pl.Schema(dict.fromkeys(OVERRIDE_COLUMNS, pl.String)).to_frame(),
-                self._pinned_strings.select("text", entity="pin"),
-                points,
-            ],
-            how="diagonal",
-        )
-        return Overrides(table.sort(OVERRIDE_COLUMNS)) if len(table) else None
+        rows = [(text_key(one.text), None, None, one.entity) for one in self._pins if one.text]
+        points = [(None, None, *row) for row in self._pinned_points.select("id", "pin").rows()]
+        return Overrides.from_rows([*rows, *points]) if rows or points else None
 
     @property
     def pinned_keys(self) -> pl.Series:
-        return self._pinned_strings["key"]
+        return self._stored_overrides.table["text"].drop_nulls()
 
     def counts(self) -> pl.DataFrame:
-        """Every `entity` that has `points`."""
+        """Every `entity` that has points, with their number in `points`."""
         counts = snapshots.entity_counts(self.connection, self.dataset)
         if self.standing:
             rows = strings.with_keys(self.connection, self.dataset, self.pinned_keys)
             parts = (counts, self._decided(rows), rows.with_columns(-pl.col("points")))
             summed = pl.concat(part.select("entity", "points") for part in parts).group_by("entity").sum()
             counts = summed.filter(pl.col("points") > 0).sort("entity")
-        # An upgrade can take an entity away before the recomputation takes its points.
+        # After an upgrade, stored counts may name an entity that the new ontology lacks, until recomputed.
         return counts.filter(self.ontology.rows(counts["entity"]) >= 0)
 
     def vocabulary(self) -> pl.DataFrame:
@@ -76,7 +72,7 @@ class Live:
 
     def strings_of(self, entity: str) -> pl.DataFrame:
         """Rows of `id`, `text` and `points` that add up to the entity's. Pinned points have an `image`."""
-        pinned = self._pinned_strings.filter(pl.col("pin") == entity)["key"]
+        pinned = self._stored_overrides.table.filter(entity=entity)["text"].drop_nulls()
         rows = [
             strings.meaning(self.connection, self.dataset, entity),
             strings.with_keys(self.connection, self.dataset, pinned),
@@ -109,7 +105,7 @@ class Live:
         return _has(self.computed_with, entity) or bool(self._lineage(entity))
 
     def _lineage(self, entity: str) -> list[_Made]:
-        """What must be added for an entity that a decision made. Nothing, if its ancestor is gone."""
+        """The entity and its ancestors that decisions made. Nothing, if they lead to no known entity."""
         rows = []
         while entity in self.made and not _has(self.computed_with, entity):
             rows.append(self.made[entity])
@@ -118,48 +114,48 @@ class Live:
 
     @cached_property
     def _pins(self) -> list[Decision]:
+        """The standing decisions whose entity is in the ontology, or is none."""
         known = self.ontology.rows(pl.Series([one.entity for one in self.standing], dtype=pl.String)) >= 0
         return [
             one for one, is_known in zip(self.standing, known, strict=True) if is_known or one.entity == NONE
         ]
 
     @cached_property
-    def _pinned_strings(self) -> pl.DataFrame:
+    def _stored_overrides(self) -> Overrides:
+        """Every pin, with its string as the `key` of the store's rows."""
         rows = [
-            (text_key(one.text), strings.stored_key(one.text), one.entity) for one in self._pins if one.text
+            (strings.stored_key(one.text) if one.text else None, None, one.point or None, one.entity)
+            for one in self._pins
         ]
-        return _table(rows, "text", "key", "pin")
+        return Overrides.from_rows(rows)
 
     @cached_property
     def _pinned_points(self) -> pl.DataFrame:
-        """With the `entity` that each would have without its own pin."""
-        rows = [(one.point, documents.stored_name(one.image), one.entity) for one in self._pins if one.point]
+        """Each pinned point that still exists, with its `pin`, and the `entity` that it has without that."""
+        rows = [(one.point, documents.stored_name(one.image)) for one in self._pins if one.point]
         if not rows:
             return _table([], "id", "image", "key", "text", "entity", "pin")
-        pins = _table(rows, "id", "image", "own")
-        marks = self._pinned_images.marks(self.connection, self.dataset, pins["image"]).join(
-            pins, on=["id", "image"]
-        )
-        points = marks.select(
-            "id",
-            "image",
-            "own",
-            *strings.stored_texts(marks["text"]),
-            strings.published(self.connection, self.dataset, marks),
-        )
-        return self._with_string_pins(points).rename({"own": "pin"})
+        pins = _table(rows, "id", "image")
+        marks = self._pinned_images.marks(self.connection, self.dataset, pins["image"])
+        marks = marks.join(pins, on=["id", "image"])
+        published = strings.published(self.connection, self.dataset, marks)
+        points = marks.select("id", "image", *strings.stored_texts(marks["text"]), published)
+        return points.with_columns(entity=self._overridden(points), pin=self._overridden(points, "id"))
 
-    def _with_string_pins(self, rows: pl.DataFrame) -> pl.DataFrame:
-        pinned = rows.join(self._pinned_strings.select("key", "pin"), on="key", how="left")
-        return pinned.with_columns(entity=pl.coalesce("pin", "entity")).drop("pin")
+    def _overridden(self, rows: pl.DataFrame, *point_id: str) -> pl.Series:
+        """Each row's entity after overrides: those of strings, and given a column of ids, those of points."""
+        return self._stored_overrides.of_keyed(rows.select(*point_id, text="key")).fill_null(rows["entity"])
 
     def _decided(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Rows of strings under their pins, and two more for each pinned point: one less, and one more."""
+        """Rows of strings under their overrides, and two more rows for each pinned point.
+
+        Those move one count from the entity of the point's string to the entity of its own pin.
+        """
         moves = [
             self._pinned_points.select("image", "key", "text", entity=entity, points=pl.lit(points, pl.Int64))
             for entity, points in (("entity", -1), ("pin", 1))
         ]
-        decided = pl.concat([self._with_string_pins(rows), *moves], how="diagonal")
+        decided = pl.concat([rows.with_columns(entity=self._overridden(rows)), *moves], how="diagonal")
         return decided.with_columns(pl.col("entity").replace(NONE, None))
 
 

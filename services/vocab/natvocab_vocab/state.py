@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 import sqlalchemy as sa
 
 from natvocab.errors import InputError
-from natvocab.normalize.tagger import MODEL
+from natvocab.normalize.phrases import SPACY_MODEL
 from natvocab.ontology import Ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import AlreadyExists, Busy, NotFound
@@ -90,9 +90,10 @@ class State:
 
     def configuration(self, settings: Settings, ontology: pb.Ontology) -> Configuration:
         # Otherwise the normalizer would find out, and every image would be parked in turn.
-        if settings.tagger == "spacy" and not all(map(find_spec, ("spacy", MODEL))):
+        if settings.tagger == "spacy" and not all(map(find_spec, ("spacy", SPACY_MODEL))):
             raise InputError(
-                f"The server lacks spaCy or its model {MODEL}.\nInstall both, or use the lexicon tagger."
+                f"The server lacks spaCy or its model {SPACY_MODEL}.\n"
+                "Install both, or use the lexicon tagger."
             )
         for entry in ontology.entries:
             if len(entry.entity) > _LONGEST_ID or "\0" in entry.entity:

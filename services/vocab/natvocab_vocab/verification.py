@@ -1,7 +1,7 @@
-"""Computing one snapshot of a dataset again from its submissions, to compare with every derived row.
+"""Computing a dataset again from its submissions, in one transaction, and comparing every derived row.
 
-Work in flight raises no alarm: a stale image is computed as it stood when its result was, and a vertex that
-waits to be published is taken at the meaning that it still has.
+Work in flight does not count as a difference. A stale image is computed from the submissions that its stored
+result was computed from, and a vertex that waits to be published keeps its stored meaning.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +11,9 @@ import msgspec
 import polars as pl
 import sqlalchemy as sa
 
-from natvocab.cluster import cluster
-from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, resolve, weigh
-from natvocab.marks import as_arrays, in_canonical_order
-from natvocab.normalize import normalize
+from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, resolve
 from natvocab.ontology import Ontology
+from natvocab.pipeline import find_objects
 from natvocab.settings import Settings
 from natvocab.v1 import backups_pb2 as pb
 from natvocab_vocab.store import documents, schema
@@ -91,12 +89,9 @@ class Verification:
 
     def _check_images(self, page: pl.DataFrame) -> None:
         wanted = page.select("image", "as_of").drop_nulls()
-        table = in_canonical_order(
-            marks_as_of(self._connection, self._dataset, wanted, with_attributes=False)
-        )
-        marks, texts = as_arrays(table)
-        readings = normalize(texts, *self._recipe)
-        weighing = weigh(marks, cluster(marks, readings.candidates, *self._recipe), readings, *self._recipe)
+        marks = marks_as_of(self._connection, self._dataset, wanted, with_attributes=False)
+        clustered = find_objects(marks, *self._recipe)
+        table, weighing = clustered.table, clustered.weigh()
         right = tallies.contribution(table["image"], weighing.verdicts, weighing.evidence(by_image=True))
 
         stored = audit.results_of(self._connection, self._dataset, page["image"])
@@ -178,7 +173,7 @@ class Verification:
 
 
 def _fault(stored: str | None, right: str | None, order: Callable[[Iterator[Any]], list[Any]]) -> str | None:
-    """How two documents of `pack_rows` differ, if they do in more than their spelling."""
+    """How two JSON documents of `pack_rows` differ, or None if they hold the same rows."""
     if stored is None or right is None:
         return "missing" if stored is None else "stored, though it should have none"
     try:

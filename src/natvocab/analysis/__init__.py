@@ -10,21 +10,32 @@ from typing import TYPE_CHECKING
 from natvocab.analysis.catalog import ANALYSES
 
 if TYPE_CHECKING:
-    from natvocab.analysis.classes.cooccurrence import co_occurrence
-    from natvocab.analysis.classes.graphs import co_occurrence_graph, hierarchy_graph
-    from natvocab.analysis.classes.overview import class_frequency, doubtful_strings, funnel, hierarchy
-    from natvocab.analysis.classes.reduction import cast_objects, cast_points, frontier, reduce, scores
-    from natvocab.analysis.comparison.coverage import compare, mapping, missed, placement, too_coarse
-    from natvocab.analysis.comparison.precision import precision_recall
-    from natvocab.analysis.crowd.images import classes_per_image
-    from natvocab.analysis.crowd.quality import annotators
-    from natvocab.analysis.crowd.specificity import specialists
-    from natvocab.analysis.crowd.words import discovered_words, word_choice
-    from natvocab.analysis.names.agreement import name_counts, naming, response_sets, statistics, top_names
-    from natvocab.analysis.names.evaluation import evaluate, verdicts
-    from natvocab.analysis.names.lexical import relations, variants, variation
-    from natvocab.analysis.objects.pruning import prune
-    from natvocab.analysis.objects.sampling import sample
+    from natvocab.analysis.classes import (
+        cast_objects,
+        cast_points,
+        class_frequency,
+        co_occurrence,
+        co_occurrence_graph,
+        doubtful_strings,
+        frontier,
+        funnel,
+        hierarchy,
+        hierarchy_graph,
+        reduce,
+        scores,
+    )
+    from natvocab.analysis.comparison import compare, mapping, missed, placement, precision_recall, too_coarse
+    from natvocab.analysis.crowd import (
+        annotators,
+        classes_per_image,
+        discovered_words,
+        specialists,
+        word_choice,
+    )
+    from natvocab.analysis.evaluation import evaluate, verdicts
+    from natvocab.analysis.lexical import relations, variants, variation
+    from natvocab.analysis.objects import prune, sample
+    from natvocab.analysis.responses import name_counts, naming, response_sets, statistics, top_names
 
 __all__ = [
     "ANALYSES", "annotators", "cast_objects", "cast_points", "class_frequency", "classes_per_image",
@@ -37,7 +48,7 @@ __all__ = [
 
 # Imported on first use, so that `natvocab --help` can read the catalog without Polars and Numba.
 _HOMES = {analysis.function: analysis.home for analysis in ANALYSES.values()}
-_HOMES |= dict.fromkeys(("co_occurrence_graph", "hierarchy_graph"), "classes.graphs")
+_HOMES |= dict.fromkeys(("co_occurrence_graph", "hierarchy_graph"), "classes")
 
 
 def __getattr__(name: str) -> object:

@@ -27,7 +27,7 @@ def ratio(part: pl.Expr, whole: pl.Expr) -> pl.Expr:
 
 
 def z_score(hits: pl.Expr, tries: pl.Expr, all_hits: pl.Expr, all_tries: pl.Expr) -> pl.Expr:
-    """How far one share lies above that of the rest, in about standard errors.
+    """How far one share lies above that of the rest, roughly in standard errors.
 
     This is the signed root of the likelihood ratio statistic, which rare words do not inflate.
     """

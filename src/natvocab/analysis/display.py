@@ -1,12 +1,17 @@
-"""An analysis's table as text: for people, the same in a terminal and in the report, or as CSV."""
+"""An analysis's table as text for people, the same in a terminal and in the report, or as CSV.
+
+Also what plots and graphs need of a table, and of the `plot` extra.
+"""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import polars as pl
 
 from natvocab.analysis.catalog import Analysis
+from natvocab.errors import NatvocabError
 from natvocab.formats import write_csv
 
 # Ids and definitions are for programs, and stay in the CSV.
@@ -26,6 +31,8 @@ _LEGENDS = {
     "A name without an id may be read too broadly, so check --table mapping.",
     "evaluate": "An alternative is a valid name too; a plausible mistake is one that a person might make.",
 }
+
+_NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
 
 class Shown(NamedTuple):
@@ -87,3 +94,20 @@ def _cells(column: pl.Series, *, is_share: bool) -> list[str]:
     elif column.dtype == pl.Boolean:
         column = column.replace_strict({True: "yes", False: "no"})
     return ["" if value is None else format(value, style) for value in column.to_list()]
+
+
+@contextmanager
+def needs_plot_extra(purpose: str) -> Iterator[None]:
+    """Around an import: say what to install when it fails."""
+    try:
+        yield
+    except ImportError as error:
+        raise NatvocabError(
+            f"{purpose} need {error.name}, which is not installed.\n"
+            'In natvocab\'s folder, run: pip install ".[plot]"'
+        ) from error
+
+
+def fit_for_xml(table: pl.DataFrame) -> pl.DataFrame:
+    """GraphML and SVG cannot hold most control characters, even escaped."""
+    return table.with_columns(pl.col(pl.String).str.replace_all(_NOT_IN_XML, "\ufffd"))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.arrays import Floats, Ints, Longs
-from natvocab.cluster.weights import ODDS_SCALE, Odds, Singles, Weights
+from natvocab.cluster.pairs import ODDS_SCALE, Odds, Singles, Weights
 from natvocab.kernels import kernel
 from natvocab.normalize.readings import NO_ENTITY, PENALTY_PER_NAT, Candidates, Match
 from natvocab.ontology import Ontology
@@ -19,11 +19,11 @@ EXTENTS_FILE = Path(__file__).parent / "extents.csv"
 
 NO_NAME = -1
 _USUAL_EXTENT = 0.16
-_HARMLESS_GAP = 2.0  # in nats over both axes: the table is only a rough guide
+_HARMLESS_GAP = 2.0  # log extents may differ by this much over both axes, since the table is a rough guide
 _UNLIKELY = 4 * PENALTY_PER_NAT  # a pair of candidates this far behind the likeliest says nothing
 
 
-class Names(NamedTuple):
+class NameFeatures(NamedTuple):
     """One row a reading. `starts`, `entity` and `penalty` are those of its candidates."""
 
     starts: Longs
@@ -31,22 +31,22 @@ class Names(NamedTuple):
     penalty: Ints
     alias: Ints  # the first reading of the same vertex
     name: Ints  # the likeliest entity, else a code for the string, else NO_NAME
-    doubt: Singles
+    doubt: Singles  # the chance that it means nothing in the ontology
     extent: Singles  # the usual width and height, as shares of the image
     log_extent: Singles
 
 
-def describe_names(candidates: Candidates, ontology: Ontology) -> Names:
+def describe_names(candidates: Candidates, ontology: Ontology) -> NameFeatures:
     starts, entity, penalty = candidates.starts, candidates.entity, candidates.penalty
     graph = ontology.graph
-    likeliest = np.where(np.diff(starts) > 0, np.append(entity, NO_ENTITY)[starts[:-1]], NO_ENTITY)
-    is_silent = candidates.match == Match.NO_ANSWER
-    _, first, inverse = np.unique(candidates.vertex * ~is_silent, return_index=True, return_inverse=True)
+    likeliest = candidates.likeliest()
+    is_no_answer = candidates.match == Match.NO_ANSWER
+    _, first, inverse = np.unique(candidates.vertex * ~is_no_answer, return_index=True, return_inverse=True)
     alias = first[inverse].astype(np.int32)
     name = np.where(likeliest == NO_ENTITY, len(graph.parent) + alias, likeliest).astype(np.int32)
-    name[is_silent] = NO_NAME
+    name[is_no_answer] = NO_NAME
     doubt, log_extent = _doubts_and_extents(starts, entity, penalty, graph, *_extent_table(ontology))
-    return Names(starts, entity, penalty, alias, name, doubt, np.exp(log_extent), log_extent)
+    return NameFeatures(starts, entity, penalty, alias, name, doubt, np.exp(log_extent), log_extent)
 
 
 @lru_cache(maxsize=8)
@@ -89,7 +89,7 @@ def _doubts_and_extents(
 
 
 @kernel
-def affinities(readings: Ints, names: Names, graph: Graph, weights: Weights, latest: Ints) -> Odds:
+def affinities(readings: Ints, names: NameFeatures, graph: Graph, weights: Weights, latest: Ints) -> Odds:
     """The part of the log-odds that depends on names alone, for each pair of an image's distinct readings.
 
     `latest` is scratch space: -1 for every entity, before and after.
@@ -118,8 +118,8 @@ def affinities(readings: Ints, names: Names, graph: Graph, weights: Weights, lat
 
 
 @kernel
-def _kinships(readings: Ints, names: Names, graph: Graph, latest: Ints) -> Odds:
-    """From 0 to _UNLIKELY: how likely the likeliest candidates are that make one reading a kind of another.
+def _kinships(readings: Ints, names: NameFeatures, graph: Graph, latest: Ints) -> Odds:
+    """For each two readings, from 0 to _UNLIKELY: how likely it is that the first is a kind of the second.
 
     Candidates are chained by entity, so each looks up its few ancestors instead of meeting all the others.
     """

@@ -9,23 +9,23 @@ import math
 import numpy as np
 
 from natvocab.arrays import Floats, Ints
-from natvocab.cluster.geometry import area, contains, overlap
-from natvocab.cluster.names import NO_NAME, Names, affinities
-from natvocab.cluster.weights import NEVER, ODDS_SCALE, Odds, Singles, Weights
+from natvocab.cluster.names import NO_NAME, NameFeatures, affinities
+from natvocab.cluster.pairs import NEVER, ODDS_SCALE, Odds, Singles, Weights, area, contains, overlap
 from natvocab.kernels import kernel
 from natvocab.ontology.graph import Graph
 
 _LANES = 16
 _HALF, _ONE = np.float32(0.5), np.float32(1)
 _NATS_PER_BIT_PATTERN, _PATTERN_OF_ONE = np.float32(math.log(2) / 2**23), np.int32(127 << 23)
-# Below these, nearer says nothing more.
+# Clicks are no more exact than this, as a share of the image and of a thing's extent.
 _IMAGE_JITTER, _EXTENT_JITTER = np.float32(0.005), np.float32(0.05)
-# Beyond this, emptier says nothing more. Without the cap, any two marks alone in an image would join.
-_ROOM = np.float32(0.25)
-# Even a small thing can be shown close up. The square of a distance in reaches is capped to fit the odds.
+# The distance to a neighbour counts only up to this. Otherwise any two marks alone in an image would join.
+_FARTHEST_NEIGHBOUR = np.float32(0.25)
+# A thing's reach is how far apart two clicks on it can be; even a small thing can be shown close up.
+# The square of a distance in reaches is capped, so that the odds fit in 16 bits.
 _LEAST_REACH, _REACH_PER_EXTENT, _MOST_REACHES = np.float32(0.18), np.float32(0.8), np.float32(5)
 
-# The rows of an image's codes, of its layout, and of its squared distances to the nearest mark of a sort.
+# The rows of three tables that have a column a mark: `codes`, `layout` and `nearest`.
 _ANNOTATOR, _NAME, _READING = range(3)
 _X, _Y, _X_SCALE, _Y_SCALE, _X_REACH, _Y_REACH, _ALONE, _AMONG_NAMESAKES, _COUNT, _LAYOUT_ROWS = range(10)
 _OWN, _OTHER, _OWN_NAMESAKE, _OTHER_NAMESAKE = range(4)
@@ -36,7 +36,7 @@ def pair_odds(
     box: Floats,
     annotator: Ints,
     reading: Ints,
-    names: Names,
+    names: NameFeatures,
     graph: Graph,
     weights: Weights,
     place: Ints,
@@ -67,7 +67,7 @@ def pair_odds(
         for second in range(count):
             odds[first, second] = affinity[ours, np.uint32(codes[_READING, second])]
     if math.isnan(box[0, 0]):
-        _forbid_strangers(odds, codes)
+        _forbid_unrelated(odds, codes)
     else:
         layout = _layout(box, reading, names.extent, codes.shape[1], weights)
         _add_spacing(layout, codes, count, weights)
@@ -108,7 +108,7 @@ def _layout(box: Floats, reading: Ints, extent: Singles, width: int, weights: We
 def _add_spacing(layout: Singles, codes: Ints, count: int, weights: Weights) -> None:
     """Add what each mark's neighbours say to its own share of the log-odds, and fill the counts."""
     width = layout.shape[1]
-    nearest = np.full((4, width), _ROOM * _ROOM, np.float32)
+    nearest = np.full((4, width), _FARTHEST_NEIGHBOUR * _FARTHEST_NEIGHBOUR, np.float32)
     for first in range(count):
         x, y = layout[_X, first], layout[_Y, first]
         annotator, name = codes[_ANNOTATOR, first], codes[_NAME, first]
@@ -188,7 +188,7 @@ def _add_boxes(odds: Odds, box: Floats, affinity: Odds, codes: Ints, weights: We
 
 
 @kernel
-def _forbid_strangers(odds: Odds, codes: Ints) -> None:
+def _forbid_unrelated(odds: Odds, codes: Ints) -> None:
     """Without a place, only names that are the same or kin can join."""
     for first in range(odds.shape[0]):
         for second in range(odds.shape[1]):

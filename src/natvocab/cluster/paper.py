@@ -3,7 +3,7 @@
 import numpy as np
 
 from natvocab.arrays import Floats, Ints, Longs
-from natvocab.cluster.geometry import area, centre_distance, overlap
+from natvocab.cluster.pairs import area, centre_distance, overlap
 from natvocab.kernels import kernel
 
 

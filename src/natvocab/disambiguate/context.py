@@ -1,31 +1,35 @@
-"""What an object's other names and its scene say about each candidate of one name."""
+"""What the rest of an image says about a name: its object's other names, its scene and its language."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from natvocab.arrays import Floats, Ints
+from natvocab.arrays import Flags, Floats, Ints
 from natvocab.disambiguate import model
 from natvocab.kernels import inner_kernel, kernel
-from natvocab.normalize import NO_ENTITY, Candidates, Match
-from natvocab.normalize.edits import edit_cost
+from natvocab.marks import Marks
+from natvocab.normalize import NO_ENTITY, Candidates, Language, Match
 from natvocab.normalize.reader import MOST_CANDIDATES
 from natvocab.normalize.readings import PENALTY_PER_NAT
+from natvocab.normalize.spelling import edit_cost
 from natvocab.ontology.graph import VECTOR_SCALE, Graph, are_linked, dot, is_a, shared_information, similarity
 
 KINDS = 29
-MOST_MATES = 12  # of an object's names, only the most given are heard
+MOST_NAMES = 12  # of an object's names, only this many, the most given, count as context
 MOST_OPTIONS = MOST_CANDIDATES + 2
 
-_UNLIKELY = 0.05  # a mate's senses below this prior are not heard
-_SLIP_BASE = 45  # with the edits, less the typed string's own surprise, this is a borrowed meaning's penalty
+_UNLIKELY = 0.05  # another name's senses below this prior are no context
+_SLIP_BASE = 45  # a meaning borrowed from another name has this penalty, plus edits, minus surprise
 _WORST_SLIP = 45
 _VERY_COMMON = 90
 _ONE_SLIP = 90
 _RELATED = 0.35
-_MOST_SPEAKERS = 100
-_CHANCE_LIKENESS = 0.25  # in a scene of any size, something is this similar
+_MOST_HEADS = 100
+_CHANCE_LIKENESS = 0.25  # nearly every scene has a name this similar by chance
+
+# How far a name leans toward another language. A submission is in one if its names' sum is above 0.
+_FOREIGN, _DOUBTFUL, _UNKNOWN, _EITHER, _ENGLISH = 4, 2, 1, -1, -4
 
 
 class Senses(NamedTuple):
@@ -35,7 +39,7 @@ class Senses(NamedTuple):
     vector: NDArray[np.int8]
 
 
-class Names(NamedTuple):
+class ObjectNames(NamedTuple):
     """The distinct names of one object, most given first."""
 
     reading: Ints
@@ -43,12 +47,12 @@ class Names(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """Sums over the distinct head nouns of one image. `speaker` is the reading that stands for each head."""
+    """One image's distinct head nouns: their summed embeddings, their kinds, and a reading for each."""
 
     vector: Ints
     kinds: Floats
-    speaker: Ints
-    speakers: Ints
+    reading_of_head: Ints
+    readings: Ints
 
 
 @kernel
@@ -79,7 +83,7 @@ def prior_senses(candidates: Candidates, graph: Graph) -> Senses:
 def add_to_scene(
     scene: Scene, place: int, reading: int, candidates: Candidates, senses: Senses, graph: Graph
 ) -> None:
-    scene.speaker[candidates.head[reading]] = scene.speakers[place] = reading
+    scene.reading_of_head[candidates.head[reading]] = scene.readings[place] = reading
     for axis in range(len(scene.vector)):
         scene.vector[axis] += senses.vector[reading, axis]
     scene.kinds[graph.kind[candidates.entity[candidates.starts[reading]]]] += 1
@@ -88,7 +92,7 @@ def add_to_scene(
 @inner_kernel
 def list_options(
     name: int,
-    names: Names,
+    names: ObjectNames,
     count: int,
     candidates: Candidates,
     graph: Graph,
@@ -96,7 +100,7 @@ def list_options(
     options: Ints,
     features: Floats,
 ) -> int:
-    """The name's own candidates, and the meaning of a mate of which it may be a slip. Returns how many."""
+    """Fill `options` with the name's candidates, and those of a name that it may misspell. Gives how many."""
     reading = names.reading[name]
     first, total = candidates.starts[reading], candidates.starts[reading + 1] - candidates.starts[reading]
     for option in range(total + 2):
@@ -117,16 +121,17 @@ def list_options(
         175,
     )
     source, cheapest, others = -1, limit + 1, -names.votes[name]
-    for mate in range(min(count, MOST_MATES)):
-        others += names.votes[mate]
-    for mate in range(min(count, MOST_MATES) if candidates.match[reading] != Match.CUSTOM else 0):
-        other = names.reading[mate]
-        # A word needs twice its votes against it, and a very common word needs them for the one mate.
-        against = names.votes[mate] if candidates.surprise[reading] < _VERY_COMMON else others
-        is_outvoted = names.votes[mate] >= names.votes[name] and against >= names.votes[name] * (1 + is_word)
+    for other_name in range(min(count, MOST_NAMES)):
+        others += names.votes[other_name]
+    for other_name in range(min(count, MOST_NAMES) if candidates.match[reading] != Match.CUSTOM else 0):
+        other = names.reading[other_name]
+        # A real word is a slip only against twice its votes; a very common one, only if one name has them.
+        against = names.votes[other_name] if candidates.surprise[reading] < _VERY_COMMON else others
+        needed = names.votes[name] * (1 + is_word)
+        is_outvoted = names.votes[other_name] >= names.votes[name] and against >= needed
         if not is_outvoted or candidates.surprise[other] >= candidates.surprise[reading] + 20 * is_word:
             continue
-        if mate != name and has_entity(candidates, other):
+        if other_name != name and has_entity(candidates, other):
             edits = _slips(candidates, reading, other, cheapest, table)
             if edits < cheapest:
                 source, cheapest = other, edits
@@ -177,9 +182,9 @@ def has_entity(candidates: Candidates, reading: int) -> bool:
 
 
 @inner_kernel
-def hear_object(
+def add_object_features(
     name: int,
-    names: Names,
+    names: ObjectNames,
     count: int,
     candidates: Candidates,
     senses: Senses,
@@ -188,25 +193,25 @@ def hear_object(
     options: Ints,
     features: Floats,
 ) -> None:
-    """Add each option's relatedness to the mates, averaged over their votes and senses."""
+    """Add each option's relatedness to the object's other names, averaged over their votes and senses."""
     reading = names.reading[name]
-    # "Bats" says nothing of which bat, but "dog" says much of "doog".
+    # The same word is no context: "bats" does not say which bat. A typo is the exception: "doog", "dog".
     is_doubtful = candidates.match[reading] == Match.RESPELLED or candidates.match[reading] == Match.UNKNOWN
-    heard = 0.0
-    for mate in range(min(count, MOST_MATES)):
-        other = names.reading[mate]
-        is_echo = candidates.vertex[other] == candidates.vertex[reading]
-        is_echo |= candidates.head[other] == candidates.head[reading] and not is_doubtful
-        if is_echo or not has_entity(candidates, other):
+    total_weight = 0.0
+    for other_name in range(min(count, MOST_NAMES)):
+        other = names.reading[other_name]
+        is_same_word = candidates.vertex[other] == candidates.vertex[reading]
+        is_same_word |= candidates.head[other] == candidates.head[reading] and not is_doubtful
+        if is_same_word or not has_entity(candidates, other):
             continue
-        # One "flower" among five "flour" is the likelier slip of the two.
-        is_outvoted = names.votes[mate] < names.votes[name] and not is_doubtful
+        # One "flower" beside five "flour" is probably a slip, and so is no context for them.
+        is_outvoted = names.votes[other_name] < names.votes[name] and not is_doubtful
         if is_outvoted and _slips(candidates, other, reading, _ONE_SLIP, table) <= _ONE_SLIP:
             continue
-        voice = np.sqrt(names.votes[mate])
-        heard += voice
+        vote_weight = np.sqrt(names.votes[other_name])
+        total_weight += vote_weight
         for slot in range(candidates.starts[other], candidates.starts[other + 1]):
-            theirs, weight = candidates.entity[slot], voice * senses.prior[slot]
+            theirs, weight = candidates.entity[slot], vote_weight * senses.prior[slot]
             if senses.prior[slot] < _UNLIKELY or theirs == NO_ENTITY:
                 continue
             for option, ours in enumerate(options):
@@ -225,11 +230,11 @@ def hear_object(
                 features[option, model.SIMILAR] += weight * similarity(graph, ours, theirs)
     for option in range(len(options)):
         for feature in range(model.SAME, model.SCENE_KIND):
-            features[option, feature] /= heard + 0.5
+            features[option, feature] /= total_weight + 0.5
 
 
 @inner_kernel
-def hear_scene(
+def add_scene_features(
     reading: int,
     scene: Scene,
     heads: int,
@@ -240,7 +245,7 @@ def hear_scene(
     features: Floats,
 ) -> None:
     """Add each option's likeness to the rest of the image, which has `heads` distinct head nouns in all."""
-    own = scene.speaker[candidates.head[reading]]
+    own = scene.reading_of_head[candidates.head[reading]]
     others = heads - (own >= 0)
     own_kind = graph.kind[candidates.entity[candidates.starts[own]]] if own >= 0 else KINDS
     for option, entity in enumerate(options):
@@ -251,10 +256,56 @@ def hear_scene(
         for axis in range(len(scene.vector)):
             total = np.int32(total + np.int32(graph.vectors[row, axis]) * scene.vector[axis])
         nearest = 0
-        for place in range(min(heads, _MOST_SPEAKERS)):
-            if scene.speakers[place] != own:
-                nearest = max(nearest, dot(graph.vectors, row, senses.vector, scene.speakers[place]))
+        for place in range(min(heads, _MOST_HEADS)):
+            if scene.readings[place] != own:
+                nearest = max(nearest, dot(graph.vectors, row, senses.vector, scene.readings[place]))
         of_others = total - (dot(graph.vectors, row, senses.vector, own) if own >= 0 else 0)
         features[option, model.SCENE_SIMILAR] = of_others / VECTOR_SCALE**2 / (others + 2)
         features[option, model.SCENE_KIND] = (scene.kinds[kind] - (kind == own_kind)) / (others + 2)
         features[option, model.SCENE_NEAREST] = max(nearest / VECTOR_SCALE**2 - _CHANCE_LIKENESS, 0)
+
+
+@kernel
+def in_another_language(marks: Marks, candidates: Candidates) -> Flags:
+    """Whether each mark's submission is mostly not English, so that Spanish "pan" is not cookware.
+
+    One foreign word by itself is not enough, since "sopa" may be a sofa; a phrase or another script is.
+    Names from the user's own ontology are never flagged.
+    """
+    count, annotators = len(marks.annotator), 0
+    for annotator in marks.annotator:  # the array's own max() would have Numba import SciPy at every start
+        annotators = max(annotators, annotator + 1)
+    lean = np.zeros(annotators, np.int32)
+    strongest, names = np.zeros_like(lean), np.zeros_like(lean)
+    flagged = np.zeros(count, np.bool_)
+    for image in range(len(marks.image_starts) - 1):
+        first, stop = marks.image_starts[image], marks.image_starts[image + 1]
+        for mark in range(first, stop):
+            reading, annotator = marks.reading[mark], marks.annotator[mark]
+            if candidates.match[reading] != Match.NO_ANSWER:
+                leaning = _leaning(candidates.language[reading], candidates.match[reading])
+                is_latin = candidates.letter_starts[reading + 1] > candidates.letter_starts[reading]
+                is_one_word = is_latin and candidates.match[reading] != Match.HEAD
+                lean[annotator] += leaning
+                strongest[annotator] = max(strongest[annotator], leaning)
+                names[annotator] += 2 if leaning == _FOREIGN and not is_one_word else 1
+        for mark in range(first, stop):
+            annotator, match = marks.annotator[mark], candidates.match[marks.reading[mark]]
+            is_foreign = lean[annotator] > 0 and strongest[annotator] >= _DOUBTFUL and names[annotator] > 1
+            flagged[mark] = is_foreign and match != Match.CUSTOM and match != Match.NO_ANSWER
+        for annotator in marks.annotator[first:stop]:
+            lean[annotator] = strongest[annotator] = names[annotator] = 0
+    return flagged
+
+
+@inner_kernel
+def _leaning(language: int, match: int) -> int:
+    if language == Language.FOREIGN:
+        return _DOUBTFUL if match == Match.RESPELLED else _FOREIGN
+    if language == Language.LIKELY_FOREIGN:
+        return _DOUBTFUL
+    if match == Match.CUSTOM:
+        return 0
+    if language == Language.UNSURE:
+        return _UNKNOWN if match == Match.UNKNOWN else 0
+    return _EITHER if language == Language.EITHER else _ENGLISH

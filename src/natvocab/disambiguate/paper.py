@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.arrays import Ints, Longs, ragged_rows
-from natvocab.disambiguate.tables import Decisions, Evidence, Meaning, Reason, SlotTally, Sums, Tally
+from natvocab.disambiguate.tables import Evidence, EvidenceRows, Meaning, Reason, SlotEvidence, Sums, Verdicts
 from natvocab.kernels import kernel
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
@@ -15,11 +15,11 @@ from natvocab.ontology.lexicon import word_key
 
 def weigh(
     marks: Marks, objects: Ints, readings: Readings, ontology: Ontology
-) -> tuple[Decisions, list[Tally | SlotTally]]:
+) -> tuple[Verdicts, list[EvidenceRows | SlotEvidence]]:
     candidates = readings.candidates
     senses = np.diff(candidates.starts)[marks.reading]
     answered = candidates.match[marks.reading] != Match.NO_ANSWER
-    decisions = Decisions(
+    verdicts = Verdicts(
         follows=answered & (senses != 1),
         entity=np.where(
             senses == 1, np.append(candidates.entity, 0)[candidates.starts[marks.reading]], NO_ENTITY
@@ -36,12 +36,12 @@ def weigh(
 
     everyone = np.arange(len(objects))
     lost = np.flatnonzero(answered & (senses == 0))
-    return decisions, [
-        SlotTally(Evidence.PRIOR, everyone, np.ones(len(candidates.entity), np.int64)),
-        Tally(Evidence.PRIOR, lost, np.full_like(lost, NO_ENTITY), np.ones_like(lost)),
-        SlotTally(Evidence.NAMED, everyone, _is_named(readings, ontology)),
-        Tally(Evidence.KINSHIP, ours[edge], candidates.entity[edge_slot], kinship),
-        Tally(Evidence.NEIGHBOUR, ours[unrecognized], neighbour, np.ones_like(neighbour)),
+    return verdicts, [
+        SlotEvidence(Evidence.PRIOR, everyone, np.ones(len(candidates.entity), np.int64)),
+        EvidenceRows(Evidence.PRIOR, lost, np.full_like(lost, NO_ENTITY), np.ones_like(lost)),
+        SlotEvidence(Evidence.NAMED, everyone, _is_named(readings, ontology)),
+        EvidenceRows(Evidence.KINSHIP, ours[edge], candidates.entity[edge_slot], kinship),
+        EvidenceRows(Evidence.NEIGHBOUR, ours[unrecognized], neighbour, np.ones_like(neighbour)),
     ]
 
 

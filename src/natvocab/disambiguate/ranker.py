@@ -1,36 +1,35 @@
-"""The default method's look at one image: a meaning for each mark, from its object and its scene."""
+"""The default method: a meaning for each mark from its object and its scene, else from the whole corpus."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, ragged_rows, starts_of
-from natvocab.disambiguate import model
-from natvocab.disambiguate.context import (
-    KINDS,
-    MOST_MATES,
-    MOST_OPTIONS,
-    Names,
-    Scene,
-    Senses,
-    add_to_scene,
-    has_entity,
-    hear_object,
-    hear_scene,
-    list_options,
-    prior_senses,
+from natvocab.disambiguate import context, model
+from natvocab.disambiguate.context import MOST_NAMES, MOST_OPTIONS, ObjectNames, Scene, Senses
+from natvocab.disambiguate.tables import (
+    ONE,
+    Evidence,
+    EvidenceRows,
+    Meaning,
+    Reason,
+    SlotEvidence,
+    Sums,
+    Verdicts,
 )
-from natvocab.disambiguate.language import in_another_language
-from natvocab.disambiguate.tables import ONE, Decisions, Evidence, Reason, SlotTally, Tally
 from natvocab.kernels import in_slices, inner_kernel
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
-from natvocab.normalize.edits import edit_table
+from natvocab.normalize.spelling import edit_table
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import Graph
 
 _DECISIVE = 0.7  # how far context must put a sense ahead of the next, in nats, to settle a mark by itself
 _NOT_TRACED = -1
+
+_PRIOR_WEIGHT = 2 * ONE  # as much as two marks with decisive context
+_LEAST_SUPPORT = 1.5 * ONE  # more than one object can give
+_LEAST_SUPPORT_SHARE = 0.5
 
 
 class Scores(NamedTuple):
@@ -40,12 +39,12 @@ class Scores(NamedTuple):
     entity: Ints
     probability: Ints
     reason: Bytes
-    told: Flags  # whether context says anything
+    has_context: Flags  # whether its object or its scene favours one candidate
     slot_starts: Longs
-    sense: Ints  # ragged, a value for each candidate of the mark
+    sense: Ints  # ragged: each candidate's posterior, weighted by the strength of the context
     supported: Ints  # for a word that may be new, what its object's other names mean
-    support: Ints
-    doubt: Ints
+    support: Ints  # the share of those names that mean it, in thousandths
+    doubt: Ints  # ONE for such a word if its object has other names, else 0
 
 
 class Trace(NamedTuple):
@@ -59,28 +58,28 @@ class Trace(NamedTuple):
 
 def weigh(
     marks: Marks, objects: Ints, readings: Readings, ontology: Ontology, fitted: model.Model
-) -> tuple[Decisions, list[Tally | SlotTally]]:
+) -> tuple[Verdicts, list[EvidenceRows | SlotEvidence]]:
     candidates = readings.candidates
-    senses = prior_senses(candidates, ontology.graph)
+    senses = context.prior_senses(candidates, ontology.graph)
     scores, _ = score(marks, objects, candidates, senses, ontology.graph, fitted.weights)
     match = candidates.match[marks.reading]
     confidence = fitted.confidences[
         np.where(scores.reason == Reason.SLIP, Match.RESPELLED, match), scores.probability
     ]
-    decisions = Decisions(
+    verdicts = Verdicts(
         scores.follows, scores.entity, confidence * (scores.entity != NO_ENTITY), scores.reason
     )
 
-    told = np.flatnonzero(scores.told)
-    seen, slot = ragged_rows(candidates.starts, marks.reading[told])
-    _, value = ragged_rows(scores.slot_starts, told)
+    with_context = np.flatnonzero(scores.has_context)
+    seen, slot = ragged_rows(candidates.starts, marks.reading[with_context])
+    _, value = ragged_rows(scores.slot_starts, with_context)
     followers, doubted = np.flatnonzero(scores.follows), np.flatnonzero(scores.doubt)
-    return decisions, [
-        SlotTally(Evidence.PRIOR, followers, np.round(ONE * senses.prior).astype(np.int64)),
-        Tally(Evidence.MATCH, followers, match[followers], np.ones_like(followers)),
-        Tally(Evidence.SENSE, told[seen], candidates.entity[slot], scores.sense[value]),
-        Tally(Evidence.SUPPORT, doubted, scores.supported[doubted], scores.support[doubted]),
-        Tally(
+    return verdicts, [
+        SlotEvidence(Evidence.PRIOR, followers, np.round(ONE * senses.prior).astype(np.int64)),
+        EvidenceRows(Evidence.MATCH, followers, match[followers], np.ones_like(followers)),
+        EvidenceRows(Evidence.SENSE, with_context[seen], candidates.entity[slot], scores.sense[value]),
+        EvidenceRows(Evidence.SUPPORT, doubted, scores.supported[doubted], scores.support[doubted]),
+        EvidenceRows(
             Evidence.SUPPORT,
             doubted,
             np.full_like(doubted, NO_ENTITY),
@@ -105,8 +104,8 @@ def score(
         follows=np.zeros(count, np.bool_),
         entity=np.full(count, NO_ENTITY, np.int32),
         probability=np.zeros(count, np.int32),
-        reason=(in_another_language(marks, candidates) * np.uint8(Reason.OTHER_LANGUAGE)),
-        told=np.zeros(count, np.bool_),
+        reason=(context.in_another_language(marks, candidates) * np.uint8(Reason.OTHER_LANGUAGE)),
+        has_context=np.zeros(count, np.bool_),
         slot_starts=slot_starts,
         sense=np.zeros(slot_starts[-1], np.int32),
         supported=np.zeros(count, np.int32),
@@ -135,7 +134,7 @@ class _Scratch(NamedTuple):
     """One thread's working space. Each object's marks are a linked list, and then each name's."""
 
     scene: Scene
-    names: Names
+    names: ObjectNames
     name_of_key: Ints
     first_of_object: Ints
     first_of_name: Ints
@@ -151,8 +150,8 @@ def _scratch(marks: int, readings: int, dimensions: int) -> _Scratch:
         return np.full(count, fill, np.int32)
 
     return _Scratch(
-        Scene(ints(dimensions), np.zeros(KINDS), ints(readings, -1), ints(marks)),
-        Names(ints(marks), ints(marks)),
+        Scene(ints(dimensions), np.zeros(context.KINDS), ints(readings, -1), ints(marks)),
+        ObjectNames(ints(marks), ints(marks)),
         name_of_key=ints(readings, -1),
         first_of_object=ints(marks),
         first_of_name=ints(marks),
@@ -183,7 +182,7 @@ def _score_images(
     for image in range(first_image, stop_image):
         base, size = marks.image_starts[image], marks.image_starts[image + 1] - marks.image_starts[image]
         scene.vector[:], scene.kinds[:], first_of_object[:size] = 0, 0, -1
-        heads = things = 0
+        heads = object_count = 0
         for place in range(size - 1, -1, -1):
             reading = marks.reading[base + place]
             if (
@@ -191,28 +190,27 @@ def _score_images(
                 or scores.reason[base + place] == Reason.OTHER_LANGUAGE
             ):
                 continue
-            things += first_of_object[objects[base + place]] < 0
-            following[place], first_of_object[objects[base + place]] = (
-                first_of_object[objects[base + place]],
-                place,
-            )
-            if scene.speaker[candidates.head[reading]] < 0 and has_entity(candidates, reading):
-                add_to_scene(scene, heads, reading, candidates, senses, graph)
+            own = objects[base + place]
+            object_count += first_of_object[own] < 0
+            following[place], first_of_object[own] = first_of_object[own], place
+            is_new_head = scene.reading_of_head[candidates.head[reading]] < 0
+            if is_new_head and context.has_entity(candidates, reading):
+                context.add_to_scene(scene, heads, reading, candidates, senses, graph)
                 heads += 1
 
-        for thing in range(size):
+        for number in range(size):
             count = _gather_names(
-                first_of_object[thing], base, marks, candidates, names, name_of_key, first_of_name, following
+                first_of_object[number], base, marks, candidates, names, name_of_key, first_of_name, following
             )
             for name in range(count):
                 reading, mark = names.reading[name], base + first_of_name[name]
-                total = list_options(name, names, count, candidates, graph, table, options, features)
+                total = context.list_options(name, names, count, candidates, graph, table, options, features)
                 if total > 1:
-                    hear_object(
+                    context.add_object_features(
                         name, names, count, candidates, senses, graph, table, options[:total], features
                     )
-                    if things > 1:
-                        hear_scene(
+                    if object_count > 1:
+                        context.add_scene_features(
                             reading, scene, heads, candidates, senses, graph, options[:total], features
                         )
                 _judge(mark, options[:total], features, weights, posterior, scores)
@@ -222,9 +220,9 @@ def _score_images(
                     place = following[place]
             for name in range(count):
                 if scores.doubt[base + first_of_name[name]]:
-                    _ask_the_mates(name, base, names, count, first_of_name, scores)
-        for speaker in scene.speakers[:heads]:
-            scene.speaker[candidates.head[speaker]] = -1
+                    _note_support(name, base, names, count, first_of_name, scores)
+        for reading in scene.readings[:heads]:
+            scene.reading_of_head[candidates.head[reading]] = -1
 
 
 @inner_kernel
@@ -233,7 +231,7 @@ def _gather_names(
     base: int,
     marks: Marks,
     candidates: Candidates,
-    names: Names,
+    names: ObjectNames,
     name_of_key: Ints,
     first_of_name: Ints,
     following: Ints,
@@ -252,7 +250,7 @@ def _gather_names(
         place = after
     for name in range(count):
         name_of_key[candidates.key[names.reading[name]]] = -1
-    for name in range(min(count, MOST_MATES)):
+    for name in range(min(count, MOST_NAMES)):
         best = name
         for other in range(name + 1, count):
             best = other if names.votes[other] > names.votes[best] else best
@@ -266,13 +264,10 @@ def _gather_names(
 def _judge(
     mark: int, options: Ints, features: Floats, weights: Floats, posterior: Floats, scores: Scores
 ) -> None:
-    """Take the softmax of the options' scores, and decide the mark if context parts the best two."""
+    """Take the softmax of the options' scores, and decide the mark if context puts the best well ahead."""
     if len(options) == 1 and options[0] != NO_ENTITY:
-        scores.entity[mark], scores.probability[mark], scores.reason[mark] = (
-            options[0],
-            ONE,
-            Reason.ONLY_SENSE,
-        )
+        scores.entity[mark], scores.probability[mark] = options[0], ONE
+        scores.reason[mark] = Reason.ONLY_SENSE
         return
     best, second, total = 0, -1, 0.0
     for option in range(len(options)):
@@ -296,10 +291,10 @@ def _judge(
     scores.reason[mark] = Reason.SLIP if is_slip else Reason.OBJECT if by_object >= by_scene else Reason.SCENE
     scores.follows[mark] = options[best] == NO_ENTITY or not (is_slip or by_object + by_scene >= _DECISIVE)
     # One object is one observation, however many gave it this name.
-    telling = min(abs(by_object + by_scene) / _DECISIVE, 1.0)
-    scores.told[mark] = telling > 0
+    strength = min(abs(by_object + by_scene) / _DECISIVE, 1.0)
+    scores.has_context[mark] = strength > 0
     for option in range(scores.slot_starts[mark + 1] - scores.slot_starts[mark]):
-        scores.sense[scores.slot_starts[mark] + option] = round(ONE * telling * posterior[option] / total)
+        scores.sense[scores.slot_starts[mark] + option] = round(ONE * strength * posterior[option] / total)
         if options[option] == NO_ENTITY:
             scores.doubt[mark] = ONE
 
@@ -320,21 +315,54 @@ def _copy_verdict(
 
 
 @inner_kernel
-def _ask_the_mates(
-    name: int, base: int, names: Names, count: int, first_of_name: Ints, scores: Scores
+def _note_support(
+    name: int, base: int, names: ObjectNames, count: int, first_of_name: Ints, scores: Scores
 ) -> None:
     """Note which entity the object's other names most often mean, and the share of them that do."""
-    mark, heard, most = base + first_of_name[name], 0, 0
-    for mate in range(min(count, MOST_MATES)):
-        entity, votes = scores.entity[base + first_of_name[mate]], 0
-        if mate == name or entity == NO_ENTITY:
+    mark, all_votes, most = base + first_of_name[name], 0, 0
+    for other_name in range(min(count, MOST_NAMES)):
+        entity, votes = scores.entity[base + first_of_name[other_name]], 0
+        if other_name == name or entity == NO_ENTITY:
             continue
-        heard += names.votes[mate]
-        for other in range(min(count, MOST_MATES)):
+        all_votes += names.votes[other_name]
+        for other in range(min(count, MOST_NAMES)):
             votes += names.votes[other] * (
                 other != name and scores.entity[base + first_of_name[other]] == entity
             )
         if votes > most:
             scores.supported[mark], most = entity, votes
-    scores.support[mark] = ONE * most // max(heard, 1)
-    scores.doubt[mark] = ONE * (heard > 0)
+    scores.support[mark] = ONE * most // max(all_votes, 1)
+    scores.doubt[mark] = ONE * (all_votes > 0)
+
+
+def resolve(vertices: dict[int, Sums], fitted: model.Model) -> dict[int, Meaning]:
+    """Each vertex's meaning across the corpus, for the marks that their own image left open."""
+    return {vertex: _meaning(sums, fitted) for vertex, sums in vertices.items()}
+
+
+def _meaning(sums: Sums, fitted: model.Model) -> Meaning:
+    prior, seen = sums[Evidence.PRIOR], sums[Evidence.SENSE]
+    scale = _PRIOR_WEIGHT / max(sum(prior.values()), 1)
+    weights = dict(seen)
+    for entity, weight in prior.items():
+        weights[entity] = weights.get(entity, 0) + round(weight * scale)
+    if "" in weights:
+        # Slips vary, so the more often a string comes back, the likelier it is a word of its own.
+        weights[""] = round(weights[""] * max(sum(sums[Evidence.MATCH].values()), 1) ** 0.5)
+    entity = max(weights, key=weights.__getitem__, default="")
+    if not entity:
+        return _discovered(sums[Evidence.SUPPORT])
+    match = int(next(iter(sums[Evidence.MATCH]), 0))
+    confidence = fitted.confidence(weights[entity] / sum(weights.values()), match)
+    is_usual = sum(seen.values()) < ONE / 2 and prior.get(entity) == max(prior.values(), default=0)
+    return Meaning(entity, confidence, Reason.USUAL_SENSE if is_usual else Reason.CORPUS)
+
+
+def _discovered(support: dict[str, int]) -> Meaning:
+    """An unknown word means what others call its objects, if they agree on several (NV 3.5)."""
+    entity = max(filter(None, support), key=support.__getitem__, default="")
+    total = sum(support.values())
+    if not entity or support[entity] < max(_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE * total):
+        return Meaning("", 0.0, Reason.UNKNOWN_WORD)
+    # It may name a kind or a brand of that thing, so agreement never makes it certain.
+    return Meaning(entity, round(0.85 * support[entity] / (total + ONE), 3), Reason.DISCOVERED)

@@ -1,5 +1,6 @@
-"""The tables that disambiguation gives. Their codes are stored, so a number never changes its meaning."""
+"""The tables of verdicts, evidence and meanings. Their codes are stored, so none may change its meaning."""
 
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -7,9 +8,38 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from natvocab.arrays import Bytes, Flags, Floats, Ints
+from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, ragged_rows
+from natvocab.marks import Marks
+from natvocab.normalize import NO_ENTITY, Candidates
+from natvocab.ontology import Ontology
 
 ONE = 1000  # evidence is counted in thousandths of a mark, so that sums are exact in any order
+
+VERDICT_SCHEMA = pl.Schema(
+    {
+        "object": pl.Int32(),
+        "phrase": pl.String(),
+        "match": pl.UInt8(),
+        "vertex": pl.Int64(),
+        "follows": pl.Boolean(),
+        "entity": pl.String(),
+        "confidence": pl.Float64(),
+        "reason": pl.UInt8(),
+    }
+)
+EVIDENCE_SCHEMA = pl.Schema(
+    {"vertex": pl.Int64(), "kind": pl.UInt8(), "target": pl.String(), "weight": pl.Int64()}
+)
+MEANING_SCHEMA = pl.Schema(
+    {"vertex": pl.Int64(), "entity": pl.String(), "confidence": pl.Float64(), "reason": pl.UInt8()}
+)
+
+# One vertex's summed evidence: for each kind, the weight of each target, in the order of the targets.
+Sums = list[dict[str, int]]
+
+
+_HALF = 32  # two numbers share one key, which is much quicker to group by
+_LOW = (1 << _HALF) - 1
 
 
 class Reason(IntEnum):
@@ -48,28 +78,11 @@ class Evidence(IntEnum):
     NEIGHBOUR = 6  # an edge from an unrecognized vertex; the target is a vertex, as a number
 
 
-VERDICT_SCHEMA = pl.Schema(
-    {
-        "object": pl.Int32(),
-        "phrase": pl.String(),
-        "match": pl.UInt8(),
-        "vertex": pl.Int64(),
-        "follows": pl.Boolean(),
-        "entity": pl.String(),
-        "confidence": pl.Float64(),
-        "reason": pl.UInt8(),
-    }
-)
-EVIDENCE_SCHEMA = pl.Schema(
-    {"vertex": pl.Int64(), "kind": pl.UInt8(), "target": pl.String(), "weight": pl.Int64()}
-)
-MEANING_SCHEMA = pl.Schema(
-    {"vertex": pl.Int64(), "entity": pl.String(), "confidence": pl.Float64(), "reason": pl.UInt8()}
-)
+class Verdicts(NamedTuple):
+    """VERDICT_SCHEMA's columns as arrays, a row a mark.
 
-
-class Decisions(NamedTuple):
-    """A row a mark. The entity, confidence and reason of a mark that follows its vertex mean nothing."""
+    The entity, confidence and reason of a mark that follows its vertex mean nothing.
+    """
 
     follows: Flags
     entity: Ints
@@ -77,7 +90,7 @@ class Decisions(NamedTuple):
     reason: Bytes
 
 
-class Tally(NamedTuple):
+class EvidenceRows(NamedTuple):
     """Rows of evidence of one kind, not yet summed. `mark` says whose vertex and image each belongs to."""
 
     kind: Evidence
@@ -86,7 +99,7 @@ class Tally(NamedTuple):
     weight: NDArray[np.integer]
 
 
-class SlotTally(NamedTuple):
+class SlotEvidence(NamedTuple):
     """Evidence for every candidate of each of some marks, with a weight for each slot of the readings."""
 
     kind: Evidence
@@ -100,5 +113,58 @@ class Meaning(NamedTuple):
     reason: Reason
 
 
-# One vertex's summed evidence: for each kind, the weight of each target, in the order of the targets.
-Sums = list[dict[str, int]]
+@dataclass(frozen=True)
+class Weighing:
+    """What a batch of images says by itself. `verdicts` has a row for each mark."""
+
+    verdicts: pl.DataFrame
+    _evidence: list[EvidenceRows | SlotEvidence]
+    _marks: Marks
+    _candidates: Candidates
+    _ontology: Ontology
+
+    def evidence(self, *, by_image: bool = False) -> pl.DataFrame:
+        """The batch's evidence, summed; `by_image` keeps images apart, by their number in the batch."""
+        reading, starts = self._marks.reading.astype(np.int64), self._marks.image_starts
+        # A cell is a reading, or with `by_image` a reading in one image. Summing by cell first is quicker.
+        cell, cells = reading, np.arange(len(self._candidates.vertex))
+        if by_image:
+            image = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+            cells, cell = np.unique(image << _HALF | reading, return_inverse=True)
+        parts = [self._by_cell(given, cell, cells & _LOW) for given in self._evidence]
+        row, target, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
+        kinds = np.array([given.kind for given in self._evidence], np.uint8)
+        kind = np.repeat(kinds, [len(part[0]) for part in parts])
+        is_edge = kind == Evidence.NEIGHBOUR
+        target[is_edge] = self._candidates.vertex[target[is_edge]]
+
+        keys = {"vertex": self._candidates.vertex[cells[row] & _LOW], "kind": kind, "target": target}
+        if by_image:
+            keys = {"image": (cells[row] >> _HALF).astype(np.int32), **keys}
+        summed = pl.DataFrame({**keys, "weight": weight}).group_by(*keys).sum().filter(pl.col("weight") > 0)
+        is_number = np.isin(summed["kind"].to_numpy(), (Evidence.MATCH, Evidence.NEIGHBOUR))
+        ids = self._ontology.column("entity", np.where(is_number, NO_ENTITY, summed["target"].to_numpy()))
+        return summed.with_columns(
+            target=summed["target"].cast(pl.String).zip_with(pl.Series(is_number), ids.fill_null(""))
+        )
+
+    def _by_cell(
+        self, given: EvidenceRows | SlotEvidence, cell: Longs, readings: Longs
+    ) -> tuple[Longs, Longs, Longs]:
+        if isinstance(given, SlotEvidence):
+            counts = np.bincount(cell[given.mark])
+            rows = np.flatnonzero(counts)
+            owner, slot = ragged_rows(self._candidates.starts, readings[rows])
+            return (
+                rows[owner],
+                self._candidates.entity[slot].astype(np.int64),
+                counts[rows[owner]] * given.weight[slot],
+            )
+        keyed = pl.DataFrame(
+            {
+                "key": cell[given.mark] << _HALF | (given.target.astype(np.int64) - NO_ENTITY),
+                "weight": given.weight.astype(np.int64),
+            }
+        )
+        key, weight = (column.to_numpy() for column in keyed.group_by("key").sum())
+        return key >> _HALF, (key & _LOW) + NO_ENTITY, weight

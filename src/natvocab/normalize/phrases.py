@@ -1,8 +1,11 @@
-"""The head noun of a phrase and its modifiers, found with the lexicon alone."""
+"""The head noun of a phrase and its modifiers, found with the lexicon or with spaCy's tags (NV 3.2)."""
 
+from collections.abc import Iterable
 from functools import cache
-from typing import NamedTuple
+from itertools import takewhile
+from typing import TYPE_CHECKING, NamedTuple
 
+from natvocab.errors import InputError
 from natvocab.normalize import grammar
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import is_a
@@ -10,6 +13,11 @@ from natvocab.ontology.lexicon import Entry, Role
 
 _UNFAMILIAR = 120
 _FAMILIAR_TERM = 100
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+SPACY_MODEL = "en_core_web_sm"
 
 
 class Parse(NamedTuple):
@@ -21,7 +29,7 @@ class Parse(NamedTuple):
     is_whole: bool = False
 
 
-def as_part(parses: list[Parse], penalty: int = 0) -> list[Parse]:
+def _as_part(parses: list[Parse], penalty: int = 0) -> list[Parse]:
     """The parses of part of a phrase, as parses of all of it."""
     return [Parse(parse.head, parse.modifiers, parse.penalty + penalty) for parse in parses]
 
@@ -56,7 +64,7 @@ class HeadFinder:
                 before, after = words[:place], words[place + 1 :]
                 if words[place] == "of":
                     return self._parse_of(before, after)
-                return as_part(self.parse(before) or self.parse(after))
+                return _as_part(self.parse(before) or self.parse(after))
         return self._rightmost_thing(words)
 
     def _is_a_term(self, phrase: str) -> bool:
@@ -84,18 +92,18 @@ class HeadFinder:
         part, whole = self.parse(before), self.parse(after)
         part_word = part[0].head.word if part and part[0].head else before[-1]
         if not whole or not whole[0].head:
-            return as_part(part)
+            return _as_part(part)
         if self._is_portion(before[-1], whole[0].head) or not part:
-            return as_part(whole) + as_part(part, 25)
+            return _as_part(whole) + _as_part(part, 25)
         if compound := self.thing(f"{whole[0].head.word} {part_word}"):
             return [Parse(compound, before[:-1])]
         is_creature = self._graph.kind[whole[0].head.entities[0]] in (grammar.PERSON, grammar.ANIMAL)
         if before[-1] in grammar.PLACES and not is_creature:
-            return as_part(whole) + as_part(part, 15)
+            return _as_part(whole) + _as_part(part, 15)
         described = [
             Parse(parse.head, [*parse.modifiers, whole[0].head.word], parse.penalty) for parse in part
         ]
-        return described + as_part(whole, 15)
+        return described + _as_part(whole, 15)
 
     def _is_portion(self, word: str, whole: Entry) -> bool:
         if word not in grammar.PORTIONS and word.removesuffix("s") not in grammar.PORTIONS:
@@ -118,18 +126,18 @@ class HeadFinder:
                 head = self.thing(" ".join(words[start:stop]))
                 # Only a familiar word is taken for the head when more words follow it.
                 if head and (stop == len(words) or head.cost < _UNFAMILIAR or words[stop].isdigit()):
-                    parses = self._with_rivals(words[:start], words[start:stop], head)
-                    return [Parse(None, words[:-1]), *as_part(parses, 5)] if unknown_last else parses
+                    parses = self._with_alternatives(words[:start], words[start:stop], head)
+                    return [Parse(None, words[:-1]), *_as_part(parses, 5)] if unknown_last else parses
             unknown_last |= len(last) > 3 and last.isalpha() and not self._lexicon.roles(last)
         return []
 
-    def _with_rivals(self, before: list[str], words: list[str], head: Entry) -> list[Parse]:
+    def _with_alternatives(self, before: list[str], words: list[str], head: Entry) -> list[Parse]:
         parses = self._literal_or_idiom(words, Parse(head, before))
         modifier = self.thing(before[-1]) if before and before[-1] not in grammar.DESCRIPTIVE else None
         if modifier is None:
             return parses
         if head.cost >= _UNFAMILIAR and self._graph.kind[head.entities[0]] == grammar.PERSON:
-            return [Parse(None, before), *as_part(parses, 10)]  # a shelf talker is nobody
+            return [Parse(None, before), *_as_part(parses, 10)]  # a "shelf talker" is a sign, not a person
         if head.word in grammar.TRAILING_PORTIONS:
             return [*parses, Parse(modifier, before[:-1], 5)]
         return parses
@@ -144,4 +152,47 @@ class HeadFinder:
         literal = Parse(plain, [*idiom.modifiers, words[0]])
         if idiom.head.roles & Role.LABELLED or is_a(self._graph, idiom.head.entities[0], plain.entities[0]):
             return [idiom]
-        return [literal, *as_part([idiom], 15)]
+        return [literal, *_as_part([idiom], 15)]
+
+
+@cache
+def _spacy_model() -> "Language":
+    try:
+        import spacy
+
+        return spacy.load(SPACY_MODEL, exclude=["parser", "ner", "lemmatizer"])
+    except (ImportError, OSError) as error:
+        raise InputError(
+            f"The spacy tagger needs spaCy and its model {SPACY_MODEL}.\n"
+            f"Install natvocab's spacy extra and run `python -m spacy download {SPACY_MODEL}`, "
+            "or use --tagger lexicon."
+        ) from error
+
+
+class SpacyHeadFinder(HeadFinder):
+    """Takes the last noun before any preposition, and asks the lexicon where the tags find no thing."""
+
+    def __init__(self, ontology: Ontology, phrases: Iterable[str], *, every_sense: bool = False) -> None:
+        super().__init__(ontology, every_sense=every_sense)
+        self._tags: dict[str, list[str]] = {}
+        self._tag([phrase for phrase in phrases if " " in phrase and not self.thing(phrase)])
+
+    def parse(self, words: list[str]) -> list[Parse]:
+        phrase = " ".join(words)
+        if len(words) > 1 and not self.thing(phrase):
+            if phrase not in self._tags:
+                self._tag([phrase])
+            tags = takewhile(lambda tag: tag != "ADP", self._tags[phrase])
+            stop = max((place + 1 for place, tag in enumerate(tags) if tag in ("NOUN", "PROPN")), default=0)
+            for start in range(stop):
+                if head := self.thing(" ".join(words[start:stop])):
+                    return [Parse(head, words[:start])]
+        return super().parse(words)
+
+    def _tag(self, phrases: list[str]) -> None:
+        pipeline = _spacy_model()
+        from spacy.tokens import Doc
+
+        documents = pipeline.pipe(Doc(pipeline.vocab, words=phrase.split()) for phrase in phrases)
+        for phrase, document in zip(phrases, documents, strict=True):
+            self._tags[phrase] = [token.pos_ for token in document]

@@ -1,4 +1,4 @@
-"""The default reading of one string: every plausible spelling and parse, each with a penalty."""
+"""The reading of one string, by the default method or the paper's."""
 
 import math
 from functools import cache
@@ -16,7 +16,7 @@ from natvocab.ontology.graph import VECTOR_SCALE, is_a
 from natvocab.ontology.lexicon import Role
 
 MOST_CANDIDATES = 8
-MOST_WORDS = 16  # a longer text is a description, which names its subject early
+_MOST_WORDS = 16  # a longer text is a description, which names its subject early
 
 _BEAM = 4
 _WORST_PENALTY = 60
@@ -32,8 +32,8 @@ _MODIFIER_SHARE = 0.6  # a word is less surprising as a modifier than as the nam
 _UNKNOWN_MODIFIER_RELIEF = 40
 _COMPOUND_LEAD = 25  # how much better than the phrase as typed a respelled compound must be
 _WORST_COMPOUND = 200
-_PART_PULL = 20  # what a sense sheds for being a part of its modifier: a chair's arm
-_MODIFIER_PULL = 60  # the penalty that a sense sheds for each unit of similarity to a modifier
+_PART_PULL = 20  # taken off the penalty of a sense that is a part of its modifier: a chair's arm
+_MODIFIER_PULL = 60  # taken off a sense's penalty for each unit of similarity to its modifier
 
 
 class Spelling(NamedTuple):
@@ -48,7 +48,7 @@ class _Option(NamedTuple):
 
 
 class Reader:
-    """A noisy channel: a reading costs its words' rarity plus the slips needed to type the string."""
+    """Every plausible spelling and parse. Each costs its words' rarity plus the slips needed to type it."""
 
     def __init__(self, ontology: Ontology, finder: HeadFinder, speller: Speller) -> None:
         self._lexicon = ontology.lexicon
@@ -93,20 +93,20 @@ class Reader:
         return options
 
     def _options(self, phrase: str) -> list[_Option]:
-        words = phrase.split()[:MOST_WORDS]
+        words = phrase.split()[:_MOST_WORDS]
         options = self._parsed(Spelling(words, 0))
         as_typed = options[0]
         is_known = as_typed.parse.head is not None and as_typed.parse.is_whole
         if is_known and len(words) > 1:
             return options
-        # A real word is put in doubt, but only context can overturn it.
+        # A real word gets respellings too, but they stay behind it, so that only context can choose one.
         floor = as_typed.cost + _TRUST_IN_A_REAL_WORD if is_known else 0
         for spelling in self._spellings(words, as_typed):
             for cost, parse, _ in self._parsed(spelling):
                 if parse.head or not is_known:
-                    # A slip for a word that names nothing explains little: bilow is hardly below.
-                    is_idle = parse.head is None and " ".join(spelling.words) not in grammar.NON_ANSWERS
-                    cost += _TRUST_IN_A_REAL_WORD * is_known + 2 * _TRUST_IN_A_NON_NOUN * is_idle
+                    # A correction to a word that names nothing is believed less: "bilow" to "below".
+                    names_nothing = parse.head is None and " ".join(spelling.words) not in grammar.NON_ANSWERS
+                    cost += _TRUST_IN_A_REAL_WORD * is_known + 2 * _TRUST_IN_A_NON_NOUN * names_nothing
                     options.append(_Option(max(cost, floor), parse, spelling))
         return sorted(options, key=lambda option: option.cost)
 
@@ -168,7 +168,7 @@ class Reader:
             self._lexicon.roles(word) & Role.ADJECTIVE
             and (self._lexicon.cost(word) or 0) <= _COMMON_ADJECTIVE
         ):
-            return []  # sad is no sand
+            return []  # "sad" is not a typo of "sand"
         bare = word.strip("0123456789")
         if bare != word:
             return [Spelling([bare], 10), *self._respellings(bare)] if len(bare) > 2 else []
@@ -180,7 +180,7 @@ class Reader:
         if not self._is_english(word):
             for cut in range(3, min(len(word) - 2, 15)):
                 left, right = word[:cut], self._finder.thing(word[cut:])
-                # Short words hide in too many others: an endcap is no cap.
+                # A short word is too often part of another: "endcap" is not "end cap".
                 is_common = cut > 3 and not self._is_rare(left)
                 if right and (
                     is_common or self._lexicon.roles(left) & Role.EVERYDAY or left in grammar.DESCRIPTIVE
@@ -228,14 +228,14 @@ class Reader:
             return tuple(zip(senses, entry.penalties, strict=True))[:MOST_CANDIDATES]
         return _ranked(
             {
-                sense: _chance(self._drawn(penalty, sense, other.entities[0]))
+                sense: _chance(self._penalty_with_modifier(penalty, sense, other.entities[0]))
                 for sense, penalty in zip(senses, entry.penalties, strict=True)
             }
         )
 
-    def _drawn(self, penalty: int, sense: int, modifier: int) -> float:
+    def _penalty_with_modifier(self, penalty: int, sense: int, modifier: int) -> float:
         alike = int(self._vector(sense).dot(self._vector(modifier))) / VECTOR_SCALE**2
-        # A kind also mentions what it is a kind of, but a dog toy is no toy dog.
+        # A sense is linked to its ancestors too. They must not count, or "dog toy" would be the breed.
         is_part = modifier in self._links(sense) and not is_a(self._graph, sense, modifier)
         return penalty - _MODIFIER_PULL * alike - _PART_PULL * is_part
 
@@ -272,3 +272,36 @@ def _ranked(chances: dict[int, float]) -> Slots:
     )
     worst = max(_WORST_PENALTY, ranked[0][0])
     return tuple((entity, penalty) for penalty, entity in ranked[:MOST_CANDIDATES] if penalty <= worst)
+
+
+class PaperReader:
+    """NV 3.2 as written: respell, match the whole string or its head, and keep every depictable sense."""
+
+    def __init__(self, ontology: Ontology, finder: HeadFinder, speller: Speller) -> None:
+        self._lexicon = ontology.lexicon
+        self._finder = finder
+        self._speller = speller
+
+    def read(self, items: tuple[str, ...]) -> Reading:
+        typed = items[0].split()[:_MOST_WORDS]
+        if not typed:
+            return Reading("", Match.NO_ANSWER)
+        words = typed if self._finder.thing(items[0]) else [self._corrected(word) for word in typed]
+        phrase = " ".join(words)
+        whole = self._finder.thing(phrase)
+        parse = None if whole else next((parse for parse in self._finder.parse(words) if parse.head), None)
+        head = parse.head if parse else whole
+        if head is None:
+            return Reading(items[0], Match.UNKNOWN, head=items[0])
+        match = Match.RESPELLED if words != typed else Match.WHOLE if whole else Match.HEAD
+        modifiers = " ".join(parse.modifiers) if parse else ""
+        candidates = tuple((entity, 0) for entity in sorted(head.entities))
+        return Reading(phrase, match, candidates, head.cost, head.word, modifiers, head.plural)
+
+    def _corrected(self, word: str) -> str:
+        if self._lexicon.roles(word) & Role.ENGLISH or self._finder.thing(word):
+            return word
+        to_beat = cost_as_new_word(word)
+        return next(
+            (s.word for s in self._speller.suggest(word, to_beat=to_beat) if s.total <= to_beat), word
+        )

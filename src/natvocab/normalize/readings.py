@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from natvocab.arrays import Bytes, Flags, Ints, Longs
 
 NO_ENTITY = -1
@@ -46,8 +48,8 @@ class Reading(NamedTuple):
 class Candidates(NamedTuple):
     """The part of the readings that kernels see. Reading `r` has the slots `starts[r]:starts[r + 1]`.
 
-    Slots are sorted by penalty, which is minus the log of the prior, in tenths. A doubtful reading also
-    has a slot for NO_ENTITY: the string may be a word that the ontology lacks.
+    A slot is one candidate. Slots are sorted by penalty: minus the log of the prior, in tenths of a nat.
+    A doubtful reading also has a slot for NO_ENTITY: the string may be a word that the ontology lacks.
     """
 
     starts: Longs
@@ -62,6 +64,11 @@ class Candidates(NamedTuple):
     plural: Flags
     letter_starts: Longs
     letters: Bytes  # each cleaned string as a to z, for telling one annotator's slip from another's word
+
+    def likeliest(self) -> Ints:
+        """Each reading's first candidate, or NO_ENTITY if it has none."""
+        first = np.append(self.entity, NO_ENTITY)[self.starts[:-1]]
+        return np.where(np.diff(self.starts) > 0, first, NO_ENTITY)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,10 @@
-"""The words that a misspelt one may stand for, by how common they are and how easy the slip is."""
+"""The words that a misspelt one may stand for, by how common they are and how easy the slip is.
+
+A cost is minus the log of a probability, in tenths of a nat.
+"""
 
 from itertools import pairwise
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +12,21 @@ import polars as pl
 
 from natvocab.arrays import Bytes, Ints, Longs, starts_of
 from natvocab.kernels import inner_kernel, kernel
-from natvocab.normalize.edits import (
-    CHEAPEST_EDIT,
-    KEYBOARD,
-    LONGEST_WORD,
-    VOWELS,
-    by_ear,
-    edit_cost,
-    edit_table,
-    sound_of,
-)
 from natvocab.ontology.lexicon import Lexicon, Role
+
+LONGEST_WORD = 40
+_KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_VOWELS = "aeiouy"
+_CHEAPEST_EDIT = 25  # a doubled letter, single or the reverse
+
+_SOUND_ALIKE = "ck cs sz kq cq vw bp bv dt gj gk fv fp mn lr uw sx"
+_SOUND_GROUPS = ("bfpvw", "cgjkqsxz", "dt", "l", "mn", "r")
+_SWAP, _FIRST_LETTER, _PH_AS_F = 38, 15, 35
+_A, _E, _F, _H, _P, _S = (ord(letter) for letter in "aefhps")
+
+_IS_VOWEL = np.array([letter in _VOWELS for letter in ascii_lowercase])
+_GROUP_OF = {letter: group for group, letters in enumerate(_SOUND_GROUPS, 1) for letter in letters}
+_SOUND_CLASS = np.array([_GROUP_OF.get(letter, 0) for letter in ascii_lowercase])
 
 _MARGIN = 35  # how much less likely than the best a suggestion may be
 _MOST_SUGGESTIONS = 4
@@ -29,7 +37,102 @@ _NEW_LETTER = 37  # the least that it costs to change which letters a word has, 
 _TWICE = 32  # in a mask, how far a letter's second bit is from its first
 _ONCE = (1 << _TWICE) - 1
 _BLOCK = 512
-_KEY_PAIRS = {a + b for row in KEYBOARD for keys in (row, row[::-1]) for a, b in pairwise(keys)}
+_KEY_PAIRS = {a + b for row in _KEYBOARD for keys in (row, row[::-1]) for a, b in pairwise(keys)}
+
+
+def _neighbouring_keys() -> np.ndarray:
+    place = {key: (x + 0.4 * y, y) for y, row in enumerate(_KEYBOARD) for x, key in enumerate(row)}
+    xy = np.array([place[key] for key in sorted(place)])
+    return np.asarray(np.abs(xy[:, None] - xy[None]).max(axis=2) <= 1.01)
+
+
+_NEIGHBOURS = _neighbouring_keys()
+
+
+def _replacement_costs() -> Ints:
+    costs = np.where(_NEIGHBOURS, 50, 75).astype(np.int32)
+    for pair in _SOUND_ALIKE.split():
+        first, second = (ord(letter) - _A for letter in pair)
+        costs[first, second] = costs[second, first] = 48
+    costs[np.ix_(_IS_VOWEL, _IS_VOWEL)] = 43
+    np.fill_diagonal(costs, 0)
+    return costs
+
+
+_REPLACE = _replacement_costs()
+
+
+@inner_kernel
+def _omitted(meant: Bytes, place: int) -> int:
+    if place > 0 and meant[place] == meant[place - 1]:
+        return _CHEAPEST_EDIT
+    is_quiet = _IS_VOWEL[meant[place] - _A] or meant[place] == _H
+    return (37 if is_quiet else 43) + _FIRST_LETTER * (place == 0)
+
+
+@inner_kernel
+def _added(typed: Bytes, place: int) -> int:
+    letter = typed[place]
+    if place > 0 and letter == typed[place - 1]:
+        return 30
+    if place == len(typed) - 1 and letter in (_E, _S):
+        return 35
+    is_slip = place > 0 and _NEIGHBOURS[letter - _A, typed[place - 1] - _A]
+    is_slip |= place + 1 < len(typed) and _NEIGHBOURS[letter - _A, typed[place + 1] - _A]
+    return (50 if is_slip or _IS_VOWEL[letter - _A] or letter == _H else 63) + _FIRST_LETTER * (place == 0)
+
+
+@inner_kernel
+def _sound_of(word: Bytes) -> int:
+    """The word's run of consonant classes, as in Soundex but whole: equal for sofa and shoba."""
+    sound, previous = int(_IS_VOWEL[word[0] - _A]), 0
+    for letter in word:
+        group = _SOUND_CLASS[letter - _A]
+        if group and group != previous:
+            sound = (sound * 8 + group) % 2_147_483_647
+        previous = previous if letter == _H else group
+    return sound
+
+
+@inner_kernel
+def _by_ear(edits: int) -> int:
+    """The cost of edits that keep a word's sound: someone who spells by ear makes several."""
+    return min(edits, 45 + edits * 6 // 10)
+
+
+@kernel
+def edit_table() -> Ints:
+    """Scratch space for `edit_cost`."""
+    return np.empty((LONGEST_WORD + 2, LONGEST_WORD + 1), np.int32)
+
+
+@inner_kernel
+def edit_cost(typed: Bytes, meant: Bytes, limit: int, table: Ints) -> int:
+    """The cheapest slips of hand or ear that turn `meant` into `typed`, or anything above `limit`."""
+    added = LONGEST_WORD + 1
+    table[0, 0] = 0
+    for column in range(len(typed)):
+        table[added, column] = _added(typed, column)
+        table[0, column + 1] = table[0, column] + table[added, column]
+    cheapest_before = 0
+    for row in range(len(meant)):
+        wanted, omitted = meant[row], _omitted(meant, row)
+        cheapest = table[row + 1, 0] = table[row, 0] + omitted
+        for column in range(len(typed)):
+            letter = typed[column]
+            replaced = _REPLACE[wanted - _A, letter - _A]
+            cost = table[row, column] + replaced + _FIRST_LETTER * (replaced > 0 and row == 0)
+            cost = min(cost, table[row, column + 1] + omitted, table[row + 1, column] + table[added, column])
+            if row > 0 and column > 0 and wanted == typed[column - 1] and letter == meant[row - 1]:
+                cost = min(cost, table[row - 1, column - 1] + _SWAP)
+            if letter == _F and wanted == _H and row > 0 and meant[row - 1] == _P:
+                cost = min(cost, table[row - 1, column] + _PH_AS_F)
+            table[row + 1, column + 1] = cost
+            cheapest = min(cheapest, cost)
+        if min(cheapest, cheapest_before + _PH_AS_F) > limit:
+            return limit + 1
+        cheapest_before = cheapest
+    return int(table[len(meant), len(typed)])
 
 
 class Suggestion(NamedTuple):
@@ -48,8 +151,8 @@ def is_keyboard_mash(word: str) -> bool:
     if len(word) < 3 or not (word.isascii() and word.isalpha()):
         return False
     runs = sum(a == b or a + b in _KEY_PAIRS for a, b in pairwise(word))
-    one_row = any(set(word) <= set(row) for row in KEYBOARD[1:])
-    return runs >= 0.7 * (len(word) - 1) or (len(word) > 4 and (one_row or set(word).isdisjoint(VOWELS)))
+    one_row = any(set(word) <= set(row) for row in _KEYBOARD[1:])
+    return runs >= 0.7 * (len(word) - 1) or (len(word) > 4 and (one_row or set(word).isdisjoint(_VOWELS)))
 
 
 class _Index(NamedTuple):
@@ -115,13 +218,13 @@ def _masks_and_sounds(letters: Bytes, starts: Longs) -> tuple[Longs, Ints]:
     masks, sounds = np.empty(len(starts) - 1, np.int64), np.empty(len(starts) - 1, np.int32)
     for row in range(len(masks)):
         word = letters[starts[row] : starts[row + 1]]
-        masks[row], sounds[row] = _mask_of(word), sound_of(word)
+        masks[row], sounds[row] = _mask_of(word), _sound_of(word)
     return masks, sounds
 
 
 @inner_kernel
 def _bit_count(bits: int) -> int:
-    """Written so that the compiler sees it for what it is, and uses the processor's one instruction."""
+    """The compiler recognises this loop, and replaces it by the processor's popcount instruction."""
     left, count = np.uint64(bits), 0
     while left:
         left &= left - np.uint64(1)
@@ -184,7 +287,7 @@ def _search(
     sounds: Ints,
 ) -> Longs:
     """Rows of a word's first and last letter, its edits and its total cost."""
-    mask, sound, table = _mask_of(typed), sound_of(typed), edit_table()
+    mask, sound, table = _mask_of(typed), _sound_of(typed), edit_table()
     places = np.zeros(128, np.int64)
     for place, letter in enumerate(typed):
         places[letter] |= 1 << place
@@ -199,25 +302,25 @@ def _search(
             continue
         most_edits = min(_MOST_EDITS_TO_RARE, 25 + 8 * len(typed)) if is_rare else _MOST_EDITS
         first, stop = groups[2 * length + is_rare], groups[2 * length + is_rare + 1]
-        least = CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0)
+        least = _CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0)
         for block in range(first, stop, _BLOCK):
             limit, end = min(budget - costs[block], most_edits), min(block + _BLOCK, stop)
             if limit < least:
                 break
-            most = (limit - CHEAPEST_EDIT) // _NEW_LETTER + 1
+            most = (limit - _CHEAPEST_EDIT) // _NEW_LETTER + 1
             for slot in range(_sift(masks[block:end], sounds[block:end], mask, sound, most, near, kept)):
                 word = block + kept[slot]
                 limit, meant = min(budget - costs[word], most_edits), letters[starts[word] : starts[word + 1]]
                 if limit < least:
                     break
                 if sounds[word] == sound and not is_rare:
-                    edits = by_ear(edit_cost(typed, meant, 2 * limit, table))
+                    edits = _by_ear(edit_cost(typed, meant, 2 * limit, table))
                 else:
-                    # Two more lower bounds spare nearly every word that is left the table.
+                    # Two quick lower bounds rule out nearly every word before `edit_cost` runs.
                     if _NEW_LETTER * _letters_apart(mask & _ONCE, masks[word] & _ONCE) > limit:
                         continue
                     unmatched = max(length, len(typed)) - _common_length(places, len(typed), meant)
-                    if CHEAPEST_EDIT + _NEW_LETTER * (unmatched - 1) > limit:
+                    if _CHEAPEST_EDIT + _NEW_LETTER * (unmatched - 1) > limit:
                         continue
                     edits = edit_cost(typed, meant, limit, table)
                 if 0 < edits <= limit:

@@ -15,7 +15,7 @@ from natvocab.ontology.lexicon import WORD_SCHEMA, Role, with_joined_forms, word
 from natvocab.ontology.model import ENTITY_SCHEMA, Ontology
 
 ONTOLOGY_COLUMNS = ("entity", "name", "parent", "synonyms")
-# An id that starts so has no words and no weight. Only overrides lead to it, so adding it changes no verdict.
+# An entity whose id has this prefix gets no words. Only overrides lead to it, so it changes no verdict.
 PINNED_ONLY = "review:"
 
 MAX_DEPTH = 100
@@ -191,7 +191,7 @@ def _words(base: Ontology, senses: dict[str, list[int]]) -> pl.DataFrame:
         )
         .cast(WORD_SCHEMA)
     )
-    # A translation that is listed as foreign stays so, and still marks its submission's language.
+    # A user's synonym that is a listed foreign word stays foreign, so that it still shows the language.
     layered = pl.concat([with_joined_forms(custom), base.words])
     foreign = (pl.col("roles") & Role.FOREIGN).max().over("word")
     layered = layered.with_columns(roles=pl.col("roles") | foreign)

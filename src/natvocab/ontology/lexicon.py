@@ -27,7 +27,7 @@ WORD_SCHEMA = pl.Schema(
     {
         "word": pl.String(),
         "entities": pl.List(pl.Int32),  # every depictable sense
-        "penalties": pl.List(pl.Int16),  # of the leading senses, which are those that the default offers
+        "penalties": pl.List(pl.Int16),  # of the first few senses; the default method offers only those
         "singular": pl.String(),
         "spaced": pl.String(),  # for "lamppost", "lamp post"
         "cost": pl.Int16(),  # minus the log of how often it is typed, in tenths

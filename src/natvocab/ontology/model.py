@@ -14,7 +14,7 @@ from natvocab.ontology.lexicon import Lexicon, Role, word_key
 
 DATA = Path(__file__).parent / "data"
 
-_A_FIFTH = 16  # as a penalty
+_A_FIFTH = 16  # the penalty of being a fifth as likely
 
 ENTITY_SCHEMA = pl.Schema(
     {
@@ -71,6 +71,11 @@ class Ontology:
             self._inherit(embedded["row"].to_numpy(), parent),
             np.vstack([vectors, np.zeros_like(vectors[:1])]),
         )
+
+    @property
+    def parent(self) -> Ints:
+        """Each entity's primary parent, or NO_PARENT. Unlike `graph`, it loads no vectors."""
+        return self.entities["parent"].to_numpy()
 
     @cached_property
     def is_everyday(self) -> Flags:

@@ -1,9 +1,11 @@
 """Each plot once, as a Vega-Lite specification that carries its rows."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import polars as pl
 
+from natvocab.analysis.catalog import find
 from natvocab.errors import InputError
 from natvocab.report.vega import (
     BLUE,
@@ -19,6 +21,7 @@ from natvocab.report.vega import (
     logarithm_of,
     named_dots,
     number_of,
+    picture,
     share_of,
     stacked_bars,
 )
@@ -32,6 +35,12 @@ def chart(name: str, table: pl.DataFrame) -> Spec:
     if name not in CHARTS:
         raise InputError(f"The table {name} has no plot.\nThese have: {', '.join(CHARTS)}.")
     return complete(*CHARTS[name](table))
+
+
+def plot(name: str, table: pl.DataFrame, kind: Literal["svg", "png"] = "svg") -> bytes:
+    """The plot of the table that the analysis of that name gave, as the report would draw it."""
+    analysis = find(name)
+    return picture(chart(name, table), kind, text=analysis.title, subtitle=analysis.summary)
 
 
 def _funnel(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:

@@ -1,10 +1,10 @@
-"""The look of every plot, and the pieces of Vega-Lite that several share."""
+"""The look of every plot, the pieces of Vega-Lite that several share, and drawing one as SVG or PNG."""
 
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
-from natvocab.analysis.drawing import fit_for_xml
+from natvocab.analysis.display import fit_for_xml, needs_plot_extra
 
 Spec = dict[str, Any]
 
@@ -28,6 +28,8 @@ _THEME = {
                "columns": {"expr": "width < 420 ? 2 : 0"}},
     "range": {"category": [BLUE, ORANGE, TEAL, RED, "#8a63d2", "#7a8699"]},
 }  # fmt: skip
+
+_WIDTH = 720
 
 
 def complete(rows: pl.DataFrame, spec: Spec) -> Spec:
@@ -115,3 +117,13 @@ def named_dots(name: str, *, where: str) -> list[Spec]:
         },
         {"transform": only, "mark": {"type": "text", "dy": 17}, "encoding": {"text": {"field": name}}},
     ]
+
+
+def picture(spec: Spec, kind: Literal["svg", "png"], **title: str) -> bytes:
+    with needs_plot_extra("SVG and PNG files"):
+        import vl_convert
+
+    spec = spec | {"width": _WIDTH, "title": title, "padding": 16}
+    if kind == "png":
+        return vl_convert.vegalite_to_png(spec, scale=2, allowed_base_urls=[])
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).encode()

@@ -12,16 +12,25 @@ NO_NAME = -1
 
 
 class Codes(NamedTuple):
-    """`annotator`, `name` and `thing` have a row a mark. `by_object` lists each object's marks."""
+    """`annotator`, `name` and `object_row` have a row a mark. `by_object` lists each object's marks."""
 
     image_starts: Longs
     annotator: Ints
     annotators: pl.Series
     name: Ints  # a row of `names`, or NO_NAME for an empty text
-    names: pl.Series  # as typed, trimmed and lower-cased, in order
-    thing: Longs  # a row of the objects table
+    names: pl.Series  # the distinct texts, by `as_typed`, sorted
+    object_row: Longs  # a row of the objects table
     by_object: Longs
     object_starts: Longs
+
+    @property
+    def object_count(self) -> int:
+        return len(self.object_starts) - 1
+
+
+def as_typed(texts: pl.Series) -> pl.Series:
+    """The form in which typed names are counted and compared."""
+    return texts.str.strip_chars().str.to_lowercase()
 
 
 def encode(marks: pl.DataFrame, numbers: Ints) -> Codes:
@@ -29,19 +38,19 @@ def encode(marks: pl.DataFrame, numbers: Ints) -> Codes:
     sizes = marks["image"].rle().struct.field("len").to_numpy()
     image_starts = starts_of(sizes)
     objects = np.maximum.reduceat(numbers, image_starts[:-1]) + 1 if len(sizes) else sizes
-    thing = np.repeat(starts_of(objects)[:-1], sizes) + numbers
+    object_row = np.repeat(starts_of(objects)[:-1], sizes) + numbers
     annotators, typed = (pl.Enum(marks[column].unique().sort()) for column in ("annotator", "text"))
-    lowered = typed.categories.str.strip_chars().str.to_lowercase().replace("", None)
+    lowered = as_typed(typed.categories).replace("", None)
     return Codes(
         image_starts,
         marks["annotator"].cast(annotators).to_physical().cast(pl.Int32).to_numpy(writable=True),
         annotators.categories,
         string_codes(lowered)[marks["text"].cast(typed).to_physical().to_numpy()],
         lowered.drop_nulls().unique().sort(),
-        thing,
-        # Marks are nearly in this order already, and an object's stay in their own order for exact means.
-        np.argsort(thing, kind="stable"),
-        starts_of(np.bincount(thing)),
+        object_row,
+        # A stable sort keeps each object's marks in canonical order, so that float sums never vary.
+        np.argsort(object_row, kind="stable"),
+        starts_of(np.bincount(object_row)),
     )
 
 

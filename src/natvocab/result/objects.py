@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from natvocab.arrays import Bytes, Floats, Ints, Longs, starts_of
-from natvocab.disambiguate.consensus import consensus
+from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, starts_of
 from natvocab.kernels import inner_kernel, kernel
 from natvocab.marks import BOX
+from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
+from natvocab.ontology.graph import NO_PARENT
 from natvocab.result.codes import NO_NAME, Codes
 from natvocab.result.points import entity_columns
 
@@ -17,7 +18,7 @@ _END = 0x1E  # the record separator
 def objects_table(points: pl.DataFrame, codes: Codes, entity: Ints, ontology: Ontology) -> pl.DataFrame:
     """`points` is in canonical order."""
     by_object, starts = codes.by_object, codes.object_starts
-    label, support, annotators = consensus(
+    label, support, annotators = _consensus(
         starts, by_object, codes.annotator, entity, ontology.graph.parent, ontology.is_everyday
     )
 
@@ -48,18 +49,18 @@ def _names(codes: Codes) -> pl.Series:
     starts = starts_of(names.str.len_bytes().to_numpy())
     text = _list_names(codes.name, codes.by_object, codes.object_starts, letters, starts)
     listed = pl.Series("names", [text.tobytes().decode()]).str.split(chr(_END)).explode()
-    return listed.head(len(codes.object_starts) - 1).replace("", None)
+    return listed.head(codes.object_count).replace("", None)
 
 
 @kernel
 def _means(values: Floats, by_object: Longs, starts: Longs) -> Floats:
     means = np.empty(len(starts) - 1)
-    for thing in range(len(means)):
+    for object_row in range(len(means)):
         total, count = 0.0, 0
-        for mark in by_object[starts[thing] : starts[thing + 1]]:
+        for mark in by_object[starts[object_row] : starts[object_row + 1]]:
             if not np.isnan(values[mark]):
                 total, count = total + values[mark], count + 1
-        means[thing] = total / count
+        means[object_row] = total / count
     return means
 
 
@@ -71,9 +72,9 @@ def _list_names(name: Ints, by_object: Longs, starts: Longs, letters: Bytes, let
         room += letter_starts[row + 1] - letter_starts[row] + 4 if row != NO_NAME else 0
     text, end = np.empty(room, np.uint8), 0
     times, given = np.zeros(len(letter_starts), np.int64), np.empty(len(letter_starts), np.int64)
-    for thing in range(len(starts) - 1):
+    for object_row in range(len(starts) - 1):
         count = 0
-        for mark in by_object[starts[thing] : starts[thing + 1]]:
+        for mark in by_object[starts[object_row] : starts[object_row + 1]]:
             if name[mark] != NO_NAME:
                 given[count] = name[mark]
                 count += times[name[mark]] == 0
@@ -106,3 +107,68 @@ def _append_count(text: Bytes, end: int, count: int) -> int:
         text[end], end, unit = ord("0") + count // unit % 10, end + 1, unit // 10
     text[end] = ord(")")
     return end + 1
+
+
+@kernel
+def _consensus(
+    starts: Longs, by_object: Longs, annotator: Ints, entity: Ints, parent: Ints, is_everyday: Flags
+) -> tuple[Ints, Floats, Ints]:
+    """Each object's entity, the share of its voters who named that or a kind of it, and its annotators.
+
+    An object's marks are a ragged row of `by_object`. The deepest entity with a majority wins, of those
+    that somebody named and the everyday ones above them: three breeds make a dog, but a dog and a cat no
+    carnivore. Without a majority the best supported name wins. An annotator who named no entity has no vote.
+    """
+    count = len(starts) - 1
+    labels, shares, annotators = np.empty(count, np.int32), np.empty(count), np.zeros(count, np.int32)
+    support, named = np.zeros(len(parent), np.int64), np.zeros(len(parent), np.int64)
+    last_voter = np.full(len(parent), -1, np.int64)
+    # Each annotator's marks on the object are a linked list.
+    latest, earlier = np.full(len(annotator), -1, np.int64), np.empty(len(annotator), np.int64)
+    voter = 0
+    for object_row in range(count):
+        marks, first_voter = by_object[starts[object_row] : starts[object_row + 1]], voter
+        for mark in marks:
+            earlier[mark], latest[annotator[mark]] = latest[annotator[mark]], mark
+        for own in marks:
+            mark, has_voted = latest[annotator[own]], False
+            annotators[object_row] += mark >= 0
+            latest[annotator[own]] = -1
+            while mark >= 0:
+                node, mark = entity[mark], earlier[mark]
+                if node != NO_ENTITY:
+                    named[node], has_voted = named[node] + 1, True
+                while node != NO_PARENT and last_voter[node] != voter:
+                    support[node] = support[node] + 1 if last_voter[node] >= first_voter else 1
+                    last_voter[node], node = voter, parent[node]
+            voter += has_voted
+        label = labels[object_row] = _best_label(
+            marks, entity, parent, is_everyday, support, named, voter - first_voter
+        )
+        shares[object_row] = 0 if label == NO_ENTITY else support[label] / (voter - first_voter)
+        for mark in marks:
+            if entity[mark] != NO_ENTITY:
+                named[entity[mark]] = 0
+    return labels, shares, annotators
+
+
+@inner_kernel
+def _best_label(
+    marks: Longs, entity: Ints, parent: Ints, is_everyday: Flags, support: Longs, named: Longs, voters: int
+) -> int:
+    label, best = NO_ENTITY, (0, 0, 0, 0)
+    for mark in marks:
+        candidate = int(entity[mark])
+        while candidate != NO_ENTITY and candidate != label:
+            has_majority = 2 * support[candidate] > voters
+            if named[candidate] or (has_majority and is_everyday[candidate]):
+                depth, node = 0, candidate
+                while node != NO_PARENT and has_majority:
+                    depth, node = depth + 1, parent[node]
+                rank = (depth, support[candidate], named[candidate], -np.int64(candidate))
+                if rank > best:
+                    label, best = candidate, rank  # type: ignore[assignment]
+                if has_majority:
+                    break
+            candidate = int(parent[candidate])
+    return label

@@ -1,5 +1,6 @@
-"""A person's decisions: a string, a string in one image, or a point, pinned to an entity or to none."""
+"""Overrides: a person pins a string, a string in one image, or a point, to an entity or to none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -17,6 +18,11 @@ class Overrides:
     """`table` has OVERRIDE_COLUMNS, with texts cleaned, and entities as ids or "none"."""
 
     table: pl.DataFrame
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Sequence[str | None]]) -> "Overrides":
+        schema = dict.fromkeys(OVERRIDE_COLUMNS, pl.String)
+        return cls(pl.DataFrame(rows, schema=schema, orient="row").sort(OVERRIDE_COLUMNS))
 
     @classmethod
     def check(cls, table: pl.DataFrame, ontology: Ontology, *, source: str = "the overrides") -> "Overrides":
@@ -38,20 +44,30 @@ class Overrides:
                 raise InputError(
                     f"{place}: {earlier_place} pins the same thing to {earlier}.\nRemove one of the two."
                 )
-        content = [(*key, entity) for key, (entity, _) in pinned.items()]
-        schema = dict.fromkeys(OVERRIDE_COLUMNS, pl.String)
-        return cls(pl.DataFrame(content, schema=schema, orient="row").sort(OVERRIDE_COLUMNS))
+        return cls.from_rows([(*key, entity) for key, (entity, _) in pinned.items()])
 
     def of(self, marks: pl.DataFrame) -> pl.Series:
-        """Each mark's pinned entity, "none", or null. The narrowest override wins."""
-        keyed = _keyed(marks)
+        """Each mark's pinned entity, "none", or null."""
+        return self.of_keyed(_keyed(marks))
+
+    def of_keyed(self, keyed: pl.DataFrame) -> pl.Series:
+        """As `of`, for rows whose `text` is in this table's form, and which may lack `id` and `image`.
+
+        The narrowest override wins: a point's, then a string's in one image, then a string's everywhere.
+        """
         anywhere = self.table.filter(pl.col("image").is_null())
         scopes = ((self.table, ["id"]), (self.table, ["text", "image"]), (anywhere, ["text"]))
         pins = (
             keyed.join(rows.select(*key, "entity"), on=key, how="left", maintain_order="left")["entity"]
             for rows, key in scopes
+            if set(key) <= set(keyed.columns)
         )
         return pl.select(pl.coalesce(pins)).to_series()
+
+    def under(self, later: "Overrides | None") -> "Overrides":
+        """Both sets together. Where they pin the same thing, `later` wins."""
+        both = self.table.vstack(later.table) if later else self.table
+        return Overrides(both.unique(OVERRIDE_COLUMNS[:-1], keep="last").sort(OVERRIDE_COLUMNS))
 
     def notes(self, marks: pl.DataFrame) -> list[str]:
         """A note on the rows that match no mark, which are often typos."""

@@ -1,4 +1,4 @@
-"""Every mark with its final meaning: its own verdict, else its vertex's, unless a person pinned another."""
+"""Each point's final meaning, which is an override, else its own verdict, else its vertex's meaning."""
 
 from typing import NamedTuple
 
@@ -21,20 +21,29 @@ _UNRESOLVED = {
     Reason.OVERRIDE: "excluded",
 }
 
+# Each step of the funnel, with the reasons that it gives. Overrides stand for NV's manual annotation.
+_STEPS = {
+    "matching": [Reason.ONLY_SENSE],
+    "disambiguation": [Reason.OBJECT, Reason.SCENE, Reason.SLIP, Reason.CORPUS, Reason.CO_OCCURRENCE],
+    "unrecognized": [Reason.DISCOVERED],
+    "ambiguous": [Reason.USUAL_SENSE, Reason.MOST_GENERAL, Reason.EXACT_NAME, Reason.OVERRIDE],
+}
+_UNRECOGNIZED = [Reason.DISCOVERED, Reason.UNKNOWN_WORD, Reason.OTHER_LANGUAGE]
 
-class Answers(NamedTuple):
+
+class PointMeanings(NamedTuple):
     entity: Ints
     confidence: Floats
     reason: Bytes
 
 
-def final_answers(
+def final_meanings(
     marks: pl.DataFrame,
     verdicts: pl.DataFrame,
     meanings: pl.DataFrame,
     ontology: Ontology,
     overrides: Overrides | None,
-) -> Answers:
+) -> PointMeanings:
     followed = verdicts.select("vertex").join(
         meanings.with_columns(entity=ontology.rows(meanings["entity"])),
         on="vertex",
@@ -44,14 +53,14 @@ def final_answers(
     own = verdicts.with_columns(entity=ontology.rows(verdicts["entity"]))
     entity, confidence, reason = (
         followed[column].zip_with(verdicts["follows"], own[column]).to_numpy(writable=True)
-        for column in Answers._fields
+        for column in PointMeanings._fields
     )
     if overrides is not None:
         pins = overrides.of(marks)
         pinned = pins.is_not_null().to_numpy()
         entity[pinned] = ontology.rows(pins.drop_nulls().replace(NONE, None))
         confidence[pinned], reason[pinned] = 1.0, Reason.OVERRIDE
-    return Answers(entity, confidence, reason)
+    return PointMeanings(entity, confidence, reason)
 
 
 def entity_columns(entity: Ints, ontology: Ontology) -> list[pl.Series]:
@@ -59,7 +68,7 @@ def entity_columns(entity: Ints, ontology: Ontology) -> list[pl.Series]:
 
 
 def points_table(
-    marks: pl.DataFrame, verdicts: pl.DataFrame, answers: Answers, ontology: Ontology
+    marks: pl.DataFrame, verdicts: pl.DataFrame, final: PointMeanings, ontology: Ontology
 ) -> pl.DataFrame:
     """The columns of points.csv. Optional columns that no mark uses are left out."""
     statuses = pl.Series("status", [_UNRESOLVED.get(reason) for reason in Reason] + ["resolved"])
@@ -69,10 +78,10 @@ def points_table(
         [
             *marks.select(_LEADING),
             _object_names(marks, verdicts["object"]),
-            *entity_columns(answers.entity, ontology),
-            statuses.gather(np.where(answers.entity == NO_ENTITY, answers.reason, len(Reason))),
-            pl.Series("confidence", answers.confidence),
-            pl.Series("reason", [reason.label for reason in Reason]).gather(answers.reason),
+            *entity_columns(final.entity, ontology),
+            statuses.gather(np.where(final.entity == NO_ENTITY, final.reason, len(Reason))),
+            pl.Series("confidence", final.confidence),
+            pl.Series("reason", [reason.label for reason in Reason]).gather(final.reason),
             verdicts["phrase"],
             *(marks[name] for name in rest if marks[name].count()),
         ]
@@ -80,7 +89,7 @@ def points_table(
 
 
 def _object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
-    """A given name, else o1, o2 and so on. Beside given ones, an object is named for its first mark."""
+    """The given name, else o1, o2 and so on. In an image that has given names, with-ID of the first mark."""
     given = marks["object"]
     if not given.has_nulls():
         return given
@@ -94,3 +103,31 @@ def _object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
         pl.when(beside_given).then("with-" + pl.col("id").first().over("image", numbers)).otherwise(numbered)
     )
     return marks.select(pl.coalesce("object", found)).to_series()
+
+
+def funnel_table(final: PointMeanings) -> pl.DataFrame:
+    """NV Table 1: how many answers have one meaning after each step.
+
+    Shares run from 0 to 1. They leave out non-answers, and points that an override pins to no entity.
+    """
+    entity, reason = pl.col("entity"), pl.col("reason")
+    counts = pl.DataFrame({"entity": final.entity, "reason": final.reason}).group_by("entity", "reason").len()
+    counts = counts.filter(reason != Reason.NO_ANSWER, (reason != Reason.OVERRIDE) | (entity != NO_ENTITY))
+    total = max(int(counts["len"].sum()), 1)
+    rows, done = [], []
+    for step, reasons in _STEPS.items():
+        done += [int(reason) for reason in reasons]
+        settled = counts.filter(reason.is_in(done))
+        points = int(settled["len"].sum())
+        lost = int(counts.filter(reason.is_in([int(r) for r in _UNRECOGNIZED if r not in done]))["len"].sum())
+        rows.append(
+            {
+                "step": step,
+                "unambiguous": round(points / total, 5),
+                "ambiguous": round((int(counts["len"].sum()) - points - lost) / total, 5),
+                "unrecognized": round(lost / total, 5),
+                "points": points,
+                "classes": settled["entity"].n_unique(),
+            }
+        )
+    return pl.DataFrame(rows)

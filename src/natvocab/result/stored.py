@@ -17,7 +17,7 @@ def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFr
     try:
         points = pl.read_csv(path, infer_schema=False, glob=False)
         headers = unguarded(pl.Series(points.columns))
-        # Under another name, as an attribute's own could pass for a pattern.
+        # Renamed, since Polars would read a header like ^a$ as a pattern.
         columns = (unguarded(column.alias("cells")) for column in points)
         points = pl.DataFrame(dict(zip(headers, columns, strict=True)))
         points = points.with_columns(pl.col("text", "phrase").fill_null(""))

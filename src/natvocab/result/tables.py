@@ -18,10 +18,9 @@ from natvocab.ontology import Ontology
 from natvocab.releases import Cast, Release, cast_to
 from natvocab.result import review
 from natvocab.result.codes import Codes, encode
-from natvocab.result.funnel import funnel_table
 from natvocab.result.objects import objects_table
 from natvocab.result.overrides import Overrides
-from natvocab.result.points import final_answers, points_table
+from natvocab.result.points import final_meanings, funnel_table, points_table
 from natvocab.settings import ALGORITHM_VERSION, DEFAULT_ALPHA, Settings
 from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
 
@@ -57,7 +56,7 @@ class Result:
         self.rejected = pl.DataFrame() if rejected is None else rejected
         self.notes = tuple(notes)
         self._verdicts = verdicts
-        self._answers = final_answers(marks, verdicts, meanings, ontology, overrides)
+        self._final = final_meanings(marks, verdicts, meanings, ontology, overrides)
         self._reductions: dict[tuple[int, float], Reduced] = {}
 
     def __repr__(self) -> str:
@@ -65,11 +64,11 @@ class Result:
 
     @cached_property
     def points(self) -> pl.DataFrame:
-        return points_table(self.marks, self._verdicts, self._answers, self.ontology)
+        return points_table(self.marks, self._verdicts, self._final, self.ontology)
 
     @cached_property
     def objects(self) -> pl.DataFrame:
-        return objects_table(self.points, self.codes, self._answers.entity, self.ontology)
+        return objects_table(self.points, self.codes, self._final.entity, self.ontology)
 
     @cached_property
     def codes(self) -> Codes:
@@ -78,12 +77,12 @@ class Result:
     @property
     def entity_rows(self) -> Ints:
         """Each point's entity as a row of the ontology, or NO_ENTITY."""
-        return self._answers.entity
+        return self._final.entity
 
     @cached_property
     def vocabulary(self) -> pl.DataFrame:
         """The full natural vocabulary, with its hierarchy."""
-        counts = np.bincount(self._answers.entity[self._answers.entity != NO_ENTITY])
+        counts = np.bincount(self._final.entity[self._final.entity != NO_ENTITY])
         named = np.flatnonzero(counts).astype(np.int32)
         counted = pl.DataFrame({"entity": self.ontology.column("entity", named), "points": counts[named]})
         return natural_vocabulary(counted, self.ontology)
@@ -91,7 +90,7 @@ class Result:
     @cached_property
     def funnel(self) -> pl.DataFrame:
         """NV Table 1."""
-        return funnel_table(self._answers)
+        return funnel_table(self._final)
 
     @cached_property
     def review(self) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from natvocab.embedded import load_overrides
 from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.marks import MARK_SCHEMA
-from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
+from natvocab.result import Overrides, Result
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.tables import decode_table
 from natvocab.v1.annotations_pb2 import Parked
@@ -35,8 +35,7 @@ class Snapshot:
         ontology, settings = Recipes().open(self.recipe)
         pinned = load_overrides(overrides, ontology)
         if self.decisions is not None:
-            both = self.decisions.vstack(pinned.table) if pinned else self.decisions
-            pinned = Overrides(both.unique(OVERRIDE_COLUMNS[:-1], keep="last").sort(OVERRIDE_COLUMNS))
+            pinned = Overrides(self.decisions).under(pinned)
         return Result(
             self.marks, self.verdicts, self.meanings, ontology=ontology, settings=settings, overrides=pinned
         )

@@ -11,7 +11,7 @@ import polars as pl
 from natvocab.arrays import starts_of
 from natvocab.errors import InputError
 from natvocab.formats import ADDED_COLUMNS, check_marks, quoted, settle_geometry, with_mark_ids
-from natvocab.marks import MARK_SCHEMA, in_canonical_order
+from natvocab.marks import MARK_SCHEMA
 from natvocab.rpc.messages.tables import decode_table
 from natvocab.settings import MAX_MARKS_PER_IMAGE
 from natvocab.v1 import common_pb2 as pb
@@ -136,14 +136,14 @@ def refusals(submissions: Submissions) -> dict[int, str]:
 
 
 def as_corpus(messages: Sequence[pb.Submission]) -> pl.DataFrame:
-    """The marks in canonical order, for a call that stores nothing and so refuses all or none."""
+    """The marks, for a call that stores nothing and so refuses all or none."""
     submissions = from_messages(messages)
     if refused := refusals(submissions):
         raise InputError(f"Submission {min(refused)}: {refused[min(refused)]}")
     marks = submissions.completed().select(MARK_SCHEMA.names())
     if causes := check_marks(marks)["cause"].to_list():
         raise InputError(f"Across the submissions, {causes[0]}")
-    return in_canonical_order(marks)
+    return marks
 
 
 def _column(marks: list[pb.Mark], name: str) -> list[object]:

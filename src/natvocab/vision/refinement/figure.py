@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from natvocab.report.pictures import picture
-from natvocab.report.vega import complete, label_of, share_of
+from natvocab.report.vega import complete, label_of, picture, share_of
 
 _LINES = {"accuracy": "From the patches", "baseline": "Most frequent child"}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from natvocab.analysis.comparison.listed import predefined
+from natvocab.analysis.comparison import predefined
 from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
 from natvocab.formats import Source

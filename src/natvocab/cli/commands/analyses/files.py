@@ -11,7 +11,7 @@ import polars as pl
 
 from natvocab import embedded
 from natvocab.analysis.catalog import Analysis
-from natvocab.analysis.names.responses import Named, Unbuilt
+from natvocab.analysis.responses import Annotations, Unbuilt
 from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.text import left_out, warn
 from natvocab.formats import ReadOptions, read_marks
@@ -30,7 +30,7 @@ class Files:
         self._paths, self._building = paths, building
 
     def table(self, analysis: Analysis, options: Mapping[str, Any]) -> pl.DataFrame:
-        is_typed = analysis.home == "names.agreement" and options.get("names", "typed") == "typed"
+        is_typed = analysis.home == "responses" and options.get("names", "typed") == "typed"
         source = self._for_typed_names if is_typed else self.result
         if analysis.command in ("naming", "evaluate") and _has_unplaced(source.marks):
             click.echo(_UNPLACED, err=True)
@@ -44,7 +44,7 @@ class Files:
         return result
 
     @cached_property
-    def _for_typed_names(self) -> Named:
+    def _for_typed_names(self) -> Annotations:
         reading = {field.name for field in fields(ReadOptions)} & self._building.keys()
         loaded = read_marks(self._paths, ReadOptions(**{name: self._building[name] for name in reading}))
         if loaded.marks["object"].has_nulls():

@@ -47,7 +47,7 @@ def run_analyses(
             table = tables[plotted] if plotted in tables else subject.table(plotted, plotted.own(options))
             _write(plot, drawn(plotted.name, table, _KINDS[plot.suffix.lower()]))
         if graphml:
-            from natvocab.analysis.classes.graphs import as_graphml
+            from natvocab.analysis.classes import as_graphml
 
             _write(graphml, as_graphml(tables[first]))
         if report:

@@ -1,4 +1,7 @@
-"""The loops behind `tallies`. None compares pairs of marks, so crowded objects cost no more."""
+"""The compiled loops of `crowd` and `classes`.
+
+They are in a module that imports little, since a change to any import compiles them again.
+"""
 
 from typing import NamedTuple
 
@@ -8,10 +11,12 @@ from natvocab.arrays import Ints, Longs
 from natvocab.kernels import inner_kernel, kernel
 
 _QUARTERS = 4
-_SEVERAL = -1  # in place of an annotator
+_SEVERAL = -1  # stands for more than one annotator
 
 
 class ByAnnotator(NamedTuple):
+    """Counts, each with a cell for every annotator."""
+
     images: Longs
     classes: Longs  # distinct in each image, summed
     answers: Longs
@@ -23,7 +28,7 @@ class ByAnnotator(NamedTuple):
 
 
 class NamedMarks(NamedTuple):
-    """By image and object. `named` is a class, `name` a typed string, and -1 is neither."""
+    """Marks, sorted by image and object. `named` is a class and `name` a typed string; -1 is none."""
 
     annotator: Ints
     named: Ints
@@ -39,7 +44,11 @@ def tally(
     names: int,
     counts: ByAnnotator,
 ) -> Longs:
-    """One kernel for Python to call, as each takes longer to load than to run."""
+    """Fill `counts`. Gives how many of the images' classes 0 to 4 quarters of their annotators named.
+
+    Python calls this kernel alone, since loading one takes longer than running it. No loop compares pairs of
+    marks, so a crowded object costs no more than its marks.
+    """
     _tally_objects(object_starts, marks, parent, names, counts)
     return _tally_images(image_starts, object_starts, marks, len(parent), counts)
 
@@ -52,12 +61,12 @@ def _tally_images(
     by_agreement, votes = np.zeros(_QUARTERS + 1, np.int64), np.zeros(classes, np.int64)
     # Each annotator's marks on an image form a chain, from the `latest` through the `earlier` ones.
     latest, earlier = np.full(len(counts.images), -1), np.empty(len(annotator), np.int64)
-    last_voter, thing = np.full(classes, -1), 0
+    last_voter, object_row = np.full(classes, -1), 0
     for image in range(len(image_starts) - 1):
         first, stop = image_starts[image], image_starts[image + 1]
-        first_thing, present = thing, 0
-        while object_starts[thing] < stop:
-            thing += 1
+        first_object, present = object_row, 0
+        while object_starts[object_row] < stop:
+            object_row += 1
         for mark in range(first, stop):
             earlier[mark], latest[annotator[mark]] = latest[annotator[mark]], mark
             present += earlier[mark] < first
@@ -66,7 +75,7 @@ def _tally_images(
             if latest[who] != head:
                 continue
             counts.images[who] += 1
-            counts.peers_objects[who] += thing - first_thing
+            counts.peers_objects[who] += object_row - first_object
             while mark >= first:
                 if name[mark] >= 0:
                     counts.answers[who] += 1
@@ -91,15 +100,15 @@ def _tally_objects(
     """A peer backs an answer with the same name or class, or with a broader or narrower class."""
     annotator, named, name = marks
     last_object = np.full(len(counts.images), -1)
-    # For each name and class: the last object that was given it, and by whom.
+    # For each name and class: the last object that was given it, and by whom, or _SEVERAL.
     with_name = np.full((names, 2), -1)
     with_class, with_kind = np.full((len(parent), 2), -1), np.full((len(parent), 2), -1)
-    for thing in range(len(object_starts) - 1):
-        first, stop = object_starts[thing], object_starts[thing + 1]
+    for object_row in range(len(object_starts) - 1):
+        first, stop = object_starts[object_row], object_starts[object_row + 1]
         people = 0
         for mark in range(first, stop):
-            if last_object[annotator[mark]] != thing:
-                last_object[annotator[mark]] = thing
+            if last_object[annotator[mark]] != object_row:
+                last_object[annotator[mark]] = object_row
                 counts.shared_objects[annotator[mark]] += 1
                 people += 1
         if people == 1:
@@ -108,26 +117,44 @@ def _tally_objects(
             continue
         for mark in range(first, stop):
             who, node = annotator[mark], named[mark]
-            _sign(with_name, name[mark], thing, who)
-            _sign(with_class, node, thing, who)
+            _record(with_name, name[mark], object_row, who)
+            _record(with_class, node, object_row, who)
             while node >= 0:
                 node = parent[node]
-                _sign(with_kind, node, thing, who)
+                _record(with_kind, node, object_row, who)
         for mark in range(first, stop):
             who, node = annotator[mark], named[mark]
-            is_backed = _has_peer(with_name, name[mark], thing, who) or _has_peer(with_kind, node, thing, who)
+            is_backed = _has_peer(with_name, name[mark], object_row, who)
+            is_backed = is_backed or _has_peer(with_kind, node, object_row, who)
             while node >= 0 and not is_backed:
-                is_backed, node = _has_peer(with_class, node, thing, who), parent[node]
+                is_backed, node = _has_peer(with_class, node, object_row, who), parent[node]
             counts.confirmed[who] += is_backed and name[mark] >= 0
 
 
 @inner_kernel
-def _sign(signed: Longs, key: int, thing: int, who: int) -> None:
+def _record(given: Longs, key: int, object_row: int, who: int) -> None:
     if key >= 0:
-        signed[key, 1] = _SEVERAL if _has_peer(signed, key, thing, who) else who
-        signed[key, 0] = thing
+        given[key, 1] = _SEVERAL if _has_peer(given, key, object_row, who) else who
+        given[key, 0] = object_row
 
 
 @inner_kernel
-def _has_peer(signed: Longs, key: int, thing: int, who: int) -> bool:
-    return bool(key >= 0 and signed[key, 0] == thing and signed[key, 1] != who)
+def _has_peer(given: Longs, key: int, object_row: int, who: int) -> bool:
+    return bool(key >= 0 and given[key, 0] == object_row and given[key, 1] != who)
+
+
+@kernel
+def pairs_within(starts: Longs, named: Ints, classes: int, most: int) -> Longs:
+    """`lower * classes + higher` for every two classes of one object, unless it has over `most`."""
+    pairs = [np.int64(0) for _ in range(0)]  # tells Numba the type
+    last_object, own = np.full(classes, -1), np.empty(classes, np.int64)
+    for object_row in range(len(starts) - 1):
+        count = 0
+        for mark in range(starts[object_row], starts[object_row + 1]):
+            if named[mark] >= 0 and last_object[named[mark]] != object_row:
+                last_object[named[mark]], own[count] = object_row, named[mark]
+                count += 1
+        for one in range(count if count <= most else 0):
+            for other in range(one):
+                pairs.append(min(own[one], own[other]) * classes + max(own[one], own[other]))
+    return np.array(pairs)

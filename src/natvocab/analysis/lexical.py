@@ -8,14 +8,20 @@ from collections.abc import Sequence
 import polars as pl
 
 from natvocab.analysis.aggregates import exact_sum, first_few, ratio
-from natvocab.analysis.inputs.options import as_tuple
-from natvocab.analysis.kinship.estimate import ESTIMATES, estimates
-from natvocab.analysis.kinship.hierarchy import RELATIONS, UNRELATED, curated_hierarchy
-from natvocab.analysis.kinship.wordnet import first_senses, plain_hierarchy
-from natvocab.analysis.memory import remembered
-from natvocab.analysis.names.responses import (
+from natvocab.analysis.inputs import as_tuple
+from natvocab.analysis.kinship import (
+    ESTIMATES,
+    RELATIONS,
+    UNRELATED,
+    curated_hierarchy,
+    estimates,
+    first_senses,
+    plain_hierarchy,
+)
+from natvocab.analysis.lookups import remembered
+from natvocab.analysis.responses import (
     DEFAULT_MIN_COUNT,
-    Names,
+    NameForm,
     Where,
     references,
     responses,
@@ -25,7 +31,7 @@ from natvocab.result import Result
 
 
 def variants(
-    result: Result, *, names: Names = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
+    result: Result, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
 ) -> pl.DataFrame:
     """Each variant of each reference, most given first, with its relation by either kind of sense.
 
@@ -40,7 +46,7 @@ def variants(
 
 
 def relations(
-    result: Result, *, names: Names = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
+    result: Result, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
 ) -> pl.DataFrame:
     """MN Table 4: shares of variants (`types`) and of answers (`tokens`), averaged over reference entities.
 
@@ -57,7 +63,7 @@ def relations(
 
 
 def variation(
-    result: Result, *, names: Names = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
+    result: Result, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
 ) -> pl.DataFrame:
     """The variants that stay unrelated, by `estimate`, averaged as in `relations`."""
     return _averaged(
@@ -66,14 +72,14 @@ def variation(
 
 
 @remembered
-def _pairs(result: Result, names: Names, min_count: int, where: tuple[str, ...]) -> pl.DataFrame:
+def _pairs(result: Result, names: NameForm, min_count: int, where: tuple[str, ...]) -> pl.DataFrame:
     given, ontology = responses(result, names, min_count, where), result.ontology
-    columns = {"thing": "thing", "reference": "name", "anchor_key": "key", "anchor": "entity"}
+    columns = {"object_row": "object_row", "reference": "name", "anchor_key": "key", "anchor": "entity"}
     anchors = pl.concat(
         [table.select(**columns) for table in (references(result, names), top_responses(given))]
     )
     table = (
-        given.join(anchors.unique("thing", keep="first"), on="thing")
+        given.join(anchors.unique("object_row", keep="first"), on="object_row")
         .filter(pl.col("key") != pl.col("anchor_key"), pl.col("anchor") >= 0)
         .group_by("reference", "anchor", "name", "key", "entity")
         .agg(objects=pl.len(), answers=pl.sum("count"))

@@ -4,30 +4,30 @@ import numpy as np
 import polars as pl
 
 from natvocab.analysis.aggregates import mean
-from natvocab.analysis.inputs.options import check_counts
-from natvocab.analysis.inputs.senses import as_typed
-from natvocab.analysis.inputs.tables import name_of, read_predictions
-from natvocab.analysis.kinship.estimate import SAME_THING, estimates
-from natvocab.analysis.kinship.hierarchy import (
+from natvocab.analysis.inputs import check_counts, name_of, read_predictions
+from natvocab.analysis.kinship import (
     CO_HYPONYM,
     HYPERNYM,
     HYPONYM,
+    SAME_THING,
     SYNONYM,
     UNRELATED,
     curated_hierarchy,
+    estimates,
     tree_roots,
 )
-from natvocab.analysis.names.responses import (
+from natvocab.analysis.responses import (
     DEFAULT_MIN_COUNT,
-    Names,
+    NameForm,
     Where,
-    described,
     objects_of,
     responses,
+    with_keys,
 )
 from natvocab.errors import InputError
 from natvocab.formats import Source, row_error
 from natvocab.result import Result
+from natvocab.result.codes import as_typed
 
 TOP_NAME, ALTERNATIVE, PLAUSIBLE, WRONG = VERDICTS = ("top_name", "alternative", "plausible", "wrong")
 _GRADE = pl.col("verdict").cast(pl.Enum(VERDICTS)).to_physical()
@@ -38,7 +38,7 @@ def evaluate(
     result: Result,
     *,
     predictions: Source,
-    names: Names = "typed",
+    names: NameForm = "typed",
     min_count: int = DEFAULT_MIN_COUNT,
     where: Where = (),
     k: int = 5,
@@ -53,7 +53,7 @@ def evaluate(
         raise InputError(f"--k is {k}.\nUse at most {_MOST_K}.")
     judged = verdicts(result, predictions=predictions, names=names, min_count=min_count, where=where)
     judged = judged.select("image", "object", "rank", grade=_GRADE)
-    named, grade = responses(result, names, 1, where)["thing"].n_unique(), pl.col("grade")
+    named, grade = responses(result, names, 1, where)["object_row"].n_unique(), pl.col("grade")
     rows = []
     for first in range(1, min(k, judged["rank"].to_numpy().max(initial=1)) + 1):
         leading = judged.filter(pl.col("rank") <= first)
@@ -75,7 +75,7 @@ def verdicts(
     result: Result,
     *,
     predictions: Source,
-    names: Names = "typed",
+    names: NameForm = "typed",
     min_count: int = DEFAULT_MIN_COUNT,
     where: Where = (),
 ) -> pl.DataFrame:
@@ -90,24 +90,26 @@ def verdicts(
     """
     check_counts(min_count=min_count)
     given = responses(result, names, 1, where)
-    tops = given.filter("is_top").select("thing", top="name", anchor="entity")
-    table = _located(result, predictions).join(tops, on="thing", maintain_order="left_right")
-    table = described(result, table, names)
-    by_entity = given.filter(pl.col("entity") >= 0).group_by("thing", "entity").agg(alike=pl.sum("count"))
+    tops = given.filter("is_top").select("object_row", top="name", anchor="entity")
+    table = _located(result, predictions).join(tops, on="object_row", maintain_order="left_right")
+    table = with_keys(result, table, names)
+    by_entity = (
+        given.filter(pl.col("entity") >= 0).group_by("object_row", "entity").agg(alike=pl.sum("count"))
+    )
     table = table.join(
-        given.select("thing", "key", "count", "is_top"),
-        on=["thing", "key"],
+        given.select("object_row", "key", "count", "is_top"),
+        on=["object_row", "key"],
         how="left",
         maintain_order="left",
     )
-    table = table.join(by_entity, on=["thing", "entity"], how="left", maintain_order="left")
+    table = table.join(by_entity, on=["object_row", "entity"], how="left", maintain_order="left")
     entity, anchor, root = table["entity"].to_numpy(), table["anchor"].to_numpy(), tree_roots(result.ontology)
     relation = curated_hierarchy(result.ontology).relations(entity, anchor)
     people = table.select(pl.max_horizontal("count", "alike", 0)).to_series()
     is_common = people >= min_count
     estimate = estimates(result.ontology, entity, anchor, wanted=is_common & (relation == UNRELATED))
     is_same_thing = is_common & (estimate.fill_null(SAME_THING) == SAME_THING)
-    # "Object" is above everything and says nothing. Such umbrellas are outside the tree.
+    # Vague words such as "object" are above everything in WordNet, but are in no tree with the top name.
     is_broader = (relation == HYPERNYM) & pl.Series(root[entity] == root[anchor])
     verdict = (
         pl.when("is_top")
@@ -120,7 +122,7 @@ def verdicts(
     )
     judged = (
         table.select(
-            "thing",
+            "object_row",
             "rank",
             "name",
             verdict.alias("verdict"),
@@ -128,17 +130,17 @@ def verdicts(
             "top",
             relation=relation,
         )
-        .sort("thing", "rank", _GRADE, pl.col("relation") != SYNONYM, maintain_order=True)
-        .filter(pl.struct("thing", "rank").is_first_distinct())
+        .sort("object_row", "rank", _GRADE, pl.col("relation") != SYNONYM, maintain_order=True)
+        .filter(pl.struct("object_row", "rank").is_first_distinct())
     )
-    return objects_of(result, judged["thing"]).hstack(judged.drop("thing"))
+    return objects_of(result, judged["object_row"]).hstack(judged.drop("object_row"))
 
 
 def _located(result: Result, predictions: Source) -> pl.DataFrame:
-    """`thing`, `rank` from 1, and `name`. The order is by rank, else by falling score, else the file's."""
+    """Each prediction's `object_row`, `name` and `rank`: as given, else by falling score, else by row."""
     table = read_predictions(predictions)
-    things = pl.Series("thing", np.arange(len(result.codes.object_starts) - 1))
-    objects = objects_of(result, things).with_columns(things)
+    object_rows = pl.Series("object_row", np.arange(result.codes.object_count))
+    objects = objects_of(result, object_rows).with_columns(object_rows)
     alone = objects.filter(pl.col("image").is_unique()).with_columns(object=pl.lit(None, pl.String))
     table = table.join(
         pl.concat([objects, alone]),
@@ -147,7 +149,7 @@ def _located(result: Result, predictions: Source) -> pl.DataFrame:
         nulls_equal=True,
         maintain_order="left",
     )
-    if len(lost := table.filter(pl.col("thing").is_null())):
+    if len(lost := table.filter(pl.col("object_row").is_null())):
         image, name, row = lost.select("image", "object", "row").row(0)
         if not (objects["image"] == image).any():
             cause = f"the image {image[:40]!r} is not annotated.\nCorrect its name, or leave it out."
@@ -155,5 +157,5 @@ def _located(result: Result, predictions: Source) -> pl.DataFrame:
             cause = "has several objects" if name is None else f"has no object {name[:40]!r}"
             cause = f"the image {image[:40]!r} {cause}.\nGive the `object` as objects.csv does."
         raise row_error(name_of(predictions), row, cause)
-    table = table.with_columns(as_typed(table["name"])).sort("thing", "rank", -pl.col("score"), "row")
-    return table.select("thing", "name", rank=pl.int_range(1, pl.len() + 1).over("thing"))
+    table = table.with_columns(as_typed(table["name"])).sort("object_row", "rank", -pl.col("score"), "row")
+    return table.select("object_row", "name", rank=pl.int_range(1, pl.len() + 1).over("object_row"))

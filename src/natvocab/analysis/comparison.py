@@ -1,0 +1,266 @@
+"""A predefined vocabulary, such as COCO's, measured on the annotations (NV 4.3, 4.5)."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from natvocab.analysis.aggregates import first_few, mean, ratio
+from natvocab.analysis.classes import frontier
+from natvocab.analysis.inputs import Sources, name_of, read_labels, read_vocabularies
+from natvocab.analysis.lookups import class_parents, class_rows, meanings_of, with_ancestors
+from natvocab.arrays import Flags, Ints
+from natvocab.errors import InputError
+from natvocab.formats import Source
+from natvocab.result import Result
+from natvocab.result.codes import as_typed
+from natvocab.settings import DEFAULT_ALPHA
+from natvocab.vocabulary.forest import nearest_kept, subtree_sums
+
+_POINTS = pl.col("points")
+_SPECIFICITY = ratio((_POINTS * pl.col("is_exact")).sum(), _POINTS.sum())
+
+
+class Predefined(NamedTuple):
+    """`members` has a row for each `entity` of each class, which has a `number` and a `label`."""
+
+    name: str
+    size: int
+    members: pl.DataFrame
+
+    def has(self, result: Result) -> Flags:
+        """For every row of the ontology, whether it is listed."""
+        return np.isin(np.arange(len(result.ontology.entities)), self.members["entity"].drop_nulls())
+
+    def cast(self, result: Result) -> Ints:
+        """For every class of the natural vocabulary, the nearest listed entity at or above it, or -1."""
+        return nearest_kept(result.ontology.parent, self.has(result))[class_rows(result)]
+
+    def owners(self) -> pl.DataFrame:
+        """Each listed entity with the first class that has it."""
+        return self.members.drop_nulls("entity").unique("entity", keep="first", maintain_order=True)
+
+
+def predefined(result: Result, against: Sources) -> Iterator[Predefined]:
+    """Where a list gives ids, a class without one has no entity. Otherwise its names are read."""
+    for (name,), classes in read_vocabularies(against).group_by("vocabulary", maintain_order=True):
+        has_ids = classes["entity"].count() > 0
+        labels = classes["name"].fill_null(classes["entity"])
+        labels = result.ontology.column("name", result.ontology.rows(labels)).fill_null(labels)
+        words = _ids(result, classes["entity"]) if has_ids else pl.concat_list("name")
+        members = (
+            classes.with_row_index("number")
+            .select("number", label=labels, word=words)
+            .explode("word", empty_as_null=True, keep_nulls=True)
+        )
+        entity = result.ontology.rows(members["word"]) if has_ids else meanings_of(result, members["word"])
+        if has_ids and len(unknown := members["word"].filter(entity < 0).drop_nulls()):
+            raise InputError(
+                f"{name}: {unknown[0][:40]!r} is not an entity's id.\n"
+                "Use ids such as n02084071, or give names alone."
+            )
+        yield Predefined(name, len(classes), members.with_columns(entity=pl.Series(entity).replace(-1, None)))
+
+
+def _for_each(
+    result: Result, against: Sources, table_of: Callable[[Predefined], pl.DataFrame]
+) -> pl.DataFrame:
+    """The vocabularies' tables, one under the other, each with its name in a first column."""
+    return pl.concat(
+        table_of(listed).select(pl.lit(listed.name).alias("vocabulary"), pl.all())
+        for listed in predefined(result, against)
+    )
+
+
+def _ids(result: Result, cells: pl.Series) -> pl.Expr:
+    """A cell has one id or several. An id from the user's own ontology may hold a space or a comma."""
+    is_one = pl.Series(result.ontology.rows(cells) >= 0)
+    cell = pl.lit(cells)
+    return pl.when(is_one).then(pl.concat_list(cell)).otherwise(cell.str.extract_all(r"[^\s,;|]+"))
+
+
+def compare(
+    result: Result, *, against: Sources, size: int | None = None, alpha: float = DEFAULT_ALPHA
+) -> pl.DataFrame:
+    """Each vocabulary's coverage and specificity (NV Eq. 5, 6), beside the best natural one's.
+
+    That has as many classes, unless `size` says otherwise. `matched` counts the classes with an entity.
+    """
+
+    def beside_natural(listed: Predefined) -> pl.DataFrame:
+        best = result.reduce(min(listed.size, len(result.vocabulary)) if size is None else size, alpha)
+        return _scores(result, listed).with_columns(
+            natural_classes=len(best.table),
+            natural_coverage=round(best.coverage, 5),
+            natural_specificity=round(best.specificity, 5),
+        )
+
+    return _for_each(result, against, beside_natural)
+
+
+def placement(
+    result: Result, *, against: Sources, size: int | None = None, top: int | None = 40
+) -> pl.DataFrame:
+    """NV Fig. 6: a row for each vocabulary, then `top` natural ones along the frontier of each size."""
+    columns = ("vocabulary", "kind", "classes", "coverage", "specificity")
+    table = _for_each(result, against, partial(_scores, result)).with_columns(kind=pl.lit("predefined"))
+    sizes = table["classes"].clip(None, len(result.vocabulary)).unique().sort() if size is None else [size]
+    natural = {
+        "vocabulary": pl.format("natural {}", "size"),
+        "kind": pl.lit("natural"),
+        "classes": pl.col("size"),
+    }
+    curves = (frontier(result, size=classes, top=top).with_columns(**natural) for classes in sizes)
+    return pl.concat(part.select(columns) for part in (table, *curves))
+
+
+def missed(result: Result, *, against: Sources) -> pl.DataFrame:
+    """The uncovered classes with no uncovered class above them, by the points that adding one would cover."""
+    return _for_each(result, against, partial(_missed, result))
+
+
+def too_coarse(result: Result, *, against: Sources) -> pl.DataFrame:
+    """The classes that stand for more specific ones, by the `finer_points` that lose their detail."""
+    return _for_each(result, against, partial(_too_coarse, result))
+
+
+def mapping(result: Result, *, against: Sources) -> pl.DataFrame:
+    """Each class with its entities. Correct it, and give it back as the vocabulary."""
+    return _for_each(result, against, partial(_mapping, result))
+
+
+def _missed(result: Result, listed: Predefined) -> pl.DataFrame:
+    parent, points = class_parents(result), result.vocabulary["points"].to_numpy()
+    is_missed, is_root = listed.cast(result) < 0, parent < 0
+    table = result.vocabulary.with_columns(
+        points=subtree_sums(parent, points * is_missed), root=nearest_kept(parent, is_root)
+    )
+    kinds = table.filter(is_missed & ~is_root).group_by("root").agg(kinds=first_few(pl.col("name")))
+    return (
+        table.filter(is_missed & is_root)
+        .join(kinds, on="root", how="left")
+        .select("entity", "name", "points", ratio(_POINTS, pl.lit(int(points.sum()))).alias("share"), "kinds")
+        .sort("points", "entity", descending=[True, False])
+    )
+
+
+def _too_coarse(result: Result, listed: Predefined) -> pl.DataFrame:
+    is_finer = ~pl.col("is_exact")
+    return (
+        _covered(result, listed)
+        .join(listed.owners().select("number", "label", cast="entity"), on="cast", maintain_order="left")
+        .group_by("number", pl.col("label").alias("class"))
+        .agg(
+            _POINTS.sum(),
+            finer_points=(_POINTS * is_finer).sum(),
+            specificity=_SPECIFICITY,
+            kinds=first_few(pl.col("name").filter(is_finer), 5),
+        )
+        .filter(pl.col("finer_points") > 0)
+        .sort("finer_points", "number", descending=[True, False])
+        .drop("number")
+    )
+
+
+def _mapping(result: Result, listed: Predefined) -> pl.DataFrame:
+    rows = listed.members["entity"].fill_null(-1).to_numpy()
+    return (
+        listed.members.with_columns(
+            result.ontology.column(name, rows) for name in ("entity", "name", "gloss")
+        )
+        .group_by("number", maintain_order=True)
+        .agg(
+            name=pl.first("label"),
+            entity=pl.col("entity").str.join(" "),
+            read_as=pl.col("name").str.join(" | "),
+            gloss=pl.col("gloss").str.join(" | "),
+        )
+        .select("name", pl.col("entity", "read_as", "gloss").replace("", None))
+    )
+
+
+def _covered(result: Result, listed: Predefined) -> pl.DataFrame:
+    cast = listed.cast(result)
+    return result.vocabulary.with_columns(cast=cast, is_exact=cast == class_rows(result)).filter(cast >= 0)
+
+
+def _scores(result: Result, listed: Predefined) -> pl.DataFrame:
+    return _covered(result, listed).select(
+        classes=listed.size,
+        matched=listed.members.drop_nulls("entity")["number"].n_unique(),
+        coverage=ratio(_POINTS.sum(), pl.lit(result.vocabulary["points"].sum())),
+        specificity=_SPECIFICITY,
+    )
+
+
+def precision_recall(result: Result, *, labels: Source, against: Sources | None = None) -> pl.DataFrame:
+    """NV Fig. 7: a row for each number of annotators who must agree, then the `mean` of single annotators.
+
+    Only images with both labels and annotations count, and only classes of the vocabulary, which is by
+    default that of the labels. A point or a label stands for every listed class at or above its entity.
+    """
+    reference = read_labels(labels).with_columns(label=pl.coalesce("entity", "name"))
+    marks = result.marks.select("image", "annotator").with_columns(entity=result.entity_rows)
+    marks = marks.join(reference, on="image", how="semi").unique()
+    if marks.is_empty():
+        raise InputError(
+            f"{name_of(labels)}: none of its images, such as {reference['image'][0][:40]!r}, is annotated.\n"
+            "Name the images as the annotations do."
+        )
+    if against is None:
+        against = reference.select(name="label", vocabulary=pl.lit("labels")).unique(maintain_order=True)
+    reference = reference.join(marks, on="image", how="semi")
+    return _for_each(result, against, lambda listed: _curve(result, listed, marks, reference))
+
+
+def _curve(result: Result, listed: Predefined, marks: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
+    # A label that the vocabulary lists means what it means there.
+    members = listed.members.drop_nulls("entity")
+    by_name = dict(zip(as_typed(members["label"]), members["entity"], strict=True))
+    meant = pl.Series(meanings_of(result, reference["label"]))
+    entity = as_typed(reference["label"]).replace_strict(by_name, default=meant, return_dtype=pl.Int32)
+    truth = _with_classes(result, listed, reference.select("image", entity=entity))
+    named = _with_classes(result, listed, marks).join(
+        truth.with_columns(is_true=True), on=["image", "number"], how="left"
+    )
+    present = marks.select("image", "annotator").unique()
+    return pl.concat([_by_agreement(named, truth, present), _alone(named, truth, present)])
+
+
+def _by_agreement(named: pl.DataFrame, truth: pl.DataFrame, present: pl.DataFrame) -> pl.DataFrame:
+    votes = named.group_by("image", "number").agg(pl.first("is_true"), annotators=pl.len().cast(pl.Int64))
+    counted = votes.group_by("annotators").agg(hits=pl.sum("is_true"), given=pl.len())
+    every = pl.DataFrame({"annotators": range(1, present["image"].unique_counts().to_numpy().max() + 1)})
+    hits, given = (pl.col(name).fill_null(0).cum_sum(reverse=True) for name in ("hits", "given"))
+    return every.join(counted, on="annotators", how="left", maintain_order="left").select(
+        pl.col("annotators").cast(pl.String),
+        precision=ratio(hits, given),
+        recall=ratio(hits, pl.repeat(len(truth), pl.len())),
+    )
+
+
+def _alone(named: pl.DataFrame, truth: pl.DataFrame, present: pl.DataFrame) -> pl.DataFrame:
+    labels = truth.group_by("image").agg(wanted=pl.len())
+    wanted = present.join(labels, on="image").group_by("annotator").agg(pl.sum("wanted"))
+    given = named.group_by("annotator").agg(hits=pl.sum("is_true"), given=pl.len())
+    return (
+        wanted.join(given, on="annotator", how="full", coalesce=True)
+        .fill_null(0)
+        .select(
+            annotators=pl.lit("mean"),
+            precision=mean(ratio(pl.col("hits"), pl.col("given"))),
+            recall=mean(ratio(pl.col("hits"), pl.col("wanted"))),
+        )
+    )
+
+
+def _with_classes(result: Result, listed: Predefined, table: pl.DataFrame) -> pl.DataFrame:
+    """In place of `entity`, a row for the `number` of each listed class at or above it."""
+    entity = table["entity"].unique().to_numpy()
+    row, above = with_ancestors(result.ontology.parent, listed.has(result), entity)
+    classes = pl.DataFrame({"entity": entity[row], "above": above}).join(
+        listed.owners().select("number", above="entity"), on="above"
+    )
+    return table.join(classes.drop("above"), on="entity").drop("entity").unique()

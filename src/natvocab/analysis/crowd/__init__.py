@@ -1,1 +1,0 @@
-"""The annotators: how exhaustive, how specific and how alike they are (NV 4.2)."""

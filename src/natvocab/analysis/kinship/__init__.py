@@ -1,1 +1,0 @@
-"""How entities relate to each other and to domains, which the analyses of names and objects ask."""
