@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 
 import pytest
@@ -140,6 +140,18 @@ def test_a_release_is_not_frozen_while_annotations_are_still_waiting(gateway, ri
     assert "not caught up" in reviewer.ask("POST", "/releases", json={"name": "v1"}).text
     rig.settle()
     assert reviewer.ask("POST", "/releases", json={"name": "v1"}).json()["points"] == 2
+
+
+def test_releases_that_wait_for_a_backlog_do_not_take_all_of_the_gateways_threads(gateway, rig, client):
+    reviewer = Person(gateway, "ida", "reviewer")
+    client.submit([said("ann", "dog")])
+
+    with ThreadPoolExecutor(5) as pool:
+        asked = [pool.submit(reviewer.ask, "POST", "/releases", json={"name": f"v{n}"}) for n in range(5)]
+        assert "too many releases waiting" in next(as_completed(asked)).result().text
+        rig.settle()
+
+    assert sum(answer.result().ok for answer in asked) == 4
 
 
 def test_another_folders_image_does_not_silently_take_a_used_name(gateway, photos, tmp_path):

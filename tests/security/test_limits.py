@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from benchmarks.rigs.servers import until
 from natvocab.errors import InputError
 from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import Busy, RateLimited, Unauthenticated, Unavailable, natvocab_errors
+from natvocab.rpc.errors import Busy, RateLimited, Superseded, Unauthenticated, Unavailable, natvocab_errors
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.security import calls, gate
 from natvocab.rpc.security.credentials import Credentials
@@ -21,6 +21,8 @@ from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.common_pb2 import Table
 from natvocab.v1.normalizer_pb2 import NormalizeBatchRequest, NormalizeBatchResponse
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
+from natvocab.v1.pipeline_pb2 import ReadBatchRequest
+from natvocab.v1.pipeline_pb2_grpc import PipelineServiceStub
 from natvocab_vocab.api.tokens import finding
 from tests.security.harness import Vocab, counted
 
@@ -119,7 +121,9 @@ def test_one_datasets_tokens_cannot_take_all_threads_nor_all_users_those_of_the_
         next(watches[2])
         with pytest.raises(Busy, match="too many open calls"):
             theirs[1].status()
-        assert vocab.service.status().points == 0
+        with pytest.raises(Superseded), natvocab_errors(vocab.address):  # a worker's call gets its answer
+            channel = vocab.enter_context(open_channel(vocab.address, vocab.security.credentials))
+            PipelineServiceStub(channel).ReadBatch(ReadBatchRequest(dataset="default"))
 
 
 def test_bad_tokens_from_a_proxy_are_slowed_and_lock_out_no_good_one(vocab, monkeypatch):

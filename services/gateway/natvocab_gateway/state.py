@@ -22,5 +22,6 @@ class State:
     registry: Registry
     reach: Reach
     follower: Follower
-    # Slow platforms must not take all the 40 threads that answer requests.
+    # Slow platforms and backlogs must not take all the 40 threads that answer requests.
     platform_calls: Seats = field(default_factory=lambda: Seats("calls to platforms", each=8, total=16))
+    waits: Seats = field(default_factory=lambda: Seats("releases waiting", each=4, total=8))

@@ -8,17 +8,14 @@ from typing import TypeVar
 import grpc
 
 from natvocab.rpc.defaults import DEFAULT_DATASET
-from natvocab.rpc.errors import Busy, TimedOut, Unavailable
+from natvocab.rpc.errors import TimedOut, Unavailable
 from natvocab.rpc.serving.repeating import repeating
-from natvocab.rpc.serving.server import THREADS
 from natvocab_vocab.store.sql.bell import Bell
 
 T = TypeVar("T")
 
 # A call also looks now and then unprompted, since another replica's bell can go unheard.
 _POLL_SECONDS = 0.5
-# The workers' calls need threads too, or nothing that is waited for would ever happen.
-_SEATS = THREADS - 56
 
 
 class Changes:
@@ -60,8 +57,6 @@ class Changes:
         """Yields at once, and then whenever something may have changed. Raises when the call must end."""
         changed = threading.Event()
         with self._lock:
-            if len(self._waiting) >= _SEATS:
-                raise Busy("Too many calls are waiting for changes. Try again shortly.")
             self._waiting[changed] = dataset or DEFAULT_DATASET
         try:
             while context.is_active():

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from natvocab.errors import InputError
 from natvocab.rpc.messages.releases import decode_release, summarize
 from natvocab.v1 import releases_pb2 as pb
+from natvocab_gateway.api.dependencies import Gateway
 from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
 from natvocab_gateway.console.answers import as_download, as_json
 
@@ -26,9 +27,11 @@ def releases(visitor: Reader) -> Response:
 
 
 @router.post("/releases")
-def create_release(body: NewRelease, visitor: Reviewer) -> Response:
+def create_release(body: NewRelease, visitor: Reviewer, gateway: Gateway) -> Response:
     """A release never changes, so it must not miss what was sent before it."""
-    if visitor.client.wait(timeout=_CATCH_UP_SECONDS).parked.count:
+    with gateway.waits.taken(visitor.client.dataset):
+        parked = visitor.client.wait(timeout=_CATCH_UP_SECONDS).parked
+    if parked.count:
         raise InputError("Some images are parked, and the release would miss them.\nSee them under Status.")
     created = visitor.client.ask(
         visitor.client.releases.CreateRelease, pb.CreateReleaseRequest(**body.model_dump())

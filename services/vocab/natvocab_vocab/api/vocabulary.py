@@ -1,8 +1,10 @@
 """VocabularyService."""
 
 import re
+import threading
 import time
 from collections.abc import Iterator
+from weakref import WeakValueDictionary
 
 import grpc
 import polars as pl
@@ -34,6 +36,7 @@ class Vocabulary(VocabularyServiceServicer):
     def __init__(self, state: State) -> None:
         self._state = state
         self._latest = LatestResult()
+        self._watching: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     def GetVocabulary(
         self, request: pb.GetVocabularyRequest, context: grpc.ServicerContext
@@ -59,8 +62,10 @@ class Vocabulary(VocabularyServiceServicer):
         cursor, told = request.cursor, None
         if cursor and not _CURSOR.fullmatch(cursor):
             raise InputError("The cursor is malformed. Use one from Watch or GetVocabulary, or none.")
+        # A change wakes all of a dataset's watchers at once. In turn, they hold one connection between them.
+        turn = self._watching.setdefault(request.dataset, threading.Lock())
         for _ in self._state.changes.moments(request.dataset, context):
-            with self._state.reading(request.dataset) as (connection, dataset):
+            with turn, self._state.reading(request.dataset) as (connection, dataset):
                 if cursor == cursor_of(dataset):
                     continue
                 change, told = _change(Live(self._state, connection, dataset), cursor, told)

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from natvocab.rpc.client.connection import STREAM_SECONDS, Connection
-from natvocab.rpc.errors import Unavailable, natvocab_errors
+from natvocab.rpc.errors import Busy, Unavailable, natvocab_errors
 from natvocab.rpc.messages.parts import in_parts
 from natvocab.v1 import suggestions_pb2, vocabulary_pb2
 
@@ -35,15 +36,26 @@ class Reading(Connection):
     def watch(self, cursor: str = "") -> Iterator[vocabulary_pb2.WatchResponse]:
         """Changes to the counts, for ever. After an outage it carries on from the last one."""
         request = vocabulary_pb2.WatchRequest(dataset=self.dataset, cursor=cursor)
-        while True:
-            self._reach()
+
+        def until_an_outage() -> Iterator[vocabulary_pb2.WatchResponse]:
             try:
                 with natvocab_errors(self.server):
                     for change in self._vocabulary.Watch(request):
                         request.cursor = change.cursor
                         yield change
+            except Busy:
+                raise
             except Unavailable:
                 time.sleep(0.2)
+
+        def opened() -> Iterator[vocabulary_pb2.WatchResponse]:
+            """A server that has no room refuses before the first change."""
+            changes = until_an_outage()
+            return chain(list(islice(changes, 1)), changes)
+
+        while True:
+            self._reach()
+            yield from self._retried(opened)
 
     def snapshot(self) -> "Snapshot":
         """All that has been computed, at one moment. Call `wait` first to include the latest writes."""

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,21 +11,29 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from natvocab.errors import InputError
+from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import RateLimited, Unauthenticated
 from natvocab.rpc.security.credentials import host_of
 from natvocab.rpc.security.gate import Gate, bearer_digest
-from natvocab.rpc.security.grants import SERVICE, Grant, caller
+from natvocab.rpc.security.grants import SERVICE, Grant, Scope, caller
 from natvocab.rpc.security.policy import Need, need_of
 from natvocab.rpc.security.seats import Seats
 
-# An open call holds one of the server's 512 threads. These leave some for the suite's own processes.
-MOST_OPEN_CALLS, MOST_OF_A_DATASET, MOST_OF_USERS = 128, 256, 448
+# An open call holds one of the server's threads. Users' calls and silent ones leave 128 for the workers'.
+THREADS, MOST_OF_USERS, MOST_SILENT = 1024, 768, 128
+MOST_OPEN_CALLS, MOST_OF_A_DATASET = 128, 256
+# These stay open as long as their callers like, so each kind gets only a part of those shares.
+_LASTING = ("AnnotationsService/SubmitStream", "AnnotationsService/Wait", "VocabularyService/Watch")
 RECHECK_SECONDS = 1.0
 
 
 class Call:
-    def __init__(self, gate: Gate, need: Need, digest: str, grant: Grant) -> None:
-        self._gate, self._need, self._digest, self._grant = gate, need, digest, grant
+    """`begin` is given the first request, before the servicer is."""
+
+    def __init__(
+        self, gate: Gate, need: Need, digest: str, grant: Grant, begin: Callable[[object], None]
+    ) -> None:
+        self._gate, self._need, self._digest, self._grant, self._begin = gate, need, digest, grant, begin
 
     def requests(
         self, bodies: Iterator[bytes], parse: Callable[[bytes], Any], *, are_parts: bool
@@ -43,6 +51,8 @@ class Call:
             if are_parts and hasattr(request, "dataset"):
                 request.dataset = dataset = request.dataset or dataset
             self._need.check(self._grant, request)
+            if not number:
+                self._begin(request)
             yield request
 
     def _wait_for_turn(self) -> None:
@@ -55,12 +65,18 @@ class Call:
 
 
 class Calls:
-    """The calls that are open, by token."""
+    """The calls that are open, so that no token and no dataset takes all threads."""
 
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self._open: dict[str, dict[grpc.ServicerContext, float]] = {}
+        self._open: dict[str, dict[grpc.ServicerContext, float]] = {}  # by token, with the times they began
+        self._silent: dict[
+            grpc.ServicerContext, float
+        ] = {}  # no request has come yet, so no dataset is known
         self._seats = Seats("open calls", each=MOST_OF_A_DATASET, total=MOST_OF_USERS)
+        self._lasting = {
+            method: Seats(f"calls of {method.partition('/')[2]}", each=192, total=384) for method in _LASTING
+        }
         self._lock = threading.Lock()
 
     @contextmanager
@@ -71,36 +87,66 @@ class Calls:
         need, digest = need_of(method), bearer_digest(header)
         grant.require(need.scope, grant.dataset)
         caller.set(grant)
-        if grant is SERVICE:
-            yield Call(self._gate, need, digest, grant)
+        # The workers' calls are what the others wait for. GetDataset gives them the ontology.
+        if need.scope is Scope.SERVICE or (grant is SERVICE and method == "DatasetsService/GetDataset"):
+            yield Call(self._gate, need, digest, grant, lambda _: None)
             return
+
+        def begin(request: object) -> None:
+            self._forget_silence(context)
+            dataset = getattr(request, "dataset", grant.dataset)
+            for seats in filter(None, (self._lasting.get(method), self._seats)):
+                held.enter_context(seats.taken(DEFAULT_DATASET if dataset == "" else dataset))
+
+        with ExitStack() as held:
+            if grant is not SERVICE:
+                held.enter_context(self._counted(digest, context))
+            with self._lock:
+                self._silent[context] = time.monotonic()
+            held.callback(self._forget_silence, context)
+            yield Call(self._gate, need, digest, grant, begin)
+
+    @contextmanager
+    def patrolling(self) -> Iterator[None]:
+        stopping = threading.Event()
+
+        def patrol() -> None:
+            while not stopping.wait(RECHECK_SECONDS):
+                self._end_the_silent()
+                self._end_the_revoked()
+
+        threading.Thread(target=patrol, name="patrol", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+
+    @contextmanager
+    def _counted(self, digest: str, context: grpc.ServicerContext) -> Iterator[None]:
         with self._lock:
             theirs = self._open.setdefault(digest, {})
             if len(theirs) >= MOST_OPEN_CALLS:
                 raise RateLimited(f"The token has {MOST_OPEN_CALLS} calls open.\nEnd some, or use another.")
             theirs[context] = time.monotonic()
         try:
-            with self._seats.taken(grant.dataset):
-                yield Call(self._gate, need, digest, grant)
+            yield
         finally:
             with self._lock:
                 del theirs[context]
                 if not theirs:
                     del self._open[digest]
 
-    @contextmanager
-    def ending_the_revoked(self) -> Iterator[None]:
-        stopping = threading.Event()
+    def _forget_silence(self, context: grpc.ServicerContext) -> None:
+        with self._lock:
+            self._silent.pop(context, None)
 
-        def patrol() -> None:
-            while not stopping.wait(RECHECK_SECONDS):
-                self._end_the_revoked()
-
-        threading.Thread(target=patrol, name="revocations", daemon=True).start()
-        try:
-            yield
-        finally:
-            stopping.set()
+    def _end_the_silent(self) -> None:
+        """The oldest go. Refusing the newest would refuse everybody, since every call starts silent."""
+        before = time.monotonic() - RECHECK_SECONDS
+        with self._lock:
+            silent = [context for context, began in self._silent.items() if began < before]
+        for context in silent[:-MOST_SILENT]:
+            context.cancel()
 
     def _end_the_revoked(self) -> None:
         """Short calls are left to finish: the one that revokes its own token still gets its answer."""

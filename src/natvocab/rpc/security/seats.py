@@ -19,7 +19,10 @@ class Seats:
     def taken(self, dataset: str | None) -> Iterator[None]:
         with self._lock:
             if self._taken.count(dataset) >= self._each or len(self._taken) >= self._total:
-                raise Busy(f"The server has too many {self._of}.\nTry again shortly.")
+                raise Busy(
+                    f"The server has too many {self._of}: it takes {self._each} of a dataset, "
+                    f"and {self._total} in all.\nTry again shortly."
+                )
             self._taken.append(dataset)
         try:
             yield

@@ -18,7 +18,7 @@ from prometheus_client import start_http_server
 from natvocab.errors import InputError
 from natvocab.rpc.channels import KEEPALIVE
 from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES, default_address, joined_address
-from natvocab.rpc.security.calls import Calls
+from natvocab.rpc.security.calls import THREADS, Calls
 from natvocab.rpc.security.gate import FindToken, Gate, asking
 from natvocab.rpc.security.settings import Security
 from natvocab.rpc.security.tls import server_credentials
@@ -28,8 +28,6 @@ from natvocab.rpc.serving.warming import one_process_at_a_time
 
 log = logging.getLogger("natvocab.server")
 
-# Threads start only when needed. A call that waits for a change holds one.
-THREADS = 512
 # An older connection takes no new calls, so its client looks for new replicas. Its open calls go on.
 CONNECTION_SECONDS = 60
 _GRACE_SECONDS = 10
@@ -83,7 +81,7 @@ def running(
     with ExitStack() as cleanup:
         find_token = find_token or cleanup.enter_context(asking(listen.vocab, listen.security))
         calls = Calls(Gate(listen.security, find_token))
-        cleanup.enter_context(calls.ending_the_revoked())
+        cleanup.enter_context(calls.patrolling())
         server = _server(calls)
         names = [_register(servicer, server) for servicer in servicers]
         reflection.enable_server_reflection([*names, HEALTH_SERVICE, reflection.SERVICE_NAME], server)
