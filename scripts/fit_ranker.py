@@ -17,15 +17,14 @@ import polars as pl
 from scipy.optimize import minimize
 from scipy.special import expit, logit, logsumexp
 
-from natvocab.cluster import cluster
 from natvocab.disambiguate import Reason, ranker, resolve, weigh
 from natvocab.disambiguate.context import prior_senses
 from natvocab.disambiguate.model import FEATURES, MODEL_FILE, Model
 from natvocab.formats import ReadOptions, read_marks
-from natvocab.marks import as_arrays, in_canonical_order
-from natvocab.normalize import Match, normalize
+from natvocab.normalize import Match
 from natvocab.ontology import builtin_ontology
 from natvocab.ontology.lexicon import word_key
+from natvocab.pipeline import find_objects
 from natvocab.result.points import final_meanings
 from natvocab.settings import Settings
 
@@ -51,10 +50,9 @@ class Corpus:
 
     def __init__(self, folder: Path, source: str, settings: Settings) -> None:
         self.ontology, self.settings = builtin_ontology(), settings
-        self.table = in_canonical_order(read_marks([folder / source], ReadOptions()).marks)
-        self.marks, texts = as_arrays(self.table)
-        self.readings = normalize(texts, self.ontology, settings)
-        self.objects = cluster(self.marks, self.readings.candidates, self.ontology, settings)
+        found = find_objects(read_marks([folder / source], ReadOptions()).marks, self.ontology, settings)
+        self.table, self.marks = found.table, found.marks
+        self.readings, self.objects = found.readings, found.objects
         gold = pl.concat(
             pl.read_csv(folder / f"{name}.gold.csv").with_columns(set=pl.lit(name)) for name in SETS[source]
         )

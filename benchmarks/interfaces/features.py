@@ -13,9 +13,9 @@ from benchmarks.interfaces.bench import Bench
 from benchmarks.rigs import servers
 from natvocab.analysis import ANALYSES
 from natvocab.analysis.catalog import flag
-from natvocab.cluster import cluster
-from natvocab.marks import as_arrays, distinct_texts, in_canonical_order
+from natvocab.marks import distinct_texts
 from natvocab.normalize import normalize
+from natvocab.pipeline import find_objects
 from natvocab.releases import freeze
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.messages.recipes import encode_ontology
@@ -130,9 +130,7 @@ def stages(bench: Bench) -> None:
     recipe = Recipe(ontology_digest=ontology.digest)
 
     def objects() -> pl.DataFrame:
-        arrays, texts = as_arrays(in_canonical_order(marks))
-        found = cluster(arrays, normalize(texts, ontology, settings).candidates, ontology, settings)
-        return pl.DataFrame({"object": found})
+        return pl.DataFrame({"object": find_objects(marks, ontology, settings).objects})
 
     def disambiguated() -> pl.DataFrame:
         result = natvocab.build(table, ontology=ontology)

@@ -115,12 +115,12 @@ def test_writes_and_results_that_land_during_a_check_are_not_seen(rig, client, m
     rig.settle()
     find_objects = verification.find_objects
 
-    def normalize_after_a_change(*given):
+    def find_objects_after_a_change(*given):
         client.submit([said("ann", "cat"), said("cy", "bat", image="two.jpg")])
         rig.settle()
         return find_objects(*given)
 
-    monkeypatch.setattr(verification, "find_objects", normalize_after_a_change)
+    monkeypatch.setattr(verification, "find_objects", find_objects_after_a_change)
     report = client.verify()
 
     assert (report.points, list(report.drifts), client.status().points) == (6, [], 5)

@@ -2,23 +2,12 @@
 
 from typing import Any
 
-import click
-
-from natvocab.cli.options.services import listening, server_options, vocab_option
+from natvocab.cli.options.services import stateless_command
 
 
-@click.command()
-@vocab_option
-@server_options("clusterer")
-def clusterer(**options: Any) -> None:
-    """Group each image's marks into objects.
-
-    \b
-    Example:
-      natvocab serve clusterer --port 7072
-    """
-    listen = listening("clusterer", **options)
-    from natvocab.rpc.serving.server import serve_stateless
+@stateless_command
+def clusterer() -> Any:
+    """Group each image's marks into objects."""
     from natvocab_clusterer.service import Clusterer
 
-    serve_stateless(Clusterer(), listen)
+    return Clusterer()

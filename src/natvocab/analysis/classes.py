@@ -18,7 +18,12 @@ from natvocab.result import Result
 from natvocab.result.codes import as_typed
 from natvocab.settings import DEFAULT_ALPHA
 
-_PAPER_LARGE = 600
+if TYPE_CHECKING:
+    import networkx as nx
+
+Classes = Sequence[str]
+
+_PAPER_SIZE, _PAPER_LARGE = 80, 600  # the sizes that NV reduces to
 _MOST_SIZES = 20
 _STEPS = {
     "matching": "matching words",
@@ -26,17 +31,9 @@ _STEPS = {
     "unrecognized": "discovered words",
     "ambiguous": "remaining ambiguity",
 }
-
-Classes = Sequence[str]
-
-_PAPER_SIZE = 80
 _USE_A_CLASS = "Use a name or an id from `natvocab analyze hierarchy`."
-
 # An object with more classes than this is a heap of things, and its pairs would be many and mean little.
 _MOST_CLASSES = 100
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 def funnel(result: Result) -> pl.DataFrame:
@@ -61,7 +58,7 @@ def class_frequency(
     if len(sizes) > _MOST_SIZES:
         raise InputError(f"There are {len(sizes):,} sizes.\nAsk for at most {_MOST_SIZES}.")
     tables = {"full": result.vocabulary}
-    usual = [size for size in (default_size(result), _PAPER_LARGE) if size < len(result.vocabulary)]
+    usual = [size for size in (_default_size(result), _PAPER_LARGE) if size < len(result.vocabulary)]
     for size in sorted(set(sizes)) or usual:
         tables[f"best {size}"] = result.reduce(size, alpha).table.with_columns(points="cast_points")
     return pl.concat(
@@ -163,10 +160,10 @@ def checked_choice(
                 f"The class {name!r} ({entity}) is both kept and barred.\nChoose one of the two."
             )
     bar = sorted(barred.keys() & annotated)
-    return default_size(result, len(kept), len(bar)) if size is None else size, sorted(kept), bar
+    return _default_size(result, len(kept), len(bar)) if size is None else size, sorted(kept), bar
 
 
-def default_size(result: Result, kept: int = 0, barred: int = 0) -> int:
+def _default_size(result: Result, kept: int = 0, barred: int = 0) -> int:
     """The paper's 80 classes, or half of a small vocabulary."""
     return max(min(_PAPER_SIZE, (len(result.vocabulary) - barred) // 2), kept, 1)
 
@@ -205,15 +202,15 @@ def co_occurrence(result: Result) -> pl.DataFrame:
 
 def hierarchy_graph(result: Result) -> "nx.Graph[str]":
     """A directed edge runs from each class to each of its kinds. Nodes have vocabulary.csv's columns."""
-    return as_graph(result.vocabulary)
+    return _as_graph(result.vocabulary)
 
 
 def co_occurrence_graph(result: Result) -> "nx.Graph[str]":
     """An edge's `weight` is the number of objects that were given both of its classes."""
-    return as_graph(co_occurrence(result))
+    return _as_graph(co_occurrence(result))
 
 
-def as_graph(table: pl.DataFrame) -> "nx.Graph[str]":
+def _as_graph(table: pl.DataFrame) -> "nx.Graph[str]":
     """The graph of a hierarchy table or of a co-occurrence table."""
     with needs_plot_extra("Graphs"):
         import networkx as nx
@@ -236,7 +233,7 @@ def as_graph(table: pl.DataFrame) -> "nx.Graph[str]":
 
 
 def as_graphml(table: pl.DataFrame) -> bytes:
-    graph = as_graph(fit_for_xml(table))
+    graph = _as_graph(fit_for_xml(table))
     import networkx as nx
 
     nx.write_graphml(graph, buffer := io.BytesIO())

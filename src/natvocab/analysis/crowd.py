@@ -13,9 +13,8 @@ from natvocab.arrays import Ints, Longs
 from natvocab.result import Result
 from natvocab.result.review import discovered_table
 
-_ENOUGH_ANSWERS = 10
-
-_ENOUGH_POINTS = 5
+_ENOUGH_ANSWERS = 10  # to judge whether an annotator spams
+_ENOUGH_POINTS = 5  # under a class, to judge how specific an annotator is about it
 # A class is general where both it and its kinds have at least this share of the points at or below it.
 _LEAST_SHARE = 0.05
 

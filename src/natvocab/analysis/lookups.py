@@ -21,7 +21,7 @@ from natvocab.vocabulary.forest import nearest_kept, restricted_to
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_REMEMBERED = 8
+_REMEMBERED = 8  # answers for each owner
 
 
 def remembered(function: F) -> F:

@@ -15,9 +15,8 @@ from natvocab.marks import BOX
 from natvocab.ontology.lexicon import Lexicon, word_key
 from natvocab.result import Result
 
-_LARGE_SEED = 800 / 500  # a name with this many times the cap in objects may have twice the cap
-
-# What a `flag` must contain, in any case.
+_LARGE_SEED = 800 / 500  # in a sample, a name with this many times the cap in objects gets twice the cap
+# For each reason to prune, what a `flag` must contain, in upper or lower case.
 _FLAGS = {"occluded": "(?i)occlu", "unclear": "(?i)box|unclear"}
 
 

@@ -76,9 +76,7 @@ def objects_of(source: Annotations, object_rows: pl.Series) -> pl.DataFrame:
 @remembered
 def references(source: Annotations, names: NameForm) -> pl.DataFrame:
     """Each `object_row` that has a reference name, with the columns that `with_keys` adds."""
-    given = pl.DataFrame(
-        {"object_row": source.codes.object_row, "name": source.marks["reference"]}
-    ).drop_nulls()
+    given = source.marks.select(object_row=source.codes.object_row, name="reference").drop_nulls()
     # An object's marks nearly always repeat one reference, so most can go before any string is hashed.
     given = given.filter(pl.any_horizontal(pl.all().ne_missing(pl.all().shift())))
     table = given.group_by("object_row").agg(pl.min("name"))

@@ -20,10 +20,8 @@ _LAST_INDEX = 2**_INDEX_BITS - 1
 _NONE = NEVER << _INDEX_BITS
 _HALF, _ONE = np.float32(0.5), np.float32(1)
 
-NAME_WEIGHTS = weights_from({"namesakes": 2.0, "kinship": 1.0})
-
-# A repeated click is within all these shares of the first on each axis. The spacing is that of the
-# annotator's marks of that name, spread evenly: whoever counts cells or a crowd means every click.
+# A click repeats an earlier one if it is within these shares of the image, of the thing's extent, and of the
+# spacing of the annotator's marks of that name. So someone who counts cells or a crowd keeps every click.
 _REPEAT_OF_IMAGE, _REPEAT_OF_EXTENT, _REPEAT_OF_SPACING = 0.015, 0.07, 0.03
 _REPEAT_OVERLAP = 0.85
 
@@ -162,6 +160,7 @@ def _reassign(odds: Odds, annotator: Ints, group: Ints, threshold: int) -> None:
 BY_PLACE = Linkage(threshold=-0.75, floor=-6.0, complement=1.0, most_complement=4.0)
 # Without geometry nothing is fitted: namesakes join first, then kin, and no others.
 BY_NAME = Linkage(threshold=0.25, floor=0.0, complement=0.0, most_complement=0.0)
+NAME_WEIGHTS = weights_from({"namesakes": 2.0, "kinship": 1.0})
 
 
 @kernel

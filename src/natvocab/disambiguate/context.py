@@ -15,17 +15,17 @@ from natvocab.normalize.readings import PENALTY_PER_NAT
 from natvocab.normalize.spelling import edit_cost
 from natvocab.ontology.graph import VECTOR_SCALE, Graph, are_linked, dot, is_a, shared_information, similarity
 
-KINDS = 29
+KINDS = 29  # WordNet numbers its kinds of nouns up to 28
 MOST_NAMES = 12  # of an object's names, only this many, the most given, count as context
-MOST_OPTIONS = MOST_CANDIDATES + 2
+MOST_OPTIONS = MOST_CANDIDATES + 2  # with two that are borrowed from another name
 
 _UNLIKELY = 0.05  # another name's senses below this prior are no context
 _SLIP_BASE = 45  # a meaning borrowed from another name has this penalty, plus edits, minus surprise
-_WORST_SLIP = 45
-_VERY_COMMON = 90
-_ONE_SLIP = 90
-_RELATED = 0.35
-_MOST_HEADS = 100
+_WORST_SLIP = 45  # the highest such penalty that is still offered
+_VERY_COMMON = 90  # a word whose surprise is below this
+_ONE_SLIP = 90  # the most that one edit costs
+_RELATED = 0.35  # a word this similar in meaning to another name is no slip for it
+_MOST_HEADS = 100  # of a scene, when looking for the most similar one
 _CHANCE_LIKENESS = 0.25  # nearly every scene has a name this similar by chance
 
 # How far a name leans toward another language. A submission is in one if its names' sum is above 0.

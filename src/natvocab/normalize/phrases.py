@@ -11,13 +11,13 @@ from natvocab.ontology import Ontology
 from natvocab.ontology.graph import is_a
 from natvocab.ontology.lexicon import Entry, Role
 
-_UNFAMILIAR = 120
-_FAMILIAR_TERM = 100
-
 if TYPE_CHECKING:
     from spacy.language import Language
 
 SPACY_MODEL = "en_core_web_sm"
+
+_UNFAMILIAR = 120  # a word that costs this much is seldom typed
+_FAMILIAR_TERM = 100  # a brand or trade word is kept whole if it costs less
 
 
 class Parse(NamedTuple):

@@ -25,7 +25,7 @@ from natvocab.settings import DEFAULT_ALPHA
 
 _HERE = Path(__file__).parent
 
-# Left out are all points and objects, which the files have, and the scores, which the slider has.
+# `points` and `objects` have no section, as the files have them, and `scores` none, as the slider shows it.
 CHAPTERS = {
     "Vocabulary": ("reduce", "frontier", "hierarchy", "frequency"),
     "Predefined vocabularies": ("compare", "placement", "missed", "coarse", "precision", "mapping"),
@@ -36,11 +36,10 @@ CHAPTERS = {
     "Objects and models": ("prune", "sample", "evaluate", "verdicts"),
 }  # fmt: skip
 
-# MN 3: with the one to three answers an object of earlier data sets, a preferred name cannot be told.
+# With fewer answers an object than this, nobody can tell which name people prefer (MN 3).
 _ANSWERS_FOR_NAMING = 3
 _MOST_GROUPS = 25
 _FRONTIER_POINTS = 12
-
 _ROWS = 100
 _MOST_CURVES = 4
 _CHART_SAYS_IT_ALL = ("frequency", "frontier", "placement", "name-counts", "agreement")

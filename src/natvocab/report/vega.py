@@ -28,8 +28,7 @@ _THEME = {
                "columns": {"expr": "width < 420 ? 2 : 0"}},
     "range": {"category": [BLUE, ORANGE, TEAL, RED, "#8a63d2", "#7a8699"]},
 }  # fmt: skip
-
-_WIDTH = 720
+_WIDTH = 720  # of a picture, in pixels
 
 
 def complete(rows: pl.DataFrame, spec: Spec) -> Spec:

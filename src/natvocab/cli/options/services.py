@@ -20,7 +20,7 @@ from natvocab.rpc.defaults import (
 )
 
 if TYPE_CHECKING:
-    from natvocab.rpc.serving.server import Listen
+    from natvocab.rpc.serving.server import Listen, Warmable
 
 PORT = click.IntRange(0, 65_535)
 LOG_LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
@@ -103,3 +103,20 @@ address_options = together(
 
 vocab_option = setting("--vocab", variable="vocab-address", default=default_address("vocab"),
                        metavar="HOST:PORT", help="The vocab service, which also checks tokens.")  # fmt: skip
+
+
+def stateless_command(load: Callable[[], "Warmable"]) -> click.Command:
+    """`natvocab serve NAME`, from a function of that name which imports the servicer and returns it."""
+    name = load.__name__
+    example = f"\b\nExample:\n  natvocab serve {name} --port {default_port(name)}"
+
+    @click.command(name, help=f"{load.__doc__}\n\n{example}")
+    @vocab_option
+    @server_options(name)
+    def serve(**options: Any) -> None:
+        listen = listening(name, **options)
+        from natvocab.rpc.serving.server import serve_stateless
+
+        serve_stateless(load(), listen)
+
+    return serve
