@@ -5,18 +5,80 @@ from typing import Any
 
 import click
 
-from natvocab.analysis.catalog import ANALYSES, Analysis
-from natvocab.cli.commands.analyses.options import (
-    given,
-    graphml_option,
-    own_options,
-    plot_option,
-    showing_options,
-    source_options,
+from natvocab.analysis.catalog import ANALYSES, Analysis, flag
+from natvocab.cli.options.building import SIZE, method_options, overrides_option, reading_options
+from natvocab.cli.options.clients import client_options, timeout_option, wait_option
+from natvocab.cli.options.kinds import PATH, together
+from natvocab.cli.terminal.tables import csv_option
+
+_SHARE = {"type": float, "metavar": "SHARE"}
+_COUNT = {"type": int, "metavar": "N"}
+_SIZE: dict[str, Any] = {"type": SIZE, "metavar": "N"}
+_FILE: dict[str, Any] = {"type": PATH, "metavar": "FILE"}
+
+# The analyses' own options have no defaults here, so that each default stands once, in its function.
+# fmt: off
+_OWN: dict[str, tuple[str, dict[str, Any]]] = {
+    "by": ("Group by this column of the annotations.", {"metavar": "COLUMN"}),
+    "where": ("Count only these marks. Repeatable.", {"metavar": "COLUMN=VALUE", "multiple": True}),
+    "names": ("Count names as typed (the default), respelled, or by meaning.",
+              {"type": click.Choice(["typed", "corrected", "entity"])}),
+    "min_count": ("Leave out names given fewer times. Mostly 2 by default.", {"type": int, "metavar": "T"}),
+    "std": ("Add standard deviations to the CSV. Other output has them.", {"is_flag": True}),
+    "top": ("How many to give: classes, names a group, or points of a frontier.", _COUNT),
+    "size": ("The number of classes. By default up to 80, or that of a compared vocabulary.", _SIZE),
+    "sizes": ("The size of a reduced vocabulary; 80 and 600 by default. Repeatable.",
+              _SIZE | {"multiple": True}),
+    "alpha": ("From 0, the most specific classes, to 1, those that cover the most; 0.5 by default.",
+              {"type": float, "metavar": "A"}),
+    "keep": ("A name or id that must be chosen. Repeatable.", {"metavar": "CLASS", "multiple": True}),
+    "bar": ("A name or id that must not be chosen. Repeatable.", {"metavar": "CLASS", "multiple": True}),
+    "against": ("Names or ids, one a line; a table of name,entity; COCO JSON; or Open Images' class list. "
+                "Repeatable.", _FILE | {"multiple": True}),
+    "labels": ("Reference labels: image, and name or entity.", _FILE),
+    "predictions": ("A model's names: image,name, and optionally object, and rank or score.", _FILE),
+    "k": ("Judge up to this many predictions an object; 5 by default.", {"type": int, "metavar": "K"}),
+    "domains": ("Seeds of your own: domain, and entity or name. By default MN Table 2.", _FILE),
+    "max_occluded": ("Allow this many flags of occlusion; none by default.", _COUNT),
+    "max_unclear": ("Allow this many flags of an unclear box; 2 by default.", _COUNT),
+    "max_plural": ("Allow this share of plural names; 0.17 by default.", _SHARE),
+    "min_area": ("The least share of its image that a box covers; 0.2 by default.", _SHARE),
+    "max_area": ("The most; 0.9 by default.", _SHARE),
+    "cap": ("Objects a name, or twice that for a very common one; 500 by default.", _COUNT),
+    "seed": ("Another number gives another draw.", _COUNT),
+}
+# fmt: on
+
+
+_showing_options = together(
+    csv_option,
+    click.option("--rows", type=click.IntRange(1), metavar="N", help="How many rows to show without --csv."),
+    click.option("--report", **_FILE, help="Write an HTML report with this analysis and these options."),
+)  # fmt: skip
+_plot_option = click.option("--plot", **_FILE, help="Write the plot, as .svg or .png.")
+_graphml_option = click.option("--graphml", **_FILE, help="Write the graph as GraphML.")
+
+_source_options = together(
+    click.argument("sources", nargs=-1, type=PATH, metavar="[FILE... | DIR]"),
+    client_options,
+    wait_option(default=True),
+    timeout_option,
+    overrides_option,
+    method_options,
+    reading_options,
 )
+
 
 _SOURCES = "It reads annotation files or a build's folder, or without those a server."
 _GRAPHS = ("hierarchy", "co-occurrence")
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    """Take the analyses' own options out of a command's values, and return those that the user gave."""
+    own = {name: values.pop(name) for name in _OWN if name in values}
+    return {
+        name: value for name, value in own.items() if value is not None and value is not False and value != ()
+    }
 
 
 def _command(
@@ -32,16 +94,17 @@ def _command(
     def run(table: str | None = None, **values: Any) -> None:
         from natvocab.cli.commands.analyses.run import run_analyses
 
-        options = given(values)
+        options = _given(values)
         run_analyses([ANALYSES[each] for each in ([table] if table else usual(options))], options, **values)
 
-    command = source_options(run)
+    command = _source_options(run)
     if name in _GRAPHS:
-        command = graphml_option(command)
+        command = _graphml_option(command)
     if any(analysis.has_plot for analysis in tables):
-        command = plot_option(command)
-    own = own_options(dict.fromkeys(option for each in tables for option in each.options))
-    command = own(showing_options(command))
+        command = _plot_option(command)
+    names = dict.fromkeys(option for each in tables for option in each.options)
+    own = together(*(click.option(flag(one), one, help=_OWN[one][0], **_OWN[one][1]) for one in names))
+    command = own(_showing_options(command))
     paragraphs = [text, _SOURCES]
     if len(tables) > 1:
         choices = click.Choice([analysis.name for analysis in tables])
