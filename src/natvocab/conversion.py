@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from natvocab.errors import InputError
-from natvocab.formats import write_folder
+from natvocab.formats import Output
 from natvocab.formats.writers.coco import as_coco
 from natvocab.formats.writers.labels import as_cvat, as_label_studio
 from natvocab.formats.writers.parquet import as_parquet
@@ -69,5 +69,5 @@ def convert(
         files[f"label-studio{suffix}.xml"] = as_label_studio(vocabulary)
     if "cvat" in formats:
         files[f"cvat-labels{suffix}.json"] = as_cvat(vocabulary)
-    write_folder(folder, files)
+    Output(Path(folder)).write(files)
     return Converted([Path(folder, name) for name in files], left_out)

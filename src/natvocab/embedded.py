@@ -9,7 +9,7 @@ from pathlib import Path
 from natvocab import pipeline
 from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
-from natvocab.formats import ReadOptions, Source, Units, read_marks, read_table
+from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table
 from natvocab.normalize import normalize
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
@@ -86,7 +86,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
         raise InputError(
             f"{folder} has no summary.json from natvocab.\nGive the folder that `natvocab build --out` wrote."
         ) from None
-    used = {name: folder / name for name in (USED_ONTOLOGY, USED_OVERRIDES) if (folder / name).exists()}
+    paths = (folder / USED_ONTOLOGY, folder / USED_OVERRIDES)
+    used = {path.name: path for path in paths if path.exists() and not is_foreign(path)}
     ontology = load_ontology(used.get(USED_ONTOLOGY))
     marks, verdicts = read_points(folder / "points.csv", ontology)
     pinned = load_overrides(used.get(USED_OVERRIDES), ontology)

@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.formats import write_folder
+from natvocab.formats import Output
 from natvocab.ontology import Ontology
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.vocabulary import nearest_classes, reduce_vocabulary
@@ -182,9 +182,9 @@ def read_series(folder: Path) -> list[Release]:
 
 def add_to_series(folder: Path, release: Release) -> Path:
     path = folder / f"{release.name}.json"
-    if path.exists():
+    if path.is_file() and path.read_bytes() != release.as_json():
         raise InputError(f"{path} exists, and a release never changes.\nChoose another name.")
-    write_folder(folder, {path.name: release.as_json()})
+    Output(folder, "final").write({path.name: release.as_json()})
     return path
 
 

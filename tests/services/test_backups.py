@@ -455,6 +455,17 @@ def test_a_token_in_a_file_can_only_be_for_the_dataset_that_it_becomes(local, fi
     assert [(token.name, token.dataset) for token in listed.tokens] == [("old", "default")]
 
 
+def test_a_backup_overwrites_nothing_but_a_backup(local, tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    (tmp_path / "link.gz").symlink_to("elsewhere.gz")
+
+    for name in ("thesis.txt", "link.gz"):
+        with pytest.raises(InputError, match="is a link or is no backup"):
+            local.client.backup(tmp_path / name, overwrite=True)
+
+    assert (tmp_path / "thesis.txt").read_text() == "mine" and (tmp_path / "link.gz").is_symlink()
+
+
 def test_the_file_is_private_and_never_partial_or_overwritten_by_accident(local, file):
     folder = file.parent / "backups"
     folder.mkdir()

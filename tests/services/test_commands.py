@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from benchmarks.rigs.servers import NATVOCAB, differing_files
 from natvocab.cli import main
+from natvocab.errors import InputError
 from natvocab.marks import MARK_SCHEMA
 from tests.services.rig import Rig, said
 
@@ -69,12 +70,30 @@ def test_export_writes_the_bytes_that_build_writes(rig, tmp_path):
     assert "shop:endcap" in (tmp_path / "exported" / "vocabulary.csv").read_text()
 
 
-def test_an_empty_dataset_exports_empty_files(rig, tmp_path):
+def test_an_empty_dataset_is_not_exported_over_good_results(rig, tmp_path):
     assert rig.client.send(MARK_SCHEMA.to_frame()).outcomes == []
+    for folder in ("out", "before"):
+        run("build", "clicks.csv", "--out", folder, *READING)
 
-    run("export", "--out", "exported")
+    refusal = run("export", "--out", "out", code=1)
+    with pytest.raises(InputError, match="'default' has no computed annotations"):
+        rig.client.snapshot().result().write("out")
 
-    assert len((tmp_path / "exported" / "points.csv").read_text().splitlines()) == 1
+    assert "'default'" in refusal and "--dataset" in refusal and "If its work was erased" in refusal
+    assert differing_files(tmp_path / "before", tmp_path / "out") == []
+
+
+def test_an_export_after_an_erasure_leaves_no_converted_file_with_the_person(rig, tmp_path):
+    run("send", "clicks.csv", *READING)
+    rig.settle()
+    run("export", "--out", "out")
+    run("convert", "out", "--to", "parquet")
+    rig.client.erase_wholly("bob", lambda position: rig.settle())
+
+    assert "Removed out/points.parquet" in run("export", "--out", "out")
+
+    assert list((tmp_path / "out").glob("*.parquet")) == []
+    assert "bob" not in (tmp_path / "out/points.csv").read_text()
 
 
 def test_waiting_gives_up_at_its_timeout_and_status_shows_the_backlog(rig):

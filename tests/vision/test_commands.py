@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from natvocab.cli import main
+from natvocab.formats.writers.folder import RECORD
 from tests.vision.pictures import needs_extra
 
 
@@ -95,6 +96,34 @@ def test_a_saved_zero_shot_model_predicts_and_is_evaluated(run, tiles, method):
         "other weights or patches"
         in run(f"zero-shot evaluate {given} --model m.safetensors --patch-size 60").stderr
     )
+
+
+@needs_extra
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("refine --evaluate --out out", "out/refinements.csv"),
+        ("zero-shot train --out out/m.safetensors", "out/m.safetensors"),
+        ("zero-shot predict --model m.safetensors --out out", "out/predictions.csv"),
+    ],
+)
+def test_a_command_replaces_only_its_own_unchanged_files(run, tiles, command, name):
+    given = "marks.csv --ontology ontology.csv"
+    (tiles / "dotted-12.png").unlink()
+    run(f"zero-shot train {given} --out m.safetensors")
+    run(f"build {given} --out out")
+    assert run(f"{command} {given}").exit_code == 0
+    (tiles / "out" / RECORD).unlink()  # as the first release left it
+    assert [run(f"{command} {given}").exit_code for _ in range(2)] == [0, 0]
+
+    written = (tiles / name).read_bytes()
+    (tiles / name).write_bytes(written + b"mine")
+    assert f"{name}: changed since" in run(f"{command} {given}").stderr
+    assert (tiles / name).read_bytes() == written + b"mine"
+
+    (tiles / name).write_bytes(written)
+    run("build marks.csv --out out")
+    assert (tiles / name).exists() == name.endswith("safetensors")
 
 
 @needs_extra

@@ -15,19 +15,21 @@ from natvocab.formats.tables.ids import with_mark_ids
 from natvocab.formats.tables.image_sizes import header_sizes
 from natvocab.formats.tables.rules import check_marks
 from natvocab.formats.writers.csv import write_csv
-from natvocab.formats.writers.folder import Content, write_folder
+from natvocab.formats.writers.folder import Content, Output, is_foreign
 
 __all__ = [
     "ADDED_COLUMNS",
     "INPUT_COLUMNS",
     "Content",
     "Loaded",
+    "Output",
     "ReadOptions",
     "Source",
     "Units",
     "check_marks",
     "decoded",
     "header_sizes",
+    "is_foreign",
     "quoted",
     "read_marks",
     "read_table",
@@ -36,5 +38,4 @@ __all__ = [
     "unguarded",
     "with_mark_ids",
     "write_csv",
-    "write_folder",
 ]

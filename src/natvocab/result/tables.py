@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import polars as pl
 
 from natvocab import __version__
 from natvocab.arrays import Ints
-from natvocab.formats import Content, write_folder
+from natvocab.errors import InputError
+from natvocab.formats import Content, Output
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.releases import Cast, Release, cast_to
@@ -28,13 +30,29 @@ FORMAT_VERSION = 1
 USED_ONTOLOGY, USED_OVERRIDES = "used-ontology.csv", "used-overrides.csv"
 
 _CAST_FILES = tuple(f"release-{table}.csv" for table in Cast._fields)
-_SOMETIMES_WRITTEN = ("vocabulary-#.csv", "rejected.csv", USED_ONTOLOGY, USED_OVERRIDES, *_CAST_FILES)
+_ALWAYS_WRITTEN = (
+    "points.csv", "objects.csv", "vocabulary.csv", "review.csv", "draft-ontology.csv", "report.html",
+    "summary.json",
+)  # fmt: skip
+
+
+def check_folder(
+    folder: Path, *, sizes: Iterable[int], keep: Sequence[Path], release: Release | None = None
+) -> None:
+    """Raise what `Result.write` is sure to, before there is a result."""
+    names = [
+        *_ALWAYS_WRITTEN,
+        *(f"vocabulary-{size}.csv" for size in sizes),
+        *(_CAST_FILES if release else ()),
+    ]
+    Output(folder, "result", keep=keep).check(names)
 
 
 class Result:
     """Polars tables with the columns of the output files, each computed when it is first read.
 
-    `marks` are in canonical order, and `verdicts` has a row for each.
+    `marks` are in canonical order, and `verdicts` has a row for each. `dataset` is the one on a server
+    that they came from.
     """
 
     def __init__(
@@ -48,6 +66,7 @@ class Result:
         overrides: Overrides | None = None,
         rejected: pl.DataFrame | None = None,
         notes: Sequence[str] = (),
+        dataset: str = "",
     ) -> None:
         self.marks = marks
         self.ontology = ontology
@@ -55,6 +74,7 @@ class Result:
         self.overrides = overrides
         self.rejected = pl.DataFrame() if rejected is None else rejected
         self.notes = tuple(notes)
+        self.dataset = dataset
         self._verdicts = verdicts
         self._final = final_meanings(marks, verdicts, meanings, ontology, overrides)
         self._reductions: dict[tuple[int, float], Reduced] = {}
@@ -149,10 +169,22 @@ class Result:
         alpha: float = DEFAULT_ALPHA,
         keep: Iterable[str | os.PathLike[str]] = (),
         release: Release | None = None,
-    ) -> None:
-        """Write the output files, all or none. A file in `keep`, such as an input, is never replaced."""
+        extra: Mapping[str, Content] | None = None,
+    ) -> list[Path]:
+        """Write the output files and any `extra` ones, all or none, and return the outdated ones that went.
+
+        Raises InputError rather than replace or remove a file that is not as natvocab wrote it, or replace
+        one in `keep`, such as an input.
+        """
         from natvocab.report import render_report  # here, since the report imports this module
 
+        if self.dataset and self.marks.is_empty():
+            raise InputError(
+                f"The dataset {self.dataset!r} has no computed annotations, so {folder} was left alone.\n"
+                "If you meant another dataset, name it with --dataset; `natvocab status` shows its state.\n"
+                f"If its work was erased or deleted, any earlier results in {folder} still hold that work: "
+                "delete them yourself."
+            )
         reduced = {size: self.reduce(size, alpha) for size in sorted(set(sizes))}
         scores = {
             str(size): {"alpha": float(alpha), "coverage": best.coverage, "specificity": best.specificity}
@@ -174,4 +206,4 @@ class Result:
         if release:
             files |= dict(zip(_CAST_FILES, self.cast(release), strict=True))
         present = {name: content for name, content in files.items() if content is not None}
-        write_folder(folder, present, stale=_SOMETIMES_WRITTEN, keep=keep)
+        return Output(Path(folder), "result", keep=list(keep)).write({**present, **(extra or {})})

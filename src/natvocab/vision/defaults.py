@@ -7,5 +7,6 @@ TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 POINT_PATCH = 120  # pixels a side (NV 4.4)
 INPUT_SIZE = 224
 PRECISION = 0.95
+REFINEMENTS_FILE = "refinements.csv"
 SKIPPED_FILE = "skipped-images.csv"
 REFINEMENT_COLUMNS = ("id", "entity", "suggested", "confidence", "accepted")

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from natvocab.cli.terminal.text import say
+from natvocab.vision.defaults import REFINEMENTS_FILE
 
 if TYPE_CHECKING:
-    from natvocab.result import Result
     from natvocab.rpc.client import Client
+    from natvocab.rpc.client.suggestions import Suggested
 
 _POLL_SECONDS, _QUIET_SECONDS = 0.25, 15
 
@@ -31,10 +32,7 @@ def wait_for_suggestions(client: "Client", position: int, timeout: float | None)
         time.sleep(_POLL_SECONDS)
 
 
-def report_suggestions(client: "Client", result: "Result", out: Path) -> None:
-    from natvocab.rpc.client.suggestions import write_suggestions
-
-    if written := write_suggestions(client, result, out):
-        say(f"{written.accepted:,} accepted suggestions in {written.path}")
-        if written.is_behind:
-            say("The embedder is behind; --suggestions waits for it.")
+def report_suggestions(suggested: "Suggested", out: Path) -> None:
+    say(f"{suggested.accepted:,} accepted suggestions in {out / REFINEMENTS_FILE}")
+    if suggested.is_behind:
+        say("The embedder is behind; --suggestions waits for it.")

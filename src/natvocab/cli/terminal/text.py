@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -25,6 +26,10 @@ def say(*lines: str) -> None:
 def warn(*lines: str) -> None:
     for line in lines:
         click.secho(printable(line), fg="yellow", err=True)
+
+
+def say_removed(paths: Sequence[Path]) -> None:
+    say(*(f"Removed {path}, which was made from earlier results" for path in paths))
 
 
 def first_of(lines: Sequence[str], total: int = 0) -> list[str]:

@@ -56,8 +56,16 @@ def restore_requests(path: Path, first: RestoreRequest) -> Iterator[RestoreReque
 
 def _check_free(path: Path, overwrite: bool) -> None:
     _check_plain(path)
+    if path.is_symlink() or (path.exists() and path.stat().st_size and not _is_backup(path)):
+        raise InputError(f"{path} is a link or is no backup, so it stays.\nMove it, or choose another name.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists.\nChoose another name, or pass --overwrite.")
+
+
+def _is_backup(path: Path) -> bool:
+    with suppress(NatvocabError):
+        return bool(header_of(path))
+    return False
 
 
 def _check_plain(path: Path) -> None:

@@ -62,7 +62,9 @@ class Reading(Connection):
         from natvocab.rpc.messages.snapshot import read_snapshot
 
         request = vocabulary_pb2.ExportRequest(dataset=self.dataset)
-        return self._retried(lambda: read_snapshot(self._vocabulary.Export(request, timeout=STREAM_SECONDS)))
+        return self._retried(
+            lambda: read_snapshot(self._vocabulary.Export(request, timeout=STREAM_SECONDS), self.dataset)
+        )
 
     def suggestion_round(self) -> suggestions_pb2.GetRoundResponse:
         """How far the embedder has come, and the images that it skipped."""

@@ -28,6 +28,7 @@ class Snapshot:
     meanings: pl.DataFrame
     parked: Parked
     decisions: pl.DataFrame | None = None
+    dataset: str = ""
 
     def result(self, *, overrides: Source | None = None) -> Result:
         """Where `overrides` and a decision pin the same thing, `overrides` wins."""
@@ -37,11 +38,17 @@ class Snapshot:
         if self.decisions is not None:
             pinned = Overrides(self.decisions).under(pinned)
         return Result(
-            self.marks, self.verdicts, self.meanings, ontology=ontology, settings=settings, overrides=pinned
+            self.marks,
+            self.verdicts,
+            self.meanings,
+            ontology=ontology,
+            settings=settings,
+            overrides=pinned,
+            dataset=self.dataset,
         )
 
 
-def read_snapshot(responses: Iterator[ExportResponse]) -> Snapshot:
+def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "") -> Snapshot:
     first = next(responses)
     pages = [(decode_table(page.marks), decode_table(page.verdicts, VERDICT_SCHEMA)) for page in responses]
     marks = pl.concat([MARK_SCHEMA.to_frame(), *(marks for marks, _ in pages)], how="diagonal", rechunk=True)
@@ -50,7 +57,7 @@ def read_snapshot(responses: Iterator[ExportResponse]) -> Snapshot:
     order = marks.select(pl.arg_sort_by("image", maintain_order=True)).to_series()
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
     decisions = decode_table(first.overrides) if first.HasField("overrides") else None
-    return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions)
+    return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions, dataset)
 
 
 def _refuse_repeated_ids(marks: pl.DataFrame) -> None:

@@ -2,16 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from natvocab.formats import Content, write_folder
+from natvocab.formats import Content, Output
 from natvocab.ontology import Ontology
 from natvocab.result import Result
-from natvocab.vision.defaults import PRECISION, REFINEMENT_COLUMNS, SKIPPED_FILE
+from natvocab.vision.defaults import PRECISION, REFINEMENT_COLUMNS, REFINEMENTS_FILE, SKIPPED_FILE
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.points import Looked, look_at, require_some
 from natvocab.vision.refinement.evaluation import Evaluation, evaluate_refinement
@@ -19,7 +20,15 @@ from natvocab.vision.refinement.figure import accuracy_figure
 from natvocab.vision.refinement.kinds import Hierarchy, natural_hierarchy
 from natvocab.vision.refinement.refiner import Refiner, check_precision
 
-_SOMETIMES_WRITTEN = (SKIPPED_FILE, "refinement-evaluation.*")
+_EXPLAINED_FILE = "refinements-explained.csv"
+_EVALUATION_FILES = tuple(f"refinement-evaluation.{suffix}" for suffix in ("json", "csv", "svg"))
+_SOMETIMES_WRITTEN = (SKIPPED_FILE, *_EVALUATION_FILES)
+
+
+def check_folder(folder: Path, *, evaluate: bool, keep: Sequence[Path]) -> None:
+    """Raise what `Refinements.write` is sure to, before any image is read."""
+    names = (REFINEMENTS_FILE, _EXPLAINED_FILE, *(_EVALUATION_FILES if evaluate else ()))
+    Output(folder, stale=_SOMETIMES_WRITTEN, keep=keep).check(names)
 
 
 @dataclass(frozen=True)
@@ -32,16 +41,16 @@ class Refinements:
 
     def write(self, folder: str | os.PathLike[str], *, keep: Iterable[str | os.PathLike[str]] = ()) -> None:
         files: dict[str, Content] = {
-            "refinements.csv": self.table.select(REFINEMENT_COLUMNS),
-            "refinements-explained.csv": self.table,
+            REFINEMENTS_FILE: self.table.select(REFINEMENT_COLUMNS),
+            _EXPLAINED_FILE: self.table,
         }
         if len(self.skipped):
             files[SKIPPED_FILE] = self.skipped
         if self.evaluation:
-            files["refinement-evaluation.json"] = json.dumps(self.evaluation.summary, indent=2) + "\n"
-            files["refinement-evaluation.csv"] = self.evaluation.curve
-            files["refinement-evaluation.svg"] = accuracy_figure(self.evaluation.curve)
-        write_folder(folder, files, stale=_SOMETIMES_WRITTEN, keep=keep)
+            summary, curve = json.dumps(self.evaluation.summary, indent=2) + "\n", self.evaluation.curve
+            contents: list[Content] = [summary, curve, accuracy_figure(curve)]
+            files.update(zip(_EVALUATION_FILES, contents, strict=True))
+        Output(Path(folder), stale=_SOMETIMES_WRITTEN, keep=list(keep)).write(files)
 
 
 def refine(

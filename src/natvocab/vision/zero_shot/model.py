@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from natvocab.arrays import Longs
-from natvocab.errors import InputError, NatvocabError
+from natvocab.errors import InputError
+from natvocab.formats import Output
 from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Features, Vectors, unit
@@ -95,15 +96,7 @@ class ZeroShotModel:
             if value is not None
         }
         content = save(tensors, metadata={_FORMAT: json.dumps(asdict(self.card))})
-        partial = Path(f"{path}.partial")
-        try:
-            partial.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_bytes(content)
-            partial.replace(path)
-        except OSError as error:
-            raise NatvocabError(
-                f"{path} cannot be written: {error.strerror}. Choose another with --out."
-            ) from error
+        Output(Path(path).parent, "lasting").write({Path(path).name: content})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ZeroShotModel":

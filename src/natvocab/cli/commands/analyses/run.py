@@ -13,6 +13,7 @@ from natvocab.cli.commands.analyses.sources import open_subject
 from natvocab.cli.terminal.tables import print_grid
 from natvocab.cli.terminal.text import printable
 from natvocab.errors import InputError
+from natvocab.formats import Output
 
 _ROWS, _ROWS_OF_OTHERS = 80, 10
 _WIDEST_CELL = 44
@@ -37,7 +38,9 @@ def run_analyses(
     plotted = _plotted(first, plot) if plot else None
     if "std" in first.options and not csv:
         options["std"] = True
-    _spare_inputs([plot, graphml, report], [*source.values(), *options.values()])
+    inputs = _inputs([*source.values(), *options.values()])
+    for path in filter(None, (plot, graphml, report)):
+        Output(path.parent, keep=inputs).check([path.name])
 
     with open_subject(**source) as subject:
         tables = {each: subject.table(each, each.own(options)) for each in analyses[: 1 if csv else None]}
@@ -88,18 +91,11 @@ def _plotted(analysis: Analysis, path: Path) -> Analysis:
     return drawn[0]
 
 
-def _spare_inputs(targets: Sequence[Path | None], values: Sequence[Any]) -> None:
+def _inputs(values: Sequence[Any]) -> list[Path]:
     given = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
-    inputs = [path for path in given if isinstance(path, Path) and path.exists()]
-    for target in filter(None, targets):
-        if target.exists() and any(map(target.samefile, inputs)):
-            raise InputError(f"{target} is an input, and would be overwritten.\nChoose another name.")
+    return [path for path in given if isinstance(path, Path)]
 
 
 def _write(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.\nChoose another place.") from None
+    Output(path.parent).write({path.name: content})
     click.echo(printable(f"Wrote {path}"), err=True)

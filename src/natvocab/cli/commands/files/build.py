@@ -12,6 +12,7 @@ from natvocab.cli.options.building import (
     release_option,
 )
 from natvocab.cli.terminal.progress import progress_bar
+from natvocab.cli.terminal.text import say_removed
 
 
 @click.command()
@@ -42,12 +43,15 @@ def build(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from natvocab import embedded
     from natvocab.cli.terminal.overview import print_overview
+    from natvocab.result.tables import check_folder
     from natvocab.series import FolderSeries, find_release
 
     frozen = find_release(release, FolderSeries(out))
+    inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
+    check_folder(out, sizes=sizes, keep=inputs, release=frozen)
     with progress_bar(len(embedded.STEPS) + 1) as on_step:
         result = embedded.build(files, on_step=on_step, **options)
         on_step("Writing")
-        inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
-        result.write(out, sizes=sizes, alpha=alpha, keep=inputs, release=frozen)
+        removed = result.write(out, sizes=sizes, alpha=alpha, keep=inputs, release=frozen)
+    say_removed(removed)
     print_overview(result, out, sizes=sizes, alpha=alpha, release=frozen)

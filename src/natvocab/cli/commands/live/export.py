@@ -7,6 +7,7 @@ from natvocab.cli.options.clients import client_options, timeout_option, wait_op
 from natvocab.cli.terminal.backlog import fail_if_parked, wait_for
 from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.suggestions import report_suggestions, wait_for_suggestions
+from natvocab.cli.terminal.text import say_removed
 
 
 @click.command()
@@ -27,13 +28,17 @@ def export(
       natvocab export --server 127.0.0.1:7070 --out out --size 20
     """
     from natvocab.cli.terminal.overview import print_overview
+    from natvocab.result.tables import check_folder
     from natvocab.rpc.client import Client
     from natvocab.rpc.client.series import ServerSeries
+    from natvocab.rpc.client.suggestions import fetch_suggestions
     from natvocab.series import find_release
 
     with Client(server, dataset=dataset) as client:
         position = client.status().position
         frozen = find_release(release, ServerSeries(client))
+        inputs = [overrides] if overrides else []
+        check_folder(out, sizes=sizes, keep=inputs, release=frozen)
         if wait:
             wait_for(client, position, timeout)
         if suggestions:
@@ -43,7 +48,13 @@ def export(
             snapshot = client.snapshot()
             on_step("Writing")
             result = snapshot.result(overrides=overrides)
-            result.write(out, sizes=sizes, alpha=alpha, keep=[overrides] if overrides else [], release=frozen)
-        report_suggestions(client, result, out)
+            if result.marks.is_empty():
+                fail_if_parked(snapshot.parked)  # which is then why it is empty
+            suggested = fetch_suggestions(client, result)
+            extra = suggested.files if suggested else None
+            removed = result.write(out, sizes=sizes, alpha=alpha, keep=inputs, release=frozen, extra=extra)
+    say_removed(removed)
+    if suggested:
+        report_suggestions(suggested, out)
     print_overview(result, out, sizes=sizes, alpha=alpha, release=frozen)
     fail_if_parked(snapshot.parked)

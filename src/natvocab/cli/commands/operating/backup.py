@@ -13,7 +13,7 @@ from natvocab.cli.terminal.text import say
 @click.option("--out", type=PATH, required=True, metavar="FILE|DIR",
               help="In a folder, each file is named by its dataset and the time.")  # fmt: skip
 @all_datasets_option
-@click.option("--overwrite", is_flag=True, help="Replace a file that exists.")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier backup.")
 def backup(server: str, dataset: str, out: Path, all_datasets: bool, overwrite: bool) -> None:
     """Save a dataset to one file, while writes go on.
 

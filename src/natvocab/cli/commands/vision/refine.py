@@ -14,6 +14,7 @@ from natvocab.cli.options.building import (
 from natvocab.cli.options.vision import embedder_options, precision_option
 from natvocab.cli.terminal.text import say
 from natvocab.vision.defaults import SKIPPED_FILE
+from natvocab.vision.extra import require_extra
 
 if TYPE_CHECKING:
     from natvocab.vision.refinement import Refinements
@@ -38,11 +39,14 @@ def refine(files: tuple[Path, ...], out: Path, precision: float, evaluate: bool,
     Example:
       natvocab refine clicks.csv --out out --evaluate
     """
-    with looking.built_with_embedder(files, **options) as (result, embedder):
-        from natvocab.vision import refinement
+    require_extra()
+    from natvocab.vision.refinement import suggestions
 
-        refinements = refinement.refine(result, embedder, precision=precision, evaluate=evaluate)
-    refinements.write(out, keep=[*files, *filter(None, (options["ontology"], options["overrides"]))])
+    inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
+    suggestions.check_folder(out, evaluate=evaluate, keep=inputs)
+    with looking.built_with_embedder(files, **options) as (result, embedder):
+        refinements = suggestions.refine(result, embedder, precision=precision, evaluate=evaluate)
+    refinements.write(out, keep=inputs)
     looking.report_left_out(result, refinements.skipped, out / SKIPPED_FILE)
     say(*_overview(refinements), f"Wrote {out}")
 

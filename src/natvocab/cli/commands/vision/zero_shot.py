@@ -65,6 +65,9 @@ def train(out: Path, unseen: Path | None, vocabulary: Path | None, **options: An
     """
     if out.suffix != ".safetensors":
         raise click.BadParameter("end the name with .safetensors.", param_hint="--out")
+    from natvocab.formats import Output
+
+    Output(out.parent, "lasting").check([out.name])
     with _study(None, **options) as study:
         model = study.train(unseen=unseen, vocabulary=vocabulary)
     model.save(out)
@@ -128,13 +131,15 @@ def predict(
       natvocab zero-shot predict new.csv --model model.safetensors --class zebra --class okapi --out out
     """
     trained = _load(model)
-    from natvocab.formats import write_folder
+    from natvocab.formats import Output
 
+    inputs = [model, *options["files"], *filter(None, [classes, options["ontology"], options["overrides"]])]
+    output = Output(out, stale=[_SKIPPED_FILE], keep=inputs)
+    output.check(["predictions.csv"])
     with _study(trained, out / _SKIPPED_FILE, **options) as study:
         table = study.predict(trained, names=names, classes=classes, top=top)
         skipped = {_SKIPPED_FILE: study.skipped} if len(study.skipped) else {}
-        inputs = [*options["files"], *filter(None, [classes, options["ontology"], options["overrides"]])]
-        write_folder(out, {"predictions.csv": table, **skipped}, stale=[_SKIPPED_FILE], keep=inputs)
+        output.write({"predictions.csv": table, **skipped})
     say(f"Ranked classes for {counted(table['id'].n_unique(), 'mark')}. Wrote {out / 'predictions.csv'}")
 
 
