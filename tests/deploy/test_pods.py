@@ -80,7 +80,11 @@ def test_the_export_equals_a_build(release, tmp_path):
     release.natvocab("export", "--dataset", "shops", "--out", tmp_path / "streamed", "--size", 8)
     natvocab("build", CORPUS, "--out", tmp_path / "built", "--size", 8)
 
-    of_the_embedder = {"refinements.csv", "skipped-images.csv"}  # there if it has had its round
+    of_the_embedder = {
+        "refinements.csv",
+        "skipped-images.csv",
+        ".natvocab-record",
+    }  # differ if it has had its round
     assert set(differing_files(tmp_path / "streamed", tmp_path / "built")) <= of_the_embedder
 
 

@@ -96,7 +96,7 @@ class Output:
 
     def _check_targets(self, names: Iterable[str]) -> None:
         if self.folder.exists() and not self.folder.is_dir():
-            raise InputError(f"{self.folder} is a file, so nothing can be written in it.\nChoose a folder.")
+            raise InputError(f"{self.folder} is a file, so files cannot be written in it.\nChoose a folder.")
         for target in (self.folder / name for name in names):
             if target.is_dir():
                 raise InputError(

@@ -249,7 +249,7 @@ def _is_a_hierarchy(classes: pl.DataFrame) -> bool:
 def _is_reduced(coverage: float, classes: pl.DataFrame, best: pl.DataFrame) -> bool:
     covered = best["cast_points"].cast(int).sum()
     return (
-        covered == round(coverage * classes["points"].cast(int).sum())
+        covered == round(coverage * int(classes["points"].cast(int).sum()))
         and best["entity"].is_in(classes["entity"].implode()).all()
         and _describe_alike(("name", "wordnet", "gloss"), classes, best)
     )

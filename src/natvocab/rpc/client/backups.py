@@ -57,7 +57,7 @@ def restore_requests(path: Path, first: RestoreRequest) -> Iterator[RestoreReque
 def _check_free(path: Path, overwrite: bool) -> None:
     _check_plain(path)
     if path.is_symlink() or (path.exists() and path.stat().st_size and not _is_backup(path)):
-        raise InputError(f"{path} is a link or is no backup, so it stays.\nMove it, or choose another name.")
+        raise InputError(f"{path} exists, and is a link or is no backup.\nMove it, or choose another name.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists.\nChoose another name, or pass --overwrite.")
 
