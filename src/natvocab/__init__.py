@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from natvocab.embedded import build, load, load_ontology
     from natvocab.explanation import Explanation, explain_point, explain_text
     from natvocab.ontology import Ontology
-    from natvocab.result import Result
+    from natvocab.output import Result
     from natvocab.rpc.client import Client
     from natvocab.vocabulary import Reduced
 
@@ -42,7 +42,7 @@ _HOMES = {
     "embedded": ("build", "load", "load_ontology"),
     "explanation": ("Explanation", "explain_point", "explain_text"),
     "ontology": ("Ontology",),
-    "result": ("Result",),
+    "output": ("Result",),
     "rpc.client": ("Client",),
     "vocabulary": ("Reduced",),
 }

@@ -11,8 +11,8 @@ from natvocab.formats.writers.coco import as_coco
 from natvocab.formats.writers.labels import as_cvat, as_label_studio
 from natvocab.formats.writers.parquet import as_parquet
 from natvocab.formats.writers.skos import as_skos
+from natvocab.output import Result
 from natvocab.releases import Release
-from natvocab.result import Result
 from natvocab.settings import DEFAULT_ALPHA, Target
 from natvocab.vocabulary import nearest_classes
 

@@ -12,9 +12,8 @@ from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table
 from natvocab.normalize import normalize
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
-from natvocab.result import OVERRIDE_COLUMNS, Overrides, Result
-from natvocab.result.stored import read_points
-from natvocab.result.tables import USED_ONTOLOGY, USED_OVERRIDES
+from natvocab.output import USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
+from natvocab.result.overrides import OVERRIDE_COLUMNS, Overrides
 from natvocab.settings import Method, Settings, Tagger
 
 STEPS = ("Reading", *pipeline.STEPS)

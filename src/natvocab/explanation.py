@@ -15,7 +15,7 @@ from natvocab.formats import Source
 from natvocab.normalize import Match
 from natvocab.ontology import Ontology
 from natvocab.pipeline import Clustered, find_objects
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.settings import MAX_TEXT_LENGTH, Method, Tagger
 
 
@@ -55,7 +55,7 @@ def explain_text(
     )
 
 
-def explain_point(result: Result, point_id: str) -> Explanation:
+def explain_point(result: Tables, point_id: str) -> Explanation:
     found = result.points.filter(pl.col("id") == point_id)
     if found.is_empty():
         raise InputError(f"No point has the id {point_id!r}.\nTake one from the id column of points.csv.")
@@ -84,7 +84,7 @@ def explain_point(result: Result, point_id: str) -> Explanation:
     )
 
 
-def _elsewhere(result: Result, point: dict[str, Any], entities: pl.Series) -> list[int]:
+def _elsewhere(result: Tables, point: dict[str, Any], entities: pl.Series) -> list[int]:
     decided = result.points.filter(
         pl.col("phrase") == point["phrase"],
         pl.col("image") != point["image"],

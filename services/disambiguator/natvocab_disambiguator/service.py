@@ -7,7 +7,7 @@ import grpc
 from natvocab.disambiguate import EVIDENCE_SCHEMA, resolve, weigh
 from natvocab.marks import as_arrays
 from natvocab.pipeline import find_meanings
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.rpc.messages.batches import decode_marks, decode_objects, decode_readings
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
@@ -30,7 +30,7 @@ class Disambiguator(DisambiguatorServiceServicer):
     def Disambiguate(self, request: pb.DisambiguateRequest, context: object) -> pb.DisambiguateResponse:
         ontology, settings = self._recipes.open_sent(request.recipe)
         marks, verdicts, meanings = find_meanings(as_corpus(request.submissions), ontology, settings)
-        result = Result(marks, verdicts, meanings, ontology=ontology, settings=settings)
+        result = Tables(marks, verdicts, meanings, ontology=ontology, settings=settings)
         return pb.DisambiguateResponse(
             points=as_fields(result.points, Point), objects=as_fields(result.objects, Object)
         )

@@ -12,8 +12,8 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
-from natvocab.result import Overrides, Result
-from natvocab.result.overrides import NONE, text_key
+from natvocab.result import Tables
+from natvocab.result.overrides import NONE, Overrides, text_key
 from natvocab.v1.review_pb2 import Decision
 from natvocab.vocabulary import natural_vocabulary
 from natvocab_vocab.state import State
@@ -85,11 +85,11 @@ class Live:
         rows = strings.with_keys(self.connection, self.dataset, pl.Series([key]))
         return self._decided(rows).filter(pl.col("key") == key)
 
-    def result(self, marks: pl.DataFrame, verdicts: pl.DataFrame) -> Result:
+    def result(self, marks: pl.DataFrame, verdicts: pl.DataFrame) -> Tables:
         meanings = snapshots.meanings(
             self.connection, self.dataset, self.computed_with, self.settings, among=verdicts["vertex"]
         )
-        return Result(
+        return Tables(
             marks,
             verdicts,
             meanings,

@@ -1,9 +1,9 @@
-"""The Result last analysed, kept while it is in use, since one analysis is usually followed by more."""
+"""The result last analysed, kept while it is in use, since one analysis is usually followed by more."""
 
 import threading
 from collections.abc import Callable
 
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab_vocab.store.datasets import Dataset
 
 # It holds every mark of its dataset, so it should not outstay its use.
@@ -13,10 +13,10 @@ _KEPT_SECONDS = 120
 class LatestResult:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._kept: dict[Dataset, Result] = {}
+        self._kept: dict[Dataset, Tables] = {}
         self._expiry = threading.Timer(0, self._kept.clear)
 
-    def of(self, dataset: Dataset, read: Callable[[], Result]) -> Result:
+    def of(self, dataset: Dataset, read: Callable[[], Tables]) -> Tables:
         """A dataset's row changes with every write and every step of computing, so it serves as the key."""
         with self._lock:
             if (result := self._kept.get(dataset)) is None:

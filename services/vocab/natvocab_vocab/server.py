@@ -9,7 +9,7 @@ from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.errors import InputError
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import builtin_ontology
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.rpc.security.gate import FindToken
 from natvocab.rpc.security.grants import SERVICE
 from natvocab.rpc.serving.queue import check_redis_url
@@ -94,4 +94,4 @@ def warm() -> None:
     counts = ontology.entities.head(20).select("entity", points=pl.int_range(1, 21))
     reduce_vocabulary(natural_vocabulary(counts, ontology), size=3)
     nothing = (schema.to_frame() for schema in (MARK_SCHEMA, VERDICT_SCHEMA, MEANING_SCHEMA))
-    _ = Result(*nothing, ontology=ontology, settings=Settings()).objects
+    _ = Tables(*nothing, ontology=ontology, settings=Settings()).objects

@@ -14,7 +14,7 @@ from natvocab.analysis.inputs import as_tuple, check_counts
 from natvocab.analysis.lookups import class_rows, meanings_of, point_classes
 from natvocab.errors import InputError
 from natvocab.releases import with_classes
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.result.codes import as_typed
 from natvocab.settings import DEFAULT_ALPHA
 
@@ -36,23 +36,23 @@ _USE_A_CLASS = "Use a name or an id from `natvocab analyze hierarchy`."
 _MOST_CLASSES = 100
 
 
-def funnel(result: Result) -> pl.DataFrame:
+def funnel(result: Tables) -> pl.DataFrame:
     """NV Table 1, a row a step."""
     return result.funnel.select(pl.col("step").replace(_STEPS).alias("after"), pl.exclude("step"))
 
 
-def hierarchy(result: Result) -> pl.DataFrame:
+def hierarchy(result: Tables) -> pl.DataFrame:
     """The full natural vocabulary, as in vocabulary.csv."""
     return result.vocabulary
 
 
-def doubtful_strings(result: Result) -> pl.DataFrame:
+def doubtful_strings(result: Tables) -> pl.DataFrame:
     """The strings of review.csv, the most worth deciding first."""
     return result.review.select("text", "points", "expected_errors", "status", "current_name", "candidates")
 
 
 def class_frequency(
-    result: Result, *, sizes: Sequence[int] = (), alpha: float = DEFAULT_ALPHA
+    result: Tables, *, sizes: Sequence[int] = (), alpha: float = DEFAULT_ALPHA
 ) -> pl.DataFrame:
     """NV Fig. 4. A reduced class has all the points cast to it. `sizes` are the paper's by default."""
     if len(sizes) > _MOST_SIZES:
@@ -82,12 +82,12 @@ class Choice(TypedDict, total=False):
     bar: Classes
 
 
-def reduce(result: Result, **choice: Unpack[Choice]) -> pl.DataFrame:
+def reduce(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
     """NV Eq. 7, as in vocabulary-N.csv."""
     return reduced(result, **choice).table
 
 
-def scores(result: Result, **choice: Unpack[Choice]) -> pl.DataFrame:
+def scores(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
     """The coverage and specificity of what `reduce` chooses, and the points of its smallest class."""
     best = reduced(result, **choice)
     return best.table.select(
@@ -100,7 +100,7 @@ def scores(result: Result, **choice: Unpack[Choice]) -> pl.DataFrame:
 
 
 def frontier(
-    result: Result, *, size: int | None = None, keep: Classes = (), bar: Classes = (), top: int | None = None
+    result: Tables, *, size: int | None = None, keep: Classes = (), bar: Classes = (), top: int | None = None
 ) -> pl.DataFrame:
     """The vocabularies that are best for some alpha, by rising coverage: all, or an outline by `top` of them.
 
@@ -117,18 +117,18 @@ def frontier(
     )
 
 
-def cast_points(result: Result, **choice: Unpack[Choice]) -> pl.DataFrame:
+def cast_points(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
     """points.csv with `cast` and `cast_name`: the nearest chosen class at or above each point's, if any."""
     return _cast(result.points, result, choice)
 
 
-def cast_objects(result: Result, **choice: Unpack[Choice]) -> pl.DataFrame:
+def cast_objects(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
     """objects.csv with `cast` and `cast_name`."""
     return _cast(result.objects, result, choice)
 
 
 def reduced(
-    result: Result,
+    result: Tables,
     *,
     size: int | None = None,
     alpha: float = DEFAULT_ALPHA,
@@ -142,7 +142,7 @@ def reduced(
 
 
 def checked_choice(
-    result: Result, size: int | None, keep: Classes, bar: Classes
+    result: Tables, size: int | None, keep: Classes, bar: Classes
 ) -> tuple[int, Classes, Classes]:
     """The size, which has a default, and the ids of the vocabulary's classes that are kept and barred."""
     if result.vocabulary.is_empty():
@@ -163,17 +163,17 @@ def checked_choice(
     return _default_size(result, len(kept), len(bar)) if size is None else size, sorted(kept), bar
 
 
-def _default_size(result: Result, kept: int = 0, barred: int = 0) -> int:
+def _default_size(result: Tables, kept: int = 0, barred: int = 0) -> int:
     """The paper's 80 classes, or half of a small vocabulary."""
     return max(min(_PAPER_SIZE, (len(result.vocabulary) - barred) // 2), kept, 1)
 
 
-def _cast(table: pl.DataFrame, result: Result, choice: Choice) -> pl.DataFrame:
+def _cast(table: pl.DataFrame, result: Tables, choice: Choice) -> pl.DataFrame:
     classes = reduce(result, **choice).select(cast="entity", cast_name="name")
     return with_classes(table, classes, result.ontology)
 
 
-def _classes_named(result: Result, given: Classes) -> dict[str, str]:
+def _classes_named(result: Tables, given: Classes) -> dict[str, str]:
     """Ids with their names. A name stands for the largest class that bears it, else for its usual meaning."""
     if not given:
         return {}
@@ -186,7 +186,7 @@ def _classes_named(result: Result, given: Classes) -> dict[str, str]:
     return dict(result.ontology.entities.select("entity", "name")[rows].iter_rows())
 
 
-def co_occurrence(result: Result) -> pl.DataFrame:
+def co_occurrence(result: Tables) -> pl.DataFrame:
     """A row for each pair of classes, the commoner one first, with the `objects` that have both."""
     classes, codes = result.vocabulary.select("entity", "name"), result.codes
     met = pairs_within(
@@ -200,12 +200,12 @@ def co_occurrence(result: Result) -> pl.DataFrame:
     return table.with_columns(objects=objects[order])
 
 
-def hierarchy_graph(result: Result) -> "nx.Graph[str]":
+def hierarchy_graph(result: Tables) -> "nx.Graph[str]":
     """A directed edge runs from each class to each of its kinds. Nodes have vocabulary.csv's columns."""
     return _as_graph(result.vocabulary)
 
 
-def co_occurrence_graph(result: Result) -> "nx.Graph[str]":
+def co_occurrence_graph(result: Tables) -> "nx.Graph[str]":
     """An edge's `weight` is the number of objects that were given both of its classes."""
     return _as_graph(co_occurrence(result))
 

@@ -14,7 +14,7 @@ from natvocab.analysis.lookups import class_parents, class_rows, meanings_of, wi
 from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
 from natvocab.formats import Source
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.result.codes import as_typed
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.vocabulary.forest import nearest_kept, subtree_sums
@@ -30,11 +30,11 @@ class Predefined(NamedTuple):
     size: int
     members: pl.DataFrame
 
-    def has(self, result: Result) -> Flags:
+    def has(self, result: Tables) -> Flags:
         """For every row of the ontology, whether it is listed."""
         return np.isin(np.arange(len(result.ontology.entities)), self.members["entity"].drop_nulls())
 
-    def cast(self, result: Result) -> Ints:
+    def cast(self, result: Tables) -> Ints:
         """For every class of the natural vocabulary, the nearest listed entity at or above it, or -1."""
         return nearest_kept(result.ontology.parent, self.has(result))[class_rows(result)]
 
@@ -43,7 +43,7 @@ class Predefined(NamedTuple):
         return self.members.drop_nulls("entity").unique("entity", keep="first", maintain_order=True)
 
 
-def predefined(result: Result, against: Sources) -> Iterator[Predefined]:
+def predefined(result: Tables, against: Sources) -> Iterator[Predefined]:
     """Where a list gives ids, a class without one has no entity. Otherwise its names are read."""
     for (name,), classes in read_vocabularies(against).group_by("vocabulary", maintain_order=True):
         has_ids = classes["entity"].count() > 0
@@ -65,7 +65,7 @@ def predefined(result: Result, against: Sources) -> Iterator[Predefined]:
 
 
 def _for_each(
-    result: Result, against: Sources, table_of: Callable[[Predefined], pl.DataFrame]
+    result: Tables, against: Sources, table_of: Callable[[Predefined], pl.DataFrame]
 ) -> pl.DataFrame:
     """The vocabularies' tables, one under the other, each with its name in a first column."""
     return pl.concat(
@@ -74,7 +74,7 @@ def _for_each(
     )
 
 
-def _ids(result: Result, cells: pl.Series) -> pl.Expr:
+def _ids(result: Tables, cells: pl.Series) -> pl.Expr:
     """A cell has one id or several. An id from the user's own ontology may hold a space or a comma."""
     is_one = pl.Series(result.ontology.rows(cells) >= 0)
     cell = pl.lit(cells)
@@ -82,7 +82,7 @@ def _ids(result: Result, cells: pl.Series) -> pl.Expr:
 
 
 def compare(
-    result: Result, *, against: Sources, size: int | None = None, alpha: float = DEFAULT_ALPHA
+    result: Tables, *, against: Sources, size: int | None = None, alpha: float = DEFAULT_ALPHA
 ) -> pl.DataFrame:
     """Each vocabulary's coverage and specificity (NV Eq. 5, 6), beside the best natural one's.
 
@@ -101,7 +101,7 @@ def compare(
 
 
 def placement(
-    result: Result, *, against: Sources, size: int | None = None, top: int | None = 40
+    result: Tables, *, against: Sources, size: int | None = None, top: int | None = 40
 ) -> pl.DataFrame:
     """NV Fig. 6: a row for each vocabulary, then `top` natural ones along the frontier of each size."""
     columns = ("vocabulary", "kind", "classes", "coverage", "specificity")
@@ -116,22 +116,22 @@ def placement(
     return pl.concat(part.select(columns) for part in (table, *curves))
 
 
-def missed(result: Result, *, against: Sources) -> pl.DataFrame:
+def missed(result: Tables, *, against: Sources) -> pl.DataFrame:
     """The uncovered classes with no uncovered class above them, by the points that adding one would cover."""
     return _for_each(result, against, partial(_missed, result))
 
 
-def too_coarse(result: Result, *, against: Sources) -> pl.DataFrame:
+def too_coarse(result: Tables, *, against: Sources) -> pl.DataFrame:
     """The classes that stand for more specific ones, by the `finer_points` that lose their detail."""
     return _for_each(result, against, partial(_too_coarse, result))
 
 
-def mapping(result: Result, *, against: Sources) -> pl.DataFrame:
+def mapping(result: Tables, *, against: Sources) -> pl.DataFrame:
     """Each class with its entities. Correct it, and give it back as the vocabulary."""
     return _for_each(result, against, partial(_mapping, result))
 
 
-def _missed(result: Result, listed: Predefined) -> pl.DataFrame:
+def _missed(result: Tables, listed: Predefined) -> pl.DataFrame:
     parent, points = class_parents(result), result.vocabulary["points"].to_numpy()
     is_missed, is_root = listed.cast(result) < 0, parent < 0
     table = result.vocabulary.with_columns(
@@ -146,7 +146,7 @@ def _missed(result: Result, listed: Predefined) -> pl.DataFrame:
     )
 
 
-def _too_coarse(result: Result, listed: Predefined) -> pl.DataFrame:
+def _too_coarse(result: Tables, listed: Predefined) -> pl.DataFrame:
     is_finer = ~pl.col("is_exact")
     return (
         _covered(result, listed)
@@ -164,7 +164,7 @@ def _too_coarse(result: Result, listed: Predefined) -> pl.DataFrame:
     )
 
 
-def _mapping(result: Result, listed: Predefined) -> pl.DataFrame:
+def _mapping(result: Tables, listed: Predefined) -> pl.DataFrame:
     rows = listed.members["entity"].fill_null(-1).to_numpy()
     return (
         listed.members.with_columns(
@@ -181,12 +181,12 @@ def _mapping(result: Result, listed: Predefined) -> pl.DataFrame:
     )
 
 
-def _covered(result: Result, listed: Predefined) -> pl.DataFrame:
+def _covered(result: Tables, listed: Predefined) -> pl.DataFrame:
     cast = listed.cast(result)
     return result.vocabulary.with_columns(cast=cast, is_exact=cast == class_rows(result)).filter(cast >= 0)
 
 
-def _scores(result: Result, listed: Predefined) -> pl.DataFrame:
+def _scores(result: Tables, listed: Predefined) -> pl.DataFrame:
     return _covered(result, listed).select(
         classes=listed.size,
         matched=listed.members.drop_nulls("entity")["number"].n_unique(),
@@ -195,7 +195,7 @@ def _scores(result: Result, listed: Predefined) -> pl.DataFrame:
     )
 
 
-def precision_recall(result: Result, *, labels: Source, against: Sources | None = None) -> pl.DataFrame:
+def precision_recall(result: Tables, *, labels: Source, against: Sources | None = None) -> pl.DataFrame:
     """NV Fig. 7: a row for each number of annotators who must agree, then the `mean` of single annotators.
 
     Only images with both labels and annotations count, and only classes of the vocabulary, which is by
@@ -215,7 +215,7 @@ def precision_recall(result: Result, *, labels: Source, against: Sources | None 
     return _for_each(result, against, lambda listed: _curve(result, listed, marks, reference))
 
 
-def _curve(result: Result, listed: Predefined, marks: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
+def _curve(result: Tables, listed: Predefined, marks: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
     # A label that the vocabulary lists means what it means there.
     members = listed.members.drop_nulls("entity")
     by_name = dict(zip(as_typed(members["label"]), members["entity"], strict=True))
@@ -256,7 +256,7 @@ def _alone(named: pl.DataFrame, truth: pl.DataFrame, present: pl.DataFrame) -> p
     )
 
 
-def _with_classes(result: Result, listed: Predefined, table: pl.DataFrame) -> pl.DataFrame:
+def _with_classes(result: Tables, listed: Predefined, table: pl.DataFrame) -> pl.DataFrame:
     """In place of `entity`, a row for the `number` of each listed class at or above it."""
     entity = table["entity"].unique().to_numpy()
     row, above = with_ancestors(result.ontology.parent, listed.has(result), entity)

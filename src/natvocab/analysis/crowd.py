@@ -10,7 +10,7 @@ from natvocab.analysis.counting import ByAnnotator, NamedMarks, tally
 from natvocab.analysis.inputs import check_counts, column_of
 from natvocab.analysis.lookups import class_parents, point_classes, remembered, with_ancestors
 from natvocab.arrays import Ints, Longs
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.result.review import discovered_table
 
 _ENOUGH_ANSWERS = 10  # to judge whether an annotator spams
@@ -25,7 +25,7 @@ class _Tallies(NamedTuple):
 
 
 @remembered
-def _tallies(result: Result) -> _Tallies:
+def _tallies(result: Tables) -> _Tallies:
     codes, named, parent = result.codes, point_classes(result), class_parents(result)
     counts = ByAnnotator(*np.zeros((len(ByAnnotator._fields), len(codes.annotators)), np.int64))
     marks = NamedMarks(*(column[codes.by_object] for column in (codes.annotator, named, codes.name)))
@@ -33,7 +33,7 @@ def _tallies(result: Result) -> _Tallies:
     return _Tallies(counts, by_agreement)
 
 
-def classes_per_image(result: Result) -> pl.DataFrame:
+def classes_per_image(result: Tables) -> pl.DataFrame:
     """NV Table 2: the mean number of classes that at least a share of an image's annotators named.
 
     The last row is the mean for one annotator alone.
@@ -49,7 +49,7 @@ def classes_per_image(result: Result) -> pl.DataFrame:
     )
 
 
-def annotators(result: Result) -> pl.DataFrame:
+def annotators(result: Tables) -> pl.DataFrame:
     """A row an annotator, likely spam first and then by number of answers.
 
     `exhaustiveness` is the share of the objects that peers marked in their images which they marked too.
@@ -73,7 +73,7 @@ def annotators(result: Result) -> pl.DataFrame:
     ).sort("likely_spam", "answers", "annotator", descending=[True, True, False])
 
 
-def _favourites(result: Result) -> dict[str, Longs]:
+def _favourites(result: Tables) -> dict[str, Longs]:
     """The points of each annotator's commonest class, theirs and the others'; and the others' total."""
     annotator, named, points = _class_counts(result)
     most, of_class, own = np.zeros((3, len(result.codes.annotators)), np.int64)
@@ -108,7 +108,7 @@ def _spam_reason() -> pl.Expr:
 
 
 @remembered
-def _class_counts(result: Result) -> tuple[Ints, Ints, Longs]:
+def _class_counts(result: Tables) -> tuple[Ints, Ints, Longs]:
     """Each annotator and class that have points, with how many."""
     classes, named = max(len(result.vocabulary), 1), point_classes(result)
     # Narrow keys sort in half the time.
@@ -119,7 +119,7 @@ def _class_counts(result: Result) -> tuple[Ints, Ints, Longs]:
     return annotator.astype(np.int32), row.astype(np.int32), points
 
 
-def specialists(result: Result, *, top: int = 12) -> pl.DataFrame:
+def specialists(result: Tables, *, top: int = 12) -> pl.DataFrame:
     """The `top` general classes on which annotators differ most, with everyone who has a few points there.
 
     `specific` is the share of those points that name a kind, `score` its distance from the peers' share in
@@ -161,7 +161,7 @@ def specialists(result: Result, *, top: int = 12) -> pl.DataFrame:
     )
 
 
-def _points_below_general_classes(result: Result) -> pl.DataFrame:
+def _points_below_general_classes(result: Tables) -> pl.DataFrame:
     own = (result.vocabulary["points"] / result.vocabulary["total_points"]).to_numpy()
     is_general = (own >= _LEAST_SHARE) & (own <= 1 - _LEAST_SHARE)
     annotator, named, points = _class_counts(result)
@@ -171,14 +171,14 @@ def _points_below_general_classes(result: Result) -> pl.DataFrame:
     )
 
 
-def discovered_words(result: Result, *, by: str | None = None) -> pl.DataFrame:
+def discovered_words(result: Tables, *, by: str | None = None) -> pl.DataFrame:
     """Words in no list that took a meaning from their objects' other names, in all or in each group."""
     if by is None:
         return result.discovered
     return discovered_table(result.points.with_columns(group=column_of(result.marks, by)), "group")
 
 
-def word_choice(result: Result, *, by: str, min_count: int = 2) -> pl.DataFrame:
+def word_choice(result: Tables, *, by: str, min_count: int = 2) -> pl.DataFrame:
     """Each word that a group prefers for a class, as India does specks for specs. The surest come first.
 
     `share` is of the group's points of that class. `score` is the difference in standard errors; it takes

@@ -26,7 +26,7 @@ from natvocab.analysis.responses import (
 )
 from natvocab.errors import InputError
 from natvocab.formats import Source, row_error
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.result.codes import as_typed
 
 TOP_NAME, ALTERNATIVE, PLAUSIBLE, WRONG = VERDICTS = ("top_name", "alternative", "plausible", "wrong")
@@ -35,7 +35,7 @@ _MOST_K = 100
 
 
 def evaluate(
-    result: Result,
+    result: Tables,
     *,
     predictions: Source,
     names: NameForm = "typed",
@@ -72,7 +72,7 @@ def evaluate(
 
 
 def verdicts(
-    result: Result,
+    result: Tables,
     *,
     predictions: Source,
     names: NameForm = "typed",
@@ -136,7 +136,7 @@ def verdicts(
     return objects_of(result, judged["object_row"]).hstack(judged.drop("object_row"))
 
 
-def _located(result: Result, predictions: Source) -> pl.DataFrame:
+def _located(result: Tables, predictions: Source) -> pl.DataFrame:
     """Each prediction's `object_row`, `name` and `rank`: as given, else by falling score, else by row."""
     table = read_predictions(predictions)
     object_rows = pl.Series("object_row", np.arange(result.codes.object_count))

@@ -15,7 +15,7 @@ from natvocab.ontology import Ontology
 from natvocab.ontology.graph import shared_information, similarity
 from natvocab.ontology.lexicon import regular_singulars, word_key
 from natvocab.ontology.model import DATA
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.vocabulary.forest import nearest_kept
 
 NOT_COVERED, SYNONYM, HYPONYM, CO_HYPONYM, HYPERNYM, UNRELATED = RELATIONS = (
@@ -207,7 +207,7 @@ class Domains:
     Of two seeds that are equally near, the earlier row wins.
     """
 
-    def __init__(self, result: Result, source: Source | None = None) -> None:
+    def __init__(self, result: Tables, source: Source | None = None) -> None:
         source = MANYNAMES_DOMAINS if source is None else source
         table = read_domains(source).with_columns(seed=pl.coalesce("entity", "name"))
         seeds = meanings_of(result, table["seed"])

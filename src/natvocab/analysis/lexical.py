@@ -27,11 +27,11 @@ from natvocab.analysis.responses import (
     responses,
     top_responses,
 )
-from natvocab.result import Result
+from natvocab.result import Tables
 
 
 def variants(
-    result: Result, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
+    result: Tables, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
 ) -> pl.DataFrame:
     """Each variant of each reference, most given first, with its relation by either kind of sense.
 
@@ -46,7 +46,7 @@ def variants(
 
 
 def relations(
-    result: Result, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
+    result: Tables, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
 ) -> pl.DataFrame:
     """MN Table 4: shares of variants (`types`) and of answers (`tokens`), averaged over reference entities.
 
@@ -63,7 +63,7 @@ def relations(
 
 
 def variation(
-    result: Result, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
+    result: Tables, *, names: NameForm = "typed", min_count: int = DEFAULT_MIN_COUNT, where: Where = ()
 ) -> pl.DataFrame:
     """The variants that stay unrelated, by `estimate`, averaged as in `relations`."""
     return _averaged(
@@ -72,7 +72,7 @@ def variation(
 
 
 @remembered
-def _pairs(result: Result, names: NameForm, min_count: int, where: tuple[str, ...]) -> pl.DataFrame:
+def _pairs(result: Tables, names: NameForm, min_count: int, where: tuple[str, ...]) -> pl.DataFrame:
     given, ontology = responses(result, names, min_count, where), result.ontology
     columns = {"object_row": "object_row", "reference": "name", "anchor_key": "key", "anchor": "entity"}
     anchors = pl.concat(

@@ -14,7 +14,7 @@ import polars as pl
 
 from natvocab.arrays import Flags, Ints, Longs
 from natvocab.normalize import NO_ENTITY, Match, normalize
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.result.codes import as_typed
 from natvocab.settings import Settings
 from natvocab.vocabulary.forest import nearest_kept, restricted_to
@@ -43,19 +43,19 @@ def remembered(function: F) -> F:
 
 
 @remembered
-def class_rows(result: Result) -> Ints:
+def class_rows(result: Tables) -> Ints:
     """Each class of the vocabulary as a row of the ontology."""
     return result.ontology.rows(result.vocabulary["entity"])
 
 
 @remembered
-def class_parents(result: Result) -> Ints:
+def class_parents(result: Tables) -> Ints:
     """Each class's parent as a row of the vocabulary."""
     return restricted_to(result.ontology.parent, class_rows(result))
 
 
 @remembered
-def point_classes(result: Result) -> Ints:
+def point_classes(result: Tables) -> Ints:
     """Each point's class as a row of the vocabulary, or -1."""
     place = np.full(len(result.ontology.entities) + 1, -1, np.int32)
     place[class_rows(result)] = np.arange(len(result.vocabulary))
@@ -75,7 +75,7 @@ def with_ancestors(parent: Ints, kept: Flags, nodes: Ints) -> tuple[Longs, Ints]
     return np.concatenate(places), np.concatenate(ancestors)
 
 
-def meanings_of(result: Result, names: pl.Series, *, respell: bool = False) -> Ints:
+def meanings_of(result: Tables, names: pl.Series, *, respell: bool = False) -> Ints:
     """Each name's entity, as a row of the ontology or NO_ENTITY.
 
     An id stands for itself. A name means what it most often means in the annotations, else its usual sense.
@@ -95,7 +95,7 @@ def meanings_of(result: Result, names: pl.Series, *, respell: bool = False) -> I
     return entity.astype(np.int32)
 
 
-def corrected(result: Result, names: pl.Series) -> pl.Series:
+def corrected(result: Tables, names: pl.Series) -> pl.Series:
     """Names cleaned and respelled, as the annotations' were."""
     texts = names.unique().to_list()
     phrases = normalize(texts, result.ontology, Settings(method=result.settings.method)).phrase
@@ -103,7 +103,7 @@ def corrected(result: Result, names: pl.Series) -> pl.Series:
 
 
 @remembered
-def _commonest_meanings(result: Result) -> pl.DataFrame:
+def _commonest_meanings(result: Tables) -> pl.DataFrame:
     points = pl.DataFrame({"name": result.codes.name, "entity": result.entity_rows})
     counted = points.filter(pl.all_horizontal(pl.all() >= 0)).group_by("name", "entity").len()
     commonest = counted.sort("len", "entity", descending=[True, False]).unique("name", keep="first")

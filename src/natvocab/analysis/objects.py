@@ -13,7 +13,7 @@ from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.marks import BOX
 from natvocab.ontology.lexicon import Lexicon, word_key
-from natvocab.result import Result
+from natvocab.result import Tables
 
 _LARGE_SEED = 800 / 500  # in a sample, a name with this many times the cap in objects gets twice the cap
 # For each reason to prune, what a `flag` must contain, in upper or lower case.
@@ -21,7 +21,7 @@ _FLAGS = {"occluded": "(?i)occlu", "unclear": "(?i)box|unclear"}
 
 
 def sample(
-    result: Result,
+    result: Tables,
     *,
     domains: Source | None = None,
     min_area: float = 0.2,
@@ -73,7 +73,7 @@ def _is_singular_noun(name: str, lexicon: Lexicon) -> bool:
 
 
 def prune(
-    result: Result,
+    result: Tables,
     *,
     domains: Source | None = None,
     max_occluded: int = 0,

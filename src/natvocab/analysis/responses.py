@@ -16,7 +16,7 @@ from natvocab.analysis.inputs import NO_GROUP, as_tuple, check_counts, column_of
 from natvocab.analysis.kinship import Domains
 from natvocab.analysis.lookups import corrected, meanings_of, remembered
 from natvocab.errors import InputError
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.result.codes import NO_NAME, Codes, as_typed, encode, object_numbers
 
 NameForm = Literal["typed", "corrected", "entity"]
@@ -30,7 +30,7 @@ _DOMAIN = "domain"
 class Unbuilt:
     """Marks that all have an `object`, which is enough to count typed names. `build` is for all else."""
 
-    def __init__(self, marks: pl.DataFrame, build: Callable[[], Result]) -> None:
+    def __init__(self, marks: pl.DataFrame, build: Callable[[], Tables]) -> None:
         self.marks = marks.sort("image")
         self.build = build
 
@@ -39,7 +39,7 @@ class Unbuilt:
         return encode(self.marks, object_numbers(self.marks))
 
 
-Annotations = Result | Unbuilt
+Annotations = Tables | Unbuilt
 
 
 def responses(
@@ -102,7 +102,7 @@ def with_keys(source: Annotations, table: pl.DataFrame, names: NameForm) -> pl.D
     return table.with_columns(key=key)
 
 
-def _built(source: Annotations) -> Result:
+def _built(source: Annotations) -> Tables:
     if isinstance(source, Unbuilt):
         raise InputError(
             "Only typed names can be counted without a build.\nGive the result of `natvocab.build`."
@@ -126,7 +126,7 @@ def _counted(source: Annotations, names: NameForm, where: tuple[str, ...], by: s
     codes = source.codes
     marks = pl.DataFrame({"object_row": codes.object_row, "key": codes.name})
     is_counted = pl.Series(codes.name != NO_NAME) & matching(source.marks, where)
-    if isinstance(source, Result):
+    if isinstance(source, Tables):
         marks = marks.with_columns(entity=source.entity_rows)
     if names != "typed":
         points = _built(source).points

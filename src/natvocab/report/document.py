@@ -19,7 +19,7 @@ from natvocab.analysis.lookups import class_parents
 from natvocab.errors import InputError
 from natvocab.formats import INPUT_COLUMNS
 from natvocab.report.charts import chart
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.result.codes import NO_NAME
 from natvocab.settings import DEFAULT_ALPHA
 
@@ -45,7 +45,7 @@ _MOST_CURVES = 4
 _CHART_SAYS_IT_ALL = ("frequency", "frontier", "placement", "name-counts", "agreement")
 
 
-def render_report(result: Result, *, include: Collection[str] = (), **options: Any) -> str:
+def render_report(result: Tables, *, include: Collection[str] = (), **options: Any) -> str:
     """report.html, with the analyses that the result supports, that have their files, or are in `include`.
 
     An option goes to each analysis that takes it; with `include`, only to those of the same commands.
@@ -95,7 +95,7 @@ def _is_asked_for(analysis: Analysis, include: Collection[str], options: Mapping
     return has_its_files or analysis.name in include
 
 
-def _supported(result: Result) -> dict[str, dict[str, Any]]:
+def _supported(result: Tables) -> dict[str, dict[str, Any]]:
     """The analyses that need nothing but this result, each with its options. Some may give no rows."""
     if result.marks.is_empty():
         return {}
@@ -127,7 +127,7 @@ def _supported(result: Result) -> dict[str, dict[str, Any]]:
     return chosen
 
 
-def _grouping_columns(result: Result) -> Iterator[tuple[str, bool]]:
+def _grouping_columns(result: Tables) -> Iterator[tuple[str, bool]]:
     """The attributes with a few values, each with whether every annotator has just one of them."""
     annotator = result.codes.annotator
     for name in sorted(set(result.marks.columns) - set(INPUT_COLUMNS)):
@@ -139,7 +139,7 @@ def _grouping_columns(result: Result) -> Iterator[tuple[str, bool]]:
 
 
 def _section_of(
-    result: Result, analysis: Analysis, defaults: Mapping[str, Any], options: Mapping[str, Any]
+    result: Tables, analysis: Analysis, defaults: Mapping[str, Any], options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The JSON that report.js draws. It is empty if the table is, or if a frontier has only one point."""
     own = {**defaults, **analysis.own(options)}
@@ -168,7 +168,7 @@ def _section_of(
     return section
 
 
-def _slider(result: Result, options: Mapping[str, Any], asked: Sequence[int]) -> dict[str, Any]:
+def _slider(result: Tables, options: Mapping[str, Any], asked: Sequence[int]) -> dict[str, Any]:
     """The best vocabulary of each size at which the size slider stops."""
     alpha = float(options.get("alpha", DEFAULT_ALPHA))
     wanted = options.get("size", min(asked, default=None))
@@ -186,7 +186,7 @@ def _slider(result: Result, options: Mapping[str, Any], asked: Sequence[int]) ->
     return {"stops": stops, "start": sizes.index(start)}
 
 
-def _tree(result: Result) -> dict[str, list[Any]]:
+def _tree(result: Tables) -> dict[str, list[Any]]:
     gloss = pl.col("gloss").str.slice(0, 120)
     tree = result.vocabulary.select("name", "entity", "points", "total_points", gloss)
     return tree.with_columns(parent=class_parents(result)).to_dict(as_series=False)

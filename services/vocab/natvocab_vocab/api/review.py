@@ -7,8 +7,7 @@ from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
 from natvocab.ontology import ONTOLOGY_COLUMNS
 from natvocab.ontology.custom import PINNED_ONLY
-from natvocab.result import OVERRIDE_COLUMNS
-from natvocab.result.overrides import NONE, text_key
+from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, text_key
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.v1 import review_pb2 as pb

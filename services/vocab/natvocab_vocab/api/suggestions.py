@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import grpc
 import polars as pl
 
-from natvocab.result import Overrides
+from natvocab.result.overrides import Overrides
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.rpc.messages.tables import as_messages, decode_table

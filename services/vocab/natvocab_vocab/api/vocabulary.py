@@ -12,7 +12,7 @@ import polars as pl
 from natvocab.analysis.catalog import ANALYSES, find
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.rpc.messages.analyses import decode_options
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import encode_ontology
@@ -116,7 +116,7 @@ class Vocabulary(VocabularyServiceServicer):
             return pb.AnalyzeResponse(table=encode_table(table), parked=parked)
         return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=parked)
 
-    def _result(self, name: str, context: grpc.ServicerContext) -> Result:
+    def _result(self, name: str, context: grpc.ServicerContext) -> Tables:
         with self._state.reading(name) as (connection, dataset):
             points = ledger.status(connection, dataset, time.time()).points
         # Running out of memory would take this replica down, and then each that the client tries next.

@@ -11,7 +11,7 @@ from natvocab.cli.terminal.tables import new_console, new_grid
 from natvocab.cli.terminal.text import printable
 from natvocab.plurals import counted
 from natvocab.releases import Release
-from natvocab.result import Result
+from natvocab.result import Tables
 
 _STEP_TITLES = (
     "Matching to\nthe ontology",
@@ -23,7 +23,7 @@ _ROOTS, _CHILDREN, _KINDS = 10, 3, 4  # how many classes to show at each depth
 
 
 def print_overview(
-    result: Result, out: Path, *, sizes: Iterable[int], alpha: float, release: Release | None
+    result: Tables, out: Path, *, sizes: Iterable[int], alpha: float, release: Release | None
 ) -> None:
     console = new_console()
     counts = result.summary["counts"]
@@ -58,7 +58,7 @@ def print_overview(
         console.print(printable(line), soft_wrap=True)
 
 
-def _funnel(result: Result) -> Table:
+def _funnel(result: Tables) -> Table:
     table = new_grid("After")
     for title in _STEP_TITLES:
         table.add_column(title, justify="right")
@@ -69,7 +69,7 @@ def _funnel(result: Result) -> Table:
     return table
 
 
-def _hierarchy(result: Result) -> Tree:
+def _hierarchy(result: Tables) -> Tree:
     children: dict[str | None, list[tuple[str, str, int]]] = {}
     by_size = result.vocabulary.sort("total_points", "name", "entity", descending=[True, False, False])
     for parent, entity, name, points in by_size.select(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.rpc.client import Client
 from natvocab.rpc.messages.suggestions import as_table
 from natvocab.vision.defaults import REFINEMENT_COLUMNS, REFINEMENTS_FILE, SKIPPED_FILE
@@ -17,7 +17,7 @@ class Suggested(NamedTuple):
     is_behind: bool
 
 
-def fetch_suggestions(client: Client, result: Result) -> Suggested | None:
+def fetch_suggestions(client: Client, result: Tables) -> Suggested | None:
     """Nothing, unless an embedder has worked on the dataset. A point that an override changed has none."""
     state = client.suggestion_round()
     if not state.HasField("position"):

@@ -10,7 +10,8 @@ from natvocab.embedded import load_overrides
 from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.marks import MARK_SCHEMA
-from natvocab.result import Overrides, Result
+from natvocab.output import Result
+from natvocab.result.overrides import Overrides
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.tables import decode_table
 from natvocab.v1.annotations_pb2 import Parked

@@ -11,7 +11,7 @@ import polars as pl
 
 from natvocab.formats import Content, Output
 from natvocab.ontology import Ontology
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.vision.defaults import PRECISION, REFINEMENT_COLUMNS, REFINEMENTS_FILE, SKIPPED_FILE
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.points import Looked, look_at, require_some
@@ -54,7 +54,7 @@ class Refinements:
 
 
 def refine(
-    result: Result, embedder: Embedder, *, precision: float = PRECISION, evaluate: bool = False
+    result: Tables, embedder: Embedder, *, precision: float = PRECISION, evaluate: bool = False
 ) -> Refinements:
     """Suggest a kind for each point whose entity has annotated kinds, by the result's method."""
     check_precision(precision)

@@ -10,7 +10,7 @@ from natvocab.analysis.comparison import predefined
 from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
 from natvocab.formats import Source
-from natvocab.result import Result
+from natvocab.result import Tables
 from natvocab.vision.embedded import SKIPPED_SCHEMA
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.points import Looked, look_at, require_some
@@ -27,7 +27,7 @@ class Study:
     A list of classes is a file or a frame, of any kind that `natvocab.analysis` compares with.
     """
 
-    def __init__(self, result: Result, embedder: Embedder, encoder: SentenceEncoder | None = None) -> None:
+    def __init__(self, result: Tables, embedder: Embedder, encoder: SentenceEncoder | None = None) -> None:
         self._result = result
         self._ontology = result.ontology
         self._embedder = embedder

@@ -9,7 +9,7 @@ import polars as pl
 
 from natvocab.analysis.catalog import ANALYSES, Analysis
 from natvocab.analysis.display import as_csv, shown
-from natvocab.cli.commands.analyses.sources import open_subject
+from natvocab.cli.commands.analyses.sources import open_analyzer
 from natvocab.cli.terminal.tables import print_grid
 from natvocab.cli.terminal.text import printable
 from natvocab.errors import InputError
@@ -31,7 +31,7 @@ def run_analyses(
     graphml: Path | None = None,
     **source: Any,
 ) -> None:
-    """The first analysis is the one for --csv, --plot and --graphml. `source` is for `open_subject`."""
+    """The first analysis is the one for --csv, --plot and --graphml. `source` is for `open_analyzer`."""
     first = analyses[0]
     for_others = {name for analysis in analyses[1:] for name in analysis.options} - set(first.options)
     first.check({name: value for name, value in options.items() if name not in for_others})
@@ -42,12 +42,12 @@ def run_analyses(
     for path in filter(None, (plot, graphml, report)):
         Output(path.parent, keep=inputs).check([path.name])
 
-    with open_subject(**source) as subject:
-        tables = {each: subject.table(each, each.own(options)) for each in analyses[: 1 if csv else None]}
+    with open_analyzer(**source) as analyzer:
+        tables = {each: analyzer.table(each, each.own(options)) for each in analyses[: 1 if csv else None]}
         if plot and plotted:
             from natvocab.report import plot as drawn
 
-            table = tables[plotted] if plotted in tables else subject.table(plotted, plotted.own(options))
+            table = tables[plotted] if plotted in tables else analyzer.table(plotted, plotted.own(options))
             _write(plot, drawn(plotted.name, table, _KINDS[plot.suffix.lower()]))
         if graphml:
             from natvocab.analysis.classes import as_graphml
@@ -56,7 +56,7 @@ def run_analyses(
         if report:
             from natvocab.report import render_report
 
-            page = render_report(subject.result(), include=[each.name for each in analyses], **options)
+            page = render_report(analyzer.result(), include=[each.name for each in analyses], **options)
             _write(report, page.encode())
         if csv:
             click.echo(as_csv(tables[first]), nl=False)

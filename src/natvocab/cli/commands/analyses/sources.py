@@ -28,21 +28,23 @@ _UNPLACED = (
 )
 
 
-class Subject(NamedTuple):
+class Analyzer(NamedTuple):
+    """Makes an analysis's table from one source, or gives the whole result for a report."""
+
     table: Callable[[Analysis, Mapping[str, Any]], pl.DataFrame]
     result: Callable[[], "natvocab.Result"]
 
 
 @contextmanager
-def open_subject(
+def open_analyzer(
     sources: Sequence[Path], server: str, dataset: str, wait: bool, timeout: float | None, **building: Any
-) -> Iterator[Subject]:
+) -> Iterator[Analyzer]:
     """`building` has the options of `natvocab.build`, which only files can use."""
     if sources:
         refuse_server_flags()
     if sources and not (len(sources) == 1 and sources[0].is_dir()):
         files = _Files(sources, building)
-        yield Subject(files.table, lambda: files.result)
+        yield Analyzer(files.table, lambda: files.result)
         return
     if flags := typed_flags(building):
         raise click.UsageError(f"{flags[0]} is for annotation files. A folder or a server has its own.")
@@ -50,10 +52,10 @@ def open_subject(
         yield from _server(server, dataset, wait, timeout)
         return
     result = natvocab.load(sources[0])
-    yield Subject(lambda analysis, options: analysis.run(result, options), lambda: result)
+    yield Analyzer(lambda analysis, options: analysis.run(result, options), lambda: result)
 
 
-def _server(server: str, dataset: str, wait: bool, timeout: float | None) -> Iterator[Subject]:
+def _server(server: str, dataset: str, wait: bool, timeout: float | None) -> Iterator[Analyzer]:
     from natvocab.rpc.client import Client
     from natvocab.rpc.errors import Unavailable
 
@@ -63,7 +65,7 @@ def _server(server: str, dataset: str, wait: bool, timeout: float | None) -> Ite
         except Unavailable as error:
             raise Unavailable(f"{error}\nTo do without a server, give files or a build's folder.") from None
         parked = wait_for(client, status.position, timeout) if wait else status.parked
-        yield Subject(
+        yield Analyzer(
             lambda analysis, options: client.analyze(analysis.name, **options),
             lambda: client.snapshot().result(),
         )

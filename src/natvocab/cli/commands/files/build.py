@@ -43,7 +43,7 @@ def build(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from natvocab import embedded
     from natvocab.cli.terminal.overview import print_overview
-    from natvocab.result.tables import check_folder
+    from natvocab.output import check_folder
     from natvocab.series import FolderSeries, find_release
 
     frozen = find_release(release, FolderSeries(out))

@@ -28,7 +28,7 @@ def export(
       natvocab export --server 127.0.0.1:7070 --out out --size 20
     """
     from natvocab.cli.terminal.overview import print_overview
-    from natvocab.result.tables import check_folder
+    from natvocab.output import check_folder
     from natvocab.rpc.client import Client
     from natvocab.rpc.client.series import ServerSeries
     from natvocab.rpc.client.suggestions import fetch_suggestions

@@ -12,7 +12,7 @@ from natvocab.vision.defaults import IMAGE_MODELS
 if TYPE_CHECKING:
     import polars as pl
 
-    from natvocab.result import Result
+    from natvocab.result import Tables
     from natvocab.vision.embedder import Embedder
 
 _SKIPPED_SHOWN = 5
@@ -28,7 +28,7 @@ def built_with_embedder(
     cache: Path | None,
     device: str | None,
     **options: Any,
-) -> Iterator[tuple["Result", "Embedder"]]:
+) -> Iterator[tuple["Tables", "Embedder"]]:
     """Build the files, and open an embedder that may read their own folders as well as `images`."""
     from natvocab.vision.extra import require_extra
 
@@ -50,7 +50,7 @@ def built_with_embedder(
         yield result, embedder
 
 
-def report_left_out(result: "Result", skipped: "pl.DataFrame", listed_in: Path | None) -> None:
+def report_left_out(result: "Tables", skipped: "pl.DataFrame", listed_in: Path | None) -> None:
     """Skipped images are all shown, unless a file lists them."""
     warn(*left_out(result.rejected))
     if len(skipped):

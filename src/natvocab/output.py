@@ -1,0 +1,138 @@
+"""The output folder: writing a result's files and its report, and reading its points back."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from natvocab.disambiguate import Reason
+from natvocab.errors import InputError
+from natvocab.formats import ADDED_COLUMNS, Content, Output, unguarded
+from natvocab.marks import MARK_SCHEMA
+from natvocab.ontology import Ontology
+from natvocab.releases import Cast, Release, cast_to
+from natvocab.result import Tables
+from natvocab.result.codes import object_numbers
+from natvocab.settings import DEFAULT_ALPHA
+
+USED_ONTOLOGY, USED_OVERRIDES = "used-ontology.csv", "used-overrides.csv"
+
+_CAST_FILES = tuple(f"release-{table}.csv" for table in Cast._fields)
+_ALWAYS_WRITTEN = (
+    "points.csv", "objects.csv", "vocabulary.csv", "review.csv", "draft-ontology.csv", "report.html",
+    "summary.json",
+)  # fmt: skip
+
+
+class Result(Tables):
+    """The tables of a build, a folder or an export, which can also be cast to a release and written."""
+
+    def __repr__(self) -> str:
+        return f"<natvocab.Result: {len(self.marks):,} points, {len(self.vocabulary):,} classes>"
+
+    def cast(self, release: Release) -> Cast:
+        """The points and objects under a release's frozen classes and numbers."""
+        return cast_to(release, self.points, self.objects, self.ontology)
+
+    def write(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        sizes: Iterable[int] = (),
+        alpha: float = DEFAULT_ALPHA,
+        keep: Iterable[str | os.PathLike[str]] = (),
+        release: Release | None = None,
+        extra: Mapping[str, Content] | None = None,
+    ) -> list[Path]:
+        """Write the output files and any `extra` ones, all or none, and return the outdated ones that went.
+
+        Raises InputError rather than replace or remove a file that is not as natvocab wrote it, or replace
+        one in `keep`, such as an input.
+        """
+        from natvocab.report import render_report  # here, so that only writing waits for the analyses
+
+        if self.dataset and self.marks.is_empty():
+            raise InputError(
+                f"The dataset {self.dataset!r} has no computed annotations, so {folder} was left alone.\n"
+                "If you meant another dataset, name it with --dataset; `natvocab status` shows its state.\n"
+                f"If its work was erased or deleted, any earlier results in {folder} still hold that work: "
+                "delete them yourself."
+            )
+        reduced = {size: self.reduce(size, alpha) for size in sorted(set(sizes))}
+        scores = {
+            str(size): {"alpha": float(alpha), "coverage": best.coverage, "specificity": best.specificity}
+            for size, best in reduced.items()
+        }
+        files: dict[str, Content | Callable[[], Content] | None] = {
+            "points.csv": self.points,
+            "objects.csv": lambda: self.objects,
+            "vocabulary.csv": self.vocabulary,
+            **{f"vocabulary-{size}.csv": best.table for size, best in reduced.items()},
+            "review.csv": lambda: self.review,
+            "draft-ontology.csv": lambda: self.draft_ontology,
+            "rejected.csv": self.rejected if len(self.rejected) else None,
+            USED_ONTOLOGY: self.ontology.custom,
+            USED_OVERRIDES: self.overrides.table if self.overrides else None,
+            "report.html": lambda: render_report(self, sizes=list(reduced), alpha=alpha),
+            "summary.json": lambda: json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
+        }
+        if release:
+            files |= dict(zip(_CAST_FILES, self.cast(release), strict=True))
+        present = {name: content for name, content in files.items() if content is not None}
+        return Output(Path(folder), "result", keep=list(keep)).write({**present, **(extra or {})})
+
+
+def check_folder(
+    folder: Path, *, sizes: Iterable[int], keep: Sequence[Path], release: Release | None = None
+) -> None:
+    """Raise any error that `Result.write` is sure to raise, before the time to build a result is spent."""
+    names = [
+        *_ALWAYS_WRITTEN,
+        *(f"vocabulary-{size}.csv" for size in sizes),
+        *(_CAST_FILES if release else ()),
+    ]
+    Output(folder, "result", keep=keep).check(names)
+
+
+def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The marks of a points.csv, and a final verdict for each."""
+    try:
+        points = pl.read_csv(path, infer_schema=False, glob=False)
+        headers = unguarded(pl.Series(points.columns))
+        # Renamed, since Polars would read a header like ^a$ as a pattern.
+        columns = (unguarded(column.alias("cells")) for column in points)
+        points = pl.DataFrame(dict(zip(headers, columns, strict=True)))
+        points = points.with_columns(pl.col("text", "phrase").fill_null(""))
+        if points["image"].rle().len() > points["image"].n_unique():  # sorted another way in a spreadsheet
+            points = points.sort("image", maintain_order=True)
+        marks = points.select(
+            *(
+                (pl.col(name) if name in points else pl.lit(None).alias(name)).cast(kind)
+                for name, kind in MARK_SCHEMA.items()
+            ),
+            *(points[name] for name in points.columns if name not in (*MARK_SCHEMA, *ADDED_COLUMNS)),
+        )
+        verdicts = points.select(
+            "phrase",
+            "entity",
+            pl.col("confidence").cast(pl.Float64),
+            pl.col("reason").cast(pl.Enum(reason.label for reason in Reason)).to_physical(),
+            object=object_numbers(marks),
+            vertex=pl.lit(0, pl.Int64),
+            follows=False,
+        )
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise _unusable(path, str(error).partition("\n")[0]) from None
+    if any(
+        points[name].has_nulls() for name in ("id", "image", "annotator", "object", "confidence", "reason")
+    ):
+        raise _unusable(path, "a cell that every point has is empty")
+    if (ontology.rows(points["entity"].drop_nulls().unique()) < 0).any():
+        raise _unusable(path, "it has an entity that the ontology lacks")
+    return marks, verdicts
+
+
+def _unusable(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is not as natvocab wrote it: {cause}.\nRun `natvocab build` again.")
