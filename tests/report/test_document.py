@@ -9,9 +9,8 @@ import pytest
 
 import natvocab
 from natvocab.analysis import ANALYSES
-from natvocab.report import plot, render_report
+from natvocab.report import CHAPTERS, plot, render_report
 from natvocab.report.charts import CHARTS
-from natvocab.report.document import CHAPTERS
 from tests.analysis.samples import answers, built, rich_marks, side_tables, work
 
 
