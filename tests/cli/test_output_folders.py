@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from threading import Thread
 
 import polars as pl
 import pytest
@@ -140,6 +141,7 @@ def test_decisions_in_review_csv_are_never_lost_and_the_message_leads_on(out):
         ("vocabulary.csv", "gloss\n", "gloss,my notes\n"),
         ("vocabulary-5.csv", ",sky,", ",heaven,"),
         ("draft-ontology.csv", ",flurbnik,", ",brand,"),
+        ("review.csv", ",resolved,n10129825,", ",resolved,n10084295,"),
         ("review.csv", "example\n", "example\nmy note\n"),
         ("rejected.csv", "cause\n", "cause\nmy,own,row\n"),
         ("release-points.csv", ",hay,resolved", ",fodder,resolved"),
@@ -173,6 +175,23 @@ def test_a_folder_without_a_record_loses_stale_copies_and_a_killed_runs_drafts(o
     run("build others.csv --out out")
 
     assert [*out.glob("*.parquet"), *out.glob(".natvocab-staging*")] == []
+
+
+def test_a_rebuild_during_a_conversion_leaves_no_copy_of_the_earlier_results(out, monkeypatch):
+    later, load = natvocab.build("others.csv"), natvocab.load
+    rebuild = Thread(target=later.write, args=[out])
+
+    def overtaken(folder):
+        earlier = load(folder)
+        rebuild.start()
+        rebuild.join(2)
+        return earlier
+
+    monkeypatch.setattr(natvocab, "load", overtaken)
+    run("convert out --to parquet")
+    rebuild.join()
+
+    assert list(out.glob("*.parquet")) == []
 
 
 def test_converting_again_works_and_keeps_an_edit_known(out):

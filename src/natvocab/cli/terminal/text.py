@@ -29,7 +29,7 @@ def warn(*lines: str) -> None:
 
 
 def say_removed(paths: Sequence[Path]) -> None:
-    say(*(f"Removed {path}, which was made from earlier results" for path in paths))
+    say(*(f"Removed {path}, which went with the earlier results" for path in paths))
 
 
 def first_of(lines: Sequence[str], total: int = 0) -> list[str]:

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -31,6 +32,8 @@ RECORD = ".natvocab-record"
 _STAGING = ".natvocab-staging"
 _MAIN_TABLES = ("points.csv", "objects.csv", "vocabulary.csv")
 _NAMED = 20
+
+_held: ContextVar[Path | None] = ContextVar("the locked folder", default=None)
 
 
 class _Entry(NamedTuple):
@@ -64,7 +67,7 @@ class Output:
         with self._explained():
             self._check_targets(names := list(names))
             if self.folder.exists():
-                with _locked(self.folder):
+                with locked(self.folder):
                     self._plan(dict.fromkeys(names))
 
     def write(self, files: Mapping[str, Content | Callable[[], Content]]) -> list[Path]:
@@ -75,7 +78,7 @@ class Output:
         with self._explained():
             self._check_targets(files)
             self.folder.mkdir(parents=True, exist_ok=True)
-            with _locked(self.folder), _staging(self.folder) as staging:
+            with locked(self.folder), _staging(self.folder) as staging:
                 with ThreadPoolExecutor(1) as writer:
                     writes = {
                         name: writer.submit(
@@ -222,19 +225,24 @@ def _write(content: Content, path: Path) -> str:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Make writers to one folder take turns, where the system can lock a folder."""
-    if sys.platform == "win32":
+def locked(folder: Path) -> Iterator[None]:
+    """Make writers to one folder take turns, where the system can lock a folder. The holder may ask again."""
+    if sys.platform == "win32" or not folder.is_dir() or folder == _held.get():
         yield
         return
     import fcntl
 
-    handle = os.open(folder, os.O_RDONLY)
+    try:
+        handle = os.open(folder, os.O_RDONLY)
+    except PermissionError:
+        raise InputError(f"{folder} cannot be opened.\nCheck its permissions, or choose another.") from None
+    token = _held.set(folder)
     try:
         with suppress(OSError):  # some network file systems cannot
             fcntl.flock(handle, fcntl.LOCK_EX)
         yield
     finally:
+        _held.reset(token)
         os.close(handle)
 
 

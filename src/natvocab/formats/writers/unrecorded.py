@@ -212,6 +212,7 @@ def _rules(folder: Path, names: set[str], summary: dict[str, Any]) -> Iterator[_
     yield ("points.csv", "vocabulary.csv"), partial(_counts_points, ("entity", "name", "wordnet"))
     yield ("points.csv", "objects.csv"), partial(_counts_points, ("image", "object"))
     yield ("vocabulary.csv", "objects.csv"), partial(_describe_alike, ("name", "wordnet"))
+    yield ("points.csv", "review.csv"), _lists_the_doubtful
     yield ("points.csv", "objects.csv", "draft-ontology.csv"), _is_a_draft
     for size, scores in summary["reduced"].items():
         yield ("vocabulary.csv", f"vocabulary-{size}.csv"), partial(_is_reduced, scores["coverage"])
@@ -253,6 +254,13 @@ def _is_reduced(coverage: float, classes: pl.DataFrame, best: pl.DataFrame) -> b
         and best["entity"].is_in(classes["entity"].implode()).all()
         and _describe_alike(("name", "wordnet", "gloss"), classes, best)
     )
+
+
+def _lists_the_doubtful(points: pl.DataFrame, review: pl.DataFrame) -> bool:
+    doubtful = points.filter(pl.col("confidence").cast(float) < 0.8, pl.col("status") != "no-answer")
+    examples = review.select("status", id="example", entity="current", name="current_name")
+    unmatched = examples.join(doubtful, on=examples.columns, how="anti", nulls_equal=True)
+    return review["points"].cast(int).sum() == len(doubtful) and unmatched.is_empty()
 
 
 def _is_a_draft(points: pl.DataFrame, objects: pl.DataFrame, draft: pl.DataFrame) -> bool:

@@ -37,11 +37,13 @@ def convert(
       natvocab convert out --to coco --to label-studio --size 80
     """
     import natvocab
+    from natvocab.formats.writers.folder import locked
     from natvocab.series import FolderSeries, find_release
 
     if release and options["size"] is not None:
         raise click.UsageError("Give --size or --release, not both: a release has its own classes.")
     frozen = find_release(release, FolderSeries(folder))
-    converted = natvocab.convert(natvocab.load(folder), formats, out or folder, release=frozen, **options)
+    with locked(out or folder):  # or a rebuild could come between the reading and the writing
+        converted = natvocab.convert(natvocab.load(folder), formats, out or folder, release=frozen, **options)
     say(*(f"COCO leaves out {reason}: {count:,}" for reason, count in converted.left_out.items()))
     say(*(f"Wrote {path}" for path in converted.paths))
