@@ -1,10 +1,12 @@
 """Redis and PostgreSQL are who they say, and the ones that the options name."""
 
 import pytest
+from click.testing import CliRunner
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from benchmarks.rigs.servers import free_ports, redis_server
+from benchmarks.rigs.servers import Suite, free_ports, natvocab, redis_server
+from natvocab.cli import main
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Unavailable
 from natvocab.rpc.serving.queue import QUEUE, celery_app, check_redis_url, redis_client, send_chain
@@ -59,6 +61,21 @@ def test_a_redis_with_the_right_certificate_gets_the_chains(tls_port, authority,
     assert redis_client(url).llen(QUEUE) == 2
 
 
+@pytest.mark.servers
+def test_a_suite_streams_through_a_verified_redis_whatever_celerys_variables_say(
+    tls_port, authority, tmp_path
+):
+    (tmp_path / "marks.csv").write_text("image,annotator,text\npark.jpg,ann,dog\n")
+    environment = {"SSL_CERT_FILE": str(authority.ca), "CELERY_BROKER_URL": "memory://"}
+
+    with Suite(
+        tmp_path / "data", "--redis", f"rediss://127.0.0.1:{tls_port}", environment=environment
+    ) as suite:
+        assert (
+            "reflects" in natvocab("send", tmp_path / "marks.csv", "--server", suite.server, "--wait").stdout
+        )
+
+
 @pytest.mark.parametrize("rest", ["?ssl_cert_reqs=requierd", "?ssl_cert_reqs=true", "/0;redis://127.0.0.1:2"])
 def test_a_url_that_celery_would_read_as_unchecked_is_refused(rest):
     with pytest.raises(InputError, match="Redis"):
@@ -90,7 +107,8 @@ def test_a_postgresql_on_another_machine_must_show_a_certificate(postgresql, mon
     with pytest.raises(Unavailable, match=r"(?s)SSL was required.*sslmode=disable"):
         Database(url)
     Database(f"{url}?sslmode=disable").close()
-    for name, value in (("PGSSLMODE", "disable"), ("NATVOCAB_PLAINTEXT", "true")):
-        with monkeypatch.context() as patched:
-            patched.setenv(name, value)
-            Database(url).close()
+    for variable in ({"PGSSLMODE": "disable"}, {"NATVOCAB_PLAINTEXT": "true"}):
+        assert (
+            CliRunner().invoke(main, ["migrate", "--database", url, "--timeout", "0"], env=variable).exit_code
+            == 0
+        )

@@ -5,6 +5,7 @@ import logging
 import click
 
 from natvocab.cli.options.kinds import setting
+from natvocab.cli.options.services import plaintext_option
 from natvocab_vocab.command import database_option
 
 
@@ -12,7 +13,8 @@ from natvocab_vocab.command import database_option
 @database_option
 @setting("--timeout", type=click.FloatRange(min=0), default=300, metavar="SECONDS",
          help="How long to wait for a PostgreSQL server that is still starting.")  # fmt: skip
-def migrate(database: str, timeout: float) -> None:
+@plaintext_option
+def migrate(database: str, timeout: float, plaintext: bool) -> None:
     """Bring a database's tables up to this release.
 
     The vocab service does the same when it starts. This lets an upgrade fail before any process is replaced.
@@ -33,6 +35,6 @@ def migrate(database: str, timeout: float) -> None:
         stop=tenacity.stop_after_delay(timeout if database.startswith("postgres") else 0),
         before_sleep=lambda state: click.echo(state.outcome and state.outcome.exception(), err=True),
         reraise=True,
-    )(Database, database)
+    )(Database, database, plaintext=plaintext)
     opened.close()
     click.echo(f"The database {opened.name} is up to date.")

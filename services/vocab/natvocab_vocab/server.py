@@ -59,7 +59,7 @@ def servicers(state: State, find_token: FindToken | None = None) -> list[object]
 
 def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest: bool = False) -> None:
     check_redis_url(redis)
-    with closing(Database(database)) as opened:
+    with closing(Database(database, plaintext=listen.security.tls.plaintext)) as opened:
         if not listen.security.authenticates:
             _check_never_secured(opened)
         state = State(opened, limits)

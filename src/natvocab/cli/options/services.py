@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 PORT = click.IntRange(0, 65_535)
 LOG_LEVELS = click.Choice(["debug", "info", "warning", "error"], case_sensitive=False)
 
+plaintext_option = setting(
+    "--plaintext", is_flag=True, help="Do without TLS beyond loopback, as inside a mesh."
+)
+
 
 def server_options(service: str) -> Callable[[Command], Command]:
     """The arguments of `listening`."""
@@ -47,7 +51,7 @@ def server_options(service: str) -> Callable[[Command], Command]:
         setting("--tls-ca", type=PATH, metavar="FILE", help="Whose certificates to trust."),
         setting("--tls-name", metavar="NAME", help="Expect this name in the other services' certificates."),
         setting("--mutual-tls", is_flag=True, help="Demand a certificate of gRPC clients."),
-        setting("--plaintext", is_flag=True, help="Do without TLS beyond loopback, as inside a mesh."),
+        plaintext_option,
     )  # fmt: skip
 
 

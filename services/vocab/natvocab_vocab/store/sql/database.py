@@ -16,7 +16,7 @@ from prometheus_client import Counter
 from natvocab.errors import InputError
 from natvocab.permissions import make_sqlite_private
 from natvocab.rpc.errors import Busy, Incompatible, StorageFull, Unavailable
-from natvocab.rpc.security.credentials import Credentials, is_loopback
+from natvocab.rpc.security.credentials import is_loopback
 from natvocab_vocab.store.sql import revisions
 from natvocab_vocab.store.sql.bell import Bell
 
@@ -45,10 +45,10 @@ _CONFLICTS, _FULL, _OUTAGES = map(_ERRORS.labels, ("conflict", "full", "unavaila
 class Database:
     """`location` is a PostgreSQL URL, or the path or URL of a SQLite file. Opening it migrates it."""
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, *, plaintext: bool = False) -> None:
         url = _as_url(location)
         self._is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self._is_sqlite else _postgresql_engine(url)
+        self.engine = _sqlite_engine(url) if self._is_sqlite else _postgresql_engine(url, plaintext)
         self.bell = None if self._is_sqlite else Bell(self.engine)
         self.name = url.set(query={}).render_as_string(hide_password=True)
         # SQLite has one writer, and makes the others sleep and poll. A lock hands over at once.
@@ -161,7 +161,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     return engine
 
 
-def _postgresql_engine(url: sa.URL) -> sa.Engine:
+def _postgresql_engine(url: sa.URL, plaintext: bool) -> sa.Engine:
     # A server that vanishes without a word, as in a failover, is given up after half a minute.
     timeouts = {
         "connect_timeout": 5,
@@ -170,7 +170,7 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
         "tcp_user_timeout": 30_000,
     }
     return sa.create_engine(
-        _verifying(url),
+        url if plaintext else _verifying(url),
         connect_args=timeouts,
         # Whatever the server's default: writers take turns by a lock, and must then see each other's work.
         isolation_level="READ COMMITTED",
@@ -187,7 +187,7 @@ def _verifying(url: sa.URL) -> sa.URL:
     host = ",".join(url.normalized_query.get("host", ())) or url.host or os.environ.get("PGHOST", "")
     is_local = all(one[:1] in ("", "/", "@") or is_loopback(one) for one in host.split(","))
     is_chosen = {"sslmode", "service"} & {*url.query} or {"PGSSLMODE", "PGSERVICE"} & {*os.environ}
-    if is_local or is_chosen or Credentials.from_environment().tls.plaintext:
+    if is_local or is_chosen:
         return url
     return url.update_query_dict({"sslmode": "verify-full"})
 
