@@ -32,6 +32,7 @@ def test_secrets_and_data_outlive_an_upgrade_and_an_uninstall(namespace):
     assert sorted(map(component, namespace.pods(10))) == TRIAL
     secrets, [claim] = namespace.secrets(), namespace.get("persistentvolumeclaims")
     assert len(set(secrets["demo-secrets"].values())) == 5
+    assert not any(secret.get("immutable") for secret in namespace.get("secrets"))
 
     namespace.helm("upgrade", "demo", CHART, "--set", "image.tag=next,tls.mutual=true")
 
@@ -50,6 +51,19 @@ def test_secrets_and_data_outlive_an_upgrade_and_an_uninstall(namespace):
     assert [one["metadata"]["uid"] for one in namespace.get("persistentvolumeclaims")] == [
         claim["metadata"]["uid"]
     ]
+
+
+def test_a_rendering_that_cannot_see_the_cluster_cannot_replace_the_secrets(namespace):
+    def apply():
+        secrets = namespace.helm("template", "demo", CHART, "--show-only", "templates/secrets.yaml")
+        namespace.kubectl("apply", "--filename", "-", input=secrets)
+
+    apply()
+    secrets = namespace.secrets()
+
+    with pytest.raises(AssertionError, match="immutable"):
+        apply()
+    assert namespace.secrets() == secrets
 
 
 def test_the_namespace_refuses_a_pod_that_runs_as_root(namespace):

@@ -1,7 +1,10 @@
 {{/*
 Both Secrets are generated once, and then copied from the cluster. They outlive an uninstall, as the
 database does: its password and the key of its sealed connections are among them.
+`helm template` and Argo CD cannot see the cluster, and generate new ones every time. Theirs are immutable,
+so that the cluster refuses those and keeps the first.
 */}}
+{{- $isBlind := not (lookup "v1" "Secret" .Release.Namespace "") }}
 {{- if not .Values.secrets.existingSecret }}
 {{- $old := (lookup "v1" "Secret" .Release.Namespace (include "natvocab.secret" .)).data | default dict }}
 ---
@@ -10,6 +13,7 @@ kind: Secret
 metadata:
   {{- include "natvocab.metadata" (list . "secrets") | nindent 2 }}
   annotations: {helm.sh/resource-policy: keep}
+immutable: {{ $isBlind }}
 data:
   {{- range list "admin-token" "service-token" "connections-key" "postgresql-password" "redis-password" }}
   {{ . }}: {{ get $old . | default (randAlphaNum 48 | b64enc) | quote }}
@@ -41,6 +45,7 @@ type: kubernetes.io/tls
 metadata:
   {{- include "natvocab.metadata" (list . "tls") | nindent 2 }}
   annotations: {helm.sh/resource-policy: keep}
+immutable: {{ $isBlind }}
 data:
   {{- toYaml $data | nindent 2 }}
 {{- end }}
