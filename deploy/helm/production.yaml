@@ -23,7 +23,7 @@ parts:
   disambiguator: {replicas: 2}
   embedder:
     gpu: true
-    images: [s3://photos]
+    images: ["s3://photos/{dataset}"]
     env: {NATVOCAB_CACHE: /features}
     mounts:
       features:

@@ -94,6 +94,7 @@ def test_the_embedder_suggests_from_mounted_photos_without_a_model_hub(release, 
     ONTOLOGY.write_csv(tmp_path / "ontology.csv")
 
     release.natvocab("dataset", "create", "tiles", "--ontology", tmp_path / "ontology.csv")
+    release.natvocab("images", "add", "file:///photos", "--dataset", "tiles")
     release.natvocab("send", tmp_path / "tiles.csv", "--dataset", "tiles")
     release.natvocab("export", "--dataset", "tiles", "--out", tmp_path / "out", "--suggestions")
 

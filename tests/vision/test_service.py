@@ -5,6 +5,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from types import SimpleNamespace
 
 import grpc
@@ -18,6 +19,7 @@ from natvocab.embedded import load_ontology
 from natvocab.formats import read_marks
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.client import Client
+from natvocab.rpc.client.offers import add_images
 from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1 import embedder_pb2 as pb
@@ -115,6 +117,67 @@ def test_a_source_that_ends_in_the_dataset_keeps_each_to_its_own(tmp_path):
         with pytest.raises(UnusableImage, match="outside"):
             sources.of("shops").read(uri)
     assert [one.segments for one in sources.of("shops")._remotes] == [("shops",)]
+
+
+@needs_extra
+@pytest.mark.servers
+def test_on_a_secured_suite_a_dataset_reads_only_what_was_granted_to_it(tiles, cache, tmp_path, monkeypatch):
+    def suggested(dataset):
+        out = tmp_path / "out" / dataset
+        natvocab("export", "--dataset", dataset, "--out", out, "--suggestions", "--timeout", 120)
+        return len(pl.read_csv(out / "refinements.csv"))
+
+    secrets, environment = tmp_path / "data/secrets", {"NATVOCAB_CACHE": str(cache)}
+    with Suite(tmp_path / "data", "--secure", "--images", tmp_path, environment=environment) as suite:
+        monkeypatch.setenv("NATVOCAB_SERVER", suite.server)
+        monkeypatch.setenv("NATVOCAB_TOKEN", (secrets / "admin.token").read_text())
+        monkeypatch.setenv("NATVOCAB_TLS_CA", str(secrets / "cert.pem"))
+        natvocab("images", "add", tiles)
+        with Client(suite.server) as ours:
+            send_tiles(ours, tiles)
+            assert suggested("default") == 4
+            ours.of("other").create_dataset()
+            send_tiles(ours.of("other"), tiles)
+
+        assert suggested("other") == 0
+        assert "natvocab images add" in (tmp_path / "out/other/skipped-images.csv").read_text()
+        natvocab("images", "add", tiles.as_uri(), "--dataset", "other")
+        assert suggested("other") == 4
+
+
+@needs_extra
+def test_a_dataset_does_not_inherit_what_a_deleted_one_of_its_name_had_read(rig, tiles, cache):
+    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.models import Models
+
+    client, seen = rig.connect("shops"), []
+    with Models(images=[tiles], cache=cache, secured=True) as models:
+        lessons = Lessons(models)
+        for is_granted in (True, False):
+            client.create_dataset()
+            if is_granted:
+                add_images(client, tiles)
+            send_tiles(client, tiles)
+            rig.settle()
+            seen.append(len(lessons.recent(client, seconds=0).looked.marks))
+            client.delete_dataset()
+
+    assert seen[0] > 0 == seen[1]
+
+
+@needs_extra
+def test_a_file_that_is_replaced_is_seen_by_the_next_round(rig, tiles, cache):
+    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.models import Models
+
+    send_tiles(rig.client, tiles)
+    rig.settle()
+    with Models(images=[tiles], cache=cache) as models:
+        learn = partial(Lessons(models).learn, rig.client, rig.client.suggestion_round().now)
+        assert learn().looked.skipped.is_empty()
+        (tiles / "dotted-12.png").write_text("no longer a picture")
+
+        assert len(learn().looked.skipped) == 1
 
 
 @needs_extra

@@ -1,5 +1,6 @@
 import os
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from natvocab.errors import InputError
 from natvocab.vision import sources
 from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, without_secrets
+from natvocab_embedder.sources import DatasetSources
 
 
 @pytest.fixture
@@ -162,3 +164,40 @@ def test_objects_are_read_from_the_allowed_prefix_of_a_bucket(s3):
     ):
         with pytest.raises(UnusableImage, match=cause):
             allowed.read(uri)
+
+
+@pytest.mark.parametrize("kind", ["folder", "site", "bucket"])
+def test_a_secured_dataset_reads_its_own_part_and_its_grants_within_the_sources(kind, tmp_path, request):
+    names = [
+        "all/shops/one",
+        "all/farms/one",
+        "all/farms-2/one",
+        "own/shops/one",
+        "own/farms/one",
+        "beyond/one",
+    ]
+    root = str(tmp_path)
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_bytes(b"pixels")
+    if kind == "site":
+        root, _ = request.getfixturevalue("start_site")({f"/{name}": b"pixels" for name in names})
+    elif kind == "bucket":
+        request.getfixturevalue("s3")
+        root, client = "s3://granted", pytest.importorskip("boto3").client("s3")
+        client.create_bucket(Bucket="granted")
+        for name in names:
+            client.put_object(Bucket="granted", Key=name, Body=b"pixels")
+    every = DatasetSources([f"{root}/all", f"{root}/own/{{dataset}}"], secured=True)
+
+    def readable(*granted):
+        sources, read = every.of("shops", [f"{root}/{one}" for one in granted]), []
+        for name in (*names, "own/shops/../farms/one", "own/shops/%2e%2e/farms/one"):
+            with suppress(UnusableImage):
+                sources.read(f"{root}/{name}")
+                read.append(name)
+        return read
+
+    assert readable() == readable("beyond", "gone") == ["own/shops/one"]
+    assert readable("all/farms") == ["all/farms/one", "own/shops/one"]
+    assert [name for name in names if name not in readable("")] == ["beyond/one"]

@@ -3,6 +3,8 @@
 import polars as pl
 import pytest
 
+from natvocab.errors import InputError
+from natvocab.rpc.client.offers import add_images
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1.annotations_pb2 import Deletion
@@ -145,3 +147,29 @@ def test_a_round_stays_due_while_an_images_server_is_down(client, temporary):
 
     state = client.suggestion_round()
     assert (state.due, state.skipped[0].points) == (temporary, 3)
+
+
+def test_a_new_grant_of_images_asks_for_a_round_and_ends_the_one_under_way(rig, client, suggested):
+    before, settled = client.suggestion_round(), set()
+    assert due_rounds(rig.state, settled) == []
+
+    add_images(client, "https://photos.test/shops?signature=secret")
+
+    assert client.suggestion_round().now.image_sources == ["https://photos.test/shops"]
+    assert due_rounds(rig.state, settled) == ["default"]
+    with pytest.raises(Superseded):
+        store_round(client, before)
+    store_round(client)
+    add_images(client, "https://photos.test/shops")
+    assert due_rounds(rig.state, settled) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [("ftp://photos.test", {}), ("s3://photos/a/..", {}), ("s3://photos", {"annotators": 3})],
+)
+def test_a_grant_that_cannot_work_is_refused(client, source, options):
+    with pytest.raises(InputError):
+        add_images(client, source, **options)
+
+    assert not client.suggestion_round().now.image_sources

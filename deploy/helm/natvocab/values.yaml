@@ -109,6 +109,7 @@ parts:
     replicas: 1
     gpu: false
     # Where images may be read from: a mounted folder, https://HOST/PATH or s3://BUCKET/PREFIX.
+    # A dataset reads its own part of one that ends in /{dataset}, and what `natvocab images add` grants it.
     # With none, it is not asked for suggestions.
     images: []
     resources:

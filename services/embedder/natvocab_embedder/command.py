@@ -42,5 +42,8 @@ def embedder(
     from natvocab_embedder.models import Models
     from natvocab_embedder.server import serve
 
-    with Models(zero_shot_model=zero_shot_model, text_model=text_model, **of_embedder) as models:
+    secured = listen.security.authenticates
+    with Models(
+        secured=secured, zero_shot_model=zero_shot_model, text_model=text_model, **of_embedder
+    ) as models:
         serve(listen, models, redis=redis if follow else None, precision=precision)

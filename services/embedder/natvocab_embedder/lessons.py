@@ -19,7 +19,7 @@ from natvocab.vision.zero_shot import ZeroShotModel, train_model
 from natvocab_embedder.models import Models
 
 _KEPT = 4  # datasets; a point takes about 2 kB
-_REREAD_SECONDS = 3_600  # an image that is replaced under the same name is noticed after this long
+_REREAD_SECONDS = 3_600  # an image that is replaced at its URL is noticed after this long
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Lessons:
         self._latest: OrderedDict[str, Lesson] = OrderedDict()
         self._learning: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
-        self._contents: dict[str, dict[str, bytes]] = {}  # by dataset, since it spares the check of a URI
+        # By a dataset's id, since they spare the check of a URI, and a name can pass to another dataset.
+        self._contents: dict[int, dict[str, bytes]] = {}
         self._contents_time = time.monotonic()
 
     def recent(self, client: Client, *, seconds: float) -> Lesson:
@@ -90,8 +91,8 @@ class Lessons:
         vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
         embed = partial(
             self._models.for_method(result.settings.method).embedder.embed,
-            contents=self._contents.setdefault(client.dataset, {}),
-            sources=self._models.sources.of(client.dataset),
+            contents=self._contents.setdefault(basis.dataset_id, {}),
+            sources=self._models.sources.of(client.dataset, basis.image_sources),
         )
         entity = result.entity_rows
         return Lesson(

@@ -28,6 +28,7 @@ class Models(ExitStack):
         self,
         *,
         images: Sequence[str | Path],
+        secured: bool = False,
         image_model: str | None = None,
         patch_size: int = POINT_PATCH,
         cache: Path | None = None,
@@ -37,7 +38,7 @@ class Models(ExitStack):
     ) -> None:
         super().__init__()
         self.stopping = threading.Event()
-        self.sources = DatasetSources(images)
+        self.sources = DatasetSources(images, secured=secured)
         self._open = partial(
             Embedder,
             self.sources.of_all,

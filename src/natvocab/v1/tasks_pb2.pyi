@@ -128,7 +128,9 @@ class AddImagesRequest(_message.Message):
     MOVED_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     folder: _builtins.str
-    """An absolute path, as the gateway sees it. From now on the console may show the images in it."""
+    """An absolute path, as the gateway sees it. From now on the console may show the images in it.
+    Or an https:// or s3:// URL. Either is granted to the dataset for the embedder.
+    """
     annotators: _builtins.int
     """How many annotators each image goes to. With 0 the images are only shown.
     When it is absent, known images keep their number and new ones get 3.

@@ -25,7 +25,7 @@ from natvocab.vision.embedded import PROBLEM_SCHEMA, Embedded
 from natvocab.vision.extra import require_extra
 from natvocab.vision.features import Features, widths_of
 from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut, decode
-from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, without_secrets
+from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, version_of, without_secrets
 from natvocab.vision.weights import find_weights
 
 if TYPE_CHECKING:
@@ -107,7 +107,8 @@ class Embedder:
         """The features of marks with `image_uri` and, optionally, a point or a box in fractions.
 
         An image that cannot be used costs only its own marks. `contents` collects each image's digest;
-        given again, it spares reading an image whose patches are all cached. `sources` replace its own.
+        given again, it spares reading an unchanged image whose patches are all cached, and also the check
+        that it is allowed. `sources` replace its own.
         """
         wanted = patches_of(marks)
         distinct = wanted.unique().sort(wanted.columns)
@@ -171,10 +172,11 @@ class Embedder:
         try:
             if not job.uri:
                 raise UnusableImage("These marks have no image_uri. Add that column, with a path or a URL.")
-            if job.uri in contents and not (prepared := self._looked_up(job, contents[job.uri])).new:
+            version = version_of(job.uri)
+            if version in contents and not (prepared := self._looked_up(job, contents[version])).new:
                 return prepared
             data = sources.read(job.uri)
-            contents[job.uri] = content = hashlib.sha256(data).digest()
+            contents[version] = content = hashlib.sha256(data).digest()
             prepared = self._looked_up(job, content)
             if new := prepared.new:
                 regions = [job.regions[place] for place in new]

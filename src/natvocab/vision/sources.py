@@ -5,10 +5,10 @@ import re
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
@@ -37,8 +37,11 @@ class _Remote(NamedTuple):
     port: int | None
     segments: tuple[str, ...]
 
-    def holds(self, other: "_Remote") -> bool:
-        return self[:3] == other[:3] and other.segments[: len(self.segments)] == self.segments
+    def is_relative_to(self, other: "_Remote") -> bool:
+        return self[:3] == other[:3] and self.segments[: len(other.segments)] == other.segments
+
+
+_Place = TypeVar("_Place", Path, _Remote)
 
 
 class ImageSources:
@@ -47,13 +50,14 @@ class ImageSources:
     S3 takes its endpoint and credentials from the usual AWS settings, such as AWS_ENDPOINT_URL.
     """
 
-    def __init__(self, allowed: Iterable[str | Path] = ()) -> None:
+    def __init__(self, allowed: Iterable[str | Path] = (), *, refusal: str = _OUTSIDE) -> None:
+        self._refusal = refusal
         self._folders: list[Path] = []
         self._remotes: list[_Remote] = []
         self._clients: dict[str, Any] = {}
         self._connecting = threading.Lock()
         for source in map(str, allowed):
-            if (path := _local_path(source)) is not None and path.is_dir():
+            if (path := local_path(source)) is not None and path.is_dir():
                 self._folders.append(path.resolve())
             elif remote := _remote(source):
                 self._remotes.append(remote)
@@ -63,9 +67,14 @@ class ImageSources:
                     "Give a folder that exists, https://HOST[/PATH] or s3://BUCKET[/PREFIX]."
                 )
 
+    def allow(self, granted: "ImageSources", *, within: "ImageSources") -> None:
+        """Add what both of them allow."""
+        self._folders += _common(granted._folders, within._folders)
+        self._remotes += _common(granted._remotes, within._remotes)
+
     def read(self, uri: str) -> bytes:
         """Raises UnusableImage for an image that is not allowed, not there or too large."""
-        if (path := _local_path(uri)) is not None:
+        if (path := local_path(uri)) is not None:
             return self._read_file(path)
         return self._read_object(uri) if uri.lower().startswith("s3:") else self._read_url(uri)
 
@@ -73,7 +82,7 @@ class ImageSources:
         try:
             path = Path(os.path.realpath(path))
             if not any(map(path.is_relative_to, self._folders)):
-                raise UnusableImage(_OUTSIDE)
+                raise UnusableImage(self._refusal)
             if not path.is_file():
                 raise UnusableImage("There is no such file.")
             _check_size(path.stat().st_size)
@@ -116,8 +125,8 @@ class ImageSources:
 
     def _check_allowed(self, url: str) -> _Remote:
         remote = _remote(url)
-        if remote is None or not any(allowed.holds(remote) for allowed in self._remotes):
-            raise UnusableImage(_OUTSIDE)
+        if remote is None or not any(map(remote.is_relative_to, self._remotes)):
+            raise UnusableImage(self._refusal)
         return remote
 
     def _client(self, kind: str) -> Any:
@@ -127,19 +136,41 @@ class ImageSources:
             return self._clients[kind]
 
 
+def is_url(text: str) -> bool:
+    return bool(_URL.match(text))
+
+
+def is_remote(source: str) -> bool:
+    return _remote(source) is not None
+
+
 def is_source(source: str) -> bool:
-    return path.is_dir() if (path := _local_path(source)) else _remote(source) is not None
+    return os.path.isdir(path) if (path := local_path(source)) else is_remote(source)  # noqa: PTH112
+
+
+def version_of(uri: str) -> str:
+    """It changes whenever a file does. A URL stands for itself, since asking would cost a request."""
+    with suppress(OSError, ValueError):
+        if path := local_path(uri):
+            found = path.stat()
+            return f"{found.st_ino} {found.st_size} {found.st_ctime_ns} {uri}"
+    return uri
 
 
 def without_secrets(uri: str) -> str:
     """A URL less its password and its query, where a signed link keeps its signature."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", uri, flags=re.DOTALL) if _URL.match(uri) else uri
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", uri, flags=re.DOTALL) if is_url(uri) else uri
 
 
-def _local_path(uri: str) -> Path | None:
+def local_path(uri: str) -> Path | None:
     if uri.startswith("file:"):
         return Path(url2pathname(re.sub("^file:(//(localhost)?)?", "", uri)))
-    return None if _URL.match(uri) else Path(uri)
+    return None if is_url(uri) else Path(uri)
+
+
+def _common(some: list[_Place], others: list[_Place]) -> list[_Place]:
+    inner = [one for one in some if any(map(one.is_relative_to, others))]
+    return inner + [other for other in others if any(map(other.is_relative_to, some))]
 
 
 def _remote(url: str) -> _Remote | None:

@@ -9,6 +9,7 @@ from natvocab.rpc.client.offers import fits
 from natvocab.rpc.errors import NotFound
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer
+from natvocab.vision.sources import is_remote
 from natvocab_vocab.state import State
 from natvocab_vocab.store.annotators import links, tasks
 
@@ -20,8 +21,14 @@ class Tasks(TasksServiceServicer):
         self._state = state
 
     def AddImages(self, request: pb.AddImagesRequest, context: grpc.ServicerContext) -> pb.AddImagesResponse:
-        if not PurePath(request.folder).is_absolute() or "\0" in request.folder:
-            raise InputError("The folder cannot be used.\nGive its absolute path, as the gateway sees it.")
+        if (
+            not (PurePath(request.folder).is_absolute() or is_remote(request.folder))
+            or "\0" in request.folder
+        ):
+            raise InputError(
+                "The folder cannot be used.\n"
+                "Give its absolute path, as the gateway sees it, https://HOST[/PATH] or s3://BUCKET[/PREFIX]."
+            )
         if not 0 <= request.annotators <= _MOST_ANNOTATORS:
             raise InputError(f"An image can go to from 0 to {_MOST_ANNOTATORS:,} annotators.")
         for index, task in enumerate(request.tasks):

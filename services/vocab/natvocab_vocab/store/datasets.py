@@ -22,6 +22,7 @@ from natvocab_vocab.store.schema import (
     batches,
     datasets,
     epochs,
+    image_folders,
     images,
 )
 
@@ -70,6 +71,11 @@ def named(connection: sa.Connection, name: str, *, lock: bool) -> Dataset | None
 def every(connection: sa.Connection) -> list[Dataset]:
     query = sa.select(datasets).where(~datasets.c.name.startswith(HIDDEN)).order_by(datasets.c.name)
     return [Dataset(*row) for row in connection.execute(query)]
+
+
+def image_sources(connection: sa.Connection, dataset: Dataset) -> list[str]:
+    """The folders and URLs that were granted to it."""
+    return sorted(connection.scalars(sa.select(image_folders.c.folder).filter_by(dataset=dataset.id)))
 
 
 def check_name(name: str) -> None:

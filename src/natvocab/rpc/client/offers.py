@@ -9,6 +9,7 @@ from natvocab.errors import InputError
 from natvocab.formats import header_sizes, read_table
 from natvocab.marks import BOX
 from natvocab.v1.tasks_pb2 import AddImagesRequest, GivenBox, Task
+from natvocab.vision.sources import is_url, local_path, without_secrets
 
 if TYPE_CHECKING:
     from natvocab.rpc.client import Client
@@ -24,10 +25,19 @@ class Added(NamedTuple):
 
 
 def add_images(
-    client: "Client", folder: Path, *,
+    client: "Client", folder: Path | str, *,
     annotators: int | None = None, boxes: Path | None = None, prefix: str = "", moved: bool = False,
 ) -> Added:  # fmt: skip
-    """What `natvocab images add` does."""
+    """What `natvocab images add` does. A URL cannot be listed, so it is only granted to the dataset."""
+    if is_url(source := str(folder)):
+        if annotators or boxes or prefix or moved:
+            raise InputError(
+                "A URL cannot be listed, so it gives annotators no tasks.\nGive it with no options."
+            )
+        granted = str(local_path(source) or without_secrets(source))
+        client.ask(client.tasks.AddImages, AddImagesRequest(folder=granted))
+        return Added(0, 0, [])
+    folder = Path(folder)
     tasks, unreadable = offer(folder, boxes=boxes, prefix=prefix)
     new = 0
     for start in range(0, len(tasks), _TASKS_A_REQUEST):

@@ -11,9 +11,10 @@ from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.rpc.security.grants import digest_of
 from natvocab.v1 import tasks_pb2 as pb
-from natvocab_vocab.store import documents
+from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.annotators import turns
 from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.review import suggestions
 from natvocab_vocab.store.schema import assignments, image_folders, tasks
 from natvocab_vocab.store.sql.bulk import execute_among, fetch_among, upsert
 from natvocab_vocab.store.stream import reads
@@ -21,8 +22,10 @@ from natvocab_vocab.store.stream import reads
 
 def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesRequest) -> int:
     """Gives how many are new."""
-    row = {"dataset": dataset.id, "digest": digest_of(request.folder), "folder": request.folder}
-    upsert(connection, image_folders, pl.DataFrame([row]))
+    if request.folder not in datasets.image_sources(connection, dataset):
+        row = {"dataset": dataset.id, "digest": digest_of(request.folder), "folder": request.folder}
+        connection.execute(sa.insert(image_folders).values(row))
+        suggestions.ask_for_round(connection, dataset)
     documented = {
         documents.stored_name(task.image): json.dumps(json_format.MessageToDict(task))
         for task in request.tasks
@@ -57,7 +60,7 @@ def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesReques
 
 
 def locate(connection: sa.Connection, dataset: Dataset, image: str) -> pb.LocateImageResponse:
-    folders = connection.scalars(sa.select(image_folders.c.folder).filter_by(dataset=dataset.id)).all()
+    folders = datasets.image_sources(connection, dataset)
     if task := _task(connection, dataset, documents.stored_name(image)):
         return pb.LocateImageResponse(image_uri=task.image_uri, folders=folders)
     page, _ = reads.page_of_submissions(

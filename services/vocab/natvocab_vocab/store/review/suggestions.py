@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1 import suggestions_pb2 as pb
-from natvocab_vocab.store import documents
+from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import decisions
 from natvocab_vocab.store.schema import images, suggestion_rounds, suggestions, vertices
@@ -22,7 +22,12 @@ _LONGEST_URI = 500
 
 
 def last_round(connection: sa.Connection, dataset: Dataset) -> pb.GetRoundResponse:
-    now = pb.Basis(dataset_id=dataset.id, position=dataset.reflected, decided=_decided(connection, dataset))
+    now = pb.Basis(
+        dataset_id=dataset.id,
+        position=dataset.reflected,
+        decided=_decided(connection, dataset),
+        image_sources=datasets.image_sources(connection, dataset),
+    )
     row = connection.execute(sa.select(suggestion_rounds).filter_by(dataset=dataset.id)).first()
     if row is None:
         return pb.GetRoundResponse(now=now, due=True)
@@ -33,6 +38,11 @@ def last_round(connection: sa.Connection, dataset: Dataset) -> pb.GetRoundRespon
         due=position < now.position or row.temporarily_skipped > 0,
         skipped=[pb.SkippedImage(**image) for image in json.loads(row.skipped)],
     )
+
+
+def ask_for_round(connection: sa.Connection, dataset: Dataset) -> None:
+    connection.execute(sa.update(suggestion_rounds).filter_by(dataset=dataset.id).values(position=0))
+    datasets.update(connection, dataset, revision=dataset.revision + 1)
 
 
 def as_pages(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -48,8 +58,9 @@ def as_pages(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
 def check_round(connection: sa.Connection, dataset: Dataset, basis: pb.Basis) -> None:
     last = last_round(connection, dataset)
     is_same_dataset = (basis.dataset_id, basis.decided) == (last.now.dataset_id, last.now.decided)
+    is_same_dataset &= basis.image_sources == last.now.image_sources
     if not is_same_dataset or not last.position <= basis.position <= last.now.position:
-        raise Superseded("The dataset was deleted, or has a later decision or round of suggestions.")
+        raise Superseded("The dataset was deleted, or has a later decision, grant or round of suggestions.")
 
 
 def store_page(connection: sa.Connection, basis: pb.Basis, page: pl.DataFrame) -> None:

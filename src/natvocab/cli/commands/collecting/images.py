@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -23,7 +22,7 @@ def images() -> None:
 
 
 @images.command()
-@click.argument("folder", type=PATH, metavar="DIR")
+@click.argument("folder", metavar="DIR|URL")
 @click.option("--annotators", type=click.IntRange(0, 1_000), metavar="N",
               help="How many people each image goes to. With 0 they are only shown. "
                    f"By default {DEFAULT_ANNOTATORS}; images added before keep theirs.")  # fmt: skip
@@ -34,21 +33,27 @@ def images() -> None:
 )
 @click.option("--moved", is_flag=True, help="These images were added before, from another place.")
 @client_options
-def add(folder: Path, annotators: int | None, server: str, dataset: str, **options: Any) -> None:
+def add(folder: str, annotators: int | None, server: str, dataset: str, **options: Any) -> None:
     """Add the images in and below a folder.
 
     Each is named by its path there, and stays where it is. Run it again to add new files, or to change
-    the number of annotators.
+    the number of annotators. It also grants the folder to the dataset, for a secured suite's embedder.
+    An https://, s3:// or file:// URL is only granted.
 
     \b
-    Example:
+    Examples:
       natvocab images add photos --annotators 3
+      natvocab images add s3://photos/2024 --dataset shops
     """
     from natvocab.rpc.client import Client
     from natvocab.rpc.client.offers import add_images
+    from natvocab.vision.sources import is_url, without_secrets
 
     with Client(server, dataset=dataset) as client:
         new, known, unreadable = add_images(client, folder, annotators=annotators, **options)
+    if is_url(folder):
+        click.echo(f"Granted {without_secrets(folder)} to the dataset {dataset}.")
+        return
     if unreadable:
         examples = ", ".join(unreadable[:_SHOWN])
         warn(f"Left out {counted(len(unreadable), 'file')} that cannot be shown, such as {examples}")
