@@ -18,11 +18,38 @@ def doubled():
 ASK = "from natvocab.caller import doubled; print(doubled(), sum(doubled.stats.cache_hits.values()))"
 
 
-def test_compiled_code_is_kept_until_a_kernel_that_it_calls_changes(tmp_path):
+TAKING_A_TUPLE = """from collections import namedtuple
+from natvocab.kernels import kernel
+
+@kernel
+def first(pair):
+    return pair[0]
+
+{0} = namedtuple("{0}", "a b")
+print(first({0}(1, 2)))
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
     package = tmp_path / "natvocab"
     package.mkdir()
     shutil.copy(Path(natvocab.__file__).with_name("kernels.py"), package)
     (package / "__init__.py").touch()
+    return package
+
+
+def test_code_kept_from_a_release_whose_types_had_other_names_is_compiled_again(package, tmp_path):
+    for name in ("Old", "New"):
+        (package / "pairs.py").write_text(TAKING_A_TUPLE.format(name))
+
+        assert (
+            subprocess.check_output([sys.executable, "-B", "-c", "import natvocab.pairs"], cwd=tmp_path)
+            == b"1\n"
+        )
+
+
+def test_compiled_code_is_kept_until_a_kernel_that_it_calls_changes(package, tmp_path):
     (package / "caller.py").write_text(CALLER)
 
     def answer_and_hits(base):

@@ -71,8 +71,10 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         _require(super(), "load_overload")
         _require(self, "_load_overload", "_cache_file")
-        _require(self._cache_file, "_source_stamp")
-        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+        _require(self._cache_file, "_source_stamp", "_version")
+        self._cache_file._source_stamp = stamp = _stamp(Path(function.__code__.co_filename))
+        # Only the version is compared before the index is unpickled, which fails once a type is renamed.
+        self._cache_file._version = (numba.__version__, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first load all that compiling needs, which takes longer than a small build.
