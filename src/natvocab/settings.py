@@ -15,6 +15,7 @@ ALGORITHM_VERSION = 1
 DEFAULT_ALPHA = 0.5
 MAX_TEXT_LENGTH = 1_000
 MAX_MARKS_PER_IMAGE = 10_000
+MAX_ATTRIBUTES = 1_000  # names in a collection or a dataset, since each is a column for every mark
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,8 @@
+import random
 import threading
+import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -9,7 +12,8 @@ from benchmarks.inputs.exports import Click, write_export
 from natvocab.formats import read_marks, with_mark_ids
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
-from natvocab_vocab.store.schema import metadata
+from natvocab_vocab import state
+from natvocab_vocab.store.schema import identity_keys, metadata
 from tests.gateway.harness import texts
 from tests.services.rig import Rig, said
 
@@ -154,3 +158,138 @@ def test_send_derives_ids_from_the_pseudonym_and_not_the_name(gateway, client, t
     (stored,) = client.submissions()
     renamed = named.with_columns(annotator=pl.lit(stored.annotator), id=pl.lit(None, pl.String))
     assert stored.marks[0].id == with_mark_ids(renamed)["id"].item() != named["id"].item()
+
+
+def stored_bytes(rig):
+    """The database's files: with SQLite's log, and without PostgreSQL's."""
+    if rig.database.is_sqlite:
+        path = Path(rig.database.engine.url.database)
+        return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+    with rig.database.engine.connect() as connection:
+        connection.exec_driver_sql("CHECKPOINT")
+        data, number = connection.exec_driver_sql(
+            "SELECT current_setting('data_directory'), oid FROM pg_database "
+            "WHERE datname = current_database()"
+        ).one()
+    return b"".join(file.read_bytes() for file in Path(data, "base", str(number)).iterdir())
+
+
+def churn(rig, client):
+    """Edits of many sizes split and merge pages, which leaves copies of rows in their unused parts."""
+    rng = random.Random(0)
+    for _ in range(8):
+        people = rng.choices([("zelda", "qwzxv"), ("bob", "dog")], [1, 3], k=500)
+        client.submit(
+            said(name, *[text] * rng.randint(1, 8), image=f"{rng.randrange(900)}.jpg")
+            for name, text in people
+        )
+    rig.settle()
+    with rig.database.writing() as connection:
+        connection.exec_driver_sql("ANALYZE")
+
+
+@pytest.mark.parametrize("command", [("erase", "zelda"), ("dataset", "delete", "default", "--yes")])
+def test_what_is_erased_or_deleted_leaves_the_databases_files(gateway, rig, client, command):
+    churn(rig, client)
+    assert b"qwzxv" in stored_bytes(rig)
+
+    with working(rig):
+        gateway.run(*command)
+
+    assert [word for word in (b"zelda", b"qwzxv") if word in stored_bytes(rig)] == []
+
+
+@pytest.mark.parametrize("command", [("erase", "zelda"), ("dataset", "delete", "default", "--yes")])
+def test_during_another_datasets_backup_nothing_is_claimed_and_no_write_waits(
+    gateway, rig, client, command, monkeypatch
+):
+    monkeypatch.setattr(state, "_PURGE_SECONDS", 3)
+    client.submit([said("zelda", "qwzxv"), said("bob", "dog")])
+    (other := rig.connect("other")).create_dataset()
+    rig.settle()
+    done, waits = threading.Event(), []
+
+    def write():
+        while not done.wait(0.05):
+            start = time.monotonic()
+            other.submit([said("ann", "cat")])
+            waits.append(time.monotonic() - start)
+
+    with rig.state.streaming("other"), working(rig):
+        (writer := threading.Thread(target=write)).start()
+        output = gateway.run(*command, code=1)
+        done.set()
+        writer.join()
+
+    assert "still hold" in output and "run `natvocab purge`" in output and "Erased" not in output
+    assert len(waits) > 5
+    assert b"qwzxv" in stored_bytes(rig)
+    gateway.run("purge")
+    assert b"qwzxv" not in stored_bytes(rig)
+
+
+def test_a_large_database_is_rewritten_only_on_request(gateway, rig, client, monkeypatch):
+    monkeypatch.setattr(state, "LARGEST_UNASKED_BYTES", 1)
+    client.submit([said("zelda", "qwzxv")])
+
+    with working(rig):
+        assert "At a quiet hour, run `natvocab purge`" in gateway.run("erase", "zelda", code=1)
+    gateway.run("purge")
+
+    assert b"qwzxv" not in stored_bytes(rig)
+
+
+def test_a_mistyped_name_is_an_error_and_keeps_nobody_out(gateway, rig, client):
+    client.submit([said("zelda", "walrus")])
+
+    assert "Did you mean 'zelda'?" in gateway.run("erase", "Zelda", code=1)
+    assert "nothing was erased" in gateway.run("erase", "ann", code=1)
+
+    assert client.submit([said("ann", "dog")]).counts == {"new": 1}
+    with working(rig):
+        gateway.run("erase", "zelda")
+    assert "Nothing is left" in gateway.run("erase", "zelda")
+
+
+@pytest.mark.parametrize("name", ["default", "copy"])
+@pytest.mark.parametrize("has_key", [True, False], ids=["this release's", "one without a key"])
+def test_an_older_backup_is_restored_without_whoever_was_erased_since(
+    gateway, rig, client, tmp_path, name, has_key, monkeypatch
+):
+    for text in ("qwzxv", "ocelot"):
+        client.submit([said("zelda", text), said("bob", "dog")])
+    gateway.run("links", "add", "zelda")
+    with monkeypatch.context() as patch:
+        if not has_key:
+            patch.setattr(rig.state, "identity_key", lambda name: None)
+        client.backup(tmp_path / "old.gz")
+    with rig.database.reading() as connection:
+        assert bool(connection.execute(sa.select(identity_keys)).all()) == has_key
+    client.submit([said("late", "tuba")])
+    with working(rig):
+        gateway.run("erase", "zelda")
+        gateway.run("erase", "late")
+        client.delete_dataset()
+
+        flags = ["--with-credentials"] * (name == "default")
+        output = gateway.run("restore", tmp_path / "old.gz", "--dataset", name, *flags)
+
+    restored = rig.connect(name)
+    assert "Left out 1 submission by people who were erased" in output
+    assert rig.counts(restored) == {"dog": 1}
+    assert restored.submit([said("zelda", "walrus"), said("late", "tuba")]).counts == {"erased": 2}
+    assert not restored.verify().drifts
+    assert [word for word in (b"zelda", b"qwzxv", b"ocelot") if word in stored_bytes(rig)] == []
+
+
+def test_an_erasure_does_not_reach_a_namesake_in_another_datasets_backup(gateway, rig, client, tmp_path):
+    client.submit([said("zelda", "walrus")])
+    client.backup(tmp_path / "first.gz")
+    client.delete_dataset()
+    client.submit([said("zelda", "tuba")])
+    with working(rig):
+        gateway.run("erase", "zelda")
+
+        gateway.run("restore", tmp_path / "first.gz", "--dataset", "first")
+
+    assert rig.counts(rig.connect("first")) == {"walrus": 1}

@@ -44,7 +44,7 @@ STATED = {
     ("read", "any dataset"): "Normalize Cluster Disambiguate ListAnalyses ListDatasets",
     ("admin", "any dataset"): "ListTokens",
     ("read", "all datasets"): "Embed Refine Classify Similar",
-    ("admin", "all datasets"): "AddImages Restore",
+    ("admin", "all datasets"): "AddImages Restore Purge",
 }
 EXPECTED = {name: need for need, names in STATED.items() for name in names.split()}
 

@@ -152,6 +152,7 @@ def secured(rig):
 
 def test_every_table_is_either_backed_up_or_derived():
     classed = [*backups.SETTINGS, *backups.CONTENT, *backups.CREDENTIALS, *backups.DERIVED]
+    classed += backups.OF_THE_SERVER
 
     assert sorted(table.name for table in classed) == sorted(schema.metadata.tables)
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from natvocab.errors import InputError
 from natvocab.rpc.defaults import DEFAULT_DATASET
+from natvocab.rpc.errors import Unfinished
 from natvocab.rpc.messages import backup_file
 from natvocab.rpc.messages.backup_file import Page
 from natvocab.settings import Settings
@@ -21,8 +22,8 @@ from natvocab_vocab.store.datasets import Configuration
 from natvocab_vocab.store.sql import revisions
 
 
-def restore(state: State, request: pb.RestoreRequest, file: BufferedIOBase) -> Counter[str]:
-    """Gives how many credentials of each kind were left out."""
+def restore(state: State, request: pb.RestoreRequest, file: BufferedIOBase) -> pb.RestoreResponse:
+    """Gives what was left out."""
     name = request.dataset or DEFAULT_DATASET
     header, pages = backup_file.decode(file)
     if header.schema not in revisions.known():
@@ -52,8 +53,14 @@ def restore(state: State, request: pb.RestoreRequest, file: BufferedIOBase) -> C
                     credentials.setdefault(table, []).extend(backups.as_rows(columns))
                 else:
                     left_out[table.name] += len(columns["dataset"])
-            staged.finish(name, credentials)
-    return left_out
+            erased = staged.finish(name, credentials, backed_up_as=header.dataset)
+    response = pb.RestoreResponse(left_out=left_out, erased=erased or 0)
+    if erased is not None:
+        try:
+            state.purge_after("Whoever was erased on this server is left out")
+        except Unfinished as error:
+            response.unpurged = str(error)
+    return response
 
 
 def _only_row(pages: Iterator[Page], table: sa.Table) -> dict[str, Any]:

@@ -13,20 +13,22 @@ from natvocab.errors import InputError
 from natvocab.normalize.phrases import SPACY_MODEL
 from natvocab.ontology import Ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
-from natvocab.rpc.errors import AlreadyExists, Busy, NotFound
+from natvocab.rpc.errors import AlreadyExists, Busy, NotFound, Unfinished
 from natvocab.rpc.messages.recipes import Recipes, decode_settings
 from natvocab.rpc.security.seats import Seats
 from natvocab.settings import Settings
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.changes import Changes
 from natvocab_vocab.limits import Limits
-from natvocab_vocab.store import datasets
+from natvocab_vocab.store import datasets, identities
 from natvocab_vocab.store.datasets import Configuration, Dataset
 from natvocab_vocab.store.review.pinned import PinnedImages
 from natvocab_vocab.store.sql.database import LOCKED, Database
+from natvocab_vocab.store.sql.purge import LARGEST_UNASKED_BYTES, purge
 
 log = logging.getLogger("natvocab.vocab")
 
+_PURGE_SECONDS = 10  # how long a deletion waits for reads to end
 _LONGEST_ID = 200  # ids are indexed
 
 
@@ -82,6 +84,19 @@ class State:
                 yield connection, datasets.find(connection, name, lock=True)
         finally:
             turn.release()
+
+    def identity_key(self, name: str) -> bytes:
+        """The dataset's key for pseudonyms, which is made when it is first needed."""
+        with self.reading(name) as (connection, dataset):
+            if key := identities.key_of(connection, dataset):
+                return key
+        with self.writing(name) as (connection, dataset):
+            return identities.made_key(connection, dataset)
+
+    def purge_after(self, done: str) -> None:
+        """Finish a deletion by taking its rows out of the database's files, or say what is left to do."""
+        if left := purge(self.database, patience=_PURGE_SECONDS, largest=LARGEST_UNASKED_BYTES):
+            raise Unfinished(f"{done}, but the database's files still hold the deleted rows.\n{left}")
 
     def announce(self, dataset: Dataset) -> None:
         """After a commit that may have moved the vocabulary or left work to do."""

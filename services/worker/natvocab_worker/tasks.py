@@ -61,7 +61,11 @@ def _run_once(step: str, services: Services, outputs: Outputs, dataset: str, bat
     """A chain that is sent again passes over the steps that are done."""
     if outputs.has(step):
         return
-    output = Chain(services, dataset, batch, outputs.get).run(step)
+    try:
+        output = Chain(services, dataset, batch, outputs.get).run(step)
+    except Superseded:
+        outputs.clear()  # they hold marks, perhaps of a dataset that was deleted
+        raise
     if step == STEPS[-1]:
         outputs.clear()
     else:

@@ -21,7 +21,7 @@ _SECTIONS = {
     "Keep it live": ("live", ("up", "send", "status", "watch", "export", "dataset")),
     "Collect annotations": ("collecting", ("images", "links", "connect", "sync")),
     "Run a server for others": (
-        "operating", ("token", "erase", "backup", "restore", "verify", "migrate", "serve", "worker"),
+        "operating", ("token", "erase", "purge", "backup", "restore", "verify", "migrate", "serve", "worker"),
     ),
 }  # fmt: skip
 COMMANDS = {name: folder for folder, names in _SECTIONS.values() for name in names}

@@ -41,6 +41,10 @@ class StorageFull(NatvocabError):
     """The database could not write, and nothing of the request was kept."""
 
 
+class Unfinished(NatvocabError):
+    """Rows are deleted, but the database's files still hold them. The message says what is left to do."""
+
+
 class ServerBug(NatvocabError):
     """The server failed in a way that it did not expect. The same request would fail again."""
 
@@ -72,6 +76,7 @@ STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
     NotFound: grpc.StatusCode.NOT_FOUND,
     AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
     Incompatible: grpc.StatusCode.FAILED_PRECONDITION,
+    Unfinished: grpc.StatusCode.FAILED_PRECONDITION,
     Superseded: grpc.StatusCode.ABORTED,
     StorageFull: grpc.StatusCode.RESOURCE_EXHAUSTED,
     ServerBug: grpc.StatusCode.INTERNAL,

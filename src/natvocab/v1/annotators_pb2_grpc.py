@@ -61,7 +61,7 @@ class AnnotatorsServiceServicer:
     def Erase(self, request, context):
         """Deletes a person's submissions and their earlier versions, and keeps out any that arrive later.
         Versions that the vocabulary still rests on stay until it catches up: while the answer is not
-        `complete`, pass its position to Wait and call again.
+        `complete`, pass its position to Wait and call again. A name that the dataset has never had is NOT_FOUND.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

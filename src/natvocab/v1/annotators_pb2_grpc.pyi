@@ -38,7 +38,7 @@ class AnnotatorsServiceStub:
     Erase: _grpc.UnaryUnaryMultiCallable[_annotators_pb2.EraseRequest, _annotators_pb2.EraseResponse]
     """Deletes a person's submissions and their earlier versions, and keeps out any that arrive later.
     Versions that the vocabulary still rests on stay until it catches up: while the answer is not
-    `complete`, pass its position to Wait and call again.
+    `complete`, pass its position to Wait and call again. A name that the dataset has never had is NOT_FOUND.
     """
 
 @_typing.type_check_only
@@ -51,7 +51,7 @@ class AnnotatorsServiceAsyncStub(AnnotatorsServiceStub):
     Erase: _aio.UnaryUnaryMultiCallable[_annotators_pb2.EraseRequest, _annotators_pb2.EraseResponse]  # type: ignore[assignment]
     """Deletes a person's submissions and their earlier versions, and keeps out any that arrive later.
     Versions that the vocabulary still rests on stay until it catches up: while the answer is not
-    `complete`, pass its position to Wait and call again.
+    `complete`, pass its position to Wait and call again. A name that the dataset has never had is NOT_FOUND.
     """
 
 class AnnotatorsServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -73,7 +73,7 @@ class AnnotatorsServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_annotators_pb2.EraseResponse, _abc.Awaitable[_annotators_pb2.EraseResponse]]:
         """Deletes a person's submissions and their earlier versions, and keeps out any that arrive later.
         Versions that the vocabulary still rests on stay until it catches up: while the answer is not
-        `complete`, pass its position to Wait and call again.
+        `complete`, pass its position to Wait and call again. A name that the dataset has never had is NOT_FOUND.
         """
 
 def add_AnnotatorsServiceServicer_to_server(servicer: AnnotatorsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19natvocab/v1/backups.proto\x12\x0bnatvocab.v1\" \n\rBackupRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\x1e\n\x0e\x42\x61\x63kupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"`\n\x0eRestoreRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x18\n\x10with_credentials\x18\x03 \x01(\x08\x12\x15\n\rkeep_settings\x18\x04 \x01(\x08\"\xa0\x01\n\x0fRestoreResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12;\n\x08left_out\x18\x03 \x03(\x0b\x32).natvocab.v1.RestoreResponse.LeftOutEntry\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\" \n\rVerifyRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"j\n\x0eVerifyResponse\x12\x0e\n\x06images\x18\x01 \x01(\x03\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\x14\n\x0cstale_images\x18\x03 \x01(\x03\x12\"\n\x06\x64rifts\x18\x04 \x03(\x0b\x32\x12.natvocab.v1.Drift\"5\n\x05\x44rift\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x10\n\x08\x65xamples\x18\x03 \x03(\t\"#\n\x10RecomputeRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"%\n\x11RecomputeResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x32\xae\x02\n\x0e\x42\x61\x63kupsService\x12\x43\n\x06\x42\x61\x63kup\x12\x1a.natvocab.v1.BackupRequest\x1a\x1b.natvocab.v1.BackupResponse0\x01\x12\x46\n\x07Restore\x12\x1b.natvocab.v1.RestoreRequest\x1a\x1c.natvocab.v1.RestoreResponse(\x01\x12\x43\n\x06Verify\x12\x1a.natvocab.v1.VerifyRequest\x1a\x1b.natvocab.v1.VerifyResponse0\x01\x12J\n\tRecompute\x12\x1d.natvocab.v1.RecomputeRequest\x1a\x1e.natvocab.v1.RecomputeResponseBC\n\x0bnatvocab.v1B\x0c\x42\x61\x63kupsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19natvocab/v1/backups.proto\x12\x0bnatvocab.v1\" \n\rBackupRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\x1e\n\x0e\x42\x61\x63kupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"`\n\x0eRestoreRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x18\n\x10with_credentials\x18\x03 \x01(\x08\x12\x15\n\rkeep_settings\x18\x04 \x01(\x08\"\xc2\x01\n\x0fRestoreResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12;\n\x08left_out\x18\x03 \x03(\x0b\x32).natvocab.v1.RestoreResponse.LeftOutEntry\x12\x0e\n\x06\x65rased\x18\x04 \x01(\x03\x12\x10\n\x08unpurged\x18\x05 \x01(\t\x1a.\n\x0cLeftOutEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\" \n\rVerifyRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"j\n\x0eVerifyResponse\x12\x0e\n\x06images\x18\x01 \x01(\x03\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\x14\n\x0cstale_images\x18\x03 \x01(\x03\x12\"\n\x06\x64rifts\x18\x04 \x03(\x0b\x32\x12.natvocab.v1.Drift\"5\n\x05\x44rift\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x10\n\x08\x65xamples\x18\x03 \x03(\t\"#\n\x10RecomputeRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"%\n\x11RecomputeResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\"\x0e\n\x0cPurgeRequest\"\x0f\n\rPurgeResponse2\xee\x02\n\x0e\x42\x61\x63kupsService\x12\x43\n\x06\x42\x61\x63kup\x12\x1a.natvocab.v1.BackupRequest\x1a\x1b.natvocab.v1.BackupResponse0\x01\x12\x46\n\x07Restore\x12\x1b.natvocab.v1.RestoreRequest\x1a\x1c.natvocab.v1.RestoreResponse(\x01\x12\x43\n\x06Verify\x12\x1a.natvocab.v1.VerifyRequest\x1a\x1b.natvocab.v1.VerifyResponse0\x01\x12J\n\tRecompute\x12\x1d.natvocab.v1.RecomputeRequest\x1a\x1e.natvocab.v1.RecomputeResponse\x12>\n\x05Purge\x12\x19.natvocab.v1.PurgeRequest\x1a\x1a.natvocab.v1.PurgeResponseBC\n\x0bnatvocab.v1B\x0c\x42\x61\x63kupsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,19 +41,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RESTOREREQUEST']._serialized_start=108
   _globals['_RESTOREREQUEST']._serialized_end=204
   _globals['_RESTORERESPONSE']._serialized_start=207
-  _globals['_RESTORERESPONSE']._serialized_end=367
-  _globals['_RESTORERESPONSE_LEFTOUTENTRY']._serialized_start=321
-  _globals['_RESTORERESPONSE_LEFTOUTENTRY']._serialized_end=367
-  _globals['_VERIFYREQUEST']._serialized_start=369
-  _globals['_VERIFYREQUEST']._serialized_end=401
-  _globals['_VERIFYRESPONSE']._serialized_start=403
-  _globals['_VERIFYRESPONSE']._serialized_end=509
-  _globals['_DRIFT']._serialized_start=511
-  _globals['_DRIFT']._serialized_end=564
-  _globals['_RECOMPUTEREQUEST']._serialized_start=566
-  _globals['_RECOMPUTEREQUEST']._serialized_end=601
-  _globals['_RECOMPUTERESPONSE']._serialized_start=603
-  _globals['_RECOMPUTERESPONSE']._serialized_end=640
-  _globals['_BACKUPSSERVICE']._serialized_start=643
-  _globals['_BACKUPSSERVICE']._serialized_end=945
+  _globals['_RESTORERESPONSE']._serialized_end=401
+  _globals['_RESTORERESPONSE_LEFTOUTENTRY']._serialized_start=355
+  _globals['_RESTORERESPONSE_LEFTOUTENTRY']._serialized_end=401
+  _globals['_VERIFYREQUEST']._serialized_start=403
+  _globals['_VERIFYREQUEST']._serialized_end=435
+  _globals['_VERIFYRESPONSE']._serialized_start=437
+  _globals['_VERIFYRESPONSE']._serialized_end=543
+  _globals['_DRIFT']._serialized_start=545
+  _globals['_DRIFT']._serialized_end=598
+  _globals['_RECOMPUTEREQUEST']._serialized_start=600
+  _globals['_RECOMPUTEREQUEST']._serialized_end=635
+  _globals['_RECOMPUTERESPONSE']._serialized_start=637
+  _globals['_RECOMPUTERESPONSE']._serialized_end=674
+  _globals['_PURGEREQUEST']._serialized_start=676
+  _globals['_PURGEREQUEST']._serialized_end=690
+  _globals['_PURGERESPONSE']._serialized_start=692
+  _globals['_PURGERESPONSE']._serialized_end=707
+  _globals['_BACKUPSSERVICE']._serialized_start=710
+  _globals['_BACKUPSSERVICE']._serialized_end=1076
 # @@protoc_insertion_point(module_scope)

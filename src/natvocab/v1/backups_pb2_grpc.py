@@ -55,6 +55,11 @@ class BackupsServiceStub:
                 request_serializer=natvocab_dot_v1_dot_backups__pb2.RecomputeRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_backups__pb2.RecomputeResponse.FromString,
                 _registered_method=True)
+        self.Purge = channel.unary_unary(
+                '/natvocab.v1.BackupsService/Purge',
+                request_serializer=natvocab_dot_v1_dot_backups__pb2.PurgeRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_backups__pb2.PurgeResponse.FromString,
+                _registered_method=True)
 
 
 class BackupsServiceServicer:
@@ -89,6 +94,14 @@ class BackupsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Purge(self, request, context):
+        """Rewrites the database's files, so that nothing that was deleted is left in them. Writes wait meanwhile.
+        Erase and DeleteDataset do this themselves where they can, and otherwise answer FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_BackupsServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +124,11 @@ def add_BackupsServiceServicer_to_server(servicer, server):
                     servicer.Recompute,
                     request_deserializer=natvocab_dot_v1_dot_backups__pb2.RecomputeRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_backups__pb2.RecomputeResponse.SerializeToString,
+            ),
+            'Purge': grpc.unary_unary_rpc_method_handler(
+                    servicer.Purge,
+                    request_deserializer=natvocab_dot_v1_dot_backups__pb2.PurgeRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_backups__pb2.PurgeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -222,6 +240,33 @@ class BackupsService:
             '/natvocab.v1.BackupsService/Recompute',
             natvocab_dot_v1_dot_backups__pb2.RecomputeRequest.SerializeToString,
             natvocab_dot_v1_dot_backups__pb2.RecomputeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Purge(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.BackupsService/Purge',
+            natvocab_dot_v1_dot_backups__pb2.PurgeRequest.SerializeToString,
+            natvocab_dot_v1_dot_backups__pb2.PurgeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,10 @@ class BackupsServiceStub:
     """Computes one snapshot again from its submissions, and compares. The last response is the whole report."""
     Recompute: _grpc.UnaryUnaryMultiCallable[_backups_pb2.RecomputeRequest, _backups_pb2.RecomputeResponse]
     """Computes every image again in the background, which repairs what Verify finds."""
+    Purge: _grpc.UnaryUnaryMultiCallable[_backups_pb2.PurgeRequest, _backups_pb2.PurgeResponse]
+    """Rewrites the database's files, so that nothing that was deleted is left in them. Writes wait meanwhile.
+    Erase and DeleteDataset do this themselves where they can, and otherwise answer FAILED_PRECONDITION.
+    """
 
 @_typing.type_check_only
 class BackupsServiceAsyncStub(BackupsServiceStub):
@@ -55,6 +59,10 @@ class BackupsServiceAsyncStub(BackupsServiceStub):
     """Computes one snapshot again from its submissions, and compares. The last response is the whole report."""
     Recompute: _aio.UnaryUnaryMultiCallable[_backups_pb2.RecomputeRequest, _backups_pb2.RecomputeResponse]  # type: ignore[assignment]
     """Computes every image again in the background, which repairs what Verify finds."""
+    Purge: _aio.UnaryUnaryMultiCallable[_backups_pb2.PurgeRequest, _backups_pb2.PurgeResponse]  # type: ignore[assignment]
+    """Rewrites the database's files, so that nothing that was deleted is left in them. Writes wait meanwhile.
+    Erase and DeleteDataset do this themselves where they can, and otherwise answer FAILED_PRECONDITION.
+    """
 
 class BackupsServiceServicer(metaclass=_abc_1.ABCMeta):
     """Backs up and restores datasets, and checks what is computed from them."""
@@ -90,5 +98,15 @@ class BackupsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_backups_pb2.RecomputeResponse, _abc.Awaitable[_backups_pb2.RecomputeResponse]]:
         """Computes every image again in the background, which repairs what Verify finds."""
+
+    @_abc_1.abstractmethod
+    def Purge(
+        self,
+        request: _backups_pb2.PurgeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_backups_pb2.PurgeResponse, _abc.Awaitable[_backups_pb2.PurgeResponse]]:
+        """Rewrites the database's files, so that nothing that was deleted is left in them. Writes wait meanwhile.
+        Erase and DeleteDataset do this themselves where they can, and otherwise answer FAILED_PRECONDITION.
+        """
 
 def add_BackupsServiceServicer_to_server(servicer: BackupsServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -15,13 +15,10 @@ class Annotators(AnnotatorsServiceServicer):
         self._state = state
 
     def Identify(self, request: pb.IdentifyRequest, context: grpc.ServicerContext) -> pb.IdentifyResponse:
+        key = self._state.identity_key(request.dataset)
         with self._state.reading(request.dataset) as (connection, dataset):
-            key = identities.key_of(connection, dataset)
             erased = identities.erased_among(connection, dataset, request.names)
             erased_keys = erasure.erased_keys(connection, dataset, request.keys)
-        if key is None:
-            with self._state.writing(request.dataset) as (connection, dataset):
-                key = identities.made_key(connection, dataset)
         return pb.IdentifyResponse(
             identities=[
                 pb.Identity(pseudonym=identities.pseudonym(key, name), erased=name in erased)
@@ -33,9 +30,11 @@ class Annotators(AnnotatorsServiceServicer):
     def Erase(self, request: pb.EraseRequest, context: grpc.ServicerContext) -> pb.EraseResponse:
         if not request.annotator:
             raise InputError("The annotator is empty. Give a name, or a pseudonym from points.csv.")
+        with self._state.reading(request.dataset) as (connection, dataset):
+            erasure.check_known(connection, dataset, request.annotator)
         with self._state.writing(request.dataset) as (connection, dataset):
             response = erasure.erase(connection, dataset, request.annotator)
         self._state.work.set()
         if response.complete:
-            self._state.database.empty_log()
+            self._state.purge_after("The work is deleted and out of the vocabulary")
         return response

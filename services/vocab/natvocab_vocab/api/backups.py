@@ -12,7 +12,7 @@ import grpc
 
 from natvocab import __version__
 from natvocab.errors import InputError
-from natvocab.rpc.errors import Busy, Unavailable
+from natvocab.rpc.errors import Busy, Unavailable, Unfinished
 from natvocab.rpc.messages import backup_file
 from natvocab.rpc.messages.parts import PART_BYTES
 from natvocab.v1 import backups_pb2 as pb
@@ -22,9 +22,11 @@ from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
 from natvocab_vocab.store.backup import audit, backups, restores
 from natvocab_vocab.store.sql import revisions
+from natvocab_vocab.store.sql.purge import purge
 from natvocab_vocab.store.stream import ledger
 from natvocab_vocab.verification import Verification
 
+_PURGE_SECONDS = 60  # how long it waits for reads to end
 _DATA_BYTES = PART_BYTES // 2  # clients in other languages take 4 MB unless told otherwise
 
 
@@ -35,6 +37,7 @@ class Backups(BackupsServiceServicer):
         restores.discard_unfinished(state.database)
 
     def Backup(self, request: pb.BackupRequest, context: grpc.ServicerContext) -> Iterator[pb.BackupResponse]:
+        self._state.identity_key(request.dataset)  # by which a restore finds who was erased since
         with self._state.streaming(request.dataset) as (connection, dataset):
             if revisions.current(connection) != revisions.known()[0]:  # it has tables that we would miss
                 raise Unavailable("The database is newer than this server.\nTry again after the upgrade.")
@@ -55,11 +58,17 @@ class Backups(BackupsServiceServicer):
         if (first := next(requests, None)) is None:
             raise InputError("The stream is empty. Send a backup file.")
         upload = _Upload(request.data for request in chain([first], requests))
-        left_out = restore(self._state, first, io.BufferedReader(upload))
+        response = restore(self._state, first, io.BufferedReader(upload))
         with self._state.reading(first.dataset) as (connection, dataset):
-            points = ledger.status(connection, dataset, time.time()).points
+            response.points = ledger.status(connection, dataset, time.time()).points
+        response.position = dataset.position
         self._state.announce(dataset)
-        return pb.RestoreResponse(position=dataset.position, points=points, left_out=left_out)
+        return response
+
+    def Purge(self, request: pb.PurgeRequest, context: grpc.ServicerContext) -> pb.PurgeResponse:
+        if left := purge(self._state.database, patience=_PURGE_SECONDS):
+            raise Unfinished(f"The database's files still hold deleted rows.\n{left}")
+        return pb.PurgeResponse()
 
     def Verify(self, request: pb.VerifyRequest, context: grpc.ServicerContext) -> Iterator[pb.VerifyResponse]:
         if not self._verifying.acquire(blocking=False):

@@ -57,6 +57,7 @@ class Datasets(DatasetsServiceServicer):
         with self._state.writing(request.dataset) as (connection, dataset):
             datasets.delete(connection, dataset)
         self._state.announce(dataset)
+        self._state.purge_after(f"The dataset {dataset.name} is deleted")
         return pb.DeleteDatasetResponse()
 
     def _described(self, name: str) -> pb.Dataset:

@@ -27,8 +27,9 @@ from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.results import LatestResult
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
-from natvocab_vocab.store.stream import ledger, snapshots
+from natvocab_vocab.store.stream import ledger, snapshots, totals
 
+_CELLS_PER_POINT = 50  # an analysis takes as much memory for a point as for this many cells of attributes
 _CURSOR = re.compile(r"(?P<epoch>[0-9]{1,18})\.(?P<revision>[0-9]{1,18})")
 
 
@@ -119,8 +120,10 @@ class Vocabulary(VocabularyServiceServicer):
     def _result(self, name: str, context: grpc.ServicerContext) -> Tables:
         with self._state.reading(name) as (connection, dataset):
             points = ledger.status(connection, dataset, time.time()).points
+            names = totals.attribute_count(connection, dataset)
         # Running out of memory would take this replica down, and then each that the client tries next.
-        if points > (most := self._state.limits.analysis_points):
+        most = self._state.limits.analysis_points * _CELLS_PER_POINT // max(_CELLS_PER_POINT, names * 2)
+        if points > most:
             raise InputError(
                 f"The dataset has {points:,} points, and the server analyses at most {most:,}.\n"
                 "Export it and analyse the folder, or raise the server's NATVOCAB_ANALYSIS_POINTS."

@@ -30,6 +30,30 @@ _Mark, _Submission = (
 )
 
 
+class _Attributed(msgspec.Struct, gc=False):
+    attributes: list[tuple[str, msgspec.Raw]] = []
+
+
+class _Authored(msgspec.Struct, gc=False):
+    annotator: str
+
+
+class _Marked(msgspec.Struct, gc=False):
+    marks: list[_Attributed]
+
+
+def annotator_of(document: str) -> str:
+    return msgspec.json.decode(document, type=_Authored).annotator
+
+
+def attribute_names(documents: pl.Series) -> dict[int, set[str]]:
+    """The stored names of the attributes in each document that has any, by its row."""
+    rows = documents.str.contains('"attributes":', literal=True).arg_true()
+    decoded = (msgspec.json.decode(one, type=_Marked).marks for one in documents.gather(rows))
+    names = ({name for mark in marks for name, _ in mark.attributes} for marks in decoded)
+    return {row: set(map(stored_name, some)) for row, some in zip(rows, names, strict=True)}
+
+
 def stored_name(name: str) -> str:
     """The form in which an image or key is indexed. A long one is cut short, and told apart by its hash."""
     if len(name) > _LONGEST_NAME:

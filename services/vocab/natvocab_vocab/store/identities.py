@@ -2,12 +2,15 @@
 
 import hmac
 import secrets
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 
+import polars as pl
 import sqlalchemy as sa
 
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.schema import erasures, identity_keys
+from natvocab_vocab.store.schema import erasures, identity_keys, past_erasures
+from natvocab_vocab.store.sql.bulk import fetch_among, insert_new
 
 
 def key_of(connection: sa.Connection, dataset: Dataset) -> bytes | None:
@@ -28,23 +31,61 @@ def pseudonym(key: bytes, name: str) -> str:
 
 
 def mark_erased(connection: sa.Connection, dataset: Dataset, key: bytes, annotators: Iterable[str]) -> None:
-    for marker in {_hashed(key, "erased", one) for one in annotators} - _markers(connection, dataset):
-        connection.execute(sa.insert(erasures).values(dataset=dataset.id, marker=marker))
+    markers = [_hashed(key, "erased", one) for one in annotators]
+    insert_new(connection, erasures, [{"dataset": dataset.id, "marker": one} for one in markers])
+    remember_erasures(connection, dataset)
+
+
+def remember_erasures(connection: sa.Connection, dataset: Dataset) -> None:
+    """Copy the dataset's markers to where deleting it leaves them, for the restore of an older backup."""
+    about = {"name": dataset.name, "secret": key_of(connection, dataset)}
+    markers = connection.scalars(sa.select(erasures.c.marker).filter_by(dataset=dataset.id))
+    insert_new(connection, past_erasures, [about | {"marker": marker} for marker in markers])
 
 
 def erased_among(connection: sa.Connection, dataset: Dataset, annotators: Iterable[str]) -> set[str]:
     """Those who were erased, under that name or under its pseudonym."""
-    if not (markers := _markers(connection, dataset)) or (key := key_of(connection, dataset)) is None:
+    query = sa.select(erasures.c.marker).filter_by(dataset=dataset.id)
+    if connection.scalar(query.limit(1)) is None or (key := key_of(connection, dataset)) is None:
         return set()
+    names = _by_marker(key, annotators)
+    found = fetch_among(connection, query, erasures.c.marker, pl.Series(list(names), dtype=pl.String))
+    return {name for marker in found["marker"] for name in names[marker]}
+
+
+def inherit_erasures(
+    connection: sa.Connection, restored: Dataset, names: Collection[str], people: Callable[[], set[str]]
+) -> set[str]:
+    """Give a dataset from a backup the markers made since, and say which of its `people` they are for.
+
+    A backup is known by its key. One from before its dataset had a key is known by `names` instead.
+    """
+    key = key_of(connection, restored)
+    is_related = past_erasures.c.name.in_(names) if key is None else past_erasures.c.secret == key
+    past = connection.execute(sa.select(past_erasures).where(is_related)).all()
+    if not past:
+        return set()
+    if key is None:
+        key = past[0].secret
+        connection.execute(sa.insert(identity_keys).values(dataset=restored.id, secret=key))
+    insert_new(
+        connection,
+        erasures,
+        [{"dataset": restored.id, "marker": one.marker} for one in past if one.secret == key],
+    )
+    markers, present = {one.marker for one in past}, people()
+    marked = (_by_marker(secret, present) for secret in {one.secret for one in past})
     return {
-        one
-        for one in set(annotators)
-        if any(_hashed(key, "erased", alias) in markers for alias in (one, pseudonym(key, one)))
+        name for by_marker in marked for marker in markers & by_marker.keys() for name in by_marker[marker]
     }
 
 
-def _markers(connection: sa.Connection, dataset: Dataset) -> set[str]:
-    return set(connection.scalars(sa.select(erasures.c.marker).filter_by(dataset=dataset.id)))
+def _by_marker(key: bytes, annotators: Iterable[str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for one in set(annotators):
+        for alias in (one, pseudonym(key, one)):
+            names[_hashed(key, "erased", alias)].append(one)
+    return names
 
 
 def _hashed(key: bytes, purpose: str, name: str) -> str:

@@ -210,6 +210,24 @@ erasures = Table(
     Column("marker", Text, primary_key=True),
 )
 
+# Every erasure on this server, with its dataset's name and key. These outlive the dataset, as its backups do.
+past_erasures = Table(
+    "past_erasures",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("marker", Name, primary_key=True),
+    Column("secret", LargeBinary, nullable=False),
+)
+
+# How many live submissions have an attribute of each name.
+attributes = Table(
+    "attributes",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("name", Name, primary_key=True),
+    Column("submissions", BigInteger, nullable=False),
+)
+
 # The points of each typed string that follow one vertex, or that their images decided for one entity.
 strings = Table(
     "strings",
@@ -340,6 +358,7 @@ OF_A_DATASET = (
     suggestion_rounds,
     submissions,
     replaced_submissions,
+    attributes,
     images,
     batches,
 )

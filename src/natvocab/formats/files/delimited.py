@@ -18,10 +18,11 @@ from natvocab.errors import InputError
 from natvocab.formats.files.headers import HEAD_ROWS, Wanted
 from natvocab.formats.files.text import decoded
 from natvocab.formats.messages import row_error
-from natvocab.formats.sheet import Sheet, numbered_from
+from natvocab.formats.sheet import Sheet, check_density, numbered_from
 
 _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 18
+_FEW_COLUMNS = 30
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
     header = _find_header(data, wanted)
     if any("\0" in cell for cell in header.cells):
         raise InputError(f"{source}: this is not a table or an export. Save it as CSV, in UTF-8.")
+    if len(header.cells) > _FEW_COLUMNS:  # short rows are padded
+        lines = max(data.count(b"\n"), data.count(b"\r"))
+        check_density(source, lines, len(header.cells), lambda: data.count(header.separator.encode()))
     sheet = _read_regular(data[header.offset :], header) or _read_by_row(data, header, source)
     # Files that were joined end to end repeat their header.
     return sheet.without_rows(lambda name, column: column.eq_missing(name or None))

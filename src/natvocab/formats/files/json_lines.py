@@ -10,7 +10,8 @@ import polars as pl
 from natvocab.formats.files.frames import cell_text, read_polars
 from natvocab.formats.files.text import decoded
 from natvocab.formats.messages import row_error
-from natvocab.formats.sheet import Sheet
+from natvocab.formats.options import INPUT_COLUMNS
+from natvocab.formats.sheet import Sheet, check_attributes, check_density
 
 _FIX = 'Write one object a line, as in {"image": "a.jpg", "text": "dog"}.'
 
@@ -23,12 +24,17 @@ def read_json_lines(data: bytes, source: str) -> Sheet:
 
 def _read_regular(data: bytes, source: str) -> Sheet | None:
     """Polars is several times quicker, but numbers no lines and rewrites nested values."""
+    lines = data.count(b"\n") + (not data.endswith(b"\n"))
     try:
-        table = pl.read_ndjson(data, infer_schema_length=None)
+        schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+        if any(kind.is_nested() for kind in schema.values()):
+            return None
+        check_attributes(source, len(schema.keys() - INPUT_COLUMNS))
+        check_density(source, lines, len(schema), lambda: data.count(b":"))
+        table = pl.read_ndjson(data, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    lines = data.count(b"\n") + (not data.endswith(b"\n"))
-    if table.height != lines or any(kind.is_nested() for kind in table.dtypes):
+    if table.height != lines:
         return None
     # It turns half of a surrogate pair into NUL.
     if any(column.str.contains("\0", literal=True).any() for column in table if column.dtype == pl.String):
@@ -51,6 +57,8 @@ def read_json_records(texts: Iterable[tuple[int, str]], source: str) -> Sheet:
     if unreadable and not records:
         raise row_error(source, *unreadable[0])
     headers = list(dict.fromkeys(key for record in records for key in record))
+    check_attributes(source, len(set(headers) - set(INPUT_COLUMNS)))
+    check_density(source, len(records), len(headers), lambda: sum(map(len, records)))
     columns = [
         pl.Series([cell_text(record.get(key)) for record in records], dtype=pl.String) for key in headers
     ]

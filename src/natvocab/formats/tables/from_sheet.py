@@ -11,7 +11,7 @@ from natvocab.formats.files.sources import Origin
 from natvocab.formats.formulas import unguarded
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import SIZE, ReadOptions
-from natvocab.formats.sheet import Sheet, as_text
+from natvocab.formats.sheet import Sheet, as_text, check_attributes
 from natvocab.formats.tables.geometry import in_fractions, settle_geometry
 from natvocab.formats.tables.image_sizes import resolved_uris
 from natvocab.formats.tables.part import Part
@@ -96,6 +96,7 @@ def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFr
         and not (is_our_output and header in ADDED_COLUMNS)
         and (header.strip() or sheet.columns[place].count())
     }
+    check_attributes(source, len(others))
     sizes = [cells[name] for name in SIZE if name in cells]
     names = _attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, *(size.name for size in sizes)})
     attributes = [*sizes, *(as_text(sheet.columns[place]).alias(name) for name, place in names.items())]

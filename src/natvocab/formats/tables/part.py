@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from natvocab.formats.messages import row_error
+from natvocab.formats.sheet import check_attributes, check_density
 from natvocab.formats.tables.versions import WORK_SCHEMA
 from natvocab.marks import MARK_SCHEMA
 
@@ -32,8 +33,12 @@ class Part:
 
     @classmethod
     def joined(cls, parts: Sequence["Part"]) -> Self:
-        marks = pl.concat([part.marks for part in parts], how="diagonal")
-        attributes = sorted(set(marks.columns) - set(MARK_SCHEMA))
+        tables = [part.marks for part in parts]
+        attributes = sorted({name for table in tables for name in table.columns} - set(MARK_SCHEMA))
+        check_attributes("the inputs together", len(attributes))
+        cells = sum(table.height * table.width for table in tables)
+        check_density("the inputs together", sum(map(len, tables)), len(attributes), lambda: cells)
+        marks = pl.concat(tables, how="diagonal")
         return cls(
             pl.DataFrame([marks[name] for name in (*MARK_SCHEMA, *attributes)]),
             pl.concat([part.places for part in parts]),

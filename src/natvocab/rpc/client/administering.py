@@ -66,6 +66,10 @@ class Administering(Connection):
             lambda: self._backups.Restore(restore_requests(Path(path), first), timeout=_BACKUP_SECONDS)
         )
 
+    def purge(self) -> None:
+        """Rewrite the server's database files, so that nothing that was deleted is left in them."""
+        self._retried(lambda: self._backups.Purge(backups_pb2.PurgeRequest(), timeout=_BACKUP_SECONDS))
+
     def verify(self) -> backups_pb2.VerifyResponse:
         """Have the server compute one snapshot again, and say what differs from the rows that it serves."""
         request = backups_pb2.VerifyRequest(dataset=self.dataset)

@@ -11,9 +11,10 @@ import polars as pl
 from natvocab.arrays import starts_of
 from natvocab.errors import InputError
 from natvocab.formats import ADDED_COLUMNS, check_marks, quoted, settle_geometry, with_mark_ids
+from natvocab.formats.sheet import check_attributes
 from natvocab.marks import MARK_SCHEMA
 from natvocab.rpc.messages.tables import decode_table
-from natvocab.settings import MAX_MARKS_PER_IMAGE
+from natvocab.settings import MAX_ATTRIBUTES, MAX_MARKS_PER_IMAGE
 from natvocab.v1 import common_pb2 as pb
 
 HEADER_SCHEMA = pl.Schema(
@@ -30,6 +31,7 @@ OWN_SCHEMA = pl.Schema({name: kind for name, kind in MARK_SCHEMA.items() if name
 
 # Attributes become columns, so many names that few marks share would take far more memory than the request.
 _MAX_ATTRIBUTE_CELLS = 20_000_000
+_MOST_NAMES = 5 * MAX_ATTRIBUTES  # more than pooled requests can hold, so none fails for another's sake
 _NO_ATTRIBUTE = ""  # the one column name that no attribute can have
 
 
@@ -66,13 +68,14 @@ def from_messages(messages: Sequence[pb.Submission]) -> Submissions:
     own = {name: _column(marks, name) for name in OWN_SCHEMA}
     attributes: dict[str, list[str | None]] = defaultdict(lambda: [None] * len(marks))
     refusals: dict[int, str] = {}
+    most_names = min(_MAX_ATTRIBUTE_CELLS // max(len(marks), 1), _MOST_NAMES)
     owners = np.repeat(np.arange(len(messages)), [len(message.marks) for message in messages])
     for row, given in enumerate(map(attrgetter("attributes"), marks)):
         for name, text in given.items() if given else ():
             if name in MARK_SCHEMA or name == _NO_ATTRIBUTE:
                 cause = f"an attribute is named {name!r}. Use the field itself, or another name."
                 refusals[int(owners[row])] = cause
-            elif name not in attributes and len(attributes) * len(marks) > _MAX_ATTRIBUTE_CELLS:
+            elif name not in attributes and len(attributes) >= most_names:
                 raise InputError("The request has too many differently named attributes. Send less at once.")
             else:
                 attributes[name][row] = text
@@ -92,6 +95,7 @@ def from_tables(submissions: pb.Table, marks: pb.Table) -> Submissions:
         raise InputError(f"The submissions' counts of marks must add up to the table's {len(table):,} rows.")
     if _NO_ATTRIBUTE in table:
         raise InputError("A column in the table of marks has no name. Name it, or leave it out.")
+    check_attributes("The table of marks", len(set(table.columns) - set(MARK_SCHEMA)))
     try:
         typed = [column.cast(MARK_SCHEMA.get(column.name, pl.String())) for column in table]
     except pl.exceptions.PolarsError:

@@ -44,6 +44,7 @@ NEEDS: dict[str, Need] = {
     "BackupsService/Backup": ADMIN,
     # Rows are taken on trust, and a made-up file could exhaust or stall what all datasets share.
     "BackupsService/Restore": ADMIN_OF_ALL,
+    "BackupsService/Purge": ADMIN_OF_ALL,  # it stops the writes of every dataset
     "BackupsService/Verify": ADMIN,
     "BackupsService/Recompute": ADMIN,
     "BrowseService/GetRevision": READ,

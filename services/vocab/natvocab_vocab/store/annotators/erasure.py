@@ -1,14 +1,16 @@
 """Taking one person's work out of a dataset, earlier versions included."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
+from natvocab.rpc.errors import NotFound
 from natvocab.v1 import annotators_pb2 as pb
-from natvocab_vocab.store import documents, identities
+from natvocab_vocab.store import documents, identities, schema
 from natvocab_vocab.store.annotators import links, tasks
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import decisions
@@ -20,7 +22,41 @@ _HIGHEST = 2**63 - 1
 _SEARCHED_CHARACTERS = 64  # fewer than make `stored_name` cut a name short
 
 
-def erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.EraseResponse:
+def check_known(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
+    """Refuse a name that the dataset has never had, which is far more often mistyped than early."""
+    key = identities.key_of(connection, dataset)
+    known = people(connection, dataset)
+    if known & {annotator, key and identities.pseudonym(key, annotator)}:
+        return
+    if not identities.erased_among(connection, dataset, [annotator]):
+        spellings = {name.casefold(): name for name in known}
+        close = get_close_matches(annotator.casefold()[:200], spellings, n=1)
+        hint = f"Did you mean {spellings[close[0]][:80]!r}?" if close else "Check the name and --dataset."
+        raise NotFound(
+            f"The dataset {dataset.name} has nobody named {annotator[:80]!r}, so nothing was erased.\n{hint}"
+        )
+
+
+def people(connection: sa.Connection, dataset: Dataset) -> set[str]:
+    """Every name that is stored, as an annotator, a reviewer or the owner of a link."""
+
+    def values(column: sa.Column[str], *conditions: sa.ColumnElement[bool]) -> Iterable[str]:
+        query = sa.select(column).where(column.table.c.dataset == dataset.id, *conditions)
+        return connection.scalars(query.execution_options(yield_per=1_000))
+
+    found = {*values(schema.links.c.name), *values(schema.assignments.c.annotator)}
+    for table in (submissions, replaced_submissions):
+        found.update(map(documents.annotator_of, values(table.c.document, table.c.document.is_not(None))))
+    for key in values(submissions.c.key, submissions.c.document.is_(None)):
+        found.update(json.loads(f"[{key}]")[1:])  # a deletion's key may be an image and an annotator
+    for decision in decisions.every(connection, dataset):
+        found |= {decision.decided_by, decision.undone_by}
+    return found - {""}
+
+
+def erase(
+    connection: sa.Connection, dataset: Dataset, annotator: str, *, is_computed: bool = True
+) -> pb.EraseResponse:
     key = identities.made_key(connection, dataset)
     names = {annotator, identities.pseudonym(key, annotator)}
     identities.mark_erased(connection, dataset, key, names)
@@ -46,7 +82,8 @@ def erase(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Era
     _drop_named_tombstones(connection, dataset, names)
 
     # An image's result is read with the marks that it was computed from, so those must outlive it.
-    unneeded = dataset.reflected if dataset.served == dataset.epoch else -1
+    reflected = dataset.reflected if dataset.served == dataset.epoch else -1
+    unneeded = reflected if is_computed else position
     earlier = _versions_by(connection, dataset, replaced_submissions, names)
     destroyed = [row for row in earlier if row.replaced <= unneeded]
     images = pl.Series([row.image for row in destroyed], dtype=pl.String)
@@ -78,7 +115,7 @@ def _versions_by(
     starts = [f'"annotator":{documents.stored_name(name[:_SEARCHED_CHARACTERS])[:-1]}' for name in names]
     mentions = sa.or_(*(table.c.document.contains(start, autoescape=True) for start in starts))
     rows = connection.execute(sa.select(table).where(table.c.dataset == dataset.id, mentions))
-    return [row for row in rows if json.loads(row.document)["annotator"] in names]
+    return [row for row in rows if documents.annotator_of(row.document) in names]
 
 
 def _drop_named_tombstones(connection: sa.Connection, dataset: Dataset, names: Collection[str]) -> None:

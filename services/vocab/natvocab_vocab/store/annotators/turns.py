@@ -5,7 +5,6 @@ They are counted when tasks are asked for, and only for images written to since,
 
 from collections import defaultdict
 
-import msgspec
 import polars as pl
 import sqlalchemy as sa
 
@@ -15,13 +14,6 @@ from natvocab_vocab.store.schema import assignments, images, submissions, tasks
 from natvocab_vocab.store.sql.bulk import fetch, fetch_among, upsert
 
 _IMAGES_AT_ONCE = 2_000
-
-
-class _Authored(msgspec.Struct):
-    annotator: str
-
-
-_decode = msgspec.json.Decoder(_Authored).decode
 
 
 def count(connection: sa.Connection, dataset: Dataset) -> None:
@@ -60,7 +52,7 @@ def _senders(connection: sa.Connection, dataset: Dataset, stored: pl.Series) -> 
     given = sa.select(assignments.c.image, assignments.c.annotator).filter_by(dataset=dataset.id)
     found, key = defaultdict[str, set[str]](set), identities.key_of(connection, dataset)
     for image, document in fetch_among(connection, marked, submissions.c.image, stored).rows():
-        found[image].add(_decode(document).annotator)
+        found[image].add(documents.annotator_of(document))
     for image, annotator in fetch_among(connection, given, assignments.c.image, stored).rows():
         found[image] -= _names_of(key, annotator)
     return [len(found[image]) for image in stored]

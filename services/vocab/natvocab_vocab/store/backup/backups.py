@@ -18,6 +18,7 @@ CONTENT = (
     schema.submissions,
     schema.replaced_submissions,
     schema.images,
+    schema.attributes,
     schema.identity_keys,
     schema.erasures,
     schema.decisions,
@@ -30,6 +31,7 @@ CONTENT = (
 # These let somebody in, or let the suite reach something. They are restored only on request.
 CREDENTIALS = (schema.tokens, schema.links, schema.connections, schema.image_folders)
 DERIVED = (schema.batches, *schema.OF_AN_EPOCH)
+OF_THE_SERVER = (schema.past_erasures,)
 
 _PAGE_BYTES = 2**20
 _ROWS_A_FETCH = 500

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -18,7 +19,8 @@ from google.protobuf.message import DecodeError
 from natvocab.errors import NatvocabError
 from natvocab.rpc.errors import AlreadyExists, Unavailable
 from natvocab.rpc.messages.backup_file import damaged
-from natvocab_vocab.store import datasets, schema
+from natvocab_vocab.store import datasets, identities, schema
+from natvocab_vocab.store.annotators import erasure
 from natvocab_vocab.store.backup import backups
 from natvocab_vocab.store.datasets import HIDDEN, Configuration, Dataset
 from natvocab_vocab.store.review import suggestions
@@ -51,8 +53,12 @@ class Staged:
         with self._writing() as (connection, hidden):
             upsert(connection, table, rows.with_columns(dataset=hidden.id))
 
-    def finish(self, name: str, credentials: Mapping[sa.Table, Rows]) -> None:
-        """An empty dataset of that name gives way, and hands on its credentials, which win over these."""
+    def finish(self, name: str, credentials: Mapping[sa.Table, Rows], *, backed_up_as: str) -> int | None:
+        """An empty dataset of that name gives way, and hands on its credentials, which win over these.
+
+        Whoever was erased on this server since the backup is erased again. If there is anyone, this gives
+        how many submissions they had.
+        """
         with self._writing() as (connection, hidden):
             # It is read for all datasets in one loop, which one unreadable dataset would stop.
             suggestions.last_round(connection, hidden)
@@ -63,7 +69,14 @@ class Staged:
             for table, rows in credentials.items():
                 insert_new(connection, table, [row | {"dataset": hidden.id} for row in rows])
             datasets.rename(connection, hidden, name)
-            datasets.note_progress(connection, datasets.update(connection, hidden, position=self.position))
+            dataset, erased = datasets.update(connection, hidden, position=self.position), []
+            people = partial(erasure.people, connection, dataset)
+            for person in identities.inherit_erasures(connection, dataset, (name, backed_up_as), people):
+                erased.append(erasure.erase(connection, dataset, person, is_computed=False).submissions)
+                dataset = datasets.find(connection, name)
+            identities.remember_erasures(connection, dataset)
+            datasets.note_progress(connection, dataset)
+        return sum(erased) if erased else None
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[sa.Connection, Dataset]]:

@@ -71,7 +71,8 @@ def upsert(
 def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
     """Leave out the rows that would repeat any unique key."""
     insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-    connection.execute(insert.on_conflict_do_nothing(), rows)
+    if rows:
+        connection.execute(insert.on_conflict_do_nothing(), rows)
 
 
 def _schema(query: sa.Select[*tuple[Any, ...]]) -> pl.Schema:

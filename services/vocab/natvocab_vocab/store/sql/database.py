@@ -27,7 +27,7 @@ LOCKED = "The dataset is locked by a long write. Try again shortly."
 _TLS_FIX = "\nAdd sslrootcert=FILE to its URL to name its authority, or sslmode=disable on a private network."
 _MIGRATION_LOCK = 0x6E617476
 _POSTGRESQL_DISK_FULL = "53100"
-_POSTGRESQL_LOCK_TIMEOUT = "55P03"
+POSTGRESQL_LOCK_TIMEOUT = "55P03"
 _POSTGRESQL_CONFLICTS = ("40001", "40P01")  # a serialization failure, and a deadlock
 _CONNECTIONS = 20
 # A replica that freezes or is cut off in mid-write would otherwise keep its dataset locked for hours.
@@ -47,13 +47,13 @@ class Database:
 
     def __init__(self, location: str, *, plaintext: bool = False) -> None:
         url = _as_url(location)
-        self._is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self._is_sqlite else _postgresql_engine(url, plaintext)
-        self.bell = None if self._is_sqlite else Bell(self.engine)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url, plaintext)
+        self.bell = None if self.is_sqlite else Bell(self.engine)
         self.name = url.set(query={}).render_as_string(hide_password=True)
         # SQLite has one writer, and makes the others sleep and poll. A lock hands over at once.
-        self._write_turn: AbstractContextManager[object] = (
-            threading.Lock() if self._is_sqlite else nullcontext()
+        self.write_turn: AbstractContextManager[object] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
         )
         self._migrate()
 
@@ -61,7 +61,7 @@ class Database:
     def reading(self) -> Iterator[sa.Connection]:
         """A transaction that sees one snapshot."""
         with self._errors(), self.engine.connect() as connection:
-            if self._is_sqlite:
+            if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
@@ -70,18 +70,12 @@ class Database:
     @contextmanager
     def writing(self, *, patience: float = 0) -> Iterator[sa.Connection]:
         """A transaction that is on disk when the block ends. `patience` limits a wait for a row's lock."""
-        with self._errors(), self._write_turn, self.engine.begin() as connection:
-            if self._is_sqlite:
+        with self._errors(), self.write_turn, self.engine.begin() as connection:
+            if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.execute(_WRITE_SETTINGS, {"pause": _LONGEST_PAUSE, "wait": f"{patience:g}s"})
             yield connection
-
-    def empty_log(self) -> None:
-        """Leave nothing that was deleted in SQLite's write-ahead log, unless a long read still needs it."""
-        if self._is_sqlite:
-            with self._errors(), self._write_turn, self.engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()
@@ -94,7 +88,7 @@ class Database:
             raise  # our own mistake, not the database's state
         except sa.exc.DBAPIError as error:
             cause, code = str(error.orig).partition("\n")[0], getattr(error.orig, "sqlstate", None)
-            if code == _POSTGRESQL_LOCK_TIMEOUT:
+            if code == POSTGRESQL_LOCK_TIMEOUT:
                 raise Busy(LOCKED) from None
             log.warning("The database failed", extra={"cause": cause})
             if code in _POSTGRESQL_CONFLICTS:
@@ -115,7 +109,7 @@ class Database:
 
     def _migrate(self) -> None:
         with self.writing() as connection:
-            if not self._is_sqlite:
+            if not self.is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             current = revisions.current(connection)
             if current is not None and current not in revisions.known():
@@ -154,7 +148,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     def configure(connection: sqlite3.Connection, _record: Any) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")  # an acknowledgement survives a power cut
-        connection.execute("PRAGMA secure_delete = ON")  # what is erased leaves the file too
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA cache_size = -32000")  # in kB
         connection.execute("PRAGMA journal_size_limit = 67108864")
 

@@ -138,13 +138,16 @@ def fail(connection: sa.Connection, dataset: Dataset, batch: Batch, cause: str) 
 
 
 def parked(connection: sa.Connection, dataset: Dataset) -> pb.Parked:
-    query = sa.select(images.c.image, images.c.error).where(images.c.dataset == dataset.id, IS_PARKED)
-    rows = fetch(connection, query).sort("image")
+    ours = (images.c.dataset == dataset.id, IS_PARKED)
+    count = connection.execute(sa.select(sa.func.count()).select_from(images).where(*ours)).scalar_one()
+    query = (
+        sa.select(images.c.image, images.c.error).where(*ours).order_by(images.c.image).limit(_PARKED_SHOWN)
+    )
     shown = [
         pb.ParkedImage(image=documents.shown_name(image), cause=json.loads(error))
-        for image, error in rows.head(_PARKED_SHOWN).iter_rows()
+        for image, error in (connection.execute(query) if count else ())
     ]
-    return pb.Parked(count=len(rows), images=shown)
+    return pb.Parked(count=count, images=shown)
 
 
 def status(connection: sa.Connection, dataset: Dataset, now: float) -> pb.GetStatusResponse:

@@ -22,7 +22,9 @@ def marks_as_of(
     now, then = submissions.c, replaced_submissions.c
     live = sa.select(now.key, now.image, now.position, now.document).where(now.dataset == dataset.id)
     past = sa.select(then.key, then.image, then.position, then.document, then.replaced).where(
-        then.dataset == dataset.id, then.replaced > (wanted["as_of"].min() or 0)
+        then.dataset == dataset.id,
+        then.replaced > (wanted["as_of"].min() or 0),
+        then.position <= (wanted["as_of"].max() or 0),
     )
     versions = [
         fetch_among(connection, live, now.image, wanted["image"]),

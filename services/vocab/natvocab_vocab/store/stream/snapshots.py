@@ -6,18 +6,20 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA, resolve
+from natvocab.formats.sheet import check_density
 from natvocab.marks import in_canonical_order
 from natvocab.ontology import Ontology
 from natvocab.rpc.errors import NotFound
-from natvocab.settings import Settings
+from natvocab.settings import MAX_ATTRIBUTES, Settings
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import counts, images, results, vertices
 from natvocab_vocab.store.sql.bulk import fetch, fetch_among
-from natvocab_vocab.store.stream import tallies
+from natvocab_vocab.store.stream import tallies, totals
 from natvocab_vocab.store.stream.reads import marks_as_of
 
 _PAGE_BYTES = 2**20
+_BYTES_PER_CELL = 10  # about the least that an attribute takes in a document
 
 
 def entity_counts(connection: sa.Connection, dataset: Dataset, *, after: int | None = None) -> pl.DataFrame:
@@ -59,10 +61,14 @@ def one_image(connection: sa.Connection, dataset: Dataset, image: str) -> tuple[
 
 def every_image(connection: sa.Connection, dataset: Dataset) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """Pages of whole images: their marks in canonical order, and a verdict for each."""
-    query = sa.select(images.c.image, images.c.bytes).where(images.c.dataset == dataset.id)
+    query = sa.select(images.c.image, images.c.marks, images.c.bytes).where(images.c.dataset == dataset.id)
     sizes = fetch(connection, query.order_by(images.c.image))
-    for page in sizes.with_columns(page=pl.col("bytes").cum_sum() // _PAGE_BYTES).partition_by("page"):
-        yield judged_marks(connection, dataset, page["image"])
+    if (names := totals.attribute_count(connection, dataset)) > MAX_ATTRIBUTES:  # from before the limit
+        marks = int(sizes["marks"].sum())
+        check_density("The dataset", marks, names, lambda: int(sizes["bytes"].sum()) // _BYTES_PER_CELL)
+    cost = pl.max_horizontal("bytes", pl.col("marks") * names)  # each name is a cell for every mark
+    for page in sizes.with_columns(page=cost.cum_sum() // _PAGE_BYTES).partition_by("page"):
+        yield judged_marks(connection, dataset, page["image"], with_attributes=True)
 
 
 def marked_images(
@@ -94,12 +100,12 @@ def judged_if_any(
 
 
 def judged_marks(
-    connection: sa.Connection, dataset: Dataset, names: pl.Series
+    connection: sa.Connection, dataset: Dataset, names: pl.Series, *, with_attributes: bool = False
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     query = sa.select(results.c.image, results.c.position.label("as_of"), results.c.verdicts)
     judged = fetch_among(connection, query.where(results.c.epoch == dataset.served), results.c.image, names)
     marks = in_canonical_order(
-        marks_as_of(connection, dataset, judged.drop("verdicts"), with_attributes=True)
+        marks_as_of(connection, dataset, judged.drop("verdicts"), with_attributes=with_attributes)
     )
     order = documents.stored_names(marks["image"].unique(maintain_order=True)).to_frame()
     verdicts = order.join(judged, on="image", maintain_order="left")["verdicts"]

@@ -14,6 +14,7 @@ from natvocab_vocab.store import datasets, documents, identities
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, replaced_submissions, submissions
 from natvocab_vocab.store.sql.bulk import fetch_among, upsert
+from natvocab_vocab.store.stream import totals
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,10 @@ def commit(connection: sa.Connection, dataset: Dataset, write: Write) -> pb.Rece
             is_same=pl.col("document").eq_missing(pl.col("old_document")),
         )
     )
-    changed = rows.filter("is_newer", ~pl.col("is_same"))
+    is_changed = pl.col("is_newer") & ~pl.col("is_same")
+    refused = {**write.refusals, **totals.exceeding(connection, dataset, rows.filter(is_changed))}
+    rows = rows.filter(~pl.col("index").is_in(list(refused)))
+    changed = rows.filter(is_changed)
     position = dataset.position + int(
         changed.select(pl.max_horizontal("marks", "old_marks", 1)).to_series().sum()
     )
@@ -92,15 +96,16 @@ def commit(connection: sa.Connection, dataset: Dataset, write: Write) -> pb.Rece
     if len(changed):
         _keep_replaced(connection, dataset, changed, position)
         _mark_stale(connection, dataset, changed, position)
+        totals.count_attributes(connection, dataset, changed)
         datasets.update(connection, dataset, position=position)
 
     outcomes = np.full(write.count, pb.OUTCOME_STALE)
-    outcomes[list(write.refusals)] = pb.OUTCOME_REFUSED
+    outcomes[list(refused)] = pb.OUTCOME_REFUSED
     outcomes[write.rows["index"].filter(is_erased).to_numpy()] = pb.OUTCOME_ERASED
     outcomes[rows["index"].to_numpy()] = rows.select(_outcome()).to_series().to_numpy()
     return pb.Receipt(
         outcomes=outcomes.tolist(),
-        refusals=[pb.Refusal(index=index, cause=cause) for index, cause in sorted(write.refusals.items())],
+        refusals=[pb.Refusal(index=index, cause=cause) for index, cause in sorted(refused.items())],
         position=position,
     )
 
@@ -135,18 +140,7 @@ def _keep_replaced(connection: sa.Connection, dataset: Dataset, changed: pl.Data
 
 def _mark_stale(connection: sa.Connection, dataset: Dataset, changed: pl.DataFrame, position: int) -> None:
     """A submission that moved makes both its images stale. A parked image gets another try."""
-
-    def sizes(prefix: str, sign: int) -> pl.DataFrame:
-        return changed.select(
-            image=f"{prefix}image",
-            marks=sign * pl.col(f"{prefix}marks"),
-            bytes=sign * pl.col(f"{prefix}document").str.len_bytes().cast(pl.Int64),
-        )
-
-    touched = (
-        pl.concat([sizes("", 1), sizes("old_", -1)]).drop_nulls("image").group_by("image").sum().sort("image")
-    )
-    rows = touched.with_columns(
+    rows = totals.image_growth(changed).with_columns(
         dataset=dataset.id,
         position=position,
         since=dataset.position + 1,

@@ -31,4 +31,4 @@ def erase(annotator: str, server: str, dataset: str, timeout: float | None) -> N
             "The vocabulary reflects it."
         )
     else:
-        click.echo("The dataset has no work under that name. Any that arrives will be kept out.")
+        click.echo("Nothing is left under that name, and any work that arrives will be kept out.")

@@ -38,17 +38,24 @@ def restore(
     """
     from natvocab.rpc.client import Client
 
-    positions = {}
+    positions, unpurged = {}, ""
     with Client(server) as client:
         for name, (path, header) in _by_dataset(files, dataset).items():
             restored = client.of(name).restore(path, **options)
             positions[name] = restored.position
             say(f"Restored {name} as it was at {header.time}: {counted(restored.points, 'point')}")
+            unpurged = restored.unpurged or unpurged
+            if restored.erased:
+                click.echo(
+                    f"Left out {counted(restored.erased, 'submission')} by people who were erased since"
+                )
             if restored.left_out:
                 kinds = (f"{kind.replace('_', ' ')}: {n:,}" for kind, n in sorted(restored.left_out.items()))
                 click.echo(
                     f"Left out, as there was no --with-credentials ({', '.join(kinds)}). Make new ones."
                 )
+        if unpurged:
+            raise click.ClickException(unpurged)
         if not wait:
             click.echo("The vocabulary is being computed. `natvocab export` waits for it.")
             return
