@@ -72,7 +72,8 @@ def fill(rig, client):
     """Something of every kind that users can store. Gives the secrets of a link and of a token."""
     client.configure_dataset(settings=Settings(method="paper"), ontology=SHOP)
     client.submit([said("ann", "cat", version=1), said("eve", "dog"), said("bob", "cow", version=1)])
-    client.submit([said("ann", "mouse", "endcap", "n\0l \N{POTTED PLANT}", version=5), said("cy", "rodent")])
+    (noted := said("cy", "rodent")).marks[0].attributes["note"] = "grey"
+    client.submit([said("ann", "mouse", "endcap", "n\0l \N{POTTED PLANT}", version=5), noted])
     client.delete([Deletion(image="one.jpg", annotator="bob", version=5)])
     client.erase("eve")
     rig.settle()

@@ -44,7 +44,7 @@ def restore(state: State, request: pb.RestoreRequest, file: BufferedIOBase) -> p
         dataset, epoch = (_only_row(pages, table) for table in backups.SETTINGS)
         configuration = _own(state, name) if request.keep_settings else _backed_up(state, epoch)
         same_algorithms = datasets.identity(configuration).items() <= epoch.items()
-        with restores.staging(state.database, configuration, dataset["position"]) as staged:
+        with restores.staging(state.database, configuration, dataset["position"], header.dataset) as staged:
             for page in pages:
                 table, columns = backups.typed(page, (*backups.CONTENT, *backups.CREDENTIALS))
                 if table in backups.CONTENT:
@@ -53,7 +53,7 @@ def restore(state: State, request: pb.RestoreRequest, file: BufferedIOBase) -> p
                     credentials.setdefault(table, []).extend(backups.as_rows(columns))
                 else:
                     left_out[table.name] += len(columns["dataset"])
-            erased = staged.finish(name, credentials, backed_up_as=header.dataset)
+            erased = staged.finish(name, credentials)
     response = pb.RestoreResponse(left_out=left_out, erased=erased or 0)
     if erased is not None:
         try:

@@ -41,6 +41,7 @@ class Staged:
     database: Database
     name: str
     position: int
+    backed_up_as: str
 
     def add(self, table: sa.Table, columns: Mapping[str, list[Any]], *, same_algorithms: bool) -> None:
         rows = pl.DataFrame(columns).with_columns(dataset=0)
@@ -53,7 +54,7 @@ class Staged:
         with self._writing() as (connection, hidden):
             upsert(connection, table, rows.with_columns(dataset=hidden.id))
 
-    def finish(self, name: str, credentials: Mapping[sa.Table, Rows], *, backed_up_as: str) -> int | None:
+    def finish(self, name: str, credentials: Mapping[sa.Table, Rows]) -> int | None:
         """An empty dataset of that name gives way, and hands on its credentials, which win over these.
 
         Whoever was erased on this server since the backup is erased again. If there is anyone, this gives
@@ -71,7 +72,7 @@ class Staged:
             datasets.rename(connection, hidden, name)
             dataset, erased = datasets.update(connection, hidden, position=self.position), []
             people = partial(erasure.people, connection, dataset)
-            for person in identities.inherit_erasures(connection, dataset, (name, backed_up_as), people):
+            for person in identities.inherit_erasures(connection, dataset, (name, self.backed_up_as), people):
                 erased.append(erasure.erase(connection, dataset, person, is_computed=False).submissions)
                 dataset = datasets.find(connection, name)
             identities.remember_erasures(connection, dataset)
@@ -87,12 +88,14 @@ class Staged:
 
 
 @contextmanager
-def staging(database: Database, configuration: Configuration, position: int) -> Iterator[Staged]:
+def staging(
+    database: Database, configuration: Configuration, position: int, backed_up_as: str = ""
+) -> Iterator[Staged]:
     name = _hidden_name()
     try:
         with database.writing() as connection:
             datasets.add(connection, name, configuration)
-        yield Staged(database, name, position + 1)
+        yield Staged(database, name, position + 1, backed_up_as)
     finally:
         with suppress(NatvocabError):  # the next start sees to it
             _discard(database, name)
