@@ -69,6 +69,10 @@ class TimedOut(Unavailable):
     """The call's deadline passed."""
 
 
+class FailedHandshake(Unavailable):
+    """Something listens at the address, but TLS is set otherwise there, or it closed the connection."""
+
+
 STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
     InputError: grpc.StatusCode.INVALID_ARGUMENT,
     Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
@@ -81,6 +85,7 @@ STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
     StorageFull: grpc.StatusCode.RESOURCE_EXHAUSTED,
     ServerBug: grpc.StatusCode.INTERNAL,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
+    FailedHandshake: grpc.StatusCode.UNAVAILABLE,
     Busy: grpc.StatusCode.RESOURCE_EXHAUSTED,
     RateLimited: grpc.StatusCode.RESOURCE_EXHAUSTED,
     TimedOut: grpc.StatusCode.DEADLINE_EXCEEDED,
@@ -88,7 +93,7 @@ STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
 _BY_NAME = {kind.__name__: kind for kind in STATUS_CODES}
 
 # Every failure to connect has one status, and only its text says what happened. The first match wins.
-_NO_CONNECTION = (
+_FAILED_HANDSHAKES = (
     (
         "certificate has expired",
         "The certificate of {server} has expired.\nRenew it, or check this machine's clock.",
@@ -114,7 +119,6 @@ _NO_CONNECTION = (
         )
         for sign in ("Socket closed", "reset by peer", "Broken pipe")
     ),
-    ("", "Cannot reach {server}.\nCheck the address, or start the services with `natvocab up`."),
 )
 
 
@@ -147,4 +151,9 @@ def _from_status(error: grpc.RpcError, server: str) -> NatvocabError:
         case grpc.StatusCode.DEADLINE_EXCEEDED:
             return TimedOut(f"{server} did not answer in time.")
     details = error.details() or ""
-    return Unavailable(next(text for sign, text in _NO_CONNECTION if sign in details).format(server=server))
+    for sign, text in _FAILED_HANDSHAKES:
+        if sign in details:
+            return FailedHandshake(text.format(server=server))
+    return Unavailable(
+        f"Cannot reach {server}.\nCheck the address, or start the services with `natvocab up`."
+    )

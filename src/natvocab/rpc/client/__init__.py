@@ -13,6 +13,7 @@ class Client(Writing, Reading, Administering):
 
     Writes are cut into requests and stamped once, so that repeating them is safe. Once the server has
     answered, an outage or a full backlog is waited out for `patience` seconds; a server that has never
-    answered is given up on quickly, since the address is probably wrong. Errors are those of `rpc.errors`.
-    Without `credentials`, it takes NATVOCAB_TOKEN and the NATVOCAB_TLS_ variables.
+    answered gets a minute at most, since the address may be wrong. What it waits for is logged as a warning.
+    Errors are those of `rpc.errors`. Without `credentials`, it takes NATVOCAB_TOKEN and the NATVOCAB_TLS_
+    variables.
     """

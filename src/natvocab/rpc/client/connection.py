@@ -1,6 +1,7 @@
 """A client's channel and stubs, and the waiting out of outages."""
 
 import copy
+import logging
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -10,7 +11,7 @@ import tenacity
 from natvocab.errors import InputError
 from natvocab.rpc.channels import open_channel, sending_token
 from natvocab.rpc.defaults import DEFAULT_DATASET, default_address
-from natvocab.rpc.errors import Busy, RateLimited, Unavailable, natvocab_errors
+from natvocab.rpc.errors import Busy, FailedHandshake, RateLimited, Unavailable, natvocab_errors
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.v1 import datasets_pb2
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
@@ -29,12 +30,16 @@ from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
 if TYPE_CHECKING:
     from grpc import Channel, UnaryUnaryMultiCallable
 
+# Where a program has set no logging up, Python prints warnings on standard error.
+log = logging.getLogger("natvocab.client")
 
 R = TypeVar("R")
 T = TypeVar("T")
 
 CALL_SECONDS, STREAM_SECONDS = 120, 3_600
-_FIRST_CONTACT_SECONDS = 3
+# A server that has never answered gets time to restart, unless its TLS does not match.
+_FIRST_CONTACT_SECONDS, _HANDSHAKE_SECONDS = 60, 3
+_QUIET_SECONDS = 1
 
 
 class Connection:
@@ -105,8 +110,6 @@ class Connection:
         return self._retried(lambda: method(request, timeout=CALL_SECONDS))
 
     def _retried(self, call: Callable[[], T]) -> T:
-        failed_time = 0.0
-
         def attempt() -> T:
             try:
                 with natvocab_errors(self.server):
@@ -117,19 +120,33 @@ class Connection:
             self._has_answered = True
             return answer
 
-        def is_hopeless(_: tenacity.RetryCallState) -> bool:
-            """Patience runs from the first failure, however long the call had gone well."""
-            nonlocal failed_time
-            failed_time = failed_time or time.monotonic()
-            patience = self._patience if self._has_answered else min(self._patience, _FIRST_CONTACT_SECONDS)
-            return time.monotonic() - failed_time >= patience
+        return wait_out(attempt, self._patience, has_answered=lambda: self._has_answered)
 
-        return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(Unavailable),
-            wait=tenacity.wait_combine(tenacity.wait_random_exponential(0.1, max=1), _as_long_as_asked),
-            stop=is_hopeless,
-            reraise=True,
-        )(attempt)
+
+def wait_out(
+    call: Callable[[], T], patience: float, *, has_answered: Callable[[], bool] = lambda: False
+) -> T:
+    """Call again while it is Unavailable. The cause is logged early, since it may be a wrong address."""
+    failed_time, has_warned = 0.0, False
+
+    def is_hopeless(state: tenacity.RetryCallState) -> bool:
+        """Patience runs from the first failure, however long the call had gone well."""
+        nonlocal failed_time, has_warned
+        failed_time = failed_time or time.monotonic()
+        waited, error = time.monotonic() - failed_time, state.outcome and state.outcome.exception()
+        first_contact = _HANDSHAKE_SECONDS if isinstance(error, FailedHandshake) else _FIRST_CONTACT_SECONDS
+        limit = patience if has_answered() else min(patience, first_contact)
+        if _QUIET_SECONDS <= waited < limit and limit > _HANDSHAKE_SECONDS and not has_warned:
+            log.warning("%s\nTrying again for up to %g s.", error, limit)
+            has_warned = True
+        return waited >= limit
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(Unavailable),
+        wait=tenacity.wait_combine(tenacity.wait_random_exponential(0.1, max=1), _as_long_as_asked),
+        stop=is_hopeless,
+        reraise=True,
+    )(call)
 
 
 def _as_long_as_asked(state: tenacity.RetryCallState) -> float:

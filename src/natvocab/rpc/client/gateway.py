@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from natvocab.errors import InputError, NatvocabError
+from natvocab.rpc.client.connection import wait_out
 from natvocab.rpc.defaults import DEFAULT_DATASET, DEFAULT_PORT, default_port
+from natvocab.rpc.errors import FailedHandshake, Unavailable
 from natvocab.rpc.security.credentials import Credentials, host_of, is_loopback
 
 if TYPE_CHECKING:
@@ -39,8 +41,18 @@ class Gateway:
         return cls(f"{scheme}://{address}", dataset, credentials)
 
     def call(self, method: str, *path: str, **arguments: Any) -> Any:
+        """A restart is waited out with the listing, which is safe to repeat and calls no platform."""
+        listed = wait_out(lambda: self._request("GET"), float("inf"))
+        return listed if (method, path) == ("GET", ()) else self._request(method, *path, **arguments)
+
+    def sync(self, name: str, *, check: bool = False) -> Any:
+        """Reconcile a connection now, and give the report. With `check`, nothing changes."""
+        return self.call("POST", name, "sync", params={"check": check})
+
+    def _request(self, method: str, *path: str, **arguments: Any) -> Any:
         """A back-fill takes as long as the platform does, so only connecting has a time limit."""
         import requests
+        from urllib3.exceptions import ConnectTimeoutError
 
         steps = "/".join(quote(step, safe="") for step in (self.dataset, "connections", *path))
         try:
@@ -54,8 +66,10 @@ class Gateway:
                 f"The gateway at {self.url} has no TLS, or a certificate that is not trusted.\n"
                 "Set NATVOCAB_TLS_CA to its authority, and NATVOCAB_TLS_NAME to a name in its certificate."
             ) from None
-        except requests.RequestException:
-            raise NatvocabError(
+        except requests.RequestException as error:
+            # urllib3 counts a refused connection as one that timed out.
+            is_down = isinstance(getattr(error.__context__, "reason", None), ConnectTimeoutError)
+            raise (Unavailable if is_down else FailedHandshake)(
                 f"The gateway at {self.url} does not answer.\n"
                 "Check the address, and NATVOCAB_TLS_CA if it has TLS, or start it with `natvocab up`."
             ) from None
@@ -64,11 +78,7 @@ class Gateway:
         detail = answer["detail"]
         if not isinstance(detail, str):
             detail = "\n".join(f"The {one['loc'][-1]} cannot be used: {one['msg']}." for one in detail)
-        raise NatvocabError(detail)
-
-    def sync(self, name: str, *, check: bool = False) -> Any:
-        """Reconcile a connection now, and give the report. With `check`, nothing changes."""
-        return self.call("POST", name, "sync", params={"check": check})
+        raise (Unavailable if response.status_code == 503 else NatvocabError)(detail)
 
     def _session(self) -> "requests.Session":
         import requests
