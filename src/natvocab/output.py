@@ -99,7 +99,8 @@ def check_folder(
 def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The marks of a points.csv, and a final verdict for each."""
     try:
-        points = pl.read_csv(path, infer_schema=False, glob=False)
+        with path.open("rb") as file:  # Polars opens only paths that are UTF-8
+            points = pl.read_csv(file, infer_schema=False)
         headers = unguarded(pl.Series(points.columns))
         # Renamed, since Polars would read a header like ^a$ as a pattern.
         columns = (unguarded(column.alias("cells")) for column in points)

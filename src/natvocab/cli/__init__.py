@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from natvocab import __version__
+from natvocab.cli.options.kinds import checking_text
 from natvocab.cli.terminal.text import printable
 from natvocab.errors import NatvocabError
 
@@ -30,6 +31,7 @@ _EXIT_CODES = (
     ("0", "Done."),
     ("1", "It failed, or met a difference, a refused submission or a parked image."),
     ("2", "The command line is wrong. Nothing was done."),
+    ("130", "Ctrl-C stopped it. What runs until Ctrl-C gives 0, once it has started."),
 )
 
 
@@ -38,7 +40,7 @@ def _command(name: str) -> click.Command:
     folder, attribute = COMMANDS[name], name.replace("-", "_")
     module = folder if folder == "analyses" else f"{folder}.{attribute}"
     command: click.Command = getattr(import_module(f"natvocab.cli.commands.{module}"), attribute)
-    return command
+    return checking_text(command)
 
 
 class _Commands(click.Group):
@@ -72,6 +74,14 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except NatvocabError as error:
             raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
+        except UnicodeEncodeError as error:
+            # A path may be any bytes, until it has to be stored or sent as text.
+            if error.encoding != "utf-8":
+                raise
+            raise click.ClickException(
+                f"{printable(error.object)} is not UTF-8, and natvocab must use it as text.\n"
+                "Rename the file or folder, or correct the variable that holds it."
+            ) from error
 
 
 @click.group(

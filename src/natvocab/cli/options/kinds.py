@@ -1,5 +1,7 @@
 """What options are made of."""
 
+import os
+import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +11,28 @@ from click.core import ParameterSource
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
+
+
+class _Text(click.types.StringParamType):
+    """Some text, such as that of --release, may also name a file, whose name can be any bytes."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        text: str = super().convert(value, param, ctx)
+        undecodable = re.match("(?s).*[\ud800-\udfff][^/]*", text)  # up to the last such name in a path
+        if undecodable and not os.path.lexists(undecodable[0]):
+            # Without the text, which may be a secret.
+            self.fail("It is not UTF-8. Set the terminal, or save the script, in that encoding.", param, ctx)
+        return text
+
+
+def checking_text(command: click.Command) -> click.Command:
+    """Make a command and its subcommands refuse bytes that are not UTF-8 wherever they take text."""
+    for parameter in command.params:
+        if parameter.type is click.STRING:
+            parameter.type = _Text()
+    for subcommand in getattr(command, "commands", {}).values():
+        checking_text(subcommand)
+    return command
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:

@@ -15,7 +15,12 @@ _SHOWN = 10
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a typed string cannot move the cursor or recolour the screen."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+    return "".join(character if character.isprintable() else _spelled(character) for character in text)
+
+
+def _spelled(character: str) -> str:
+    """Python keeps a file name's byte that is not UTF-8, such as E9, as the character U+DCE9."""
+    return ascii(character)[1:-1].replace("\\udc", "\\x", "\udc80" <= character <= "\udcff")
 
 
 def say(*lines: str) -> None:

@@ -4,6 +4,8 @@ from importlib.metadata import entry_points
 
 import click
 
+from natvocab.cli.options.kinds import checking_text
+
 _GROUP = "natvocab.services"
 
 
@@ -12,7 +14,9 @@ class _Services(click.Group):
         return sorted(entry_points(group=_GROUP).names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return next((point.load() for point in entry_points(group=_GROUP, name=cmd_name)), None)
+        return next(
+            (checking_text(point.load()) for point in entry_points(group=_GROUP, name=cmd_name)), None
+        )
 
 
 @click.group(cls=_Services)
