@@ -1,5 +1,6 @@
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -8,6 +9,14 @@ from natvocab.cli.terminal.text import printable
 from natvocab.plurals import counted
 
 _SHOWN = 6
+
+
+@contextmanager
+def _until_ctrl_c() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        raise SystemExit(0) from interrupt
 
 
 @click.command()
@@ -29,7 +38,7 @@ def watch(server: str, dataset: str, as_json: bool, cursor: str) -> None:
     if cursor and not as_json:
         raise click.UsageError("--cursor needs --json.")
     points: dict[str, int] = {}
-    with suppress(KeyboardInterrupt), Client(server, dataset=dataset) as client:
+    with _until_ctrl_c(), Client(server, dataset=dataset) as client:
         for change in client.watch(cursor):
             if as_json:
                 click.echo(as_json_line(change))
