@@ -21,8 +21,7 @@ from redis import Redis
 
 from benchmarks.rigs.servers import free_ports
 from natvocab.rpc.defaults import LOOPBACK
-from natvocab.rpc.serving.consuming import consume
-from natvocab.rpc.serving.queue import QUEUE, STEPS, celery_app, send_chain, task_name
+from natvocab.rpc.serving.queue import QUEUE, STEPS, celery_app, consume, send_chain, task_name
 
 _UNLIMITED = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
 

@@ -8,7 +8,7 @@ import requests
 
 from natvocab.rpc.client import Client
 from natvocab.rpc.security.credentials import Tls
-from natvocab.rpc.security.grants import Scope
+from natvocab.rpc.security.policy import Scope
 from natvocab.rpc.security.settings import Security
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.suite.certificate import new_key, self_signed

@@ -8,7 +8,7 @@ from collections import defaultdict
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from natvocab.rpc.security import gate
+from natvocab.rpc.security import authentication
 from natvocab_gateway.api import attempts
 from natvocab_gateway.app import create_app
 from natvocab_gateway.connections import Connection
@@ -56,7 +56,7 @@ def secured(tmp_path_factory):
 @pytest.fixture(scope="module")
 def gateway(secured):
     with pytest.MonkeyPatch.context() as patch:
-        for module in (gate, attempts):
+        for module in (authentication, attempts):
             patch.setattr(module, "FAILURES_PER_SECOND", 0)
         gateway = secured.gateway()
     with gateway:

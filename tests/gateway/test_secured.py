@@ -151,7 +151,7 @@ def test_each_token_link_and_connection_has_its_own_rate_limit(secured):
 
 def test_failed_attempts_are_limited_for_each_client_and_lock_no_link_out(secured, monkeypatch):
     monkeypatch.setattr(attempts, "FAILURES_PER_SECOND", 0.01)
-    monkeypatch.setattr("natvocab.rpc.security.gate.FAILURES_PER_SECOND", 0.01)
+    monkeypatch.setattr("natvocab.rpc.security.authentication.FAILURES_PER_SECOND", 0.01)
     with (
         secured.gateway() as direct,
         secured.gateway(trusted_proxies=["127.0.0.0/8"]) as proxied,

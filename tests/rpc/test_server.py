@@ -12,8 +12,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 
 from benchmarks.rigs.servers import free_ports, until
 from natvocab.errors import InputError
-from natvocab.rpc.channels import BATCH_HEADER, open_channel
-from natvocab.rpc.errors import STATUS_CODES, ServerBug, Unavailable, natvocab_errors
+from natvocab.rpc.channels import BATCH_HEADER, STATUS_CODES, natvocab_errors, open_channel
+from natvocab.rpc.errors import ServerBug, Unavailable
 from natvocab.rpc.serving.logs import log_as_json
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.normalizer_pb2 import NormalizeRequest, NormalizeResponse

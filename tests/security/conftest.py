@@ -10,7 +10,7 @@ from tests.services.conftest import location, postgresql  # noqa: F401
 @pytest.fixture(scope="module")
 def vocab(tmp_path_factory):
     """On a quick machine the tests show it more bad tokens a second than one address may."""
-    with patch("natvocab.rpc.security.gate.FAILURES_PER_SECOND", 0):
+    with patch("natvocab.rpc.security.authentication.FAILURES_PER_SECOND", 0):
         vocab = Vocab(str(tmp_path_factory.mktemp("vocab") / "natvocab.db"))
     with vocab:
         yield vocab

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing, contextmanager
 
 from prometheus_client import REGISTRY
 
+from natvocab.rpc.channels import natvocab_errors
 from natvocab.rpc.client import Client
-from natvocab.rpc.errors import natvocab_errors
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.security.settings import Security
 from natvocab.rpc.serving.server import Listen, running

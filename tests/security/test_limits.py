@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from benchmarks.rigs.servers import until
 from natvocab.errors import InputError
-from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import Busy, RateLimited, Superseded, Unauthenticated, Unavailable, natvocab_errors
+from natvocab.rpc.channels import natvocab_errors, open_channel
+from natvocab.rpc.errors import Busy, RateLimited, Superseded, Unauthenticated, Unavailable
 from natvocab.rpc.messages.parts import joined
-from natvocab.rpc.security import calls, gate
+from natvocab.rpc.security import authentication, calls
 from natvocab.rpc.security.credentials import Credentials
-from natvocab.rpc.security.rates import RateLimiter
+from natvocab.rpc.security.limits import RateLimiter
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.annotations_pb2 import GetStatusRequest, SubmitStreamRequest
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
@@ -127,16 +127,19 @@ def test_one_datasets_tokens_cannot_take_all_threads_nor_all_users_those_of_the_
 
 
 def test_bad_tokens_from_a_proxy_are_slowed_and_lock_out_no_good_one(vocab, monkeypatch):
-    monkeypatch.setattr(gate, "FAILURES_PER_SECOND", 0.001)
-    door = gate.Gate(vocab.security, finding(vocab.state))
+    monkeypatch.setattr(authentication, "FAILURES_PER_SECOND", 0.001)
+    authenticator = authentication.Authenticator(vocab.security, finding(vocab.state))
     with pytest.raises(Unauthenticated):
-        door.admit("Bearer stale", "proxy")
+        authenticator.authenticate("Bearer stale", "proxy")
     with pytest.raises(RateLimited):
-        door.admit("Bearer mistyped", "proxy")
+        authenticator.authenticate("Bearer mistyped", "proxy")
 
-    assert door.admit(f"Bearer {vocab.mint('read', 'default', name='ann').secret}", "proxy").name == "ann"
+    assert (
+        authenticator.authenticate(f"Bearer {vocab.mint('read', 'default', name='ann').secret}", "proxy").name
+        == "ann"
+    )
     with pytest.raises(Unauthenticated):
-        door.admit("Bearer other", "elsewhere")
+        authenticator.authenticate("Bearer other", "elsewhere")
 
 
 def test_an_outage_lets_nobody_in_and_tells_no_stranger_where_the_database_is(vocab, monkeypatch, caplog):

@@ -11,7 +11,7 @@ from benchmarks.rigs.servers import Suite, natvocab
 from natvocab.cli import main
 from natvocab.errors import InputError
 from natvocab.rpc.security.credentials import Tls
-from natvocab.rpc.security.settings import Security, listed
+from natvocab.rpc.security.settings import Security, split_tokens
 from natvocab.rpc.serving.queue import check_redis_url
 from natvocab.rpc.serving.server import Listen
 from natvocab.suite.layout import lay_out
@@ -63,7 +63,7 @@ def test_the_network_also_takes_tls_or_the_word_that_it_is_private(authority):
 )
 def test_secrets_that_would_not_protect_are_refused(service, admin, message):
     with pytest.raises(InputError, match=message):
-        Security(service_tokens=listed(service), admin_tokens=listed(admin))
+        Security(service_tokens=split_tokens(service), admin_tokens=split_tokens(admin))
 
 
 def test_a_secret_is_not_taken_as_a_flag():

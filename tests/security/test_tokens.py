@@ -15,15 +15,8 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from benchmarks.rigs.servers import free_ports, until
 from natvocab.cli import main
 from natvocab.errors import InputError
-from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import (
-    AlreadyExists,
-    Forbidden,
-    NotFound,
-    Unauthenticated,
-    Unavailable,
-    natvocab_errors,
-)
+from natvocab.rpc.channels import natvocab_errors, open_channel
+from natvocab.rpc.errors import AlreadyExists, Forbidden, NotFound, Unauthenticated, Unavailable
 from natvocab.rpc.security import calls
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.serving.server import Listen, running

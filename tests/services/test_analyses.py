@@ -11,8 +11,8 @@ from natvocab.cli import main
 from natvocab.errors import InputError
 from natvocab.formats import read_marks
 from natvocab.report import render_report
-from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import NotFound, natvocab_errors
+from natvocab.rpc.channels import natvocab_errors, open_channel
+from natvocab.rpc.errors import NotFound
 from natvocab.v1 import vocabulary_pb2 as pb
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Table

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from benchmarks.inputs.traffic import live_marks, traffic
 from benchmarks.rigs.servers import differing_files, until
 from natvocab.errors import InputError
+from natvocab.rpc import backup_file
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import (
     AlreadyExists,
@@ -24,7 +25,6 @@ from natvocab.rpc.errors import (
     Unauthenticated,
     Unavailable,
 )
-from natvocab.rpc.messages import backup_file
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.rpc.security.settings import Security

@@ -12,7 +12,7 @@ from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.submissions import as_corpus
 from natvocab.rpc.messages.tables import as_fields
-from natvocab.rpc.serving.warming import RECIPES, SAMPLE
+from natvocab.rpc.serving.server import RECIPES, SAMPLE
 from natvocab.v1 import clusterer_pb2 as pb
 from natvocab.v1.clusterer_pb2_grpc import ClustererServiceServicer
 

@@ -13,7 +13,7 @@ from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.submissions import as_corpus
 from natvocab.rpc.messages.tables import as_fields, decode_table, encode_table
-from natvocab.rpc.serving.warming import RECIPES, SAMPLE
+from natvocab.rpc.serving.server import RECIPES, SAMPLE
 from natvocab.v1 import disambiguator_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point
 from natvocab.v1.disambiguator_pb2_grpc import DisambiguatorServiceServicer

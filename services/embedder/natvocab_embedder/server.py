@@ -5,8 +5,7 @@ import os
 from celery import signals
 
 from natvocab.rpc.client import Client
-from natvocab.rpc.serving.consuming import consume
-from natvocab.rpc.serving.queue import EMBEDDER_QUEUE, celery_app
+from natvocab.rpc.serving.queue import EMBEDDER_QUEUE, celery_app, consume
 from natvocab.rpc.serving.server import Listen, running, wait_for_signal
 from natvocab.vision.refinement import check_precision
 from natvocab_embedder.lessons import Lessons

@@ -13,10 +13,16 @@ from fastapi import FastAPI
 
 from natvocab.errors import InputError
 from natvocab.rpc.client import Client
-from natvocab.rpc.security.credentials import Tls
-from natvocab.rpc.security.gate import Gate, asking
-from natvocab.rpc.security.tls import Certificates
-from natvocab.rpc.serving.server import Listen, port_errors, serving_health, serving_metrics, wait_for_signal
+from natvocab.rpc.security.authentication import Authenticator
+from natvocab.rpc.security.credentials import Certificates, Tls
+from natvocab.rpc.serving.server import (
+    Listen,
+    port_errors,
+    remote_tokens,
+    serving_health,
+    serving_metrics,
+    wait_for_signal,
+)
 from natvocab_gateway.api.attempts import Attempts
 from natvocab_gateway.app import create_app
 from natvocab_gateway.connections.registry import Registry
@@ -91,13 +97,13 @@ def _state(listen: Listen, options: Options) -> Iterator[State]:
     with (
         Client(vocab, patience=_PATIENCE_SECONDS, credentials=security.credentials) as client,
         Client(vocab, patience=_LONG_PATIENCE_SECONDS, credentials=security.credentials) as patient,
-        asking(vocab, security) as find_grant,
+        remote_tokens(vocab, security) as find_grant,
     ):
         registry = Registry(client, options.connections_key)
         yield State(
             authenticates=security.authenticates,
             client=client,
-            gate=Gate(security, find_grant),
+            authenticator=Authenticator(security, find_grant),
             attempts=Attempts(security),
             registry=registry,
             reach=reach,

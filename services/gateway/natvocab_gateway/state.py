@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from natvocab.rpc.client import Client
-from natvocab.rpc.security.gate import Gate
-from natvocab.rpc.security.seats import Seats
+from natvocab.rpc.security.authentication import Authenticator
+from natvocab.rpc.security.limits import Quota
 from natvocab_gateway.api.attempts import Attempts
 from natvocab_gateway.connections.registry import Registry
 from natvocab_gateway.connectors.reach import Reach
@@ -17,11 +17,11 @@ class State:
 
     authenticates: bool
     client: Client
-    gate: Gate
+    authenticator: Authenticator
     attempts: Attempts
     registry: Registry
     reach: Reach
     follower: Follower
     # Slow platforms and backlogs must not take all the 40 threads that answer requests.
-    platform_calls: Seats = field(default_factory=lambda: Seats("calls to platforms", each=8, total=16))
-    waits: Seats = field(default_factory=lambda: Seats("releases waiting", each=4, total=8))
+    platform_calls: Quota = field(default_factory=lambda: Quota("calls to platforms", each=8, total=16))
+    waits: Quota = field(default_factory=lambda: Quota("releases waiting", each=4, total=8))

@@ -13,7 +13,7 @@ from natvocab.rpc.messages.batches import decode_marks, encode_readings
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.tables import as_fields
-from natvocab.rpc.serving.warming import RECIPES, TEXTS
+from natvocab.rpc.serving.server import RECIPES, TEXTS
 from natvocab.settings import MAX_TEXT_LENGTH
 from natvocab.v1 import normalizer_pb2 as pb
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer

@@ -8,10 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from natvocab.errors import InputError
+from natvocab.rpc import backup_file
+from natvocab.rpc.backup_file import Page
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import Unfinished
-from natvocab.rpc.messages import backup_file
-from natvocab.rpc.messages.backup_file import Page
 from natvocab.settings import Settings
 from natvocab.v1 import backups_pb2 as pb
 from natvocab.v1.common_pb2 import Ontology

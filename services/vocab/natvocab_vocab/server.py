@@ -10,11 +10,10 @@ from natvocab.errors import InputError
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import builtin_ontology
 from natvocab.result import Tables
-from natvocab.rpc.security.gate import FindToken
-from natvocab.rpc.security.grants import SERVICE
+from natvocab.rpc.security.authentication import FindToken
+from natvocab.rpc.security.policy import SERVICE
 from natvocab.rpc.serving.queue import check_redis_url
-from natvocab.rpc.serving.server import Listen, running, wait_for_signal
-from natvocab.rpc.serving.warming import one_process_at_a_time
+from natvocab.rpc.serving.server import Listen, one_process_at_a_time, running, wait_for_signal
 from natvocab.settings import Settings
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations

@@ -15,7 +15,7 @@ from natvocab.ontology import Ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import AlreadyExists, Busy, NotFound, Unfinished
 from natvocab.rpc.messages.recipes import Recipes, decode_settings
-from natvocab.rpc.security.seats import Seats
+from natvocab.rpc.security.limits import Quota
 from natvocab.settings import Settings
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.changes import Changes
@@ -41,7 +41,7 @@ class State:
         self.work = threading.Event()  # set to wake the dispatcher
         self.pinned_images = PinnedImages()
         self._recipes = Recipes()
-        self._streams = Seats("exports and backups under way", each=5, total=10)  # of 20 connections
+        self._streams = Quota("exports and backups under way", each=5, total=10)  # of 20 connections
         self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._finding_turn = threading.Lock()
         with suppress(AlreadyExists), database.writing() as connection:

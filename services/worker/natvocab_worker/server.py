@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 
-from natvocab.rpc.serving.consuming import consume
-from natvocab.rpc.serving.queue import QUEUE, celery_app, redis_client
+from natvocab.rpc.serving.queue import QUEUE, celery_app, consume, redis_client
 from natvocab.rpc.serving.repeating import repeating
 from natvocab.rpc.serving.server import Listen, running
 from natvocab_worker.claims import Claims

@@ -8,8 +8,8 @@ import grpc
 from google.protobuf.message import Message
 
 from natvocab.errors import InputError
-from natvocab.rpc.channels import BATCH_HEADER, open_channel
-from natvocab.rpc.errors import NotFound, ServerBug, Superseded, natvocab_errors
+from natvocab.rpc.channels import BATCH_HEADER, natvocab_errors, open_channel
+from natvocab.rpc.errors import NotFound, ServerBug, Superseded
 from natvocab.rpc.messages.parts import in_parts
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.v1.clusterer_pb2 import ClusterBatchRequest, ClusterBatchResponse

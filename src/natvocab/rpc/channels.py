@@ -1,17 +1,23 @@
-"""Connections to a service."""
+"""gRPC channels to a service, and natvocab's errors as gRPC statuses."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 import grpc
 
-from natvocab.rpc.security.credentials import Credentials, Tls
-from natvocab.rpc.security.tls import Certificates
+from natvocab.errors import InputError, NatvocabError
+from natvocab.rpc import errors
+from natvocab.rpc.defaults import MAX_REQUEST_BYTES
+from natvocab.rpc.security.credentials import Certificates, Credentials, Tls
 
 # The id of the batch that a call works on, for the logs.
 BATCH_HEADER = "natvocab-batch"
+# A broken connection can give almost any status. This trailer shows that the server itself chose one.
+ERROR_TRAILER = "natvocab-error"
+RETRY_TRAILER = "retry-after-ms"
 
 # Both ends ping, so that a peer that vanished without closing is noticed within half a minute.
 KEEPALIVE = [
@@ -110,3 +116,89 @@ class _Renewing:
     def _open(self) -> grpc.Channel:
         credentials = grpc.ssl_channel_credentials(*self._certificates.pems)
         return grpc.secure_channel(self._address, credentials, self._options)
+
+
+STATUS_CODES: dict[type[NatvocabError], grpc.StatusCode] = {
+    InputError: grpc.StatusCode.INVALID_ARGUMENT,
+    errors.Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
+    errors.Forbidden: grpc.StatusCode.PERMISSION_DENIED,
+    errors.NotFound: grpc.StatusCode.NOT_FOUND,
+    errors.AlreadyExists: grpc.StatusCode.ALREADY_EXISTS,
+    errors.Incompatible: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.Unfinished: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.Superseded: grpc.StatusCode.ABORTED,
+    errors.StorageFull: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.ServerBug: grpc.StatusCode.INTERNAL,
+    errors.Unavailable: grpc.StatusCode.UNAVAILABLE,
+    errors.FailedHandshake: grpc.StatusCode.UNAVAILABLE,
+    errors.Busy: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.RateLimited: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    errors.TimedOut: grpc.StatusCode.DEADLINE_EXCEEDED,
+}
+_BY_NAME = {kind.__name__: kind for kind in STATUS_CODES}
+
+# Every failure to connect has one status, and only its text says what happened. The first match wins.
+_FAILED_HANDSHAKES = (
+    (
+        "certificate has expired",
+        "The certificate of {server} has expired.\nRenew it, or check this machine's clock.",
+    ),
+    (
+        "CERTIFICATE_VERIFY_FAILED",
+        "The certificate of {server} is not trusted.\nSet NATVOCAB_TLS_CA to the authority that signed it.",
+    ),
+    (
+        "Hostname Verification",
+        "The certificate of {server} is for another name.\nSet NATVOCAB_TLS_NAME to one that it has.",
+    ),
+    (
+        "WRONG_VERSION_NUMBER",
+        "{server} does not use TLS.\nUnset the NATVOCAB_TLS_ variables. "
+        "To send a token beyond loopback unencrypted, also set NATVOCAB_PLAINTEXT=true.",
+    ),
+    *(
+        (
+            sign,
+            "Cannot reach {server}, which closed the connection.\nIf it uses TLS, set NATVOCAB_TLS_CA. "
+            "If it uses mutual TLS, also set NATVOCAB_TLS_CERT and NATVOCAB_TLS_KEY.",
+        )
+        for sign in ("Socket closed", "reset by peer", "Broken pipe")
+    ),
+)
+
+
+@contextmanager
+def natvocab_errors(server: str) -> Iterator[None]:
+    """Raise a failed call's status as the error that it stands for."""
+    try:
+        yield
+    except grpc.RpcError as error:
+        raise _from_status(error, server) from None
+
+
+def _from_status(error: grpc.RpcError, server: str) -> NatvocabError:
+    trailers: dict[str, str] = dict(error.trailing_metadata() or ())  # type: ignore[arg-type]
+    if kind := _BY_NAME.get(trailers.get(ERROR_TRAILER, "")):
+        chosen = kind(error.details() or "")
+        if isinstance(chosen, errors.Busy) and RETRY_TRAILER in trailers:
+            chosen.retry_after = int(trailers[RETRY_TRAILER]) / 1000
+        return chosen
+    match error.code():
+        case grpc.StatusCode.RESOURCE_EXHAUSTED:
+            return InputError(
+                f"The request is over the limit of {MAX_REQUEST_BYTES >> 20} MB. Send less at once."
+            )
+        case grpc.StatusCode.UNIMPLEMENTED:
+            return errors.Incompatible(
+                f"{server} does not have this call.\n"
+                "Use the vocab service's port, and the same release of natvocab."
+            )
+        case grpc.StatusCode.DEADLINE_EXCEEDED:
+            return errors.TimedOut(f"{server} did not answer in time.")
+    details = error.details() or ""
+    for sign, text in _FAILED_HANDSHAKES:
+        if sign in details:
+            return errors.FailedHandshake(text.format(server=server))
+    return errors.Unavailable(
+        f"Cannot reach {server}.\nCheck the address, or start the services with `natvocab up`."
+    )

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from natvocab.errors import InputError
 from natvocab.permissions import make_private
-from natvocab.rpc.security.credentials import Credentials
-from natvocab.rpc.security.tls import Certificates
+from natvocab.rpc.security.credentials import Certificates, Credentials
 from natvocab.suite.certificate import first_name, new_key, self_signed
 
 ADMIN_TOKEN, SERVICE_TOKEN = "admin.token", "service.token"

@@ -1,11 +1,11 @@
-"""Rate limits for links and webhooks, like those that `Gate` keeps for tokens."""
+"""Rate limits for links and webhooks, like those that `Authenticator` keeps for tokens."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from natvocab.rpc.errors import NotFound, Unauthenticated
-from natvocab.rpc.security.gate import FAILURES_PER_SECOND, hiding_the_cause
-from natvocab.rpc.security.rates import RateLimiter
+from natvocab.rpc.security.authentication import FAILURES_PER_SECOND, hiding_the_cause
+from natvocab.rpc.security.limits import RateLimiter
 from natvocab.rpc.security.settings import Security
 
 

@@ -7,8 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from natvocab.rpc.client import Client
-from natvocab.rpc.security.grants import Scope
-from natvocab.rpc.security.policy import need_of
+from natvocab.rpc.security.policy import Scope, need_of
 from natvocab_gateway.api.dependencies import Admission, AdmittingRoute, peer_of
 from natvocab_gateway.state import State
 
@@ -30,7 +29,7 @@ def _needing(scope: Scope) -> Any:
     def caller(request: Request, gateway: State) -> Client:
         """With the caller's own token, so the vocab service has the last word."""
         header, dataset = request.headers.get("authorization", ""), request.path_params["dataset"]
-        gateway.gate.admit(header, peer_of(request)).require(scope, dataset)
+        gateway.authenticator.authenticate(header, peer_of(request)).require(scope, dataset)
         client = gateway.client.of(dataset)
         return client.with_token(header.partition(" ")[2]) if gateway.authenticates else client
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import ANNOTATOR, READER, REVIEWER, ROLES
 from natvocab.rpc.errors import Forbidden
-from natvocab.rpc.security.grants import digest_of
+from natvocab.rpc.security.policy import digest_of
 from natvocab.v1.tasks_pb2 import FindLinkRequest
 from natvocab_gateway.api.dependencies import Admission, AdmittingRoute, Gateway, peer_of
 from natvocab_gateway.state import State

@@ -12,8 +12,8 @@ import grpc
 
 from natvocab import __version__
 from natvocab.errors import InputError
+from natvocab.rpc import backup_file
 from natvocab.rpc.errors import Busy, Unavailable, Unfinished
-from natvocab.rpc.messages import backup_file
 from natvocab.rpc.messages.parts import PART_BYTES
 from natvocab.v1 import backups_pb2 as pb
 from natvocab.v1.backups_pb2_grpc import BackupsServiceServicer

@@ -4,7 +4,7 @@ import grpc
 
 from natvocab.errors import InputError
 from natvocab.rpc.messages.recipes import decode_settings
-from natvocab.rpc.security.grants import caller
+from natvocab.rpc.security.policy import caller
 from natvocab.v1 import datasets_pb2 as pb
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceServicer
 from natvocab_vocab.state import State

@@ -8,8 +8,8 @@ import grpc
 import sqlalchemy as sa
 
 from natvocab.errors import InputError
-from natvocab.rpc.security.gate import FindToken
-from natvocab.rpc.security.grants import caller, digest_of
+from natvocab.rpc.security.authentication import FindToken
+from natvocab.rpc.security.policy import caller, digest_of
 from natvocab.v1 import tokens_pb2 as pb
 from natvocab.v1.tokens_pb2_grpc import TokensServiceServicer
 from natvocab_vocab.state import State

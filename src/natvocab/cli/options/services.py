@@ -61,7 +61,7 @@ def listening(
 ) -> "Listen":  # fmt: skip
     """Start the logs, and check the address, tokens and certificates before anything slow is loaded."""
     from natvocab.rpc.security.credentials import Tls
-    from natvocab.rpc.security.settings import Security, listed
+    from natvocab.rpc.security.settings import Security, split_tokens
     from natvocab.rpc.serving.logs import log_as_json
     from natvocab.rpc.serving.server import Listen
 
@@ -70,8 +70,8 @@ def listening(
         plaintext=plaintext, **{name: options.pop(f"tls_{name}") for name in ("cert", "key", "ca", "name")}
     )
     security = Security(
-        service_tokens=listed(service_token),
-        admin_tokens=listed(admin_token),
+        service_tokens=split_tokens(service_token),
+        admin_tokens=split_tokens(admin_token),
         tls=tls,
         mutual_tls=mutual_tls,
         rate_limit=rate_limit,

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from natvocab.errors import InputError, NatvocabError
-from natvocab.rpc.messages import backup_file
+from natvocab.rpc import backup_file
 from natvocab.rpc.messages.parts import PART_BYTES
 from natvocab.v1.backups_pb2 import BackupResponse, RestoreRequest
 

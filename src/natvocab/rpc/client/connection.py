@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import tenacity
 
 from natvocab.errors import InputError
-from natvocab.rpc.channels import open_channel, sending_token
+from natvocab.rpc.channels import natvocab_errors, open_channel, sending_token
 from natvocab.rpc.defaults import DEFAULT_DATASET, default_address
-from natvocab.rpc.errors import Busy, FailedHandshake, RateLimited, Unavailable, natvocab_errors
+from natvocab.rpc.errors import Busy, FailedHandshake, RateLimited, Unavailable
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.v1 import datasets_pb2
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub

@@ -84,7 +84,7 @@ class Gateway:
         import requests
         from urllib3.util import Retry
 
-        from natvocab.rpc.security.tls import Certificates
+        from natvocab.rpc.security.credentials import Certificates
 
         tls, session = self.credentials.tls, requests.Session()
         Certificates(tls)  # which says what is wrong with a file

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
+from natvocab.rpc.channels import natvocab_errors
 from natvocab.rpc.client.connection import STREAM_SECONDS, Connection
-from natvocab.rpc.errors import Busy, Unavailable, natvocab_errors
+from natvocab.rpc.errors import Busy, Unavailable
 from natvocab.rpc.messages.parts import in_parts
 from natvocab.v1 import suggestions_pb2, vocabulary_pb2
 

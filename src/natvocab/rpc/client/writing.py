@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from natvocab.rpc.channels import natvocab_errors
 from natvocab.rpc.client.connection import CALL_SECONDS, Connection
 from natvocab.rpc.client.receipts import ITEMS_PER_REQUEST, Sent, in_requests, now
-from natvocab.rpc.errors import TimedOut, natvocab_errors
+from natvocab.rpc.errors import TimedOut
 from natvocab.rpc.messages.parts import in_parts
 from natvocab.v1 import annotations_pb2, annotators_pb2
 from natvocab.v1.common_pb2 import Submission

@@ -9,7 +9,7 @@ import polars as pl
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.rpc.errors import Incompatible, NotFound
 from natvocab.rpc.messages.tables import as_fields
-from natvocab.rpc.security.grants import SERVICE, caller
+from natvocab.rpc.security.policy import SERVICE, caller
 from natvocab.settings import ALGORITHM_VERSION, Settings
 from natvocab.v1 import common_pb2 as pb
 

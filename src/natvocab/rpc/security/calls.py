@@ -13,13 +13,13 @@ from google.protobuf.message import DecodeError
 from natvocab.errors import InputError
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import RateLimited, Unauthenticated
+from natvocab.rpc.security.authentication import Authenticator, bearer_digest
 from natvocab.rpc.security.credentials import host_of
-from natvocab.rpc.security.gate import Gate, bearer_digest
-from natvocab.rpc.security.grants import SERVICE, Grant, Scope, caller
-from natvocab.rpc.security.policy import Need, need_of
-from natvocab.rpc.security.seats import Seats
+from natvocab.rpc.security.limits import Quota
+from natvocab.rpc.security.policy import SERVICE, Grant, Need, Scope, caller, need_of
 
-# An open call holds one of the server's threads. Users' calls and silent ones leave 128 for the workers'.
+# An open call holds one of the server's threads. Users' calls get at most 768 of them and silent calls,
+# which have sent no request yet, 128. That leaves 128 for the workers.
 THREADS, MOST_OF_USERS, MOST_SILENT = 1024, 768, 128
 MOST_OPEN_CALLS, MOST_OF_A_DATASET = 128, 256
 # These stay open as long as their callers like, so each kind gets only a part of those shares.
@@ -28,12 +28,23 @@ RECHECK_SECONDS = 1.0
 
 
 class Call:
-    """`begin` is given the first request, before the servicer is."""
+    """An admitted call. `begin` is called with its first request, before the servicer sees that."""
 
     def __init__(
-        self, gate: Gate, need: Need, digest: str, grant: Grant, begin: Callable[[object], None]
+        self,
+        authenticator: Authenticator,
+        need: Need,
+        digest: str,
+        grant: Grant,
+        begin: Callable[[object], None],
     ) -> None:
-        self._gate, self._need, self._digest, self._grant, self._begin = gate, need, digest, grant, begin
+        self._authenticator, self._need, self._digest, self._grant, self._begin = (
+            authenticator,
+            need,
+            digest,
+            grant,
+            begin,
+        )
 
     def requests(
         self, bodies: Iterator[bytes], parse: Callable[[bytes], Any], *, are_parts: bool
@@ -43,7 +54,7 @@ class Call:
         for number, body in enumerate(bodies):
             if number and self._grant is not SERVICE:
                 self._wait_for_turn()
-                self._gate.look_up(self._digest)
+                self._authenticator.look_up(self._digest)
             try:
                 request = parse(body)
             except DecodeError:
@@ -59,23 +70,21 @@ class Call:
         """A stream that is too fast is slowed, since refusing it would lose its place."""
         while True:
             try:
-                return self._gate.charge(self._digest)
+                return self._authenticator.charge(self._digest)
             except RateLimited as limited:
                 time.sleep(limited.retry_after)
 
 
-class Calls:
-    """The calls that are open, so that no token and no dataset takes all threads."""
+class OpenCalls:
+    """Admits calls, and counts the open ones so that no token and no dataset takes all threads."""
 
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, authenticator: Authenticator) -> None:
+        self._authenticator = authenticator
         self._open: dict[str, dict[grpc.ServicerContext, float]] = {}  # by token, with the times they began
-        self._silent: dict[
-            grpc.ServicerContext, float
-        ] = {}  # no request has come yet, so no dataset is known
-        self._seats = Seats("open calls", each=MOST_OF_A_DATASET, total=MOST_OF_USERS)
+        self._silent: dict[grpc.ServicerContext, float] = {}  # their dataset is not known yet
+        self._quota = Quota("open calls", each=MOST_OF_A_DATASET, total=MOST_OF_USERS)
         self._lasting = {
-            method: Seats(f"calls of {method.partition('/')[2]}", each=192, total=384) for method in _LASTING
+            method: Quota(f"calls of {method.partition('/')[2]}", each=192, total=384) for method in _LASTING
         }
         self._lock = threading.Lock()
 
@@ -83,20 +92,20 @@ class Calls:
     def admitted(self, method: str, context: grpc.ServicerContext) -> Iterator[Call]:
         """Decides from the headers alone all that they can decide."""
         header = str(dict(context.invocation_metadata()).get("authorization", ""))
-        grant = self._gate.admit(header, host_of(unquote(context.peer())))
+        grant = self._authenticator.authenticate(header, host_of(unquote(context.peer())))
         need, digest = need_of(method), bearer_digest(header)
         grant.require(need.scope, grant.dataset)
         caller.set(grant)
-        # The workers' calls are what the others wait for. GetDataset gives them the ontology.
+        # Workers are never limited, since users wait for their results. GetDataset gives them the ontology.
         if need.scope is Scope.SERVICE or (grant is SERVICE and method == "DatasetsService/GetDataset"):
-            yield Call(self._gate, need, digest, grant, lambda _: None)
+            yield Call(self._authenticator, need, digest, grant, lambda _: None)
             return
 
         def begin(request: object) -> None:
             self._forget_silence(context)
             dataset = getattr(request, "dataset", grant.dataset)
-            for seats in filter(None, (self._lasting.get(method), self._seats)):
-                held.enter_context(seats.taken(DEFAULT_DATASET if dataset == "" else dataset))
+            for quota in filter(None, (self._lasting.get(method), self._quota)):
+                held.enter_context(quota.taken(DEFAULT_DATASET if dataset == "" else dataset))
 
         with ExitStack() as held:
             if grant is not SERVICE:
@@ -104,18 +113,19 @@ class Calls:
             with self._lock:
                 self._silent[context] = time.monotonic()
             held.callback(self._forget_silence, context)
-            yield Call(self._gate, need, digest, grant, begin)
+            yield Call(self._authenticator, need, digest, grant, begin)
 
     @contextmanager
-    def patrolling(self) -> Iterator[None]:
+    def cancelling(self) -> Iterator[None]:
+        """Meanwhile a thread cancels calls that send no request, and those whose token is revoked."""
         stopping = threading.Event()
 
-        def patrol() -> None:
+        def recheck() -> None:
             while not stopping.wait(RECHECK_SECONDS):
                 self._end_the_silent()
                 self._end_the_revoked()
 
-        threading.Thread(target=patrol, name="patrol", daemon=True).start()
+        threading.Thread(target=recheck, name="recheck", daemon=True).start()
         try:
             yield
         finally:
@@ -141,7 +151,7 @@ class Calls:
             self._silent.pop(context, None)
 
     def _end_the_silent(self) -> None:
-        """The oldest go. Refusing the newest would refuse everybody, since every call starts silent."""
+        """Cancel the oldest. Refusing the newest would refuse everybody, since every call starts silent."""
         before = time.monotonic() - RECHECK_SECONDS
         with self._lock:
             silent = [context for context, began in self._silent.items() if began < before]
@@ -157,11 +167,11 @@ class Calls:
                 for digest, theirs in self._open.items()
             }
         for digest, contexts in lasting.items():
-            # While the database is down nothing can be revoked, and the patrol must outlive that.
+            # While the database is down nothing can be revoked, and this thread must outlive that.
             with suppress(Exception):
                 try:
                     if contexts:
-                        self._gate.look_up(digest)
+                        self._authenticator.look_up(digest)
                 except Unauthenticated:
                     for context in contexts:
                         context.cancel()

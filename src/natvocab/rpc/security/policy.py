@@ -1,10 +1,63 @@
-"""The scope that each RPC needs. One that is not listed is refused."""
+"""What a token allows, and the scope that each RPC needs. An RPC that is not listed is refused."""
 
+import hashlib
+from contextvars import ContextVar
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Literal
 
+from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import Forbidden
-from natvocab.rpc.security.grants import Grant, Scope
+
+
+class Scope(IntEnum):
+    """Each includes those before it. The first three have the numbers of the API's `Scope`."""
+
+    READ = 1
+    WRITE = 2
+    ADMIN = 3
+    SERVICE = 4
+
+
+@dataclass(frozen=True)
+class Grant:
+    """No `dataset` means all of them. `expires` is in seconds since 1970."""
+
+    name: str
+    scope: Scope
+    dataset: str | None = None
+    expires: int | None = None
+
+    def covers(self, dataset: str | None) -> bool:
+        """None asks for all datasets, and an empty name for the default one."""
+        return self.dataset is None or (dataset is not None and self.dataset == (dataset or DEFAULT_DATASET))
+
+    def require(self, scope: Scope, dataset: str | None) -> None:
+        """The refusal is the same whether or not that dataset exists."""
+        if self.scope < scope:
+            if scope is Scope.SERVICE:
+                raise Forbidden("This call is for natvocab's own processes, and takes the service token.")
+            raise Forbidden(
+                f"This needs the {scope.name.lower()} scope, and the token has {self.scope.name.lower()}.\n"
+                f"Ask an admin for one made with `natvocab token create NAME --scope {scope.name.lower()}`."
+            )
+        if not self.covers(dataset):
+            fix = (
+                "Use one made with --all-datasets." if dataset is None else f"Pass --dataset {self.dataset}."
+            )
+            raise Forbidden(f"The token is for the dataset {self.dataset!r} only.\n{fix}")
+
+
+# The suite's own processes, and everybody while authentication is off.
+SERVICE = Grant("service", Scope.SERVICE)
+
+# Who made the call that this thread is answering.
+caller: ContextVar[Grant] = ContextVar("caller")
+
+
+def digest_of(token: str) -> str:
+    """A token is random and long, so a plain hash keeps it safe."""
+    return hashlib.sha256(token.encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -29,7 +82,7 @@ class Need:
 READ, WRITE, ADMIN = Need(Scope.READ), Need(Scope.WRITE), Need(Scope.ADMIN)
 ANY_TOKEN = Need(Scope.READ, on="any")
 READ_ALL, ADMIN_OF_ALL = Need(Scope.READ, on="all"), Need(Scope.ADMIN, on="all")
-SERVICE = Need(Scope.SERVICE, on="all")
+INTERNAL = Need(Scope.SERVICE, on="all")
 
 NEEDS: dict[str, Need] = {
     "AnnotationsService/Submit": WRITE,
@@ -54,34 +107,34 @@ NEEDS: dict[str, Need] = {
     "BrowseService/ListImages": READ,
     "BrowseService/GetFrontier": READ,
     "ClustererService/Cluster": ANY_TOKEN,
-    "ClustererService/ClusterBatch": SERVICE,
-    "ConnectionsService/SaveConnection": SERVICE,
-    "ConnectionsService/GetConnection": SERVICE,
-    "ConnectionsService/ListConnections": SERVICE,
-    "ConnectionsService/DeleteConnection": SERVICE,
-    "ConnectionsService/HintConnection": SERVICE,
-    "ConnectionsService/TakeLease": SERVICE,
-    "ConnectionsService/RenewLease": SERVICE,
-    "ConnectionsService/EndLease": SERVICE,
+    "ClustererService/ClusterBatch": INTERNAL,
+    "ConnectionsService/SaveConnection": INTERNAL,
+    "ConnectionsService/GetConnection": INTERNAL,
+    "ConnectionsService/ListConnections": INTERNAL,
+    "ConnectionsService/DeleteConnection": INTERNAL,
+    "ConnectionsService/HintConnection": INTERNAL,
+    "ConnectionsService/TakeLease": INTERNAL,
+    "ConnectionsService/RenewLease": INTERNAL,
+    "ConnectionsService/EndLease": INTERNAL,
     "DatasetsService/CreateDataset": ADMIN,
     "DatasetsService/ConfigureDataset": ADMIN,
     "DatasetsService/GetDataset": READ,
     "DatasetsService/ListDatasets": ANY_TOKEN,  # it lists those that the token covers
     "DatasetsService/DeleteDataset": ADMIN,
     "DisambiguatorService/Disambiguate": ANY_TOKEN,
-    "DisambiguatorService/WeighBatch": SERVICE,
-    "DisambiguatorService/ResolveBatch": SERVICE,
+    "DisambiguatorService/WeighBatch": INTERNAL,
+    "DisambiguatorService/ResolveBatch": INTERNAL,
     # A patch can name any image that the embedder may read, whichever dataset has it.
     "EmbedderService/Embed": READ_ALL,
     "EmbedderService/Refine": READ_ALL,
     "EmbedderService/Classify": READ_ALL,
     "EmbedderService/Similar": READ_ALL,
     "NormalizerService/Normalize": ANY_TOKEN,
-    "NormalizerService/NormalizeBatch": SERVICE,
-    "PipelineService/ReadBatch": SERVICE,
-    "PipelineService/ApplyBatch": SERVICE,
-    "PipelineService/PublishBatch": SERVICE,
-    "PipelineService/FailBatch": SERVICE,
+    "NormalizerService/NormalizeBatch": INTERNAL,
+    "PipelineService/ReadBatch": INTERNAL,
+    "PipelineService/ApplyBatch": INTERNAL,
+    "PipelineService/PublishBatch": INTERNAL,
+    "PipelineService/FailBatch": INTERNAL,
     "ReleasesService/CreateRelease": WRITE,
     "ReleasesService/GetRelease": READ,
     "ReleasesService/ListReleases": READ,
@@ -95,20 +148,20 @@ NEEDS: dict[str, Need] = {
     "ServerReflection/ServerReflectionInfo": ANY_TOKEN,
     "SuggestionsService/GetRound": READ,
     "SuggestionsService/ListSuggestions": READ,
-    "SuggestionsService/StoreRound": SERVICE,
+    "SuggestionsService/StoreRound": INTERNAL,
     "TasksService/AddImages": ADMIN_OF_ALL,  # it names a folder on the server, which may be another dataset's
     "TasksService/LocateImage": READ,
     "TasksService/TakeTask": WRITE,
     "TasksService/FinishTask": WRITE,
     "TasksService/GetProgress": READ,
     "TasksService/CreateLink": ADMIN,
-    "TasksService/FindLink": SERVICE,
+    "TasksService/FindLink": INTERNAL,
     "TasksService/ListLinks": ADMIN,
     "TasksService/RevokeLink": ADMIN,
     "TokensService/CreateToken": ADMIN,
     "TokensService/ListTokens": Need(Scope.ADMIN, on="any"),  # it lists those that the token covers
     "TokensService/RevokeToken": ADMIN,
-    "TokensService/FindToken": SERVICE,
+    "TokensService/FindToken": INTERNAL,
     "VocabularyService/GetVocabulary": READ,
     "VocabularyService/Reduce": READ,
     "VocabularyService/GetImage": READ,

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from natvocab.errors import InputError
 from natvocab.rpc.defaults import DEFAULT_RATE_LIMIT
-from natvocab.rpc.security.credentials import TOKEN_SHAPE, Credentials, Tls, is_loopback
-from natvocab.rpc.security.tls import Certificates
+from natvocab.rpc.security.credentials import TOKEN_SHAPE, Certificates, Credentials, Tls, is_loopback
 
 _SHORTEST_TOKEN = 32
 _FEWEST_KINDS_OF_CHARACTER = 8
@@ -14,7 +13,7 @@ _MAKE_ONE = "Make one with `openssl rand -hex 32`."
 
 @dataclass(frozen=True, kw_only=True)
 class Security:
-    """With no service token, everybody may do everything. All are accepted, and the first is sent."""
+    """With no service token everybody may do everything. Of several, all pass and the first is sent."""
 
     service_tokens: tuple[str, ...] = field(default=(), repr=False)
     admin_tokens: tuple[str, ...] = field(default=(), repr=False)
@@ -67,8 +66,8 @@ class Security:
             )
 
 
-def listed(tokens: str | None) -> tuple[str, ...]:
-    """A variable holds several, with commas between, while one replaces another."""
+def split_tokens(tokens: str | None) -> tuple[str, ...]:
+    """While a token is being replaced, its variable holds the new and the old, with a comma between."""
     return tuple(token.strip() for token in tokens.split(",")) if tokens else ()
 
 

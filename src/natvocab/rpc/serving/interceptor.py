@@ -11,17 +11,9 @@ import grpc
 from prometheus_client import Counter, Histogram
 
 from natvocab.errors import InputError, NatvocabError
-from natvocab.rpc.channels import BATCH_HEADER
-from natvocab.rpc.errors import (
-    ERROR_TRAILER,
-    RETRY_TRAILER,
-    STATUS_CODES,
-    Busy,
-    ServerBug,
-    TimedOut,
-    Unavailable,
-)
-from natvocab.rpc.security.calls import Call, Calls
+from natvocab.rpc.channels import BATCH_HEADER, ERROR_TRAILER, RETRY_TRAILER, STATUS_CODES
+from natvocab.rpc.errors import Busy, ServerBug, TimedOut, Unavailable
+from natvocab.rpc.security.calls import Call, OpenCalls
 from natvocab.rpc.serving.logs import current_batch
 
 log = logging.getLogger("natvocab.rpc")
@@ -36,7 +28,7 @@ _OPEN_TO_ALL = "/grpc.health.v1.Health/"
 
 
 class Interceptor(grpc.ServerInterceptor):
-    def __init__(self, calls: Calls) -> None:
+    def __init__(self, calls: OpenCalls) -> None:
         self._calls = calls
 
     def intercept_service(

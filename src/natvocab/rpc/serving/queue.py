@@ -1,11 +1,15 @@
-"""The Celery side of the pipeline, shared by the service that sends chains and the workers that run them."""
+"""The Celery side of the pipeline: sending chains of tasks, and running a worker in a service's process."""
 
 import os
 import ssl
+import warnings
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from celery import Celery, chain
+from celery import Celery, bootsteps, chain, signals
+from celery.exceptions import SecurityWarning
 from redis import Redis
 
 from natvocab.errors import InputError
@@ -21,6 +25,8 @@ SUGGEST_TASK = "natvocab.suggest"
 LEASE_SECONDS = 5
 # The last is also how soon a worker gives up a connection that has gone silent.
 _TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5, "health_check_interval": 3}
+# With a thread pool, Celery acknowledges and fetches only when its event loop wakes.
+_WAKE_SECONDS = 0.05
 
 
 def check_redis_url(redis_url: str) -> None:
@@ -76,3 +82,52 @@ def task_name(step: str) -> str:
 def send_chain(app: Celery, dataset: str, batch: str) -> None:
     steps = (app.signature(task_name(step), args=(dataset, batch), immutable=True) for step in STEPS)
     chain(*steps, app=app).apply_async()
+
+
+def consume(
+    app: Celery,
+    queue: str,
+    *,
+    threads: int,
+    on_connection: Callable[[bool], None],
+    on_wake: Callable[[], None] = lambda: None,
+) -> None:
+    """Returns after Ctrl-C or SIGTERM, once the running tasks are done.
+
+    `on_wake` is called many times a second, however busy the threads, while connected to Redis.
+    """
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Celery from replacing our logs
+    # Running as root is unwise with pickled messages. Ours are JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    app.steps["consumer"].add(_while_consuming(on_connection, on_wake))
+    app.Worker(
+        queues=[queue],
+        pool_cls="threads",
+        concurrency=threads,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()
+
+
+def _while_consuming(
+    on_connection: Callable[[bool], None], on_wake: Callable[[], None]
+) -> type[bootsteps.StartStopStep]:
+    class Consuming(bootsteps.StartStopStep):
+        """Says whether the worker is connected to Redis."""
+
+        requires = ("celery.worker.consumer.tasks:Tasks",)
+        _waking: Any = None
+
+        def start(self, parent: Any) -> None:
+            self._waking = parent.timer.call_repeatedly(_WAKE_SECONDS, on_wake)
+            on_connection(True)
+
+        def stop(self, parent: Any) -> None:
+            on_connection(False)
+            if self._waking:
+                self._waking.cancel()
+
+    return Consuming

@@ -1,5 +1,6 @@
-"""Running a gRPC server: security, health checks, reflection, metrics and a graceful stop."""
+"""Running a gRPC server: warming up, security, health checks, reflection, metrics and a graceful stop."""
 
+import fcntl
 import logging
 import signal
 import threading
@@ -8,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, get_args
 
 import grpc
 from grpc_health.v1.health import SERVICE_NAME as HEALTH_SERVICE
@@ -16,24 +18,41 @@ from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
 from natvocab.errors import InputError
-from natvocab.rpc.channels import KEEPALIVE
+from natvocab.rpc.channels import KEEPALIVE, natvocab_errors, open_channel
 from natvocab.rpc.defaults import LOOPBACK, MAX_REQUEST_BYTES, default_address, joined_address
-from natvocab.rpc.security.calls import THREADS, Calls
-from natvocab.rpc.security.gate import FindToken, Gate, asking
+from natvocab.rpc.security.authentication import Authenticator, FindToken
+from natvocab.rpc.security.calls import THREADS, OpenCalls
+from natvocab.rpc.security.credentials import Certificates, Tls
 from natvocab.rpc.security.settings import Security
-from natvocab.rpc.security.tls import server_credentials
 from natvocab.rpc.serving.health import Health
 from natvocab.rpc.serving.interceptor import Interceptor
-from natvocab.rpc.serving.warming import one_process_at_a_time
+from natvocab.settings import Method
+from natvocab.v1 import common_pb2 as pb
+from natvocab.v1.tokens_pb2 import FindTokenRequest, Token
+from natvocab.v1.tokens_pb2_grpc import TokensServiceStub
 
 log = logging.getLogger("natvocab.server")
 
 # An older connection takes no new calls, so its client looks for new replicas. Its open calls go on.
 CONNECTION_SECONDS = 60
 _GRACE_SECONDS = 10
+_FIND_SECONDS = 10
 _PROBE_BYTES = 1024
 # Left on, port sharing would let a second suite take half the calls of the first.
 _OWN_PORT = ("grpc.so_reuseport", 0)
+
+# What a service computes before it says that it is ready, so that its kernels and indexes are loaded:
+# clicks and boxes, with a word that is ambiguous, one that is misspelt, one that is unknown, and an idiom.
+TEXTS = ("mouse", "rodent", "black mouze", "qwxzzy", "blue jeans")
+SAMPLE = [
+    pb.Submission(image=image, annotator=text, marks=[mark])
+    for text in TEXTS
+    for image, mark in (
+        ("clicks", pb.Mark(text=text, x=0.5, y=0.5)),
+        ("boxes", pb.Mark(text=text, x_min=0.1, y_min=0.1, x_max=0.4, y_max=0.4)),
+    )
+]
+RECIPES = [pb.Recipe(settings=pb.Settings(method=method)) for method in get_args(Method)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +98,9 @@ def running(
 ) -> Iterator[Running]:
     """Serve subclasses of generated servicers. On leaving it drains, and then lets open calls finish."""
     with ExitStack() as cleanup:
-        find_token = find_token or cleanup.enter_context(asking(listen.vocab, listen.security))
-        calls = Calls(Gate(listen.security, find_token))
-        cleanup.enter_context(calls.patrolling())
+        find_token = find_token or cleanup.enter_context(remote_tokens(listen.vocab, listen.security))
+        calls = OpenCalls(Authenticator(listen.security, find_token))
+        cleanup.enter_context(calls.cancelling())
         server = _server(calls)
         names = [_register(servicer, server) for servicer in servicers]
         reflection.enable_server_reflection([*names, HEALTH_SERVICE, reflection.SERVICE_NAME], server)
@@ -147,7 +166,7 @@ def wait_for_signal() -> None:
     log.info("Stopping")
 
 
-def _server(calls: Calls) -> grpc.Server:
+def _server(calls: OpenCalls) -> grpc.Server:
     options = [
         ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
         ("grpc.max_connection_age_ms", int(CONNECTION_SECONDS * 1000)),
@@ -163,7 +182,7 @@ def _bind(server: grpc.Server, listen: Listen) -> str:
     address, security = listen.address(listen.port), listen.security
     with port_errors(address):
         if security.tls.cert:
-            credentials = server_credentials(security.tls, mutual=security.mutual_tls)
+            credentials = _server_credentials(security.tls, mutual=security.mutual_tls)
             return listen.address(server.add_secure_port(address, credentials))
         return listen.address(server.add_insecure_port(address))
 
@@ -182,3 +201,41 @@ def port_errors(address: str) -> Iterator[None]:
         raise InputError(
             f"Cannot listen on {address}.\nStop what is using it, or choose another port or host."
         ) from None
+
+
+def _server_credentials(tls: Tls, *, mutual: bool) -> grpc.ServerCredentials:
+    """Each new connection gets the certificate that is in the files then."""
+    certificates = Certificates(tls)
+
+    def configuration() -> grpc.ServerCertificateConfiguration:
+        ca, key, cert = certificates.pems
+        assert key and cert
+        return grpc.ssl_server_certificate_configuration([(key, cert)], ca if mutual else None)
+
+    return grpc.dynamic_ssl_server_credentials(
+        configuration(),
+        lambda: configuration() if certificates.renew() else None,  # type: ignore[arg-type,return-value]
+        require_client_authentication=mutual,
+    )
+
+
+@contextmanager
+def remote_tokens(vocab: str, security: Security) -> Iterator[FindToken]:
+    """Look tokens up at the vocab service."""
+
+    def find(digest: str) -> Token | None:
+        with natvocab_errors(vocab):
+            answer = stub.FindToken(FindTokenRequest(digest=digest), timeout=_FIND_SECONDS)
+        return answer.token if answer.HasField("token") else None
+
+    with open_channel(vocab, security.credentials) as channel:
+        stub = TokensServiceStub(channel)
+        yield find
+
+
+@contextmanager
+def one_process_at_a_time() -> Iterator[None]:
+    """So that on a first run each kernel is compiled once, and the others load it from Numba's cache."""
+    with Path(__file__).open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

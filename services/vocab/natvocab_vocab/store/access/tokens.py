@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import AlreadyExists, NotFound
-from natvocab.rpc.security.grants import digest_of
+from natvocab.rpc.security.policy import digest_of
 from natvocab.v1.tokens_pb2 import Token
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import datasets, tokens

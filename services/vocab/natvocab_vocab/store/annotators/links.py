@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from natvocab.errors import InputError
 from natvocab.rpc.defaults import ROLES
 from natvocab.rpc.errors import NotFound
-from natvocab.rpc.security.grants import digest_of
+from natvocab.rpc.security.policy import digest_of
 from natvocab.v1.tasks_pb2 import Link
 from natvocab_vocab.store import identities
 from natvocab_vocab.store.datasets import Dataset

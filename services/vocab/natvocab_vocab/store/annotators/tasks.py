@@ -9,7 +9,7 @@ from google.protobuf import json_format
 
 from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
-from natvocab.rpc.security.grants import digest_of
+from natvocab.rpc.security.policy import digest_of
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.annotators import turns

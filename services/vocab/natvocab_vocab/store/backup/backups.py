@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from natvocab.rpc.messages.backup_file import Page, damaged
+from natvocab.rpc.backup_file import Page, damaged
 from natvocab_vocab.store import schema
 from natvocab_vocab.store.sql import revisions
 

@@ -17,8 +17,8 @@ import sqlalchemy as sa
 from google.protobuf.message import DecodeError
 
 from natvocab.errors import NatvocabError
+from natvocab.rpc.backup_file import damaged
 from natvocab.rpc.errors import AlreadyExists, Unavailable
-from natvocab.rpc.messages.backup_file import damaged
 from natvocab_vocab.store import datasets, identities, schema
 from natvocab_vocab.store.annotators import erasure
 from natvocab_vocab.store.backup import backups

@@ -11,7 +11,7 @@ from natvocab.cli.terminal.text import printable, say
 from natvocab.plurals import counted
 
 if TYPE_CHECKING:
-    from natvocab.rpc.messages.backup_file import Header
+    from natvocab.rpc.backup_file import Header
 
 
 @click.command()

@@ -1,18 +1,19 @@
-"""Token buckets."""
+"""Limits on how often a caller may ask, and on how much of a server one dataset may hold at once."""
 
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from natvocab.rpc.errors import RateLimited
+from natvocab.rpc.errors import Busy, RateLimited
 
 _BURST_SECONDS = 2
 _MOST_KEYS = 10_000
 
 
 class RateLimiter:
-    """`rate` a second for each key, and two seconds' worth at once. A rate of 0 is no limit."""
+    """Token buckets: `rate` a second a key, and two seconds' worth at once. A rate of 0 is no limit."""
 
     def __init__(self, rate: float, *, clock: Callable[[], float] = time.monotonic) -> None:
         self._rate, self._clock = rate, clock
@@ -47,3 +48,27 @@ class RateLimiter:
 
     def _owed(self, key: str) -> float:
         return max(self._full_at.get(key, 0) - self._clock(), 0)
+
+
+class Quota:
+    """Allows `total` of something at once, but only `each` to one dataset. `of` names it in the refusal."""
+
+    def __init__(self, of: str, *, each: int, total: int) -> None:
+        self._of, self._each, self._total = of, each, total
+        self._taken: list[str | None] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def taken(self, dataset: str | None) -> Iterator[None]:
+        with self._lock:
+            if self._taken.count(dataset) >= self._each or len(self._taken) >= self._total:
+                raise Busy(
+                    f"The server has too many {self._of}: it takes {self._each} of a dataset, "
+                    f"and {self._total} in all.\nTry again shortly."
+                )
+            self._taken.append(dataset)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._taken.remove(dataset)

@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from natvocab.errors import NatvocabError
-from natvocab.rpc.channels import open_channel
-from natvocab.rpc.errors import Unauthenticated, Unavailable, natvocab_errors
+from natvocab.rpc.errors import Unauthenticated, Unavailable
 from natvocab.rpc.security.credentials import TOKEN_SHAPE
-from natvocab.rpc.security.grants import SERVICE, Grant, Scope, digest_of
-from natvocab.rpc.security.rates import RateLimiter
+from natvocab.rpc.security.limits import RateLimiter
+from natvocab.rpc.security.policy import SERVICE, Grant, Scope, digest_of
 from natvocab.rpc.security.settings import Security
-from natvocab.v1.tokens_pb2 import FindTokenRequest, Token
-from natvocab.v1.tokens_pb2_grpc import TokensServiceStub
+from natvocab.v1.tokens_pb2 import Token
 
 log = logging.getLogger("natvocab.rpc")
 
@@ -20,11 +18,10 @@ log = logging.getLogger("natvocab.rpc")
 FindToken = Callable[[str], Token | None]
 
 FAILURES_PER_SECOND = 10
-_FIND_SECONDS = 10
 _NOT_VALID = "The token is wrong, expired or revoked.\nAn admin can make one with `natvocab token create`."
 
 
-class Gate:
+class Authenticator:
     """No grant is cached, so a token that one replica revokes is refused by all at its next call."""
 
     def __init__(self, security: Security, find: FindToken) -> None:
@@ -35,7 +32,7 @@ class Gate:
         # A client that goes on with one bad token is looked up only every two seconds.
         self._refusals = RateLimiter(0.5)
 
-    def admit(self, authorization: str | None, peer: str) -> Grant:
+    def authenticate(self, authorization: str | None, peer: str) -> Grant:
         """Raises Unauthenticated or RateLimited, or Unavailable if tokens cannot be looked up.
 
         `peer` is the caller's host. One that tries many bad tokens is told to slow down, but its good ones
@@ -85,17 +82,3 @@ def hiding_the_cause(*shown: type[NatvocabError]) -> Iterator[None]:
     except NatvocabError as error:
         log.warning("Cannot check a secret", extra={"cause": str(error)})
         raise Unavailable("Nobody can be let in just now. The server's log has the cause.") from None
-
-
-@contextmanager
-def asking(vocab: str, security: Security) -> Iterator[FindToken]:
-    """Look tokens up at the vocab service."""
-
-    def find(digest: str) -> Token | None:
-        with natvocab_errors(vocab):
-            answer = stub.FindToken(FindTokenRequest(digest=digest), timeout=_FIND_SECONDS)
-        return answer.token if answer.HasField("token") else None
-
-    with open_channel(vocab, security.credentials) as channel:
-        stub = TokensServiceStub(channel)
-        yield find
