@@ -259,6 +259,8 @@ def test_a_suggestion_leaves_the_queue_once_accepted_or_declined(rig, client):
     assert (rig.counts()["poodle"], sum(rig.counts().values())) == (1, 4)
     undo(client, declined)
     assert list(offered()) == [second, *rest]
+    pages = client.pages(client.review.ListRefinements, review_pb2.ListRefinementsRequest(page_size=1))
+    assert [list(page.refinements) for page in pages] == [[one] for one in offered()]
 
 
 @pytest.mark.usefixtures("dogs")
@@ -326,6 +328,8 @@ def test_a_database_from_before_the_console_is_computed_again_so_that_decisions_
                 "releases",
                 "tokens",
                 "connections",
+                "past_erasures",
+                "attributes",
             ):
                 schema.metadata.tables[name].drop(connection)
             connection.execute(sa.text("UPDATE alembic_version SET version_num = '0003'"))

@@ -3,11 +3,13 @@ import time
 import polars as pl
 import pytest
 
+from natvocab.errors import InputError
 from natvocab.rpc.errors import Unavailable
 from natvocab.rpc.serving.queue import LEASE_SECONDS
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Settings
+from natvocab.v1.releases_pb2 import CreateReleaseRequest
 from natvocab_normalizer.service import Normalizer
 from natvocab_vocab.dispatcher import due_batches
 from tests.services.rig import Rig, said
@@ -163,3 +165,16 @@ def test_an_image_that_passes_the_limit_across_submissions_is_parked_until_one_g
 
     assert client.status().parked.count == 0
     assert rig.counts() == {"dog": 2}
+
+
+def test_no_release_is_made_while_an_image_is_parked(allergic):
+    client, request = allergic.client, CreateReleaseRequest(name="v1")
+    client.submit([said("ann", "dog"), said("ann", "peanut", image="bad.jpg")])
+    allergic.settle()
+
+    with pytest.raises(InputError, match=r"parked.*\n.*bad.jpg"):
+        client.ask(client.releases.CreateRelease, request)
+
+    client.submit([said("ann", "cat", image="bad.jpg")])
+    allergic.settle()
+    assert len(client.ask(client.releases.CreateRelease, request).release.classes) == 2

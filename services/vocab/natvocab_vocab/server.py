@@ -80,7 +80,7 @@ def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest:
 def _check_never_secured(database: Database) -> None:
     """Without authentication every caller is the service, so any other maker of a token was checked."""
     with database.reading() as connection:
-        makers = {token.created_by for token in tokens.every(connection, only_of=None)}
+        makers = tokens.makers(connection)
     if makers - {SERVICE.name}:
         raise InputError(
             f"The database {database.name} has run secured, and would now answer everybody.\n"

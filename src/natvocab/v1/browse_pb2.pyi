@@ -278,21 +278,25 @@ class ListImagesRequest(_message.Message):
     DATASET_FIELD_NUMBER: _builtins.int
     CONTAINING_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     containing: _builtins.str
     """When set, only the images whose names contain this."""
     page_token: _builtins.str
     """From the previous page."""
+    page_size: _builtins.int
+    """At most 10,000, and 50 by default. A page of large items may be shorter."""
     def __init__(
         self,
         *,
         dataset: _builtins.str = ...,
         containing: _builtins.str = ...,
         page_token: _builtins.str = ...,
+        page_size: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["containing", b"containing", "dataset", b"dataset", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["containing", b"containing", "dataset", b"dataset", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

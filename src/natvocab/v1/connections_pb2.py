@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnatvocab/v1/connections.proto\x12\x0bnatvocab.v1\"\x9b\x01\n\x10StoredConnection\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06sealed\x18\x03 \x01(\x0c\x12\x0b\n\x03\x64ue\x18\x04 \x01(\x08\x12\x12\n\nsaved_time\x18\x05 \x01(\x01\x12\x18\n\x0bsynced_time\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05\x65rror\x18\x07 \x01(\tB\x0e\n\x0c_synced_time\"\x82\x01\n\x15SaveConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06sealed\x18\x03 \x01(\x0c\x12\x10\n\x08replaces\x18\x04 \x01(\x0c\x12\x18\n\x0b\x64ue_seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_due_seconds\"\x18\n\x16SaveConnectionResponse\"5\n\x14GetConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"J\n\x15GetConnectionResponse\x12\x31\n\nconnection\x18\x01 \x01(\x0b\x32\x1d.natvocab.v1.StoredConnection\"?\n\x16ListConnectionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x14\n\x0c\x61ll_datasets\x18\x02 \x01(\x08\"M\n\x17ListConnectionsResponse\x12\x32\n\x0b\x63onnections\x18\x01 \x03(\x0b\x32\x1d.natvocab.v1.StoredConnection\"8\n\x17\x44\x65leteConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1a\n\x18\x44\x65leteConnectionResponse\"6\n\x15HintConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x18\n\x16HintConnectionResponse\"g\n\x10TakeLeaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06holder\x18\x03 \x01(\t\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\x13\n\x0bonly_if_due\x18\x05 \x01(\x08\"F\n\x11TakeLeaseResponse\x12\x31\n\nconnection\x18\x01 \x01(\x0b\x32\x1d.natvocab.v1.StoredConnection\"4\n\x11RenewLeaseRequest\x12\x0e\n\x06holder\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"\x14\n\x12RenewLeaseResponse\"z\n\x0f\x45ndLeaseRequest\x12\x0e\n\x06holder\x18\x01 \x01(\t\x12\x0e\n\x06synced\x18\x02 \x01(\x08\x12\x12\n\x05\x65rror\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x0b\x64ue_seconds\x18\x04 \x01(\x01\x12\x14\n\x0crest_seconds\x18\x05 \x01(\x01\x42\x08\n\x06_error\"\x12\n\x10\x45ndLeaseResponse2\xc5\x05\n\x12\x43onnectionsService\x12Y\n\x0eSaveConnection\x12\".natvocab.v1.SaveConnectionRequest\x1a#.natvocab.v1.SaveConnectionResponse\x12V\n\rGetConnection\x12!.natvocab.v1.GetConnectionRequest\x1a\".natvocab.v1.GetConnectionResponse\x12\\\n\x0fListConnections\x12#.natvocab.v1.ListConnectionsRequest\x1a$.natvocab.v1.ListConnectionsResponse\x12_\n\x10\x44\x65leteConnection\x12$.natvocab.v1.DeleteConnectionRequest\x1a%.natvocab.v1.DeleteConnectionResponse\x12Y\n\x0eHintConnection\x12\".natvocab.v1.HintConnectionRequest\x1a#.natvocab.v1.HintConnectionResponse\x12J\n\tTakeLease\x12\x1d.natvocab.v1.TakeLeaseRequest\x1a\x1e.natvocab.v1.TakeLeaseResponse\x12M\n\nRenewLease\x12\x1e.natvocab.v1.RenewLeaseRequest\x1a\x1f.natvocab.v1.RenewLeaseResponse\x12G\n\x08\x45ndLease\x12\x1c.natvocab.v1.EndLeaseRequest\x1a\x1d.natvocab.v1.EndLeaseResponseBG\n\x0bnatvocab.v1B\x10\x43onnectionsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnatvocab/v1/connections.proto\x12\x0bnatvocab.v1\"\x9b\x01\n\x10StoredConnection\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06sealed\x18\x03 \x01(\x0c\x12\x0b\n\x03\x64ue\x18\x04 \x01(\x08\x12\x12\n\nsaved_time\x18\x05 \x01(\x01\x12\x18\n\x0bsynced_time\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05\x65rror\x18\x07 \x01(\tB\x0e\n\x0c_synced_time\"\x82\x01\n\x15SaveConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06sealed\x18\x03 \x01(\x0c\x12\x10\n\x08replaces\x18\x04 \x01(\x0c\x12\x18\n\x0b\x64ue_seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_due_seconds\"\x18\n\x16SaveConnectionResponse\"5\n\x14GetConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"J\n\x15GetConnectionResponse\x12\x31\n\nconnection\x18\x01 \x01(\x0b\x32\x1d.natvocab.v1.StoredConnection\"f\n\x16ListConnectionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x14\n\x0c\x61ll_datasets\x18\x02 \x01(\x08\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"f\n\x17ListConnectionsResponse\x12\x32\n\x0b\x63onnections\x18\x01 \x03(\x0b\x32\x1d.natvocab.v1.StoredConnection\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"8\n\x17\x44\x65leteConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x1a\n\x18\x44\x65leteConnectionResponse\"6\n\x15HintConnectionRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\"\x18\n\x16HintConnectionResponse\"g\n\x10TakeLeaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06holder\x18\x03 \x01(\t\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\x13\n\x0bonly_if_due\x18\x05 \x01(\x08\"F\n\x11TakeLeaseResponse\x12\x31\n\nconnection\x18\x01 \x01(\x0b\x32\x1d.natvocab.v1.StoredConnection\"4\n\x11RenewLeaseRequest\x12\x0e\n\x06holder\x18\x01 \x01(\t\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\"\x14\n\x12RenewLeaseResponse\"z\n\x0f\x45ndLeaseRequest\x12\x0e\n\x06holder\x18\x01 \x01(\t\x12\x0e\n\x06synced\x18\x02 \x01(\x08\x12\x12\n\x05\x65rror\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x13\n\x0b\x64ue_seconds\x18\x04 \x01(\x01\x12\x14\n\x0crest_seconds\x18\x05 \x01(\x01\x42\x08\n\x06_error\"\x12\n\x10\x45ndLeaseResponse2\xc5\x05\n\x12\x43onnectionsService\x12Y\n\x0eSaveConnection\x12\".natvocab.v1.SaveConnectionRequest\x1a#.natvocab.v1.SaveConnectionResponse\x12V\n\rGetConnection\x12!.natvocab.v1.GetConnectionRequest\x1a\".natvocab.v1.GetConnectionResponse\x12\\\n\x0fListConnections\x12#.natvocab.v1.ListConnectionsRequest\x1a$.natvocab.v1.ListConnectionsResponse\x12_\n\x10\x44\x65leteConnection\x12$.natvocab.v1.DeleteConnectionRequest\x1a%.natvocab.v1.DeleteConnectionResponse\x12Y\n\x0eHintConnection\x12\".natvocab.v1.HintConnectionRequest\x1a#.natvocab.v1.HintConnectionResponse\x12J\n\tTakeLease\x12\x1d.natvocab.v1.TakeLeaseRequest\x1a\x1e.natvocab.v1.TakeLeaseResponse\x12M\n\nRenewLease\x12\x1e.natvocab.v1.RenewLeaseRequest\x1a\x1f.natvocab.v1.RenewLeaseResponse\x12G\n\x08\x45ndLease\x12\x1c.natvocab.v1.EndLeaseRequest\x1a\x1d.natvocab.v1.EndLeaseResponseBG\n\x0bnatvocab.v1B\x10\x43onnectionsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,29 +43,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETCONNECTIONRESPONSE']._serialized_start=418
   _globals['_GETCONNECTIONRESPONSE']._serialized_end=492
   _globals['_LISTCONNECTIONSREQUEST']._serialized_start=494
-  _globals['_LISTCONNECTIONSREQUEST']._serialized_end=557
-  _globals['_LISTCONNECTIONSRESPONSE']._serialized_start=559
-  _globals['_LISTCONNECTIONSRESPONSE']._serialized_end=636
-  _globals['_DELETECONNECTIONREQUEST']._serialized_start=638
-  _globals['_DELETECONNECTIONREQUEST']._serialized_end=694
-  _globals['_DELETECONNECTIONRESPONSE']._serialized_start=696
-  _globals['_DELETECONNECTIONRESPONSE']._serialized_end=722
-  _globals['_HINTCONNECTIONREQUEST']._serialized_start=724
-  _globals['_HINTCONNECTIONREQUEST']._serialized_end=778
-  _globals['_HINTCONNECTIONRESPONSE']._serialized_start=780
-  _globals['_HINTCONNECTIONRESPONSE']._serialized_end=804
-  _globals['_TAKELEASEREQUEST']._serialized_start=806
-  _globals['_TAKELEASEREQUEST']._serialized_end=909
-  _globals['_TAKELEASERESPONSE']._serialized_start=911
-  _globals['_TAKELEASERESPONSE']._serialized_end=981
-  _globals['_RENEWLEASEREQUEST']._serialized_start=983
-  _globals['_RENEWLEASEREQUEST']._serialized_end=1035
-  _globals['_RENEWLEASERESPONSE']._serialized_start=1037
-  _globals['_RENEWLEASERESPONSE']._serialized_end=1057
-  _globals['_ENDLEASEREQUEST']._serialized_start=1059
-  _globals['_ENDLEASEREQUEST']._serialized_end=1181
-  _globals['_ENDLEASERESPONSE']._serialized_start=1183
-  _globals['_ENDLEASERESPONSE']._serialized_end=1201
-  _globals['_CONNECTIONSSERVICE']._serialized_start=1204
-  _globals['_CONNECTIONSSERVICE']._serialized_end=1913
+  _globals['_LISTCONNECTIONSREQUEST']._serialized_end=596
+  _globals['_LISTCONNECTIONSRESPONSE']._serialized_start=598
+  _globals['_LISTCONNECTIONSRESPONSE']._serialized_end=700
+  _globals['_DELETECONNECTIONREQUEST']._serialized_start=702
+  _globals['_DELETECONNECTIONREQUEST']._serialized_end=758
+  _globals['_DELETECONNECTIONRESPONSE']._serialized_start=760
+  _globals['_DELETECONNECTIONRESPONSE']._serialized_end=786
+  _globals['_HINTCONNECTIONREQUEST']._serialized_start=788
+  _globals['_HINTCONNECTIONREQUEST']._serialized_end=842
+  _globals['_HINTCONNECTIONRESPONSE']._serialized_start=844
+  _globals['_HINTCONNECTIONRESPONSE']._serialized_end=868
+  _globals['_TAKELEASEREQUEST']._serialized_start=870
+  _globals['_TAKELEASEREQUEST']._serialized_end=973
+  _globals['_TAKELEASERESPONSE']._serialized_start=975
+  _globals['_TAKELEASERESPONSE']._serialized_end=1045
+  _globals['_RENEWLEASEREQUEST']._serialized_start=1047
+  _globals['_RENEWLEASEREQUEST']._serialized_end=1099
+  _globals['_RENEWLEASERESPONSE']._serialized_start=1101
+  _globals['_RENEWLEASERESPONSE']._serialized_end=1121
+  _globals['_ENDLEASEREQUEST']._serialized_start=1123
+  _globals['_ENDLEASEREQUEST']._serialized_end=1245
+  _globals['_ENDLEASERESPONSE']._serialized_start=1247
+  _globals['_ENDLEASERESPONSE']._serialized_end=1265
+  _globals['_CONNECTIONSSERVICE']._serialized_start=1268
+  _globals['_CONNECTIONSSERVICE']._serialized_end=1977
 # @@protoc_insertion_point(module_scope)

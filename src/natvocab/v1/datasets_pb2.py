@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anatvocab/v1/datasets.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"<\n\x07\x44\x61taset\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x06recipe\x18\x02 \x01(\x0b\x32\x13.natvocab.v1.Recipe\"y\n\x14\x43reateDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x08settings\x18\x02 \x01(\x0b\x32\x15.natvocab.v1.Settings\x12\'\n\x08ontology\x18\x03 \x01(\x0b\x32\x15.natvocab.v1.Ontology\">\n\x15\x43reateDatasetResponse\x12%\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Dataset\"|\n\x17\x43onfigureDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x08settings\x18\x02 \x01(\x0b\x32\x15.natvocab.v1.Settings\x12\'\n\x08ontology\x18\x03 \x01(\x0b\x32\x15.natvocab.v1.Ontology\"A\n\x18\x43onfigureDatasetResponse\x12%\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Dataset\"$\n\x11GetDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\";\n\x12GetDatasetResponse\x12%\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Dataset\"\x15\n\x13ListDatasetsRequest\">\n\x14ListDatasetsResponse\x12&\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x14.natvocab.v1.Dataset\"\'\n\x14\x44\x65leteDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteDatasetResponse2\xc6\x03\n\x0f\x44\x61tasetsService\x12V\n\rCreateDataset\x12!.natvocab.v1.CreateDatasetRequest\x1a\".natvocab.v1.CreateDatasetResponse\x12_\n\x10\x43onfigureDataset\x12$.natvocab.v1.ConfigureDatasetRequest\x1a%.natvocab.v1.ConfigureDatasetResponse\x12M\n\nGetDataset\x12\x1e.natvocab.v1.GetDatasetRequest\x1a\x1f.natvocab.v1.GetDatasetResponse\x12S\n\x0cListDatasets\x12 .natvocab.v1.ListDatasetsRequest\x1a!.natvocab.v1.ListDatasetsResponse\x12V\n\rDeleteDataset\x12!.natvocab.v1.DeleteDatasetRequest\x1a\".natvocab.v1.DeleteDatasetResponseBD\n\x0bnatvocab.v1B\rDatasetsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anatvocab/v1/datasets.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"<\n\x07\x44\x61taset\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x06recipe\x18\x02 \x01(\x0b\x32\x13.natvocab.v1.Recipe\"y\n\x14\x43reateDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x08settings\x18\x02 \x01(\x0b\x32\x15.natvocab.v1.Settings\x12\'\n\x08ontology\x18\x03 \x01(\x0b\x32\x15.natvocab.v1.Ontology\">\n\x15\x43reateDatasetResponse\x12%\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Dataset\"|\n\x17\x43onfigureDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x08settings\x18\x02 \x01(\x0b\x32\x15.natvocab.v1.Settings\x12\'\n\x08ontology\x18\x03 \x01(\x0b\x32\x15.natvocab.v1.Ontology\"A\n\x18\x43onfigureDatasetResponse\x12%\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Dataset\"$\n\x11GetDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\";\n\x12GetDatasetResponse\x12%\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Dataset\"<\n\x13ListDatasetsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x14ListDatasetsResponse\x12&\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x14.natvocab.v1.Dataset\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\'\n\x14\x44\x65leteDatasetRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteDatasetResponse2\xc6\x03\n\x0f\x44\x61tasetsService\x12V\n\rCreateDataset\x12!.natvocab.v1.CreateDatasetRequest\x1a\".natvocab.v1.CreateDatasetResponse\x12_\n\x10\x43onfigureDataset\x12$.natvocab.v1.ConfigureDatasetRequest\x1a%.natvocab.v1.ConfigureDatasetResponse\x12M\n\nGetDataset\x12\x1e.natvocab.v1.GetDatasetRequest\x1a\x1f.natvocab.v1.GetDatasetResponse\x12S\n\x0cListDatasets\x12 .natvocab.v1.ListDatasetsRequest\x1a!.natvocab.v1.ListDatasetsResponse\x12V\n\rDeleteDataset\x12!.natvocab.v1.DeleteDatasetRequest\x1a\".natvocab.v1.DeleteDatasetResponseBD\n\x0bnatvocab.v1B\rDatasetsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,13 +48,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETDATASETRESPONSE']._serialized_start=549
   _globals['_GETDATASETRESPONSE']._serialized_end=608
   _globals['_LISTDATASETSREQUEST']._serialized_start=610
-  _globals['_LISTDATASETSREQUEST']._serialized_end=631
-  _globals['_LISTDATASETSRESPONSE']._serialized_start=633
-  _globals['_LISTDATASETSRESPONSE']._serialized_end=695
-  _globals['_DELETEDATASETREQUEST']._serialized_start=697
-  _globals['_DELETEDATASETREQUEST']._serialized_end=736
-  _globals['_DELETEDATASETRESPONSE']._serialized_start=738
-  _globals['_DELETEDATASETRESPONSE']._serialized_end=761
-  _globals['_DATASETSSERVICE']._serialized_start=764
-  _globals['_DATASETSSERVICE']._serialized_end=1218
+  _globals['_LISTDATASETSREQUEST']._serialized_end=670
+  _globals['_LISTDATASETSRESPONSE']._serialized_start=672
+  _globals['_LISTDATASETSRESPONSE']._serialized_end=759
+  _globals['_DELETEDATASETREQUEST']._serialized_start=761
+  _globals['_DELETEDATASETREQUEST']._serialized_end=800
+  _globals['_DELETEDATASETRESPONSE']._serialized_start=802
+  _globals['_DELETEDATASETRESPONSE']._serialized_end=825
+  _globals['_DATASETSSERVICE']._serialized_start=828
+  _globals['_DATASETSSERVICE']._serialized_end=1282
 # @@protoc_insertion_point(module_scope)

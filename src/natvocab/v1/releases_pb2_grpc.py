@@ -62,7 +62,8 @@ class ReleasesServiceServicer:
     """
 
     def CreateRelease(self, request, context):
-        """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS.
+        """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS,
+        and it is refused while any image is parked.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

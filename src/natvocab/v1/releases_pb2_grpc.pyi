@@ -34,7 +34,9 @@ class ReleasesServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ReleasesServiceAsyncStub: ...
     CreateRelease: _grpc.UnaryUnaryMultiCallable[_releases_pb2.CreateReleaseRequest, _releases_pb2.CreateReleaseResponse]
-    """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS."""
+    """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS,
+    and it is refused while any image is parked.
+    """
     GetRelease: _grpc.UnaryUnaryMultiCallable[_releases_pb2.GetReleaseRequest, _releases_pb2.GetReleaseResponse]
     """Gives a release with its classes."""
     ListReleases: _grpc.UnaryUnaryMultiCallable[_releases_pb2.ListReleasesRequest, _releases_pb2.ListReleasesResponse]
@@ -48,7 +50,9 @@ class ReleasesServiceAsyncStub(ReleasesServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateRelease: _aio.UnaryUnaryMultiCallable[_releases_pb2.CreateReleaseRequest, _releases_pb2.CreateReleaseResponse]  # type: ignore[assignment]
-    """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS."""
+    """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS,
+    and it is refused while any image is parked.
+    """
     GetRelease: _aio.UnaryUnaryMultiCallable[_releases_pb2.GetReleaseRequest, _releases_pb2.GetReleaseResponse]  # type: ignore[assignment]
     """Gives a release with its classes."""
     ListReleases: _aio.UnaryUnaryMultiCallable[_releases_pb2.ListReleasesRequest, _releases_pb2.ListReleasesResponse]  # type: ignore[assignment]
@@ -65,7 +69,9 @@ class ReleasesServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _releases_pb2.CreateReleaseRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_releases_pb2.CreateReleaseResponse, _abc.Awaitable[_releases_pb2.CreateReleaseResponse]]:
-        """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS."""
+        """Freezes the vocabulary as it is computed now. A release never changes: a used name is ALREADY_EXISTS,
+        and it is refused while any image is parked.
+        """
 
     @_abc_1.abstractmethod
     def GetRelease(

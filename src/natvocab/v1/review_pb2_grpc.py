@@ -83,7 +83,7 @@ class ReviewServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListRefinements(self, request, context):
-        """Lists the first of the embedder's confident suggestions that nobody has accepted or declined.
+        """Lists the embedder's confident suggestions that nobody has accepted or declined.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -39,7 +39,7 @@ class ReviewServiceStub:
     ListDoubts: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListDoubtsRequest, _review_pb2.ListDoubtsResponse]
     """Lists the undecided strings that have doubtful points, in the order of review.csv."""
     ListRefinements: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListRefinementsRequest, _review_pb2.ListRefinementsResponse]
-    """Lists the first of the embedder's confident suggestions that nobody has accepted or declined."""
+    """Lists the embedder's confident suggestions that nobody has accepted or declined."""
     Decide: _grpc.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _review_pb2.DecideResponse]
     """Stores a decision. Of those on one string or point, the latest that is not undone holds."""
     Undo: _grpc.UnaryUnaryMultiCallable[_review_pb2.UndoRequest, _review_pb2.UndoResponse]
@@ -60,7 +60,7 @@ class ReviewServiceAsyncStub(ReviewServiceStub):
     ListDoubts: _aio.UnaryUnaryMultiCallable[_review_pb2.ListDoubtsRequest, _review_pb2.ListDoubtsResponse]  # type: ignore[assignment]
     """Lists the undecided strings that have doubtful points, in the order of review.csv."""
     ListRefinements: _aio.UnaryUnaryMultiCallable[_review_pb2.ListRefinementsRequest, _review_pb2.ListRefinementsResponse]  # type: ignore[assignment]
-    """Lists the first of the embedder's confident suggestions that nobody has accepted or declined."""
+    """Lists the embedder's confident suggestions that nobody has accepted or declined."""
     Decide: _aio.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _review_pb2.DecideResponse]  # type: ignore[assignment]
     """Stores a decision. Of those on one string or point, the latest that is not undone holds."""
     Undo: _aio.UnaryUnaryMultiCallable[_review_pb2.UndoRequest, _review_pb2.UndoResponse]  # type: ignore[assignment]
@@ -90,7 +90,7 @@ class ReviewServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _review_pb2.ListRefinementsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_review_pb2.ListRefinementsResponse, _abc.Awaitable[_review_pb2.ListRefinementsResponse]]:
-        """Lists the first of the embedder's confident suggestions that nobody has accepted or declined."""
+        """Lists the embedder's confident suggestions that nobody has accepted or declined."""
 
     @_abc_1.abstractmethod
     def Decide(

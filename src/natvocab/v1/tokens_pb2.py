@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18natvocab/v1/tokens.proto\x12\x0bnatvocab.v1\"\x7f\n\x05Token\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05scope\x18\x02 \x01(\x0e\x32\x12.natvocab.v1.Scope\x12\x0f\n\x07\x64\x61taset\x18\x03 \x01(\t\x12\x0f\n\x07\x63reated\x18\x04 \x01(\x03\x12\x12\n\ncreated_by\x18\x05 \x01(\t\x12\x0f\n\x07\x65xpires\x18\x06 \x01(\x03\"\x86\x01\n\x12\x43reateTokenRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x14\n\x0c\x61ll_datasets\x18\x02 \x01(\x08\x12\x0c\n\x04name\x18\x03 \x01(\t\x12!\n\x05scope\x18\x04 \x01(\x0e\x32\x12.natvocab.v1.Scope\x12\x18\n\x10lifetime_seconds\x18\x05 \x01(\x03\"H\n\x13\x43reateTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\"\x13\n\x11ListTokensRequest\"8\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.natvocab.v1.Token\"I\n\x12RevokeTokenRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x14\n\x0c\x61ll_datasets\x18\x02 \x01(\x08\x12\x0c\n\x04name\x18\x03 \x01(\t\"\x15\n\x13RevokeTokenResponse\"\"\n\x10\x46indTokenRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"6\n\x11\x46indTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Token*P\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0e\n\nSCOPE_READ\x10\x01\x12\x0f\n\x0bSCOPE_WRITE\x10\x02\x12\x0f\n\x0bSCOPE_ADMIN\x10\x03\x32\xce\x02\n\rTokensService\x12P\n\x0b\x43reateToken\x12\x1f.natvocab.v1.CreateTokenRequest\x1a .natvocab.v1.CreateTokenResponse\x12M\n\nListTokens\x12\x1e.natvocab.v1.ListTokensRequest\x1a\x1f.natvocab.v1.ListTokensResponse\x12P\n\x0bRevokeToken\x12\x1f.natvocab.v1.RevokeTokenRequest\x1a .natvocab.v1.RevokeTokenResponse\x12J\n\tFindToken\x12\x1d.natvocab.v1.FindTokenRequest\x1a\x1e.natvocab.v1.FindTokenResponseBB\n\x0bnatvocab.v1B\x0bTokensProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18natvocab/v1/tokens.proto\x12\x0bnatvocab.v1\"\x7f\n\x05Token\x12\x0c\n\x04name\x18\x01 \x01(\t\x12!\n\x05scope\x18\x02 \x01(\x0e\x32\x12.natvocab.v1.Scope\x12\x0f\n\x07\x64\x61taset\x18\x03 \x01(\t\x12\x0f\n\x07\x63reated\x18\x04 \x01(\x03\x12\x12\n\ncreated_by\x18\x05 \x01(\t\x12\x0f\n\x07\x65xpires\x18\x06 \x01(\x03\"\x86\x01\n\x12\x43reateTokenRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x14\n\x0c\x61ll_datasets\x18\x02 \x01(\x08\x12\x0c\n\x04name\x18\x03 \x01(\t\x12!\n\x05scope\x18\x04 \x01(\x0e\x32\x12.natvocab.v1.Scope\x12\x18\n\x10lifetime_seconds\x18\x05 \x01(\x03\"H\n\x13\x43reateTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.natvocab.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"I\n\x12RevokeTokenRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x14\n\x0c\x61ll_datasets\x18\x02 \x01(\x08\x12\x0c\n\x04name\x18\x03 \x01(\t\"\x15\n\x13RevokeTokenResponse\"\"\n\x10\x46indTokenRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"6\n\x11\x46indTokenResponse\x12!\n\x05token\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Token*P\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0e\n\nSCOPE_READ\x10\x01\x12\x0f\n\x0bSCOPE_WRITE\x10\x02\x12\x0f\n\x0bSCOPE_ADMIN\x10\x03\x32\xce\x02\n\rTokensService\x12P\n\x0b\x43reateToken\x12\x1f.natvocab.v1.CreateTokenRequest\x1a .natvocab.v1.CreateTokenResponse\x12M\n\nListTokens\x12\x1e.natvocab.v1.ListTokensRequest\x1a\x1f.natvocab.v1.ListTokensResponse\x12P\n\x0bRevokeToken\x12\x1f.natvocab.v1.RevokeTokenRequest\x1a .natvocab.v1.RevokeTokenResponse\x12J\n\tFindToken\x12\x1d.natvocab.v1.FindTokenRequest\x1a\x1e.natvocab.v1.FindTokenResponseBB\n\x0bnatvocab.v1B\x0bTokensProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,8 +32,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'natvocab.v1.tokens_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013natvocab.v1B\013TokensProtoP\001Z\026natvocab/v1;natvocabv1\252\002\013Natvocab.V1'
-  _globals['_SCOPE']._serialized_start=650
-  _globals['_SCOPE']._serialized_end=730
+  _globals['_SCOPE']._serialized_start=714
+  _globals['_SCOPE']._serialized_end=794
   _globals['_TOKEN']._serialized_start=41
   _globals['_TOKEN']._serialized_end=168
   _globals['_CREATETOKENREQUEST']._serialized_start=171
@@ -41,17 +41,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CREATETOKENRESPONSE']._serialized_start=307
   _globals['_CREATETOKENRESPONSE']._serialized_end=379
   _globals['_LISTTOKENSREQUEST']._serialized_start=381
-  _globals['_LISTTOKENSREQUEST']._serialized_end=400
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=402
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=458
-  _globals['_REVOKETOKENREQUEST']._serialized_start=460
-  _globals['_REVOKETOKENREQUEST']._serialized_end=533
-  _globals['_REVOKETOKENRESPONSE']._serialized_start=535
-  _globals['_REVOKETOKENRESPONSE']._serialized_end=556
-  _globals['_FINDTOKENREQUEST']._serialized_start=558
-  _globals['_FINDTOKENREQUEST']._serialized_end=592
-  _globals['_FINDTOKENRESPONSE']._serialized_start=594
-  _globals['_FINDTOKENRESPONSE']._serialized_end=648
-  _globals['_TOKENSSERVICE']._serialized_start=733
-  _globals['_TOKENSSERVICE']._serialized_end=1067
+  _globals['_LISTTOKENSREQUEST']._serialized_end=439
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=441
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=522
+  _globals['_REVOKETOKENREQUEST']._serialized_start=524
+  _globals['_REVOKETOKENREQUEST']._serialized_end=597
+  _globals['_REVOKETOKENRESPONSE']._serialized_start=599
+  _globals['_REVOKETOKENRESPONSE']._serialized_end=620
+  _globals['_FINDTOKENREQUEST']._serialized_start=622
+  _globals['_FINDTOKENREQUEST']._serialized_end=656
+  _globals['_FINDTOKENRESPONSE']._serialized_start=658
+  _globals['_FINDTOKENRESPONSE']._serialized_end=712
+  _globals['_TOKENSSERVICE']._serialized_start=797
+  _globals['_TOKENSSERVICE']._serialized_end=1131
 # @@protoc_insertion_point(module_scope)

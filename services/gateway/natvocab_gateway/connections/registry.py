@@ -31,7 +31,8 @@ class Registry:
     def listed(self, dataset: str | None = None) -> list[pb.StoredConnection]:
         """Without a dataset, those of all."""
         request = pb.ListConnectionsRequest(all_datasets=dataset is None)
-        return list(self._client.of(dataset or "").ask(self._stub.ListConnections, request).connections)
+        pages = self._client.of(dataset or "").pages(self._stub.ListConnections, request)
+        return [one for page in pages for one in page.connections]
 
     def open(self, stored: pb.StoredConnection) -> Connection:
         try:

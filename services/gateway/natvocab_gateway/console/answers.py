@@ -1,12 +1,14 @@
 """Messages as JSON, and files as downloads."""
 
+from collections.abc import Iterator
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from fastapi import Query, Response
 from google.protobuf.message import Message
 
+M = TypeVar("M", bound=Message)
 Size = Annotated[int, Query(ge=1, lt=2**31)]
 
 
@@ -32,3 +34,12 @@ def _plain(value: Any) -> object:
 @cache
 def _fields(descriptor: Any) -> list[tuple[str, bool]]:
     return [(field.name, field.has_presence) for field in descriptor.fields]
+
+
+def merged(pages: Iterator[M]) -> M:
+    """Every page of a List call, as one."""
+    whole = next(pages)
+    for page in pages:
+        whole.MergeFrom(page)
+    whole.ClearField("next_page_token")
+    return whole

@@ -11,7 +11,7 @@ from natvocab.vocabulary import VOCABULARY_SCHEMA
 from natvocab_gateway.api.connections import describe
 from natvocab_gateway.api.dependencies import Gateway
 from natvocab_gateway.console.access import Reader, visitors_router
-from natvocab_gateway.console.answers import Size, as_download, as_json
+from natvocab_gateway.console.answers import Size, as_download, as_json, merged
 
 _REDUCED_SCHEMA = pl.Schema({**VOCABULARY_SCHEMA, "cast_points": pl.Int64()})
 _FOR_ADMINS = "An admin sees the cause with `natvocab connect list`."
@@ -39,7 +39,7 @@ def team(visitor: Reader) -> Response:
     return as_json(
         {
             "progress": client.ask(client.tasks.GetProgress, tasks_pb2.GetProgressRequest()),
-            "links": client.ask(client.tasks.ListLinks, tasks_pb2.ListLinksRequest()).links,
+            "links": merged(client.pages(client.tasks.ListLinks, tasks_pb2.ListLinksRequest())).links,
         }
     )
 

@@ -3,12 +3,11 @@
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from natvocab.errors import InputError
 from natvocab.rpc.messages.releases import decode_release, summarize
 from natvocab.v1 import releases_pb2 as pb
 from natvocab_gateway.api.dependencies import Gateway
 from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
-from natvocab_gateway.console.answers import as_download, as_json
+from natvocab_gateway.console.answers import as_download, as_json, merged
 
 _CATCH_UP_SECONDS = 20  # less than a page waits for an answer
 
@@ -23,16 +22,16 @@ class NewRelease(BaseModel, extra="forbid"):
 
 @router.get("/releases")
 def releases(visitor: Reader) -> Response:
-    return as_json(visitor.client.ask(visitor.client.releases.ListReleases, pb.ListReleasesRequest()))
+    return as_json(
+        merged(visitor.client.pages(visitor.client.releases.ListReleases, pb.ListReleasesRequest()))
+    )
 
 
 @router.post("/releases")
 def create_release(body: NewRelease, visitor: Reviewer, gateway: Gateway) -> Response:
     """A release never changes, so it must not miss what was sent before it."""
     with gateway.waits.taken(visitor.client.dataset):
-        parked = visitor.client.wait(timeout=_CATCH_UP_SECONDS).parked
-    if parked.count:
-        raise InputError("Some images are parked, and the release would miss them.\nSee them under Status.")
+        visitor.client.wait(timeout=_CATCH_UP_SECONDS)
     created = visitor.client.ask(
         visitor.client.releases.CreateRelease, pb.CreateReleaseRequest(**body.model_dump())
     )

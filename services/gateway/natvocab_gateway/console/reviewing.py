@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from natvocab.v1 import browse_pb2
 from natvocab.v1 import review_pb2 as pb
 from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
-from natvocab_gateway.console.answers import as_download, as_json
+from natvocab_gateway.console.answers import as_download, as_json, merged
 
 router = visitors_router()
 
@@ -48,7 +48,9 @@ def senses(text: str, visitor: Reader) -> Response:
 
 @router.get("/decisions")
 def decisions(visitor: Reader) -> Response:
-    return as_json(visitor.client.ask(visitor.client.review.ListDecisions, pb.ListDecisionsRequest()))
+    return as_json(
+        merged(visitor.client.pages(visitor.client.review.ListDecisions, pb.ListDecisionsRequest()))
+    )
 
 
 @router.get("/decisions/{file}.csv")

@@ -16,6 +16,7 @@ from natvocab.v1 import browse_pb2 as pb
 from natvocab.v1.browse_pb2_grpc import BrowseServiceServicer
 from natvocab.v1.common_pb2 import Point
 from natvocab.vocabulary import frontier
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.state import State
 from natvocab_vocab.store import documents
@@ -76,20 +77,11 @@ class Browse(BrowseServiceServicer):
     def ListImages(
         self, request: pb.ListImagesRequest, context: grpc.ServicerContext
     ) -> pb.ListImagesResponse:
-        if "\0" in request.page_token:
-            raise InputError("The page token is malformed. Give the previous page's, or none.")
+        page = Page(request, ("",), default_size=_IMAGES_A_PAGE)
         with self._state.reading(request.dataset) as (connection, dataset):
-            page = snapshots.marked_images(
-                connection,
-                dataset,
-                containing=request.containing,
-                after=request.page_token,
-                most=_IMAGES_A_PAGE + 1,
-            )
-        return pb.ListImagesResponse(
-            images=[pb.Tally(name=name, points=points) for _, name, points in page[:_IMAGES_A_PAGE]],
-            next_page_token=page[-2][0] if len(page) > _IMAGES_A_PAGE else "",
-        )
+            found = snapshots.marked_images(connection, dataset, request.containing, *page.after, page.limit)
+            images, token = page.take(((key,), pb.Tally(name=name, points=n)) for key, name, n in found)
+        return pb.ListImagesResponse(images=images, next_page_token=token)
 
     def GetFrontier(
         self, request: pb.GetFrontierRequest, context: grpc.ServicerContext

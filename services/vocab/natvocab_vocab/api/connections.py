@@ -4,6 +4,7 @@ import grpc
 
 from natvocab.v1 import connections_pb2 as pb
 from natvocab.v1.connections_pb2_grpc import ConnectionsServiceServicer
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
 from natvocab_vocab.store.access import connections
@@ -29,9 +30,12 @@ class Connections(ConnectionsServiceServicer):
     def ListConnections(
         self, request: pb.ListConnectionsRequest, context: grpc.ServicerContext
     ) -> pb.ListConnectionsResponse:
+        page = Page(request, ("", ""))
         with self._database.reading() as connection:
             dataset = None if request.all_datasets else datasets.find(connection, request.dataset)
-            return pb.ListConnectionsResponse(connections=connections.every(connection, dataset))
+            found = connections.every(connection, dataset, page.after, page.limit)
+        listed, token = page.take(((one.dataset, one.name), one) for one in found)
+        return pb.ListConnectionsResponse(connections=listed, next_page_token=token)
 
     def DeleteConnection(
         self, request: pb.DeleteConnectionRequest, context: grpc.ServicerContext

@@ -7,6 +7,7 @@ from natvocab.rpc.messages.recipes import decode_settings
 from natvocab.rpc.security.policy import caller
 from natvocab.v1 import datasets_pb2 as pb
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceServicer
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
 
@@ -38,16 +39,19 @@ class Datasets(DatasetsServiceServicer):
     def ListDatasets(
         self, request: pb.ListDatasetsRequest, context: grpc.ServicerContext
     ) -> pb.ListDatasetsResponse:
+        page = Page(request, ("",))
         with self._state.database.reading() as connection:
-            return pb.ListDatasetsResponse(
-                datasets=[
+            listed, token = page.take(
+                (
+                    (one.name,),
                     pb.Dataset(
                         name=one.name, recipe=datasets.recipe(connection, one.epoch, with_ontology=False)
-                    )
-                    for one in datasets.every(connection)
-                    if caller.get().covers(one.name)
-                ]
+                    ),
+                )
+                for one in datasets.every(connection)
+                if (one.name,) > page.after and caller.get().covers(one.name)
             )
+        return pb.ListDatasetsResponse(datasets=listed, next_page_token=token)
 
     def DeleteDataset(
         self, request: pb.DeleteDatasetRequest, context: grpc.ServicerContext

@@ -1,16 +1,22 @@
 """ReleasesService."""
 
+import math
+
 import grpc
 
+from natvocab.errors import InputError
+from natvocab.plurals import counted
 from natvocab.releases import diff, freeze
 from natvocab.rpc.messages.releases import encode_release
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import releases_pb2 as pb
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live
 from natvocab_vocab.state import State
 from natvocab_vocab.store.review import releases
+from natvocab_vocab.store.stream import ledger
 
 
 class Releases(ReleasesServiceServicer):
@@ -22,6 +28,11 @@ class Releases(ReleasesServiceServicer):
     ) -> pb.CreateReleaseResponse:
         # Under the dataset's lock, so that two releases never give one number away.
         with self._state.writing(request.dataset) as (connection, dataset):
+            if (parked := ledger.parked(connection, dataset)).count:
+                raise InputError(
+                    f"The release would for ever miss the {counted(parked.count, 'parked image')}.\n"
+                    f"Correct or delete each, such as {parked.images[0].image!r}. The status has the causes."
+                )
             names = [one.name for one in releases.summaries(connection, dataset)]
             release = freeze(
                 Live(self._state, connection, dataset).vocabulary(),
@@ -45,7 +56,11 @@ class Releases(ReleasesServiceServicer):
         self, request: pb.ListReleasesRequest, context: grpc.ServicerContext
     ) -> pb.ListReleasesResponse:
         with self._state.reading(request.dataset) as (connection, dataset):
-            return pb.ListReleasesResponse(releases=releases.summaries(connection, dataset))
+            found = releases.summaries(connection, dataset)
+        listed, token = Page(request, (-math.inf, "")).take(
+            ((one.created_time, one.name), one) for one in found
+        )
+        return pb.ListReleasesResponse(releases=listed, next_page_token=token)
 
     def DiffReleases(
         self, request: pb.DiffReleasesRequest, context: grpc.ServicerContext

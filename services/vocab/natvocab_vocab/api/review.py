@@ -1,5 +1,7 @@
 """ReviewService."""
 
+import sys
+
 import grpc
 import polars as pl
 
@@ -14,6 +16,7 @@ from natvocab.v1 import review_pb2 as pb
 from natvocab.v1.common_pb2 import Point
 from natvocab.v1.review_pb2_grpc import ReviewServiceServicer
 from natvocab_vocab.api.browse import check_text, senses
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, reading
 from natvocab_vocab.state import State
 from natvocab_vocab.store import documents
@@ -34,22 +37,27 @@ class Review(ReviewServiceServicer):
         with reading(self._state, request.dataset) as live:
             doubts = strings.doubts(live.connection, live.dataset)
             doubts = doubts.filter(~pl.col("key").is_in(live.pinned_keys.implode()))
-        first = [
-            pb.Doubt(text=documents.shown_name(text), points=points, expected_errors=errors / 1000)
-            for text, points, errors in doubts.head(_DOUBTS).select("text", "points", "errors").rows()
-        ]
-        return pb.ListDoubtsResponse(doubts=first, total=len(doubts))
+        rows = doubts.select("errors", "key", "text", "points").iter_rows()
+        listed, token = Page(request, (-sys.maxsize, ""), default_size=_DOUBTS).take(
+            (
+                (-errors, key),
+                pb.Doubt(text=documents.shown_name(text), points=points, expected_errors=errors / 1000),
+            )
+            for errors, key, text, points in rows
+        )
+        return pb.ListDoubtsResponse(doubts=listed, total=len(doubts), next_page_token=token)
 
     def ListRefinements(
         self, request: pb.ListRefinementsRequest, context: grpc.ServicerContext
     ) -> pb.ListRefinementsResponse:
-        found: list[pb.OpenRefinement] = []
+        page = Page(request, ("", ""), default_size=_REFINEMENTS)
         with reading(self._state, request.dataset) as live:
-            for page in suggestions.confident(live.connection, live.dataset):
-                found += _open_refinements(live, page)
-                if len(found) >= _REFINEMENTS:
-                    break
-        return pb.ListRefinementsResponse(refinements=found[:_REFINEMENTS])
+            listed, token = page.take(
+                ((documents.stored_name(one.point.image), one.point.id), one)
+                for rows in suggestions.confident(live.connection, live.dataset, first_image=page.after[0])
+                for one in _open_refinements(live, rows)
+            )
+        return pb.ListRefinementsResponse(refinements=listed, next_page_token=token)
 
     def Decide(self, request: pb.DecideRequest, context: grpc.ServicerContext) -> pb.DecideResponse:
         with self._state.writing(request.dataset) as (connection, dataset):
@@ -71,11 +79,12 @@ class Review(ReviewServiceServicer):
         self, request: pb.ListDecisionsRequest, context: grpc.ServicerContext
     ) -> pb.ListDecisionsResponse:
         with reading(self._state, request.dataset) as live:
-            named = senses(live.computed_with, (one.entity for one in live.decisions))
-        names = {one.entity: one.name for one in named} | {
-            entity: name for entity, name, _ in live.made.values()
-        }
-        return pb.ListDecisionsResponse(decisions=reversed(live.decisions), names=names)
+            latest_first = (((-one.number,), one) for one in reversed(live.decisions))
+            listed, token = Page(request, (-sys.maxsize,)).take(latest_first)
+            pinned = {one.entity for one in listed}
+            names = {one.entity: one.name for one in senses(live.computed_with, pinned)}
+        names |= {entity: name for entity, name, _ in live.made.values() if entity in pinned}
+        return pb.ListDecisionsResponse(decisions=listed, names=names, next_page_token=token)
 
     def ExportDecisions(
         self, request: pb.ExportDecisionsRequest, context: grpc.ServicerContext
@@ -96,9 +105,8 @@ def _open_refinements(live: Live, page: pl.DataFrame) -> list[pb.OpenRefinement]
     if page.is_empty():
         return []
     offers = page.select("id", "image", "entity", "suggested", likeness="confidence")
-    points = live.points_in(documents.stored_names(page["image"])).join(
-        offers, on=["id", "image", "entity"], maintain_order="left"
-    )
+    points = live.points_in(documents.stored_names(page["image"])).join(offers, on=["id", "image", "entity"])
+    points = points.sort(documents.stored_names(points["image"]), "id")
     known = {sense.entity: sense for sense in senses(live.ontology, points["suggested"])}
     return [
         pb.OpenRefinement(point=point, suggested=known[suggested], confidence=likeness)

@@ -10,6 +10,7 @@ from natvocab.rpc.errors import NotFound
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer
 from natvocab.vision.sources import is_remote
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.state import State
 from natvocab_vocab.store.annotators import links, tasks
 
@@ -82,8 +83,11 @@ class Tasks(TasksServiceServicer):
             return pb.FindLinkResponse(link=links.find(connection, request.token))
 
     def ListLinks(self, request: pb.ListLinksRequest, context: grpc.ServicerContext) -> pb.ListLinksResponse:
+        page = Page(request, ("",))
         with self._state.reading(request.dataset) as (connection, dataset):
-            return pb.ListLinksResponse(links=links.every(connection, dataset))
+            found = links.every(connection, dataset, *page.after, page.limit)
+        listed, token = page.take(((one.name,), one) for one in found)
+        return pb.ListLinksResponse(links=listed, next_page_token=token)
 
     def RevokeLink(
         self, request: pb.RevokeLinkRequest, context: grpc.ServicerContext

@@ -12,6 +12,7 @@ from natvocab.rpc.security.authentication import FindToken
 from natvocab.rpc.security.policy import caller, digest_of
 from natvocab.v1 import tokens_pb2 as pb
 from natvocab.v1.tokens_pb2_grpc import TokensServiceServicer
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.state import State
 from natvocab_vocab.store.access import tokens
 from natvocab_vocab.store.datasets import Dataset
@@ -46,8 +47,11 @@ class Tokens(TokensServiceServicer):
     def ListTokens(
         self, request: pb.ListTokensRequest, context: grpc.ServicerContext
     ) -> pb.ListTokensResponse:
+        page = Page(request, ("", ""))
         with self._state.database.reading() as connection:
-            return pb.ListTokensResponse(tokens=tokens.every(connection, only_of=caller.get().dataset))
+            found = tokens.every(connection, caller.get().dataset, page.after, page.limit)
+        listed, token = page.take(((one.dataset, one.name), one) for one in found)
+        return pb.ListTokensResponse(tokens=listed, next_page_token=token)
 
     def RevokeToken(
         self, request: pb.RevokeTokenRequest, context: grpc.ServicerContext

@@ -23,6 +23,7 @@ from natvocab.v1 import vocabulary_pb2 as pb
 from natvocab.v1.common_pb2 import Object, Point
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceServicer
 from natvocab.vocabulary import reduce_vocabulary
+from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.results import LatestResult
 from natvocab_vocab.state import State
@@ -96,11 +97,11 @@ class Vocabulary(VocabularyServiceServicer):
         self, request: pb.ListAnalysesRequest, context: grpc.ServicerContext
     ) -> pb.ListAnalysesResponse:
         fields = pb.Analysis.DESCRIPTOR.fields_by_name
-        return pb.ListAnalysesResponse(
-            analyses=[
-                pb.Analysis(**{name: getattr(one, name) for name in fields}) for one in ANALYSES.values()
-            ]
+        listed, token = Page(request, (-1,)).take(
+            ((place,), pb.Analysis(**{name: getattr(one, name) for name in fields}))
+            for place, one in enumerate(ANALYSES.values())
         )
+        return pb.ListAnalysesResponse(analyses=listed, next_page_token=token)
 
     def Analyze(
         self, request_iterator: Iterator[pb.AnalyzeRequest], context: grpc.ServicerContext

@@ -35,7 +35,8 @@ class Administering(Connection):
         ).dataset
 
     def list_datasets(self) -> list[datasets_pb2.Dataset]:
-        return list(self._call(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest()).datasets)
+        pages = self.pages(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest())
+        return [one for page in pages for one in page.datasets]
 
     def delete_dataset(self) -> None:
         self._call(self._datasets.DeleteDataset, datasets_pb2.DeleteDatasetRequest(dataset=self.dataset))

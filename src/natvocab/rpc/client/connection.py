@@ -3,7 +3,7 @@
 import copy
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import tenacity
@@ -102,9 +102,19 @@ class Connection:
             request.dataset = self.dataset
         return self._call(method, request)
 
+    def pages(self, method: "UnaryUnaryMultiCallable[R, T]", request: R) -> Iterator[T]:
+        """Like `ask`, for a List call: every page, each fetched when it is wanted."""
+        following: Any = copy.copy(request)
+        while True:
+            page: Any = self.ask(method, following)
+            yield page
+            if not page.next_page_token:
+                return
+            following.page_token = page.next_page_token
+
     def _reach(self) -> None:
         """Wait for the server to answer, after which a long call that it drops is no wrong address."""
-        self._call(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest())
+        self._call(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest(page_size=1))
 
     def _call(self, method: "UnaryUnaryMultiCallable[Any, T]", request: object) -> T:
         return self._retried(lambda: method(request, timeout=CALL_SECONDS))

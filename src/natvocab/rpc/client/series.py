@@ -14,8 +14,8 @@ class ServerSeries:
     client: Client
 
     def every(self) -> list[Release]:
-        listed = self.client.ask(self.client.releases.ListReleases, pb.ListReleasesRequest())
-        return [self.get(one.name) for one in listed.releases]
+        pages = self.client.pages(self.client.releases.ListReleases, pb.ListReleasesRequest())
+        return [self.get(one.name) for page in pages for one in page.releases]
 
     def get(self, name: str) -> Release:
         request = pb.GetReleaseRequest(name=name)

@@ -50,8 +50,17 @@ def find(connection: sa.Connection, dataset: Dataset, name: str) -> pb.StoredCon
     return found[0]
 
 
-def every(connection: sa.Connection, dataset: Dataset | None) -> list[pb.StoredConnection]:
-    return _select(connection, connections.c.dataset == dataset.id if dataset else sa.true())
+def every(
+    connection: sa.Connection,
+    dataset: Dataset | None,
+    after: tuple[str, str] = ("", ""),
+    most: int | None = None,
+) -> list[pb.StoredConnection]:
+    """In the order of their dataset's name and their own."""
+    is_later = sa.tuple_(datasets.c.name, connections.c.name) > after
+    return _select(
+        connection, is_later & (connections.c.dataset == dataset.id) if dataset else is_later, most
+    )
 
 
 def remove(connection: sa.Connection, dataset: Dataset, name: str) -> None:
@@ -107,7 +116,9 @@ def _update(connection: sa.Connection, which: sa.ColumnElement[bool], **values: 
     return connection.execute(sa.update(connections).where(which).values(values)).rowcount > 0
 
 
-def _select(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[pb.StoredConnection]:
+def _select(
+    connection: sa.Connection, which: sa.ColumnElement[bool], most: int | None = 1
+) -> list[pb.StoredConnection]:
     query = sa.select(connections, datasets.c.name.label("owner"), _is_due(time.time()).label("due"))
     joined = query.join(datasets, datasets.c.id == connections.c.dataset)
     return [
@@ -120,5 +131,7 @@ def _select(connection: sa.Connection, which: sa.ColumnElement[bool]) -> list[pb
             synced_time=row.synced_time,
             error=row.error and documents.shown_name(row.error),
         )
-        for row in connection.execute(joined.where(which).order_by(datasets.c.name, connections.c.name))
+        for row in connection.execute(
+            joined.where(which).order_by(datasets.c.name, connections.c.name).limit(most)
+        )
     ]

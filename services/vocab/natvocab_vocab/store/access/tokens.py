@@ -54,10 +54,17 @@ def find(connection: sa.Connection, digest: str) -> Token | None:
     return Token(**row)
 
 
-def every(connection: sa.Connection, *, only_of: str | None) -> list[Token]:
+def every(connection: sa.Connection, only_of: str | None, after: tuple[str, str], most: int) -> list[Token]:
+    """In the order of their dataset's name and their own."""
     query = _DESCRIBED if only_of is None else _DESCRIBED.where(datasets.c.name == only_of)
-    in_order = query.order_by(datasets.c.name.nulls_first(), tokens.c.name)
+    key = (sa.func.coalesce(datasets.c.name, ""), tokens.c.name)
+    in_order = query.where(sa.tuple_(*key) > after).order_by(*key).limit(most)
     return [Token(**row) for row in connection.execute(in_order).mappings()]
+
+
+def makers(connection: sa.Connection) -> set[str]:
+    """The names of the tokens that made the stored ones."""
+    return set(connection.scalars(sa.select(tokens.c.created_by).distinct()))
 
 
 def revoke(connection: sa.Connection, dataset: Dataset | None, name: str) -> None:

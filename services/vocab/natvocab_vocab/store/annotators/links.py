@@ -47,13 +47,15 @@ def find(connection: sa.Connection, token: str) -> Link:
     return Link(dataset=row[0], name=row[1], role=row[2])
 
 
-def every(connection: sa.Connection, dataset: Dataset) -> list[Link]:
+def every(connection: sa.Connection, dataset: Dataset, after: str, most: int) -> list[Link]:
     theirs = (assignments.c.dataset == links.c.dataset) & (assignments.c.annotator == links.c.name)
     finished = sa.select(sa.func.count()).where(theirs, assignments.c.finished).scalar_subquery()
-    query = sa.select(links.c.name, links.c.role, finished).where(links.c.dataset == dataset.id)
+    query = sa.select(links.c.name, links.c.role, finished).where(
+        links.c.dataset == dataset.id, links.c.name > after
+    )
     return [
         Link(dataset=dataset.name, name=name, role=role, finished=count)
-        for name, role, count in connection.execute(query.order_by(links.c.name))
+        for name, role, count in connection.execute(query.order_by(links.c.name).limit(most))
     ]
 
 

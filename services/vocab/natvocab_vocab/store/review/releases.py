@@ -30,4 +30,4 @@ def find(connection: sa.Connection, dataset: Dataset, name: str) -> Release:
 
 def summaries(connection: sa.Connection, dataset: Dataset) -> list[ReleaseSummary]:
     stored = connection.scalars(sa.select(releases.c.summary).filter_by(dataset=dataset.id))
-    return sorted(map(ReleaseSummary.FromString, stored), key=lambda one: one.created_time)
+    return sorted(map(ReleaseSummary.FromString, stored), key=lambda one: (one.created_time, one.name))

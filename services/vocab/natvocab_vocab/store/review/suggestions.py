@@ -88,10 +88,10 @@ def standing(connection: sa.Connection, dataset: Dataset, image: str) -> Iterato
         yield _meaning_the_same(connection, dataset, page)
 
 
-def confident(connection: sa.Connection, dataset: Dataset) -> Iterator[pl.DataFrame]:
+def confident(connection: sa.Connection, dataset: Dataset, first_image: str) -> Iterator[pl.DataFrame]:
     """The standing ones that reached the embedder's threshold. A page is read only when it is wanted."""
     query = _unwritten(dataset).where(suggestions.c.document.contains("true")).limit(_IMAGES_TO_REVIEW)
-    page = fetch(connection, query)
+    page = fetch(connection, query.where(suggestions.c.image >= first_image))
     while len(page):
         yield _meaning_the_same(connection, dataset, page).filter("accepted")
         page = fetch(connection, query.where(suggestions.c.image > page["image"][-1]))

@@ -1,5 +1,6 @@
 """Reading what has been computed. Marks are read as they stood when their verdicts were made."""
 
+import json
 from collections.abc import Iterator
 
 import polars as pl
@@ -13,7 +14,7 @@ from natvocab.rpc.errors import NotFound
 from natvocab.settings import MAX_ATTRIBUTES, Settings
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.schema import counts, images, results, vertices
+from natvocab_vocab.store.schema import counts, images, results, submissions, vertices
 from natvocab_vocab.store.sql.bulk import fetch, fetch_among
 from natvocab_vocab.store.stream import tallies, totals
 from natvocab_vocab.store.stream.reads import marks_as_of
@@ -72,8 +73,8 @@ def every_image(connection: sa.Connection, dataset: Dataset) -> Iterator[tuple[p
 
 
 def marked_images(
-    connection: sa.Connection, dataset: Dataset, *, containing: str, after: str, most: int
-) -> list[tuple[str, str, int]]:
+    connection: sa.Connection, dataset: Dataset, containing: str, after: str, most: int
+) -> Iterator[tuple[str, str, int]]:
     """The stored name, the name and the number of marks of some images, in order."""
     query = sa.select(images.c.image, images.c.marks).where(
         images.c.dataset == dataset.id,
@@ -81,13 +82,12 @@ def marked_images(
         images.c.marks > 0,
         images.c.image.icontains(documents.whole_text(containing)[1:-1], autoescape=True),
     )
-    page = fetch(connection, query.order_by(images.c.image).limit(most))
-    # A long name is cut short in the ledger, and whole in its submissions.
-    live = marks_as_of(
-        connection, dataset, page.select("image", as_of=dataset.position), with_attributes=False
-    )
-    names = {documents.stored_name(name): name for name in live["image"].unique()}
-    return [(stored, names[stored], marks) for stored, marks in page.rows()]
+    for stored, marks in connection.execute(query.order_by(images.c.image).limit(most)).all():
+        name = documents.shown_name(stored)
+        if documents.stored_name(name) != stored:  # a long name is cut short, and whole in its submissions
+            whole = sa.select(submissions.c.document).filter_by(dataset=dataset.id, image=stored).limit(1)
+            name = json.loads(connection.execute(whole).scalar_one())["image"]
+        yield stored, name, marks
 
 
 def judged_if_any(

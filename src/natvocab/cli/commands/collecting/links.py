@@ -59,7 +59,9 @@ def list_links(csv: bool, server: str, dataset: str) -> None:
     from natvocab.v1.tasks_pb2 import ListLinksRequest
 
     with Client(server, dataset=dataset) as client:
-        found = client.ask(client.tasks.ListLinks, ListLinksRequest()).links
+        found = [
+            one for page in client.pages(client.tasks.ListLinks, ListLinksRequest()) for one in page.links
+        ]
     rows = [(link.name, link.role, link.finished if link.role == ANNOTATOR else None) for link in found]
     empty = "Nobody has a link. Make one with `natvocab links add NAME`."
     print_rows(("name", "role", "finished"), rows, csv=csv, empty=empty)

@@ -8,7 +8,7 @@ import click
 from natvocab.cli.options.building import alpha_option, out_option, size_option
 from natvocab.cli.options.clients import client_options, refuse_server_flags, timeout_option
 from natvocab.cli.options.kinds import PATH, together
-from natvocab.cli.terminal.backlog import catch_up, fail_if_parked
+from natvocab.cli.terminal.backlog import catch_up
 from natvocab.cli.terminal.tables import csv_option, print_rows, print_table
 from natvocab.cli.terminal.text import moment, say
 from natvocab.plurals import counted
@@ -134,5 +134,5 @@ def _opened(
 
         with Client(server, dataset=dataset) as client:
             if is_current:
-                fail_if_parked(catch_up(client, timeout))
+                catch_up(client, timeout)
             yield ServerSeries(client)

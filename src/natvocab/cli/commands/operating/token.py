@@ -82,7 +82,9 @@ def list_tokens(csv: bool, server: str) -> None:
     from natvocab.v1.tokens_pb2 import ListTokensRequest
 
     with Client(server) as client:
-        found = client.ask(client.tokens.ListTokens, ListTokensRequest()).tokens
+        found = [
+            one for page in client.pages(client.tokens.ListTokens, ListTokensRequest()) for one in page.tokens
+        ]
     rows = [
         (one.name, _SCOPES[one.scope - 1], one.dataset or "*", moment(one.created), one.created_by,
          moment(one.expires) if one.expires else None, 0 < one.expires <= time.time())
