@@ -12,7 +12,7 @@ from PIL import Image
 
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Mark, Submission
-from natvocab_gateway.console import annotating, exploring, pictures, releasing, reviewing
+from natvocab_gateway.console import annotating, pictures, routes
 from natvocab_vocab.store import schema
 from tests.console.drawings import save_target
 from tests.gateway.harness import Gateway
@@ -20,7 +20,7 @@ from tests.services.rig import said
 
 ROUTES = [
     (method, route.path)
-    for module in (annotating, exploring, pictures, releasing, reviewing)
+    for module in (annotating, pictures, routes)
     for route in module.router.routes
     for method in route.methods
 ]
@@ -131,7 +131,7 @@ def test_an_image_that_was_handed_out_keeps_its_task_and_a_second_takes_a_prefix
 
 
 def test_a_release_is_not_frozen_while_annotations_are_still_waiting(gateway, rig, client, monkeypatch):
-    monkeypatch.setattr(releasing, "_CATCH_UP_SECONDS", 0.5)
+    monkeypatch.setattr(routes, "_CATCH_UP_SECONDS", 0.5)
     reviewer = Person(gateway, "ida", "reviewer")
     client.submit([said("ann", "dog")])
     rig.settle()
@@ -139,7 +139,8 @@ def test_a_release_is_not_frozen_while_annotations_are_still_waiting(gateway, ri
 
     assert "not caught up" in reviewer.ask("POST", "/releases", json={"name": "v1"}).text
     rig.settle()
-    assert reviewer.ask("POST", "/releases", json={"name": "v1"}).json()["points"] == 2
+    made = reviewer.ask("POST", "/releases", json={"name": "v1"}).json()["release"]
+    assert sum(one["points"] for one in made["classes"]) == 2
 
 
 def test_releases_that_wait_for_a_backlog_do_not_take_all_of_the_gateways_threads(gateway, rig, client):
@@ -201,12 +202,38 @@ def test_a_link_is_stored_hashed_and_reaches_only_its_own_dataset(gateway, rig, 
 )
 def test_other_sites_cannot_use_a_signed_in_browser(gateway, headers):
     reviewer = Person(gateway, "ida", "reviewer")
-    decision = {"text": "dog", "entity": "none"}
+    decision = {"decision": {"text": "dog", "entity": "none"}}
     cookie = {"Cookie": "=".join(reviewer.cookies.items()[0])}
 
     assert reviewer.ask("POST", "/decisions", json=decision, headers=cookie | headers).status_code == 403
     assert reviewer.ask("GET", "/vocabulary", headers=cookie | headers).status_code == 403
     assert reviewer.ask("POST", "/decisions", json=decision, headers=cookie).json()["decision"]["number"] == 1
+
+
+def test_a_link_decides_and_undoes_only_under_its_own_name_and_in_its_own_dataset(gateway, rig):
+    rig.connect("shops").create_dataset()
+    reviewer, decision = Person(gateway, "ida", "reviewer"), {"text": "dog", "entity": "none"}
+
+    for body in ({"decision": decision | {"decided_by": "eve"}}, {"decision": decision, "dataset": "shops"}):
+        assert reviewer.ask("POST", "/decisions", json=body).status_code == 422
+    assert reviewer.ask("POST", "/releases", json={"name": "v1", "dataset": "shops"}).status_code == 422
+    reviewer.ask("POST", "/decisions", json={"decision": decision}, params={"dataset": "shops"})
+    reviewer.ask("DELETE", "/decisions", params={"number": 1, "undone_by": "eve", "dataset": "shops"})
+
+    (stored,) = reviewer.ask("GET", "/decisions").json()["decisions"]
+    assert (stored["decided_by"], stored["undone_by"]) == ("ida", "ida")
+
+
+@pytest.mark.parametrize("number", [-1, 0, 2**31, 2**70, "many", None])
+def test_a_number_that_is_out_of_range_or_missing_is_refused(gateway, rig, client, number):
+    client.submit([said("ann", "dog")])
+    rig.settle()
+    reviewer, query = Person(gateway, "ida", "reviewer"), {"size": number, "number": number, "alpha": 0.5}
+
+    answers = [reviewer.ask("GET", path, params=query) for path in ("/reduced", "/reduced.csv", "/frontier")]
+    answers.append(reviewer.ask("DELETE", "/decisions", params=query))
+
+    assert {one.status_code for one in answers} <= {400, 404, 422}
 
 
 def test_a_link_opens_from_another_site_and_the_page_may_load_only_its_own_files(gateway):
@@ -298,7 +325,7 @@ def test_images_are_listed_in_pages_under_their_whole_names(gateway, rig, client
     reader = Person(gateway, "rae", "reader")
 
     first = reader.ask("GET", "/images").json()
-    second = reader.ask("GET", "/images", params={"after": first["next_page_token"]}).json()
+    second = reader.ask("GET", "/images", params={"page_token": first["next_page_token"]}).json()
 
     assert [one["name"] for one in first["images"] + second["images"]] == sorted(names)
     assert len(reader.ask("GET", "/images", params={"containing": "0% L"}).json()["images"]) == 1
@@ -324,7 +351,7 @@ def test_odd_values_get_an_answer_or_a_refusal_and_never_a_failure(gateway, rig,
     client.submit([said("ann", "dog")])
     rig.settle()
     reviewer, annotator = Person(gateway, "ida", "reviewer"), Person(gateway, "bob")
-    names = ("text", "entity", "image", "containing", "after", "name", "old", "new")
+    names = ("text", "entity", "image", "containing", "page_token", "name", "old_name", "new_name")
     query = dict.fromkeys(names, odd.encode(errors="surrogatepass")) | {
         "size": 9,
         "alpha": "nan",
@@ -335,8 +362,10 @@ def test_odd_values_get_an_answer_or_a_refusal_and_never_a_failure(gateway, rig,
 
     answers = [reviewer.ask(method, path, params=query) for method, path in ROUTES if method == "GET"]
     answers += [
-        reviewer.ask("POST", "/decisions", json={"text": odd, "name": odd, "parent": "n02084071"}),
-        reviewer.ask("POST", "/decisions", json={"point": odd, "image": odd, "entity": odd}),
+        reviewer.ask(
+            "POST", "/decisions", json={"decision": {"text": odd, "name": odd, "parent": "n02084071"}}
+        ),
+        reviewer.ask("POST", "/decisions", json={"decision": {"point": odd, "image": odd, "entity": odd}}),
         reviewer.ask("POST", "/releases", json={"name": odd}),
         reviewer.ask("POST", "/session", json={"token": odd}),
         reviewer.ask("GET", "/vocabulary"),
@@ -368,7 +397,7 @@ def test_marks_that_were_sent_count_as_their_annotators_turn(gateway, client, ph
         ]
     )
     reader = Person(gateway, "rae", "reader")
-    assert reader.ask("GET", "/team").json()["progress"] == {"images": 3, "wanted": 6, "finished": 3}
+    assert reader.ask("GET", "/progress").json() == {"images": 3, "wanted": 6, "finished": 3}
 
     assert Person(gateway, "bob").take()["image"] == "a.jpg"
     gateway.run("links", "revoke", "bob")
@@ -377,7 +406,7 @@ def test_marks_that_were_sent_count_as_their_annotators_turn(gateway, client, ph
 
     client.delete([Deletion(key="cvat/1.0"), Deletion(key="cvat/2.0")])
     client.submit([said("eve", "dog", image="a.jpg")])
-    assert reader.ask("GET", "/team").json()["progress"] == {"images": 3, "wanted": 6, "finished": 5}
+    assert reader.ask("GET", "/progress").json() == {"images": 3, "wanted": 6, "finished": 5}
     assert Person(gateway, "joe").work_through() == ["b.jpg"]
 
 

@@ -83,6 +83,12 @@ def test_the_open_routes_exist_and_the_others_are_many():
     assert len(API) >= 6 and len(WEBHOOKS) >= 3 and len(CONSOLE) >= 27
 
 
+def test_openapi_describes_every_route():
+    paths = create_app().openapi()["paths"]
+
+    assert {(method.upper(), path) for path in paths for method in paths[path]} >= ROUTES - OPEN
+
+
 @pytest.mark.parametrize(("method", "path"), API)
 def test_the_api_takes_a_live_token_of_enough_scope_for_its_dataset(secured, gateway, ask, method, path):
     enough, too_small = ("write", "read") if (method, path) in FOR_WRITERS else ("admin", "write")

@@ -28,6 +28,17 @@ def test_json_is_stored_before_the_answer_and_a_bad_submission_is_refused_alone(
     assert stored.marks[0].HasField("x") and stored.marks[0].text == "dog"
 
 
+def test_numbers_are_accepted_for_names_and_counts_come_back_as_numbers(gateway, client):
+    marks = [{"id": 3, "text": 747, "x": None, "attributes": {"age": 30}}]
+
+    receipt = gateway.post(
+        SUBMIT, json={"submissions": [{"image": 1, "annotator": 2, "marks": marks}]}
+    ).json()
+
+    assert receipt == {"outcomes": ["new"], "refusals": [], "position": client.status().position}
+    assert texts(client) == ["747"]
+
+
 def test_a_deletion_by_image_and_annotator(gateway, client):
     gateway.post(SUBMIT, json=DOG)
 
@@ -53,11 +64,13 @@ def test_a_deletion_by_image_and_annotator(gateway, client):
             b'{"submissions": [{"image": "a", "annotator": "b", "marks": [], "version": %d}]}' % 2**63,
             400,
         ),
+        (SUBMIT, b'{"submissions": [{"image": "a", "annotator": "b"}]}', 422),
+        (SUBMIT, b'{"submissions": [], "dataset": "other"}', 422),
         (SUBMIT, b'{"submissions": [', 422),
         (SUBMIT, b"[" * 100_000, 400),
         (SUBMIT, bytes(MAX_REQUEST_BYTES + 1), 413),
     ],
-    ids=["dataset", "typo", "surrogate", "version", "cut", "deep", "large"],
+    ids=["dataset", "typo", "surrogate", "version", "no marks", "two datasets", "cut", "deep", "large"],
 )
 def test_a_bad_request_gets_its_status_and_a_cause(gateway, path, content, status):
     answer = gateway.post(path, data=content, headers={"Content-Type": "application/json"})

@@ -11,7 +11,7 @@ from natvocab import __version__
 from natvocab.errors import NatvocabError
 from natvocab.rpc import errors
 from natvocab_gateway.api import connections, submissions, webhooks
-from natvocab_gateway.console.site import add_console
+from natvocab_gateway.console import add_console
 from natvocab_gateway.guard import Guard
 
 # The first that fits.

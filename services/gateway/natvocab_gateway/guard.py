@@ -13,8 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 from natvocab.rpc.security.credentials import host_of, is_loopback
+from natvocab_gateway import console
 from natvocab_gateway.api import webhooks
-from natvocab_gateway.console import site
 from natvocab_gateway.console.access import COOKIE_PREFIX
 
 log = logging.getLogger("natvocab.http")
@@ -45,8 +45,8 @@ class Guard:
         async def noted(message: Message) -> None:
             nonlocal status
             status = int(message.get("status", status))
-            if message["type"] == "http.response.start" and site.is_console(path):
-                for name, value in site.HEADERS.items():
+            if message["type"] == "http.response.start" and console.is_console(path):
+                for name, value in console.HEADERS.items():
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
@@ -70,7 +70,7 @@ class Guard:
             None,
             f"http://{host}",
             f"https://{host}",
-            self._console_url if site.is_console(path) else None,
+            self._console_url if console.is_console(path) else None,
         )
         # People follow their links from mail and chat. The page itself holds no data and cannot be framed.
         is_own_page = path == "/" or headers.get("sec-fetch-site", "none") in ("none", "same-origin")
@@ -88,7 +88,7 @@ class Guard:
             return "A link to the console does not reach beyond the console."
         host = headers.get("host", "")
         is_proxied = (
-            self._console_url and site.is_console(path) and host == urlsplit(self._console_url).netloc
+            self._console_url and console.is_console(path) and host == urlsplit(self._console_url).netloc
         )
         if not (is_loopback(host_of(host)) or is_proxied):
             return (

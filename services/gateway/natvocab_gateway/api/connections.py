@@ -15,6 +15,7 @@ from natvocab_gateway.api.tokens import Admin, dataset_router
 from natvocab_gateway.connections import Connection, Platform, connecting
 from natvocab_gateway.connections.registry import Registry, WrongKey
 from natvocab_gateway.connectors.catalog import CONNECTORS
+from natvocab_gateway.messages import Body
 from natvocab_gateway.reconciliation import Report
 
 router = dataset_router("connections")
@@ -37,7 +38,7 @@ def _base_url(url: str) -> str:
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
-class NewConnection(BaseModel, extra="forbid", str_max_length=4_000):
+class NewConnection(Body, str_max_length=4_000):
     platform: Platform
     name: str = Field("", pattern=f"^({CONNECTION_NAME})?$", description="It starts the submissions' keys.")
     url: BaseUrl | None = None

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import ANNOTATOR, READER, REVIEWER, ROLES
@@ -15,6 +15,7 @@ from natvocab.rpc.errors import Forbidden
 from natvocab.rpc.security.policy import digest_of
 from natvocab.v1.tasks_pb2 import FindLinkRequest
 from natvocab_gateway.api.dependencies import Admission, AdmittingRoute, Gateway, peer_of
+from natvocab_gateway.messages import Body
 from natvocab_gateway.state import State
 
 COOKIE_PREFIX = "natvocab-link-"
@@ -33,7 +34,7 @@ class Visitor:
     client: Client
 
 
-class Joining(BaseModel):
+class Joining(Body):
     token: str = Field(max_length=200)
 
 

@@ -4,7 +4,7 @@ from http import HTTPStatus
 from typing import Any, Literal
 
 from fastapi import HTTPException, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from natvocab.errors import InputError
 from natvocab.marks import BOX
@@ -12,7 +12,7 @@ from natvocab.settings import MAX_TEXT_LENGTH
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_gateway.console.access import Annotator, Visitor, visitors_router
-from natvocab_gateway.console.answers import as_json
+from natvocab_gateway.messages import Body, as_json
 
 # Far below an image's limit, so that one annotator cannot get it parked.
 _MOST_CLICKS = 1_000
@@ -20,26 +20,26 @@ _MOST_CLICKS = 1_000
 router = visitors_router()
 
 
-class Click(BaseModel, extra="forbid"):
+class Click(Body):
     text: str = Field(max_length=MAX_TEXT_LENGTH)
     x: float = Field(ge=0, le=1)
     y: float = Field(ge=0, le=1)
 
 
-class Naming(BaseModel, extra="forbid"):
+class Naming(Body):
     object: str
     text: str = Field("", max_length=MAX_TEXT_LENGTH)
     flag: Literal["", "occluded", "unclear box"] = ""
 
 
-class Work(BaseModel, extra="forbid"):
+class Work(Body):
     """`shown` has the place of each click, and the object of each naming, that the page has ever had."""
 
     annotator: str
     image: str = Field(min_length=1)
     clicks: list[Click] = Field([], max_length=_MOST_CLICKS)
-    namings: list[Naming] = []
-    shown: set[tuple[float, float] | str] = set()
+    namings: list[Naming] = Field([])
+    shown: set[tuple[float, float] | str] = Field(set())
     finished: bool = False
 
 

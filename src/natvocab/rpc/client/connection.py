@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import tenacity
+from google.protobuf import descriptor_pool
+from google.protobuf.message_factory import GetMessageClass
 
 from natvocab.errors import InputError
 from natvocab.rpc.channels import natvocab_errors, open_channel, sending_token
@@ -112,6 +114,13 @@ class Connection:
                 return
             following.page_token = page.next_page_token
 
+    def method(self, rpc: str) -> "UnaryUnaryMultiCallable[Any, Any]":
+        """For `ask`: any unary RPC by its name, such as "ReviewService/Decide"."""
+        answer = GetMessageClass(described(rpc).output_type)
+        return self._channel.unary_unary(
+            f"/natvocab.v1.{rpc}", lambda request: request.SerializeToString(), answer.FromString
+        )
+
     def _reach(self) -> None:
         """Wait for the server to answer, after which a long call that it drops is no wrong address."""
         self._call(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest(page_size=1))
@@ -157,6 +166,11 @@ def wait_out(
         stop=is_hopeless,
         reraise=True,
     )(call)
+
+
+def described(rpc: str) -> Any:
+    """The descriptor of an RPC such as "ReviewService/Decide"."""
+    return descriptor_pool.Default().FindMethodByName(f"natvocab.v1.{rpc.replace('/', '.')}")
 
 
 def _as_long_as_asked(state: tenacity.RetryCallState) -> float:

@@ -40,6 +40,19 @@ export async function call(method, path, { query, body } = {}) {
 
 export const get = (path, query) => call("GET", path, { query });
 
+// Every page of a list, joined into one answer.
+export async function getAll(path) {
+  const all = await get(path);
+  while (all.next_page_token) {
+    const page = await get(path, { page_token: all.next_page_token });
+    for (const [name, value] of Object.entries(page)) {
+      if (Array.isArray(value)) all[name] = all[name].concat(value);
+      else all[name] = typeof value === "object" ? { ...all[name], ...value } : value;
+    }
+  }
+  return all;
+}
+
 // Wraps an async function so that an answer that a later call has overtaken is dropped.
 export function latest(fetching, showing) {
   let calls = 0;

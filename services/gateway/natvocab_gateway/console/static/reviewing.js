@@ -1,6 +1,6 @@
 // What the pages of the review share: their tabs, their keys, deciding and undoing.
 
-import { call, get } from "./api.js";
+import { call, getAll } from "./api.js";
 import { button, h, heading, kbd, notify, tabLinks, typed } from "./dom.js";
 
 const TABS = { review: "Doubtful strings", refinements: "Refinements", decisions: "Decisions" };
@@ -53,18 +53,18 @@ export function oneAtATime() {
 }
 
 export async function decide(choice, ...outcome) {
-  await call("POST", "decisions", { body: choice });
+  await call("POST", "decisions", { body: { decision: choice } });
   notify(outcome, " ", kbd("U"), " undoes it.");
 }
 
 export async function undo(decision) {
-  await call("DELETE", `decisions/${decision.number}`);
+  await call("DELETE", "decisions", { query: { number: decision.number } });
   notify("Undid the decision on ", typed(decision.text || `a point in ${decision.image}`), ".");
 }
 
 // Gives the decision that was undone, if there was one.
 export async function undoMyLast(me) {
-  const last = (await get("decisions")).decisions.find(
+  const last = (await getAll("decisions")).decisions.find(
     (one) => one.decided_by === me.name && !one.undone_time,
   );
   await (last ? undo(last) : notify("You have no decision to undo."));

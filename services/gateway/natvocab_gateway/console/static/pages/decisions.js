@@ -1,6 +1,6 @@
 // Who decided what and when.
 
-import { get } from "../api.js";
+import { getAll } from "../api.js";
 import {
   button,
   card,
@@ -52,7 +52,7 @@ export function decisions({ root, me }) {
   }
 
   async function refresh() {
-    const { decisions, names } = await get("decisions");
+    const { decisions, names } = await getAll("decisions");
     if (!decisions.length)
       return redraw(
         list,

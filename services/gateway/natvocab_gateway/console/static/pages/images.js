@@ -55,7 +55,7 @@ export function images({ root }) {
 
   const turn = (to) => ((pages = to), refresh());
   const refresh = latest(
-    () => get("images", { containing: search.value.trim(), after: pages.at(-1) }),
+    () => get("images", { containing: search.value.trim(), page_token: pages.at(-1) }),
     ({ images, next_page_token }) =>
       redraw(
         rows,

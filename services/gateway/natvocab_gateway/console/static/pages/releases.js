@@ -1,6 +1,6 @@
 // Making releases, and comparing two.
 
-import { call, get, latest } from "../api.js";
+import { call, get, getAll, latest } from "../api.js";
 import {
   button,
   card,
@@ -62,8 +62,8 @@ export function releases({ root, query, me }) {
 
   async function create() {
     const reduced = size.value ? { size: size.valueAsNumber, alpha: alpha.valueAsNumber } : {};
-    const made = await call("POST", "releases", { body: { name: name.value, ...reduced } });
-    notify(`Released ${made.name}, with ${counted(made.classes, "class", "classes")}.`);
+    const { release } = await call("POST", "releases", { body: { name: name.value, ...reduced } });
+    notify(`Released ${release.name}, with ${counted(release.classes.length, "class", "classes")}.`);
     name.value = "";
     await refresh();
   }
@@ -112,12 +112,12 @@ export function releases({ root, query, me }) {
     );
   }
   const compare = latest(
-    () => get("diff", { old: from.value, new: to.value }),
+    () => get("diff", { old_name: from.value, new_name: to.value }),
     (diff) => drawChanges(diff.changes, AT_ONCE),
   );
 
   async function refresh() {
-    const all = (await get("releases")).releases;
+    const all = (await getAll("releases")).releases;
     if (list.children.length && all.length === to.length) return;
     redraw(
       list,

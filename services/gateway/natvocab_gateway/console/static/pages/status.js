@@ -1,6 +1,6 @@
 // The backlog, the connectors and the annotators' progress.
 
-import { get } from "../api.js";
+import { get, getAll } from "../api.js";
 import {
   bar,
   card,
@@ -92,7 +92,7 @@ export function status({ root, me, signal }) {
   addEventListener("pulse", (event) => drawSuite(event.detail), { signal });
 
   return async () => {
-    const [pulse, { progress, links }] = await Promise.all([get("pulse"), get("team")]);
+    const [pulse, progress, { links }] = await Promise.all([get("pulse"), get("progress"), getAll("links")]);
     drawSuite(pulse);
     redraw(
       people,
