@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 import natvocab
-from natvocab.vision.defaults import IMAGE_MODELS
+from natvocab.vision import IMAGE_MODELS
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.refinement import refine
 from natvocab.vision.sources import ImageSources

@@ -22,10 +22,10 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 from transformers import Dinov2Config, Dinov2Model
 
-from natvocab.vision.defaults import INPUT_SIZE, POINT_PATCH
+from natvocab.vision import INPUT_SIZE, POINT_PATCH
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import unit
-from natvocab.vision.loading import load_model
+from natvocab.vision.network import load_model
 from natvocab.vision.sources import ImageSources
 
 POINTS = 48

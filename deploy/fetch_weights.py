@@ -1,6 +1,6 @@
 """Fill the model hub's cache while an image is built, with the embedder's default models."""
 
-from natvocab.vision.defaults import IMAGE_MODELS, TEXT_MODEL
+from natvocab.vision import IMAGE_MODELS, TEXT_MODEL
 from natvocab.vision.weights import find_weights
 
 for name in (IMAGE_MODELS["default"], TEXT_MODEL):

@@ -11,7 +11,7 @@ from natvocab.rpc.security.credentials import Tls
 from natvocab.rpc.security.policy import Scope
 from natvocab.rpc.security.settings import Security
 from natvocab.rpc.serving.server import Listen, running
-from natvocab.suite.certificate import new_key, self_signed
+from natvocab.suite.secrets import new_key, self_signed
 from natvocab.v1.tasks_pb2 import CreateLinkRequest, RevokeLinkRequest
 from natvocab.v1.tokens_pb2 import CreateTokenRequest, RevokeTokenRequest
 from natvocab_vocab.api.tokens import finding

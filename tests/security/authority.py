@@ -7,7 +7,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 from natvocab.rpc.security.credentials import Tls
-from natvocab.suite.certificate import new_key
+from natvocab.suite.secrets import new_key
 
 
 class Authority:

@@ -10,7 +10,7 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Unavailable
 from natvocab.rpc.security.credentials import Credentials, Tls
 from natvocab.rpc.security.settings import Security
-from natvocab.suite.certificate import first_name
+from natvocab.suite.secrets import first_name
 from tests.security.authority import Authority
 from tests.security.harness import Quiet, Vocab, call, quiet_server
 

@@ -33,7 +33,7 @@ from natvocab.v1 import connections_pb2, releases_pb2, review_pb2, tasks_pb2, to
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings, Submission
 from natvocab.v1.vocabulary_pb2 import ExportRequest
-from natvocab.vision.embedded import SKIPPED_SCHEMA
+from natvocab.vision.features import SKIPPED_SCHEMA
 from natvocab_vocab.api.tokens import finding
 from natvocab_vocab.server import servicers
 from natvocab_vocab.store import datasets, schema

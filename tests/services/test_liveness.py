@@ -10,8 +10,8 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.serving.queue import redis_client
 from natvocab.rpc.serving.repeating import repeating
-from natvocab_worker import claims
-from natvocab_worker.liveness import Liveness
+from natvocab_worker import tasks
+from natvocab_worker.server import Liveness
 from tests.services.rig import said
 
 pytestmark = pytest.mark.servers
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.servers
 @contextmanager
 def worker_of(port):
     liveness = Liveness(redis_client(f"redis://127.0.0.1:{port}"), hung_seconds=3)
-    with repeating("liveness", liveness.excuse_outage):
+    with repeating("liveness", liveness.beat_if_redis_is_down):
         yield liveness
 
 
@@ -42,9 +42,9 @@ def test_an_outage_of_redis_is_no_hang():
 
 
 def test_a_step_stays_claimed_while_its_worker_lives_and_no_longer(monkeypatch):
-    monkeypatch.setattr(claims, "LEASE_SECONDS", 2)
+    monkeypatch.setattr(tasks, "LEASE_SECONDS", 2)
     with redis_server() as port, redis_client(f"redis://127.0.0.1:{port}") as redis:
-        slow, other = claims.Claims(redis), claims.Claims(redis)
+        slow, other = tasks.Claims(redis), tasks.Claims(redis)
         with slow.holding("batch", "apply"):
             with repeating("claims", slow.renew):
                 time.sleep(2.5)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from PIL import Image, ImageDraw
 
-from natvocab.vision.extra import missing_packages
+from natvocab.vision import missing_packages
 
 needs_extra = pytest.mark.skipif(bool(missing_packages()), reason="needs the vision extra")
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from natvocab.errors import InputError, NatvocabError
-from natvocab.vision.defaults import IMAGE_MODELS
+from natvocab.vision import IMAGE_MODELS
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import unit
 from natvocab.vision.sources import ImageSources

@@ -9,10 +9,9 @@ import pytest
 pytest.importorskip("scipy")
 
 from natvocab.errors import InputError
-from natvocab.vision.features import Features
-from natvocab.vision.points import Points
-from natvocab.vision.refinement import Refiner, evaluate_refinement
-from natvocab.vision.refinement.figure import accuracy_figure
+from natvocab.vision.features import Features, Points
+from natvocab.vision.refinement.evaluation import accuracy_figure, evaluate_refinement
+from natvocab.vision.refinement.refiner import Refiner
 
 ANIMAL, DOG, CAT, PUG, HUSKY, CORGI = range(6)
 HIERARCHY = {DOG: ANIMAL, CAT: ANIMAL, PUG: DOG, HUSKY: DOG}

@@ -26,9 +26,8 @@ from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceStub
 from natvocab.v1.review_pb2 import DecideRequest, Decision
-from natvocab.vision.sources import UnusableImage
-from natvocab_embedder.batcher import Batcher
-from natvocab_embedder.sources import DatasetSources
+from natvocab.vision.sources import DatasetSources, UnusableImage
+from natvocab_embedder.models import Batcher
 from tests.services.rig import said
 from tests.vision.pictures import ONTOLOGY, at, needs_extra
 
@@ -40,7 +39,7 @@ def send_tiles(client, tiles):
 
 @pytest.fixture
 def service(rig, tiles, cache):
-    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.datasets import FittedDatasets
     from natvocab_embedder.models import Models
     from natvocab_embedder.service import EmbedderServicer
 
@@ -48,14 +47,14 @@ def service(rig, tiles, cache):
     rig.settle()
     with ExitStack() as stack:
         models = stack.enter_context(Models(images=[tiles], cache=cache))
-        lessons = Lessons(models)
-        servicer = EmbedderServicer(models, lessons, vocab=rig.client, precision=0.95)
+        datasets = FittedDatasets(models)
+        servicer = EmbedderServicer(models, datasets, vocab=rig.client, precision=0.95)
         address = stack.enter_context(running([servicer], Listen())).address
         stub = EmbedderServiceStub(stack.enter_context(open_channel(address)))
         patches = [
             pb.Patch(image_uri=str(tiles / f"{name}.png")) for name in ("dotted-12", "gone", "striped-12")
         ]
-        yield SimpleNamespace(stub=stub, lessons=lessons, patches=patches)
+        yield SimpleNamespace(stub=stub, datasets=datasets, patches=patches)
 
 
 def test_calls_that_arrive_during_a_batch_share_the_next():
@@ -147,19 +146,19 @@ def test_on_a_secured_suite_a_dataset_reads_only_what_was_granted_to_it(tiles, c
 
 @needs_extra
 def test_a_dataset_does_not_inherit_what_a_deleted_one_of_its_name_had_read(rig, tiles, cache):
-    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.datasets import FittedDatasets
     from natvocab_embedder.models import Models
 
     client, seen = rig.connect("shops"), []
     with Models(images=[tiles], cache=cache, secured=True) as models:
-        lessons = Lessons(models)
+        datasets = FittedDatasets(models)
         for is_granted in (True, False):
             client.create_dataset()
             if is_granted:
                 add_images(client, tiles)
             send_tiles(client, tiles)
             rig.settle()
-            seen.append(len(lessons.recent(client, seconds=0).looked.marks))
+            seen.append(len(datasets.recent(client, seconds=0).usable.marks))
             client.delete_dataset()
 
     assert seen[0] > 0 == seen[1]
@@ -167,22 +166,22 @@ def test_a_dataset_does_not_inherit_what_a_deleted_one_of_its_name_had_read(rig,
 
 @needs_extra
 def test_a_file_that_is_replaced_is_seen_by_the_next_round(rig, tiles, cache):
-    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.datasets import FittedDatasets
     from natvocab_embedder.models import Models
 
     send_tiles(rig.client, tiles)
     rig.settle()
     with Models(images=[tiles], cache=cache) as models:
-        learn = partial(Lessons(models).learn, rig.client, rig.client.suggestion_round().now)
-        assert learn().looked.skipped.is_empty()
+        learn = partial(FittedDatasets(models).fit, rig.client, rig.client.suggestion_round().now)
+        assert learn().usable.skipped.is_empty()
         (tiles / "dotted-12.png").write_text("no longer a picture")
 
-        assert len(learn().looked.skipped) == 1
+        assert len(learn().usable.skipped) == 1
 
 
 @needs_extra
 def test_a_dataset_learns_nothing_from_anothers_image_even_once_it_is_cached(rig, tiles, cache, tmp_path):
-    from natvocab_embedder.lessons import Lessons
+    from natvocab_embedder.datasets import FittedDatasets
     from natvocab_embedder.models import Models
 
     (tmp_path / "default").mkdir()
@@ -194,8 +193,8 @@ def test_a_dataset_learns_nothing_from_anothers_image_even_once_it_is_cached(rig
     rig.settle()
 
     with Models(images=[tmp_path / "{dataset}"], cache=cache) as models:
-        lessons = Lessons(models)
-        ours, theirs = (lessons.recent(client, seconds=0).looked for client in clients)
+        datasets = FittedDatasets(models)
+        ours, theirs = (datasets.recent(client, seconds=0).usable for client in clients)
 
     assert (len(ours.marks), len(theirs.marks)) == (1, 0)
     assert theirs.skipped["cause"].item().startswith("It is outside")
@@ -226,14 +225,14 @@ def test_bad_requests_get_a_status_and_a_cause(service):
 
 @needs_extra
 def test_a_dataset_without_points_or_without_images_has_a_round_of_nothing(service, rig):
-    from natvocab_embedder.rounds import run_round
+    from natvocab_embedder.server import run_round
 
     client = rig.connect("new")
     client.create_dataset()
-    run_round(client, service.lessons, 0.95)
+    run_round(client, service.datasets, 0.95)
     client.submit([said("ann", "dog", "poodle")])
     rig.settle()
-    run_round(client, service.lessons, 0.95)
+    run_round(client, service.datasets, 0.95)
 
     state = client.suggestion_round()
     assert (state.due, state.skipped[0].points, len(client.suggestions())) == (False, 2, 0)
@@ -246,13 +245,13 @@ def test_a_dataset_without_points_or_without_images_has_a_round_of_nothing(servi
 
 @needs_extra
 def test_a_point_that_a_reviewer_made_specific_needs_no_suggestion(service, rig):
-    from natvocab_embedder.rounds import run_round
+    from natvocab_embedder.server import run_round
 
     for point, entity in (("dotted-12", "t:dotted"), ("dotted-0", "t:tile")):
         decision = Decision(point=point, image=point, entity=entity, decided_by="ida")
         rig.client.ask(rig.client.review.Decide, DecideRequest(decision=decision))
 
-    run_round(rig.client, service.lessons, 0.95)
+    run_round(rig.client, service.datasets, 0.95)
 
     assert rig.client.suggestions()["id"].to_list() == ["dotted-0", "dotted-13", "striped-12", "striped-13"]
 
@@ -262,9 +261,9 @@ def test_export_has_the_suggestions_that_refine_gives(service, rig, tiles, cache
     from click.testing import CliRunner
 
     from natvocab.cli import main
-    from natvocab_embedder.rounds import run_round
+    from natvocab_embedder.server import run_round
 
-    run_round(rig.client, service.lessons, 0.95)
+    run_round(rig.client, service.datasets, 0.95)
     for line in (
         f"export --server {rig.server} --suggestions --out {tmp_path}/exported",
         f"refine {tiles}/marks.csv --ontology {tiles}/ontology.csv --cache {cache} --out {tmp_path}/refined",

@@ -7,8 +7,7 @@ import pytest
 
 from natvocab.errors import InputError
 from natvocab.vision import sources
-from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, without_secrets
-from natvocab_embedder.sources import DatasetSources
+from natvocab.vision.sources import DatasetSources, ImageSources, Unreachable, UnusableImage, without_secrets
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import pytest
 from natvocab.errors import InputError
 from natvocab.ontology import builtin_ontology
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import Features
-from natvocab.vision.points import Points
+from natvocab.vision.features import Features, Points
 from natvocab.vision.sources import ImageSources
-from natvocab.vision.zero_shot import SentenceEncoder, ZeroShotModel, classes_named, train_model
+from natvocab.vision.zero_shot.classes import SentenceEncoder, classes_named
 from natvocab.vision.zero_shot.evaluation import compare_labels, evaluate_model
+from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
 from tests.vision.pictures import needs_extra
 
 pytestmark = needs_extra

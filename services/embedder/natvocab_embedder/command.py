@@ -8,7 +8,7 @@ import click
 from natvocab.cli.options.kinds import PATH, setting
 from natvocab.cli.options.services import listening, redis_option, server_options, vocab_option
 from natvocab.cli.options.vision import embedder_options, precision_option, text_model_option
-from natvocab.vision.extra import require_extra
+from natvocab.vision import require_extra
 
 
 @click.command()

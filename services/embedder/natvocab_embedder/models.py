@@ -1,19 +1,43 @@
 """The service's pretrained models, each opened when it is first needed."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from natvocab.rpc.errors import Unavailable
+import polars as pl
+
+from natvocab.rpc.errors import Busy, Unavailable
+from natvocab.rpc.serving.grouping import Groups
 from natvocab.settings import Method
-from natvocab.vision.defaults import IMAGE_MODELS, POINT_PATCH, TEXT_MODEL
+from natvocab.vision import IMAGE_MODELS, POINT_PATCH, TEXT_MODEL
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.zero_shot import SentenceEncoder, ZeroShotModel
-from natvocab_embedder.batcher import Batcher
-from natvocab_embedder.sources import DatasetSources
+from natvocab.vision.features import Embeddings
+from natvocab.vision.sources import DatasetSources
+from natvocab.vision.zero_shot.classes import SentenceEncoder
+from natvocab.vision.zero_shot.model import ZeroShotModel
+
+_MOST_WAITING = 20_000  # patches
+
+
+class Batcher:
+    """Calls that arrive together go through the network together."""
+
+    def __init__(self, embed: Callable[[pl.DataFrame], Embeddings]) -> None:
+        self._embed = embed
+        self._groups = Groups(self._embed_together)
+
+    def embed(self, patches: pl.DataFrame) -> Embeddings:
+        if sum(map(len, self._groups.waiting())) > _MOST_WAITING:
+            raise Busy("Too many patches are waiting. Try again shortly.")
+        return self._groups.ask(patches)
+
+    def _embed_together(self, calls: list[pl.DataFrame]) -> list[Embeddings]:
+        embedded = self._embed(pl.concat(calls))
+        return [embedded[start:stop] for start, stop in pairwise(accumulate(map(len, calls), initial=0))]
 
 
 class ImageModel(NamedTuple):
@@ -45,7 +69,7 @@ class Models(ExitStack):
             patch_size=patch_size,
             cache=cache,
             device=device,
-            on_progress=self._go_on,
+            on_progress=self._stop_if_asked,
         )
         self._image_model, self._text_model = image_model, text_model
         self._opened: dict[str, ImageModel] = {}
@@ -69,7 +93,7 @@ class Models(ExitStack):
             self._text_model or (self.zero_shot.card.text_model if self.zero_shot else TEXT_MODEL)
         )
 
-    def _go_on(self, done: int, total: int) -> None:
+    def _stop_if_asked(self, done: int, total: int) -> None:
         """A round can take hours. What it has computed is in the cache, so it may stop anywhere."""
         if self.stopping.is_set():
             raise Unavailable("The embedder is stopping.")

@@ -1,19 +1,30 @@
-"""The service, wired together."""
+"""The service, and its rounds: a Celery task that fits to a dataset as it stands and stores suggestions."""
 
+import logging
 import os
 
-from celery import signals
+import polars as pl
+from celery import Celery, signals
+from prometheus_client import Histogram
 
+from natvocab.errors import NatvocabError
 from natvocab.rpc.client import Client
-from natvocab.rpc.serving.queue import EMBEDDER_QUEUE, celery_app, consume
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
+from natvocab.rpc.serving.queue import EMBEDDER_QUEUE, SUGGEST_TASK, celery_app, consume
 from natvocab.rpc.serving.server import Listen, running, wait_for_signal
-from natvocab.vision.refinement import check_precision
-from natvocab_embedder.lessons import Lessons
+from natvocab.vision.refinement import suggestions_table
+from natvocab.vision.refinement.refiner import check_precision
+from natvocab_embedder.datasets import FittedDatasets
 from natvocab_embedder.models import Models
-from natvocab_embedder.rounds import register_task
 from natvocab_embedder.service import EmbedderServicer
 
 _NICENESS = 10
+log = logging.getLogger("natvocab.embedder")
+
+_SECONDS = Histogram("natvocab_suggestion_round_seconds", "How long rounds of suggestions took.")
+# A snapshot keeps the vocab service busy. After a round, rest so many times as long, to let it ingest.
+_REST = 9
+_REST_AFTER_FAILURE_SECONDS = 5
 
 
 def serve(listen: Listen, models: Models, *, redis: str | None, precision: float) -> None:
@@ -22,15 +33,49 @@ def serve(listen: Listen, models: Models, *, redis: str | None, precision: float
     # Ingest may be on this machine. The network would take every core, and its threads spin while they wait.
     os.nice(_NICENESS)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    lessons = Lessons(models)
+    datasets = FittedDatasets(models)
     with (
         Client(listen.vocab, patience=0, credentials=listen.security.credentials) as vocab,
-        running([EmbedderServicer(models, lessons, vocab=vocab, precision=precision)], listen),
+        running([EmbedderServicer(models, datasets, vocab=vocab, precision=precision)], listen),
     ):
         if redis is None:
             wait_for_signal()
         else:
             app = celery_app(redis)
-            register_task(app, vocab, models, lessons, precision)
+            register_task(app, vocab, models, datasets, precision)
             signals.worker_shutting_down.connect(lambda **_: models.stopping.set(), weak=False)
             consume(app, EMBEDDER_QUEUE, threads=1, on_connection=lambda is_connected: None)
+
+
+def run_round(client: Client, datasets: FittedDatasets, precision: float) -> float:
+    """Gives the seconds to rest afterwards. Does nothing when the suggestions are up to date."""
+    state = client.suggestion_round()
+    if not state.due:
+        return 0
+    with _SECONDS.time():
+        fitted = datasets.fit(client, state.now)
+        marks, skipped = fitted.usable.marks, fitted.usable.skipped
+        table = suggestions_table(fitted.refiner, fitted.usable, fitted.hierarchy, fitted.ontology, precision)
+        rows = table.join(marks.select("id", "vertex", "pinned"), on="id", maintain_order="left")
+        client.store_round(fitted.basis, rows.select(ROUND_SCHEMA.names()), skipped)
+    if len(unusable := skipped.filter(pl.col("image_uri").is_not_null())):
+        example = unusable.row(0, named=True)
+        log.warning(
+            "Images were skipped", extra={"dataset": client.dataset, "images": len(unusable), **example}
+        )
+    return max(_REST * fitted.fetch_seconds, _REST_AFTER_FAILURE_SECONDS if skipped["temporary"].any() else 0)
+
+
+def register_task(
+    app: Celery, vocab: Client, models: Models, datasets: FittedDatasets, precision: float
+) -> None:
+    @app.task(name=SUGGEST_TASK, shared=False)
+    def suggest(dataset: str) -> None:
+        """A round that fails stays due, and is asked for again."""
+        rest: float = _REST_AFTER_FAILURE_SECONDS
+        try:
+            rest = run_round(vocab.of(dataset), datasets, precision)
+        except NatvocabError as error:
+            log.warning("The round is put off", extra={"dataset": dataset, "cause": str(error)})
+        finally:
+            models.stopping.wait(rest)

@@ -16,11 +16,9 @@ from natvocab.rpc.messages.recipes import Recipes
 from natvocab.settings import MAX_TEXT_LENGTH, Method
 from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceServicer
-from natvocab.vision.embedded import Embedded
-from natvocab.vision.points import Points
-from natvocab.vision.similarity import most_similar
-from natvocab.vision.zero_shot import classes_named
-from natvocab_embedder.lessons import Lesson, Lessons
+from natvocab.vision.features import Embeddings, Points, most_similar
+from natvocab.vision.zero_shot.classes import classes_named
+from natvocab_embedder.datasets import FittedDataset, FittedDatasets
 from natvocab_embedder.models import Models
 
 Answer = TypeVar("Answer", pb.Embedding, pb.Refinement, pb.Ranking, pb.Neighbours)
@@ -32,8 +30,8 @@ _NO_IMAGE = -1
 
 
 class EmbedderServicer(EmbedderServiceServicer):
-    def __init__(self, models: Models, lessons: Lessons, *, vocab: Client, precision: float) -> None:
-        self._models, self._lessons = models, lessons
+    def __init__(self, models: Models, datasets: FittedDatasets, *, vocab: Client, precision: float) -> None:
+        self._models, self._datasets = models, datasets
         self._vocab, self._precision = vocab, precision
         self._recipes = Recipes()
 
@@ -46,17 +44,17 @@ class EmbedderServicer(EmbedderServiceServicer):
         )
 
     def Refine(self, request: pb.RefineRequest, context: grpc.ServicerContext) -> pb.RefineResponse:
-        patches, lesson = _decode_patches(request.patches), self._lesson(request.dataset)
-        entity = lesson.ontology.rows(pl.Series(list(request.entities), dtype=pl.String))
+        patches, fitted = _decode_patches(request.patches), self._fitted(request.dataset)
+        entity = fitted.ontology.rows(pl.Series(list(request.entities), dtype=pl.String))
         if len(entity) != len(patches) or (entity < 0).any():
             raise InputError("Give one entity for each patch, as an id from the dataset's ontology.")
-        embedded = self._embed(patches, lesson.method)
+        embedded = self._embed(patches, fitted.method)
         points = Points(embedded.features, entity, np.full(len(entity), _NO_IMAGE, np.int32))
         precision = request.precision if request.HasField("precision") else self._precision
-        found = lesson.refiner.suggest(points.at(embedded.found), precision=precision)
+        found = fitted.refiner.suggest(points.at(embedded.found), precision=precision)
         kind = found["suggested"].to_numpy()
         named = found.with_columns(
-            lesson.ontology.column("name", kind), suggested=lesson.ontology.column("entity", kind)
+            fitted.ontology.column("name", kind), suggested=fitted.ontology.column("entity", kind)
         )
         answers = (pb.Refinement(**row) for row in named.iter_rows(named=True))
         return pb.RefineResponse(refinements=_with_errors(answers, embedded, pb.Refinement))
@@ -72,8 +70,8 @@ class EmbedderServicer(EmbedderServiceServicer):
         if model := self._models.zero_shot:
             ontology = self._recipes.ontology(self._client(request.dataset).dataset_info().recipe)
         else:
-            lesson = self._lesson(request.dataset)
-            model, ontology = lesson.zero_shot, lesson.ontology
+            fitted = self._fitted(request.dataset)
+            model, ontology = fitted.zero_shot, fitted.ontology
         classes = classes_named(request.classes or model.card.seen, ontology)
         embedded = self._embed(patches, model.card.method)
         best, scores = model.rank(embedded.features[embedded.found], classes, self._models.encoder, top=top)
@@ -89,34 +87,31 @@ class EmbedderServicer(EmbedderServiceServicer):
         return pb.ClassifyResponse(rankings=_with_errors(answers, embedded, pb.Ranking))
 
     def Similar(self, request: pb.SimilarRequest, context: grpc.ServicerContext) -> pb.SimilarResponse:
-        patches, top, lesson = (
-            _decode_patches(request.patches),
-            _top(request.top),
-            self._lesson(request.dataset),
-        )
-        embedded = self._embed(patches, lesson.method)
-        points, marks, _ = lesson.looked
+        patches, top = _decode_patches(request.patches), _top(request.top)
+        fitted = self._fitted(request.dataset)
+        embedded = self._embed(patches, fitted.method)
+        points, marks, _ = fitted.usable
 
         def neighbours(rows: np.ndarray, similarity: np.ndarray) -> pb.Neighbours:
-            labels = (lesson.ontology.column(name, points.entity[rows]) for name in ("entity", "name"))
+            labels = (fitted.ontology.column(name, points.entity[rows]) for name in ("entity", "name"))
             table = marks.select("id", "image")[rows].with_columns(*labels, similarity=similarity)
             return pb.Neighbours(points=[pb.Neighbour(**row) for row in table.iter_rows(named=True)])
 
         answers = map(neighbours, *most_similar(embedded.features[embedded.found], points.features, top=top))
         return pb.SimilarResponse(neighbours=_with_errors(answers, embedded, pb.Neighbours))
 
-    def _embed(self, patches: pl.DataFrame, method: Method) -> Embedded:
+    def _embed(self, patches: pl.DataFrame, method: Method) -> Embeddings:
         return self._models.for_method(method).batcher.embed(patches)
 
     def _client(self, dataset: str) -> Client:
         return self._vocab.of(dataset or DEFAULT_DATASET)
 
-    def _lesson(self, dataset: str) -> Lesson:
-        return self._lessons.recent(self._client(dataset), seconds=_STALE_SECONDS)
+    def _fitted(self, dataset: str) -> FittedDataset:
+        return self._datasets.recent(self._client(dataset), seconds=_STALE_SECONDS)
 
 
 def _decode_patches(patches: Sequence[pb.Patch]) -> pl.DataFrame:
-    """Patches keep the rules of marks."""
+    """A patch's coordinates are checked as a mark's are."""
     if not 1 <= len(patches) <= _MOST_PATCHES:
         raise InputError(
             f"The request has {len(patches):,} patches. Send from 1 to {_MOST_PATCHES:,} at once."
@@ -137,6 +132,6 @@ def _top(asked: int) -> int:
     return asked or _USUAL_TOP
 
 
-def _with_errors(answers: Iterator[Answer], embedded: Embedded, kind: type[Answer]) -> list[Answer]:
+def _with_errors(answers: Iterator[Answer], embedded: Embeddings, kind: type[Answer]) -> list[Answer]:
     """`answers` are for the patches that were found, in order."""
     return [next(answers) if cause is None else kind(error=cause) for cause in embedded.problems["cause"]]

@@ -1,15 +1,43 @@
 """The worker, wired together."""
 
+import time
 from collections.abc import Mapping
 from contextlib import closing
+
+from redis import Redis, RedisError
 
 from natvocab.rpc.serving.queue import QUEUE, celery_app, consume, redis_client
 from natvocab.rpc.serving.repeating import repeating
 from natvocab.rpc.serving.server import Listen, running
-from natvocab_worker.claims import Claims
-from natvocab_worker.liveness import Liveness
 from natvocab_worker.steps import Services
-from natvocab_worker.tasks import register_tasks
+from natvocab_worker.tasks import Claims, register_tasks
+
+_LOOK_SECONDS = 1
+
+
+class Liveness:
+    """Whether the worker hangs: its event loop has stood still for `hung_seconds`.
+
+    A restart does not help while Redis is away, so only the time in which Redis answers counts.
+    """
+
+    def __init__(self, redis: Redis, *, hung_seconds: float) -> None:
+        self._redis, self._hung_seconds = redis, hung_seconds
+        self.beat()
+
+    def beat(self) -> None:
+        self._last = time.monotonic()
+
+    def is_alive(self) -> bool:
+        return time.monotonic() - self._last < self._hung_seconds
+
+    def beat_if_redis_is_down(self) -> float:
+        """For a thread of its own, since a probe cannot wait for a ping. Gives the seconds to rest."""
+        try:
+            self._redis.ping()
+        except RedisError:
+            self.beat()
+        return _LOOK_SECONDS
 
 
 def work(
@@ -20,7 +48,7 @@ def work(
     claims, liveness = Claims(client), Liveness(client, hung_seconds=hung_seconds)
     with (
         repeating("claims", claims.renew),
-        repeating("liveness", liveness.excuse_outage),
+        repeating("liveness", liveness.beat_if_redis_is_down),
         closing(Services(addresses, listen.security.credentials)) as services,
         running([], listen, healthy=False, is_alive=liveness.is_alive) as server,
     ):

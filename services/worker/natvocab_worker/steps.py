@@ -34,7 +34,7 @@ M = TypeVar("M", bound=Message)
 StageRequest = NormalizeBatchRequest | ClusterBatchRequest | WeighBatchRequest | ResolveBatchRequest
 
 _CALL_SECONDS = 120
-# An error in the later steps is about the corpus's vertices, which parking an image would not mend.
+# An error in these steps parks an image. One in a later step is about the corpus, so parking would not help.
 _ABOUT_THE_IMAGES = ("read", "normalize", "cluster", "weigh", "apply")
 
 
@@ -121,7 +121,7 @@ class Chain:
         return self._call(self.services.pipeline.ApplyBatch, in_parts(request))
 
     def resolve(self) -> Message:
-        """Gives the whole next request, so meanings never meet the revision of a repeated `apply`."""
+        """Gives the whole of `publish`'s request, so a repeated `apply` cannot give it another revision."""
         read, applied = self._output("read", ReadBatchResponse), self._output("apply", ApplyBatchResponse)
         request = ResolveBatchRequest(recipe=read.recipe, evidence=applied.evidence)
         meanings = self._stage(self.services.disambiguator.ResolveBatch, request).meanings

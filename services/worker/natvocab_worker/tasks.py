@@ -2,7 +2,9 @@
 
 import logging
 import time
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
 
 from celery import Celery, Task
 from celery.exceptions import Ignore
@@ -12,19 +14,69 @@ from redis import Redis, RedisError
 from natvocab.errors import NatvocabError
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.serving.logs import current_batch
-from natvocab.rpc.serving.queue import STEPS, task_name
-from natvocab_worker.claims import Claims
-from natvocab_worker.outputs import Outputs
+from natvocab.rpc.serving.queue import LEASE_SECONDS, STEPS, task_name
 from natvocab_worker.steps import Chain, Services
 
+_KEPT_SECONDS = 600
 log = logging.getLogger("natvocab.worker")
 
 _STEPS_RUN = Counter("natvocab_steps", "Finished steps.", ["step", "outcome"])
 _SECONDS = Histogram("natvocab_step_seconds", "How long steps took.", ["step"])
 
-# These bridge a restart. A longer outage is left to the ledger, which sends the chain again for ever.
+# Retries outlast a service's restart. After a longer outage, the vocab service sends the chain again.
 _RETRIES = 4
 _RETRY_SECONDS = 1
+
+
+class Claims:
+    """Which steps are running. A slow chain is sent again, and its copy stops at the claim, to save the work.
+
+    A claim lasts while `renew` is called, so a slow worker keeps its own and a dead one soon loses them.
+    """
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+        self._held: set[str] = set()
+
+    @contextmanager
+    def holding(self, batch: str, step: str) -> Iterator[None]:
+        key = f"natvocab:claim:{batch}:{step}"
+        if not self._redis.set(key, b"", nx=True, ex=LEASE_SECONDS):
+            raise Superseded("Another chain is running this step.")
+        self._held.add(key)
+        try:
+            yield
+        finally:
+            self._held.discard(key)
+            self._redis.delete(key)
+
+    def renew(self) -> float:
+        """Gives the seconds until it should be called again."""
+        for key in self._held.copy():
+            self._redis.expire(key, LEASE_SECONDS)
+        return LEASE_SECONDS / 5
+
+
+class Outputs:
+    """Steps' outputs, kept in Redis under the batch's id. Losing them costs only time."""
+
+    def __init__(self, redis: Redis, batch: str) -> None:
+        self._redis, self._key = redis, f"natvocab:batch:{batch}"
+
+    def has(self, step: str) -> bool:
+        return bool(self._redis.hexists(self._key, step))
+
+    def get(self, step: str) -> bytes | None:
+        return cast(bytes | None, self._redis.hget(self._key, step))
+
+    def put(self, step: str, output: bytes) -> None:
+        together = self._redis.pipeline()
+        together.hset(self._key, step, output)
+        together.expire(self._key, _KEPT_SECONDS)
+        together.execute()
+
+    def clear(self) -> None:
+        self._redis.delete(self._key)
 
 
 def register_tasks(app: Celery, services: Services, redis: Redis, claims: Claims) -> None:

@@ -54,7 +54,7 @@ def lay_out(
     `images` brings the embedder. Only the vocab service and the gateway listen on `host`.
     """
     secrets, hosts = Secrets(data), defaultdict(lambda: LOOPBACK, {"vocab": host, GATEWAY: host})
-    secure |= secrets.were_needed() or not is_loopback(host) or bool(os.environ.get("NATVOCAB_SERVICE_TOKEN"))
+    secure |= secrets.ran_secured() or not is_loopback(host) or bool(os.environ.get("NATVOCAB_SERVICE_TOKEN"))
     ports = count(port)
     names = [
         *SERVICES,

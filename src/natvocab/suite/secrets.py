@@ -1,26 +1,32 @@
 """The secrets of `natvocab up`: those in the environment, or else made once and kept in the data folder."""
 
+import ipaddress
 import os
 import secrets
 import shlex
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from natvocab.errors import InputError
 from natvocab.permissions import make_private
 from natvocab.rpc.security.credentials import Certificates, Credentials
-from natvocab.suite.certificate import first_name, new_key, self_signed
 
 ADMIN_TOKEN, SERVICE_TOKEN = "admin.token", "service.token"
 _ONLY_WHEN_SECURED = (ADMIN_TOKEN, SERVICE_TOKEN, "key.pem", "redis.conf")
+_CERTIFICATE_LIFE = timedelta(days=3_650)
 
 
 class Secrets:
     def __init__(self, data: Path) -> None:
         self._folder = data / "secrets"
 
-    def were_needed(self) -> bool:
+    def ran_secured(self) -> bool:
         """Whether the folder has ever run secured."""
         return any(os.path.lexists(self._folder / file) for file in _ONLY_WHEN_SECURED)
 
@@ -29,7 +35,7 @@ class Secrets:
         return {name: os.environ.get(name) or self._text(file)}
 
     def service_token(self) -> dict[str, str]:
-        """One is kept even if the environment has another, so that the folder stays secured without that."""
+        """A token is stored even if the environment has one, so the folder stays secured without that."""
         self._text(SERVICE_TOKEN)
         return self.variable("NATVOCAB_SERVICE_TOKEN", SERVICE_TOKEN)
 
@@ -89,3 +95,42 @@ class Secrets:
                 f"Cannot use {path}: {error.strerror}.\nGive --data a folder that you can write to."
             ) from None
         return path
+
+
+def new_key() -> bytes:
+    return ec.generate_private_key(ec.SECP256R1()).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+
+
+def self_signed(key: bytes, hosts: Iterable[str]) -> bytes:
+    """A certificate in PEM. It cannot sign others, so whoever trusts it trusts this suite alone."""
+    private = serialization.load_pem_private_key(key, None)
+    assert isinstance(private, ec.EllipticCurvePrivateKey)
+    name, now = x509.Name.from_rfc4514_string("CN=natvocab"), datetime.now(UTC)
+    return (
+        x509.CertificateBuilder(name, name, private.public_key(), x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + _CERTIFICATE_LIFE)
+        .add_extension(x509.SubjectAlternativeName(map(_general_name, dict.fromkeys(hosts))), critical=False)
+        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        .sign(private, hashes.SHA256())
+        .public_bytes(serialization.Encoding.PEM)
+    )
+
+
+def first_name(cert: bytes) -> str:
+    """A host that the certificate is valid for, or nothing."""
+    for extension in x509.load_pem_x509_certificate(cert).extensions:
+        if isinstance(extension.value, x509.SubjectAlternativeName):
+            for name in extension.value:
+                if isinstance(name, x509.DNSName | x509.IPAddress):
+                    return str(name.value).replace("*", "natvocab")
+    return ""
+
+
+def _general_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host.encode("idna").decode())

@@ -31,12 +31,12 @@ def default_cache_folder() -> Path:
 
 
 class FeatureCache:
-    """One SQLite file for each `recipe`, which threads and processes can share."""
+    """One SQLite file, which threads and processes can share, for each `signature` of weights and patches."""
 
-    def __init__(self, folder: Path, recipe: str) -> None:
-        self._path = folder / f"features-{recipe}.sqlite"
+    def __init__(self, folder: Path, signature: str) -> None:
+        self._path = folder / f"features-{signature}.sqlite"
         self._lock = threading.Lock()
-        with self._turn():
+        with self._locked():
             folder.mkdir(parents=True, exist_ok=True)
             make_sqlite_private(self._path)
             self._database = sqlite3.connect(self._path, timeout=60, check_same_thread=False)
@@ -45,7 +45,7 @@ class FeatureCache:
     def of(self, content: bytes) -> dict[Region, NDArray[np.float16]]:
         """The stored vectors of one image."""
         query = "SELECT regions, vectors FROM patches WHERE content = ?"
-        with self._turn():
+        with self._locked():
             rows = self._database.execute(query, (content,)).fetchall()
         found: dict[Region, NDArray[np.float16]] = {}
         for packed_regions, packed_vectors in rows:
@@ -64,14 +64,14 @@ class FeatureCache:
                 (content, b"".join(regions), vectors[first : first + len(regions)].astype("<f2").tobytes())
             )
             first += len(regions)
-        with self._turn(), self._database:
+        with self._locked(), self._database:
             self._database.executemany("INSERT INTO patches VALUES (?, ?, ?)", rows)
 
     def close(self) -> None:
         self._database.close()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         try:
             with self._lock:
                 yield

@@ -3,14 +3,14 @@
 import hashlib
 import os
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,12 +18,9 @@ from numpy.typing import NDArray
 
 from natvocab.errors import InputError
 from natvocab.marks import BOX
-from natvocab.vision.batches import Batches
+from natvocab.vision import IMAGE_MODELS, INPUT_SIZE, POINT_PATCH, require_extra
 from natvocab.vision.cache import FeatureCache, default_cache_folder
-from natvocab.vision.defaults import IMAGE_MODELS, INPUT_SIZE, POINT_PATCH
-from natvocab.vision.embedded import PROBLEM_SCHEMA, Embedded
-from natvocab.vision.extra import require_extra
-from natvocab.vision.features import Features, widths_of
+from natvocab.vision.features import PROBLEM_SCHEMA, Embeddings, Features, widths_of
 from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut, decode
 from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, version_of, without_secrets
 from natvocab.vision.weights import find_weights
@@ -31,9 +28,50 @@ from natvocab.vision.weights import find_weights
 if TYPE_CHECKING:
     from natvocab.vision.network import Network
 
-_RECIPE_VERSION = 1  # raise this when the same weights and pixels would give other features
+Key = TypeVar("Key")
+_IN_FLIGHT = 2  # a GPU always has a batch queued behind the one it works on
+_FEATURES_VERSION = 1  # raise this when the same weights and pixels would give other features
 _REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
-_UNDER_WAY, _WORTH_COMPILING = 10_000, 200_000  # patches that the cache lacked, and patches still to come
+# Compiling the network pays once so many patches were not in the cache, and so many are still to come.
+_COMPUTED_BEFORE_COMPILING, _LEFT_TO_COMPILE_FOR = 10_000, 200_000
+
+
+class Batches(Generic[Key]):
+    """`deliver` gets each batch's keys and features. A batch holds patches of one size."""
+
+    def __init__(
+        self, network: "Network", deliver: Callable[[Sequence[Key], NDArray[np.float16]], None]
+    ) -> None:
+        self._network = network
+        self._deliver = deliver
+        self._filling: dict[int, tuple[list[Key], list[Patches]]] = defaultdict(lambda: ([], []))
+        self._running: deque[tuple[list[Key], Callable[[], NDArray[np.float16]]]] = deque()
+
+    def add(self, keys: Sequence[Key], patches: Patches) -> None:
+        side = patches.shape[1]
+        while keys:
+            waiting, stacks = self._filling[side]
+            room = self._network.batch_size - len(waiting)
+            waiting += keys[:room]
+            stacks.append(patches[:room])
+            keys, patches = keys[room:], patches[room:]
+            if len(waiting) == self._network.batch_size:
+                self._start(side)
+                self._collect(leaving=_IN_FLIGHT)
+
+    def finish(self) -> None:
+        for side in list(self._filling):
+            self._start(side)
+        self._collect(leaving=0)
+
+    def _start(self, side: int) -> None:
+        keys, stacks = self._filling.pop(side)
+        self._running.append((keys, self._network.start(stacks)))
+
+    def _collect(self, *, leaving: int) -> None:
+        while len(self._running) > leaving:
+            keys, wait = self._running.popleft()
+            self._deliver(keys, wait())
 
 
 class _Job(NamedTuple):
@@ -82,8 +120,8 @@ class Embedder:
         self._device = device
         self._on_progress = on_progress
         self._one_at_a_time = threading.Lock()
-        recipe = f"{self.weights.digest}-{patch_size}-{_RECIPE_VERSION}"
-        self._cache = FeatureCache(Path(cache or default_cache_folder()), recipe)
+        signature = f"{self.weights.digest}-{patch_size}-{_FEATURES_VERSION}"
+        self._cache = FeatureCache(Path(cache or default_cache_folder()), signature)
 
     def __enter__(self) -> "Embedder":
         return self
@@ -103,12 +141,13 @@ class Embedder:
         *,
         contents: dict[str, bytes] | None = None,
         sources: ImageSources | None = None,
-    ) -> Embedded:
+    ) -> Embeddings:
         """The features of marks with `image_uri` and, optionally, a point or a box in fractions.
 
-        An image that cannot be used costs only its own marks. `contents` collects each image's digest;
-        given again, it spares reading an unchanged image whose patches are all cached, and also the check
-        that it is allowed. `sources` replace its own.
+        An image that cannot be used costs only its own marks. `sources` replace the embedder's own.
+
+        `contents` collects each image's digest. When it is passed again, an unchanged image whose patches
+        are all cached is not read, and so is not checked against `sources` either.
         """
         wanted = patches_of(marks)
         distinct = wanted.unique().sort(wanted.columns)
@@ -135,7 +174,10 @@ class Embedder:
                 keys = [(first + at, prepared.content, regions[at]) for at in places]
                 with self._one_at_a_time:
                     batches = batches or self._batches(vectors)
-                    is_long_run = self.computed >= _UNDER_WAY and len(distinct) - first >= _WORTH_COMPILING
+                    is_long_run = (
+                        self.computed >= _COMPUTED_BEFORE_COMPILING
+                        and len(distinct) - first >= _LEFT_TO_COMPILE_FOR
+                    )
                     if is_long_run and self.network.can_compile:
                         self.network.compile()
                     batches.add(keys, stack)
@@ -145,7 +187,7 @@ class Embedder:
                 batches.finish()
 
         table = pl.DataFrame(problems, schema=PROBLEM_SCHEMA, orient="row")
-        return Embedded(Features(vectors[patch], self.widths), table[problem_of[patch]])
+        return Embeddings(Features(vectors[patch], self.widths), table[problem_of[patch]])
 
     def _batches(self, vectors: NDArray[np.float16]) -> Batches[tuple[int, bytes, Region]]:
         def keep(keys: Sequence[tuple[int, bytes, Region]], features: NDArray[np.float16]) -> None:

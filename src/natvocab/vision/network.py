@@ -1,27 +1,31 @@
-"""Patches to features, by the same steps on a GPU and on the CPU."""
+"""Loading pretrained models, and turning patches into features by the same steps on a GPU and on the CPU."""
 
+import math
 import shutil
 import sysconfig
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from torch.nn import functional
 
 from natvocab.errors import InputError
-from natvocab.vision.colours import colour_histograms
-from natvocab.vision.defaults import INPUT_SIZE
-from natvocab.vision.loading import choose_device, fastest_dtype, load_model
+from natvocab.vision import INPUT_SIZE
+from natvocab.vision.features import HUES, SATURATIONS
 from natvocab.vision.patches import Patches
 from natvocab.vision.weights import Weights
 
 # A CPU is fastest while a batch's activations fit in its caches.
 _CPU_BATCH, _GPU_BATCH = 8, 256
 _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+_COLOUR_GRID = 32
 
 
 class Network:
@@ -105,3 +109,66 @@ def _enlarged(pixels: torch.Tensor) -> torch.Tensor:
     identity = torch.eye(side, device=pixels.device)[None, None]
     stretch = functional.interpolate(identity, (side, INPUT_SIZE), mode="bicubic", antialias=True)[0, 0]
     return ((pixels @ stretch).mT @ stretch).mT.clamp(0, 1)
+
+
+def colour_histograms(pixels: torch.Tensor) -> torch.Tensor:
+    """The square root of each patch's histogram of hue and saturation, in which the centre counts most.
+
+    Self-supervised networks are trained to ignore colour, which is often all that tells two kinds apart.
+    `pixels` are N, RGB, H, W in 0 to 1.
+    """
+    coarse = functional.adaptive_avg_pool2d(pixels, _COLOUR_GRID).flatten(2)
+    red, green, blue = coarse.unbind(1)
+    hue = torch.atan2(math.sqrt(3) * (green - blue), 2 * red - green - blue) / math.tau
+    saturation = 1 - (coarse.amin(1) + 1e-3) / (coarse.amax(1) + 1e-3)
+
+    # A pixel is shared between its two nearest bins, so that a small change of colour is a small change.
+    hue_steps = hue[..., None] * HUES - torch.arange(HUES, device=pixels.device)
+    in_hue = (1 - ((hue_steps + HUES / 2) % HUES - HUES / 2).abs()).relu()
+    level = (saturation * SATURATIONS - 0.5).clamp(0, SATURATIONS - 1)
+    in_saturation = (1 - (level[..., None] - torch.arange(SATURATIONS, device=pixels.device)).abs()).relu()
+
+    offsets = torch.linspace(-1, 1, _COLOUR_GRID, device=pixels.device).square()
+    weights = torch.softmax(-2 * (offsets[:, None] + offsets).flatten(), 0)
+    return (in_hue.mT @ (in_saturation * weights[:, None])).flatten(1).sqrt()
+
+
+def load_model(weights: Weights) -> Any:
+    return _load(transformers.AutoModel, weights, use_safetensors=True, dtype=torch.float32).eval()
+
+
+def load_tokenizer(weights: Weights) -> Any:
+    return _load(transformers.AutoTokenizer, weights)
+
+
+def choose_device(name: str | None) -> torch.device:
+    """The named device; else a GPU if there is one."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(
+            f"The device {name!r} cannot be used here. Leave --device out, or give cpu."
+        ) from None
+    return device
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """Half precision where the hardware has it. Emulated, it is several times slower than float32."""
+    if device.type != "cpu":
+        return torch.float16
+    has = torch.cpu.get_capabilities()
+    return torch.bfloat16 if has.get("avx512_bf16") or has.get("amx_bf16") else torch.float32
+
+
+def _load(loader: Any, weights: Weights, **options: Any) -> Any:
+    # Loading a classifier's backbone reports the unused head, which is expected.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return loader.from_pretrained(weights.folder, trust_remote_code=False, **options)
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise InputError(
+            f"The model {weights.name} cannot be loaded: {str(error).partition(chr(10))[0]}\n"
+            "Download it again, or choose another."
+        ) from error

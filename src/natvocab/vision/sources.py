@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,11 @@ _CONNECTIONS = 32
 _DEFAULT_PORTS = {"http": 80, "https": 443, "s3": None}
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|file:|data:")
 _OUTSIDE = "It is outside the allowed sources. Allow its folder, host or bucket with --images."
+_OWN = "/{dataset}"
+_NOT_GRANTED = (
+    "It is outside the dataset's sources. Grant its folder, host or bucket with `natvocab images add`, "
+    "and allow that with the embedder's --images."
+)
 
 
 class UnusableImage(InputError):
@@ -149,7 +154,7 @@ def is_source(source: str) -> bool:
 
 
 def version_of(uri: str) -> str:
-    """It changes whenever a file does. A URL stands for itself, since asking would cost a request."""
+    """A text that changes whenever the file does. For a URL it is the URL, as asking would cost a request."""
     with suppress(OSError, ValueError):
         if path := local_path(uri):
             found = path.stat()
@@ -242,3 +247,22 @@ def _check_status(status: int) -> None:
 def _refusal(status: int) -> UnusableImage:
     kind = Unreachable if status >= 500 or status in (408, 429) else UnusableImage
     return kind(f"Its server answers with status {status}.")
+
+
+class DatasetSources:
+    """Where each dataset's images may be. A source that ends in /{dataset} gives each a part of its own.
+
+    All datasets share the other sources, unless `secured`: then a dataset needs a grant within them.
+    """
+
+    def __init__(self, sources: Sequence[str | Path], *, secured: bool = False) -> None:
+        self._given, self._secured = [str(source).rstrip("/") or "/" for source in sources], secured
+        self.of_all = ImageSources(source.removesuffix(_OWN) for source in self._given)
+
+    def of(self, dataset: str, granted: Iterable[str] = ()) -> ImageSources:
+        """A folder that is not there yet allows nothing."""
+        given = (source for source in self._given if _OWN in source or not self._secured)
+        own = filter(is_source, (source.replace(_OWN, f"/{dataset}") for source in given))
+        sources = ImageSources(own, refusal=_NOT_GRANTED) if self._secured else ImageSources(own)
+        sources.allow(ImageSources(one for one in granted if is_source(one)), within=self.of_all)
+        return sources

@@ -11,7 +11,7 @@ from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.rpc.messages.tables import as_messages, decode_table
 from natvocab.v1 import suggestions_pb2 as pb
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceServicer
-from natvocab.vision.embedded import SKIPPED_SCHEMA
+from natvocab.vision.features import SKIPPED_SCHEMA
 from natvocab_vocab.live import Live
 from natvocab_vocab.state import State
 from natvocab_vocab.store.review import suggestions

@@ -1,7 +1,7 @@
 """Options of the commands that look at images."""
 
 from natvocab.cli.options.kinds import PATH, setting, together
-from natvocab.vision.defaults import IMAGE_MODELS, POINT_PATCH, PRECISION, TEXT_MODEL
+from natvocab.vision import IMAGE_MODELS, POINT_PATCH, PRECISION, TEXT_MODEL
 
 images_option = setting(
     "--images", multiple=True, metavar="SOURCE",

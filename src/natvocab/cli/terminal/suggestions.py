@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from natvocab.cli.terminal.text import say
-from natvocab.vision.defaults import REFINEMENTS_FILE
+from natvocab.vision import REFINEMENTS_FILE
 
 if TYPE_CHECKING:
     from natvocab.rpc.client import Client

@@ -7,8 +7,8 @@ import polars as pl
 from natvocab.result import Tables
 from natvocab.rpc.client import Client
 from natvocab.rpc.messages.suggestions import as_table
-from natvocab.vision.defaults import REFINEMENT_COLUMNS, REFINEMENTS_FILE, SKIPPED_FILE
-from natvocab.vision.embedded import SKIPPED_SCHEMA
+from natvocab.vision import REFINEMENT_COLUMNS, REFINEMENTS_FILE, SKIPPED_FILE
+from natvocab.vision.features import SKIPPED_SCHEMA
 
 
 class Suggested(NamedTuple):

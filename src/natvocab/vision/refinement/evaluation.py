@@ -8,13 +8,15 @@ import polars as pl
 
 from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
+from natvocab.report.vega import complete, label_of, picture, share_of
 from natvocab.settings import Method
-from natvocab.vision.points import Points
+from natvocab.vision.features import Points
 from natvocab.vision.refinement.kinds import Hierarchy, examples_of_kinds
 from natvocab.vision.refinement.refiner import Refiner
 
 _LEAST_POINTS, _LEAST_KINDS, _LEAST_EXAMPLES = 20, 2, 2
 _FOLDS = 5
+_LINES = {"accuracy": "From the patches", "baseline": "Most frequent child"}
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,10 @@ def _try(
 
 
 def _with_baseline(trials: pl.DataFrame) -> pl.DataFrame:
-    """Counted on all points: the commonest child in the training folds is the rarest in the tested one."""
+    """The baseline guesses the commonest child of all points.
+
+    Counting only the training folds would be unfair to it: their commonest is the tested fold's rarest.
+    """
     commonest = pl.col("truth") == pl.col("truth").mode().min().over("parent")
     return trials.with_columns(baseline_correct=commonest).with_columns(
         baseline_confidence=pl.mean("baseline_correct").over("parent")
@@ -105,3 +110,15 @@ def _accuracy_of_surest(confidence: pl.Series, correct: pl.Series, shares: np.nd
     right = trials.select(pl.mean("correct").over("confidence").cum_sum()).to_series().to_numpy()
     taken = np.ceil(shares * len(right)).astype(int).clip(1, len(right))
     return np.asarray((right[taken - 1] / taken).round(4))
+
+
+def accuracy_figure(curve: pl.DataFrame) -> bytes:
+    """NV Fig. 8, as SVG."""
+    rows = curve.rename(_LINES).unpivot(index="share")
+    encoding = {
+        "x": share_of("share", "Points made more specific, surest first"),
+        "y": share_of("value", "Accuracy", scale={"domain": [0, 1]}),
+        "color": label_of("variable"),
+    }
+    spec = complete(rows, {"mark": {"type": "line", "strokeWidth": 2.5}, "encoding": encoding})
+    return picture(spec, "svg", text="Making point labels more specific")

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from natvocab.arrays import Floats, Ints, Longs
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
-from natvocab.vision.points import Points, rows_by_value
+from natvocab.vision.features import Points, rows_by_value
 from natvocab.vocabulary.forest import restricted_to
 
 Hierarchy = dict[int, int]  # each annotated entity that has an annotated ancestor, and the nearest of those
 
 
 class Step(NamedTuple):
-    """For each point, the likeliest kind of its parent. A confidence of 0 means that there was no rival."""
+    """For each point, the likeliest kind of its parent. The confidence is 0 if there is no other kind."""
 
     kind: Ints
     confidence: Floats
@@ -31,10 +31,10 @@ class Trials(NamedTuple):
     repeats: int
 
 
-class Judge(NamedTuple):
+class Predictor(NamedTuple):
     """`step` takes a parent and points of it. `trials` say how far to trust its confidence.
 
-    They say nothing for the `unproven` parents, none of whose own examples was recognised when held out.
+    The trials do not vouch for the `unproven` parents, none of whose examples was recognised when held out.
     """
 
     step: Callable[[int, Points], Step]

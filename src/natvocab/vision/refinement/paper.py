@@ -3,8 +3,8 @@
 import numpy as np
 
 from natvocab.arrays import Ints
-from natvocab.vision.points import Points, rows_by_value
-from natvocab.vision.refinement.kinds import Hierarchy, Judge, Step, Trials, examples_of_kinds
+from natvocab.vision.features import Points, rows_by_value
+from natvocab.vision.refinement.kinds import Hierarchy, Predictor, Step, Trials, examples_of_kinds
 
 _CHUNK = 512
 _TRIALS_A_PARENT = 2_000
@@ -20,10 +20,10 @@ class NearestNeighbours:
         examples = examples_of_kinds(points.entity, hierarchy, descendants=False)
         self._examples = {parent: points.at(rows) for parent, (rows, _) in examples.items()}
         self.parents = set(examples)
-        self._judge = Judge(self._step, self._trials())
+        self._predictor = Predictor(self._step, self._trials())
 
-    def judge_for(self, points: Points) -> Judge:
-        return self._judge
+    def predictor_for(self, points: Points) -> Predictor:
+        return self._predictor
 
     def _step(self, parent: int, points: Points) -> Step:
         examples = self._examples[parent]

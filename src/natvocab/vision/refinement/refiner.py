@@ -6,10 +6,10 @@ import polars as pl
 from natvocab.arrays import Floats
 from natvocab.errors import InputError
 from natvocab.settings import Method
-from natvocab.vision.defaults import PRECISION
-from natvocab.vision.points import Points, rows_by_value
+from natvocab.vision import PRECISION
+from natvocab.vision.features import Points, rows_by_value
 from natvocab.vision.refinement.classifiers import Classifiers
-from natvocab.vision.refinement.kinds import Hierarchy, Judge, Step, Trials
+from natvocab.vision.refinement.kinds import Hierarchy, Predictor, Step, Trials
 from natvocab.vision.refinement.paper import NearestNeighbours
 
 _CHUNK = 8_192
@@ -28,10 +28,10 @@ class Refiner:
         A suggestion that is not accepted is the best guess one level down.
         """
         check_precision(precision)
-        judge = self._method.judge_for(points)
-        kind, confidence, familiar = self._step(judge, points)
-        unproven = np.isin(points.entity, judge.unproven)
-        least = self._least_confidence(judge.trials, confidence[familiar & ~unproven], precision)
+        predictor = self._method.predictor_for(points)
+        kind, confidence, familiar = self._step(predictor, points)
+        unproven = np.isin(points.entity, predictor.unproven)
+        least = self._least_confidence(predictor.trials, confidence[familiar & ~unproven], precision)
         accepted = familiar & ~unproven & (confidence >= least) & (confidence > 0)
         reason = np.select(
             [accepted, kind == _NO_KIND, ~familiar, confidence == 0, unproven | (least == np.inf)],
@@ -41,24 +41,24 @@ class Refiner:
 
         going = np.flatnonzero(accepted & (descend and self._method.descends))
         while len(going):
-            deeper = self._step(judge, points.at(going)._replace(entity=kind[going]))
+            deeper = self._step(predictor, points.at(going)._replace(entity=kind[going]))
             chance = confidence[going] * deeper.confidence
             # A further level must be sure enough on its own, since the threshold was set for one step.
             is_sure = deeper.familiar & (chance >= max(least, precision))
-            is_sure &= ~np.isin(kind[going], judge.unproven)
+            is_sure &= ~np.isin(kind[going], predictor.unproven)
             going = going[is_sure]
             kind[going], confidence[going] = deeper.kind[is_sure], chance[is_sure]
         return pl.DataFrame(
             {"suggested": kind, "confidence": confidence.round(4), "accepted": accepted, "reason": reason}
         )
 
-    def _step(self, judge: Judge, points: Points) -> Step:
+    def _step(self, predictor: Predictor, points: Points) -> Step:
         count = len(points.entity)
         whole = Step(np.full(count, _NO_KIND, np.int32), np.zeros(count), np.zeros(count, bool))
         for parent, rows in rows_by_value(points.entity).items():
             if parent in self._method.parents:
                 for chunk in np.array_split(rows, 1 + len(rows) // _CHUNK):
-                    step = judge.step(parent, points.at(chunk))
+                    step = predictor.step(parent, points.at(chunk))
                     whole.kind[chunk], whole.confidence[chunk], whole.familiar[chunk] = step
         return whole
 

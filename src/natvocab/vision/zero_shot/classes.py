@@ -1,17 +1,28 @@
-"""What is known of a class without any picture of it."""
+"""What is known of a class without any picture of it: its words, their vectors, and its ancestors."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from natvocab.arrays import Ints
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
+from natvocab.vision import TEXT_MODEL, require_extra
+from natvocab.vision.features import Vectors, unit
+from natvocab.vision.weights import find_weights
+
+_BATCH = 64
+_MAX_TOKENS = 64
 
 
 class Class(NamedTuple):
-    """`key` is an entity's id, or a name that the ontology lacks. `ancestors` has how specific each is."""
+    """`key` is an entity's id, or a name that the ontology lacks.
+
+    `ancestors` maps each ancestor's id to its information content.
+    """
 
     key: str
     name: str
@@ -47,3 +58,29 @@ def _described(entity: int, ontology: Ontology) -> Class:
     return Class(
         ids[entity], names[entity], description, {ids[row]: graph.information[row] for row in ancestors}
     )
+
+
+class SentenceEncoder:
+    """The mean of a text's token vectors, as sentence-transformers' models are trained to give."""
+
+    def __init__(self, model: str = TEXT_MODEL) -> None:
+        require_extra()
+        self.weights = find_weights(model)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        tokenizer, model = self._loaded
+        sums = []
+        for first in range(0, len(texts), _BATCH):
+            batch = list(texts[first : first + _BATCH])
+            tokens = tokenizer(
+                batch, padding=True, truncation=True, max_length=_MAX_TOKENS, return_tensors="pt"
+            )
+            states = model(**tokens).last_hidden_state
+            sums.append((states * tokens["attention_mask"][..., None]).sum(1).numpy())
+        return unit(np.concatenate(sums))
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        from natvocab.vision.network import load_model, load_tokenizer
+
+        return load_tokenizer(self.weights), load_model(self.weights).requires_grad_(False)

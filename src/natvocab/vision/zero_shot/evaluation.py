@@ -8,11 +8,9 @@ from natvocab.errors import InputError
 from natvocab.ontology import Ontology
 from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.points import Points
-from natvocab.vision.zero_shot.classes import classes_of
-from natvocab.vision.zero_shot.model import ZeroShotModel
-from natvocab.vision.zero_shot.sentences import SentenceEncoder
-from natvocab.vision.zero_shot.training import train_model
+from natvocab.vision.features import Points
+from natvocab.vision.zero_shot.classes import SentenceEncoder, classes_of
+from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
 from natvocab.vocabulary import nearest_classes
 
 KS = (1, 2, 5, 10)
@@ -75,11 +73,11 @@ def compare_labels(
         unseen = ontology.rows(ontology.column("entity", annotated).sort().gather_every(4))
 
     is_unseen = np.isin(points.entity, unseen)
-    can_teach = ~np.any([np.isin(labels, unseen) for labels in labellings.values()], axis=0)
-    in_test = _test_images(points.image, is_unseen, can_teach)
+    can_train = ~np.any([np.isin(labels, unseen) for labels in labellings.values()], axis=0)
+    in_test = _test_images(points.image, is_unseen, can_train)
     tables = []
     for name, labels in labellings.items():
-        training = points._replace(entity=labels).at(can_teach & ~in_test)
+        training = points._replace(entity=labels).at(can_train & ~in_test)
         model = train_model(training, ontology, embedder, encoder, method)
         table = evaluate_model(model, points.at(is_unseen & in_test), ontology, encoder, rivals)
         tables.append(table.select(pl.lit(name).alias("labels"), pl.all()))
@@ -92,8 +90,11 @@ def cast_to(vocabulary: Ints, entity: Ints, ontology: Ontology) -> Ints:
     return ontology.rows(nearest_classes(classes, entities, ontology))
 
 
-def _test_images(image: Ints, is_unseen: Flags, can_teach: Flags) -> Flags:
-    """Patches of one image overlap, so none is on both sides. Of those that could be, a fifth is tested."""
-    testable, teachable = np.unique(image[is_unseen]), np.unique(image[can_teach])
-    tested = [np.setdiff1d(testable, teachable), np.intersect1d(testable, teachable)[::5]]
+def _test_images(image: Ints, is_unseen: Flags, can_train: Flags) -> Flags:
+    """Which points are in test images. Patches of one image overlap, so no image is both trained and tested.
+
+    Of the images that could serve for either, a fifth is tested.
+    """
+    testable, trainable = np.unique(image[is_unseen]), np.unique(image[can_train])
+    tested = [np.setdiff1d(testable, trainable), np.intersect1d(testable, trainable)[::5]]
     return np.isin(image, np.concatenate(tested))

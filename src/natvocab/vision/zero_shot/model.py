@@ -1,4 +1,4 @@
-"""A trained model: how it scores patches against classes, and its file."""
+"""A zero-shot model: training it, scoring patches against classes, and its file."""
 
 import json
 import os
@@ -11,12 +11,12 @@ import numpy as np
 from natvocab.arrays import Longs
 from natvocab.errors import InputError
 from natvocab.formats import Output
+from natvocab.ontology import Ontology
 from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import Features, Vectors, unit
-from natvocab.vision.zero_shot.classes import Class
-from natvocab.vision.zero_shot.prototypes import class_traits
-from natvocab.vision.zero_shot.sentences import SentenceEncoder
+from natvocab.vision.features import Features, Points, Vectors, unit
+from natvocab.vision.zero_shot import methods
+from natvocab.vision.zero_shot.classes import Class, SentenceEncoder, classes_of
 
 _FORMAT = "natvocab-zero-shot-1"
 _CHUNK = 4_096
@@ -45,7 +45,8 @@ class Card:
 class Tensors:
     """`projection` takes centred features to the space of comparison, and `lifting` takes class traits there.
 
-    DeViSE compares in the space of names, so it has only the first two.
+    `seen_looks` are the seen classes' mean features there. DeViSE compares in the space of names, so it has
+    only the first two.
     """
 
     centre: Vectors
@@ -68,12 +69,12 @@ class ZeroShotModel:
             raise InputError("No class was given to choose from.\nName at least one.")
         if top < 1:
             raise InputError(f"The number of classes to list is {top}.\nAsk for 1 or more.")
-        looks, handicaps = self._class_looks(classes, encoder)
+        vectors, handicaps = self._class_vectors(classes, encoder)
         best = np.empty((len(features), min(top, len(classes))), np.int64)
         best_scores = np.empty(best.shape, np.float32)
         for chunk in (slice(first, first + _CHUNK) for first in range(0, len(features), _CHUNK)):
             centred = unit(features[chunk].last_layer) - self.tensors.centre
-            scores = unit(centred @ self.tensors.projection) @ looks.T - handicaps
+            scores = unit(centred @ self.tensors.projection) @ vectors.T - handicaps
             best[chunk] = np.argsort(-scores, axis=1, kind="stable")[:, :top]
             best_scores[chunk] = np.take_along_axis(scores, best[chunk], axis=1)
         return best, best_scores
@@ -113,15 +114,63 @@ class ZeroShotModel:
                 "Give a file that `natvocab zero-shot train` wrote."
             ) from None
 
-    def _class_looks(self, classes: Sequence[Class], encoder: SentenceEncoder) -> tuple[Vectors, Vectors]:
+    def _class_vectors(self, classes: Sequence[Class], encoder: SentenceEncoder) -> tuple[Vectors, Vectors]:
         tensors = self.tensors
         handicaps = np.zeros(len(classes), np.float32)
         if tensors.text_centre is None or tensors.lifting is None or tensors.seen_looks is None:
             return encoder.encode([described.name for described in classes]), handicaps
         texts = encoder.encode([described.description for described in classes]) - tensors.text_centre
-        looks = class_traits(classes, texts, self.card.ancestors) @ tensors.lifting
+        vectors = methods.class_traits(classes, texts, self.card.ancestors) @ tensors.lifting
         seen = {key: row for row, key in enumerate(self.card.seen)}
         for place, described in enumerate(classes):
             if described.key in seen:
-                looks[place], handicaps[place] = tensors.seen_looks[seen[described.key]], self.card.handicap
-        return unit(looks), handicaps
+                vectors[place], handicaps[place] = tensors.seen_looks[seen[described.key]], self.card.handicap
+        return unit(vectors), handicaps
+
+
+def train_model(
+    points: Points,
+    ontology: Ontology,
+    embedder: Embedder,
+    encoder: SentenceEncoder,
+    method: Method = "default",
+) -> ZeroShotModel:
+    """`embedder` is the one that gave the points their features; the model remembers it."""
+    entities, label = np.unique(points.entity, return_inverse=True)
+    if len(entities) < 2:
+        raise InputError(
+            f"Training needs points of at least two classes, and has {len(entities)}.\n"
+            "Add annotations, hold fewer classes out, or use a vocabulary that covers them."
+        )
+    classes = classes_of(entities, ontology)
+    inputs = unit(points.features.last_layer)
+    centre = inputs.mean(axis=0)
+    inputs -= centre
+    ancestors: list[str] = []
+    handicap = 0.0
+
+    if method == "paper":
+        names = encoder.encode([described.name for described in classes])
+        tensors = Tensors(centre, methods.fit_projection(inputs, label, names))
+    else:
+        texts = encoder.encode([described.description for described in classes])
+        ancestors = sorted({ancestor for described in classes for ancestor in described.ancestors})
+        traits = methods.class_traits(classes, texts - texts.mean(axis=0), ancestors)
+        whitening = methods.fit_whitening(inputs, label)
+        vectors = unit(inputs @ whitening)
+        means = methods.class_means(vectors, label)
+        tensors = Tensors(centre, whitening, texts.mean(axis=0), methods.fit_lifting(traits, means), means)
+        handicap = methods.fit_handicap(vectors, label, points.image, traits)
+
+    card = Card(
+        method=method,
+        image_model=embedder.weights.name,
+        image_digest=embedder.weights.digest,
+        patch_size=embedder.patch_size,
+        text_model=encoder.weights.name,
+        text_digest=encoder.weights.digest,
+        seen=[described.key for described in classes],
+        ancestors=ancestors,
+        handicap=handicap,
+    )
+    return ZeroShotModel(card, tensors)

@@ -7,7 +7,7 @@ from natvocab.cli.options.kinds import PATH, setting
 from natvocab.cli.options.services import LOG_LEVELS, hung_option
 from natvocab.cli.options.vision import images_option
 from natvocab.rpc.defaults import DEFAULT_PORT, LOOPBACK
-from natvocab.vision.extra import require_extra
+from natvocab.vision import require_extra
 
 
 @click.command()

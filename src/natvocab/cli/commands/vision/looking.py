@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from natvocab.cli.terminal.text import left_out, warn
-from natvocab.vision.defaults import IMAGE_MODELS
+from natvocab.vision import IMAGE_MODELS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,7 +30,7 @@ def built_with_embedder(
     **options: Any,
 ) -> Iterator[tuple["Tables", "Embedder"]]:
     """Build the files, and open an embedder that may read their own folders as well as `images`."""
-    from natvocab.vision.extra import require_extra
+    from natvocab.vision import require_extra
 
     require_extra()
     from natvocab.embedded import build

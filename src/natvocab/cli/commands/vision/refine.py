@@ -13,8 +13,7 @@ from natvocab.cli.options.building import (
 )
 from natvocab.cli.options.vision import embedder_options, precision_option
 from natvocab.cli.terminal.text import say
-from natvocab.vision.defaults import SKIPPED_FILE
-from natvocab.vision.extra import require_extra
+from natvocab.vision import SKIPPED_FILE, require_extra
 
 if TYPE_CHECKING:
     from natvocab.vision.refinement import Refinements
@@ -40,12 +39,12 @@ def refine(files: tuple[Path, ...], out: Path, precision: float, evaluate: bool,
       natvocab refine clicks.csv --out out --evaluate
     """
     require_extra()
-    from natvocab.vision.refinement import suggestions
+    from natvocab.vision import refinement
 
     inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
-    suggestions.check_folder(out, evaluate=evaluate, keep=inputs)
+    refinement.check_folder(out, evaluate=evaluate, keep=inputs)
     with looking.built_with_embedder(files, **options) as (result, embedder):
-        refinements = suggestions.refine(result, embedder, precision=precision, evaluate=evaluate)
+        refinements = refinement.refine(result, embedder, precision=precision, evaluate=evaluate)
     refinements.write(out, keep=inputs)
     looking.report_left_out(result, refinements.skipped, out / SKIPPED_FILE)
     say(*_overview(refinements), f"Wrote {out}")

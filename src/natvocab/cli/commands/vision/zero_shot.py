@@ -19,11 +19,11 @@ from natvocab.cli.options.vision import embedder_options, text_model_option
 from natvocab.cli.terminal.tables import csv_option, print_table
 from natvocab.cli.terminal.text import say
 from natvocab.plurals import counted
-from natvocab.vision.defaults import TEXT_MODEL
-from natvocab.vision.extra import require_extra
+from natvocab.vision import TEXT_MODEL, require_extra
 
 if TYPE_CHECKING:
-    from natvocab.vision.zero_shot import Study, ZeroShotModel
+    from natvocab.vision.zero_shot import Study
+    from natvocab.vision.zero_shot.model import ZeroShotModel
 
 _SKIPPED_FILE = "predictions-skipped.csv"  # not refine's name, since the two may share a folder
 
@@ -145,7 +145,7 @@ def predict(
 
 def _load(path: Path) -> "ZeroShotModel":
     require_extra()
-    from natvocab.vision.zero_shot import ZeroShotModel
+    from natvocab.vision.zero_shot.model import ZeroShotModel
 
     return ZeroShotModel.load(path)
 
@@ -165,7 +165,8 @@ def _study(
         if click.get_current_context().get_parameter_source("patch_size") is ParameterSource.DEFAULT:
             options["patch_size"] = trained.card.patch_size
     with looking.built_with_embedder(**options) as (result, embedder):
-        from natvocab.vision.zero_shot import SentenceEncoder, Study
+        from natvocab.vision.zero_shot import Study
+        from natvocab.vision.zero_shot.classes import SentenceEncoder
 
         study = Study(result, embedder, SentenceEncoder(text_model or TEXT_MODEL))
         yield study

@@ -1,0 +1,108 @@
+"""Each dataset's embedded points, and the classifiers that are fitted to them."""
+
+import threading
+import time
+from collections import OrderedDict, defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import polars as pl
+
+from natvocab.disambiguate import Reason
+from natvocab.ontology import Ontology
+from natvocab.rpc.client import Client
+from natvocab.settings import Method
+from natvocab.v1.suggestions_pb2 import Basis
+from natvocab.vision.features import UsablePoints, embed_points
+from natvocab.vision.refinement.kinds import Hierarchy, natural_hierarchy
+from natvocab.vision.refinement.refiner import Refiner
+from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
+from natvocab_embedder.models import Models
+
+_KEPT = 4  # datasets; a point takes about 2 kB
+_REREAD_SECONDS = 3_600  # an image that is replaced at its URL is noticed after this long
+
+
+@dataclass(frozen=True)
+class FittedDataset:
+    """A dataset as of `basis`. A mark is `pinned` by an override, or may take its meaning from a `vertex`."""
+
+    basis: Basis
+    ontology: Ontology
+    method: Method
+    hierarchy: Hierarchy
+    usable: UsablePoints
+    models: Models
+    fetch_seconds: float
+    fitted_time: float = field(default_factory=time.monotonic)
+
+    @cached_property
+    def refiner(self) -> Refiner:
+        return Refiner(self.usable.points, self.hierarchy, self.method)
+
+    @cached_property
+    def zero_shot(self) -> ZeroShotModel:
+        embedder = self.models.for_method(self.method).embedder
+        return train_model(self.usable.points, self.ontology, embedder, self.models.encoder, self.method)
+
+
+class FittedDatasets:
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._latest: OrderedDict[str, FittedDataset] = OrderedDict()
+        self._fitting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._lock = threading.Lock()
+        # Images' digests. A known image is not checked against the sources again, so they are kept by the
+        # dataset's id: its name can pass to another dataset.
+        self._contents: dict[int, dict[str, bytes]] = {}
+        self._contents_time = time.monotonic()
+
+    def recent(self, client: Client, *, seconds: float) -> FittedDataset:
+        """The last fit if nothing has changed, it is at most `seconds` old, or a new one is under way."""
+        now = client.suggestion_round().now
+        fitted = self._latest.get(client.dataset)
+        if fitted and fitted.basis.dataset_id == now.dataset_id:
+            is_being_replaced = self._fitting[client.dataset].locked()
+            is_young = time.monotonic() - fitted.fitted_time < seconds
+            if fitted.basis == now or is_young or is_being_replaced:
+                return fitted
+        return self.fit(client, now)
+
+    def fit(self, client: Client, basis: Basis) -> FittedDataset:
+        """A fit that holds at least `basis`, which is from before this call. Callers who wait share one."""
+        asked_time = time.monotonic()
+        with self._fitting[client.dataset]:
+            fitted = self._latest.get(client.dataset)
+            if fitted is None or fitted.fitted_time < asked_time or fitted.basis != basis:
+                fitted = self._embed(client, basis)
+            with self._lock:
+                self._latest[client.dataset] = fitted
+                self._latest.move_to_end(client.dataset)
+                if len(self._latest) > _KEPT:
+                    self._latest.popitem(last=False)
+            return fitted
+
+    def _embed(self, client: Client, basis: Basis) -> FittedDataset:
+        started = time.monotonic()
+        if started - self._contents_time > _REREAD_SECONDS:
+            self._contents, self._contents_time = {}, started
+        snapshot = client.snapshot()
+        fetch_seconds = time.monotonic() - started
+        result = snapshot.result()
+        is_pinned = result.points["reason"] == Reason.OVERRIDE.label
+        vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
+        embed = partial(
+            self._models.for_method(result.settings.method).embedder.embed,
+            contents=self._contents.setdefault(basis.dataset_id, {}),
+            sources=self._models.sources.of(client.dataset, basis.image_sources),
+        )
+        entity = result.entity_rows
+        return FittedDataset(
+            basis,
+            result.ontology,
+            result.settings.method,
+            natural_hierarchy(entity, result.ontology),
+            embed_points(result.marks.with_columns(vertex, pinned=is_pinned), entity, entity >= 0, embed),
+            self._models,
+            fetch_seconds,
+        )
