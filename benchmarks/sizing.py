@@ -21,7 +21,6 @@ import requests
 from benchmarks.rigs.servers import PostgreSQL, Suite, natvocab, scratch_folder, table_sizes
 from benchmarks.streaming import edits, reflect
 from natvocab.rpc.client import Client
-from natvocab.v1.common_pb2 import Settings
 
 _UPDATES = 100
 
@@ -97,7 +96,7 @@ def main(corpus: Path, datasets: int) -> None:
             for submission in updates[:_UPDATES]:
                 reflect(client, submission)
         with meter.measuring("A new epoch"):
-            client.configure_dataset(settings=Settings(method="paper"))
+            client.configure_dataset(method="paper")
             report_scrape(suite)
             client.wait()
         with meter.measuring("An export"):

@@ -19,7 +19,6 @@ from benchmarks.interfaces.transport import Transport
 from benchmarks.rigs import servers
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import DEFAULT_PORT, LOOPBACK, REVIEWER, default_port
-from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.v1.tasks_pb2 import CreateLinkRequest
 
 Call = Callable[[], Any]
@@ -105,7 +104,7 @@ class Bench:
         client = self._datasets[0].of(name) if self._datasets else Client(self.suite.server, dataset=name)
         self._datasets.append(client)
         if create:
-            client.create_dataset(ontology=encode_ontology(self.ontology))
+            client.create_dataset(ontology=self.ontology)
         return client
 
     def library(self, feature: str, call: Call, *, bare: Call | None = None) -> Any:

@@ -1,25 +1,49 @@
-"""Where releases are kept: in a build's folder, or on a server, as `rpc.client.series.ServerSeries`."""
+"""Where releases are kept: in a build's folder, or on a server, as `Client.series`."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import polars as pl
+
 import natvocab
 from natvocab.errors import InputError
-from natvocab.releases import SERIES, Release, add_to_series, check_name, freeze, read_release, read_series
+from natvocab.releases import (
+    SERIES,
+    Release,
+    add_to_series,
+    check_name,
+    diff,
+    freeze,
+    read_release,
+    read_series,
+)
 from natvocab.settings import DEFAULT_ALPHA
 
 
 class Series(Protocol):
+    """The releases of one dataset or build, which share their class numbers."""
+
     def every(self) -> list[Release]: ...
 
     def get(self, name: str) -> Release: ...
 
     def create(self, name: str, size: int | None = None, alpha: float = DEFAULT_ALPHA) -> Release: ...
 
+    def find(self, given: str) -> Release:
+        """A release's file, or else its name in the series."""
+        return read_release(Path(given)) if given.endswith(".json") else self.get(given)
+
+    def diff(self, old: str, new: str) -> pl.DataFrame:
+        return diff(self.find(old), self.find(new))
+
+    def save(self, name: str, folder: str | Path) -> Path:
+        """Write a release as NAME.json."""
+        return add_to_series(Path(folder), self.get(name))
+
 
 @dataclass(frozen=True)
-class FolderSeries:
+class FolderSeries(Series):
     """`releases` is for a series that several builds share."""
 
     build: Path
@@ -50,12 +74,3 @@ class FolderSeries:
         )
         add_to_series(self._folder, release)
         return release
-
-
-def find_release(given: str | None, series: Series) -> Release | None:
-    return None if given is None else release_named(given, series)
-
-
-def release_named(given: str, series: Series) -> Release:
-    """A release's file, or else its name in the series."""
-    return read_release(Path(given)) if given.endswith(".json") else series.get(given)

@@ -11,7 +11,7 @@ from natvocab.result.overrides import text_key
 from natvocab.rpc.errors import NotFound
 from natvocab.v1 import browse_pb2, review_pb2
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings
+from natvocab.v1.common_pb2 import Ontology, OntologyEntry
 from natvocab_vocab.store import schema
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 from tests.vision.test_stored_suggestions import POODLE, store_round
@@ -107,7 +107,7 @@ def test_an_undoing_is_a_change_once_and_keeps_its_first_author(client):
 def test_a_decision_holds_for_later_points_and_through_a_recomputation(rig, client):
     decide(client, text="dog", entity=POODLE)
     client.submit([said("eve", "dog")])
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
     rig.settle()
 
     assert rig.counts()["poodle"] == 4
@@ -164,7 +164,7 @@ def test_after_any_edits_and_decisions_everything_equals_a_build_with_the_export
 ):
     chance = random.Random(3)
     own = Ontology(entries=[OntologyEntry(entity="shop:specs", name="specs", parent=TOY, synonyms="glasses")])
-    client.configure_dataset(settings=Settings(method=method), ontology=own)
+    client.call("ConfigureDataset", settings={"method": method}, ontology=own)
     for _ in range(6):
         client.submit(
             said(

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from benchmarks.inputs.exports import Click, write_export
 from natvocab.formats import read_marks, with_mark_ids
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab.v1.common_pb2 import Settings
 from natvocab_vocab import state
 from natvocab_vocab.store.schema import identity_keys, metadata
 from tests.gateway.harness import texts
@@ -65,7 +64,7 @@ def test_erasing_removes_every_version_and_the_vocabulary_follows(gateway, rig, 
 def test_until_the_vocabulary_catches_up_erasure_is_unfinished_and_exports_still_work(gateway, rig, client):
     client.submit([said("zelda", "walrus"), said("ann", "dog")])
     rig.settle()
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
 
     assert "run this again" in gateway.run("erase", "zelda", "--timeout", 0.1, code=1)
     assert len(client.snapshot().result().points) == 2
@@ -81,7 +80,7 @@ def test_erasing_keeps_the_marks_of_the_served_result_until_a_new_epoch_is_compl
         client.submit([said("zelda", "walrus"), said("bob", "cat"), said("ann", "dog", image="two.jpg")])
         rig.settle()
         deleted = client.delete([Deletion(image="one.jpg", annotator="zelda")])
-        client.configure_dataset(settings=Settings(method="paper"))
+        client.configure_dataset(method="paper")
         list(*rig.chains())
         assert client.status().reflected == deleted.position
 

@@ -7,7 +7,8 @@ import pytest
 
 from benchmarks.inputs.exports import Click, label_studio_result
 from benchmarks.rigs.servers import until
-from natvocab.cli.terminal.reconciliation import print_reconciliation
+from natvocab.cli.commands.connections import print_reconciliations
+from natvocab.rpc.messages.records import Record
 from natvocab_gateway.api.connections import NewConnection
 from tests.gateway.harness import texts
 from tests.gateway.stand_ins import now
@@ -211,8 +212,8 @@ def test_only_a_default_port_is_dropped_from_a_url(given, kept):
 
 
 def test_one_submission_is_reported_in_the_singular(capsys):
-    report = {"submissions": 1, "differences": [], "problems": [], "left_out": {}}
+    report = Record(submissions=1, differences=[], problems=[], left_out={})
 
-    print_reconciliation("one", report)
+    print_reconciliations({"one": report})
 
     assert capsys.readouterr().out == "one: 1 submission, no difference\n"

@@ -50,7 +50,7 @@ class Vocab(ExitStack):
         return self.enter_context(running(others, listen)).address
 
     def new_dataset(self, **configuration):
-        return self.service.of(f"d{secrets.token_hex(4)}").create_dataset(**configuration).name
+        return self.service.of(f"d{secrets.token_hex(4)}").call("CreateDataset", **configuration).dataset.name
 
     def mint(self, scope, dataset, *, by=None, name=None, **fields):
         client = (self.service.with_token(by) if by else self.service).of(dataset or "")

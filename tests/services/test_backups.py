@@ -31,7 +31,7 @@ from natvocab.rpc.security.settings import Security
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1 import connections_pb2, releases_pb2, review_pb2, tasks_pb2, tokens_pb2
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab.v1.common_pb2 import Ontology, OntologyEntry, Settings, Submission
+from natvocab.v1.common_pb2 import Ontology, Submission
 from natvocab.v1.vocabulary_pb2 import ExportRequest
 from natvocab.vision.features import SKIPPED_SCHEMA
 from natvocab_vocab.api.tokens import finding
@@ -40,7 +40,7 @@ from natvocab_vocab.store import datasets, schema
 from natvocab_vocab.store.backup import backups, restores
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
-SHOP = Ontology(entries=[OntologyEntry(entity="shop:endcap", name="Endcap", parent="furniture")])
+SHOP = pl.DataFrame({"entity": "shop:endcap", "name": "Endcap", "parent": "furniture"})
 ROOT = token_hex()
 
 
@@ -70,7 +70,7 @@ def write(client, writes):
 
 def fill(rig, client):
     """Something of every kind that users can store. Gives the secrets of a link and of a token."""
-    client.configure_dataset(settings=Settings(method="paper"), ontology=SHOP)
+    client.configure_dataset(method="paper", ontology=SHOP)
     client.submit([said("ann", "cat", version=1), said("eve", "dog"), said("bob", "cow", version=1)])
     (noted := said("cy", "rodent")).marks[0].attributes["note"] = "grey"
     client.submit([said("ann", "mouse", "endcap", "n\0l \N{POTTED PLANT}", version=5), noted])
@@ -94,7 +94,9 @@ def fill(rig, client):
     client.ask(client.tasks.TakeTask, tasks_pb2.TakeTaskRequest(annotator="ann"))
     suggested = {"id": "1", "image": "one.jpg", "text": "cat", "suggested": "n02123597", "pinned": False}
     rows = pl.DataFrame([suggested], schema=ROUND_SCHEMA)
-    client.store_round(client.suggestion_round().now, rows, SKIPPED_SCHEMA.to_frame())
+    client.call(
+        "StoreRound", basis=client.suggestion_round().now, suggestions=rows, skipped=SKIPPED_SCHEMA.to_frame()
+    )
     client.ask(
         client.connections.SaveConnection, connections_pb2.SaveConnectionRequest(name="ls", sealed=b"\0\xff")
     )

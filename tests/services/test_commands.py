@@ -100,7 +100,7 @@ def test_waiting_gives_up_at_its_timeout_and_status_shows_the_backlog(rig):
     assert "has not caught up" in run("send", "clicks.csv", "--wait", "--timeout", "0.1", *READING, code=1)
 
     assert "Backlog  2 images" in run("status")
-    assert json.loads(run("status", "--json"))["stale_images"] == "2"
+    assert json.loads(run("status", "--json"))["stale_images"] == 2
 
 
 def test_a_parked_image_fails_wait_and_export_but_not_status(rig, tmp_path):

@@ -105,7 +105,7 @@ def test_tokens_for_all_datasets_are_counted_under_the_dataset_that_they_ask_for
 def test_the_workers_serve_a_dataset_that_has_no_room_left(rig):
     ontology = Ontology(entries=[{"entity": "shop:crowd", "name": "throng"}])
     crowded = rig.connect("crowded")
-    crowded.create_dataset(ontology=ontology)
+    crowded.call("CreateDataset", ontology=ontology)
     crowded.submit([said("ann", "throng")])
     with open_channel(rig.server) as channel:
         watches = [VocabularyServiceStub(channel).Watch(WatchRequest(dataset="crowded")) for _ in range(190)]

@@ -23,13 +23,9 @@ SHOP = pl.DataFrame(
 )
 
 
-def shop_ontology():
-    return recipes.encode_ontology(load_ontology(SHOP))
-
-
 def test_datasets_keep_their_own_submissions_and_ontology(rig, client, tmp_path):
     shops, work = rig.connect("shops"), [said("ann", "aisle end", "dog")]
-    shops.create_dataset(ontology=shop_ontology())
+    shops.create_dataset(ontology=SHOP)
 
     shops.submit(work)
     client.submit([said("ann", "cat")])
@@ -79,7 +75,7 @@ def test_an_unknown_dataset_is_not_found_by_any_call(rig, name):
 )
 def test_a_dataset_that_cannot_be_made_leaves_no_trace(rig, client, name, given, error):
     with pytest.raises(error):
-        rig.connect(name).create_dataset(**given)
+        rig.connect(name).call("CreateDataset", **given)
 
     assert [one.name for one in client.list_datasets()] == ["default"]
 
@@ -90,7 +86,7 @@ def test_the_last_result_is_served_until_the_new_one_is_complete(location, state
         rig.settle()
         before = rig.counts()
 
-        rig.client.configure_dataset(ontology=shop_ontology())
+        rig.client.configure_dataset(ontology=SHOP)
         list(*rig.chains())
         assert rig.client.status().recomputing
         assert rig.counts() == before != {"Endcap": 2}
@@ -106,7 +102,7 @@ def test_a_chain_of_the_last_epoch_adds_nothing_to_the_new_one(rig, client):
     while next(chain) != "weigh":
         pass
 
-    client.configure_dataset(ontology=shop_ontology())
+    client.configure_dataset(ontology=SHOP)
 
     assert list(chain) == []
     rig.settle()
@@ -117,10 +113,10 @@ def test_an_epoch_that_is_given_up_half_way_leaves_no_rows(location, stateless):
     with Rig(location, stateless, batch_points=1, batches_in_flight=1) as rig:
         rig.client.submit(said("ann", "dog", image=image) for image in "ab")
         rig.settle()
-        rig.client.configure_dataset(ontology=shop_ontology())
+        rig.client.configure_dataset(ontology=SHOP)
         list(*rig.chains())
 
-        rig.client.configure_dataset(settings=Settings(method="paper"))
+        rig.client.configure_dataset(method="paper")
         rig.settle()
 
         with rig.state.reading("default") as (connection, dataset):
@@ -130,15 +126,15 @@ def test_an_epoch_that_is_given_up_half_way_leaves_no_rows(location, stateless):
 
 def test_configuring_changes_only_what_is_given(rig, client):
     client.submit([said("ann", "dog")])
-    digest = client.configure_dataset(ontology=shop_ontology()).recipe.ontology_digest
-    recipe = client.configure_dataset(settings=Settings(method="paper")).recipe
+    digest = client.configure_dataset(ontology=SHOP).recipe.ontology_digest
+    recipe = client.configure_dataset(method="paper").recipe
     assert (recipe.settings.method, recipe.ontology_digest) == ("paper", digest)
     rig.settle()
 
-    client.configure_dataset(ontology=shop_ontology())
+    client.configure_dataset(ontology=SHOP)
     assert client.status().stale_images == 0
 
-    recipe = client.configure_dataset(ontology=Ontology()).recipe
+    recipe = client.configure_dataset(builtin_ontology=True).recipe
     assert (recipe.settings.method, recipe.ontology_digest) == ("paper", load_ontology().digest)
 
 

@@ -8,7 +8,6 @@ from natvocab.rpc.errors import Unavailable
 from natvocab.rpc.serving.queue import LEASE_SECONDS
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab.v1.common_pb2 import Settings
 from natvocab.v1.releases_pb2 import CreateReleaseRequest
 from natvocab_normalizer.service import Normalizer
 from natvocab_vocab.dispatcher import due_batches
@@ -135,7 +134,7 @@ def test_a_new_epoch_gives_a_parked_image_another_try(allergic):
     allergic.client.submit([said("ann", "dog", "peanut")])
     allergic.settle()
 
-    allergic.client.configure_dataset(settings=Settings(method="paper"))
+    allergic.client.configure_dataset(method="paper")
     allergic.settle()
 
     assert allergic.client.status().parked.count == 0

@@ -3,7 +3,7 @@ import time
 import sqlalchemy as sa
 from prometheus_client import REGISTRY
 
-from natvocab.v1.common_pb2 import Settings, Submission
+from natvocab.v1.common_pb2 import Submission
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.metrics import LedgerCollector
 from natvocab_vocab.store.stream import gauges
@@ -36,7 +36,7 @@ def test_a_new_epoch_is_a_backlog_to_scale_on_but_no_lag(rig, client, monkeypatc
     client.submit(said("ann", "dog", "cat", image=str(number)) for number in range(5))
     rig.settle()
 
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
 
     names = ("backlog_points", "stale_images", "recomputing_datasets", "oldest_stale_seconds")
     assert [scrape(rig)[name] for name in names] == [10, 5, 1, 0]

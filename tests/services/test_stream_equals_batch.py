@@ -8,7 +8,7 @@ import pytest
 import natvocab
 from benchmarks.inputs.traffic import live_marks, traffic
 from natvocab.formats import ReadOptions, read_marks
-from natvocab.v1.common_pb2 import Mark, Settings, Submission
+from natvocab.v1.common_pb2 import Mark, Submission
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 
@@ -41,7 +41,7 @@ def test_any_order_of_writes_and_steps_ends_in_the_files_of_a_build(
 ):
     writes = list(islice(traffic(seed, images=10), 120))
     with Rig(location, stateless, batch_points=40, batches_in_flight=3) as rig:
-        rig.client.configure_dataset(settings=Settings(method=method))
+        rig.client.configure_dataset(method=method)
 
         deliver_in_disorder(rig, writes, random.Random(seed))
 
@@ -55,7 +55,7 @@ def test_any_order_of_writes_and_steps_ends_in_the_files_of_a_build(
 def test_a_snapshot_in_mid_stream_is_a_build_of_the_marks_in_it(location, stateless, method):
     sizes = []
     with Rig(location, stateless, batch_points=40) as rig:
-        rig.client.configure_dataset(settings=Settings(method=method))
+        rig.client.configure_dataset(method=method)
 
         def check():
             snapshot = rig.client.snapshot()
@@ -73,7 +73,7 @@ def test_settings_that_change_in_mid_stream_leave_nothing_of_the_old_ones(locati
     with Rig(location, stateless, batch_points=40) as rig:
 
         def reconfigure():
-            rig.client.configure_dataset(settings=Settings(method=rng.choice(["paper", "default", "", ""])))
+            rig.client.configure_dataset(method=rng.choice(["paper", "default", "", ""]))
 
         deliver_in_disorder(rig, writes, rng, reconfigure)
 

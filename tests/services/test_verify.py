@@ -4,8 +4,11 @@ from itertools import islice
 import pytest
 
 from benchmarks.inputs.traffic import live_marks, traffic
-from natvocab.rpc.errors import Busy
-from natvocab.v1.common_pb2 import Settings, Submission
+from natvocab.rpc.channels import natvocab_errors, open_channel
+from natvocab.rpc.errors import Busy, TimedOut
+from natvocab.v1.backups_pb2 import VerifyRequest
+from natvocab.v1.backups_pb2_grpc import BackupsServiceStub
+from natvocab.v1.common_pb2 import Submission
 from natvocab_vocab import verification
 from natvocab_vocab.store import schema
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
@@ -95,7 +98,7 @@ def test_work_in_flight_raises_no_alarm(tmp_path, stateless, method, monkeypatch
     monkeypatch.setattr(verification, "_PAGE_BYTES", 6_000)
     rng, writes, chains, stale = random.Random(5), traffic(5, images=5, novelty=0.1), [], 0
     with Rig(str(tmp_path / "natvocab.db"), stateless, batch_points=15) as rig:
-        rig.client.configure_dataset(settings=Settings(method=method))
+        rig.client.configure_dataset(method=method)
         for _ in range(8):
             for one in islice(writes, 4):
                 (rig.client.submit if isinstance(one, Submission) else rig.client.delete)([one])
@@ -137,5 +140,11 @@ def test_an_empty_dataset_and_a_parked_image_are_no_drift(tmp_path, stateless, m
         assert (drifts(rig.client), rig.client.verify().points) == ({}, 1)
 
         rig.client.recompute()
-        with pytest.raises(Busy, match="being recomputed"):
-            rig.client.verify()
+        with pytest.raises(TimedOut, match="has not caught up"):
+            rig.client.verify(timeout=0.1)
+        with (
+            open_channel(rig.server) as channel,
+            pytest.raises(Busy, match="being recomputed"),
+            natvocab_errors(""),
+        ):
+            list(BackupsServiceStub(channel).Verify(VerifyRequest()))

@@ -4,7 +4,6 @@ import natvocab
 from benchmarks.inputs.traffic import live_marks
 from natvocab.errors import InputError
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab.v1.common_pb2 import Settings
 from tests.services.rig import said
 
 
@@ -45,7 +44,7 @@ def test_an_image_has_its_points_and_its_objects(rig, client):
 
 
 def test_evidence_from_another_image_changes_what_a_lone_word_means(rig, client):
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
     client.submit([said("ann", "mouse", image="alone.jpg")])
     rig.settle()
     assert client.image("alone.jpg").points[0].entity != "n02330245"
@@ -57,7 +56,7 @@ def test_evidence_from_another_image_changes_what_a_lone_word_means(rig, client)
 
 
 def test_a_slow_chain_does_not_publish_over_a_meaning_from_later_evidence(rig, client):
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
     client.submit(named_together("bird", "first.jpg"))
     (slow,) = rig.chains()
     while next(slow) != "resolve":
@@ -90,7 +89,7 @@ def test_a_slow_chain_does_not_forget_a_string_that_has_come_back(rig, client):
 
 
 def test_a_replaced_submission_is_no_longer_evidence(rig, client):
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
     client.submit(named_together("device", "first.jpg") + named_together("device", "second.jpg"))
     client.submit([said("ann", "crane", image="alone.jpg")])
     rig.settle()
@@ -133,7 +132,7 @@ def test_a_cursor_from_before_a_recomputation_starts_afresh(rig, client):
     client.submit([said("ann", "giraffe")])
     rig.settle()
     cursor = client.vocabulary().cursor
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
     rig.settle()
 
     resumed = next(client.watch(cursor))

@@ -15,12 +15,10 @@ import psutil
 import pytest
 
 from benchmarks.rigs.servers import Suite, natvocab, until
-from natvocab.embedded import load_ontology
 from natvocab.formats import read_marks
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.client import Client
 from natvocab.rpc.client.offers import add_images
-from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
@@ -33,7 +31,7 @@ from tests.vision.pictures import ONTOLOGY, at, needs_extra
 
 
 def send_tiles(client, tiles):
-    client.configure_dataset(ontology=encode_ontology(load_ontology(ONTOLOGY)))
+    client.configure_dataset(ontology=ONTOLOGY)
     client.send(read_marks([tiles / "marks.csv"]).marks)
 
 

@@ -8,7 +8,6 @@ from natvocab.rpc.client.offers import add_images
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab.v1.common_pb2 import Settings
 from natvocab.v1.review_pb2 import DecideRequest, Decision, UndoRequest
 from natvocab.vision.features import SKIPPED_SCHEMA
 from natvocab_vocab.prompter import due_rounds
@@ -30,7 +29,8 @@ def store_round(client, state=None, *, skipped=(), **changed):
         reason=pl.lit("accepted"),
     )
     skipped = pl.DataFrame(list(skipped), schema=SKIPPED_SCHEMA, orient="row")
-    client.store_round(state.now, rows.with_columns(**changed).select(ROUND_SCHEMA.names()), skipped)
+    rows = rows.with_columns(**changed).select(ROUND_SCHEMA.names())
+    client.call("StoreRound", basis=state.now, suggestions=rows, skipped=skipped)
 
 
 def suggested_images(client):
@@ -73,7 +73,7 @@ def test_a_repeated_delivery_withdraws_nothing(client):
 
 @pytest.mark.usefixtures("suggested")
 def test_new_settings_withdraw_everything(client):
-    client.configure_dataset(settings=Settings(method="paper"))
+    client.configure_dataset(method="paper")
 
     assert suggested_images(client) == []
 

@@ -11,8 +11,8 @@ import polars as pl
 from natvocab.disambiguate import Reason
 from natvocab.ontology import Ontology
 from natvocab.rpc.client import Client
+from natvocab.rpc.messages.records import Record
 from natvocab.settings import Method
-from natvocab.v1.suggestions_pb2 import Basis
 from natvocab.vision.features import UsablePoints, embed_points
 from natvocab.vision.refinement.kinds import Hierarchy, natural_hierarchy
 from natvocab.vision.refinement.refiner import Refiner
@@ -27,7 +27,7 @@ _REREAD_SECONDS = 3_600  # an image that is replaced at its URL is noticed after
 class FittedDataset:
     """A dataset as of `basis`. A mark is `pinned` by an override, or may take its meaning from a `vertex`."""
 
-    basis: Basis
+    basis: Record
     ontology: Ontology
     method: Method
     hierarchy: Hierarchy
@@ -68,7 +68,7 @@ class FittedDatasets:
                 return fitted
         return self.fit(client, now)
 
-    def fit(self, client: Client, basis: Basis) -> FittedDataset:
+    def fit(self, client: Client, basis: Record) -> FittedDataset:
         """A fit that holds at least `basis`, which is from before this call. Callers who wait share one."""
         asked_time = time.monotonic()
         with self._fitting[client.dataset]:
@@ -82,7 +82,7 @@ class FittedDatasets:
                     self._latest.popitem(last=False)
             return fitted
 
-    def _embed(self, client: Client, basis: Basis) -> FittedDataset:
+    def _embed(self, client: Client, basis: Record) -> FittedDataset:
         started = time.monotonic()
         if started - self._contents_time > _REREAD_SECONDS:
             self._contents, self._contents_time = {}, started

@@ -57,7 +57,8 @@ def run_round(client: Client, datasets: FittedDatasets, precision: float) -> flo
         marks, skipped = fitted.usable.marks, fitted.usable.skipped
         table = suggestions_table(fitted.refiner, fitted.usable, fitted.hierarchy, fitted.ontology, precision)
         rows = table.join(marks.select("id", "vertex", "pinned"), on="id", maintain_order="left")
-        client.store_round(fitted.basis, rows.select(ROUND_SCHEMA.names()), skipped)
+        rows = rows.select(ROUND_SCHEMA.names())
+        client.call("StoreRound", basis=fitted.basis, suggestions=rows, skipped=skipped)
     if len(unusable := skipped.filter(pl.col("image_uri").is_not_null())):
         example = unusable.row(0, named=True)
         log.warning(

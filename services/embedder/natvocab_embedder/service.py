@@ -13,8 +13,10 @@ from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.messages.recipes import Recipes
+from natvocab.rpc.messages.records import as_message
 from natvocab.settings import MAX_TEXT_LENGTH, Method
 from natvocab.v1 import embedder_pb2 as pb
+from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceServicer
 from natvocab.vision.features import Embeddings, Points, most_similar
 from natvocab.vision.zero_shot.classes import classes_named
@@ -68,7 +70,8 @@ class EmbedderServicer(EmbedderServiceServicer):
                 f"Give at most {_MOST_CLASSES:,} classes, of {MAX_TEXT_LENGTH:,} characters each."
             )
         if model := self._models.zero_shot:
-            ontology = self._recipes.ontology(self._client(request.dataset).dataset_info().recipe)
+            recipe = self._client(request.dataset).dataset_info().recipe
+            ontology = self._recipes.ontology(as_message(Recipe, recipe))
         else:
             fitted = self._fitted(request.dataset)
             model, ontology = fitted.zero_shot, fitted.ontology

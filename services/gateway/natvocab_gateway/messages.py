@@ -5,9 +5,8 @@ unknown field is refused, and a number is accepted where a name is expected. Pro
 writes 64-bit counts as strings and enums as OUTCOME_NEW, and refuses numbers for names.
 """
 
-from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, Literal, NotRequired, TypeVar
+from typing import Any, Literal, NotRequired
 
 import msgspec
 from fastapi import Response
@@ -16,9 +15,7 @@ from google.protobuf.message import Message
 from pydantic import BaseModel, ConfigDict, create_model, with_config
 from typing_extensions import TypedDict  # pydantic refuses that of Python 3.11
 
-from natvocab.errors import InputError
-
-M = TypeVar("M", bound=Message)
+from natvocab.rpc.messages.records import as_record, enum_words
 
 _DIALECT = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 # The gateway fills these in from the caller's link or from the path, so a request cannot give them.
@@ -59,44 +56,13 @@ def answer_of(kind: type[Message]) -> Any:
     return _json_type(kind.DESCRIPTOR, is_request=False)
 
 
-def as_message(kind: type[M], fields: Mapping[str, Any]) -> M:
-    try:
-        return kind(**fields)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"A value cannot be used: {str(error)[:200]!a}.") from None
-
-
 def as_json(content: object) -> Response:
     """`content` may hold messages."""
     return Response(msgspec.json.encode(content, enc_hook=_plain), media_type="application/json")
 
 
 def _plain(value: Any) -> object:
-    if isinstance(value, Message):
-        return {name: read(value, name) for name, read in _readers(value.DESCRIPTOR)}
-    return dict(value) if hasattr(value, "keys") else list(value)
-
-
-@cache
-def _readers(message: Any) -> list[tuple[str, Callable[[Any, str], object]]]:
-    return [(field.name, _reader(field)) for field in message.fields]
-
-
-def _reader(field: Any) -> Callable[[Any, str], object]:
-    if field.enum_type:
-        words = _words(field.enum_type)
-        if field.is_repeated:
-            return lambda message, name: [words[number] for number in getattr(message, name)]
-        return lambda message, name: words[getattr(message, name)]
-    if field.has_presence:
-        return lambda message, name: getattr(message, name) if message.HasField(name) else None
-    return getattr
-
-
-def _words(enum: Any) -> dict[int, str]:
-    """OUTCOME_NEW is "new"."""
-    prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
-    return {value.number: value.name.removeprefix(prefix).lower() for value in enum.values}
+    return as_record(value) if isinstance(value, Message) else list(value)
 
 
 @cache
@@ -114,7 +80,7 @@ def _field_types(message: Any, *, is_request: bool) -> dict[str, Any]:
     def type_of(field: Any) -> Any:
         kind: Any = _SCALARS.get(field.cpp_type, int)
         if field.enum_type:
-            kind = Literal[tuple(_words(field.enum_type).values())]
+            kind = Literal[tuple(enum_words(field.enum_type))]
         elif (inner := field.message_type) and inner.GetOptions().map_entry:
             return dict[str, type_of(inner.fields_by_name["value"])]  # type: ignore[misc]
         elif inner:

@@ -1,4 +1,4 @@
-"""The `natvocab` command. Each subcommand is a module that imports the library only when it runs."""
+"""The `natvocab` command. A subcommand imports the library only when it runs."""
 
 import atexit
 import gc
@@ -14,18 +14,25 @@ from natvocab.cli.options.kinds import checking_text
 from natvocab.cli.terminal.text import printable
 from natvocab.errors import NatvocabError
 
-# The headings of --help, each with its folder in commands/ and the commands there.
+# The headings of --help, each with its commands and their modules in commands/.
 _SECTIONS = {
-    "Build a vocabulary": ("files", ("build", "explain", "convert", "release")),
-    "Analyse it": ("analyses", ("reduce", "compare", "naming", "evaluate", "analyze")),
-    "Look at the images": ("vision", ("refine", "zero-shot")),
-    "Keep it live": ("live", ("up", "send", "status", "watch", "export", "dataset")),
-    "Collect annotations": ("collecting", ("images", "links", "connect", "sync")),
-    "Run a server for others": (
-        "operating", ("token", "erase", "purge", "backup", "restore", "verify", "migrate", "serve", "worker"),
-    ),
+    "Build a vocabulary": {"build": "build", "explain": "explain", "convert": "build", "release": "release"},
+    "Analyse it": dict.fromkeys(("reduce", "compare", "naming", "evaluate", "analyze"), "analyses"),
+    "Look at the images": {"refine": "vision", "zero-shot": "vision"},
+    "Keep it live": {
+        "up": "processes", "send": "live.send", "status": "streaming", "watch": "streaming",
+        "export": "streaming", "dataset": "dataset",
+    },
+    "Collect annotations": {
+        "images": "console", "links": "console", "connect": "connections", "sync": "connections",
+    },
+    "Run a server for others": {
+        "token": "token", "erase": "operating.erase", "purge": "erasure", "backup": "backups",
+        "restore": "backups", "verify": "backups", "migrate": "processes", "serve": "processes",
+        "worker": "processes",
+    },
 }  # fmt: skip
-COMMANDS = {name: folder for folder, names in _SECTIONS.values() for name in names}
+COMMANDS = {name: module for modules in _SECTIONS.values() for name, module in modules.items()}
 
 _EXIT_CODES = (
     ("0", "Done."),
@@ -36,11 +43,8 @@ _EXIT_CODES = (
 
 
 def _command(name: str) -> click.Command:
-    """The analyses are made together from their catalog. Every other command has a module."""
-    folder, attribute = COMMANDS[name], name.replace("-", "_")
-    module = folder if folder == "analyses" else f"{folder}.{attribute}"
-    command: click.Command = getattr(import_module(f"natvocab.cli.commands.{module}"), attribute)
-    return checking_text(command)
+    module = import_module(f"natvocab.cli.commands.{COMMANDS[name]}")
+    return checking_text(getattr(module, name.replace("-", "_")))
 
 
 class _Commands(click.Group):
@@ -59,7 +63,7 @@ class _Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for heading, (_, names) in _SECTIONS.items():
+        for heading, names in _SECTIONS.items():
             with formatter.section(heading):
                 formatter.write_dl(
                     [(name.ljust(width), _command(name).get_short_help_str(200)) for name in names]

@@ -5,9 +5,10 @@ from typing import Any
 from fastapi import Response
 
 from natvocab.rpc.client import Sent
+from natvocab.rpc.messages.records import as_message
 from natvocab.v1.annotations_pb2 import DeleteRequest, Receipt, Refusal, SubmitRequest
 from natvocab_gateway.api.tokens import Deleter, Submitter, dataset_router
-from natvocab_gateway.messages import answer_of, as_json, as_message, body_of
+from natvocab_gateway.messages import answer_of, as_json, body_of
 
 router = dataset_router("submissions")
 

@@ -4,18 +4,18 @@ from typing import Annotated, Any, Literal
 
 import polars as pl
 from fastapi import Query, Response
+from google.protobuf import descriptor_pool
 from google.protobuf.message_factory import GetMessageClass
 
 from natvocab.analysis.display import as_csv
-from natvocab.rpc.client.connection import described
 from natvocab.rpc.messages.releases import decode_release
 from natvocab.rpc.messages.suggestions import as_table
 from natvocab.v1.releases_pb2 import CreateReleaseRequest, CreateReleaseResponse
 from natvocab.vocabulary import VOCABULARY_SCHEMA
 from natvocab_gateway.api.connections import describe
 from natvocab_gateway.api.dependencies import Gateway
-from natvocab_gateway.console.access import Reader, Reviewer, Visitor, visitors_router
-from natvocab_gateway.messages import answer_of, as_json, as_message, body_of, query_of
+from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
+from natvocab_gateway.messages import answer_of, as_json, body_of, query_of
 
 # The method and path, the RPC, and who may call it. A POST has the request's fields in its body, and the
 # others in the query.
@@ -45,23 +45,20 @@ _FOR_ADMINS = "An admin sees the cause with `natvocab connect list`."
 router = visitors_router()
 
 
-def _call(visitor: Visitor, rpc: str, **fields: Any) -> Any:
-    """A decision is made and undone under the link's name."""
-    request: Any = as_message(GetMessageClass(described(rpc).input_type), fields)
-    if hasattr(request, "decision"):
-        request.decision.decided_by = visitor.name
-    if hasattr(request, "undone_by"):
-        request.undone_by = visitor.name
-    return visitor.client.ask(visitor.client.method(rpc), request)
-
-
 def _add_route(route: str, rpc: str, allowed: Any) -> None:
-    (method, path), found = route.split(), described(rpc)
+    method, path = route.split()
+    found = descriptor_pool.Default().FindMethodByName(f"natvocab.v1.{rpc.replace('/', '.')}")
     request, response = GetMessageClass(found.input_type), GetMessageClass(found.output_type)
     given: Any = body_of(request) if method == "POST" else Annotated[query_of(request), Query()]
 
     def forward(fields: given, visitor: allowed) -> Response:
-        return as_json(_call(visitor, rpc, **dict(fields)))
+        asked = dict(fields)
+        # A decision is made and undone under the link's name.
+        if found.name == "Decide":
+            asked["decision"] = {**(asked.get("decision") or {}), "decided_by": visitor.name}
+        elif found.name == "Undo":
+            asked["undone_by"] = visitor.name
+        return as_json(visitor.client.call(found.name, **asked))
 
     router.add_api_route(path, forward, methods=[method], name=found.name, response_model=answer_of(response))
 
@@ -79,14 +76,14 @@ def pulse(visitor: Reader, gateway: Gateway) -> Response:
     ]
     if gateway.authenticates:  # an error names the platform's address
         connectors = [one | {"error": one["error"] and _FOR_ADMINS} for one in connectors]
-    revision = _call(visitor, "BrowseService/GetRevision").revision
-    status = _call(visitor, "AnnotationsService/GetStatus")
+    revision = visitor.client.call("GetRevision").revision
+    status = visitor.client.call("GetStatus")
     return as_json({"revision": revision, "status": status, "connectors": connectors})
 
 
 @router.get("/class-count")
 def class_count(visitor: Reader) -> int:
-    return len(_call(visitor, "VocabularyService/GetVocabulary").terms)
+    return len(visitor.client.call("GetVocabulary").terms)
 
 
 _NewRelease: Any = body_of(CreateReleaseRequest)
@@ -97,18 +94,18 @@ def create_release(fields: _NewRelease, visitor: Reviewer, gateway: Gateway) -> 
     """A release never changes, so it first waits for the annotations that were sent before it."""
     with gateway.waits.taken(visitor.client.dataset):
         visitor.client.wait(timeout=_CATCH_UP_SECONDS)
-    return as_json(_call(visitor, "ReleasesService/CreateRelease", **fields))
+    return as_json(visitor.client.call("CreateRelease", **fields))
 
 
 @router.get("/release.json")
 def release_file(name: str, visitor: Reader) -> Response:
-    found = _call(visitor, "ReleasesService/GetRelease", name=name).release
+    found = visitor.client.call("GetRelease", name=name).release
     return _download(f"{found.name}.json", decode_release(found).as_json())
 
 
 @router.get("/reduced.csv")
 def reduced_file(size: int, alpha: float, visitor: Reader) -> Response:
-    terms = _call(visitor, "VocabularyService/Reduce", size=size, alpha=alpha).terms
+    terms = visitor.client.call("Reduce", size=size, alpha=alpha).terms
     # A gloss may be empty, which a CSV tells from a missing parent.
     table = as_table(terms, _REDUCED_SCHEMA).with_columns(pl.col("gloss").fill_null(""))
     return _download(f"vocabulary-{size}.csv", as_csv(table))
@@ -116,7 +113,7 @@ def reduced_file(size: int, alpha: float, visitor: Reader) -> Response:
 
 @router.get("/decisions/{file}.csv")
 def decisions_file(file: Literal["overrides", "ontology"], visitor: Reader) -> Response:
-    return _download(f"{file}.csv", getattr(_call(visitor, "ReviewService/ExportDecisions"), file))
+    return _download(f"{file}.csv", getattr(visitor.client.call("ExportDecisions"), file))
 
 
 def _download(name: str, content: bytes | str) -> Response:

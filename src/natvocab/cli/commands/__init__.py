@@ -1,1 +1,1 @@
-"""A module a command, in a folder for each heading of `natvocab --help`."""
+"""The subcommands. Each parses its options, calls the library or the client, and prints."""

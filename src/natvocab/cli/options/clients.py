@@ -1,16 +1,14 @@
 """Options of the commands that call a server."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import wraps
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from natvocab.cli.options.kinds import Command, setting, together, typed_flags
 from natvocab.rpc.defaults import DEFAULT_DATASET, default_address
-
-if TYPE_CHECKING:
-    from natvocab.rpc.client.gateway import Gateway
 
 server_option = setting(
     "--server", default=default_address("vocab"), metavar="HOST:PORT",
@@ -26,16 +24,32 @@ dataset_option = setting(
     help="The dataset. Only `default` exists without being created.",
 )
 
-# The arguments of `Client`.
 client_options = together(server_option, dataset_option)
-
-# The arguments of `gateway_at`.
-gateway_options = together(
-    server_option,
-    setting("--gateway", variable="gateway-address", metavar="HOST:PORT|URL",
-            help="The gateway, if it is not where `up` puts it beside the server."),
-    dataset_option,
+_gateway_option = setting(
+    "--gateway", variable="gateway-address", metavar="HOST:PORT|URL",
+    help="The gateway, if it is not where `up` puts it beside the server.",
 )  # fmt: skip
+
+
+def _passing_client(*options: Callable[[Any], Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds the options to a command, and gives it the `Client` that they describe as its first argument."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(server: str, dataset: str = DEFAULT_DATASET, gateway: str | None = None, **rest: Any) -> None:
+            from natvocab.rpc.client import Client  # here, so that --help loads no gRPC
+
+            with Client(server, dataset=dataset, gateway=gateway) as client:
+                command(client, **rest)
+
+        return together(*options)(run)
+
+    return decorate
+
+
+pass_client = _passing_client(client_options)
+pass_server_client = _passing_client(server_option)  # for what is about no one dataset
+pass_gateway_client = _passing_client(server_option, _gateway_option, dataset_option)
 
 timeout_option = setting(
     "--timeout",
@@ -43,12 +57,6 @@ timeout_option = setting(
     metavar="SECONDS",
     help="Give up waiting after this long.",
 )
-
-
-def gateway_at(server: str, gateway: str | None, dataset: str) -> "Gateway":
-    from natvocab.rpc.client.gateway import Gateway  # here, so that --help loads no gRPC
-
-    return Gateway.at(server, gateway, dataset)
 
 
 def _without_dataset(context: click.Context, option: click.Parameter, is_given: bool) -> bool:

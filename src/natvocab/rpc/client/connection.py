@@ -4,8 +4,9 @@ import copy
 import logging
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
+import grpc
 import tenacity
 from google.protobuf import descriptor_pool
 from google.protobuf.message_factory import GetMessageClass
@@ -14,8 +15,9 @@ from natvocab.errors import InputError
 from natvocab.rpc.channels import natvocab_errors, open_channel, sending_token
 from natvocab.rpc.defaults import DEFAULT_DATASET, default_address
 from natvocab.rpc.errors import Busy, FailedHandshake, RateLimited, Unavailable
+from natvocab.rpc.messages.parts import in_parts
+from natvocab.rpc.messages.records import Record, as_message, as_record
 from natvocab.rpc.security.credentials import Credentials
-from natvocab.v1 import datasets_pb2
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceStub
 from natvocab.v1.backups_pb2_grpc import BackupsServiceStub
@@ -28,9 +30,6 @@ from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceStub
 from natvocab.v1.tasks_pb2_grpc import TasksServiceStub
 from natvocab.v1.tokens_pb2_grpc import TokensServiceStub
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
-
-if TYPE_CHECKING:
-    from grpc import Channel, UnaryUnaryMultiCallable
 
 # Where a program has set no logging up, Python prints warnings on standard error.
 log = logging.getLogger("natvocab.client")
@@ -52,27 +51,28 @@ class Connection:
         dataset: str = DEFAULT_DATASET,
         patience: float = 300,
         credentials: Credentials | None = None,
+        gateway: str | None = None,
     ) -> None:
         self.server, self.dataset = server or default_address("vocab"), dataset
-        self._patience, self._has_answered = patience, False
-        self._credentials = credentials or Credentials.from_environment()
-        self._use(open_channel(self.server, self._credentials))
+        self._patience, self._has_answered, self._gateway_address = patience, False, gateway
+        self.credentials = credentials or Credentials.from_environment()
+        self._use(open_channel(self.server, self.credentials))
 
-    def _use(self, channel: "Channel") -> None:
+    def _use(self, channel: grpc.Channel) -> None:
         self._channel = channel
-        self._annotations = AnnotationsServiceStub(self._channel)
-        self._annotators = AnnotatorsServiceStub(self._channel)
-        self._backups = BackupsServiceStub(self._channel)
-        self._vocabulary = VocabularyServiceStub(self._channel)
-        self._suggestions = SuggestionsServiceStub(self._channel)
-        self._datasets = DatasetsServiceStub(self._channel)
+        self._annotations = AnnotationsServiceStub(channel)
+        self._annotators = AnnotatorsServiceStub(channel)
         # For `ask`.
-        self.browse = BrowseServiceStub(self._channel)
-        self.connections = ConnectionsServiceStub(self._channel)
-        self.releases = ReleasesServiceStub(self._channel)
-        self.review = ReviewServiceStub(self._channel)
-        self.tasks = TasksServiceStub(self._channel)
-        self.tokens = TokensServiceStub(self._channel)
+        self.browse = BrowseServiceStub(channel)
+        self.connections = ConnectionsServiceStub(channel)
+        self.releases = ReleasesServiceStub(channel)
+        self.review = ReviewServiceStub(channel)
+        self.tasks = TasksServiceStub(channel)
+        self.tokens = TokensServiceStub(channel)
+        others = (BackupsServiceStub, DatasetsServiceStub, SuggestionsServiceStub, VocabularyServiceStub)
+        stubs = [self.browse, self.connections, self.releases, self.review, self.tasks, self.tokens]
+        stubs += [self._annotations, self._annotators, *(stub(channel) for stub in others)]
+        self._rpcs: dict[str, Any] = {name: rpc for stub in stubs for name, rpc in vars(stub).items()}
 
     def __enter__(self) -> Self:
         return self
@@ -91,20 +91,35 @@ class Connection:
 
     def with_token(self, token: str) -> Self:
         """A client with another token on the same connection. Give its `ask` its own stubs."""
-        needs_tls = Credentials(token, self._credentials.tls).encrypts(self.server)
-        if needs_tls and not self._credentials.encrypts(self.server):
+        needs_tls = Credentials(token, self.credentials.tls).encrypts(self.server)
+        if needs_tls and not self.credentials.encrypts(self.server):
             raise InputError(f"The connection to {self.server} is not encrypted.\nOpen one with the token.")
         other = copy.copy(self)
         other._use(sending_token(self._channel, token))
         return other
 
-    def ask(self, method: "UnaryUnaryMultiCallable[R, T]", request: R) -> T:
+    def call(self, rpc: str, /, **fields: Any) -> Record:
+        """Make any call that has one answer, such as `call("GetEntity", entity=...)`, in plain Python."""
+        request, method = self._request(rpc, **fields), self._rpcs[rpc]
+        if isinstance(method, grpc.StreamUnaryMultiCallable):  # its tables may not fit in one message
+            return as_record(self._retried(lambda: method(in_parts(request), timeout=STREAM_SECONDS)))
+        if not isinstance(method, grpc.UnaryUnaryMultiCallable):
+            raise InputError(f"{rpc} answers with a stream.\nUse the client's own method for it.")
+        return as_record(self._call(method, request))
+
+    def items(self, rpc: str, /, **fields: Any) -> Iterator[Record]:
+        """Like `call`, for a List call: the items of every page, which are the answer's first field."""
+        request = self._request(rpc, **fields)
+        for page in self.pages(self._rpcs[rpc], request):
+            yield from map(as_record, getattr(page, page.DESCRIPTOR.fields[0].name))
+
+    def ask(self, method: "grpc.UnaryUnaryMultiCallable[R, T]", request: R) -> T:
         """Make a call of one of the public stubs, such as `review`, on this client's dataset."""
         if hasattr(request, "dataset"):
             request.dataset = self.dataset
         return self._call(method, request)
 
-    def pages(self, method: "UnaryUnaryMultiCallable[R, T]", request: R) -> Iterator[T]:
+    def pages(self, method: "grpc.UnaryUnaryMultiCallable[R, T]", request: R) -> Iterator[T]:
         """Like `ask`, for a List call: every page, each fetched when it is wanted."""
         following: Any = copy.copy(request)
         while True:
@@ -114,18 +129,23 @@ class Connection:
                 return
             following.page_token = page.next_page_token
 
-    def method(self, rpc: str) -> "UnaryUnaryMultiCallable[Any, Any]":
-        """For `ask`: any unary RPC by its name, such as "ReviewService/Decide"."""
-        answer = GetMessageClass(described(rpc).output_type)
-        return self._channel.unary_unary(
-            f"/natvocab.v1.{rpc}", lambda request: request.SerializeToString(), answer.FromString
-        )
+    def _streamed(self, rpc: str, read: Callable[[Iterator[Any]], T], seconds: float, /, **fields: Any) -> T:
+        """What `read` makes of a call's stream of answers. After an outage it starts over."""
+        request = self._request(rpc, **fields)
+        return self._retried(lambda: read(self._rpcs[rpc](request, timeout=seconds)))
+
+    def _request(self, rpc: str, /, **fields: Any) -> Any:
+        if rpc not in self._rpcs:
+            raise InputError(f"The vocab service has no call {rpc!r}.\nUse a name such as GetEntity.")
+        descriptor = descriptor_pool.Default().FindMessageTypeByName(f"natvocab.v1.{rpc}Request")
+        ours = {"dataset": self.dataset} if "dataset" in descriptor.fields_by_name else {}
+        return as_message(GetMessageClass(descriptor), ours | fields)
 
     def _reach(self) -> None:
         """Wait for the server to answer, after which a long call that it drops is no wrong address."""
-        self._call(self._datasets.ListDatasets, datasets_pb2.ListDatasetsRequest(page_size=1))
+        self.call("ListDatasets", page_size=1)
 
-    def _call(self, method: "UnaryUnaryMultiCallable[Any, T]", request: object) -> T:
+    def _call(self, method: "grpc.UnaryUnaryMultiCallable[Any, T]", request: object) -> T:
         return self._retried(lambda: method(request, timeout=CALL_SECONDS))
 
     def _retried(self, call: Callable[[], T]) -> T:
@@ -166,11 +186,6 @@ def wait_out(
         stop=is_hopeless,
         reraise=True,
     )(call)
-
-
-def described(rpc: str) -> Any:
-    """The descriptor of an RPC such as "ReviewService/Decide"."""
-    return descriptor_pool.Default().FindMethodByName(f"natvocab.v1.{rpc.replace('/', '.')}")
 
 
 def _as_long_as_asked(state: tenacity.RetryCallState) -> float:

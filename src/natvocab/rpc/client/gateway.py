@@ -1,4 +1,4 @@
-"""The Python client of the gateway's connections."""
+"""HTTP calls on the gateway, which keeps a dataset's connections to platforms."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,8 @@ from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.client.connection import wait_out
 from natvocab.rpc.defaults import DEFAULT_DATASET, DEFAULT_PORT, default_port
 from natvocab.rpc.errors import FailedHandshake, Unavailable
-from natvocab.rpc.security.credentials import Credentials, host_of, is_loopback
+from natvocab.rpc.messages.records import Record
+from natvocab.rpc.security.credentials import Certificates, Credentials, host_of, is_loopback
 
 if TYPE_CHECKING:
     import requests
@@ -23,14 +24,17 @@ class Gateway:
     credentials: Credentials
 
     @classmethod
-    def at(cls, server: str, gateway: str | None = None, dataset: str = DEFAULT_DATASET) -> "Gateway":
+    def at(
+        cls, server: str, gateway: str | None = None, dataset: str = DEFAULT_DATASET,
+        credentials: Credentials | None = None,
+    ) -> "Gateway":  # fmt: skip
         """Without `gateway`, it is where `natvocab up` puts it beside the vocab service `server`."""
         host, _, port = server.rpartition(":")
         if not (gateway or port.isdecimal()):
             raise InputError(f"{server!r} is not a server's address.\nWrite HOST:PORT.")
         given = gateway or f"{host}:{int(port) + default_port('gateway') - DEFAULT_PORT}"
         scheme, _, address = given.rstrip("/").rpartition("://")
-        credentials = Credentials.from_environment()
+        credentials = credentials or Credentials.from_environment()
         scheme = scheme.lower() or ("https" if credentials.encrypts(address) else "http")
         is_private = scheme == "https" or credentials.tls.plaintext or is_loopback(host_of(address))
         if credentials.token and not is_private:
@@ -60,7 +64,7 @@ class Gateway:
                 response = session.request(
                     method, f"{self.url}/v1/datasets/{steps}", timeout=(5, None), **arguments
                 )
-            answer = response.json()
+            answer = response.json(object_hook=Record)
         except requests.exceptions.SSLError:
             raise NatvocabError(
                 f"The gateway at {self.url} has no TLS, or a certificate that is not trusted.\n"
@@ -83,8 +87,6 @@ class Gateway:
     def _session(self) -> "requests.Session":
         import requests
         from urllib3.util import Retry
-
-        from natvocab.rpc.security.credentials import Certificates
 
         tls, session = self.credentials.tls, requests.Session()
         Certificates(tls)  # which says what is wrong with a file

@@ -3,13 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import polars as pl
-
 from natvocab.errors import InputError
-from natvocab.formats import header_sizes, read_table
-from natvocab.marks import BOX
-from natvocab.v1.tasks_pb2 import AddImagesRequest, GivenBox, Task
-from natvocab.vision.sources import is_url, local_path, without_secrets
+from natvocab.v1.tasks_pb2 import GivenBox, Task
 
 if TYPE_CHECKING:
     from natvocab.rpc.client import Client
@@ -26,31 +21,35 @@ class Added(NamedTuple):
 
 def add_images(
     client: "Client", folder: Path | str, *,
-    annotators: int | None = None, boxes: Path | None = None, prefix: str = "", moved: bool = False,
+    annotators: int | None = None, boxes: Path | str | None = None, prefix: str = "", moved: bool = False,
 ) -> Added:  # fmt: skip
-    """What `natvocab images add` does. A URL cannot be listed, so it is only granted to the dataset."""
+    """Hand the images in and below a folder to annotators. A URL cannot be listed, so it is only granted."""
+    from natvocab.vision.sources import is_url, local_path, without_secrets
+
     if is_url(source := str(folder)):
         if annotators or boxes or prefix or moved:
             raise InputError(
                 "A URL cannot be listed, so it gives annotators no tasks.\nGive it with no options."
             )
         granted = str(local_path(source) or without_secrets(source))
-        client.ask(client.tasks.AddImages, AddImagesRequest(folder=granted))
+        client.call("AddImages", folder=granted)
         return Added(0, 0, [])
-    folder = Path(folder)
-    tasks, unreadable = offer(folder, boxes=boxes, prefix=prefix)
-    new = 0
+    tasks, unreadable = _find_tasks(Path(folder), boxes, prefix)
+    new, root = 0, str(Path(folder).resolve())
     for start in range(0, len(tasks), _TASKS_A_REQUEST):
         part = tasks[start : start + _TASKS_A_REQUEST]
-        request = AddImagesRequest(
-            folder=str(folder.resolve()), tasks=part, annotators=annotators, moved=moved
-        )
-        new += client.ask(client.tasks.AddImages, request).new_images
+        new += client.call(
+            "AddImages", folder=root, tasks=part, annotators=annotators, moved=moved
+        ).new_images
     return Added(new, len(tasks) - new, unreadable)
 
 
-def offer(folder: Path, *, boxes: Path | None = None, prefix: str = "") -> tuple[list[Task], list[str]]:
+def _find_tasks(folder: Path, boxes: Path | str | None, prefix: str) -> tuple[list[Task], list[str]]:
     """The tasks, and the names of the files that are damaged or lead out of the folder."""
+    import polars as pl
+
+    from natvocab.formats import header_sizes
+
     root = folder.resolve()
     paths = {
         path.relative_to(root).as_posix(): path
@@ -75,18 +74,20 @@ def offer(folder: Path, *, boxes: Path | None = None, prefix: str = "") -> tuple
         )
     if boxes:
         _add_boxes(tasks, boxes)
-    return [task for task in tasks.values() if task.boxes or not boxes], [
-        name for name in paths if name not in tasks
-    ]
+    unreadable = [name for name in paths if name not in tasks]
+    return [task for task in tasks.values() if task.boxes or not boxes], unreadable
 
 
-def _add_boxes(tasks: dict[str, Task], file: Path) -> None:
+def _add_boxes(tasks: dict[str, Task], file: Path | str) -> None:
+    import polars as pl
+
+    from natvocab.formats import read_table
+    from natvocab.marks import BOX
+
     table = read_table(file, required=("image", *BOX), optional=("object", "reference"))
     if table.is_empty():
         raise InputError(f"{file} has no boxes.\nAdd a row for each, or leave --boxes out.")
-    for row in table.with_columns(pl.col(BOX).cast(pl.Float64, strict=False).fill_null(-1)).iter_rows(
-        named=True
-    ):
+    for row in table.with_columns(pl.col(BOX).cast(pl.Float64, strict=False).fill_null(-1)).to_dicts():
         place = f"{file}, row {row['row']}"
         if (task := tasks.get(row["image"])) is None:
             raise InputError(

@@ -1,6 +1,9 @@
 """Releases to and from messages."""
 
-from natvocab.releases import Release, ReleasedClass
+import msgspec
+
+from natvocab.releases import Release
+from natvocab.rpc.messages.records import Record
 from natvocab.rpc.messages.tables import as_fields
 from natvocab.v1 import releases_pb2 as pb
 
@@ -12,24 +15,10 @@ def encode_release(release: Release) -> pb.Release:
     )
 
 
-def decode_release(message: pb.Release) -> Release:
-    return Release(
-        name=message.name,
-        created_time=message.created_time,
-        alpha=message.alpha if message.HasField("alpha") else None,
-        classes=[
-            ReleasedClass(
-                one.number,
-                one.entity,
-                one.name,
-                one.parent or None,
-                one.points,
-                one.wordnet or None,
-                one.gloss or None,
-            )
-            for one in message.classes
-        ],
-    )
+def decode_release(record: Record) -> Release:
+    """A message has an empty string where a class has None."""
+    classes = [{name: value for name, value in one.items() if value != ""} for one in record.classes]
+    return msgspec.convert(record | {"classes": classes}, Release)
 
 
 def summarize(release: Release) -> pb.ReleaseSummary:

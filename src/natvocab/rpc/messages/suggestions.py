@@ -1,9 +1,8 @@
 """The embedder's suggestions as tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import polars as pl
-from google.protobuf.message import Message
 
 SUGGESTION_SCHEMA = pl.Schema(
     {
@@ -19,7 +18,7 @@ ROUND_SCHEMA = pl.Schema(
 )
 
 
-def as_table(messages: Iterable[Message], schema: pl.Schema) -> pl.DataFrame:
+def as_table(records: Iterable[Mapping[str, object]], schema: pl.Schema) -> pl.DataFrame:
     """An empty string is a null."""
-    rows = [[getattr(message, name) for name in schema] for message in messages]
+    rows = [[record[name] for name in schema] for record in records]
     return pl.DataFrame(rows, schema=schema, orient="row").with_columns(pl.col(pl.String).replace("", None))

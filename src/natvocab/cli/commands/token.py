@@ -1,11 +1,21 @@
+"""`token`, which manages who may call a server."""
+
 import re
 import time
+from typing import TYPE_CHECKING
 
 import click
 
-from natvocab.cli.options.clients import all_datasets_option, client_options, server_option
+from natvocab.cli.options.clients import (
+    all_datasets_option,
+    pass_client,
+    pass_server_client,
+)
 from natvocab.cli.terminal.tables import csv_option, print_rows
 from natvocab.cli.terminal.text import moment, printable
+
+if TYPE_CHECKING:
+    from natvocab.rpc.client import Client
 
 _SCOPES = ("read", "write", "admin")
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -37,9 +47,9 @@ def token() -> None:
 @click.option(
     "--expires-in", metavar="SPAN", callback=_seconds, help="Such as 12h or 90d. By default, never."
 )
-@client_options
+@pass_client
 @all_datasets_option
-def create(name: str, scope: str, expires_in: int, server: str, dataset: str, all_datasets: bool) -> None:
+def create(client: "Client", name: str, scope: str, expires_in: int, all_datasets: bool) -> None:
     """Print a new token.
 
     It is shown only now.
@@ -48,47 +58,29 @@ def create(name: str, scope: str, expires_in: int, server: str, dataset: str, al
     Example:
       natvocab token create dashboard --scope read --all-datasets --expires-in 90d > dashboard.token
     """
-    from natvocab.rpc.client import Client
-    from natvocab.rpc.security.credentials import Credentials
-    from natvocab.v1.tokens_pb2 import CreateTokenRequest, Scope
-
-    request = CreateTokenRequest(
-        name=name,
-        scope=Scope.Value(f"SCOPE_{scope.upper()}"),
-        lifetime_seconds=expires_in,
-        all_datasets=all_datasets,
-    )
-    with Client(server, dataset="" if all_datasets else dataset) as client:
-        created = client.ask(client.tokens.CreateToken, request)
+    created = client.create_token(name, scope, expires_in=expires_in, all_datasets=all_datasets)
     click.echo(created.secret)
-    reach = "all datasets" if all_datasets else f"dataset {dataset}"
-    until = f", until {moment(created.token.expires)}" * bool(expires_in)
+    reach = "all datasets" if all_datasets else f"dataset {client.dataset}"
+    until = f", until {moment(created.expires)}" * bool(expires_in)
     click.echo(printable(f"Created {name}: {scope} on {reach}{until}"), err=True)
-    if not Credentials.from_environment().token:
+    if not client.credentials.token:
         click.echo("This server asks nobody for a token yet. See `natvocab up --secure`.", err=True)
 
 
 @token.command("list")
 @csv_option
-@server_option
-def list_tokens(csv: bool, server: str) -> None:
+@pass_server_client
+def list_tokens(client: "Client", csv: bool) -> None:
     """Show the tokens that yours can revoke, without their secrets.
 
     \b
     Example:
       natvocab token list
     """
-    from natvocab.rpc.client import Client
-    from natvocab.v1.tokens_pb2 import ListTokensRequest
-
-    with Client(server) as client:
-        found = [
-            one for page in client.pages(client.tokens.ListTokens, ListTokensRequest()) for one in page.tokens
-        ]
     rows = [
-        (one.name, _SCOPES[one.scope - 1], one.dataset or "*", moment(one.created), one.created_by,
+        (one.name, one.scope, one.dataset or "*", moment(one.created), one.created_by,
          moment(one.expires) if one.expires else None, 0 < one.expires <= time.time())
-        for one in found
+        for one in client.list_tokens()
     ]  # fmt: skip
     columns = ("name", "scope", "dataset", "created", "created_by", "expires", "expired")
     empty = "There are no tokens. Make one with `natvocab token create NAME --scope read`."
@@ -97,9 +89,9 @@ def list_tokens(csv: bool, server: str) -> None:
 
 @token.command()
 @click.argument("name")
-@client_options
+@pass_client
 @all_datasets_option
-def revoke(name: str, server: str, dataset: str, all_datasets: bool) -> None:
+def revoke(client: "Client", name: str, all_datasets: bool) -> None:
     """End a token at once, on every replica.
 
     The tokens that it made stay.
@@ -108,9 +100,5 @@ def revoke(name: str, server: str, dataset: str, all_datasets: bool) -> None:
     Example:
       natvocab token revoke uploader --dataset shops
     """
-    from natvocab.rpc.client import Client
-    from natvocab.v1.tokens_pb2 import RevokeTokenRequest
-
-    with Client(server, dataset="" if all_datasets else dataset) as client:
-        client.ask(client.tokens.RevokeToken, RevokeTokenRequest(name=name, all_datasets=all_datasets))
+    client.revoke_token(name, all_datasets=all_datasets)
     click.echo(f"Revoked {name}")

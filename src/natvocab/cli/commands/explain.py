@@ -1,3 +1,5 @@
+"""`explain`, and the words for each reason that a stage gives."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

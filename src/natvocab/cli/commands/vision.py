@@ -1,4 +1,7 @@
-from collections.abc import Iterator
+"""`refine` and `zero-shot`, which look at images."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -6,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from natvocab.cli.commands.vision import looking
 from natvocab.cli.options.building import (
     files_argument,
     method_options,
@@ -15,15 +17,76 @@ from natvocab.cli.options.building import (
     reading_options,
 )
 from natvocab.cli.options.kinds import PATH, together
-from natvocab.cli.options.vision import embedder_options, text_model_option
+from natvocab.cli.options.vision import embedder_options, precision_option, text_model_option
 from natvocab.cli.terminal.tables import csv_option, print_table
-from natvocab.cli.terminal.text import say
+from natvocab.cli.terminal.text import left_out, say, warn
 from natvocab.plurals import counted
-from natvocab.vision import TEXT_MODEL, require_extra
+from natvocab.vision import IMAGE_MODELS, SKIPPED_FILE, TEXT_MODEL, require_extra
 
 if TYPE_CHECKING:
+    import polars as pl
+
+    from natvocab.result import Tables
+    from natvocab.vision.embedder import Embedder
+    from natvocab.vision.refinement import Refinements
     from natvocab.vision.zero_shot import Study
     from natvocab.vision.zero_shot.model import ZeroShotModel
+
+
+@click.command()
+@files_argument
+@out_option
+@precision_option
+@click.option("--evaluate", is_flag=True, help="Also measure accuracy on held-out images, and draw it.")
+@embedder_options
+@method_options
+@overrides_option
+@reading_options
+def refine(files: tuple[Path, ...], out: Path, precision: float, evaluate: bool, **options: Any) -> None:
+    """Suggest more specific labels from the images.
+
+    Where some points say Labrador or poodle, those that say only dog get a suggestion. Rows need an
+    image_uri. Images are read from the files' own folders and from --images. Needs the vision extra.
+
+    \b
+    Example:
+      natvocab refine clicks.csv --out out --evaluate
+    """
+    require_extra()
+    from natvocab.vision import refinement
+
+    inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
+    refinement.check_folder(out, evaluate=evaluate, keep=inputs)
+    with _built_with_embedder(files, **options) as (result, embedder):
+        refinements = refinement.refine(result, embedder, precision=precision, evaluate=evaluate)
+    refinements.write(out, keep=inputs)
+    _report_left_out(result, refinements.skipped, out / SKIPPED_FILE)
+    say(*_overview(refinements), f"Wrote {out}")
+
+
+def _overview(refinements: "Refinements") -> list[str]:
+    table = refinements.table
+    if table.is_empty():
+        return [
+            "No point's label has more specific kinds among the other labels, so there is nothing to suggest."
+        ]
+    lines = [
+        f"Accepted a more specific label for {table['accepted'].sum():,} of {len(table):,} general points"
+    ]
+    changes = table.filter("accepted").group_by("name", "suggested_name").len()
+    commonest = changes.sort("len", "name", "suggested_name", descending=[True, False, False]).head(5)
+    lines += [f"  {name} → {suggested}: {count:,}" for name, suggested, count in commonest.iter_rows()]
+    if declined := table.remove("accepted")["reason"].value_counts().sort("reason").rows():
+        lines.append("Declined: " + ", ".join(f"{count:,} {reason}" for reason, count in declined))
+    if refinements.evaluation:
+        found = refinements.evaluation.summary
+        lines.append(
+            f"On {found['points']:,} held-out points: accuracy {found['accuracy']:.1%} "
+            f"(most frequent child: {found['baseline_accuracy']:.1%}), {found['accepted']:.1%} accepted"
+            + (f" at a precision of {found['precision']:.1%}" if found["accepted"] else "")
+        )
+    return lines
+
 
 _SKIPPED_FILE = "predictions-skipped.csv"  # not refine's name, since the two may share a folder
 
@@ -164,10 +227,65 @@ def _study(
         options["image_model"] = options["image_model"] or trained.card.image_model
         if click.get_current_context().get_parameter_source("patch_size") is ParameterSource.DEFAULT:
             options["patch_size"] = trained.card.patch_size
-    with looking.built_with_embedder(**options) as (result, embedder):
+    with _built_with_embedder(**options) as (result, embedder):
         from natvocab.vision.zero_shot import Study
         from natvocab.vision.zero_shot.classes import SentenceEncoder
 
         study = Study(result, embedder, SentenceEncoder(text_model or TEXT_MODEL))
         yield study
-    looking.report_left_out(result, study.skipped, skipped_file)
+    _report_left_out(result, study.skipped, skipped_file)
+
+
+_SKIPPED_SHOWN = 5
+
+
+@contextmanager
+def _built_with_embedder(
+    files: tuple[Path, ...],
+    *,
+    images: Sequence[str],
+    image_model: str | None,
+    patch_size: int,
+    cache: Path | None,
+    device: str | None,
+    **options: Any,
+) -> Iterator[tuple["Tables", "Embedder"]]:
+    """Build the files, and open an embedder that may read their own folders as well as `images`."""
+    require_extra()
+    from natvocab.embedded import build
+    from natvocab.vision.embedder import Embedder
+    from natvocab.vision.sources import ImageSources
+
+    result = build(files, image_folders=images, **options)
+    warn(*result.notes)
+    sources = ImageSources([*images, *(file if file.is_dir() else file.parent for file in files)])
+    model = image_model or IMAGE_MODELS[result.settings.method]
+    with (
+        _patches_bar() as on_progress,
+        Embedder(
+            sources, model=model, patch_size=patch_size, cache=cache, device=device, on_progress=on_progress
+        ) as embedder,
+    ):
+        yield result, embedder
+
+
+def _report_left_out(result: "Tables", skipped: "pl.DataFrame", listed_in: Path | None) -> None:
+    """Skipped images are all shown, unless a file lists them."""
+    warn(*left_out(result.rejected))
+    if len(skipped):
+        warn(f"Images skipped: {len(skipped):,}. Points on them: {skipped['points'].sum():,}.")
+    shown = skipped.head(_SKIPPED_SHOWN) if listed_in else skipped
+    for uri, cause in shown.select("image_uri", "cause").iter_rows():
+        warn(f"  {uri}: {cause}" if uri else f"  {cause}")
+    if listed_in and len(shown) < len(skipped):
+        warn(f"  {listed_in} lists them all.")
+
+
+@contextmanager
+def _patches_bar() -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+        task = progress.add_task("Looking at images", total=None)
+        yield lambda done, total: progress.update(task, completed=done, total=total)

@@ -92,7 +92,7 @@ def _command(
     """`usual` says, from the options, which tables to show without --table. --csv writes the first."""
 
     def run(table: str | None = None, **values: Any) -> None:
-        from natvocab.cli.commands.analyses.run import run_analyses
+        from natvocab.cli.commands.analysis_runner import run_analyses
 
         options = _given(values)
         run_analyses([ANALYSES[each] for each in ([table] if table else usual(options))], options, **values)

@@ -1,11 +1,18 @@
+"""`erase` and `purge`, which remove work for good."""
+
+from typing import TYPE_CHECKING
+
 import click
 
-from natvocab.cli.options.clients import server_option
+from natvocab.cli.options.clients import pass_server_client
+
+if TYPE_CHECKING:
+    from natvocab.rpc.client import Client
 
 
 @click.command()
-@server_option
-def purge(server: str) -> None:
+@pass_server_client
+def purge(client: "Client") -> None:
     """Take all that was deleted out of the database's files.
 
     `erase` and `dataset delete` do this themselves where they can, and otherwise ask for it. It rewrites the
@@ -15,8 +22,5 @@ def purge(server: str) -> None:
     Example:
       natvocab purge
     """
-    from natvocab.rpc.client import Client
-
-    with Client(server) as client:
-        client.purge()
+    client.purge()
     click.echo("Nothing that was deleted is left in the database's tables or indexes")

@@ -1,3 +1,5 @@
+"""`release`, on a build's folder or on a server."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +10,6 @@ import click
 from natvocab.cli.options.building import alpha_option, out_option, size_option
 from natvocab.cli.options.clients import client_options, refuse_server_flags, timeout_option
 from natvocab.cli.options.kinds import PATH, together
-from natvocab.cli.terminal.backlog import catch_up
 from natvocab.cli.terminal.tables import csv_option, print_rows, print_table
 from natvocab.cli.terminal.text import moment, say
 from natvocab.plurals import counted
@@ -88,10 +89,8 @@ def get(name: str, out: Path, **where: Any) -> None:
     Example:
       natvocab release get v1 --out releases --server 127.0.0.1:7070
     """
-    from natvocab.releases import add_to_series
-
     with _opened(**where) as series:
-        say(f"Wrote {add_to_series(out, series.get(name))}")
+        say(f"Wrote {series.save(name, out)}")
 
 
 @release.command()
@@ -108,12 +107,8 @@ def diff(old: str, new: str, csv: bool, **where: Any) -> None:
     Example:
       natvocab release diff v1 v2 out
     """
-    from natvocab import releases
-    from natvocab.series import release_named
-
     with _opened(**where) as series:
-        changes = releases.diff(release_named(old, series), release_named(new, series))
-    print_table(changes, csv=csv, empty="No difference.")
+        print_table(series.diff(old, new), csv=csv, empty="No difference.")
 
 
 @contextmanager
@@ -130,9 +125,8 @@ def _opened(
         raise click.UsageError("--releases goes with a build's folder. A server keeps its own.")
     else:
         from natvocab.rpc.client import Client
-        from natvocab.rpc.client.series import ServerSeries
 
         with Client(server, dataset=dataset) as client:
             if is_current:
-                catch_up(client, timeout)
-            yield ServerSeries(client)
+                client.wait(timeout=timeout)
+            yield client.series

@@ -1,9 +1,12 @@
+"""`up`, `serve`, `worker` and `migrate`, which run the services."""
+
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 import click
 
-from natvocab.cli.options.kinds import PATH, setting
+from natvocab.cli.options.kinds import PATH, checking_text, setting
 from natvocab.cli.options.services import LOG_LEVELS, hung_option
 from natvocab.cli.options.vision import images_option
 from natvocab.rpc.defaults import DEFAULT_PORT, LOOPBACK
@@ -41,3 +44,36 @@ def up(data: Path, **options: Any) -> None:
         require_extra()
     data = data.absolute()
     supervise(lay_out(data, **options), data, hung_seconds=options["hung_seconds"], say=click.echo)
+
+
+_GROUP = "natvocab.services"
+
+
+class _Services(click.Group):
+    """Services are separate packages, which the library finds by entry point and never imports."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(entry_points(group=_GROUP).names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return next(
+            (checking_text(point.load()) for point in entry_points(group=_GROUP, name=cmd_name)), None
+        )
+
+
+@click.group(cls=_Services)
+def serve() -> None:
+    """Run one service, until Ctrl-C or SIGTERM.
+
+    \b
+    Example:
+      natvocab serve normalizer --port 7071
+    """
+
+
+# Short for `natvocab serve worker`.
+worker = serve.get_command(click.Context(serve), "worker")
+
+
+# The vocab service has this command, since nothing else opens the database.
+migrate = entry_points(group="natvocab.commands")["migrate"].load()

@@ -1,1 +1,0 @@
-"""Commands that bring annotations in, from the console or a platform."""

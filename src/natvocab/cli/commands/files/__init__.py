@@ -1,1 +1,0 @@
-"""Commands that make a build's folder or work on one."""
