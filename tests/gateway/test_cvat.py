@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.rigs.servers import until
-from natvocab_gateway.connections.registry import Registry
+from natvocab_gateway.connections import Registry
 from tests.gateway.harness import KEY, texts
 
 

@@ -9,10 +9,9 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from natvocab.rpc.security import authentication
-from natvocab_gateway.api import attempts
+from natvocab_gateway import state
 from natvocab_gateway.app import create_app
-from natvocab_gateway.connections import Connection
-from natvocab_gateway.connections.registry import Registry
+from natvocab_gateway.connections import Connection, Registry
 from tests.gateway.harness import KEY
 from tests.gateway.secured import Secured, bearer
 from tests.services.rig import said
@@ -56,7 +55,7 @@ def secured(tmp_path_factory):
 @pytest.fixture(scope="module")
 def gateway(secured):
     with pytest.MonkeyPatch.context() as patch:
-        for module in (authentication, attempts):
+        for module in (authentication, state):
             patch.setattr(module, "FAILURES_PER_SECOND", 0)
         gateway = secured.gateway()
     with gateway:

@@ -9,7 +9,7 @@ from benchmarks.inputs.exports import Click, label_studio_result
 from benchmarks.rigs.servers import until
 from natvocab.cli.commands.connections import print_reconciliations
 from natvocab.rpc.messages.records import Record
-from natvocab_gateway.api.connections import NewConnection
+from natvocab_gateway.api import NewConnection
 from tests.gateway.harness import texts
 from tests.gateway.stand_ins import now
 

@@ -20,8 +20,8 @@ from prometheus_client import REGISTRY
 from benchmarks.rigs.servers import free_ports, until
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.errors import Superseded
-from natvocab_gateway.connections.registry import Registry
-from natvocab_gateway.following import follower
+from natvocab_gateway import following
+from natvocab_gateway.connections import Registry
 from natvocab_vocab.store import schema
 from tests.gateway.harness import KEY, TOKEN, Gateway, texts
 from tests.gateway.test_caesar import classification
@@ -31,15 +31,15 @@ ONCE = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 SYNC = "/v1/datasets/default/connections/one/sync"
 WITH_A_SHORT_LEASE = """
 from natvocab.cli import main
-from natvocab_gateway.following import follower, leases
-leases.LEASE_SECONDS, follower.ROUND_SECONDS = 1, 0.1
+from natvocab_gateway import following
+following.LEASE_SECONDS, following.ROUND_SECONDS = 1, 0.1
 main(["serve", "gateway"])
 """
 
 
 @pytest.fixture(autouse=True)
 def quick_rounds(monkeypatch):
-    monkeypatch.setattr(follower, "ROUND_SECONDS", 0.1)
+    monkeypatch.setattr(following, "ROUND_SECONDS", 0.1)
 
 
 @pytest.fixture

@@ -16,11 +16,9 @@ from benchmarks.rigs.servers import until
 from natvocab.errors import InputError
 from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.errors import Unavailable
-from natvocab_gateway.api import attempts
-from natvocab_gateway.connections import connecting
+from natvocab_gateway import connectors, following, state
 from natvocab_gateway.connectors import rest
-from natvocab_gateway.connectors.reach import Reach
-from natvocab_gateway.following import follower
+from natvocab_gateway.connectors.hosts import AllowedHosts
 from tests.gateway.harness import texts
 from tests.gateway.secured import Secured, bearer, write_certificate
 from tests.security.authority import Authority
@@ -150,7 +148,7 @@ def test_each_token_link_and_connection_has_its_own_rate_limit(secured):
 
 
 def test_failed_attempts_are_limited_for_each_client_and_lock_no_link_out(secured, monkeypatch):
-    monkeypatch.setattr(attempts, "FAILURES_PER_SECOND", 0.01)
+    monkeypatch.setattr(state, "FAILURES_PER_SECOND", 0.01)
     monkeypatch.setattr("natvocab.rpc.security.authentication.FAILURES_PER_SECOND", 0.01)
     with (
         secured.gateway() as direct,
@@ -211,7 +209,7 @@ def test_the_check_does_not_rest_on_a_private_name_of_urllib3(cvat, monkeypatch)
     monkeypatch.setattr(HTTPConnection, "connect", lambda self: setattr(self, "sock", opening(self)))
 
     with pytest.raises(InputError, match="may not call"):
-        rest.Api("CVAT", cvat.url, Reach([])).get("/", dict)
+        rest.Api("CVAT", cvat.url, AllowedHosts([])).get("/", dict)
     assert cvat.requests == []
 
 
@@ -237,7 +235,7 @@ def test_a_checked_address_is_called_by_its_name_and_not_looked_up_again(tmp_pat
         server.socket, port = context.wrap_socket(server.socket, server_side=True), server.server_port
         threading.Thread(target=server.serve_forever, daemon=True).start()
         right, wrong = (
-            rest.Api("CVAT", f"https://{host}:{port}", Reach(["127.0.0.0/8"]))
+            rest.Api("CVAT", f"https://{host}:{port}", AllowedHosts(["127.0.0.0/8"]))
             for host in ("labels.test", "other.test")
         )
 
@@ -275,22 +273,24 @@ def test_a_platforms_answer_has_a_limit(gateway, cvat, monkeypatch):
 )
 def test_an_address_that_is_not_public_takes_the_operators_word(address):
     """This only calls the check, which opens nothing."""
-    assert not Reach(["other.test", "198.51.100.0/24"]).allows("labels.test", address)
-    assert Reach([address]).allows("labels.test", address) and Reach(["labels.test"]).allows(
+    assert not AllowedHosts(["other.test", "198.51.100.0/24"]).allows("labels.test", address)
+    assert AllowedHosts([address]).allows("labels.test", address) and AllowedHosts(["labels.test"]).allows(
         "labels.test", address
     )
 
 
 def test_public_addresses_are_allowed_and_a_mistyped_list_is_refused():
-    assert all(Reach([]).allows("labels.test", address) for address in ("93.184.216.34", "2606:2800::1"))
+    assert all(
+        AllowedHosts([]).allows("labels.test", address) for address in ("93.184.216.34", "2606:2800::1")
+    )
     for entry in ("https://labels.test", "labels.test:8080", "10.0.0.1/8"):
         with pytest.raises(InputError, match="no host name and no network"):
-            Reach([entry])
+            AllowedHosts([entry])
 
 
 def test_one_datasets_slow_platform_leaves_the_others_theirs(secured, monkeypatch):
     release, waiting = threading.Event(), []
-    monkeypatch.setattr(connecting, "disconnect", lambda *_: (waiting.append(1), release.wait(60))[0])
+    monkeypatch.setattr(connectors, "disconnect", lambda *_: (waiting.append(1), release.wait(60))[0])
     with secured.gateway() as gateway, ThreadPoolExecutor(9) as pool:
 
         def remove(dataset):
@@ -312,15 +312,17 @@ def test_one_datasets_slow_platform_leaves_the_others_theirs(secured, monkeypatc
 def test_a_missing_vocab_service_is_logged_once_and_only_after_the_time_for_a_start(
     starting_seconds, warnings, monkeypatch, caplog
 ):
-    monkeypatch.setattr(follower, "ROUND_SECONDS", 0.01)
-    monkeypatch.setattr(follower, "_STARTING_SECONDS", starting_seconds)
+    monkeypatch.setattr(following, "ROUND_SECONDS", 0.01)
+    monkeypatch.setattr(following, "_STARTING_SECONDS", starting_seconds)
     rounds = []
 
     def listed():
         rounds.append(1)
         raise Unavailable("Down.")
 
-    with follower.Follower(SimpleNamespace(listed=listed), Reach(), client=None, patient=None).following():
+    with following.Follower(
+        SimpleNamespace(listed=listed), AllowedHosts(), client=None, patient=None
+    ).following():
         until(lambda: len(rounds) > 3, "some rounds")
 
     assert caplog.messages.count("Cannot follow the connections now") == warnings

@@ -10,11 +10,12 @@ from fastapi.responses import JSONResponse
 from natvocab import __version__
 from natvocab.errors import NatvocabError
 from natvocab.rpc import errors
-from natvocab_gateway.api import connections, submissions, webhooks
+from natvocab_gateway import api
+from natvocab_gateway.api import webhooks
 from natvocab_gateway.console import add_console
 from natvocab_gateway.guard import Guard
 
-# The first that fits.
+# An error gets the status of the first class that it is an instance of.
 _STATUSES: dict[type[NatvocabError], HTTPStatus] = {
     errors.Unauthenticated: HTTPStatus.UNAUTHORIZED,
     errors.Forbidden: HTTPStatus.FORBIDDEN,
@@ -38,7 +39,7 @@ def create_app(*, console_url: str | None = None, authenticates: bool = False) -
     app.add_middleware(Guard, console_url=console_url, authenticates=authenticates)
     app.exception_handler(NatvocabError)(_refuse)
     app.exception_handler(RequestValidationError)(_refuse_shape)
-    for module in (submissions, webhooks, connections):
+    for module in (api, webhooks):
         app.include_router(module.router)
     add_console(app)
 

@@ -81,7 +81,7 @@ class Guard:
         )
 
     def _why_unprotected(self, path: str, headers: Headers) -> str | None:
-        """Without tokens, /v1 is safe only on loopback, at which a site can also point its own name."""
+        """Without tokens, /v1 is only for loopback. A site can point its name there, so Host is checked."""
         if self._authenticates or path.startswith(f"{webhooks.PREFIX}/"):
             return None
         if path.startswith("/v1/") and COOKIE_PREFIX in headers.get("cookie", ""):

@@ -23,17 +23,16 @@ from natvocab.rpc.serving.server import (
     serving_metrics,
     wait_for_signal,
 )
-from natvocab_gateway.api.attempts import Attempts
 from natvocab_gateway.app import create_app
-from natvocab_gateway.connections.registry import Registry
-from natvocab_gateway.connectors.reach import Reach
-from natvocab_gateway.following.follower import Follower
-from natvocab_gateway.state import State
+from natvocab_gateway.connections import Registry
+from natvocab_gateway.connectors.hosts import AllowedHosts
+from natvocab_gateway.following import Follower
+from natvocab_gateway.state import SecretLimits, State
 
 log = logging.getLogger("natvocab.server")
 
 _GRACE_SECONDS = 10
-# A request waits only for another replica of the vocab service to take over, and a reconciliation far longer.
+# How long to wait for the vocab service: a request until another replica answers, a reconciliation longer.
 _PATIENCE_SECONDS, _LONG_PATIENCE_SECONDS = 1, 60
 # Longer than proxies keep an idle connection, or one could send a request on a connection being closed.
 _IDLE_SECONDS = 75
@@ -93,7 +92,7 @@ def running(listen: Listen, options: Options) -> Iterator[str]:
 def _state(listen: Listen, options: Options) -> Iterator[State]:
     security, vocab = listen.security, listen.vocab
     # Without tokens, whoever connects a platform is on this machine, and can call any address already.
-    reach = Reach(options.platform_hosts if security.authenticates or options.platform_hosts else None)
+    hosts = AllowedHosts(options.platform_hosts if security.authenticates or options.platform_hosts else None)
     with (
         Client(vocab, patience=_PATIENCE_SECONDS, credentials=security.credentials) as client,
         Client(vocab, patience=_LONG_PATIENCE_SECONDS, credentials=security.credentials) as patient,
@@ -104,10 +103,10 @@ def _state(listen: Listen, options: Options) -> Iterator[State]:
             authenticates=security.authenticates,
             client=client,
             authenticator=Authenticator(security, find_grant),
-            attempts=Attempts(security),
+            secret_limits=SecretLimits(security),
             registry=registry,
-            reach=reach,
-            follower=Follower(registry, reach, client=client, patient=patient),
+            hosts=hosts,
+            follower=Follower(registry, hosts, client=client, patient=patient),
         )
 
 

@@ -1,14 +1,39 @@
 """What the routes share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from natvocab.rpc.client import Client
-from natvocab.rpc.security.authentication import Authenticator
-from natvocab.rpc.security.limits import Quota
-from natvocab_gateway.api.attempts import Attempts
-from natvocab_gateway.connections.registry import Registry
-from natvocab_gateway.connectors.reach import Reach
-from natvocab_gateway.following.follower import Follower
+from natvocab.rpc.errors import NotFound, Unauthenticated
+from natvocab.rpc.security.authentication import FAILURES_PER_SECOND, Authenticator, hiding_the_cause
+from natvocab.rpc.security.limits import Quota, RateLimiter
+from natvocab.rpc.security.settings import Security
+from natvocab_gateway.connections import Registry
+from natvocab_gateway.connectors.hosts import AllowedHosts
+from natvocab_gateway.following import Follower
+
+
+class SecretLimits:
+    """Rate limits for links and webhooks, like those that `Gate` keeps for tokens.
+
+    A right secret passes however often its address has failed, or a stranger could lock a team out.
+    """
+
+    def __init__(self, security: Security) -> None:
+        self._calls = RateLimiter(security.rate_limit if security.authenticates else 0)
+        self._failures = RateLimiter(FAILURES_PER_SECOND if security.authenticates else 0)
+
+    @contextmanager
+    def checking(self, key: str, peer: str, refusal: str) -> Iterator[None]:
+        """The block raises NotFound unless the caller has the secret of the link or connection `key`."""
+        try:
+            with hiding_the_cause(NotFound):
+                yield
+        except NotFound:
+            self._failures.take(peer)
+            raise Unauthenticated(refusal) from None
+        self._calls.take(key)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,9 +43,9 @@ class State:
     authenticates: bool
     client: Client
     authenticator: Authenticator
-    attempts: Attempts
+    secret_limits: SecretLimits
     registry: Registry
-    reach: Reach
+    hosts: AllowedHosts
     follower: Follower
     # Slow platforms and backlogs must not take all the 40 threads that answer requests.
     platform_calls: Quota = field(default_factory=lambda: Quota("calls to platforms", each=8, total=16))

@@ -1,1 +1,144 @@
-"""The routes."""
+"""The routes under /v1/datasets/NAME: submissions, deletions and connections."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from fastapi import Response
+from pydantic import AfterValidator, BaseModel, Field
+
+from natvocab.errors import InputError
+from natvocab.rpc.client import Sent
+from natvocab.rpc.defaults import CONNECTION_NAME, DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
+from natvocab.rpc.messages.records import as_message
+from natvocab.v1.annotations_pb2 import DeleteRequest, Receipt, Refusal, SubmitRequest
+from natvocab.v1.connections_pb2 import StoredConnection
+from natvocab_gateway import connectors
+from natvocab_gateway.access import Admin, Deleter, Gateway, Submitter, dataset_router
+from natvocab_gateway.connections import Connection, Platform, Registry, WrongKey
+from natvocab_gateway.messages import Body, answer_of, as_json, body_of
+from natvocab_gateway.reconciliation import Report
+
+_Submissions: Any = body_of(SubmitRequest)
+_Deletions: Any = body_of(DeleteRequest)
+router = dataset_router()
+
+
+@router.post("/submissions", response_model=answer_of(Receipt))
+def submit(body: _Submissions, client: Submitter) -> Response:
+    """A submission is one annotator's whole work on one image. One with a bad mark is refused by itself.
+
+    `key` is your id for it; without one, the image and annotator are the key. The highest `version` wins:
+    give microseconds since 1970, or none for now. A click has `x` and `y`, and a box the four corners, as
+    fractions of the image from its top left. The answer comes once the submissions are on disk.
+    """
+    return _receipt(client.submit(as_message(SubmitRequest, body).submissions))
+
+
+@router.post("/deletions", response_model=answer_of(Receipt))
+def delete(body: _Deletions, client: Deleter) -> Response:
+    """Each names a submission by its key or, if it has none, by its image and annotator."""
+    return _receipt(client.delete(as_message(DeleteRequest, body).deletions))
+
+
+def _receipt(sent: Sent) -> Response:
+    """The client cuts a large body into several RPCs, so this is the receipt for all of them."""
+    refusals = [Refusal(index=index, cause=cause) for index, cause in sent.refusals.items()]
+    return as_json(Receipt(outcomes=sent.outcomes, refusals=refusals, position=sent.position))
+
+
+def _base_url(url: str) -> str:
+    parts = urlsplit(url)
+    if (
+        parts.scheme not in ("http", "https")
+        or not (parts.hostname or "").encode("idna")
+        or parts.port == 0
+        or re.search(r"[@?#\\\s]", url)
+    ):
+        raise ValueError("give an address like https://example.com, with no login or query")
+    # One spelling for each server, or its project could be connected twice.
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+
+
+class NewConnection(Body, str_max_length=4_000):
+    platform: Platform
+    name: str = Field("", pattern=f"^({CONNECTION_NAME})?$", description="It starts the submissions' keys.")
+    url: BaseUrl | None = None
+    token: str = Field("", pattern=r"^[!-~]*$", repr=False, json_schema_extra={"writeOnly": True})
+    project: int = Field(0, ge=0, lt=2**63, description="0 finds or makes a Label Studio project by `title`.")
+    title: str = Field(DEFAULT_PROJECT_TITLE, min_length=3, max_length=50)
+    text_fields: tuple[Annotated[str, Field(min_length=1, max_length=200)], ...] = Field((), max_length=20)
+    every: float = Field(DEFAULT_SYNC_SECONDS, ge=1, le=10**7, description="Seconds between reconciliations.")
+    public_url: BaseUrl | None = Field(
+        None, description="The gateway as the platform sees it, for a webhook."
+    )
+
+
+class Described(BaseModel):
+    name: str
+    platform: Platform | None = Field(default=None, description="Absent if it is sealed with another key.")
+    url: str = ""
+    project: int = 0
+    synced_at: datetime | None = None
+    error: str | None = None
+
+
+class Connected(BaseModel):
+    name: str
+    url: str
+    project: int
+    webhook_path: str = Field(description="For Caesar it ends in the secret.")
+
+
+class Removed(BaseModel):
+    warning: str | None = None
+
+
+@router.post("/connections")
+def connect(dataset: str, body: NewConnection, _: Admin, gateway: Gateway) -> Connected:
+    """Follow a project. Call `sync` afterwards, to fetch the work that it already has."""
+    if body.platform in connectors.CONNECTORS and not (body.url and body.token):
+        raise InputError(f"A connection to {body.platform} needs its url and a token.")
+    fields = body.model_dump(exclude={"title", "public_url"}, exclude_none=True)
+    wanted = Connection(**fields, dataset=dataset, secret="")
+    with gateway.platform_calls.taken(dataset):
+        made = connectors.connect(
+            wanted, gateway.registry, gateway.hosts, title=body.title, public_url=body.public_url
+        )
+    path = made.webhook_path + f"/{made.secret}" * (made.platform == "caesar")
+    return Connected(name=made.name, url=made.url, project=made.project, webhook_path=path)
+
+
+@router.get("/connections")
+def list_connections(dataset: str, _: Admin, gateway: Gateway) -> list[Described]:
+    return [describe(stored, gateway.registry) for stored in gateway.registry.listed(dataset)]
+
+
+@router.post("/connections/{name}/sync")
+def sync(dataset: str, name: str, _: Admin, gateway: Gateway, check: bool = False) -> Report:
+    """Reconcile now. With `check`, only list the differences."""
+    connection = gateway.registry.open(gateway.registry.get(dataset, name))
+    with gateway.platform_calls.taken(dataset):
+        return gateway.follower.sync(connection, check=check)
+
+
+@router.delete("/connections/{name}")
+def disconnect(dataset: str, name: str, _: Admin, gateway: Gateway) -> Removed:
+    """Stop following a project. Its submissions stay."""
+    with gateway.platform_calls.taken(dataset):
+        return Removed(warning=connectors.disconnect(dataset, name, gateway.registry, gateway.hosts))
+
+
+def describe(stored: StoredConnection, registry: Registry) -> Described:
+    try:
+        described = Described.model_validate(registry.open(stored), from_attributes=True)
+    except WrongKey as error:
+        return Described(name=stored.name, error=str(error))
+    described.synced_at = datetime.fromtimestamp(stored.synced_time, UTC) if stored.synced_time else None
+    described.error = stored.error or None
+    return described

@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
 from natvocab.rpc.errors import NotFound
-from natvocab_gateway.api.dependencies import Admission, peer_of
+from natvocab_gateway.access import Admission, peer_of
 from natvocab_gateway.connections import Connection, Platform
 from natvocab_gateway.connectors.label_studio import SECRET_HEADER
 from natvocab_gateway.state import State
@@ -19,7 +19,7 @@ _REFUSAL = "The connection or its secret is wrong.\nRun `natvocab connect` again
 def _sent_by(platform: Platform, knows: Callable[[Request, str], Awaitable[bool]]) -> Any:
     async def sender(request: Request, gateway: State) -> Connection:
         dataset, name = request.path_params["dataset"], request.path_params["name"]
-        with gateway.attempts.checking(f"{dataset}/{name}", peer_of(request), _REFUSAL):
+        with gateway.secret_limits.checking(f"{dataset}/{name}", peer_of(request), _REFUSAL):
             connection = gateway.registry.open(await run_in_threadpool(gateway.registry.get, dataset, name))
             if connection.platform != platform or not await knows(request, connection.secret):
                 raise NotFound

@@ -12,7 +12,7 @@ from natvocab.formats.platforms import label_studio, zooniverse
 from natvocab.formats.platforms.work import Export, malformed, version_at
 from natvocab.rpc.client import Client
 from natvocab.v1.annotations_pb2 import Deletion
-from natvocab_gateway.api.dependencies import AdmittingRoute, Gateway, RawBody
+from natvocab_gateway.access import AdmittingRoute, Gateway, RawBody
 from natvocab_gateway.api.senders import FromCaesar, FromCvat, FromLabelStudio
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.cvat import Cvat
@@ -83,7 +83,7 @@ def from_cvat(connection: FromCvat, body: RawBody, gateway: Gateway) -> Response
     with _decoding("CVAT"):
         event = msgspec.json.decode(body, type=_CvatEvent)
     if event.job:
-        source, client = Cvat(connection, gateway.reach), gateway.client.of(connection.dataset)
+        source, client = Cvat(connection, gateway.hosts), gateway.client.of(connection.dataset)
         with _made_up_for(connection, gateway), gateway.platform_calls.taken(connection.dataset):
             reconcile_unit(connection, source, client, str(event.job.id))
     elif event.event != "ping":

@@ -11,7 +11,7 @@ from natvocab.errors import InputError
 from natvocab.formats.platforms.cvat import Drawing, Frames, Job, Label, Task, read_job, typed_fields
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab_gateway.connections import Connection
-from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.connectors.hosts import AllowedHosts
 from natvocab_gateway.connectors.rest import Api, Gone
 
 T = TypeVar("T")
@@ -36,11 +36,11 @@ class _Known(msgspec.Struct):
 class Cvat:
     record = "job"
 
-    def __init__(self, connection: Connection, reach: Reach) -> None:
+    def __init__(self, connection: Connection, hosts: AllowedHosts) -> None:
         self._connection = connection
         # Personal access tokens have a dot, and those from /api/auth/login do not.
         scheme = "Bearer" if "." in connection.token else "Token"
-        self._api = Api("CVAT", connection.url, reach, lambda: f"{scheme} {connection.token}")
+        self._api = Api("CVAT", connection.url, hosts, lambda: f"{scheme} {connection.token}")
 
     def adopt(self, title: str) -> int:
         if not self._connection.project:

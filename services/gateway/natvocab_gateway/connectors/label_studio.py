@@ -20,7 +20,7 @@ from natvocab.formats.platforms.label_studio import (
 from natvocab.formats.platforms.work import Export
 from natvocab.rpc.errors import Unavailable
 from natvocab_gateway.connections import Connection
-from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.connectors.hosts import AllowedHosts
 from natvocab_gateway.connectors.rest import Api, Forbidden, Gone
 
 SECRET_HEADER = "X-Natvocab-Secret"
@@ -77,9 +77,9 @@ def typed_fields(project: Project) -> set[str]:
 class LabelStudio:
     record = "task"
 
-    def __init__(self, connection: Connection, reach: Reach) -> None:
-        self._connection, self._reach = connection, reach
-        self._api = Api("Label Studio", connection.url, reach, self._authorization)
+    def __init__(self, connection: Connection, hosts: AllowedHosts) -> None:
+        self._connection, self._hosts = connection, hosts
+        self._api = Api("Label Studio", connection.url, hosts, self._authorization)
         self._access, self._access_ends = "", 0.0
 
     def adopt(self, title: str) -> int:
@@ -183,7 +183,7 @@ class LabelStudio:
         if token.count(".") != 2:
             return f"Token {token}"
         if time.monotonic() >= self._access_ends:
-            api = Api("Label Studio", self._connection.url, self._reach)
+            api = Api("Label Studio", self._connection.url, self._hosts)
             self._access = api.call("POST", "/api/token/refresh/", _Access, json={"refresh": token}).access
             self._access_ends = time.monotonic() + _ACCESS_SECONDS
         return f"Bearer {self._access}"

@@ -10,7 +10,7 @@ from urllib3.util import Retry
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.errors import Unavailable
-from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.connectors.hosts import AllowedHosts
 
 T = TypeVar("T")
 
@@ -40,12 +40,12 @@ class Api:
     """`authorization` gives the header's value."""
 
     def __init__(
-        self, platform: str, url: str, reach: Reach, authorization: Callable[[], str] | None = None
+        self, platform: str, url: str, hosts: AllowedHosts, authorization: Callable[[], str] | None = None
     ) -> None:
         self._platform, self._url, self._authorization = platform, url, authorization
         self._session = _Session()
         for scheme in ("http://", "https://"):  # not the URL, which requests may spell another way
-            self._session.mount(scheme, reach.adapter(_RETRY))
+            self._session.mount(scheme, hosts.adapter(_RETRY))
 
     def get(self, path: str, kind: type[T], **parameters: Any) -> T:
         return self.call("GET", path, kind, params=parameters)

@@ -14,7 +14,7 @@ from natvocab.rpc.defaults import ANNOTATOR, READER, REVIEWER, ROLES
 from natvocab.rpc.errors import Forbidden
 from natvocab.rpc.security.policy import digest_of
 from natvocab.v1.tasks_pb2 import FindLinkRequest
-from natvocab_gateway.api.dependencies import Admission, AdmittingRoute, Gateway, peer_of
+from natvocab_gateway.access import Admission, AdmittingRoute, Gateway, peer_of
 from natvocab_gateway.messages import Body
 from natvocab_gateway.state import State
 
@@ -87,7 +87,7 @@ def leave(request: Request, response: Response) -> None:
 
 def _holder(request: Request, gateway: State, token: str) -> Visitor:
     client = gateway.client
-    with gateway.attempts.checking(digest_of(token), peer_of(request), _REFUSAL):
+    with gateway.secret_limits.checking(digest_of(token), peer_of(request), _REFUSAL):
         link = client.ask(client.tasks.FindLink, FindLinkRequest(token=token)).link
     return Visitor(link.name, link.role, client.of(link.dataset))
 

@@ -12,8 +12,8 @@ from natvocab.rpc.messages.releases import decode_release
 from natvocab.rpc.messages.suggestions import as_table
 from natvocab.v1.releases_pb2 import CreateReleaseRequest, CreateReleaseResponse
 from natvocab.vocabulary import VOCABULARY_SCHEMA
-from natvocab_gateway.api.connections import describe
-from natvocab_gateway.api.dependencies import Gateway
+from natvocab_gateway.access import Gateway
+from natvocab_gateway.api import describe
 from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
 from natvocab_gateway.messages import answer_of, as_json, body_of, query_of
 

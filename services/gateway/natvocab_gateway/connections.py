@@ -1,9 +1,10 @@
-"""The connections, which the vocab service keeps for all gateways and cannot read.
+"""The platforms' projects that the gateway follows. The vocab service stores them, but cannot read them.
 
 Nothing is cached, so what one replica changes holds on the others at their next request.
 """
 
 import base64
+from typing import Literal
 
 import msgspec
 from cryptography.fernet import Fernet, InvalidToken
@@ -13,7 +14,27 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Unavailable
 from natvocab.v1 import connections_pb2 as pb
-from natvocab_gateway.connections import Connection
+
+Platform = Literal["label-studio", "cvat", "caesar"]
+
+
+class Connection(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    platform: Platform
+    dataset: str
+    secret: str  # the webhook's
+    url: str = ""
+    token: str = ""
+    project: int = 0
+    text_fields: tuple[str, ...] = ()
+    every: float = 0  # seconds between reconciliations, or 0 when there is nothing to pull
+
+    def __repr__(self) -> str:
+        return f"<Connection {self.name}>"
+
+    @property
+    def webhook_path(self) -> str:
+        return f"/webhooks/{self.platform}/{self.dataset}/{self.name}"
 
 
 class WrongKey(Unavailable):

@@ -1,37 +1,90 @@
-"""Reconciling each connection at the start, on a hint and every so often, in turns with other gateways."""
+"""Reconciling each connection when the gateway starts, after a hint from a webhook, and at its interval.
+
+A lease in the vocab service lets only one gateway reconcile a connection at a time.
+"""
 
 import logging
+import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
+
+from prometheus_client import Counter, Gauge
 
 from natvocab.errors import InputError, NatvocabError
+from natvocab.formats.platforms.work import Export
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import NotFound, Superseded, Unavailable
+from natvocab.v1 import connections_pb2 as pb
 from natvocab.v1.connections_pb2 import StoredConnection
-from natvocab_gateway.connections import Connection
-from natvocab_gateway.connections.registry import Registry, WrongKey
-from natvocab_gateway.connectors.catalog import CONNECTORS
-from natvocab_gateway.connectors.reach import Reach
+from natvocab_gateway.connections import Connection, Registry, WrongKey
+from natvocab_gateway.connectors import CONNECTORS
+from natvocab_gateway.connectors.hosts import AllowedHosts
 from natvocab_gateway.connectors.source import Source
-from natvocab_gateway.following import metrics
-from natvocab_gateway.following.leases import Lease, LeasedSource
 from natvocab_gateway.reconciliation import Report, reconcile
 
+LEASE_SECONDS: float = 20
 log = logging.getLogger("natvocab.connector")
 
 ROUND_SECONDS: float = 2
 _RETRY_SECONDS, _QUIET_SECONDS = 30, 60
 _STARTING_SECONDS = 300  # on its first run the vocab service compiles for a minute or more
 _AT_ONCE_IN_A_DATASET = 2
+_ERRORS = Counter("natvocab_connector_errors", "Reconciliations that had an error.", ["platform"])
+_UNREADABLE = Gauge("natvocab_connections_unreadable", "Connections that are sealed with another key.")
+_FAILING = Gauge("natvocab_connectors_failing", "Connections whose last pull had an error.", ["platform"])
+_LAG = Gauge("natvocab_connector_lag_seconds", "The longest that a complete pull is overdue.", ["platform"])
+
+
+class Lease:
+    """One gateway's turn to reconcile one connection. `client` is of the connection's dataset."""
+
+    def __init__(self, client: Client, name: str) -> None:
+        self.dataset, self._name = client.dataset, name
+        self._client, self._holder = client, secrets.token_hex(16)
+
+    def take(self, *, only_if_due: bool) -> pb.StoredConnection | None:
+        request = pb.TakeLeaseRequest(
+            name=self._name, holder=self._holder, seconds=LEASE_SECONDS, only_if_due=only_if_due
+        )
+        answer = self._client.ask(self._client.connections.TakeLease, request)
+        return answer.connection if answer.HasField("connection") else None
+
+    def renew(self) -> None:
+        """Raises Superseded once the turn is no longer ours."""
+        request = pb.RenewLeaseRequest(holder=self._holder, seconds=LEASE_SECONDS)
+        self._client.ask(self._client.connections.RenewLease, request)
+
+    def end(self, **outcome: Any) -> None:
+        """With no outcome, the reconciliation is due again at once."""
+        request = pb.EndLeaseRequest(holder=self._holder, **outcome)
+        self._client.ask(self._client.connections.EndLease, request)
+
+
+class LeasedSource:
+    """Passes a platform's answers on only while the lease holds, so a lost one stores nothing more."""
+
+    def __init__(self, source: Source, lease: Lease) -> None:
+        self.record, self._source, self._lease = source.record, source, lease
+
+    def listing(self) -> Iterator[Export]:
+        for page in self._source.listing():
+            self._lease.renew()
+            yield page
+
+    def fetch(self, unit: str) -> Export:
+        export = self._source.fetch(unit)
+        self._lease.renew()
+        return export
 
 
 class Follower:
-    """`patient` waits out an outage or a backlog, for the submissions. `client` is for the leases."""
+    """`patient` submits, and waits out an outage or a backlog. `client` is for the leases."""
 
-    def __init__(self, registry: Registry, reach: Reach, *, client: Client, patient: Client) -> None:
-        self._registry, self._reach, self._client, self._patient = registry, reach, client, patient
+    def __init__(self, registry: Registry, hosts: AllowedHosts, *, client: Client, patient: Client) -> None:
+        self._registry, self._hosts, self._client, self._patient = registry, hosts, client, patient
         self._held: set[Lease] = set()
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._locked: set[str] = set()
@@ -55,7 +108,7 @@ class Follower:
         self._woken.set()
 
     def sync(self, connection: Connection, *, check: bool) -> Report:
-        """Reconcile now, or as soon as whoever is at it has done. A check writes nothing, and never waits."""
+        """Reconcile now, or as soon as the lease is free. A check writes nothing, and so needs no lease."""
         if not connection.every:
             raise InputError(f"{connection.name} only receives webhooks: its platform has nothing to pull.")
         if check:
@@ -90,7 +143,7 @@ class Follower:
                 lease.renew()
         pulled = self._pulled()
         for platform in CONNECTORS:
-            metrics.observe(platform, pulled)
+            _observe(platform, pulled)
         for connection, stored in pulled:
             with suppress(NotFound):  # removed just now
                 if self._may_have_missed_webhooks:
@@ -100,7 +153,7 @@ class Follower:
         self._may_have_missed_webhooks = False
 
     def _pulled(self) -> list[tuple[Connection, StoredConnection]]:
-        """Those that this key does not open are left to a gateway that has the right one."""
+        """Those to pull from. One that this key does not open is left to a gateway whose key does."""
         opened, locked = [], set()
         for stored in self._registry.listed():
             try:
@@ -110,7 +163,7 @@ class Follower:
                 if name not in self._locked:
                     log.error("Cannot open a connection", extra={"connection": name, "cause": str(error)})
         self._locked = locked
-        metrics.UNREADABLE.set(len(locked))
+        _UNREADABLE.set(len(locked))
         return [(connection, stored) for connection, stored in opened if connection.every]
 
     def _start(self, connection: Connection) -> None:
@@ -139,8 +192,8 @@ class Follower:
                 report = reconcile(connection, source, client, check=False, stopping=self._stopping)
         finally:
             self._held.discard(lease)
-        metrics.ERRORS.labels(connection.platform).inc(bool(report.problems))
-        # However many hints come, the platform rests half the time.
+        _ERRORS.labels(connection.platform).inc(bool(report.problems))
+        # Pause as long as this took, so that no stream of hints keeps the platform busy all the time.
         rest = min(time.monotonic() - started, connection.every)
         problem = next(iter(report.problems), "")
         lease.end(synced=True, error=problem, due_seconds=connection.every, rest_seconds=rest)
@@ -157,17 +210,26 @@ class Follower:
             if self._stopping.is_set():
                 lease.end()
                 raise
-            metrics.ERRORS.labels(connection.platform).inc()
+            _ERRORS.labels(connection.platform).inc()
             bug = f"The gateway failed with {type(error).__name__}. Its log has the details."
             cause, pause = str(error) if isinstance(error, NatvocabError) else bug, connection.every
             lease.end(error=cause, due_seconds=min(pause, _RETRY_SECONDS), rest_seconds=ROUND_SECONDS)
             raise
 
     def _source(self, connection: Connection) -> Source:
-        return CONNECTORS[connection.platform](connection, self._reach)
+        return CONNECTORS[connection.platform](connection, self._hosts)
 
     def _warn(self, message: str, error: Exception, **about: str) -> None:
         if isinstance(error, NatvocabError):
             log.warning(message, extra={**about, "cause": str(error)})
         elif not self._stopping.is_set():
             log.error(message, exc_info=error, extra=about)
+
+
+def _observe(platform: str, connections: Sequence[tuple[Connection, StoredConnection]]) -> None:
+    """The gauges come from what all replicas share, so each reports the same."""
+    theirs = [(one, stored) for one, stored in connections if one.platform == platform]
+    overdue = (time.time() - (stored.synced_time or stored.saved_time) - one.every for one, stored in theirs)
+    _LAG.labels(platform).set(max([0, *overdue]))
+    _FAILING.labels(platform).set(sum(bool(stored.error) for _, stored in theirs))
+    _ERRORS.labels(platform).inc(0)

@@ -1,4 +1,4 @@
-"""Which addresses a connection's URL may lead to. An admin chooses the URL, but the operator these."""
+"""Which addresses a connection may call. A dataset's admin chooses the URL, and the operator limits it."""
 
 import socket
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ from natvocab.errors import InputError
 _INTERNAL = [ip_network(one) for one in ("192.0.0.0/24", "168.63.129.16", "2002::/16", "fec0::/10")]
 
 
-class Reach:
+class AllowedHosts:
     """Public addresses, and the host names and networks in `allowed`. None allows every address."""
 
     def __init__(self, allowed: Iterable[str] | None = None) -> None:
@@ -61,30 +61,30 @@ class Reach:
 class _Checking(HTTPAdapter):
     """Connects to the very address that was checked, since a name can resolve differently a second time."""
 
-    def __init__(self, reach: Reach, retry: Retry) -> None:
+    def __init__(self, hosts: AllowedHosts, retry: Retry) -> None:
         super().__init__(max_retries=retry)
-        self._reach = reach
+        self._hosts = hosts
         pools = self.poolmanager.pool_classes_by_scheme
-        self.poolmanager.pool_classes_by_scheme = {name: _pinned(pool, reach) for name, pool in pools.items()}
+        self.poolmanager.pool_classes_by_scheme = {name: _pinned(pool, hosts) for name, pool in pools.items()}
 
     def send(self, request: PreparedRequest, *arguments: Any, **options: Any) -> Response:
         """An operator's proxy makes the connection itself, so then only the name can be checked."""
         url = str(request.url)
         if select_proxy(url, options.get("proxies")):
             try:
-                self._reach.addresses(urlsplit(url).hostname or "")
+                self._hosts.addresses(urlsplit(url).hostname or "")
             except OSError as error:
                 raise ConnectionError from error
         return super().send(request, *arguments, **options)
 
 
-def _pinned(pool: Any, reach: Reach) -> type[HTTPConnectionPool]:
+def _pinned(pool: Any, hosts: AllowedHosts) -> type[HTTPConnectionPool]:
     def connect(connection: Any) -> None:
         """Only the socket sees the address. The certificate and the Host header go by the name."""
         connection.server_hostname = name = connection.host
         try:
             with suppress(socket.gaierror):
-                for address in reach.addresses(name):
+                for address in hosts.addresses(name):
                     connection.host = address
                     with suppress(ConnectTimeoutError, NewConnectionError):
                         pool.ConnectionCls.connect(connection)

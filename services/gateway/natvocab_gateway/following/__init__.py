@@ -1,1 +1,0 @@
-"""Keeping datasets in step with platforms, in turns with the other gateways."""
