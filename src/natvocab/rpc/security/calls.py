@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
@@ -25,26 +26,21 @@ MOST_OPEN_CALLS, MOST_OF_A_DATASET = 128, 256
 # These stay open as long as their callers like, so each kind gets only a part of those shares.
 _LASTING = ("AnnotationsService/SubmitStream", "AnnotationsService/Wait", "VocabularyService/Watch")
 RECHECK_SECONDS = 1.0
+# The requests that calls hold at once. A call with less than _FREE_BYTES is never refused for others' sake.
+_BYTES_OF_A_DATASET, _BYTES_OF_USERS, _FREE_BYTES = 320 * 2**20, 512 * 2**20, 2 * 2**20
+# These are done with each request before the next. Other streams are joined into one.
+_ONE_BY_ONE = ("AnnotationsService/SubmitStream", "BackupsService/Restore")
 
 
+@dataclass(frozen=True)
 class Call:
-    """An admitted call. `begin` is called with its first request, before the servicer sees that."""
+    """An admitted call. `_count` is given each request and its size, before the servicer sees it."""
 
-    def __init__(
-        self,
-        authenticator: Authenticator,
-        need: Need,
-        digest: str,
-        grant: Grant,
-        begin: Callable[[object], None],
-    ) -> None:
-        self._authenticator, self._need, self._digest, self._grant, self._begin = (
-            authenticator,
-            need,
-            digest,
-            grant,
-            begin,
-        )
+    _authenticator: Authenticator
+    _need: Need
+    _digest: str
+    _grant: Grant
+    _count: Callable[[object, int], None]
 
     def requests(
         self, bodies: Iterator[bytes], parse: Callable[[bytes], Any], *, are_parts: bool
@@ -62,8 +58,7 @@ class Call:
             if are_parts and hasattr(request, "dataset"):
                 request.dataset = dataset = request.dataset or dataset
             self._need.check(self._grant, request)
-            if not number:
-                self._begin(request)
+            self._count(request, len(body))
             yield request
 
     def _wait_for_turn(self) -> None:
@@ -83,6 +78,7 @@ class OpenCalls:
         self._open: dict[str, dict[grpc.ServicerContext, float]] = {}  # by token, with the times they began
         self._silent: dict[grpc.ServicerContext, float] = {}  # their dataset is not known yet
         self._quota = Quota("open calls", each=MOST_OF_A_DATASET, total=MOST_OF_USERS)
+        self._bytes = Quota("bytes of requests", each=_BYTES_OF_A_DATASET, total=_BYTES_OF_USERS)
         self._lasting = {
             method: Quota(f"calls of {method.partition('/')[2]}", each=192, total=384) for method in _LASTING
         }
@@ -98,22 +94,34 @@ class OpenCalls:
         caller.set(grant)
         # Workers are never limited, since users wait for their results. GetDataset gives them the ontology.
         if need.scope is Scope.SERVICE or (grant is SERVICE and method == "DatasetsService/GetDataset"):
-            yield Call(self._authenticator, need, digest, grant, lambda _: None)
+            yield Call(self._authenticator, need, digest, grant, lambda *_: None)
             return
 
-        def begin(request: object) -> None:
-            self._forget_silence(context)
-            dataset = getattr(request, "dataset", grant.dataset)
-            for quota in filter(None, (self._lasting.get(method), self._quota)):
-                held.enter_context(quota.taken(DEFAULT_DATASET if dataset == "" else dataset))
+        received: int | None = None
 
-        with ExitStack() as held:
+        def count(request: object, size: int) -> None:
+            nonlocal received
+            named = getattr(request, "dataset", grant.dataset)
+            dataset = DEFAULT_DATASET if named == "" else named
+            if received is None:
+                self._forget_silence(context)
+                for quota in filter(None, (self._lasting.get(method), self._quota)):
+                    held.enter_context(quota.taken(dataset))
+            if received is None or method in _ONE_BY_ONE:
+                held_bytes.close()
+                received = 0
+            received += size
+            if received > _FREE_BYTES:
+                held_bytes.close()
+                held_bytes.enter_context(self._bytes.taken(dataset, received))
+
+        with ExitStack() as held, ExitStack() as held_bytes:
             if grant is not SERVICE:
                 held.enter_context(self._counted(digest, context))
             with self._lock:
                 self._silent[context] = time.monotonic()
             held.callback(self._forget_silence, context)
-            yield Call(self._authenticator, need, digest, grant, begin)
+            yield Call(self._authenticator, need, digest, grant, count)
 
     @contextmanager
     def cancelling(self) -> Iterator[None]:

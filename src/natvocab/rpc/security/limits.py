@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -55,20 +55,20 @@ class Quota:
 
     def __init__(self, of: str, *, each: int, total: int) -> None:
         self._of, self._each, self._total = of, each, total
-        self._taken: list[str | None] = []
+        self._taken: Counter[str | None] = Counter()
         self._lock = threading.Lock()
 
     @contextmanager
-    def taken(self, dataset: str | None) -> Iterator[None]:
+    def taken(self, dataset: str | None, amount: int = 1) -> Iterator[None]:
         with self._lock:
-            if self._taken.count(dataset) >= self._each or len(self._taken) >= self._total:
+            if self._taken[dataset] + amount > self._each or self._taken.total() + amount > self._total:
                 raise Busy(
-                    f"The server has too many {self._of}: it takes {self._each} of a dataset, "
-                    f"and {self._total} in all.\nTry again shortly."
+                    f"The server has too many {self._of}: it takes {self._each:,} of a dataset, "
+                    f"and {self._total:,} in all.\nTry again shortly."
                 )
-            self._taken.append(dataset)
+            self._taken[dataset] += amount
         try:
             yield
         finally:
             with self._lock:
-                self._taken.remove(dataset)
+                self._taken -= Counter({dataset: amount})
