@@ -1,5 +1,8 @@
 """What a request unpacks to, and what piles up in a server over many requests."""
 
+import resource
+import subprocess
+import sys
 from contextlib import ExitStack
 
 import polars as pl
@@ -75,3 +78,45 @@ def test_the_requests_under_way_hold_so_many_bytes_and_small_ones_and_other_data
             upload = stub.SubmitTable.future(held(stack, *[part] * 20))
         with pytest.raises(InputError, match="cannot be read"), natvocab_errors(rig.server):
             upload.result()
+
+
+PRELUDE = """
+import polars as pl
+from natvocab.ontology import builtin_ontology
+from natvocab.v1 import common_pb2 as pb
+from natvocab.vocabulary import frontier, natural_vocabulary, reduce_vocabulary
+from natvocab_disambiguator.service import Disambiguator, pb as disambiguator
+from natvocab_normalizer.service import Normalizer, pb as normalizer
+
+def normalize(texts=(), **ontology):
+    recipe = pb.Recipe(ontology=ontology)
+    Normalizer().Normalize(normalizer.NormalizeRequest(texts=texts, recipe=recipe), None)
+
+def flat(classes):
+    return pl.select(entity=pl.int_range(classes).cast(str), parent=None, points=1)
+"""
+# Each fits in one request of 16 MB.
+COSTLY = {
+    "texts": ("normalize(['dog'] * 3_000_000)", "250,000 texts"),
+    "entities": ("normalize(entries=[{'entity': f'{n:x}'} for n in range(1_600_000)])", "500,000 entities"),
+    "synonyms": (
+        "normalize(entries=[{'entity': 'x', 'synonyms': '|'.join(f'{n:x}' for n in range(2_300_000))}])",
+        "1,000,000 synonyms",
+    ),
+    "a frontier": ("frontier(flat(30_000), 15_000)", "--top"),
+    "a reduction": ("reduce_vocabulary(flat(500_000), size=250_000)", "at most 20,000"),
+}
+
+
+@pytest.mark.parametrize("kind", COSTLY)
+def test_a_request_that_would_take_gigabytes_or_hours_is_refused_within_a_cap(kind):
+    call, cause = COSTLY[kind]
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * 2**30,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    command = [sys.executable, "-c", PRELUDE + call]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, timeout=120, check=False)
+
+    assert cause in done.stderr.partition("InputError: ")[2], done.stderr[-500:]

@@ -18,6 +18,8 @@ from natvocab.settings import MAX_TEXT_LENGTH
 from natvocab.v1 import normalizer_pb2 as pb
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer
 
+_MOST_TEXTS = 250_000  # the candidates of each take about 5 kB until they are sent
+
 
 class Normalizer(NormalizerServiceServicer):
     def __init__(self) -> None:
@@ -28,6 +30,8 @@ class Normalizer(NormalizerServiceServicer):
             self.Normalize(pb.NormalizeRequest(texts=TEXTS, recipe=recipe), None)
 
     def Normalize(self, request: pb.NormalizeRequest, context: object) -> pb.NormalizeResponse:
+        if len(request.texts) > _MOST_TEXTS:
+            raise InputError(f"The request has over {_MOST_TEXTS:,} texts. Send less at once.")
         for index, text in enumerate(request.texts):
             if len(text) > MAX_TEXT_LENGTH:
                 raise InputError(

@@ -29,6 +29,10 @@ VOCABULARY_SCHEMA = pl.Schema(
     }
 )
 
+# Finding one corner of the hull takes a step for each class and each place in the reduced vocabulary.
+_MOST_STEPS = 10**10  # more than any choice among WordNet's nouns takes
+_MANY_CORNERS = 1_000  # about what the whole hull of a large vocabulary has
+
 
 def natural_vocabulary(counts: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
     """NV's natural visual hierarchy of the entities in `counts`, most points first.
@@ -130,6 +134,11 @@ def frontier(
     With `most`, only about that many rows are found, spread along the hull.
     """
     table, parent = _checked_forest(vocabulary, size)
+    if len(table) * size * min(most or _MANY_CORNERS, _MANY_CORNERS) > _MOST_STEPS * 10:
+        raise InputError(
+            f"So much of the frontier would take too long for {size:,} of {len(table):,} classes.\n"
+            "Ask for an outline with --top 12, or for a smaller size."
+        )
     hull, everything = _hull(table, parent, int(size), keep, bar), int(table["points"].sum())
     corners = hull.corners() if most is None else hull.outline(most)
     return pl.DataFrame(
@@ -170,6 +179,11 @@ def _checked_forest(vocabulary: pl.DataFrame, size: int) -> tuple[pl.DataFrame, 
         raise InputError(
             f"The size is {size!r}, but the vocabulary has {classes:,} class{'es' * (classes > 1)}.\n"
             f"Ask for a whole number from 1 to {classes}."
+        )
+    if classes * size > _MOST_STEPS:
+        raise InputError(
+            f"Choosing {size:,} of {classes:,} classes would take too long.\n"
+            f"Ask for at most {_MOST_STEPS // classes:,}."
         )
     table = vocabulary.cast({"entity": pl.String, "parent": pl.String, "points": pl.Int64}).sort("entity")
     entities, points = table["entity"], table["points"].fill_null(0)

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 import polars as pl
 
+from natvocab.errors import InputError
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.rpc.errors import Incompatible, NotFound
 from natvocab.rpc.messages.tables import as_fields
@@ -14,6 +15,7 @@ from natvocab.settings import ALGORITHM_VERSION, Settings
 from natvocab.v1 import common_pb2 as pb
 
 _KEPT = 4  # each takes about 100 MB once its indexes are built
+_MOST_ENTITIES, _MOST_SYNONYMS = 500_000, 1_000_000  # either brings that to about 700 MB
 
 
 def decode_settings(message: pb.Settings, *, base: Settings | None = None) -> Settings:
@@ -29,6 +31,15 @@ def encode_ontology(ontology: Ontology) -> pb.Ontology:
 
 
 def decode_ontology(message: pb.Ontology) -> Ontology:
+    if (
+        len(message.entries) > _MOST_ENTITIES
+        or sum(one.synonyms.count(separator) for one in message.entries for separator in "|;,")
+        > _MOST_SYNONYMS
+    ):
+        raise InputError(
+            f"A server takes an ontology of {_MOST_ENTITIES:,} entities and {_MOST_SYNONYMS:,} synonyms.\n"
+            "Leave out the branches that your images cannot show."
+        )
     rows = [[getattr(entry, column) for column in ONTOLOGY_COLUMNS] for entry in message.entries]
     table = pl.DataFrame(rows, schema=dict.fromkeys(ONTOLOGY_COLUMNS, pl.String), orient="row")
     return extend_ontology(builtin_ontology(), table)
