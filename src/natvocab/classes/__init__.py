@@ -1,0 +1,1 @@
+"""Class lists: drafting, reading, casting to them, and freezing them as releases."""
