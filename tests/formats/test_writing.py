@@ -259,3 +259,57 @@ def test_writers_to_one_folder_take_turns(tmp_path):
 
     assert len(contents(tmp_path)) == 20
     assert len(set(contents(tmp_path).values())) == 1
+
+
+def tree(folder):
+    paths = (path for path in folder.rglob("*") if path.name != RECORD)
+    return {
+        path.relative_to(folder).as_posix(): path.read_text() if path.is_file() else None for path in paths
+    }
+
+
+def test_files_in_subfolders_are_replaced_and_removed_like_others_and_the_users_stay(tmp_path):
+    (photo := tmp_path / "photo.jpg").write_text("pixels")
+    output = Output(out := tmp_path / "out", stale=["labels/*", "images/*"])
+    output.write({"labels/a.txt": "old", "labels/day 1/b.txt": "old", "images/a.jpg": photo})
+    assert (out / "images/a.jpg").read_text() == "pixels"
+    (out / "labels/notes.txt").write_text("mine")
+
+    output.write({"labels/a.txt": "new"})
+
+    assert tree(out) == {"labels": None, "labels/a.txt": "new", "labels/notes.txt": "mine"}
+    assert photo.read_text() == "pixels"
+    with pytest.raises(NatvocabError, match=r"notes\.txt: not natvocab's"):
+        output.write({"labels/notes.txt": "new"})
+    (out / "labels/a.txt").write_text("edited")
+    with pytest.raises(NatvocabError, match=r"a\.txt: changed since"):
+        output.write({})
+
+
+def test_nothing_is_written_or_removed_through_a_linked_subfolder(tmp_path):
+    output = Output(tmp_path / "out", stale=["labels/*"])
+    output.write({"labels/a.txt": "old"})
+    (tmp_path / "out/labels").rename(tmp_path / "moved")
+    (tmp_path / "out/labels").symlink_to(tmp_path / "moved")
+
+    with pytest.raises(NatvocabError, match="is a file or a link"):
+        output.write({"labels/a.txt": "new"})
+    output.write({})
+
+    assert tree(tmp_path / "moved") == {"a.txt": "old"}
+
+
+def test_an_interruption_among_subfolders_is_undone(tmp_path, monkeypatch):
+    Output(tmp_path).write({"labels/a.txt": "old"})
+    rename = Path.replace
+
+    def interrupted(path, target):
+        if path.name == "data.yaml.new":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Output(tmp_path).write({"labels/a.txt": "new", "labels/new/b.txt": "new", "data.yaml": "new"})
+
+    assert tree(tmp_path) == {"labels": None, "labels/a.txt": "old"}

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _SHOWN = 10
+_MANY_FILES = 40
 
 
 def printable(text: str) -> str:
@@ -34,7 +36,10 @@ def warn(*lines: str) -> None:
 
 
 def say_removed(paths: Sequence[Path]) -> None:
-    say(*(f"Removed {path}, which went with the earlier results" for path in paths))
+    for folder, group in groupby(paths, lambda path: path.parent):
+        named = list(group)
+        what = named if len(named) <= _MANY_FILES else [f"{len(named):,} files in {folder}"]
+        say(*(f"Removed {one}, which went with the earlier results" for one in what))
 
 
 def first_of(lines: Sequence[str], total: int = 0) -> list[str]:

@@ -6,12 +6,14 @@ import shutil
 import sys
 import uuid
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -22,7 +24,7 @@ from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.writers import unrecorded
 from natvocab.formats.writers.csv import write_csv
 
-Content = pl.DataFrame | str | bytes
+Content = pl.DataFrame | str | bytes | Path  # a path is written as a symbolic link to it
 # A folder has one set of results. When they change, what is derived goes and what is lasting stays.
 # What is final is not recorded, so nothing ever replaces it.
 Kind = Literal["result", "derived", "lasting", "final"]
@@ -51,7 +53,7 @@ class _Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class Output:
-    """A folder to write files of one kind in.
+    """A folder to write files of one kind in. A name such as `labels/a.txt` is a file in a subfolder.
 
     Earlier files that match a glob in `stale` are removed, as are earlier results by new ones.
     No file in `keep`, such as an input, is replaced or removed.
@@ -79,55 +81,63 @@ class Output:
             self._check_targets(files)
             self.folder.mkdir(parents=True, exist_ok=True)
             with locked(self.folder), _staging(self.folder) as staging:
-                with ThreadPoolExecutor(1) as writer:
-                    writes = {
-                        name: writer.submit(
-                            _write, content() if callable(content) else content, staging / f"{name}.new"
-                        )
-                        for name, content in files.items()
-                    }
-                digests = {name: write.result() for name, write in writes.items()}
+                digests = _stage(files, staging)
                 before, outdated = self._plan(digests)
                 new = {
                     _Entry(name, self.kind, digest)
                     for name, digest in digests.items()
                     if self.kind != "final"
                 }
-                after = new | {entry for entry in before if entry.name not in {*files, *outdated}}
+                replaced = {*files, *outdated}
+                after = new | {entry for entry in before if entry.name not in replaced}
                 _swap_in(self.folder, staging, list(files), outdated, during=before | new, after=after)
         return [self.folder / name for name in sorted(outdated)]
 
-    def _check_targets(self, names: Iterable[str]) -> None:
+    def _check_targets(self, names: Collection[str]) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder} is a file, so files cannot be written in it.\nChoose a folder.")
-        for target in (self.folder / name for name in names):
+        for subfolder in (self.folder / name for name in _subfolders(names)):
+            if subfolder.is_symlink() or subfolder.is_file():
+                raise InputError(
+                    f"{subfolder} is a file or a link, but results go in a folder of that name.\n"
+                    "Move it, or write elsewhere."
+                )
+        for target in (self.folder / name for name in sorted(_present(self.folder, names))):
             if target.is_dir():
                 raise InputError(
                     f"{target} is a folder, but a result has that name.\nMove it, or write elsewhere."
                 )
             if self._is_kept(target):
                 raise InputError(
-                    f"{target} is an input, and would be overwritten.\n{_way_out([target], 'it')}"
+                    f"{target} is an input, and would be overwritten.\n{_way_out([target.name], 'it')}"
                 )
 
     def _is_kept(self, path: Path) -> bool:
-        return path.exists() and any(Path(kept).exists() and path.samefile(kept) for kept in self.keep)
+        return bool(self._kept) and _identity(path) in self._kept
+
+    @cached_property
+    def _kept(self) -> set[tuple[int, int] | None]:
+        return set(map(_identity, self.keep)) - {None}
 
     def _plan(self, new: Mapping[str, str | None]) -> _Plan:
         """`new` has the digest of each file to write, where that is known. Raises if work would be lost."""
-        present = {path.name for path in self.folder.iterdir()}
-        listed = _read_record(self.folder) if RECORD in present else _adopt(self.folder)
+        listed = _read_record(self.folder) if os.path.lexists(self.folder / RECORD) else _adopt(self.folder)
+        present = _present(self.folder, {*new, *(entry.name for entry in listed if entry.name[:1] != "/")})
         record = {entry for entry in listed if entry.name in present}
         outdated = {
             name for name in self._outdated(record, new) - new.keys() if not self._is_kept(self.folder / name)
         }
-        at_stake = (self.folder / name for name in sorted({*new, *outdated}))
-        if lost := [path for path in at_stake if not _is_expendable(path, record, new.get(path.name))]:
-            known = {entry.name for entry in record}
+        known = defaultdict[str, set[str]](set)
+        for entry in record:
+            known[entry.name].add(entry.digest)
+        at_stake = sorted({*new, *outdated} & present)
+        if lost := [
+            one for one in at_stake if not _is_expendable(self.folder / one, known[one], new.get(one))
+        ]:
             lines = [
-                f"  {path}: "
-                + ("changed since natvocab wrote it" if path.name in known else "not natvocab's")
-                for path in lost[:_NAMED]
+                f"  {self.folder / name}: "
+                + ("changed since natvocab wrote it" if known[name] else "not natvocab's")
+                for name in lost[:_NAMED]
             ] + [f"  and {len(lost) - _NAMED:,} more"] * (len(lost) > _NAMED)
             cause = "Nothing was written, since this would replace or remove:"
             raise InputError("\n".join([cause, *lines, _way_out(lost, "them" if lost[1:] else "it")]))
@@ -162,9 +172,9 @@ def is_foreign(path: Path) -> bool:
     )
 
 
-def _way_out(paths: Sequence[Path], them: str) -> str:
+def _way_out(names: Sequence[str], them: str) -> str:
     lines = [f"Move {them} out of the folder or rename {them}, and run this again; or write somewhere else."]
-    if any(path.name == "review.csv" for path in paths):
+    if "review.csv" in names:
         lines.append(
             "To apply the decisions in review.csv, rename it to decisions.csv, or add its rows to the file "
             "of your earlier decisions, and pass that file as --overrides."
@@ -172,13 +182,38 @@ def _way_out(paths: Sequence[Path], them: str) -> str:
     return "\n".join(lines)
 
 
-def _is_expendable(path: Path, record: set[_Entry], new_digest: str | None) -> bool:
-    """Whether the path is free, or has what natvocab wrote there or is about to."""
-    if not os.path.lexists(path):
-        return True
-    if not unrecorded.is_plain(path):
+def _subfolders(names: Iterable[str]) -> list[str]:
+    """Every folder on the way to these files, each after the one that holds it."""
+    inner = {name.rpartition("/")[0] for name in names} - {""}
+    return sorted({name[: end.start()] for name in inner for end in re.finditer("/|$", name)})
+
+
+def _present(folder: Path, names: Collection[str]) -> set[str]:
+    """Those of the names that are taken in the folder itself, and not by way of a link or of `..`."""
+    inside = {""}
+    for name in _subfolders(names):
+        above, _, own = name.rpartition("/")
+        path = folder / name
+        if above in inside and own not in ("", "..") and path.is_dir() and not path.is_symlink():
+            inside.add(name)
+    return {
+        name for name in names if name.rpartition("/")[0] in inside and os.path.lexists(f"{folder}/{name}")
+    }
+
+
+def _identity(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = Path(path).stat()
+        return status.st_dev, status.st_ino
+    return None
+
+
+def _is_expendable(path: Path, digests: set[str], new_digest: str | None) -> bool:
+    """Whether the path has what natvocab wrote there, or is about to."""
+    if path.is_symlink():
+        return _link_digest(path.readlink()) in {*digests, new_digest}
+    if not path.is_file():
         return False
-    digests = {entry.digest for entry in record if entry.name == path.name}
     if not digests and (
         unrecorded.is_report_or_model(path) or (not new_digest and unrecorded.may_be_a_plot(path))
     ):
@@ -187,12 +222,20 @@ def _is_expendable(path: Path, record: set[_Entry], new_digest: str | None) -> b
 
 
 def _digest(path: Path) -> str:
-    """The size and a CRC. It has to notice edits, not forgeries, and to keep up with the disk."""
-    checksum = 0
     with path.open("rb") as file:
-        while chunk := file.read(2**22):
-            checksum = zlib.crc32(chunk, checksum)
-        return f"{file.tell()}-{checksum:08x}"
+        return _digest_of(iter(lambda: file.read(2**22), b""))
+
+
+def _digest_of(chunks: Iterable[bytes]) -> str:
+    """The size and a CRC. It has to notice edits, not forgeries, and to keep up with the disk."""
+    size = checksum = 0
+    for chunk in chunks:
+        size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)
+    return f"{size}-{checksum:08x}"
+
+
+def _link_digest(target: Path) -> str:
+    return f"link-{_digest_of([os.fsencode(target)])}"
 
 
 def _read_record(folder: Path) -> set[_Entry]:
@@ -216,11 +259,34 @@ def _adopt(folder: Path) -> set[_Entry]:
     }
 
 
-def _write(content: Content, path: Path) -> str:
-    if isinstance(content, pl.DataFrame):
-        write_csv(content, path)
-    else:
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+def _stage(files: Mapping[str, Content | Callable[[], Content]], staging: Path) -> dict[str, str]:
+    """Write the drafts, and return their digests. Tables are written in a second thread."""
+    for name in _subfolders(files):
+        Path(_draft(staging, name, "new")).mkdir()
+    digests, tables = {}, {}
+    with ThreadPoolExecutor(1) as writer:
+        for name, given in files.items():
+            content, path = given() if callable(given) else given, _draft(staging, name, "new")
+            if isinstance(content, bytes | str):
+                data = content.encode() if isinstance(content, str) else content
+                with open(path, "xb") as file:  # noqa: PTH123  (a Path costs as much as a label file)
+                    file.write(data)
+                digests[name] = _digest_of([data])
+            elif isinstance(content, Path):
+                os.symlink(content, path)  # noqa: PTH211
+                digests[name] = _link_digest(content)
+            else:
+                tables[name] = writer.submit(_write_table, content, Path(path))
+    return digests | {name: write.result() for name, write in tables.items()}
+
+
+def _draft(staging: Path, name: str, age: Literal["new", "old"]) -> str:
+    top, slash, rest = name.partition("/")
+    return f"{staging}/{top}.{age}{slash}{rest}"
+
+
+def _write_table(table: pl.DataFrame, path: Path) -> str:
+    write_csv(table, path)
     return _digest(path)
 
 
@@ -278,26 +344,35 @@ def _swap_in(
     for step, record in (("during", during), ("after", after)):
         (staging / step).write_bytes(msgspec.json.Encoder().encode_lines(sorted(record)))
     touched = [*names, *outdated, RECORD]
-    earlier = {name for name in touched if (folder / name).exists()}
+    earlier = _present(folder, touched)
+    for name in _subfolders(earlier):
+        Path(_draft(staging, name, "old")).mkdir()
     for name in earlier:
         try:
-            (staging / f"{name}.old").hardlink_to(folder / name)
-        except OSError:
-            shutil.copy2(folder / name, staging / f"{name}.old")
+            os.link(folder / name, _draft(staging, name, "old"), follow_symlinks=False)
+        except (OSError, NotImplementedError):
+            shutil.copy2(folder / name, _draft(staging, name, "old"), follow_symlinks=False)
+    # A subfolder that is not there yet goes in whole.
+    added = {name for name in _subfolders(names) if not (folder / name).exists()}
+    moves = [name for name in (*sorted(added), *names) if name.rpartition("/")[0] not in added]
     try:
         if during:
             (staging / "during").replace(folder / RECORD)
         for name in outdated:
             (folder / name).unlink()
-        for name in names:
-            (staging / f"{name}.new").replace(folder / name)
+        for name in moves:
+            Path(_draft(staging, name, "new")).replace(folder / name)
         if during:
             (staging / "after").replace(folder / RECORD)
     except BaseException:
         for name in touched:
             with suppress(OSError):
                 if name in earlier:
-                    (staging / f"{name}.old").replace(folder / name)
+                    Path(_draft(staging, name, "old")).replace(folder / name)
                 else:
                     (folder / name).unlink()
         raise
+    finally:
+        for name in reversed(_subfolders(touched)):
+            with suppress(OSError):  # unless it is empty
+                (folder / name).rmdir()
