@@ -64,7 +64,7 @@ def build(
         normalize([], ontology, settings)
         loaded = reading.result()
     marks, verdicts, meanings = pipeline.find_meanings(loaded.marks, ontology, settings, on_step)
-    return Result(
+    result = Result(
         marks,
         verdicts,
         meanings,
@@ -72,8 +72,10 @@ def build(
         settings=settings,
         overrides=pinned,
         rejected=loaded.rejected,
-        notes=[*loaded.notes, *(pinned.notes(marks) if pinned else ())],
+        notes=loaded.notes,
     )
+    result.notes += tuple(result.overrides.notes(result.marks) if result.overrides else ())
+    return result
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

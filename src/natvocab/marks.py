@@ -33,9 +33,12 @@ class Marks(NamedTuple):
 
 
 def in_canonical_order(table: pl.DataFrame) -> pl.DataFrame:
-    """Sort marks by image and then by content, so that no tie breaks on arrival or on a pseudonym."""
+    """Sort marks by image and then by content, so that no tie breaks on arrival.
+
+    The annotator, who may have a pseudonym, decides only between marks that share an id too.
+    """
     image, text = (_ranks(table[column]) for column in ("image", "text"))
-    return table.sort(image, "x", "y", text, "x_min", "y_min", "id")
+    return table.sort(image, "x", "y", text, "x_min", "y_min", "id", "annotator")
 
 
 def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:

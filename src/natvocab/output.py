@@ -9,13 +9,14 @@ import polars as pl
 
 from natvocab.disambiguate import Reason
 from natvocab.errors import InputError
-from natvocab.formats import ADDED_COLUMNS, Content, Output, unguarded
+from natvocab.formats import Content, Output, unguarded
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import Ontology
 from natvocab.releases import Cast, Release, cast_to
 from natvocab.result import Tables
 from natvocab.result.codes import object_numbers
 from natvocab.settings import DEFAULT_ALPHA
+from natvocab.submissions.rules import ADDED_COLUMNS
 
 USED_ONTOLOGY, USED_OVERRIDES = "used-ontology.csv", "used-overrides.csv"
 

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from natvocab.errors import InputError
-from natvocab.formats import ReadOptions, check_marks, read_marks
+from natvocab.formats import ReadOptions, read_marks
+from natvocab.submissions.rules import check_marks
 
 HEADER = "id,image,annotator,text,x,y\n"
 GOOD = "p1,a,ann,dog,0.1,0.2\n"

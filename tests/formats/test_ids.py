@@ -2,7 +2,8 @@ from hashlib import blake2b
 
 import polars as pl
 
-from natvocab.formats import read_marks, with_mark_ids
+from natvocab.formats import read_marks
+from natvocab.submissions.ids import with_mark_ids
 
 MARKS = pl.DataFrame(
     {
@@ -52,7 +53,7 @@ def test_given_ids_stay_and_a_platform_key_tells_submissions_apart():
         id=pl.Series(["mine", None, None, None]), key=pl.Series(["1", "1", "2", None])
     )
 
-    given, first, second, default = with_mark_ids(table, pl.col("key"))["id"]
+    given, first, second, default = with_mark_ids(table, table["key"])["id"]
 
     assert given == "mine"
     assert len({first[:17], second[:17], default}) == 3

@@ -9,7 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 from benchmarks.inputs.exports import Click, write_export
-from natvocab.formats import read_marks, with_mark_ids
+from natvocab.formats import read_marks
+from natvocab.submissions.ids import with_mark_ids
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab_vocab import state
 from natvocab_vocab.store.schema import identity_keys, metadata

@@ -13,7 +13,8 @@ import pytest
 
 from benchmarks.inputs.exports import FORMATS, write_export
 from natvocab.errors import InputError
-from natvocab.formats import ReadOptions, check_marks, read_marks
+from natvocab.formats import ReadOptions, read_marks
+from natvocab.submissions.rules import check_marks
 
 ROUNDS = int(os.environ.get("NATVOCAB_FUZZ_ROUNDS", "120"))
 ODD_VALUES = [None, True, -1, 0, 1e308, 10**30, "", " ", "nan", "inf", "\ud800", "\0", "x" * 2000,

@@ -10,7 +10,7 @@ import pytest
 from benchmarks.inputs.exports import FORMATS, HEIGHT, WIDTH, write_export
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, read_marks
-from natvocab.formats.platforms.addresses import without_secrets
+from natvocab.submissions.addresses import without_secrets
 
 
 def region(id, value, text=None, **more):

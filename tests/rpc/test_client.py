@@ -7,12 +7,13 @@ import pytest
 import natvocab
 from natvocab.errors import InputError
 from natvocab.rpc.client import Client
-from natvocab.rpc.client.sending import table_requests
 from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 from natvocab.rpc.errors import Busy, StorageFull, Unavailable
 from natvocab.rpc.messages.parts import in_parts, joined
+from natvocab.rpc.messages.submissions import table_requests
 from natvocab.rpc.messages.tables import decode_table, encode_table
 from natvocab.rpc.serving.server import Listen, running
+from natvocab.submissions.model import Submissions
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceServicer
 from natvocab.v1.common_pb2 import Mark, Submission
@@ -93,7 +94,7 @@ def test_a_table_is_cut_between_submissions_and_keeps_images_together():
     rows = pl.int_range(75_000, eager=True)
     marks = pl.DataFrame({"image": rows % 100, "annotator": rows % 7, "text": rows}).cast(pl.String)
 
-    requests = list(table_requests(marks, "default", 1))
+    requests = list(table_requests(Submissions.of_frame(marks).grouped()))
 
     headers = pl.concat(decode_table(request.submissions) for request in requests)
     assert len(requests) > 2

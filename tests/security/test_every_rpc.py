@@ -37,7 +37,8 @@ STATED = {
         ListDoubts ListRefinements ListDecisions ExportDecisions
         GetVocabulary Reduce GetImage Watch Export Analyze""",
     ("write", "its dataset"): """
-        Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask""",
+        Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask
+        StartSend FinishSend""",
     ("admin", "its dataset"): """
         CreateDataset ConfigureDataset DeleteDataset Erase CreateLink ListLinks RevokeLink
         CreateToken RevokeToken Backup Verify Recompute""",

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.formats import check_marks, settle_geometry
 from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.records import as_message
 from natvocab.settings import MAX_TEXT_LENGTH, Method
+from natvocab.submissions.rules import check_marks, settle_geometry
 from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceServicer

@@ -1,28 +1,31 @@
-"""Making a dataset hold what a platform holds.
+"""Bringing a platform's work into a dataset: what a webhook carries, or all that a pull finds.
 
-Our side is read first, so whatever the platform says afterwards is at least as new, and may replace it even
-where the platform's own time did not move. A webhook for a still later change carries a later time, and wins.
+The marks are those that `build --skip-bad` reads from the platform's export. The vocab service decides what
+they replace.
 """
 
-import hashlib
-import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from threading import Event
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from natvocab.formats.platforms.work import Export
+import polars as pl
+
+from natvocab.formats.platforms.texts import chosen_fields
+from natvocab.formats.platforms.work import Export, Work
+from natvocab.formats.tables.from_export import submissions_from
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Unavailable
-from natvocab.v1.annotations_pb2 import OUTCOME_STALE, Deletion
-from natvocab.v1.common_pb2 import Submission
+from natvocab.submissions.model import CONNECTION, Submissions, all_but
+from natvocab.submissions.rules import breaches, content_rules
+from natvocab.submissions.sends import Outcome
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.source import Source
-from natvocab_gateway.submissions import convert, full_key, take_over
 
 Kind = Literal["new", "changed", "deleted"]
 
+_KINDS: dict[int, Kind] = {Outcome.NEW: "new", Outcome.REPLACED: "changed", Outcome.DELETED: "deleted"}
 _UNITS_PER_DELETION = 100
 
 
@@ -43,104 +46,100 @@ class Report:
     problems: list[str] = field(default_factory=list)  # what could not be compared or stored
 
 
-class _Stored(NamedTuple):
-    version: int
-    image: str
-    digest: bytes
+def submissions_of(export: Export, connection: Connection) -> tuple[Submissions, Counter[str]]:
+    """Work with an id of its server's is the connection's. Any other shares its key with the exports."""
+    read, left_out = submissions_from(
+        export, chosen_fields(export.fields, connection.text_fields, connection.name)
+    )
+    own = pl.Series(
+        [f"{connection.name}/{work.key}" if work.key else None for work in export.works], dtype=pl.String
+    )
+    read = replace(read, listings=read.listings.clear()).with_headers(
+        key=pl.coalesce(own, "key"),
+        replaces=pl.when(own.is_not_null()).then("key"),
+        source=pl.when(own.is_not_null()).then(pl.lit(CONNECTION + connection.name)).otherwise("source"),
+        annotator=pl.col("annotator").fill_null(connection.name),
+    )
+    read = read.with_marks(read.each("annotator"))
+    broken = breaches(read.content, content_rules())
+    sound = replace(read, content=read.content.filter(all_but(broken["index"], len(read.content))))
+    return sound.grouped(), left_out + Counter({"marks with no image or too long a text": len(broken)})
+
+
+def deleted(keys: Iterable[str]) -> list[Work]:
+    """Work that withdraws what its platform no longer has. It takes the present as its version."""
+    return [Work(key=key, image="", shapes=[]) for key in keys]
 
 
 def reconcile(
     connection: Connection, source: Source, client: Client, *, check: bool, stopping: Event
 ) -> Report:
     """Compare everything and, unless this is a `check`, mend it. A failed listing deletes nothing."""
-    run = _Run(connection, source, client, prefix="", check=check)
+    pull = _Pull(connection, source, client, prefix="", check=check)
     for page in source.listing():
         if stopping.is_set():
             raise Unavailable("The connection was changed or removed, or the gateway is stopping.")
-        run.compare(page)
-    unseen = run.unseen_units()
+        pull.send(page)
+    unseen = pull.unseen_units()
     for start in range(0, len(unseen), _UNITS_PER_DELETION):
-        run.confirm(unseen[start : start + _UNITS_PER_DELETION])
-    return run.report
+        pull.confirm(unseen[start : start + _UNITS_PER_DELETION])
+    return pull.report
 
 
 def reconcile_unit(connection: Connection, source: Source, client: Client, unit: str) -> Report:
     """For a unit whose works all have keys of the form `UNIT.N`."""
-    run = _Run(connection, source, client, prefix=f"{unit}.", check=False)
-    run.confirm([unit])
-    return run.report
+    pull = _Pull(connection, source, client, prefix=f"{unit}.", check=False)
+    pull.confirm([unit])
+    return pull.report
 
 
-class _Run:
+class _Pull:
     def __init__(
         self, connection: Connection, source: Source, client: Client, *, prefix: str, check: bool
     ) -> None:
         self.report = Report()
         self._connection, self._source, self._client, self._check = connection, source, client, check
-        self._started = time.time_ns() // 1000
-        self._ours = {
-            one.key: _Stored(one.version, one.image, _digest(one))
-            for one in client.submissions(key_prefix=full_key(connection, prefix))
-        }
-        self._seen: set[str] = set()
+        self._started = client.start_send()
+        stored = client.submissions(key_prefix=f"{connection.name}/{prefix}")
+        self._images = {one.key: one.image for one in stored}
+        self._outcomes: dict[str, int] = {}
         self._units = defaultdict(list)
-        for key in self._ours:
+        for key in self._images:
             self._units[key.rpartition("/")[2].partition(".")[0]].append(key)
 
-    def compare(self, export: Export) -> None:
-        converted = convert(export, self._connection, self._client)
-        self.report.left_out += converted.left_out
+    def send(self, export: Export) -> None:
+        report = self.report
         unreadable = (f"{self._source.record} {number}: {cause}" for number, cause in export.unreadable)
-        self.report.problems += [problem for problem in unreadable if problem not in self.report.problems]
-        differing = []
-        for theirs in converted.submissions:
-            self._seen.add(theirs.key)
-            ours = self._ours.get(theirs.key)
-            if ours is None or ours.digest != _digest(theirs):
-                self.report.differences.append(
-                    Difference("changed" if ours else "new", theirs.key, theirs.image)
+        report.problems += [problem for problem in unreadable if problem not in report.problems]
+        given, left_out = submissions_of(export, self._connection)
+        receipt = self._client.store(given, self._started, check=self._check)
+        described = zip(
+            given.headers["key"], given.headers["image"], given.counts, receipt.outcomes, strict=True
+        )
+        for key, image, marks, outcome in described:
+            if key in self._outcomes:  # it was in the listing too
+                continue
+            self._outcomes[key] = outcome
+            if outcome == Outcome.ERASED:
+                left_out["marks by people who were erased"] += marks
+            elif outcome in _KINDS:
+                report.differences.append(
+                    Difference(_KINDS[outcome], key, image or self._images.get(key, ""))
                 )
-                theirs.version = max(theirs.version, ours.version + 1 if ours else 1)
-                differing.append(theirs)
-        self.report.submissions = len(self._seen)
-        if not self._check:
-            take_over(export, self._client)
-            # What is stale even so met a deletion, perhaps from before this run, that has since been undone.
-            stale = self._submit(differing)
-            for submission in stale:
-                submission.version = max(submission.version, self._started)
-            self._submit(stale)
+            report.submissions += marks > 0 and outcome != Outcome.ERASED
+        report.left_out += left_out
+        report.problems += (
+            f"{given.headers['key'][index]}: {cause}" for index, cause in receipt.refusals.items()
+        )
 
     def unseen_units(self) -> list[str]:
-        return [unit for unit, keys in self._units.items() if not self._seen.issuperset(keys)]
+        return [unit for unit, keys in self._units.items() if any(key not in self._outcomes for key in keys)]
 
     def confirm(self, units: Iterable[str]) -> None:
         """Ask for each unit by its id, and delete only what that answer lacks."""
         gone: list[str] = []
         for unit in units:
-            self.compare(export := self._source.fetch(unit))
+            self.send(export := self._source.fetch(unit))
             if not export.unreadable:
-                gone += (key for key in self._units[unit] if key not in self._seen)
-        self.report.differences += (Difference("deleted", key, self._ours[key].image) for key in gone)
-        if not self._check:
-            deletions = (
-                Deletion(key=key, version=max(self._started, self._ours[key].version + 1)) for key in gone
-            )
-            self._client.delete(deletions)
-
-    def _submit(self, submissions: Sequence[Submission]) -> list[Submission]:
-        """Gives those that were stale."""
-        sent = self._client.submit(submissions)
-        self.report.problems += (
-            f"{submissions[index].key}: {cause}" for index, cause in sent.refusals.items()
-        )
-        return [
-            one for one, outcome in zip(submissions, sent.outcomes, strict=True) if outcome == OUTCOME_STALE
-        ]
-
-
-def _digest(submission: Submission) -> bytes:
-    """Of the content alone, in whatever order the marks are."""
-    marks = sorted(submission.marks, key=lambda mark: mark.id)
-    content = Submission(image=submission.image, annotator=submission.annotator, marks=marks)
-    return hashlib.blake2b(content.SerializeToString(deterministic=True), digest_size=16).digest()
+                gone += (key.rpartition("/")[2] for key in self._units[unit] if key not in self._outcomes)
+        self.send(Export(self._connection.platform, works=deleted(gone)))

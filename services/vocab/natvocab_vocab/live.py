@@ -37,7 +37,9 @@ class Live:
         self.computed_with, self.settings = state.served(connection, dataset)
         self.decisions = decisions.every(connection, dataset)
         self.made = {one.entity: (one.entity, one.name, one.parent) for one in self.decisions if one.name}
-        latest = {(one.point, text_key(one.text)): one for one in self.decisions if not one.undone_time}
+        latest = {
+            (one.point, one.image, text_key(one.text)): one for one in self.decisions if not one.undone_time
+        }
         self.standing = list(latest.values())
 
     @cached_property
@@ -49,7 +51,7 @@ class Live:
     def overrides(self) -> Overrides | None:
         """A pin on a point that its image no longer has is left out, as is one on an entity that is gone."""
         rows = [(text_key(one.text), None, None, one.entity) for one in self._pins if one.text]
-        points = [(None, None, *row) for row in self._pinned_points.select("id", "pin").rows()]
+        points = [(None, *row) for row in self._pinned_points.select("named", "id", "pin").rows()]
         return Overrides.from_rows([*rows, *points]) if rows or points else None
 
     @property
@@ -89,13 +91,17 @@ class Live:
         meanings = snapshots.meanings(
             self.connection, self.dataset, self.computed_with, self.settings, among=verdicts["vertex"]
         )
+        overrides = self.overrides
+        if overrides:  # a point of another image may have the same id
+            is_here = pl.col("image").is_in(marks["image"].unique().implode()).fill_null(True)
+            overrides = Overrides(overrides.table.filter(is_here))
         return Tables(
             marks,
             verdicts,
             meanings,
             ontology=self.ontology,
             settings=self.settings,
-            overrides=self.overrides,
+            overrides=overrides,
         )
 
     def points_in(self, stored_images: pl.Series) -> pl.DataFrame:
@@ -122,29 +128,33 @@ class Live:
 
     @cached_property
     def _stored_overrides(self) -> Overrides:
-        """Every pin, with its string as the `key` of the store's rows."""
-        rows = [
-            (strings.stored_key(one.text) if one.text else None, None, one.point or None, one.entity)
-            for one in self._pins
-        ]
+        """The pins on strings, with each string as the `key` of the store's rows."""
+        rows = [(strings.stored_key(one.text), None, None, one.entity) for one in self._pins if one.text]
         return Overrides.from_rows(rows)
 
     @cached_property
     def _pinned_points(self) -> pl.DataFrame:
-        """Each pinned point that still exists, with its `pin`, and the `entity` that it has without that."""
-        rows = [(one.point, documents.stored_name(one.image)) for one in self._pins if one.point]
-        if not rows:
-            return _table([], "id", "image", "key", "text", "entity", "pin")
-        pins = _table(rows, "id", "image")
-        marks = self._pinned_images.marks(self.connection, self.dataset, pins["image"])
-        marks = marks.join(pins, on=["id", "image"])
-        published = strings.published(self.connection, self.dataset, marks)
-        points = marks.select("id", "image", *strings.stored_texts(marks["text"]), published)
-        return points.with_columns(entity=self._overridden(points), pin=self._overridden(points, "id"))
+        """Each pinned point that still exists, with its `pin`, and the `entity` that it has without that.
 
-    def _overridden(self, rows: pl.DataFrame, *point_id: str) -> pl.Series:
-        """Each row's entity after overrides: those of strings, and given a column of ids, those of points."""
-        return self._stored_overrides.of_keyed(rows.select(*point_id, text="key")).fill_null(rows["entity"])
+        `image` is as stored, and `named` as given. A decision may name a point by either of its ids.
+        """
+        pins = sorted((one for one in self._pins if one.point), key=lambda one: one.number)
+        if not pins:
+            return _table([], "id", "image", "named", "key", "text", "entity", "pin")
+        rows = [(one.point, documents.stored_name(one.image), one.image, one.entity) for one in pins]
+        given = _table(rows, "point", "image", "named", "pin").with_row_index("order")
+        marks = self._pinned_images.marks(self.connection, self.dataset, given["image"])
+        found = (
+            marks.with_columns(point=name).join(given, on=["point", "image"]) for name in ("id", "derived")
+        )
+        marks = pl.concat(found).sort("order").unique(["image", "id"], keep="last")
+        published = strings.published(self.connection, self.dataset, marks)
+        points = marks.select("id", "image", "named", *strings.stored_texts(marks["text"]), published, "pin")
+        return points.with_columns(entity=self._overridden(points))
+
+    def _overridden(self, rows: pl.DataFrame) -> pl.Series:
+        """Each row's entity after the pins on strings."""
+        return self._stored_overrides.of_keyed(rows.select(text="key")).fill_null(rows["entity"])
 
     def _decided(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Rows of strings under their overrides, and two more rows for each pinned point.

@@ -20,14 +20,14 @@ _SECTIONS = {
     "Analyse it": dict.fromkeys(("reduce", "compare", "naming", "evaluate", "analyze"), "analyses"),
     "Look at the images": {"refine": "vision", "zero-shot": "vision"},
     "Keep it live": {
-        "up": "processes", "send": "live.send", "status": "streaming", "watch": "streaming",
+        "up": "processes", "send": "streaming", "status": "streaming", "watch": "streaming",
         "export": "streaming", "dataset": "dataset",
     },
     "Collect annotations": {
         "images": "console", "links": "console", "connect": "connections", "sync": "connections",
     },
     "Run a server for others": {
-        "token": "token", "erase": "operating.erase", "purge": "erasure", "backup": "backups",
+        "token": "token", "erase": "erasure", "purge": "erasure", "backup": "backups",
         "restore": "backups", "verify": "backups", "migrate": "processes", "serve": "processes",
         "worker": "processes",
     },

@@ -2,15 +2,7 @@
 
 import os
 
-import polars as pl
-
 from natvocab.errors import InputError
-
-
-def quoted(cells: pl.Expr) -> pl.Expr:
-    """Cells made short and harmless enough for a message in a terminal."""
-    short = cells.cast(pl.String).str.replace(r"(?s)^(.{40}).+", "${1}…")
-    return pl.format("'{}'", short.str.replace_all(r"[\p{Cc}\p{Cf}]", "\ufffd"))
 
 
 def shown(path: str | os.PathLike[str]) -> str:

@@ -5,12 +5,6 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from natvocab.errors import InputError
-from natvocab.settings import MAX_ATTRIBUTES
-
-_FREE_CELLS, _CELLS_PER_FILLED = 20_000_000, 10
-_FEWER_COLUMNS = "Leave out those that you do not need, or put their names and values in one column."
-
 
 @dataclass(frozen=True)
 class Sheet:
@@ -37,23 +31,6 @@ class Sheet:
         kept = ~matches
         return replace(
             self, columns=[each.filter(kept) for each in self.columns], rows=self.rows.filter(kept)
-        )
-
-
-def check_attributes(source: str, names: int) -> None:
-    if names > MAX_ATTRIBUTES:
-        raise InputError(
-            f"{source}: the marks have {names:,} differently named attributes, over the limit of "
-            f"{MAX_ATTRIBUTES:,}. {_FEWER_COLUMNS}"
-        )
-
-
-def check_density(source: str, rows: int, columns: int, filled: Callable[[], int]) -> None:
-    """Refuse a table that would be far larger than its content, since an empty cell takes memory too."""
-    if rows * columns > _FREE_CELLS and rows * columns > _FREE_CELLS + _CELLS_PER_FILLED * filled():
-        raise InputError(
-            f"{source}: {rows:,} rows under {columns:,} columns or attributes make a table that is nearly "
-            f"all empty. {_FEWER_COLUMNS}"
         )
 
 

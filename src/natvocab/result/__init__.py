@@ -18,6 +18,7 @@ from natvocab.result.overrides import Overrides
 from natvocab.result.points import final_meanings, funnel_table, points_table
 from natvocab.result.review import discovered_table, draft_ontology, review_table
 from natvocab.settings import ALGORITHM_VERSION, DEFAULT_ALPHA, Settings
+from natvocab.submissions.ids import GIVEN_ID, with_unique_ids
 from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
 
 FORMAT_VERSION = 1  # of the output folder
@@ -43,10 +44,13 @@ class Tables:
         notes: Sequence[str] = (),
         dataset: str = "",
     ) -> None:
-        self.marks = marks
+        self.marks = with_unique_ids(marks)
+        if self.marks is not marks and GIVEN_ID in self.marks:
+            notes = [*notes, f"Marks that shared an id have derived ones, and keep theirs in {GIVEN_ID}."]
+        marks = self.marks
         self.ontology = ontology
         self.settings = settings
-        self.overrides = overrides
+        self.overrides = overrides = overrides and overrides.located(marks)
         self.rejected = pl.DataFrame() if rejected is None else rejected
         self.notes = tuple(notes)
         self.dataset = dataset

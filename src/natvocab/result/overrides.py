@@ -8,6 +8,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import word_key
+from natvocab.submissions.ids import GIVEN_ID
 
 OVERRIDE_COLUMNS = ("text", "image", "id", "entity")
 NONE = "none"
@@ -38,13 +39,25 @@ class Overrides:
                     f"{place}: there is no text and no id.\nSay which string or point this pins."
                 )
             entity = row["entity"] if is_id[index] else _by_name(row["entity"], ontology, place)
-            key = (None, None, mark) if mark else (text_key(text or ""), image, None)
+            key = (None, image, mark) if mark else (text_key(text or ""), image, None)
             earlier, earlier_place = pinned.setdefault(key, (entity, place))
             if earlier != entity:
                 raise InputError(
                     f"{place}: {earlier_place} pins the same thing to {earlier}.\nRemove one of the two."
                 )
         return cls.from_rows([(*key, entity) for key, (entity, _) in pinned.items()])
+
+    def located(self, marks: pl.DataFrame) -> "Overrides":
+        """With points named by their ids alone. Beside an image, an id may be one that had to give way."""
+        placed = self.table.drop_nulls(["image", "id"])
+        if placed.is_empty():
+            return self
+        if GIVEN_ID in marks:
+            renamed = marks.select("image", id=GIVEN_ID, unique="id")
+            placed = placed.join(renamed, on=["image", "id"], how="left", maintain_order="left")
+            placed = placed.with_columns(id=pl.coalesce("unique", "id")).drop("unique")
+        rest = self.table.filter(pl.col("image").is_null() | pl.col("id").is_null())
+        return Overrides(placed.with_columns(image=pl.lit(None, pl.String))).under(Overrides(rest))
 
     def of(self, marks: pl.DataFrame) -> pl.Series:
         """Each mark's pinned entity, "none", or null."""

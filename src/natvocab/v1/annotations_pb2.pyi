@@ -62,6 +62,30 @@ OUTCOME_ERASED: Outcome.ValueType  # 7
 """Its annotator was erased, so it is not kept."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
+class _Overlap:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OverlapEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Overlap.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OVERLAP_UNSPECIFIED: _Overlap.ValueType  # 0
+    """Refuse the request."""
+    OVERLAP_REPLACE: _Overlap.ValueType  # 1
+    """Keep only the file's. An export then also wins over later versions."""
+    OVERLAP_ADD: _Overlap.ValueType  # 2
+    """Keep both."""
+
+class Overlap(_Overlap, metaclass=_OverlapEnumTypeWrapper):
+    """What to do where a file has a person's marks on an image, and the dataset has others from elsewhere."""
+
+OVERLAP_UNSPECIFIED: Overlap.ValueType  # 0
+"""Refuse the request."""
+OVERLAP_REPLACE: Overlap.ValueType  # 1
+"""Keep only the file's. An export then also wins over later versions."""
+OVERLAP_ADD: Overlap.ValueType  # 2
+"""Keep both."""
+Global___Overlap: _TypeAlias = Overlap  # noqa: Y015
+
 @_typing.final
 class Receipt(_message.Message):
     """The answer to a write."""
@@ -71,8 +95,22 @@ class Receipt(_message.Message):
     OUTCOMES_FIELD_NUMBER: _builtins.int
     REFUSALS_FIELD_NUMBER: _builtins.int
     POSITION_FIELD_NUMBER: _builtins.int
+    DATASET_ID_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_FIELD_NUMBER: _builtins.int
+    REMOVED_MARKS_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    MISSING_MARKS_FIELD_NUMBER: _builtins.int
     position: _builtins.int
     """Pass this to Wait to learn when the vocabulary reflects the write."""
+    dataset_id: _builtins.int
+    """Give this in the requests that follow. They are then NOT_FOUND if the dataset was deleted and made again."""
+    withdrawn: _builtins.int
+    """How many submissions went without being named, such as annotations that an export's task no longer has."""
+    removed_marks: _builtins.int
+    """In a send, how many marks went or were edited."""
+    missing: _builtins.int
+    """From FinishSend: the submissions that the send lacks and that stay, and their marks."""
+    missing_marks: _builtins.int
     @_builtins.property
     def outcomes(self) -> _containers.RepeatedScalarFieldContainer[Global___Outcome.ValueType]:
         """One for each submission or deletion, in order."""
@@ -85,14 +123,160 @@ class Receipt(_message.Message):
         outcomes: _abc.Iterable[Global___Outcome.ValueType] | None = ...,
         refusals: _abc.Iterable[Global___Refusal] | None = ...,
         position: _builtins.int = ...,
+        dataset_id: _builtins.int = ...,
+        withdrawn: _builtins.int = ...,
+        removed_marks: _builtins.int = ...,
+        missing: _builtins.int = ...,
+        missing_marks: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcomes", b"outcomes", "position", b"position", "refusals", b"refusals"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset_id", b"dataset_id", "missing", b"missing", "missing_marks", b"missing_marks", "outcomes", b"outcomes", "position", b"position", "refusals", b"refusals", "removed_marks", b"removed_marks", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Receipt: _TypeAlias = Receipt  # noqa: Y015
+
+@_typing.final
+class Send(_message.Message):
+    """Several requests that belong together: the files of one command, or one pull from a platform."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    OVERLAP_FIELD_NUMBER: _builtins.int
+    time: _builtins.int
+    """The server's time and the dataset's position at the start."""
+    position: _builtins.int
+    overlap: Global___Overlap.ValueType
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sources of all its files, as in SubmitTableRequest."""
+
+    def __init__(
+        self,
+        *,
+        time: _builtins.int = ...,
+        position: _builtins.int = ...,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
+        overlap: Global___Overlap.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["overlap", b"overlap", "position", b"position", "sources", b"sources", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Send: _TypeAlias = Send  # noqa: Y015
+
+@_typing.final
+class StartSendRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    OVERLAP_FIELD_NUMBER: _builtins.int
+    SEVERAL_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    overlap: Global___Overlap.ValueType
+    several: _builtins.bool
+    """The send takes more than one request."""
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        sources: _abc.Iterable[_builtins.str] | None = ...,
+        overlap: Global___Overlap.ValueType = ...,
+        several: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "overlap", b"overlap", "several", b"several", "sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartSendRequest: _TypeAlias = StartSendRequest  # noqa: Y015
+
+@_typing.final
+class StartSendResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEND_FIELD_NUMBER: _builtins.int
+    DATASET_ID_FIELD_NUMBER: _builtins.int
+    CHECK_FIRST_FIELD_NUMBER: _builtins.int
+    dataset_id: _builtins.int
+    check_first: _builtins.bool
+    """A later request could be refused. Send them all with `check` first, so that a refusal changes nothing."""
+    @_builtins.property
+    def send(self) -> Global___Send: ...
+    def __init__(
+        self,
+        *,
+        send: Global___Send | None = ...,
+        dataset_id: _builtins.int = ...,
+        check_first: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["send", b"send"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check_first", b"check_first", "dataset_id", b"dataset_id", "send", b"send"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StartSendResponse: _TypeAlias = StartSendResponse  # noqa: Y015
+
+@_typing.final
+class FinishSendRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    DATASET_ID_FIELD_NUMBER: _builtins.int
+    SEND_FIELD_NUMBER: _builtins.int
+    COMPLETE_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    dataset_id: _builtins.int
+    complete: _builtins.bool
+    """The files are all that there is of their names or projects, so what they lack is deleted."""
+    @_builtins.property
+    def send(self) -> Global___Send: ...
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        dataset_id: _builtins.int = ...,
+        send: Global___Send | None = ...,
+        complete: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["send", b"send"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["complete", b"complete", "dataset", b"dataset", "dataset_id", b"dataset_id", "send", b"send"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinishSendRequest: _TypeAlias = FinishSendRequest  # noqa: Y015
+
+@_typing.final
+class FinishSendResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RECEIPT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def receipt(self) -> Global___Receipt: ...
+    def __init__(
+        self,
+        *,
+        receipt: Global___Receipt | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["receipt", b"receipt"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["receipt", b"receipt"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinishSendResponse: _TypeAlias = FinishSendResponse  # noqa: Y015
 
 @_typing.final
 class Refusal(_message.Message):
@@ -125,7 +309,10 @@ class SubmitRequest(_message.Message):
 
     DATASET_FIELD_NUMBER: _builtins.int
     SUBMISSIONS_FIELD_NUMBER: _builtins.int
+    DATASET_ID_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
+    dataset_id: _builtins.int
+    """From an earlier receipt, or zero."""
     @_builtins.property
     def submissions(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Submission]: ...
     def __init__(
@@ -133,10 +320,11 @@ class SubmitRequest(_message.Message):
         *,
         dataset: _builtins.str = ...,
         submissions: _abc.Iterable[_common_pb2.Submission] | None = ...,
+        dataset_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "submissions", b"submissions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "dataset_id", b"dataset_id", "submissions", b"submissions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -212,14 +400,32 @@ class SubmitTableRequest(_message.Message):
     DATASET_FIELD_NUMBER: _builtins.int
     SUBMISSIONS_FIELD_NUMBER: _builtins.int
     MARKS_FIELD_NUMBER: _builtins.int
+    DATASET_ID_FIELD_NUMBER: _builtins.int
+    SEND_FIELD_NUMBER: _builtins.int
+    LISTINGS_FIELD_NUMBER: _builtins.int
+    CHECK_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
+    dataset_id: _builtins.int
+    """From an earlier receipt or StartSend, or zero."""
+    check: _builtins.bool
+    """Store nothing, and answer as if it were stored."""
     @_builtins.property
     def submissions(self) -> _common_pb2.Table:
-        """A row a submission: key, version, image, annotator, and in `marks` how many marks it has."""
+        """A row a submission: key, version, image, annotator, and in `marks` how many marks it has.
+        `natvocab send` and the gateway add three: its `source`, as "file:NAME", "export:PLATFORM" or "connection:NAME";
+        the `platform` whose name for a person gets a pseudonym; and the key that it `replaces` for good.
+        One with a source and no marks is a deletion.
+        """
 
     @_builtins.property
     def marks(self) -> _common_pb2.Table:
         """Each submission's marks in turn, with the fields of Mark as columns and a string column an attribute."""
+
+    @_builtins.property
+    def send(self) -> Global___Send: ...
+    @_builtins.property
+    def listings(self) -> _common_pb2.Table:
+        """Label Studio's tasks that were exported whole: task, created, image, annotator, platform and version."""
 
     def __init__(
         self,
@@ -227,10 +433,14 @@ class SubmitTableRequest(_message.Message):
         dataset: _builtins.str = ...,
         submissions: _common_pb2.Table | None = ...,
         marks: _common_pb2.Table | None = ...,
+        dataset_id: _builtins.int = ...,
+        send: Global___Send | None = ...,
+        listings: _common_pb2.Table | None = ...,
+        check: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "submissions", b"submissions"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["listings", b"listings", "marks", b"marks", "send", b"send", "submissions", b"submissions"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "marks", b"marks", "submissions", b"submissions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "dataset", b"dataset", "dataset_id", b"dataset_id", "listings", b"listings", "marks", b"marks", "send", b"send", "submissions", b"submissions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -293,7 +503,10 @@ class DeleteRequest(_message.Message):
 
     DATASET_FIELD_NUMBER: _builtins.int
     DELETIONS_FIELD_NUMBER: _builtins.int
+    DATASET_ID_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
+    dataset_id: _builtins.int
+    """From an earlier receipt, or zero."""
     @_builtins.property
     def deletions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Deletion]: ...
     def __init__(
@@ -301,10 +514,11 @@ class DeleteRequest(_message.Message):
         *,
         dataset: _builtins.str = ...,
         deletions: _abc.Iterable[Global___Deletion] | None = ...,
+        dataset_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "deletions", b"deletions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "dataset_id", b"dataset_id", "deletions", b"deletions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -52,6 +52,16 @@ class AnnotationsServiceStub:
                 request_serializer=natvocab_dot_v1_dot_annotations__pb2.SubmitTableRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_annotations__pb2.SubmitTableResponse.FromString,
                 _registered_method=True)
+        self.StartSend = channel.unary_unary(
+                '/natvocab.v1.AnnotationsService/StartSend',
+                request_serializer=natvocab_dot_v1_dot_annotations__pb2.StartSendRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_annotations__pb2.StartSendResponse.FromString,
+                _registered_method=True)
+        self.FinishSend = channel.unary_unary(
+                '/natvocab.v1.AnnotationsService/FinishSend',
+                request_serializer=natvocab_dot_v1_dot_annotations__pb2.FinishSendRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_annotations__pb2.FinishSendResponse.FromString,
+                _registered_method=True)
         self.Delete = channel.unary_unary(
                 '/natvocab.v1.AnnotationsService/Delete',
                 request_serializer=natvocab_dot_v1_dot_annotations__pb2.DeleteRequest.SerializeToString,
@@ -102,6 +112,20 @@ class AnnotationsServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StartSend(self, request, context):
+        """Starts a send: several calls of SubmitTable that belong together, as those for one command's files do.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FinishSend(self, request, context):
+        """Ends a send of files. Counts, or deletes, what the dataset has from the same files or projects and they lack.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Delete(self, request, context):
         """Deletes submissions. The deletion has a version, so a late delivery cannot bring one back.
         """
@@ -147,6 +171,16 @@ def add_AnnotationsServiceServicer_to_server(servicer, server):
                     servicer.SubmitTable,
                     request_deserializer=natvocab_dot_v1_dot_annotations__pb2.SubmitTableRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_annotations__pb2.SubmitTableResponse.SerializeToString,
+            ),
+            'StartSend': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartSend,
+                    request_deserializer=natvocab_dot_v1_dot_annotations__pb2.StartSendRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_annotations__pb2.StartSendResponse.SerializeToString,
+            ),
+            'FinishSend': grpc.unary_unary_rpc_method_handler(
+                    servicer.FinishSend,
+                    request_deserializer=natvocab_dot_v1_dot_annotations__pb2.FinishSendRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_annotations__pb2.FinishSendResponse.SerializeToString,
             ),
             'Delete': grpc.unary_unary_rpc_method_handler(
                     servicer.Delete,
@@ -253,6 +287,60 @@ class AnnotationsService:
             '/natvocab.v1.AnnotationsService/SubmitTable',
             natvocab_dot_v1_dot_annotations__pb2.SubmitTableRequest.SerializeToString,
             natvocab_dot_v1_dot_annotations__pb2.SubmitTableResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartSend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.AnnotationsService/StartSend',
+            natvocab_dot_v1_dot_annotations__pb2.StartSendRequest.SerializeToString,
+            natvocab_dot_v1_dot_annotations__pb2.StartSendResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FinishSend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.AnnotationsService/FinishSend',
+            natvocab_dot_v1_dot_annotations__pb2.FinishSendRequest.SerializeToString,
+            natvocab_dot_v1_dot_annotations__pb2.FinishSendResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -44,6 +44,10 @@ class AnnotationsServiceStub:
     """Submit over one long call: each request is answered in turn. A backlog over its limit slows the call down."""
     SubmitTable: _grpc.StreamUnaryMultiCallable[_annotations_pb2.SubmitTableRequest, _annotations_pb2.SubmitTableResponse]
     """Submit in columns, for bulk."""
+    StartSend: _grpc.UnaryUnaryMultiCallable[_annotations_pb2.StartSendRequest, _annotations_pb2.StartSendResponse]
+    """Starts a send: several calls of SubmitTable that belong together, as those for one command's files do."""
+    FinishSend: _grpc.UnaryUnaryMultiCallable[_annotations_pb2.FinishSendRequest, _annotations_pb2.FinishSendResponse]
+    """Ends a send of files. Counts, or deletes, what the dataset has from the same files or projects and they lack."""
     Delete: _grpc.UnaryUnaryMultiCallable[_annotations_pb2.DeleteRequest, _annotations_pb2.DeleteResponse]
     """Deletes submissions. The deletion has a version, so a late delivery cannot bring one back."""
     ListSubmissions: _grpc.UnaryUnaryMultiCallable[_annotations_pb2.ListSubmissionsRequest, _annotations_pb2.ListSubmissionsResponse]
@@ -69,6 +73,10 @@ class AnnotationsServiceAsyncStub(AnnotationsServiceStub):
     """Submit over one long call: each request is answered in turn. A backlog over its limit slows the call down."""
     SubmitTable: _aio.StreamUnaryMultiCallable[_annotations_pb2.SubmitTableRequest, _annotations_pb2.SubmitTableResponse]  # type: ignore[assignment]
     """Submit in columns, for bulk."""
+    StartSend: _aio.UnaryUnaryMultiCallable[_annotations_pb2.StartSendRequest, _annotations_pb2.StartSendResponse]  # type: ignore[assignment]
+    """Starts a send: several calls of SubmitTable that belong together, as those for one command's files do."""
+    FinishSend: _aio.UnaryUnaryMultiCallable[_annotations_pb2.FinishSendRequest, _annotations_pb2.FinishSendResponse]  # type: ignore[assignment]
+    """Ends a send of files. Counts, or deletes, what the dataset has from the same files or projects and they lack."""
     Delete: _aio.UnaryUnaryMultiCallable[_annotations_pb2.DeleteRequest, _annotations_pb2.DeleteResponse]  # type: ignore[assignment]
     """Deletes submissions. The deletion has a version, so a late delivery cannot bring one back."""
     ListSubmissions: _aio.UnaryUnaryMultiCallable[_annotations_pb2.ListSubmissionsRequest, _annotations_pb2.ListSubmissionsResponse]  # type: ignore[assignment]
@@ -109,6 +117,22 @@ class AnnotationsServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_annotations_pb2.SubmitTableResponse, _abc.Awaitable[_annotations_pb2.SubmitTableResponse]]:
         """Submit in columns, for bulk."""
+
+    @_abc_1.abstractmethod
+    def StartSend(
+        self,
+        request: _annotations_pb2.StartSendRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_annotations_pb2.StartSendResponse, _abc.Awaitable[_annotations_pb2.StartSendResponse]]:
+        """Starts a send: several calls of SubmitTable that belong together, as those for one command's files do."""
+
+    @_abc_1.abstractmethod
+    def FinishSend(
+        self,
+        request: _annotations_pb2.FinishSendRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_annotations_pb2.FinishSendResponse, _abc.Awaitable[_annotations_pb2.FinishSendResponse]]:
+        """Ends a send of files. Counts, or deletes, what the dataset has from the same files or projects and they lack."""
 
     @_abc_1.abstractmethod
     def Delete(

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cnatvocab/v1/annotators.proto\x12\x0bnatvocab.v1\"?\n\x0fIdentifyRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0c\n\x04keys\x18\x03 \x03(\t\"R\n\x10IdentifyResponse\x12)\n\nidentities\x18\x01 \x03(\x0b\x32\x15.natvocab.v1.Identity\x12\x13\n\x0b\x65rased_keys\x18\x02 \x03(\t\"-\n\x08Identity\x12\x11\n\tpseudonym\x18\x01 \x01(\t\x12\x0e\n\x06\x65rased\x18\x02 \x01(\x08\"2\n\x0c\x45raseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tannotator\x18\x02 \x01(\t\"Z\n\rEraseResponse\x12\x13\n\x0bsubmissions\x18\x01 \x01(\x03\x12\x10\n\x08versions\x18\x02 \x01(\x03\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\x10\n\x08\x63omplete\x18\x04 \x01(\x08\x32\x9c\x01\n\x11\x41nnotatorsService\x12G\n\x08Identify\x12\x1c.natvocab.v1.IdentifyRequest\x1a\x1d.natvocab.v1.IdentifyResponse\x12>\n\x05\x45rase\x12\x19.natvocab.v1.EraseRequest\x1a\x1a.natvocab.v1.EraseResponseBF\n\x0bnatvocab.v1B\x0f\x41nnotatorsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cnatvocab/v1/annotators.proto\x12\x0bnatvocab.v1\"?\n\x0fIdentifyRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\x12\x0c\n\x04keys\x18\x03 \x03(\t\"R\n\x10IdentifyResponse\x12)\n\nidentities\x18\x01 \x03(\x0b\x32\x15.natvocab.v1.Identity\x12\x13\n\x0b\x65rased_keys\x18\x02 \x03(\t\"-\n\x08Identity\x12\x11\n\tpseudonym\x18\x01 \x01(\t\x12\x0e\n\x06\x65rased\x18\x02 \x01(\x08\"B\n\x0c\x45raseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tannotator\x18\x02 \x01(\t\x12\x0e\n\x06origin\x18\x03 \x01(\t\"Z\n\rEraseResponse\x12\x13\n\x0bsubmissions\x18\x01 \x01(\x03\x12\x10\n\x08versions\x18\x02 \x01(\x03\x12\x10\n\x08position\x18\x03 \x01(\x03\x12\x10\n\x08\x63omplete\x18\x04 \x01(\x08\x32\x9c\x01\n\x11\x41nnotatorsService\x12G\n\x08Identify\x12\x1c.natvocab.v1.IdentifyRequest\x1a\x1d.natvocab.v1.IdentifyResponse\x12>\n\x05\x45rase\x12\x19.natvocab.v1.EraseRequest\x1a\x1a.natvocab.v1.EraseResponseBF\n\x0bnatvocab.v1B\x0f\x41nnotatorsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,9 +39,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IDENTITY']._serialized_start=194
   _globals['_IDENTITY']._serialized_end=239
   _globals['_ERASEREQUEST']._serialized_start=241
-  _globals['_ERASEREQUEST']._serialized_end=291
-  _globals['_ERASERESPONSE']._serialized_start=293
-  _globals['_ERASERESPONSE']._serialized_end=383
-  _globals['_ANNOTATORSSERVICE']._serialized_start=386
-  _globals['_ANNOTATORSSERVICE']._serialized_end=542
+  _globals['_ERASEREQUEST']._serialized_end=307
+  _globals['_ERASERESPONSE']._serialized_start=309
+  _globals['_ERASERESPONSE']._serialized_end=399
+  _globals['_ANNOTATORSSERVICE']._serialized_start=402
+  _globals['_ANNOTATORSSERVICE']._serialized_end=558
 # @@protoc_insertion_point(module_scope)

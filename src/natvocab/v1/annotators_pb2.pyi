@@ -108,18 +108,22 @@ class EraseRequest(_message.Message):
 
     DATASET_FIELD_NUMBER: _builtins.int
     ANNOTATOR_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     annotator: _builtins.str
     """As stored, or the name that a pseudonym stands for."""
+    origin: _builtins.str
+    """For a number that is both a platform's account and an annotator of your own: "platform" or "own"."""
     def __init__(
         self,
         *,
         dataset: _builtins.str = ...,
         annotator: _builtins.str = ...,
+        origin: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "dataset", b"dataset"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "dataset", b"dataset", "origin", b"origin"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -33,7 +33,7 @@ class Submission(_message.Message):
     """The platform's id for this work. When empty, the image and annotator identify it."""
     version: _builtins.int
     """The highest version wins, whole. Use microseconds since 1970, and the same value when retrying.
-    Zero takes the server's time.
+    Zero takes the server's time. One after the year 2100 is refused.
     """
     image: _builtins.str
     annotator: _builtins.str
@@ -98,7 +98,9 @@ class Mark(_message.Message):
     REFERENCE_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Unique in the dataset. When empty, it is derived from the submission's key and the mark's content."""
+    """Unique in the submission. When empty, it is derived from the submission's key and the mark's content.
+    In a result, marks that share one get derived ids, and keep it in the attribute input_id.
+    """
     text: _builtins.str
     """At most 1,000 characters."""
     x: _builtins.float

@@ -9,10 +9,11 @@ from fastapi import Response
 from pydantic import AfterValidator, BaseModel, Field
 
 from natvocab.errors import InputError
-from natvocab.rpc.client import Sent
 from natvocab.rpc.defaults import CONNECTION_NAME, DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
+from natvocab.rpc.messages.receipts import encode_receipt
 from natvocab.rpc.messages.records import as_message
-from natvocab.v1.annotations_pb2 import DeleteRequest, Receipt, Refusal, SubmitRequest
+from natvocab.submissions import sends
+from natvocab.v1.annotations_pb2 import DeleteRequest, Receipt, SubmitRequest
 from natvocab.v1.connections_pb2 import StoredConnection
 from natvocab_gateway import connectors
 from natvocab_gateway.access import Admin, Deleter, Gateway, Submitter, dataset_router
@@ -42,10 +43,9 @@ def delete(body: _Deletions, client: Deleter) -> Response:
     return _receipt(client.delete(as_message(DeleteRequest, body).deletions))
 
 
-def _receipt(sent: Sent) -> Response:
+def _receipt(sent: sends.Receipt) -> Response:
     """The client cuts a large body into several RPCs, so this is the receipt for all of them."""
-    refusals = [Refusal(index=index, cause=cause) for index, cause in sent.refusals.items()]
-    return as_json(Receipt(outcomes=sent.outcomes, refusals=refusals, position=sent.position))
+    return as_json(encode_receipt(sent))
 
 
 def _base_url(url: str) -> str:

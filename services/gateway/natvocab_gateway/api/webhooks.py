@@ -9,17 +9,15 @@ from fastapi import APIRouter, Depends, Response
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.platforms import label_studio, zooniverse
-from natvocab.formats.platforms.work import Export, malformed, version_at
+from natvocab.formats.platforms.work import Export, malformed
 from natvocab.rpc.client import Client
-from natvocab.v1.annotations_pb2 import Deletion
 from natvocab_gateway.access import AdmittingRoute, Gateway, RawBody
 from natvocab_gateway.api.senders import FromCaesar, FromCvat, FromLabelStudio
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.cvat import Cvat
 from natvocab_gateway.connectors.label_studio import typed_fields
-from natvocab_gateway.reconciliation import reconcile_unit
+from natvocab_gateway.reconciliation import deleted, reconcile_unit, submissions_of
 from natvocab_gateway.state import State
-from natvocab_gateway.submissions import convert, full_key, take_over
 
 PREFIX = "/webhooks"
 _CVAT_EVENT_BYTES = 2**20  # it has to be read before its signature can be checked
@@ -60,21 +58,13 @@ def from_label_studio(connection: FromLabelStudio, body: RawBody, gateway: Gatew
             event = label_studio.decode_event(body)
             if event.project is None or event.project.id != connection.project:
                 raise InputError(f"This webhook is for project {connection.project} alone.")
-            versions = {
-                str(annotation.id): version_at(annotation.updated_at) for _, annotation in event.saved()
-            }
             for task, annotation in event.saved():
                 label_studio.add_annotation(export, task, annotation)
         export.fields = typed_fields(event.project)
-        stored = _store(export, connection, client)
-        # An edit may leave no mark. A deletion carries no time, and takes the present.
-        versions |= {str(number): 0 for number in event.deleted_annotations()}
-        emptied = {full_key(connection, key): version for key, version in versions.items()}
-        client.delete(
-            Deletion(key=key, version=version) for key, version in emptied.items() if key not in stored
-        )
+        export.works += deleted(map(str, event.deleted_annotations()))
+        _store(export, connection, client)
     # A deleted task's annotations may have moved, and a new task may bring some: only a pull tells.
-    return Response(status_code=HTTPStatus.NO_CONTENT) if versions else _hinted(connection, gateway)
+    return Response(status_code=HTTPStatus.NO_CONTENT) if export.works else _hinted(connection, gateway)
 
 
 @router.post("/cvat/{dataset}/{name}", status_code=HTTPStatus.NO_CONTENT, max_body_size=_CVAT_EVENT_BYTES)
@@ -103,13 +93,9 @@ def from_caesar(connection: FromCaesar, secret: str, body: RawBody, gateway: Gat
     _store(export, connection, gateway.client.of(connection.dataset))
 
 
-def _store(export: Export, connection: Connection, client: Client) -> set[str]:
-    """Gives the keys."""
-    submissions = convert(export, connection, client).submissions
-    take_over(export, client)
-    for cause in client.submit(submissions).refusals.values():
+def _store(export: Export, connection: Connection, client: Client) -> None:
+    for cause in client.store(submissions_of(export, connection)[0]).refusals.values():
         raise InputError(f"A submission is refused: {cause}")
-    return {submission.key for submission in submissions}
 
 
 def _hinted(connection: Connection, gateway: State) -> Response:

@@ -90,7 +90,10 @@ def task_of(visitor: Visitor, image: str) -> pb.TakeTaskResponse:
 def _saved_marks(visitor: Visitor, image: str) -> list[Mark]:
     submissions = visitor.client.submissions(image=image)
     return [
-        mark for one in submissions if one.annotator == visitor.name and not one.key for mark in one.marks
+        Mark(**mark)
+        for one in submissions
+        if one.annotator == visitor.name and not one.key
+        for mark in one.marks
     ]
 
 

@@ -1,20 +1,28 @@
 """AnnotationsService."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 import grpc
 
 from natvocab.errors import InputError
-from natvocab.rpc.errors import Busy
+from natvocab.rpc.errors import Busy, NotFound
 from natvocab.rpc.messages.parts import joined
-from natvocab.rpc.messages.submissions import from_messages, from_tables
+from natvocab.rpc.messages.receipts import encode_receipt
+from natvocab.rpc.messages.submissions import from_deletions, from_messages, from_tables
+from natvocab.submissions.annotators import with_pseudonyms
+from natvocab.submissions.checking import deletion_refusals, refusals
+from natvocab.submissions.sends import Overlap, Send, now
+from natvocab.submissions.versions import LATEST_VERSION
 from natvocab.v1 import annotations_pb2 as pb
 from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceServicer
+from natvocab.v1.common_pb2 import Submission
 from natvocab_vocab.pooling import Pool
 from natvocab_vocab.state import State
-from natvocab_vocab.store.stream import ledger, reads, writes
+from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.stream import ledger, reads, replacement, writes
 
 _PAGE_SIZE = 1_000
 
@@ -23,7 +31,9 @@ class Annotations(AnnotationsServiceServicer):
     def __init__(self, state: State) -> None:
         self._state = state
         self._pool = Pool(
-            lambda dataset, given: self._commit(dataset, writes.submitting(from_messages(given)))
+            lambda request: self._commit(
+                request.dataset, request.dataset_id, _submitting(request.submissions)
+            )
         )
 
     def Submit(self, request: pb.SubmitRequest, context: grpc.ServicerContext) -> pb.SubmitResponse:
@@ -32,21 +42,71 @@ class Annotations(AnnotationsServiceServicer):
     def SubmitStream(
         self, requests: Iterator[pb.SubmitStreamRequest], context: grpc.ServicerContext
     ) -> Iterator[pb.SubmitStreamResponse]:
+        ids: dict[str, int] = {}
         for request in requests:
-            write = writes.submitting(from_messages(request.submissions))
-            yield pb.SubmitStreamResponse(receipt=self._commit_in_turn(request.dataset, write, context))
+            name, write = request.dataset, _submitting(request.submissions)
+            receipt = self._state.changes.until(
+                name, partial(self._unless_busy, name, ids.get(name, 0), write), context
+            )
+            ids[name] = receipt.dataset_id
+            yield pb.SubmitStreamResponse(receipt=receipt)
 
     def SubmitTable(
         self, requests: Iterator[pb.SubmitTableRequest], context: grpc.ServicerContext
     ) -> pb.SubmitTableResponse:
         request = joined(requests)
-        write = writes.submitting(from_tables(request.submissions, request.marks))
-        return pb.SubmitTableResponse(receipt=self._commit(request.dataset, write))
+        given, send = from_tables(request), _as_send(request.send) if request.HasField("send") else None
+        refused = refusals(given)
+        if given.headers["platform"].count() or given.listings["platform"].count():
+            given = with_pseudonyms(given, self._state.identity_key(request.dataset))
+        write = writes.prepare(given, refused, send=send)
+        if not request.check:
+            return pb.SubmitTableResponse(
+                receipt=self._commit(request.dataset, request.dataset_id, write, send)
+            )
+        with self._state.reading(request.dataset) as (connection, dataset):
+            _check_same(dataset, request.dataset_id)
+            return pb.SubmitTableResponse(
+                receipt=encode_receipt(writes.commit(connection, dataset, write, send, check=True))
+            )
+
+    def StartSend(self, request: pb.StartSendRequest, context: grpc.ServicerContext) -> pb.StartSendResponse:
+        with self._state.reading(request.dataset) as (connection, dataset):
+            send = pb.Send(
+                time=now(), position=dataset.position, sources=request.sources, overlap=request.overlap
+            )
+            given = _as_send(send)
+            check_first = request.several and replacement.may_be_refused(connection, dataset, given)
+        return pb.StartSendResponse(send=send, dataset_id=dataset.id, check_first=check_first)
+
+    def FinishSend(
+        self, request: pb.FinishSendRequest, context: grpc.ServicerContext
+    ) -> pb.FinishSendResponse:
+        send = _as_send(request.send)
+        with (self._state.writing if request.complete else self._state.reading)(request.dataset) as (
+            connection,
+            dataset,
+        ):
+            _check_same(dataset, request.dataset_id)
+            missing = replacement.missing(connection, dataset, send)
+            count, marks = len(missing), int(missing["marks"].sum())
+            receipt = pb.Receipt(
+                position=dataset.position, dataset_id=dataset.id, missing=count, missing_marks=marks
+            )
+            if request.complete:
+                deleted = writes.commit(
+                    connection, dataset, writes.closing(missing["key"], missing["version"] + 1)
+                )
+                receipt = pb.Receipt(
+                    position=deleted.position, dataset_id=dataset.id, withdrawn=count, removed_marks=marks
+                )
+        self._state.work.set()
+        return pb.FinishSendResponse(receipt=receipt)
 
     def Delete(self, request: pb.DeleteRequest, context: grpc.ServicerContext) -> pb.DeleteResponse:
-        # Never held back: deleting may be the way out of a backlog.
-        write = writes.deleting(request.deletions)
-        return pb.DeleteResponse(receipt=self._commit(request.dataset, write, despite_backlog=True))
+        given = from_deletions(request.deletions)
+        write = writes.prepare(given, deletion_refusals(given), deleting=True)
+        return pb.DeleteResponse(receipt=self._commit(request.dataset, request.dataset_id, write))
 
     def ListSubmissions(
         self, request: pb.ListSubmissionsRequest, context: grpc.ServicerContext
@@ -65,7 +125,9 @@ class Annotations(AnnotationsServiceServicer):
                 after=request.page_token,
                 size=request.page_size or _PAGE_SIZE,
             )
-        return pb.ListSubmissionsResponse(submissions=page, next_page_token=token)
+        return pb.ListSubmissionsResponse(
+            submissions=[Submission(**one) for one in page], next_page_token=token
+        )
 
     def GetStatus(self, request: pb.GetStatusRequest, context: grpc.ServicerContext) -> pb.GetStatusResponse:
         with self._state.reading(request.dataset) as (connection, dataset):
@@ -87,23 +149,47 @@ class Annotations(AnnotationsServiceServicer):
 
         return self._state.changes.until(request.dataset, reflected, context)
 
-    def _commit(self, name: str, write: writes.Write, *, despite_backlog: bool = False) -> pb.Receipt:
+    def _commit(
+        self, name: str, dataset_id: int, write: writes.Write, send: Send | None = None
+    ) -> pb.Receipt:
         with self._state.writing(name) as (connection, dataset):
+            _check_same(dataset, dataset_id)
             backlog = dataset.position - dataset.reflected
-            if backlog > self._state.limits.backlog_points and not despite_backlog:
+            # Deleting is never held back, since it may be the way out of a backlog.
+            if backlog > self._state.limits.backlog_points and not write.only_deletes:
                 raise Busy(
                     f"{backlog:,} points are waiting to be reflected, which is over the limit.\n"
                     "Try again shortly. If it lasts, check that the workers and services are running."
                 )
-            receipt = writes.commit(connection, dataset, write)
+            receipt = writes.commit(connection, dataset, write, send)
         if not backlog:  # with one, the dispatcher is looking often already
             self._state.work.set()
-        return receipt
+        return encode_receipt(receipt)
 
-    def _commit_in_turn(self, name: str, write: writes.Write, context: grpc.ServicerContext) -> pb.Receipt:
-        def committed() -> pb.Receipt | None:
-            with suppress(Busy):
-                return self._commit(name, write)
-            return None
+    def _unless_busy(self, name: str, dataset_id: int, write: writes.Write) -> pb.Receipt | None:
+        with suppress(Busy):
+            return self._commit(name, dataset_id, write)
+        return None
 
-        return self._state.changes.until(name, committed, context)
+
+def _submitting(messages: Sequence[Submission]) -> writes.Write:
+    given = from_messages(messages)
+    return writes.prepare(given, refusals(given))
+
+
+def _as_send(send: pb.Send) -> Send:
+    if (
+        not 0 < send.time <= LATEST_VERSION
+        or send.overlap not in pb.Overlap.values()
+        or any("\0" in one for one in send.sources)
+    ):
+        raise InputError("The send is malformed. Give it as StartSend did.")
+    return Send(send.time, send.position, frozenset(send.sources), Overlap(send.overlap))
+
+
+def _check_same(dataset: Dataset, dataset_id: int) -> None:
+    if dataset_id not in (0, dataset.id):
+        raise NotFound(
+            f"The dataset {dataset.name} was deleted and made again meanwhile, and lacks what came before.\n"
+            "Send everything again."
+        )

@@ -12,6 +12,7 @@ from natvocab.ontology.custom import PINNED_ONLY
 from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, text_key
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.messages.tables import as_messages
+from natvocab.submissions.ids import ids_in_results
 from natvocab.v1 import review_pb2 as pb
 from natvocab.v1.common_pb2 import Point
 from natvocab.v1.review_pb2_grpc import ReviewServiceServicer
@@ -101,11 +102,24 @@ def _csv(table: pl.DataFrame | None, columns: tuple[str, ...]) -> str:
 
 
 def _open_refinements(live: Live, page: pl.DataFrame) -> list[pb.OpenRefinement]:
-    page = page.filter(~pl.col("id").is_in([one.point for one in live.standing]))
+    decided = pl.DataFrame(
+        [(one.point, one.image) for one in live.standing],
+        dict.fromkeys(("id", "image"), pl.String),
+        orient="row",
+    )
+    page = page.join(decided, on=["id", "image"], how="anti", maintain_order="left")
     if page.is_empty():
         return []
-    offers = page.select("id", "image", "entity", "suggested", likeness="confidence")
-    points = live.points_in(documents.stored_names(page["image"])).join(offers, on=["id", "image", "entity"])
+    # The embedder saw the whole dataset, where a point may have its other id.
+    marks, verdicts = snapshots.judged_marks(
+        live.connection, live.dataset, documents.stored_names(page["image"])
+    )
+    ids, points = ids_in_results(marks), live.result(marks, verdicts).points
+    suggested = page.select("id", "image", "entity", "suggested", likeness="confidence")
+    either = pl.concat(points.with_columns(id=one) for one in ids).unique(
+        ["id", "image"], maintain_order=True
+    )
+    points = either.join(suggested, on=["id", "image", "entity"])
     points = points.sort(documents.stored_names(points["image"]), "id")
     known = {sense.entity: sense for sense in senses(live.ontology, points["suggested"])}
     return [
@@ -129,7 +143,7 @@ def _checked(live: Live, given: pb.Decision) -> pb.Decision:
         decision.text = given.text
     else:
         marks, _ = snapshots.one_image(live.connection, live.dataset, given.image)
-        if given.point not in marks["id"]:
+        if given.point not in pl.concat(ids_in_results(marks).get_columns()):
             raise NotFound(f"The image has no point {given.point[:80]!r}.\nIt may have been edited since.")
         decision.point, decision.image = given.point, given.image
 

@@ -5,19 +5,22 @@ JSON escapes the NUL that PostgreSQL refuses in text, and Polars reads it a colu
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice, repeat
 from operator import attrgetter
+from typing import Any
 
 import msgspec
 import polars as pl
 
 from natvocab.marks import MARK_SCHEMA
-from natvocab.rpc.messages.submissions import OWN_SCHEMA, Submissions
-from natvocab.v1 import common_pb2 as pb
+from natvocab.submissions.checking import completed
+from natvocab.submissions.model import OWN_SCHEMA, Submissions
 
 # Two names of this many characters fit in a PostgreSQL index, even when each character is escaped.
 _LONGEST_NAME = 128
+PART_SUFFIX = r"\+[0-9a-f]{16}$"  # after the key, for a further file's part of a submission
 _ATTRIBUTES = pl.List(pl.List(pl.String))
 
 _encode = msgspec.json.Encoder().encode
@@ -62,7 +65,9 @@ def stored_name(name: str) -> str:
 
 
 def stored_names(names: pl.Series) -> pl.Series:
-    return pl.Series(names.name, [stored_name(name) for name in names.to_list()], pl.String)
+    return pl.Series(
+        names.name, [None if name is None else stored_name(name) for name in names.to_list()], pl.String
+    )
 
 
 def whole_text(text: str) -> str:
@@ -85,14 +90,14 @@ def stored_keys(headers: pl.DataFrame) -> pl.Series:
 
 def submission_documents(submissions: Submissions) -> pl.Series:
     """Equal content gives an equal document, whatever the order of the marks or the rest of the request."""
-    table = submissions.completed()
+    table = completed(submissions)
     names = sorted(set(table.columns) - set(MARK_SCHEMA))
     values = zip(*(table[name].to_list() for name in names), strict=True)
     attributes = [[pair for pair in zip(names, row, strict=True) if pair[1]] or None for row in values]
     marks = map(_Mark, *(table[name].to_list() for name in OWN_SCHEMA), attributes or repeat(None))
     documents = [
         _encode(_Submission(*header, sorted(islice(marks, count), key=attrgetter("id")))).decode()
-        for header, count in zip(_names(submissions.headers), submissions.headers["marks"], strict=True)
+        for header, count in zip(_names(submissions.headers), submissions.counts, strict=True)
     ]
     return pl.Series("document", documents, pl.String)
 
@@ -118,10 +123,20 @@ def marks_in(documents: pl.Series, *, with_attributes: bool) -> pl.DataFrame:
     )
 
 
-def as_message(document: str, version: int) -> pb.Submission:
+def as_fields(document: str, version: int) -> dict[str, Any]:
+    """The fields of a submission, as the API names them."""
     fields = json.loads(document)
-    marks = [pb.Mark(**mark | {"attributes": dict(mark.get("attributes", ()))}) for mark in fields["marks"]]
-    return pb.Submission(**fields | {"marks": marks}, version=version)
+    marks = [mark | {"attributes": dict(mark.get("attributes", ()))} for mark in fields["marks"]]
+    return {**fields, "marks": marks, "version": version}
+
+
+def without_key(document: str) -> str:
+    return document[document.index('"image":') :]
+
+
+def annotator_in(key: str) -> str | None:
+    """The annotator, if a stored key is an image and an annotator."""
+    return next(iter(json.loads(f"[{re.sub(PART_SUFFIX, '', key)}]")[1:]), None)
 
 
 def pack_rows(rows: pl.DataFrame, groups: pl.Series, count: int) -> pl.Series:

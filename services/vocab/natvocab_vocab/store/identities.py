@@ -1,6 +1,5 @@
 """Pseudonyms, and the markers that keep an erased person out. Both are hashes under a dataset's own key."""
 
-import hmac
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -8,9 +7,13 @@ from collections.abc import Callable, Collection, Iterable
 import polars as pl
 import sqlalchemy as sa
 
+from natvocab.submissions.annotators import keyed_hash, pseudonym
+from natvocab.submissions.model import EXPORT, FILE
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import erasures, identity_keys, past_erasures
 from natvocab_vocab.store.sql.bulk import fetch_among, insert_new
+
+ORIGINS = ("platform", "own")
 
 
 def key_of(connection: sa.Connection, dataset: Dataset) -> bytes | None:
@@ -26,12 +29,28 @@ def made_key(connection: sa.Connection, dataset: Dataset) -> bytes:
     return key
 
 
-def pseudonym(key: bytes, name: str) -> str:
-    return f"p-{_hashed(key, 'pseudonym', name)[:16]}"
+def person(annotator: str, source: str | None) -> str:
+    """A bare number can be two people: a platform's account, and an annotator in the user's own tables."""
+    if not annotator.isdecimal():
+        return annotator
+    return f"{ORIGINS[not source or source.startswith(FILE)]}\0{annotator}"
+
+
+def namesakes(annotator: str) -> dict[str, str]:
+    """Whom a name can stand for, by their origin."""
+    return dict(zip(ORIGINS, (person(annotator, EXPORT), person(annotator, FILE)), strict=True))
+
+
+def name_of(who: str) -> str:
+    return next((who.removeprefix(f"{one}\0") for one in ORIGINS if who.startswith(f"{one}\0")), who)
+
+
+def has_erasures(connection: sa.Connection, dataset: Dataset) -> bool:
+    return connection.scalar(sa.select(erasures.c.marker).filter_by(dataset=dataset.id).limit(1)) is not None
 
 
 def mark_erased(connection: sa.Connection, dataset: Dataset, key: bytes, annotators: Iterable[str]) -> None:
-    markers = [_hashed(key, "erased", one) for one in annotators]
+    markers = [keyed_hash(key, "erased", one) for one in annotators]
     insert_new(connection, erasures, [{"dataset": dataset.id, "marker": one} for one in markers])
     remember_erasures(connection, dataset)
 
@@ -44,9 +63,9 @@ def remember_erasures(connection: sa.Connection, dataset: Dataset) -> None:
 
 
 def erased_among(connection: sa.Connection, dataset: Dataset, annotators: Iterable[str]) -> set[str]:
-    """Those who were erased, under that name or under its pseudonym."""
+    """Those who were erased, under that name or under its pseudonym. Each is as `person` gives it."""
     query = sa.select(erasures.c.marker).filter_by(dataset=dataset.id)
-    if connection.scalar(query.limit(1)) is None or (key := key_of(connection, dataset)) is None:
+    if not has_erasures(connection, dataset) or (key := key_of(connection, dataset)) is None:
         return set()
     names = _by_marker(key, annotators)
     found = fetch_among(connection, query, erasures.c.marker, pl.Series(list(names), dtype=pl.String))
@@ -83,10 +102,6 @@ def inherit_erasures(
 def _by_marker(key: bytes, annotators: Iterable[str]) -> dict[str, list[str]]:
     names = defaultdict(list)
     for one in set(annotators):
-        for alias in (one, pseudonym(key, one)):
-            names[_hashed(key, "erased", alias)].append(one)
+        for alias in {one, name_of(one), pseudonym(key, name_of(one))}:
+            names[keyed_hash(key, "erased", alias)].append(one)
     return names
-
-
-def _hashed(key: bytes, purpose: str, name: str) -> str:
-    return hmac.new(key, f"{purpose}:{name}".encode(), "sha256").hexdigest()

@@ -32,6 +32,7 @@ IS_LEASED = text("batch IS NOT NULL")
 IS_PARKED = text("error IS NOT NULL")
 IS_STALE = text("revision > published")
 IS_NEIGHBOUR = text(f"kind = {Evidence.NEIGHBOUR.value}")
+_HAS_SOURCE, _HAS_NUMBER = text("source IS NOT NULL"), text("number IS NOT NULL")
 _IS_OF_ALL = text("dataset IS NULL")
 
 datasets = Table(
@@ -73,7 +74,21 @@ submissions = Table(
     Column("image", Name),
     Column("marks", Integer, nullable=False),
     Column("document", Text),
+    Column("source", Name),  # as in `natvocab.submissions.model`
+    Column("sent", BigInteger, nullable=False, server_default="0"),  # the time of the last send that had it
+    Column("number", Name),  # Label Studio's, of the annotation
     Index("submissions_by_image", "dataset", "image"),
+    Index(
+        "submissions_by_source",
+        "dataset",
+        "source",
+        "sent",
+        sqlite_where=_HAS_SOURCE,
+        postgresql_where=_HAS_SOURCE,
+    ),
+    Index(
+        "submissions_by_number", "dataset", "number", sqlite_where=_HAS_NUMBER, postgresql_where=_HAS_NUMBER
+    ),
 )
 
 # With these, an image can be read as it stood at any position.
@@ -87,6 +102,20 @@ replaced_submissions = Table(
     Column("version", BigInteger, nullable=False),
     Column("position", BigInteger, nullable=False),
     Column("document", Text, nullable=False),
+    Column("source", Name),
+)
+
+# When an export last had all of a task's work on an image: one annotator's, or where that is empty,
+# everyone's.
+listings = Table(
+    "listings",
+    metadata,
+    Column("dataset", Integer, primary_key=True),
+    Column("task", Name, primary_key=True),
+    Column("image", Name, primary_key=True),
+    Column("annotator", Name, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("created", Text),
 )
 
 # The ledger: an image is stale while it has a `since`.
@@ -358,6 +387,7 @@ OF_A_DATASET = (
     suggestion_rounds,
     submissions,
     replaced_submissions,
+    listings,
     attributes,
     images,
     batches,

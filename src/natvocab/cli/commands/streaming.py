@@ -9,20 +9,83 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options.building import output_options, release_option
-from natvocab.cli.options.clients import (
-    pass_client,
-    timeout_option,
-    wait_option,
-)
+from natvocab.cli.options.building import files_argument, output_options, reading_options, release_option
+from natvocab.cli.options.clients import pass_client, timeout_option, wait_option
 from natvocab.cli.terminal.backlog import fail_if_parked, parked_lines
 from natvocab.cli.terminal.progress import progress_bar
-from natvocab.cli.terminal.text import printable, say, say_removed
+from natvocab.cli.terminal.text import first_of, left_out, printable, say, say_removed, warn
 from natvocab.plurals import counted
+from natvocab.submissions.sends import Receipt
 from natvocab.vision import REFINEMENTS_FILE
 
 if TYPE_CHECKING:
     from natvocab.rpc.client import Client
+
+_NOT_STORED = ("stale", "refused", "erased")
+
+
+@click.command()
+@files_argument
+@click.option("--replace", is_flag=True, help="Replace work from other files, and later versions too.")
+@click.option("--add", is_flag=True, help="Keep a person's marks on an image from other files too.")
+@click.option("--complete", is_flag=True, help="Delete what these files or their project no longer have.")
+@pass_client
+@wait_option(default=False)
+@timeout_option
+@reading_options
+def send(
+    client: "Client", files: tuple[Path, ...], replace: bool, add: bool, complete: bool, wait: bool,
+    timeout: float | None, **options: Any,
+) -> None:  # fmt: skip
+    """Stream annotation files to a server.
+
+    One annotator's rows on one image are a submission, which replaces what a file of the same name had there.
+    In a platform's export a submission has the platform's id, and replaces only its own earlier versions.
+    Sending a file twice changes nothing.
+
+    \b
+    Example:
+      natvocab send clicks.csv --server 127.0.0.1:7070 --wait
+    """
+    from natvocab.formats import ReadOptions
+
+    if replace and add:
+        raise click.UsageError("Give --replace or --add, not both.")
+    with progress_bar(2) as on_step:
+        read, sent = client.send_files(
+            files, ReadOptions(**options), replace=replace, add=add, complete=complete, on_step=on_step
+        )
+    refusals = [f"Refused submission {index}: {cause}" for index, cause in sent.refusals.items()]
+    warn(*read.notes, *left_out(read.rejected), *first_of(refusals))
+    for line in _described(sent, len(read.marks)):
+        click.echo(line)
+    if wait:
+        fail_if_parked(client.wait(sent.position, timeout=timeout).parked)
+        if not (unstored := sum(sent.counts[name] for name in _NOT_STORED)):
+            click.echo("The vocabulary reflects them")
+        elif unstored < len(sent.outcomes):
+            click.echo("The vocabulary reflects the rest")
+    if sent.refusals:
+        raise SystemExit(1)
+
+
+def _described(sent: Receipt, points: int) -> Iterator[str]:
+    counts = sent.counts
+    shown = ["new", "replaced", "unchanged", *(name for name in ("deleted", *_NOT_STORED) if counts[name])]
+    outcomes = ", ".join(f"{counts[name]:,} {name}" for name in shown)
+    yield f"Sent {counted(points, 'point')} in {counted(len(sent.outcomes), 'submission')}: {outcomes}"
+    if counts["stale"]:
+        which = (
+            "all of them, so none was stored" if counts["stale"] == len(sent.outcomes) else "the stale ones"
+        )
+        yield f"The dataset has a later version, a deletion or a connection's copy of {which}"
+    if sent.removed_marks or counts["replaced"] or counts["deleted"]:
+        yield f"Removed {counted(sent.removed_marks, 'mark')} that the dataset had"
+    if sent.missing:
+        yield (
+            f"The dataset keeps {counted(sent.missing, 'submission')} from the same file or project that "
+            f"this send lacks ({counted(sent.missing_marks, 'mark')}). To delete those, pass --complete."
+        )
 
 
 @click.command()

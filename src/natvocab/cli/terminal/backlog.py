@@ -1,13 +1,12 @@
 """What the client commands say about work that is not done."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from natvocab.cli.terminal.text import first_of, printable
 
 if TYPE_CHECKING:
-    from natvocab.rpc.client import Client
     from natvocab.rpc.messages.records import Record
 
 
@@ -20,7 +19,3 @@ def fail_if_parked(parked: "Record") -> None:
         what = "1 image is" if parked.count == 1 else f"{parked.count:,} images are"
         heading = f"{what} parked, and left out until changed, or retried by `natvocab dataset configure`:"
         raise click.ClickException("\n".join([heading, *parked_lines(parked)]))
-
-
-def wait_for(client: "Client", position: int, timeout: float | None) -> Any:
-    return client.wait(position, timeout=timeout).parked

@@ -18,7 +18,8 @@ from natvocab.errors import InputError
 from natvocab.formats.files.headers import HEAD_ROWS, Wanted
 from natvocab.formats.files.text import decoded
 from natvocab.formats.messages import row_error
-from natvocab.formats.sheet import Sheet, check_density, numbered_from
+from natvocab.formats.sheet import Sheet, numbered_from
+from natvocab.submissions.rules import check_density
 
 _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 18

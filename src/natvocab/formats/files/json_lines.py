@@ -11,7 +11,8 @@ from natvocab.formats.files.frames import cell_text, read_polars
 from natvocab.formats.files.text import decoded
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS
-from natvocab.formats.sheet import Sheet, check_attributes, check_density
+from natvocab.formats.sheet import Sheet
+from natvocab.submissions.rules import check_attributes, check_density
 
 _FIX = 'Write one object a line, as in {"image": "a.jpg", "text": "dog"}.'
 

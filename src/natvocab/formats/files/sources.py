@@ -18,6 +18,8 @@ from natvocab.formats.files.text import as_utf8, from_code_page
 from natvocab.formats.files.unpacking import gunzipped
 from natvocab.formats.messages import shown
 from natvocab.formats.sheet import Sheet
+from natvocab.submissions.model import FILE, REJECTED_SCHEMA, Submissions
+from natvocab.submissions.versions import unsigned_key
 
 if TYPE_CHECKING:
     from natvocab.formats.platforms.work import Export
@@ -53,6 +55,26 @@ class Origin:
     def stand_in(self) -> str:
         """An annotator for a file that names none. Tools give everyone's file one name, so folders count."""
         return self.long_stem if self.has_twin else self.stem
+
+    def own(self, read: Submissions, unreadable: Sequence[tuple[int, str]]) -> Submissions:
+        """Work that no platform has an id for is this file's, and so is work that names no annotator."""
+        key, is_unsigned = pl.col("key"), pl.col("key").is_null() & pl.col("annotator").is_null()
+        name = Path(self.name).name
+        sources = pl.when(is_unsigned).then(pl.lit(f"{FILE}{shown(self.folder.name)}/{name}"))
+        owned = read.with_headers(
+            file=self.file,
+            source=sources.when(key.is_null()).then(pl.lit(FILE + name)).otherwise("source"),
+            key=pl.when(is_unsigned).then(unsigned_key(self.long_stem)).otherwise(key),
+            platform=pl.when(pl.col("annotator").is_not_null()).then("platform"),
+            annotator=pl.col("annotator").fill_null(self.stand_in),
+        )
+        if read.headers["annotator"].has_nulls():
+            owned = owned.with_marks(owned.each("annotator"))
+        return replace(
+            owned,
+            listings=read.listings.with_columns(file=pl.lit(self.file, pl.Int64)),
+            rejected=pl.DataFrame([(self.file, *one) for one in unreadable], REJECTED_SCHEMA, orient="row"),
+        )
 
 
 def open_sources(sources: Sequence[Source], wanted: Wanted) -> "Iterator[tuple[Origin, Sheet | Export]]":

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from natvocab.formats.platforms.addresses import file_name, without_secrets
 from natvocab.formats.platforms.outlines import Box, around_points
 from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, PREDICTIONS, Export, Shape, Work
+from natvocab.submissions.addresses import file_name, without_secrets
 
 
 class _Image(msgspec.Struct, gc=False):

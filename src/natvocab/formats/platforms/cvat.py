@@ -177,7 +177,9 @@ def read_xml(root: Element) -> Export:
         for task in root.iterfind(path)
     }
     only = next(iter(tasks.values())) if len(tasks) == 1 else None
-    dumped = version_or_zero(root.findtext("meta/dumped"))
+    dumped, project = (
+        version_or_zero(root.findtext(f"meta/{path}")) for path in ("dumped", "project/created")
+    )
 
     def add(image: Element) -> None:
         work = _image_work(export, image, by_subset=names_repeat)
@@ -186,6 +188,7 @@ def read_xml(root: Element) -> Export:
             # Other tools write several subsets under one task's id, and a name may be in each.
             name = image.get("name", "") if image.get("subset") in (None, jobs.subset) else work.image
             work.identity = _identity(jobs.created, jobs.holding(image), name)
+            work.project = f"/{project}" if project else ""
         export.works.append(work)
 
     export.add_each(enumerate(images, 1), add)

@@ -1,13 +1,11 @@
 """Label Studio's tasks, as its JSON export, its API and its webhooks give them."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
-from natvocab.formats.platforms.addresses import is_picture, is_url, without_secrets
 from natvocab.formats.platforms.outlines import around_ellipse, around_points, turned_about_corner
 from natvocab.formats.platforms.work import (
     NO_OUTLINE,
@@ -15,10 +13,13 @@ from natvocab.formats.platforms.work import (
     PREDICTIONS,
     WHOLE_IMAGE,
     Export,
+    Listing,
     Shape,
     Work,
     version_at,
 )
+from natvocab.submissions.addresses import is_picture, is_url, without_secrets
+from natvocab.submissions.versions import label_studio_key
 
 
 class Value(msgspec.Struct, gc=False):
@@ -90,6 +91,7 @@ class Task(msgspec.Struct, gc=False):
     annotations: list[Annotation] | None = None
     predictions: list[msgspec.Raw] | None = None
     drafts: list[msgspec.Raw] | None = None
+    created_at: str | None = None
     updated_at: str | None = None
 
 
@@ -128,6 +130,8 @@ class Event(msgspec.Struct):
         return [one.id for one in self.tasks] if self.action == "TASKS_DELETED" else []
 
 
+_FOR_GOOD = "2100-01-01"  # the highest version
+
 decode_task = msgspec.json.Decoder(Task, strict=False).decode
 decode_event = msgspec.json.Decoder(Event, strict=False).decode
 
@@ -160,8 +164,10 @@ def read_events(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
     for _, (task, one) in latest.values():
         if one.id in annotations or task.id in tasks:
             export.left_out["annotations that were deleted later"] += 1
-            one.result, one.updated_at = None, datetime.max.isoformat()  # a deletion is for good
+            one.result, one.updated_at = None, _FOR_GOOD
     export.add_each(latest.values(), lambda pair: add_annotation(export, *pair))
+    for work in export.works:
+        work.project = ""  # a log has only what changed
     return export
 
 
@@ -170,12 +176,35 @@ def add_task(export: Export, task: Task) -> None:
         export.left_out[PREDICTIONS] += len(task.predictions)
     if task.drafts:
         export.left_out["drafts that were never submitted"] += len(task.drafts)
-    first = len(export.works)
-    for annotation in task.annotations or [Annotation()]:  # a task without any says that there are none
+    first, listed = len(export.works), version_at(task.updated_at)
+    for annotation in task.annotations or ():
         add_annotation(export, task, annotation)
-    listed = version_at(task.updated_at) or None
-    for work in export.works[first:]:
-        work.listed = listed
+    works = export.works[first:]
+    for work in works:
+        work.version = max(work.version, listed)
+    if not listed:
+        list_by_annotator(export, ((task.id, work) for work in works))
+    elif task.id is not None:
+        pictures = task.data.get(image_key(task.data) or "")
+        images = {
+            work_on(one, task.id, None).image
+            for one in (pictures if isinstance(pictures, list) else [pictures])
+        }
+        for image in images | {work.image for work in works}:
+            export.listings.append(Listing(str(task.id), task.created_at, image, None, listed))
+
+
+def list_by_annotator(export: Export, works: Iterable[tuple[object, Work]]) -> None:
+    """An export with no time for a task still has all of a person's work on it, as of their last change."""
+    latest: dict[tuple[str, str, str], list[Work]] = {}
+    for task, work in works:
+        if work.identity and work.annotator and task is not None:
+            latest.setdefault((str(task), work.image, work.annotator), []).append(work)
+    for (task, image, annotator), theirs in latest.items():
+        version = max(work.version for work in theirs)
+        export.listings.append(Listing(task, None, image, annotator, version))
+        for work in theirs:
+            work.version = version
 
 
 def add_annotation(export: Export, task: Task, annotation: Annotation) -> None:
@@ -266,11 +295,6 @@ def _address(image: str) -> tuple[str, str | None]:
     return name, name if is_url(name) else None
 
 
-def identity(task: object, annotation: object, created: object) -> str:
-    """Every server counts from 1, so the time of creation tells their annotations apart."""
-    return f"label-studio/{task}/{annotation}/{created}"
-
-
 def _new_work(task: Task, annotation: Annotation, entry: Entry, earlier: int) -> Work:
     image = task.data.get(image_key(task.data, entry.to_name) or "")
     if isinstance(image, list):
@@ -279,9 +303,8 @@ def _new_work(task: Task, annotation: Annotation, entry: Entry, earlier: int) ->
     work = work_on(image, task.id, (user.id or user.email) if isinstance(user, User) else user)
     if annotation.id is not None:
         work.key = f"{annotation.id}.{earlier}" if earlier else str(annotation.id)
-        work.identity = identity(task.id, work.key, annotation.created_at or work.image)
-    elif annotation.result is None:
-        work.identity = identity(task.id, "", "")
+        work.identity = label_studio_key(task.id, work.key, annotation.created_at or work.image)
+        work.project = f"/{task.project or ''}"
     work.version = version_at(annotation.updated_at)
     work.width, work.height = entry.original_width, entry.original_height
     return work

@@ -14,14 +14,15 @@ import polars as pl
 from natvocab.formats.platforms.label_studio import (
     Value,
     add_labels,
-    identity,
     image_key,
+    list_by_annotator,
     new_export,
     shape_of,
     work_on,
 )
 from natvocab.formats.platforms.texts import USUAL_FIELDS
 from natvocab.formats.platforms.work import WHOLE_IMAGE, Clicks, Export, Shape, records_of, version_or_zero
+from natvocab.submissions.versions import label_studio_key
 
 _IDENTIFYING = ("id", "annotator", "annotation_id", "created_at", "updated_at")
 _BOOKKEEPING = (*_IDENTIFYING, "lead_time", "agreement")
@@ -97,14 +98,17 @@ class _Reader:
         self._single: set[str] = set()  # one name is a bare string, like the task's own data
         self._unpaired: Counter[str] = Counter()
         self._labelled = False
+        self._tasks: dict[int, object] = {}
 
     def add(self, cells: dict[str, Any], identifying: Sequence[Any]) -> None:
         task, annotator, number, created, updated = identifying
         work = work_on(cells.pop(image_key(cells) or "", None), task, annotator)
         if number:
-            work.identity = identity(task, number, created or work.image)
+            work.identity = label_studio_key(task, number, created or work.image)
+            work.project = "/"
             work.version = max(version_or_zero(str(updated)) - _HANDICAP, 0)
         self.export.works.append(work)
+        self._tasks[id(work)] = task
         controls, fields = self._sorted_out(cells)
         if len(controls) > 1:
             controls = _without_repeats(controls)
@@ -156,6 +160,7 @@ class _Reader:
 
     def finished(self) -> Export:
         export = self.export
+        list_by_annotator(export, ((self._tasks[id(work)], work) for work in export.works))
         if not export.fields:
             export.fields = {key for key in self._single if not self._labelled or key.lower() in USUAL_FIELDS}
         export.left_out[_UNPAIRED] += sum(self._unpaired[key] for key in export.fields)

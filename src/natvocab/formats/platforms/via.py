@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from natvocab.formats.platforms.addresses import without_secrets
 from natvocab.formats.platforms.outlines import Box, Point, around_ellipse, around_points
 from natvocab.formats.platforms.work import NO_OUTLINE, Export, Shape, Work, records_of
+from natvocab.submissions.addresses import without_secrets
 
 _HEADERS = ("filename", "region_shape_attributes", "region_attributes")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from natvocab.formats.platforms.addresses import file_name
 from natvocab.formats.platforms.work import NO_TEXTS, Export, Shape, Work
+from natvocab.submissions.addresses import file_name
 
 _FIELD = "names"
 

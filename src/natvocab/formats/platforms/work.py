@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import polars as pl
@@ -65,8 +65,18 @@ class Work(msgspec.Struct, gc=False, kw_only=True):
     key: str = ""  # the id by which its server knows it
     identity: str | None = None  # the same in every export and in the API, and on no other server
     version: int = 0  # microseconds since 1970
-    listed: int | None = None  # when the export lists all of its task's work, the time of that
+    project: str = ""  # if the export has all of a project: a slash, and then its id if that is known
     row: int = 0  # the record or line of a file
+
+
+class Listing(NamedTuple):
+    """See `submissions.model.LISTING_SCHEMA`."""
+
+    task: str
+    created: str | None
+    image: str
+    annotator: str | None
+    version: int
 
 
 @dataclass
@@ -76,6 +86,7 @@ class Export:
     platform: str
     in_percent: bool = False
     works: list[Work] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
     fields: set[str] = field(default_factory=set)
     left_out: Counter[str] = field(default_factory=Counter)
     unreadable: list[tuple[int, str]] = field(default_factory=list)

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
-from hashlib import blake2b
 from itertools import chain
 from typing import Any
 
 import msgspec
 import polars as pl
 
-from natvocab.formats.platforms.addresses import file_name, is_picture
 from natvocab.formats.platforms.outlines import Box, Point, around_ellipse, around_points, turned_about_centre
 from natvocab.formats.platforms.work import (
     NO_OUTLINE,
@@ -21,6 +19,8 @@ from natvocab.formats.platforms.work import (
     version_at,
     version_or_zero,
 )
+from natvocab.submissions.addresses import file_name, is_picture
+from natvocab.submissions.versions import zooniverse_key
 
 _Scalar = str | float | bool | None
 _HEADERS = (
@@ -31,6 +31,7 @@ _HEADERS = (
     "subject_data",
     "metadata",
     "annotations",
+    "workflow_id",
 )
 
 
@@ -97,6 +98,7 @@ class Classification(msgspec.Struct):
     subject_id: int | str
     annotations: dict[str, list[_Entry]] | list[_Entry]
     user_id: int | None = None
+    workflow_id: int | str | None = None
     created_at: str | None = None
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
     subject: _Subject = msgspec.field(default_factory=_Subject)
@@ -136,7 +138,9 @@ def add_classification(export: Export, given: Classification) -> None:
     answers = given.annotations
     whole = Work(
         key=str(given.id),
-        identity=_identity(given.subject_id, given.user_id or f"anonymous-{given.id}"),
+        identity=zooniverse_key(
+            given.user_id or f"anonymous-{given.id}", given.subject_id, given.workflow_id
+        ),
         version=version_at(given.created_at or given.metadata.finished_at),
         image=str(given.subject_id),
         annotator=f"anonymous-{given.id}" if given.user_id is None else str(given.user_id),
@@ -147,13 +151,15 @@ def add_classification(export: Export, given: Classification) -> None:
 
 
 def _add_row(export: Export, file_names: dict[str, str | None], row: tuple[str | None, ...]) -> None:
-    key, subject, name, created, subjects, metadata, answers, number = [(one or "").strip() for one in row]
+    key, subject, name, created, subjects, metadata, answers, workflow, number = [
+        (one or "").strip() for one in row
+    ]
     if subject not in file_names:
         file_names[subject] = _file_name(_decode_subjects(subjects or "{}").get(subject))
     volunteer = number or f"anonymous-{key}"
     whole = Work(
         key=key,
-        identity=_identity(subject, volunteer),
+        identity=zooniverse_key(volunteer, subject, workflow),
         version=version_or_zero(created),
         image=subject,
         annotator=name or volunteer,
@@ -161,11 +167,6 @@ def _add_row(export: Export, file_names: dict[str, str | None], row: tuple[str |
         shapes=[],
     )
     _add(export, whole, _decode_answers(answers), _decode_metadata(metadata or "{}"))
-
-
-def _identity(subject: object, volunteer: object) -> str:
-    """Not the classification's id: doing a subject again is still one vote. Keys outlast an erasure."""
-    return f"zooniverse/{blake2b(str(volunteer).encode(), digest_size=8).hexdigest()}/{subject}"
 
 
 def _file_name(subject: Mapping[str, Any] | None) -> str | None:
@@ -244,16 +245,20 @@ def _place(mark: _Entry) -> Box | Point | None:
 
 
 def _one_vote(export: Export) -> Export:
-    """Keep a volunteer's last classification of each image. Ids rise with time."""
+    """Keep a volunteer's last classification of each image in each workflow. Ids rise with time."""
+
+    def vote(work: Work) -> tuple[str | None, ...]:
+        return work.image, work.annotator, (work.identity or "").partition("@")[2]
+
     in_order = sorted(export.works, key=lambda work: (work.version, len(work.key), work.key))
-    latest = {(work.image, work.annotator): work for work in in_order}
+    latest = {vote(work): work for work in in_order}
     export.left_out["earlier classifications of an image by the same volunteer"] += len(in_order) - len(
         latest
     )
     # Someone who is not logged in has an identity for each classification, and the earlier ones withdraw.
     counted = {work.identity for work in latest.values()}
     withdrawn = [
-        msgspec.structs.replace(one, shapes=[], version=latest[one.image, one.annotator].version)
+        msgspec.structs.replace(one, shapes=[], version=latest[vote(one)].version)
         for one in in_order
         if one.identity not in counted
     ]

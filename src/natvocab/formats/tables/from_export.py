@@ -1,28 +1,55 @@
-"""A platform's export as marks, with everything that its reader should be told."""
+"""A platform's shapes as submissions, from a file or from a connection."""
 
+import os.path
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import chain
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats.files.sources import Origin
-from natvocab.formats.options import ReadOptions
-from natvocab.formats.platforms.texts import LABEL, chosen_fields, listed
-from natvocab.formats.platforms.work import Export
-from natvocab.formats.tables.part import Part
-from natvocab.formats.tables.rules import breaches, content_rules
-from natvocab.formats.tables.shapes import OTHER_NAMES, PIXELS, marks_table
-from natvocab.formats.tables.versions import WORK_SCHEMA, unsigned_key
+from natvocab.formats.options import SIZE, ReadOptions
+from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, listed, text_columns
+from natvocab.formats.platforms.work import Clicks, Export, Listing, Shape, Work
+from natvocab.formats.sheet import as_text
+from natvocab.formats.tables.image_sizes import with_sizes
+from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.plurals import counted
+from natvocab.submissions.addresses import is_url
+from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, Submissions, all_but
+from natvocab.submissions.rules import (
+    COORDINATES,
+    DECIMALS,
+    POINT,
+    Rule,
+    breaches,
+    conforming,
+    content_rules,
+    geometry_rules,
+    has_repeats,
+    settle_geometry,
+)
+
+# A mark on an image of unknown size keeps its place in these attributes.
+PIXELS = ("pixel_x", "pixel_y")
+OTHER_NAMES = "other_names"
+
+_NO_CLICKS = Clicks("", [], [], [])
+_SIDES = ("width", "height")
 
 
-def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> Part:
+def submissions_from_file(export: Export, origin: Origin, options: ReadOptions) -> Submissions:
+    """With everything that the file's reader should be told."""
     source = origin.name
     fields = chosen_fields(export.fields, options.text_fields, source)
-    marked = marks_table(export, fields, origin.folder, options)
-    marks = marked.marks
-    left_out = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(marked.left_out.items()))
+    read, reasons = submissions_from(export, fields, origin.folder, options)
+    marks = read.marks
+    left_out = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(reasons.items()))
     if marks.is_empty() and not export.unreadable:
         raise InputError(
             f"{source}: this {export.platform} export has no marks. "
@@ -40,27 +67,53 @@ def marks_from_export(export: Export, origin: Origin, options: ReadOptions) -> P
     notes += [f"left out {left_out}."] * bool(left_out)
     if unnamed := marks["annotator"].null_count():
         notes.append(f"it does not say who made {unnamed:,} of its marks, so they count as one person's.")
-        marks = marks.with_columns(pl.col("annotator").fill_null(origin.stand_in))
-
-    works = _works(export, marked.works, origin)
-    part = Part.of_file(origin.file, marks, works["row", "key"][marked.owners], export.unreadable)
-    part = replace(part, works=works.select(WORK_SCHEMA.names()), notes=[f"{source}: {one}" for one in notes])
-    return part.rejecting(breaches(marks, content_rules()))
+    owned = origin.own(read, export.unreadable).noting(*(f"{source}: {one}" for one in notes))
+    return owned.rejecting(breaches(owned.marks, content_rules()))
 
 
-def _works(export: Export, named: pl.DataFrame, origin: Origin) -> pl.DataFrame:
-    works, unsigned = export.works, pl.col("annotator").is_null()
-    identities = pl.Series([work.identity for work in works], dtype=pl.String)
-    return named.with_columns(
-        file=pl.lit(origin.file, pl.Int64),
-        platform=pl.lit(export.platform),
-        row=pl.Series([work.row for work in works], dtype=pl.Int64),
-        version=pl.Series([max(work.version, work.listed or 0) for work in works], dtype=pl.Int64),
-        listed=pl.Series([work.listed for work in works], dtype=pl.Int64),
-        key=pl.coalesce(identities, pl.when(unsigned).then(unsigned_key(origin.long_stem))),
-        unsigned=unsigned,
-        annotator=pl.col("annotator").fill_null(origin.stand_in),
+def submissions_from(
+    export: Export, fields: Sequence[str], folder: Path | None = None, options: ReadOptions | None = None
+) -> tuple[Submissions, Counter[str]]:
+    """A header for each of the export's works, and how many things were left out for each reason.
+
+    Images are looked for in `folder`, if there is one. An annotator that the platform omits is null.
+    """
+    works = export.works
+    shapes = list(chain.from_iterable([work.shapes for work in works]))
+    clicks = [work.clicks or _NO_CLICKS for work in works]
+    counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
+    owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 2), counts), dtype=pl.Int64)
+    drawn = pl.concat([_shapes_table(shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
+    described = _works_table(works, folder, options or ReadOptions())
+    filled = [column.name for column in described if column.count() or column.name in _SIDES]
+    table = described[filled][owners].hstack(drawn)
+    table = _in_fractions(table, export.in_percent)
+    if len(outside := breaches(table, _on_the_image(has_boxes=BOX[0] in table))["index"]):
+        kept = all_but(outside, len(table))
+        table, owners = table.filter(kept), owners.filter(kept)
+
+    marks = settle_geometry(conforming(table, MARK_SCHEMA))
+    if has_repeats(marks["id"]):  # they are the platform's, and not the user's to mend
+        marks = marks.with_columns(pl.when(pl.col("id").is_unique()).then("id"))
+    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, *PIXELS)
+    attributes = {name: table[name] for name in names if name in table and table[name].count()}
+
+    platform = pl.lit(export.platform)
+    headers = described["image", "annotator"].with_columns(
+        key=pl.Series([work.identity for work in works], dtype=pl.String),
+        version=pl.Series([work.version for work in works], dtype=pl.Int64),
+        source=EXPORT + platform + pl.Series([work.project for work in works], dtype=pl.String),
+        platform=platform,
     )
+    rows = pl.Series([work.row for work in works], dtype=pl.Int64).gather(owners)
+    listings = pl.DataFrame(
+        export.listings, {name: LISTING_SCHEMA[name] for name in Listing._fields}, orient="row"
+    )
+    read = replace(
+        Submissions.of(headers, marks, owners, attributes, rows),
+        listings=conforming(listings.with_columns(platform=platform), LISTING_SCHEMA),
+    )
+    return read, export.left_out + Counter({"shapes that lie outside their image": len(outside)})
 
 
 def _remarks(export: Export, marks: pl.DataFrame, fields: Sequence[str], *, asked: bool) -> Iterator[str]:
@@ -80,3 +133,86 @@ def _remarks(export: Export, marks: pl.DataFrame, fields: Sequence[str], *, aske
             "but no x and y, so they cannot be grouped by place. Put the images (for Visual Genome, "
             "image_data.json) beside the file, or pass --image-size WIDTHxHEIGHT."
         )
+
+
+@cache
+def _on_the_image(*, has_boxes: bool) -> list[Rule]:
+    return geometry_rules(COORDINATES if has_boxes else POINT, outside="")
+
+
+def _works_table(works: Sequence[Work], folder: Path | None, options: ReadOptions) -> pl.DataFrame:
+    uris = {uri: _reachable(uri, folder) for uri in {work.uri for work in works}}
+    table = pl.DataFrame(
+        [
+            pl.Series("image", [work.image for work in works], pl.String).str.strip_chars(),
+            pl.Series("annotator", [work.annotator for work in works], pl.String),
+            pl.Series("image_uri", [uris[work.uri] for work in works], pl.String),
+            pl.Series("file_name", [work.file_name for work in works], pl.String),
+            pl.Series("width", [work.width for work in works], pl.Float64),
+            pl.Series("height", [work.height for work in works], pl.Float64),
+        ]
+    )
+    sides = pl.col(_SIDES)
+    table = table.with_columns(pl.when(pl.all_horizontal(sides.is_finite() & (sides > 0))).then(sides))
+    if folder is not None and table["width"].has_nulls():
+        table = table.with_columns(sides.fill_null(sides.max().over("image")))
+        table = with_sizes(table, options.allowing(folder))
+    return table.with_columns(as_text(table[name.removeprefix("image_")]).alias(name) for name in SIZE)
+
+
+def _reachable(uri: str | None, folder: Path | None) -> str | None:
+    if not uri or is_url(uri):
+        return uri or None
+    for place in () if folder is None else (f"{folder}/{uri}", f"{folder}/images/{uri}"):
+        if os.path.isfile(place):  # noqa: PTH113  (Path.is_file raises for a name that is too long)
+            return os.path.normpath(place)
+    return None
+
+
+def _shapes_table(shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFrame:
+    text, others = text_columns(shapes, fields)
+    right = column_of([shape.right for shape in shapes], pl.Float64())
+    columns = {
+        "id": column_of([shape.id for shape in shapes], pl.String()),
+        "text": text,
+        OTHER_NAMES: others,
+        "left": column_of([shape.left for shape in shapes], pl.Float64()),
+        "top": column_of([shape.top for shape in shapes], pl.Float64()),
+        "right": right,
+        "bottom": column_of([shape.bottom for shape in shapes], pl.Float64()) if right.count() else right,
+    }
+    if list(fields) != [LABEL]:
+        columns[LABEL] = column_of([shape.label or None for shape in shapes], pl.String())
+    return pl.DataFrame(columns)
+
+
+def _clicks_table(clicks: Sequence[Clicks], fields: Sequence[str]) -> pl.DataFrame:
+    names = (one.names if one.field in fields else [""] * len(one.xs) for one in clicks)
+    return pl.DataFrame(
+        {
+            "text": list(chain.from_iterable(names)),
+            "left": list(chain.from_iterable(one.xs for one in clicks)),
+            "top": list(chain.from_iterable(one.ys for one in clicks)),
+        },
+        {"text": pl.String, "left": pl.Float64, "top": pl.Float64},
+    )
+
+
+def _in_fractions(table: pl.DataFrame, in_percent: bool) -> pl.DataFrame:
+    width, height = (pl.lit(100.0),) * 2 if in_percent else (pl.col("width"), pl.col("height"))
+    left, top, right, bottom = (pl.col(name) for name in ("left", "top", "right", "bottom"))
+    is_box = right.is_not_null()
+    edges = zip(BOX, (left, top, right, bottom), (width, height) * 2, strict=True)
+    corners = edges if table["right"].count() else ()
+    table = table.with_columns(
+        pl.when(~is_box).then(left / width).round(DECIMALS).alias("x"),
+        pl.when(~is_box).then(top / height).round(DECIMALS).alias("y"),
+        *(pl.when(is_box).then(edge / side).round(DECIMALS).alias(name) for name, edge, side in corners),
+    )
+    if in_percent or not table["width"].has_nulls():
+        return table
+    # Without a place, an image's marks would all count as names for one object.
+    unplaced = width.is_null()
+    centres = [(low + high.fill_null(low)) / 2 for low, high in ((left, right), (top, bottom))]
+    x, y = (as_text(table.select(pl.when(unplaced).then(centre.round(2))).to_series()) for centre in centres)
+    return table.with_columns(x.alias(PIXELS[0]), y.alias(PIXELS[1]), object="at " + x + " " + y)

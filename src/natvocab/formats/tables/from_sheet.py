@@ -11,41 +11,42 @@ from natvocab.formats.files.sources import Origin
 from natvocab.formats.formulas import unguarded
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import SIZE, ReadOptions
-from natvocab.formats.sheet import Sheet, as_text, check_attributes
-from natvocab.formats.tables.geometry import in_fractions, settle_geometry
+from natvocab.formats.sheet import Sheet, as_text
+from natvocab.formats.tables.geometry import in_fractions
 from natvocab.formats.tables.image_sizes import resolved_uris
-from natvocab.formats.tables.part import Part
-from natvocab.formats.tables.rules import COORDINATES, POINT, breaches, content_rules, mark_columns
-from natvocab.formats.tables.versions import WORK_SCHEMA, unsigned_key
 from natvocab.marks import BOX, MARK_SCHEMA
+from natvocab.submissions.model import Submissions
+from natvocab.submissions.rules import (
+    ADDED_COLUMNS,
+    COORDINATES,
+    POINT,
+    VERDICT_COLUMNS,
+    breaches,
+    check_attributes,
+    conforming,
+    content_rules,
+    settle_geometry,
+)
 
 _TRIMMED = ("id", "image", "annotator", "object", "image_uri", "flag", "reference")
-# What points.csv adds to a mark, so no attribute can have these names.
-_VERDICT = ("entity", "wordnet", "name", "status", "confidence", "reason")
-ADDED_COLUMNS = (*_VERDICT, "phrase")
 
 
-def marks_from_sheet(sheet: Sheet, origin: Origin, wanted: Wanted, options: ReadOptions) -> Part:
+def submissions_from_sheet(sheet: Sheet, origin: Origin, wanted: Wanted, options: ReadOptions) -> Submissions:
     """One source's marks, less the rows that are bad on their own."""
     cells, attributes = _named_columns(sheet, wanted, origin.name)
     notes = [*(f"{origin.name}: {note}" for note in sheet.notes), *_assumed(cells, attributes, origin.name)]
     cells = cells.with_columns(
         *(_trimmed(pl.col(name)) for name in _TRIMMED if name in cells), pl.col("text").fill_null("")
     )
-    if unsigned := "annotator" not in cells:
-        cells = cells.with_columns(annotator=pl.lit(origin.stand_in))
+    # Null where the file names nobody at all, and empty in a row that lacks its name.
+    annotator = pl.col("annotator").fill_null("") if "annotator" in cells else pl.lit(None, pl.String)
+    cells = cells.with_columns(annotator=annotator)
     if "image_uri" in cells:
         cells = cells.with_columns(resolved_uris(cells["image_uri"], origin.folder))
     cells, rules = in_fractions(cells, sheet.rows, origin.name, options.allowing(origin.folder))
-    marks = settle_geometry(cells.select(mark_columns(cells))).hstack(attributes)
-    key = unsigned_key(origin.long_stem) if unsigned else pl.lit(None, pl.String)
-    places = cells.select(row=sheet.rows, key=key)
-    part = Part.of_file(origin.file, marks, places, sheet.unreadable).noting(*notes)
-    if unsigned:
-        about = {"file": origin.file, "version": 0, "listed": None, "platform": None, "unsigned": True}
-        works = cells.select("image", "annotator").unique().with_columns(key=key, **about)
-        part = replace(part, works=works.select(WORK_SCHEMA.names()).cast(WORK_SCHEMA))
-    return part.rejecting(breaches(cells, content_rules() + rules))
+    marks = settle_geometry(conforming(cells, MARK_SCHEMA))
+    read = origin.own(Submissions.of_table(marks, attributes, sheet.rows), sheet.unreadable).noting(*notes)
+    return read.rejecting(breaches(cells.with_columns(read.marks["annotator"]), content_rules() + rules))
 
 
 def strings_from_sheet(sheet: Sheet, source: str, wanted: Wanted) -> pl.DataFrame:
@@ -73,9 +74,9 @@ def _without_guards(sheet: Sheet) -> Sheet:
     return replace(sheet, headers=headers, columns=[unguarded(column) for column in sheet.columns])
 
 
-def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFrame, list[pl.Series]]:
+def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFrame, dict[str, pl.Series]]:
     """The input columns that a sheet has, and its attributes."""
-    is_our_output = set(_VERDICT) <= set(sheet.headers)
+    is_our_output = set(VERDICT_COLUMNS) <= set(sheet.headers)
     if is_our_output:
         sheet = _without_guards(sheet)
     if sheet.rows.is_empty() and not sheet.unreadable:
@@ -97,24 +98,19 @@ def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFr
         and (header.strip() or sheet.columns[place].count())
     }
     check_attributes(source, len(others))
-    sizes = [cells[name] for name in SIZE if name in cells]
-    names = _attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, *(size.name for size in sizes)})
-    attributes = [*sizes, *(as_text(sheet.columns[place]).alias(name) for name, place in names.items())]
-    return pl.DataFrame(cells), [_without_empty_cells(column) for column in attributes]
+    sizes = {name: cells[name] for name in SIZE if name in cells}
+    names = _attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, *sizes})
+    attributes = sizes | {name: as_text(sheet.columns[place]) for name, place in names.items()}
+    return pl.DataFrame(cells), {name: one.alias("").replace("", None) for name, one in attributes.items()}
 
 
-def _without_empty_cells(column: pl.Series) -> pl.Series:
-    # Under another name, as an attribute's own could pass for a pattern.
-    return column.alias("cells").replace("", None).alias(column.name)
-
-
-def _assumed(cells: pl.DataFrame, attributes: list[pl.Series], source: str) -> Iterator[str]:
+def _assumed(cells: pl.DataFrame, attributes: Collection[str], source: str) -> Iterator[str]:
     if "annotator" not in cells:
         yield (
             f"{source} names no annotator, so its marks count as one person's. "
             "If a column does, pass --column annotator=HEADER."
         )
-    others = {column.name.lower() for column in attributes}
+    others = {name.lower() for name in attributes}
     if "x" in cells and BOX[0] not in cells and ({"width", "height"} <= others or {"w", "h"} <= others):
         yield (
             f"{source} has a width and a height, but x and y are read as points. "

@@ -2,15 +2,11 @@
 
 import polars as pl
 
-from natvocab.formats.messages import quoted, row_error
+from natvocab.formats.messages import row_error
 from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.tables.image_sizes import with_sizes
-from natvocab.formats.tables.rules import COORDINATES, POINT, Rule, geometry_rules
 from natvocab.formats.tables.units import guess_units, reach_of, refuse_percentages
-from natvocab.marks import BOX
-
-# Computed coordinates are rounded, so that they print as 0.3 and not 0.30000000000000004.
-DECIMALS = 9
+from natvocab.submissions.rules import COORDINATES, DECIMALS, Rule, geometry_rules, quoted
 
 _SIDE = {"x": "width", "y": "height"}
 
@@ -19,22 +15,6 @@ _NO_SIZE = (
     "the coordinates are pixels, but the image's size is unknown. Add image_width and image_height columns, "
     "an image_uri that leads to the image file{}, or --image-size WIDTHxHEIGHT."
 )
-
-
-def settle_geometry(table: pl.DataFrame) -> pl.DataFrame:
-    """Order each box's corners, clip marks to the image, and put each box's centre in x and y."""
-    if table[BOX[0]].null_count() == table.height:
-        return table.with_columns(_clipped(pl.col(POINT)))
-    corners = table.with_columns(
-        _clipped(pick(f"{axis}_min", f"{axis}_max")).alias(f"{axis}_{end}")
-        for axis in POINT
-        for end, pick in (("min", pl.min_horizontal), ("max", pl.max_horizontal))
-    )
-    centres = {axis: (pl.col(f"{axis}_min") + pl.col(f"{axis}_max")) / 2 for axis in POINT}
-    return corners.with_columns(
-        pl.coalesce(centre.round(DECIMALS), _clipped(pl.col(axis))).alias(axis)
-        for axis, centre in centres.items()
-    )
 
 
 def in_fractions(
@@ -79,10 +59,6 @@ def in_fractions(
     ]
     fractions = [(pl.col(name) / pl.col(_SIDE[name[0]])).round(DECIMALS) for name in present]
     return table.with_columns(fractions), rules
-
-
-def _clipped(fractions: pl.Expr) -> pl.Expr:
-    return fractions.clip(0.0, 1.0).abs()  # -0.0 too becomes 0.0
 
 
 def _numbers(cells: pl.Series) -> pl.Series:

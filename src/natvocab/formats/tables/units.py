@@ -4,7 +4,7 @@ import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats.options import Units
-from natvocab.formats.tables.rules import BOX_SLACK, POINT
+from natvocab.submissions.rules import BOX_SLACK, POINT
 
 # Up to this share of a file's rows may look like the other units without raising a doubt.
 _STRAY_SHARE = 0.02

@@ -5,7 +5,7 @@ Methods import what is slow to load when they run, so that `natvocab status` wai
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -16,9 +16,8 @@ from typing import TYPE_CHECKING, Any
 from natvocab.errors import InputError
 from natvocab.plurals import counted
 from natvocab.rpc.channels import natvocab_errors
-from natvocab.rpc.client import offers
+from natvocab.rpc.client import exports, offers
 from natvocab.rpc.client.connection import STREAM_SECONDS, log
-from natvocab.rpc.client.receipts import Sent
 from natvocab.rpc.client.writing import Writing
 from natvocab.rpc.defaults import ANNOTATOR
 from natvocab.rpc.errors import Busy, TimedOut, Unavailable
@@ -36,9 +35,10 @@ if TYPE_CHECKING:
     from natvocab.rpc.messages.snapshot import Snapshot
     from natvocab.series import Series
 
-__all__ = ["Client", "Sent"]
+__all__ = ["Client"]
 
 _BACKUP_SECONDS = 86_400
+_NAMES_A_CALL = 5_000
 _POLL_SECONDS, _QUIET_SECONDS = 0.25, 15
 
 
@@ -62,7 +62,9 @@ class Client(Writing):
         self, *, ontology: "Source | Ontology | None" = None, builtin_ontology: bool = False, **settings: str
     ) -> Record:
         """What is not given stays as it is. `builtin_ontology` drops the dataset's own."""
-        entries = {} if builtin_ontology and ontology is None else _entries(ontology)
+        if builtin_ontology and ontology is not None:
+            raise InputError("Give an ontology or builtin_ontology, not both.")
+        entries = {} if builtin_ontology else _entries(ontology)
         return Record(self.call("ConfigureDataset", settings=settings, ontology=entries).dataset)
 
     def dataset_info(self) -> Record:
@@ -74,12 +76,43 @@ class Client(Writing):
     def delete_dataset(self) -> None:
         self.call("DeleteDataset")
 
+    # Files and people
+
+    send_files = exports.send_files
+
+    def identify(self, names: Iterable[str]) -> dict[str, Record]:
+        """Each name's `pseudonym`, and whether its owner was `erased`."""
+        distinct = list(set(names))
+        parts = (distinct[start : start + _NAMES_A_CALL] for start in range(0, len(distinct), _NAMES_A_CALL))
+        found = (one for part in parts for one in self.call("Identify", names=part).identities)
+        return dict(zip(distinct, found, strict=True))
+
+    def erase(self, annotator: str, *, origin: str = "") -> Record:
+        """One step of `erase_wholly`. Until it is `complete`, wait for its position and call again."""
+        return self.call("Erase", annotator=annotator, origin=origin)
+
+    def erase_wholly(
+        self, annotator: str, wait: Callable[[int], object] | None = None, *, origin: str = ""
+    ) -> tuple[int, int]:
+        """Erase until complete, and count the submissions and versions. `wait` replaces `self.wait`."""
+        steps = [self.erase(annotator, origin=origin)]
+        try:
+            while not steps[-1].complete:
+                (wait or self.wait)(steps[-1].position)
+                steps.append(self.erase(annotator, origin=origin))
+        except TimedOut:
+            raise TimedOut(
+                "The work is deleted, but its earlier versions stay until the vocabulary catches up.\n"
+                "Check that the workers are running, and run this again."
+            ) from None
+        return sum(step.submissions for step in steps), sum(step.versions for step in steps)
+
     # What has been computed
 
-    def status(self) -> Record:  # type: ignore[override]
+    def status(self) -> Record:
         return self.call("GetStatus")
 
-    def wait(self, position: int | None = None, *, timeout: float | None = None) -> Record:  # type: ignore[override]
+    def wait(self, position: int | None = None, *, timeout: float | None = None) -> Record:
         """Return once the vocabulary reflects a position, by default the latest. Check `parked`."""
         request = self._request("Wait", position=self.status().position if position is None else position)
         deadline = _deadline(timeout)

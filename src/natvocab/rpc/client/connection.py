@@ -60,8 +60,6 @@ class Connection:
 
     def _use(self, channel: grpc.Channel) -> None:
         self._channel = channel
-        self._annotations = AnnotationsServiceStub(channel)
-        self._annotators = AnnotatorsServiceStub(channel)
         # For `ask`.
         self.browse = BrowseServiceStub(channel)
         self.connections = ConnectionsServiceStub(channel)
@@ -71,7 +69,7 @@ class Connection:
         self.tokens = TokensServiceStub(channel)
         others = (BackupsServiceStub, DatasetsServiceStub, SuggestionsServiceStub, VocabularyServiceStub)
         stubs = [self.browse, self.connections, self.releases, self.review, self.tasks, self.tokens]
-        stubs += [self._annotations, self._annotators, *(stub(channel) for stub in others)]
+        stubs += (stub(channel) for stub in (AnnotationsServiceStub, AnnotatorsServiceStub, *others))
         self._rpcs: dict[str, Any] = {name: rpc for stub in stubs for name, rpc in vars(stub).items()}
 
     def __enter__(self) -> Self:
@@ -110,6 +108,8 @@ class Connection:
     def items(self, rpc: str, /, **fields: Any) -> Iterator[Record]:
         """Like `call`, for a List call: the items of every page, which are the answer's first field."""
         request = self._request(rpc, **fields)
+        if not hasattr(request, "page_token"):
+            raise InputError(f"{rpc} is no List call.\nMake it with `call`.")
         for page in self.pages(self._rpcs[rpc], request):
             yield from map(as_record, getattr(page, page.DESCRIPTOR.fields[0].name))
 

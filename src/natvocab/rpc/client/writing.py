@@ -1,128 +1,110 @@
-"""The client's calls on submissions and annotators."""
+"""The client's calls on submissions: cutting them into requests, and adding up the receipts."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from natvocab.rpc.channels import natvocab_errors
+from natvocab.errors import InputError
 from natvocab.rpc.client.connection import CALL_SECONDS, Connection
-from natvocab.rpc.client.receipts import ITEMS_PER_REQUEST, Sent, in_requests, now
-from natvocab.rpc.errors import TimedOut
-from natvocab.rpc.messages.parts import in_parts
-from natvocab.v1 import annotations_pb2, annotators_pb2
+from natvocab.rpc.defaults import MAX_REQUEST_BYTES
+from natvocab.rpc.messages.parts import PART_BYTES, in_parts
+from natvocab.rpc.messages.receipts import decode_receipt
+from natvocab.rpc.messages.records import Record, as_message
+from natvocab.submissions.sends import Outcome, Overlap, Receipt, now
+from natvocab.v1.annotations_pb2 import Deletion, SubmitTableRequest
 from natvocab.v1.common_pb2 import Submission
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from natvocab.submissions.model import Submissions
 
-_WAIT_SECONDS = 20
+Versioned = TypeVar("Versioned", Submission, Deletion)
+
+_ITEMS_PER_REQUEST = 5_000
+_FRAMING_BYTES = 128
+_TOO_LARGE = f"it is over {MAX_REQUEST_BYTES >> 20} MB. Send it as a table."
 
 
 class Writing(Connection):
-    def submit(self, submissions: Iterable[Submission]) -> Sent:
-        """Those without a version get the present time."""
+    def submit(self, submissions: Iterable[Mapping[str, Any] | Submission]) -> Receipt:
+        """Each has an `image`, an `annotator` and `marks`. Those without a `version` get the present time."""
+        return self._in_requests("Submit", "submissions", _batched(submissions, Submission))
 
-        def send(batch: list[Submission]) -> annotations_pb2.Receipt:
-            request = annotations_pb2.SubmitRequest(dataset=self.dataset, submissions=batch)
-            return self._call(self._annotations.Submit, request).receipt
+    def delete(self, deletions: Iterable[Mapping[str, Any] | Deletion]) -> Receipt:
+        """Each has a submission's `key`, or its `image` and `annotator`."""
+        return self._in_requests("Delete", "deletions", _batched(deletions, Deletion))
 
-        return in_requests(submissions, send)
-
-    def delete(self, deletions: Iterable[annotations_pb2.Deletion]) -> Sent:
-        def send(batch: list[annotations_pb2.Deletion]) -> annotations_pb2.Receipt:
-            request = annotations_pb2.DeleteRequest(dataset=self.dataset, deletions=batch)
-            return self._call(self._annotations.Delete, request).receipt
-
-        return in_requests(deletions, send)
-
-    def send(self, marks: "pl.DataFrame", *, version: int | None = None) -> Sent:
-        """Submit a table like `read_marks` gives, far faster than `submit`.
+    def send(self, marks: "pl.DataFrame", *, version: int | None = None) -> Receipt:
+        """Submit a table of the input columns, far faster than `submit`. Other columns are attributes.
 
         Each image and annotator makes one submission, and outcomes are in their sorted order.
         """
-        from natvocab.rpc.client.sending import table_requests
+        from natvocab.submissions.model import Submissions
 
-        sent = Sent()
-        for request in table_requests(marks, self.dataset, now() if version is None else version):
-            sent.add(self._submit_table(request))
-        return sent
-
-    def submissions(self, *, image: str = "", key: str = "", key_prefix: str = "") -> Iterator[Submission]:
-        request = annotations_pb2.ListSubmissionsRequest(
-            dataset=self.dataset, image=image, key=key, key_prefix=key_prefix
+        return self.store(
+            Submissions.of_frame(marks).with_headers(version=now() if version is None else version).grouped()
         )
-        while True:
-            page = self._call(self._annotations.ListSubmissions, request)
-            yield from page.submissions
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
-    def identify(self, names: Iterable[str]) -> dict[str, annotators_pb2.Identity]:
-        """Each name's pseudonym, and whether its owner was erased."""
-        distinct = list(set(names))
-        found: list[annotators_pb2.Identity] = []
-        for start in range(0, len(distinct), ITEMS_PER_REQUEST):
-            part = distinct[start : start + ITEMS_PER_REQUEST]
-            request = annotators_pb2.IdentifyRequest(dataset=self.dataset, names=part)
-            found += self._call(self._annotators.Identify, request).identities
-        return dict(zip(distinct, found, strict=True))
+    def submissions(self, *, image: str = "", key: str = "", key_prefix: str = "") -> Iterator[Record]:
+        return self.items("ListSubmissions", image=image, key=key, key_prefix=key_prefix)
 
-    def erased_keys(self, keys: Sequence[str]) -> set[str]:
-        """Those under which an erased person's work was stored."""
-        found: set[str] = set()
-        for start in range(0, len(keys), ITEMS_PER_REQUEST):
-            part = keys[start : start + ITEMS_PER_REQUEST]
-            request = annotators_pb2.IdentifyRequest(dataset=self.dataset, keys=part)
-            found.update(self._call(self._annotators.Identify, request).erased_keys)
-        return found
+    def start_send(
+        self, sources: Sequence[str] = (), overlap: Overlap = Overlap.REFUSE, *, several: bool = False
+    ) -> Record:
+        """`several` is whether it will take more than one request."""
+        return self.call("StartSend", sources=sources, overlap=overlap, several=several)
 
-    def erase(self, annotator: str) -> annotators_pb2.EraseResponse:
-        """Until the answer is `complete`, wait for its position and call again."""
-        request = annotators_pb2.EraseRequest(dataset=self.dataset, annotator=annotator)
-        return self._call(self._annotators.Erase, request)
+    def store(self, grouped: "Submissions", started: Record | None = None, *, check: bool = False) -> Receipt:
+        """Submit in columns, as part of a send if one was `started`. With `check`, nothing is stored."""
+        from natvocab.rpc.messages.submissions import table_requests
 
-    def erase_wholly(self, annotator: str, wait: Callable[[int], object] | None = None) -> tuple[int, int]:
-        """Erase until complete, and count the submissions and versions. `wait` replaces `self.wait`."""
-        steps = [self.erase(annotator)]
-        try:
-            while not steps[-1].complete:
-                (wait or self.wait)(steps[-1].position)
-                steps.append(self.erase(annotator))
-        except TimedOut:
-            raise TimedOut(
-                "The work is deleted, but its earlier versions stay until the vocabulary catches up.\n"
-                "Check that the workers are running, and run this again."
-            ) from None
-        return sum(step.submissions for step in steps), sum(step.versions for step in steps)
+        def submit(request: SubmitTableRequest) -> Any:
+            return self._rpcs["SubmitTable"](in_parts(request), timeout=CALL_SECONDS)
 
-    def status(self) -> annotations_pb2.GetStatusResponse:
-        return self._call(self._annotations.GetStatus, annotations_pb2.GetStatusRequest(dataset=self.dataset))
+        receipt, send = Receipt(dataset_id=started.dataset_id if started else 0), started and started.send
+        for request in table_requests(grouped) if len(grouped.headers) or len(grouped.listings) else ():
+            request.MergeFrom(
+                self._request("SubmitTable", dataset_id=receipt.dataset_id, send=send, check=check)
+            )
+            receipt.add(decode_receipt(self._retried(partial(submit, request)).receipt))
+        return receipt
 
-    def wait(
-        self, position: int | None = None, *, timeout: float = float("inf")
-    ) -> annotations_pb2.WaitResponse:
-        """Return once the vocabulary reflects a position, by default the latest. Check `parked`."""
-        request = annotations_pb2.WaitRequest(
-            dataset=self.dataset, position=self.status().position if position is None else position
+    def finish_send(self, started: Record, *, complete: bool) -> Receipt:
+        return self._receipt(
+            "FinishSend", dataset_id=started.dataset_id, send=started.send, complete=complete
         )
-        deadline = time.monotonic() + timeout
 
-        def poll() -> annotations_pb2.WaitResponse | None:
-            seconds = min(deadline - time.monotonic(), _WAIT_SECONDS)
-            try:
-                with natvocab_errors(self.server):
-                    return self._annotations.Wait(request, timeout=seconds) if seconds > 0 else None
-            except TimedOut:
-                return None
+    def _in_requests(self, rpc: str, field: str, batches: Iterable[list[Any]]) -> Receipt:
+        receipt = Receipt()
+        for batch in batches:
+            if batch[0].ByteSize() + _FRAMING_BYTES <= MAX_REQUEST_BYTES:
+                receipt.add(self._receipt(rpc, dataset_id=receipt.dataset_id, **{field: batch}))
+            else:
+                receipt.add(Receipt([Outcome.REFUSED], {0: _TOO_LARGE}, dataset_id=receipt.dataset_id))
+        return receipt
 
-        while (reflected := self._retried(poll)) is None:
-            if time.monotonic() >= deadline:
-                raise TimedOut(f"The vocabulary has not caught up after {timeout:g} s. Nothing is lost.")
-        return reflected
+    def _receipt(self, rpc: str, **fields: Any) -> Receipt:
+        return decode_receipt(self._call(self._rpcs[rpc], self._request(rpc, **fields)).receipt)
 
-    def _submit_table(self, request: annotations_pb2.SubmitTableRequest) -> annotations_pb2.Receipt:
-        return self._retried(
-            lambda: self._annotations.SubmitTable(in_parts(request), timeout=CALL_SECONDS)
-        ).receipt
+
+def _batched(
+    items: Iterable[Mapping[str, Any] | Versioned], kind: type[Versioned]
+) -> Iterator[list[Versioned]]:
+    """Stamped copies, in lists that fit a request. An item too large to share one comes alone."""
+    batch: list[Versioned] = []
+    size = stamp = 0
+    for item in items:
+        if not isinstance(item, Mapping | kind):
+            raise InputError(f"{item!a:.80} is no {kind.__name__.lower()}.\nGive a list of dictionaries.")
+        # Rising, so that of two versions of one submission the later wins.
+        stamp = max(stamp + 1, now())
+        stamped = kind(version=stamp)
+        stamped.MergeFrom(as_message(kind, item) if isinstance(item, Mapping) else item)
+        if batch and (size + stamped.ByteSize() > PART_BYTES or len(batch) == _ITEMS_PER_REQUEST):
+            yield batch
+            batch, size = [], 0
+        batch.append(stamped)
+        size += stamped.ByteSize()
+    if batch:
+        yield batch

@@ -7,7 +7,6 @@ import polars as pl
 
 from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.embedded import load_overrides
-from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.marks import MARK_SCHEMA
 from natvocab.output import Result
@@ -33,7 +32,6 @@ class Snapshot:
 
     def result(self, *, overrides: Source | None = None) -> Result:
         """Where `overrides` and a decision pin the same thing, `overrides` wins."""
-        _refuse_repeated_ids(self.marks)
         ontology, settings = Recipes().open(self.recipe)
         pinned = load_overrides(overrides, ontology)
         if self.decisions is not None:
@@ -59,18 +57,3 @@ def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "") -> Sna
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
     decisions = decode_table(first.overrides) if first.HasField("overrides") else None
     return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions, dataset)
-
-
-def _refuse_repeated_ids(marks: pl.DataFrame) -> None:
-    """As `build` would. Refusing the later submission instead would make the result depend on their order."""
-    if marks["id"].n_unique() == len(marks):
-        return
-    sharing = marks.select("id", "annotator", "image").filter(marks["id"].is_duplicated()).sort(pl.all())
-    first, second = (
-        f"{annotator[:80]!r} on {image[:80]!r}" for _, annotator, image in sharing.head(2).iter_rows()
-    )
-    raise InputError(
-        f"The id {sharing['id'][0][:80]!r} is in the submission of {first} and in that of {second}; "
-        f"{len(sharing):,} marks share an id in all.\n"
-        "Send one of each again with ids of its own or with none, or delete it."
-    )

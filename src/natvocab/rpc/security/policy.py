@@ -88,6 +88,8 @@ NEEDS: dict[str, Need] = {
     "AnnotationsService/Submit": WRITE,
     "AnnotationsService/SubmitStream": WRITE,
     "AnnotationsService/SubmitTable": WRITE,
+    "AnnotationsService/StartSend": WRITE,
+    "AnnotationsService/FinishSend": WRITE,
     "AnnotationsService/Delete": WRITE,
     "AnnotationsService/ListSubmissions": READ,
     "AnnotationsService/GetStatus": READ,

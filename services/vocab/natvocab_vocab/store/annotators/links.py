@@ -22,7 +22,7 @@ def check_name(connection: sa.Connection, dataset: Dataset, name: str) -> None:
             f"A person cannot be named {name[:80]!r}.\n"
             f"Use from 1 to {_LONGEST_NAME} printable characters, with no space at either end."
         )
-    if identities.erased_among(connection, dataset, [name]):
+    if identities.erased_among(connection, dataset, [identities.person(name, None)]):
         raise InputError("That person was erased, so nothing is stored under their name.\nChoose another.")
 
 

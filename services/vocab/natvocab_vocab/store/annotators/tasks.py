@@ -66,7 +66,7 @@ def locate(connection: sa.Connection, dataset: Dataset, image: str) -> pb.Locate
     page, _ = reads.page_of_submissions(
         connection, dataset, image=image, key="", prefix="", after="", size=20
     )
-    uris = (mark.image_uri for submission in page for mark in submission.marks if mark.image_uri)
+    uris = (mark["image_uri"] for submission in page for mark in submission["marks"] if "image_uri" in mark)
     return pb.LocateImageResponse(image_uri=next(uris, ""), folders=folders)
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 import polars as pl
 import sqlalchemy as sa
 
+from natvocab.submissions.annotators import pseudonym
 from natvocab_vocab.store import documents, identities
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import assignments, images, submissions, tasks
@@ -60,4 +61,4 @@ def _senders(connection: sa.Connection, dataset: Dataset, stored: pl.Series) -> 
 
 def _names_of(key: bytes | None, annotator: str) -> set[str]:
     """A platform's work is stored under a pseudonym."""
-    return {annotator, identities.pseudonym(key, annotator)} if key else {annotator}
+    return {annotator, pseudonym(key, annotator)} if key else {annotator}

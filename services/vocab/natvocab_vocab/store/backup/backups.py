@@ -18,6 +18,7 @@ CONTENT = (
     schema.submissions,
     schema.replaced_submissions,
     schema.images,
+    schema.listings,
     schema.attributes,
     schema.identity_keys,
     schema.erasures,

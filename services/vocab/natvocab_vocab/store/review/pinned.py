@@ -4,6 +4,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.disambiguate import VERDICT_SCHEMA
+from natvocab.submissions.ids import ids_in_results
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import results
@@ -12,7 +13,9 @@ from natvocab_vocab.store.stream import snapshots
 
 _VERSION = {"epoch": pl.Int64(), "image": pl.String(), "position": pl.Int64()}
 _VERDICT = {name: VERDICT_SCHEMA[name] for name in ("vertex", "follows", "entity")}
-_NOTHING = pl.Schema({**_VERSION, "id": pl.String(), "text": pl.String(), **_VERDICT}).to_frame()
+_NOTHING = pl.Schema(
+    {**_VERSION, **dict.fromkeys(("id", "derived", "text"), pl.String()), **_VERDICT}
+).to_frame()
 
 
 class PinnedImages:
@@ -27,7 +30,10 @@ class PinnedImages:
         if len(missing := wanted.join(kept, on="image", how="anti")):
             marks, verdicts = snapshots.judged_marks(connection, dataset, missing["image"])
             read = marks.select(
-                "id", "text", documents.stored_names(marks["image"]), *verdicts.select(*_VERDICT)
+                *ids_in_results(marks),
+                "text",
+                documents.stored_names(marks["image"]),
+                *verdicts.select(*_VERDICT),
             )
             kept = pl.concat([kept, read.join(missing, on="image").select(kept.columns)], rechunk=True)
         self._kept[dataset.id] = kept

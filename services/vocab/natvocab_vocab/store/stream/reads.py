@@ -1,11 +1,11 @@
 """Reading submissions: as they are, and as they stood at a position."""
 
 import sys
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
-from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions
@@ -39,7 +39,7 @@ def marks_as_of(
 
 def page_of_submissions(
     connection: sa.Connection, dataset: Dataset, *, image: str, key: str, prefix: str, after: str, size: int
-) -> tuple[list[pb.Submission], str]:
+) -> tuple[list[dict[str, Any]], str]:
     """Live submissions in the order of their keys, and the `after` of the next page, if there is one."""
     query = sa.select(submissions.c.key, submissions.c.version, submissions.c.document).where(
         submissions.c.dataset == dataset.id, submissions.c.key > after, submissions.c.document.is_not(None)
@@ -58,13 +58,13 @@ def page_of_submissions(
             dataset=dataset.id, image=documents.stored_name(image)
         )
         query = query.where(submissions.c.key.in_(on_image.correlate(None)))
-    page: list[pb.Submission] = []
+    page: list[dict[str, Any]] = []
     room = _PAGE_BYTES
     with connection.execute(query.order_by(submissions.c.key).limit(size + 1)) as rows:
         for stored_key, version, document in rows:
             room -= len(document)
             if len(page) == size or (page and room < 0):
                 return page, after
-            page.append(documents.as_message(document, version))
+            page.append(documents.as_fields(document, version))
             after = stored_key
     return page, ""

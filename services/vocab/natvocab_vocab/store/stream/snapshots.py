@@ -7,11 +7,11 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA, resolve
-from natvocab.formats.sheet import check_density
 from natvocab.marks import in_canonical_order
 from natvocab.ontology import Ontology
 from natvocab.rpc.errors import NotFound
 from natvocab.settings import MAX_ATTRIBUTES, Settings
+from natvocab.submissions.rules import check_density
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import counts, images, results, submissions, vertices

@@ -45,7 +45,8 @@ def exceeding(connection: sa.Connection, dataset: Dataset, changed: pl.DataFrame
         growth.vstack(fetch_among(connection, query, images.c.image, growth["image"])).group_by("image").sum()
     )
     full = sizes.filter((pl.col("marks") > MOST_IMAGE_MARKS) | (pl.col("bytes") > MOST_IMAGE_BYTES))["image"]
-    refused = dict.fromkeys(changed["index"].filter(changed["image"].is_in(full.implode())), _IMAGE_TOO_LARGE)
+    growing = changed.filter(pl.col("image").is_in(full.implode()), pl.col("document").is_not_null())
+    refused = dict.fromkeys(growing["index"], _IMAGE_TOO_LARGE)
     if given := documents.attribute_names(changed["document"]):
         known = set(connection.scalars(sa.select(attributes.c.name).filter_by(dataset=dataset.id)))
         for row, names in given.items():

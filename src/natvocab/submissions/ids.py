@@ -1,50 +1,36 @@
 """Ids for marks that came without one. Stored results refer to them, so the recipe must never change."""
 
-from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from natvocab.formats.tables.part import Part, with_file_names
-from natvocab.formats.tables.rules import COORDINATES, content_order, repeated_ids
+from natvocab.submissions.rules import COORDINATES, content_order, has_repeats
 
 Words = NDArray[np.uint64]
 
 _NAMES = ("image", "annotator", "text", "object", "flag", "reference")
 _GRID = 1e9
 
-
-def with_distinct_ids(whole: Part, names: Sequence[str]) -> Part:
-    """Reject the rows that repeat an id. Every export counts from 1, so its ids are derived instead."""
-    exports = whole.works.drop_nulls("platform")["file"].unique()
-    if len(exports) and len(repeated_ids(whole.marks)):
-        exported = whole.places["file"].is_in(exports.implode())
-        whole = whole.with_columns(pl.when(~(whole.marks["id"].is_duplicated() & exported)).then("id"))
-    whole = whole.with_columns(with_mark_ids(whole.marks)["id"])
-    if (repeats := repeated_ids(whole.marks)).is_empty():
-        return whole
-    kept = whole.rejecting(repeats)
-    holders = with_file_names(kept.places, names).with_columns(kept.marks["id"])
-    located = repeats.with_columns(whole.marks["id"].gather(repeats["index"])).join(holders, on="id")
-    cause = pl.format("{} It is also in {}, row {}.", "cause", "file", "row")
-    return whole.rejecting(located.select("index", cause=cause))
+GIVEN_ID = "input_id"  # the attribute that keeps an id which had to give way
+DERIVED = r"^(m[0-9a-f]{16})(?:-\d+)?$"
 
 
-def with_mark_ids(table: pl.DataFrame, submission_key: pl.Expr | None = None) -> pl.DataFrame:
-    """Fill null ids from each mark's submission and content. The table must hold whole submissions.
+def with_mark_ids(
+    table: pl.DataFrame, keys: pl.Series | None = None, owners: pl.Series | None = None
+) -> pl.DataFrame:
+    """Fill null ids from each mark's content, and from its submission's key where `keys` has one.
 
-    `submission_key` is the platform's id for the submission; where it is absent or null, the image and the
-    annotator are the key. Marks that are alike get `-2`, `-3` and so on, in the order of their other columns.
+    Marks that are alike get `-2`, `-3` and so on, in the order of their other columns. Given `owners`, only
+    marks of one submission count as alike, so that its ids do not depend on what came with it.
     """
     if not table["id"].has_nulls():
         return table
     lacking = table["id"].is_null()
     marks = table.filter(lacking)
-    key = pl.lit(None) if submission_key is None else submission_key
-    keys = marks.with_columns(id=key.cast(pl.String))["id"]
-    fields = [keys, *(marks.get_column(name, default=None) for name in (*_NAMES, *COORDINATES))]
+    fields = [None if keys is None else keys.filter(lacking)]
+    fields += [marks.get_column(name, default=None) for name in (*_NAMES, *COORDINATES)]
 
     digests = np.zeros(marks.height, np.uint64)
     for place, field in enumerate(fields):
@@ -54,10 +40,37 @@ def with_mark_ids(table: pl.DataFrame, submission_key: pl.Expr | None = None) ->
             digests = np.where(field.is_null().to_numpy(), digests, mixed) if field.has_nulls() else mixed
 
     hexadecimal = np.frombuffer(digests.astype(">u8").tobytes().hex().encode(), "S16")
-    ids = _kept_apart("m" + pl.Series(hexadecimal).cast(pl.String), digests, marks)
+    ids = "m" + pl.Series(hexadecimal).cast(pl.String)
+    ids = _kept_apart(ids, digests, marks, None if owners is None else owners.filter(lacking))
     return table.with_columns(
         id=ids if lacking.all() else table["id"].clone().scatter(lacking.arg_true(), ids)
     )
+
+
+def with_unique_ids(table: pl.DataFrame, *within: str) -> pl.DataFrame:
+    """Derive the ids that several marks share, as those of files that each count from 1 do.
+
+    This happens when a result is read, since it depends on the whole corpus. It gives `table` itself if it
+    can.
+    """
+    if not has_repeats(table["id"]):
+        return table
+    stem = pl.col("id").str.extract(DERIVED)
+    is_shared = (pl.len().over("id", *within) > 1).any().over(pl.coalesce(stem, "id"), *within)
+    flagged = table.select(is_shared, given=pl.when(is_shared & stem.is_null()).then("id"))
+    shared, given = flagged.get_columns()
+    renamed = with_mark_ids(table.with_columns(id=pl.when(~shared).then("id")))
+    if not given.count():
+        return renamed
+    return renamed.with_columns(given.fill_null(table.get_column(GIVEN_ID, default=given)).alias(GIVEN_ID))
+
+
+def ids_in_results(table: pl.DataFrame) -> pl.DataFrame:
+    """The two ids that a result may give each mark, whatever other images it has: `id` and `derived`."""
+    given = ~pl.col("id").str.contains(DERIVED)
+    own = with_unique_ids(table, "image")
+    derived = with_mark_ids(own.with_columns(id=pl.when(~given).then("id")))
+    return own.select("id", derived=derived["id"])
 
 
 def _string_words(strings: pl.Series) -> Words:
@@ -80,13 +93,13 @@ def _mix(words: Words) -> Words:
     return words ^ (words >> np.uint64(31))
 
 
-def _kept_apart(ids: pl.Series, digests: Words, marks: pl.DataFrame) -> pl.Series:
+def _kept_apart(ids: pl.Series, digests: Words, marks: pl.DataFrame, owners: pl.Series | None) -> pl.Series:
     ascending = np.sort(digests)
     shared = ascending[1:][ascending[1:] == ascending[:-1]]
     if not len(shared):
         return ids
     alike = pl.Series(digests).is_in(pl.Series(shared).implode()).arg_true()
     ordered = alike.gather(content_order(marks[alike]))
-    copy = pl.int_range(1, pl.len() + 1).over("id")
+    copy = pl.int_range(1, pl.len() + 1).over("id", *([] if owners is None else [owners.gather(ordered)]))
     numbered = pl.when(copy > 1).then(pl.format("{}-{}", "id", copy)).otherwise("id")
     return ids.scatter(ordered, ids.gather(ordered).to_frame("id").select(numbered).to_series())

@@ -1,15 +1,15 @@
 """What makes a mark unusable, whichever way it arrives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from natvocab.formats.messages import quoted
+from natvocab.errors import InputError
 from natvocab.marks import BOX, MARK_SCHEMA
-from natvocab.settings import MAX_MARKS_PER_IMAGE, MAX_TEXT_LENGTH
+from natvocab.settings import MAX_ATTRIBUTES, MAX_MARKS_PER_IMAGE, MAX_TEXT_LENGTH
 
 POINT = ("x", "y")
 COORDINATES = (*POINT, *BOX)
@@ -18,6 +18,15 @@ COORDINATES = (*POINT, *BOX)
 POINT_SLACK = 0.05
 BOX_SLACK = 1.0
 
+# Computed coordinates are rounded, so that they print as 0.3 and not 0.30000000000000004.
+DECIMALS = 9
+
+# What points.csv adds to a mark, so no attribute can have these names.
+VERDICT_COLUMNS = ("entity", "wordnet", "name", "status", "confidence", "reason")
+ADDED_COLUMNS = (*VERDICT_COLUMNS, "phrase")
+
+_FREE_CELLS, _CELLS_PER_FILLED = 20_000_000, 10
+_FEWER_COLUMNS = "Leave out those that you do not need, or put their names and values in one column."
 _CAUSE_SCHEMA = pl.Schema({"index": pl.Int64(), "cause": pl.String()})
 
 
@@ -32,17 +41,58 @@ def check_marks(table: pl.DataFrame) -> pl.DataFrame:
     Columns of MARK_SCHEMA may be absent, and ids null. Of the rows that share an id, one is usable.
     """
     if not set(MARK_SCHEMA) <= set(table.columns):
-        table = table.with_columns(mark_columns(table))
+        table = table.with_columns(conforming(table, MARK_SCHEMA))
     found = pl.concat([breaches(table, _fraction_rules()), repeated_ids(table), crowded_images(table)])
     return found if found.is_empty() else found.unique("index", keep="first").sort("index")
 
 
-def mark_columns(table: pl.DataFrame) -> list[pl.Expr]:
-    """The columns of MARK_SCHEMA, null where the table lacks them."""
-    return [
-        pl.col(name) if name in table else pl.lit(None, kind).alias(name)
-        for name, kind in MARK_SCHEMA.items()
-    ]
+def settle_geometry(table: pl.DataFrame) -> pl.DataFrame:
+    """Order each box's corners, clip marks to the image, and put each box's centre in x and y."""
+    if table[BOX[0]].null_count() == table.height:
+        return table.with_columns(_clipped(pl.col(POINT)))
+    corners = table.with_columns(
+        _clipped(pick(f"{axis}_min", f"{axis}_max")).alias(f"{axis}_{end}")
+        for axis in POINT
+        for end, pick in (("min", pl.min_horizontal), ("max", pl.max_horizontal))
+    )
+    centres = {axis: (pl.col(f"{axis}_min") + pl.col(f"{axis}_max")) / 2 for axis in POINT}
+    return corners.with_columns(
+        pl.coalesce(centre.round(DECIMALS), _clipped(pl.col(axis))).alias(axis)
+        for axis, centre in centres.items()
+    )
+
+
+def check_attributes(source: str, names: int) -> None:
+    if names > MAX_ATTRIBUTES:
+        raise InputError(
+            f"{source}: the marks have {names:,} differently named attributes, over the limit of "
+            f"{MAX_ATTRIBUTES:,}. {_FEWER_COLUMNS}"
+        )
+
+
+def check_density(source: str, rows: int, columns: int, filled: Callable[[], int]) -> None:
+    """Refuse a table that would be far larger than its content, since an empty cell takes memory too."""
+    if rows * columns > _FREE_CELLS and rows * columns > _FREE_CELLS + _CELLS_PER_FILLED * filled():
+        raise InputError(
+            f"{source}: {rows:,} rows under {columns:,} columns or attributes make a table that is nearly "
+            f"all empty. {_FEWER_COLUMNS}"
+        )
+
+
+def quoted(cells: pl.Expr) -> pl.Expr:
+    """Cells made short and harmless enough for a message in a terminal."""
+    short = cells.cast(pl.String).str.replace(r"(?s)^(.{40}).+", "${1}…")
+    return pl.format("'{}'", short.str.replace_all(r"[\p{Cc}\p{Cf}]", "\ufffd"))
+
+
+def conforming(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """The schema's columns, null where the table lacks them."""
+    return pl.DataFrame(
+        table[name].cast(kind)
+        if name in table
+        else pl.Series(name, dtype=kind).extend_constant(None, len(table))
+        for name, kind in schema.items()
+    )
 
 
 def breaches(table: pl.DataFrame, rules: Sequence[Rule]) -> pl.DataFrame:
@@ -108,16 +158,23 @@ def geometry_rules(present: Sequence[str], *, outside: str) -> list[Rule]:
     return rules
 
 
-def repeated_ids(table: pl.DataFrame) -> pl.DataFrame:
-    """All but one of the rows with each id. Content decides which one stays, so row order does not."""
-    hashes = np.sort(table["id"].drop_nulls().hash().to_numpy())
-    if (hashes[1:] != hashes[:-1]).all():
+def repeated_ids(table: pl.DataFrame, *within: pl.Series) -> pl.DataFrame:
+    """All but one of the rows that share an id and the values `within`. Content decides, not order."""
+    if not has_repeats(table["id"]):
         return _CAUSE_SCHEMA.to_frame()
-    shared = (table["id"].is_duplicated() & table["id"].is_not_null()).arg_true()
+    scoped = pl.DataFrame({str(at): column for at, column in enumerate((table["id"], *within))})
+    is_complete = scoped.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    shared = (scoped.is_duplicated() & is_complete).arg_true()
     ordered = shared.gather(content_order(table[shared]))
-    losers = ordered.filter(~table["id"].gather(ordered).is_first_distinct())
+    losers = ordered.filter(~scoped[ordered].to_struct().is_first_distinct())
     cause = pl.format("the id {} is repeated. Give each mark its own id, or none.", quoted(pl.col("id")))
     return _causes(losers, table[losers].select(cause).to_series())
+
+
+def has_repeats(ids: pl.Series) -> bool:
+    """Several times as quick as counting the distinct strings, and at worst true once too often."""
+    hashes = np.sort(ids.drop_nulls().hash().to_numpy())
+    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 def crowded_images(table: pl.DataFrame) -> pl.DataFrame:
@@ -149,6 +206,10 @@ def content_order(table: pl.DataFrame) -> pl.Series:
 def _fraction_rules() -> list[Rule]:
     outside = "but coordinates run from 0 to 1. Divide pixels by the image's width and height."
     return content_rules() + geometry_rules(COORDINATES, outside=outside)
+
+
+def _clipped(fractions: pl.Expr) -> pl.Expr:
+    return fractions.clip(0.0, 1.0).abs()  # -0.0 too becomes 0.0
 
 
 def _causes(indices: pl.Series, causes: pl.Series) -> pl.DataFrame:

@@ -1,1 +1,0 @@
-"""Commands that run the suite, feed it and read it."""
