@@ -49,15 +49,18 @@ def cvat_export(*frames, job=1, created=1, dumped=1, kind="task", assignee=""):
     return f"<annotations><meta>{meta}</meta>{images}</annotations>"
 
 
-def classifications(*given):
+def classifications(*given, workflow=""):
     """Zooniverse's CSV of subject 5, from each classification's id, user and text."""
     size = {"subject_dimensions": [{"naturalWidth": 200, "naturalHeight": 100}]}
-    lines = ["classification_id\tuser_name\tuser_id\tcreated_at\tmetadata\tannotations\tsubject_ids"]
+    header = "classification_id user_name user_id created_at metadata annotations subject_ids workflow_id"
+    lines = [header.replace(" ", "\t")]
     for id, user, text in given:
         marks = [{"task": "T0", "value": [{"tool": 0, "x": 50, "y": 25, "details": [{"value": text}]}]}]
         name, time = f"user-{user}" if user else "not-logged-in-1f", f"2027-01-02 10:00:{id:02} UTC"
         lines.append(
-            "\t".join(map(str, [id, name, user or "", time, json.dumps(size), json.dumps(marks), 5]))
+            "\t".join(
+                map(str, [id, name, user or "", time, json.dumps(size), json.dumps(marks), 5, workflow])
+            )
         )
     return "\n".join(lines)
 

@@ -11,6 +11,7 @@ from benchmarks.inputs.exports import FORMATS, HEIGHT, WIDTH, write_export
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.submissions.addresses import without_secrets
+from natvocab.submissions.annotators import pseudonym, with_pseudonyms
 
 
 def region(id, value, text=None, **more):
@@ -366,9 +367,10 @@ def test_only_annotators_that_a_platform_names_are_personal(clicks, tmp_path):
         write_export(name, clicks, tmp_path / name) for name in ("zooniverse", "label-studio-json", "coco")
     ]
 
-    marks = read_marks(paths, pseudonyms=lambda names: {name: f"p-{name}" for name in names}).marks
+    marks = with_pseudonyms(read_marks(paths, for_dataset=True), b"key").marks
 
-    assert {name for name in marks["annotator"] if name.startswith("p-")} == {"p-user-1", "p-user-2"}
+    hidden = {name for name in marks["annotator"] if name.startswith("p-")}
+    assert hidden == {pseudonym(b"key", name) for name in ("user-1", "user-2")}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
@@ -457,7 +459,7 @@ def test_plain_csv_imports_no_platforms_parser(save):
 
     modules = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
 
-    assert not {"msgspec", "fastexcel", "xml.etree"} & set(modules)
+    assert not {"natvocab.formats.platforms", "fastexcel", "xml.etree"} & set(modules)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])

@@ -1,3 +1,4 @@
+import natvocab
 from benchmarks.inputs.exports import write_export
 from natvocab.formats import ReadOptions, read_marks
 
@@ -38,7 +39,7 @@ def test_two_images_of_one_name_in_one_input_are_never_merged(save):
 
 
 def test_two_peoples_exports_with_one_file_name_and_the_same_ids_are_two_annotators(clicks, tmp_path):
-    marks = read_marks([write_export("coco", clicks, tmp_path / name) for name in ("ann", "bob")]).marks
+    marks = natvocab.build([write_export("coco", clicks, tmp_path / name) for name in ("ann", "bob")]).marks
 
     assert set(marks["annotator"]) == {"ann/instances", "bob/instances"}
     assert marks["id"].n_unique() == 8

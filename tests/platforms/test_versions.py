@@ -66,6 +66,10 @@ HISTORIES = {
         [classifications((1, None, "dog")), classifications((1, None, "dog"), (2, None, "pug"))],
         ["pug"],
     ),
+    "a volunteer in two workflows": (
+        [classifications((1, 7, "dog"), workflow=1), classifications((2, 7, "cat"), workflow=2)],
+        ["cat dog"],
+    ),
     "a CVAT job and then its task": (
         [cvat_export(["dog"], ["cat"], kind="job"), cvat_export(["pug"], [], dumped=9)],
         ["pug"],
@@ -73,17 +77,14 @@ HISTORIES = {
     "two CVAT jobs on one frame": ([cvat_export(["dog"]), cvat_export(["cat"], job=2)], ["cat", "dog"]),
     "two CVAT servers": ([cvat_export(["dog"]), cvat_export(["cat"], created=2)], ["cat", "dog"]),
 }
-# An export from before a deletion cannot know of it, and the dataset has never seen what was deleted.
-NEED_THEIR_ORDER = {"a deletion", "a task left empty"}
 
 
 @pytest.mark.parametrize("name", HISTORIES)
 def test_the_latest_state_counts_once_however_the_exports_arrive(name, save, send, rig):
     contents, expected = HISTORIES[name]
     paths = [save(content, f"export-{number}") for number, content in enumerate(contents)]
-    ways = {"together": [paths], "in-turn": [[path] for path in paths * 2]}
-    if name not in NEED_THEIR_ORDER:
-        ways["backwards"] = [[path] for path in reversed(paths)]
+    singly = [[path] for path in paths]
+    ways = {"together": [paths], "in-turn": singly * 2, "backwards": singly[::-1]}
 
     for order in (paths, paths[::-1]):
         assert by_annotator(read_marks(order).marks.select("annotator", "text").rows()) == expected

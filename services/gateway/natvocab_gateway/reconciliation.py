@@ -54,7 +54,7 @@ def submissions_of(export: Export, connection: Connection) -> tuple[Submissions,
     own = pl.Series(
         [f"{connection.name}/{work.key}" if work.key else None for work in export.works], dtype=pl.String
     )
-    read = replace(read, listings=read.listings.clear()).with_headers(
+    read = read.with_headers(
         key=pl.coalesce(own, "key"),
         replaces=pl.when(own.is_not_null()).then("key"),
         source=pl.when(own.is_not_null()).then(pl.lit(CONNECTION + connection.name)).otherwise("source"),

@@ -45,6 +45,11 @@ def name_of(who: str) -> str:
     return next((who.removeprefix(f"{one}\0") for one in ORIGINS if who.startswith(f"{one}\0")), who)
 
 
+def aliases(key: bytes, who: str) -> set[str]:
+    """A number in the user's own tables has no pseudonym: that would be a platform's namesake."""
+    return {who} if who.startswith(f"{ORIGINS[1]}\0") else {who, pseudonym(key, name_of(who))}
+
+
 def has_erasures(connection: sa.Connection, dataset: Dataset) -> bool:
     return connection.scalar(sa.select(erasures.c.marker).filter_by(dataset=dataset.id).limit(1)) is not None
 
@@ -102,6 +107,6 @@ def inherit_erasures(
 def _by_marker(key: bytes, annotators: Iterable[str]) -> dict[str, list[str]]:
     names = defaultdict(list)
     for one in set(annotators):
-        for alias in {one, name_of(one), pseudonym(key, name_of(one))}:
+        for alias in {*aliases(key, one), name_of(one)}:  # 0.1.0 marked a number without its origin
             names[keyed_hash(key, "erased", alias)].append(one)
     return names

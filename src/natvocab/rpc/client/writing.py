@@ -11,7 +11,7 @@ from natvocab.rpc.messages.parts import PART_BYTES, in_parts
 from natvocab.rpc.messages.receipts import decode_receipt
 from natvocab.rpc.messages.records import Record, as_message
 from natvocab.submissions.sends import Outcome, Overlap, Receipt, now
-from natvocab.v1.annotations_pb2 import Deletion, SubmitTableRequest
+from natvocab.v1.annotations_pb2 import Deletion, Send, SubmitTableRequest
 from natvocab.v1.common_pb2 import Submission
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Writing(Connection):
         def submit(request: SubmitTableRequest) -> Any:
             return self._rpcs["SubmitTable"](in_parts(request), timeout=CALL_SECONDS)
 
-        receipt, send = Receipt(dataset_id=started.dataset_id if started else 0), started and started.send
+        receipt, send = Receipt(dataset_id=started.dataset_id if started else 0), started and _send(started)
         for request in table_requests(grouped) if len(grouped.headers) or len(grouped.listings) else ():
             request.MergeFrom(
                 self._request("SubmitTable", dataset_id=receipt.dataset_id, send=send, check=check)
@@ -72,7 +72,7 @@ class Writing(Connection):
 
     def finish_send(self, started: Record, *, complete: bool) -> Receipt:
         return self._receipt(
-            "FinishSend", dataset_id=started.dataset_id, send=started.send, complete=complete
+            "FinishSend", dataset_id=started.dataset_id, send=_send(started), complete=complete
         )
 
     def _in_requests(self, rpc: str, field: str, batches: Iterable[list[Any]]) -> Receipt:
@@ -86,6 +86,10 @@ class Writing(Connection):
 
     def _receipt(self, rpc: str, **fields: Any) -> Receipt:
         return decode_receipt(self._call(self._rpcs[rpc], self._request(rpc, **fields)).receipt)
+
+
+def _send(started: Record) -> Send:
+    return as_message(Send, started.send)
 
 
 def _batched(

@@ -12,7 +12,6 @@ import sqlalchemy as sa
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import NotFound
-from natvocab.submissions.annotators import pseudonym
 from natvocab.submissions.model import EXPORT
 from natvocab_vocab.store import documents, identities, schema
 from natvocab_vocab.store.annotators import links, tasks
@@ -40,15 +39,15 @@ def find(connection: sa.Connection, dataset: Dataset, annotator: str, origin: st
         raise InputError(f"There is no origin {origin[:20]!r}.\nGive {' or '.join(meant)}.")
     candidates = {meant[origin]} if origin else set(meant.values())
     key, known = identities.key_of(connection, dataset), people(connection, dataset)
-    present = candidates & known
+    present = {who for who in candidates if known & (identities.aliases(key, who) if key else {who})}
     erased = identities.erased_among(connection, dataset, candidates)
     if present and len(present | erased) > 1:
         raise InputError(
             f"{annotator} is both a platform's account and an annotator in your own tables or calls, so "
             "nothing was erased.\nSay which with --origin platform or --origin own."
         )
-    if present or erased or (key and pseudonym(key, annotator) in known):
-        return min(present or erased or candidates)
+    if present or erased:
+        return min(present or erased)
     spellings = {name_of(who).casefold(): name_of(who) for who in known - set(meant.values())}
     close = get_close_matches(annotator.casefold()[:200], spellings, n=1)
     hint = f"Did you mean {spellings[close[0]][:80]!r}?" if close else "Check the name and --dataset."
@@ -82,7 +81,7 @@ def people(connection: sa.Connection, dataset: Dataset) -> set[str]:
 
 def erase(connection: sa.Connection, dataset: Dataset, who: str, *, is_computed: bool = True) -> Erased:
     key = identities.made_key(connection, dataset)
-    aliases = {who, pseudonym(key, name_of(who))}
+    aliases = identities.aliases(key, who)
     identities.mark_erased(connection, dataset, key, aliases)
     own, accounts = (
         {name for name in map(name_of, aliases) if person(name, source) in aliases}

@@ -94,9 +94,10 @@ def commit(
     plan = replacement.plan(connection, dataset, write.rows.filter(~is_erased), write.listings, send)
     outcomes[plan.unchanged] = Outcome.UNCHANGED
 
-    others = [_deletions(plan.displaced["key"], plan.displaced["version"] + 1)] if len(plan.displaced) else []
-    if (taken := write.rows["replaces"].drop_nulls().unique()).len():
-        others.append(_deletions(taken, TAKEN_OVER))
+    taken = write.rows["replaces"].drop_nulls().unique()
+    others = [_deletions(taken, TAKEN_OVER)] if len(taken) else []
+    if len(plan.displaced):
+        others.append(_deletions(plan.displaced["key"], plan.displaced["version"] + 1))
     rows = _beside_stored(
         connection,
         dataset,
