@@ -13,10 +13,10 @@ from benchmarks.interfaces.bench import Bench
 from benchmarks.rigs import servers
 from natvocab.analysis import ANALYSES
 from natvocab.analysis.catalog import flag
+from natvocab.classes.releases import freeze
 from natvocab.marks import distinct_texts
 from natvocab.normalize import normalize
 from natvocab.pipeline import find_objects
-from natvocab.releases import freeze
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.v1 import clusterer_pb2_grpc, disambiguator_pb2_grpc, normalizer_pb2_grpc

@@ -12,6 +12,8 @@ from natvocab.errors import InputError, NatvocabError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from natvocab.classes.model import ClassList
+    from natvocab.classes.reading import read_classes
     from natvocab.conversion import convert
     from natvocab.embedded import build, load, load_ontology
     from natvocab.explanation import Explanation, explain_point, explain_text
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from natvocab.vocabulary import Reduced
 
 __all__ = [
+    "ClassList",
     "Client",
     "Explanation",
     "InputError",
@@ -34,10 +37,13 @@ __all__ = [
     "explain_text",
     "load",
     "load_ontology",
+    "read_classes",
 ]
 
 # Imported on first use, so that `natvocab --help` does not wait for Polars and Numba.
 _HOMES = {
+    "classes.model": ("ClassList",),
+    "classes.reading": ("read_classes",),
     "conversion": ("convert",),
     "embedded": ("build", "load", "load_ontology"),
     "explanation": ("Explanation", "explain_point", "explain_text"),

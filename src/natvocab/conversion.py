@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+from natvocab.classes.releases import Release
 from natvocab.errors import InputError
 from natvocab.formats import Output
 from natvocab.formats.writers.coco import as_coco
@@ -12,7 +13,6 @@ from natvocab.formats.writers.labels import as_cvat, as_label_studio
 from natvocab.formats.writers.parquet import as_parquet
 from natvocab.formats.writers.skos import as_skos
 from natvocab.output import Result
-from natvocab.releases import Release
 from natvocab.settings import DEFAULT_ALPHA, Target
 from natvocab.vocabulary import nearest_classes
 

@@ -4,15 +4,19 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from natvocab import pipeline
+from natvocab.classes.entities import ontology_rows
+from natvocab.classes.model import ClassList
+from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table
 from natvocab.normalize import normalize
-from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
-from natvocab.output import USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
+from natvocab.ontology import Ontology, builtin_ontology, extend_ontology
+from natvocab.output import USED_CLASSES, USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
 from natvocab.result.overrides import OVERRIDE_COLUMNS, Overrides
 from natvocab.settings import Method, Settings, Tagger
 
@@ -26,6 +30,7 @@ def build(
     tagger: Tagger = "lexicon",
     ontology: Source | Ontology | None = None,
     overrides: Source | None = None,
+    classes: Classes | None = None,
     columns: Mapping[str, str] | None = None,
     units: Units | None = None,
     image_size: tuple[int, int] | None = None,
@@ -53,7 +58,8 @@ def build(
     )
     on_step(STEPS[0])
     ontology = load_ontology(ontology)
-    pinned = load_overrides(overrides, ontology)
+    listed = None if classes is None else read_classes(classes, ontology)
+    pinned = load_overrides(overrides, ontology, listed)
     # Polars works without the GIL, so the files are read while the lexicon, the speller and Numba load.
     with ThreadPoolExecutor(1) as background:
         reading = background.submit(
@@ -71,6 +77,7 @@ def build(
         ontology=ontology,
         settings=settings,
         overrides=pinned,
+        classes=listed,
         rejected=loaded.rejected,
         notes=loaded.notes,
     )
@@ -82,7 +89,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
     """The result that a build's folder holds, with every point's object and meaning as they were written."""
     folder = Path(folder)
     try:
-        settings = Settings(**json.loads((folder / "summary.json").read_bytes())["settings"])
+        summary = json.loads((folder / "summary.json").read_bytes())
+        settings = Settings(**summary["settings"])
+        if about := summary.get("class_list"):
+            about = {"has_own_numbers": about["own_numbers"], "by_tree": about["by_tree"]}
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(
             f"{folder} has no summary.json from natvocab.\nGive the folder that `natvocab build --out` wrote."
@@ -90,26 +100,39 @@ def load(folder: str | os.PathLike[str]) -> Result:
     paths = (folder / USED_ONTOLOGY, folder / USED_OVERRIDES)
     used = {path.name: path for path in paths if path.exists() and not is_foreign(path)}
     ontology = load_ontology(used.get(USED_ONTOLOGY))
-    marks, verdicts = read_points(folder / "points.csv", ontology)
+    listed = replace(read_classes(folder / USED_CLASSES), **about) if about else None
+    marks, verdicts = read_points(folder / "points.csv", ontology, is_cast=listed is not None)
     pinned = load_overrides(used.get(USED_OVERRIDES), ontology)
     return Result(
-        marks, verdicts, MEANING_SCHEMA.to_frame(), ontology=ontology, settings=settings, overrides=pinned
+        marks,
+        verdicts,
+        MEANING_SCHEMA.to_frame(),
+        ontology=ontology,
+        settings=settings,
+        overrides=pinned,
+        classes=listed,
     )
 
 
 def load_ontology(source: Source | Ontology | None = None) -> Ontology:
-    """The built-in ontology, with a file or frame of `entity,name,parent,synonyms` laid over it."""
+    """The built-in ontology, with `entity,name,parent,synonyms` or any other class list laid over it."""
     if source is None or isinstance(source, Ontology):
         return source or builtin_ontology()
-    table = read_table(source, required=ONTOLOGY_COLUMNS[:2], optional=ONTOLOGY_COLUMNS[2:])
-    return extend_ontology(builtin_ontology(), table, source=_name_of(source, "the ontology"))
+    return extend_ontology(builtin_ontology(), ontology_rows(source), source=_name_of(source, "the ontology"))
 
 
-def load_overrides(source: Source | None, ontology: Ontology) -> Overrides | None:
+def load_overrides(
+    source: Source | None, ontology: Ontology, classes: ClassList | None = None
+) -> Overrides | None:
     if source is None:
         return None
-    table = read_table(source, required=OVERRIDE_COLUMNS[-1:], optional=OVERRIDE_COLUMNS[:-1])
-    return Overrides.check(table, ontology, source=_name_of(source, "the overrides"))
+    try:
+        table = read_table(source, required=["entity"], optional=[*OVERRIDE_COLUMNS[:-1], "class"])
+    except InputError:
+        table = read_table(source, required=[], optional=[*OVERRIDE_COLUMNS, "class"])
+        if not table["class"].count():
+            raise
+    return Overrides.check(table, ontology, classes, source=_name_of(source, "the overrides"))
 
 
 def _name_of(source: Source, otherwise: str) -> str:

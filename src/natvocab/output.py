@@ -4,21 +4,34 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
+from natvocab.classes.model import CAST_SCHEMA
+from natvocab.classes.releases import Release
 from natvocab.disambiguate import Reason
 from natvocab.errors import InputError
 from natvocab.formats import Content, Output, unguarded
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import Ontology
-from natvocab.releases import Cast, Release, cast_to
 from natvocab.result import Tables
+from natvocab.result.casts import making_room
 from natvocab.result.codes import object_numbers
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.submissions.rules import ADDED_COLUMNS
 
-USED_ONTOLOGY, USED_OVERRIDES = "used-ontology.csv", "used-overrides.csv"
+USED_ONTOLOGY, USED_OVERRIDES, USED_CLASSES = "used-ontology.csv", "used-overrides.csv", "used-classes.csv"
+CLASS_COUNTS = "class-counts.csv"
+
+
+class Cast(NamedTuple):
+    """Data under a release. Points and objects gain `cast` and `class_number`, null if none covers them."""
+
+    classes: pl.DataFrame
+    points: pl.DataFrame
+    objects: pl.DataFrame
+
 
 _CAST_FILES = tuple(f"release-{table}.csv" for table in Cast._fields)
 _ALWAYS_WRITTEN = (
@@ -35,7 +48,19 @@ class Result(Tables):
 
     def cast(self, release: Release) -> Cast:
         """The points and objects under a release's frozen classes and numbers."""
-        return cast_to(release, self.points, self.objects, self.ontology)
+        listed = release.class_list
+        under = self.with_classes(listed)
+        numbers = listed.classes.select(cast_name="name", class_number=pl.col("number").cast(pl.Int32))
+        # A vocabulary's class is told by its entity alone.
+        needless = CAST_SCHEMA.names()[1:] if listed.by_tree else []
+        points, objects = (
+            making_room(table, ["class_number"])
+            .join(numbers, on="cast_name", how="left", maintain_order="left")
+            .drop(needless)
+            for table in (under.points, under.objects)
+        )
+        now = pl.col("number").replace_strict(*under.class_counts.select("number", "points"))
+        return Cast(release.table.with_columns(points=now), points, objects)
 
     def write(
         self,
@@ -75,7 +100,9 @@ class Result(Tables):
             "draft-ontology.csv": lambda: self.draft_ontology,
             "rejected.csv": self.rejected if len(self.rejected) else None,
             USED_ONTOLOGY: self.ontology.custom,
-            USED_OVERRIDES: self.overrides.table if self.overrides else None,
+            USED_OVERRIDES: self.overrides.as_table() if self.overrides else None,
+            USED_CLASSES: self.classes.table if self.classes else None,
+            CLASS_COUNTS: (lambda: self.class_counts) if self.classes else None,
             "report.html": lambda: render_report(self, sizes=list(reduced), alpha=alpha),
             "summary.json": lambda: json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
         }
@@ -86,18 +113,26 @@ class Result(Tables):
 
 
 def check_folder(
-    folder: Path, *, sizes: Iterable[int], keep: Sequence[Path], release: Release | None = None
+    folder: Path,
+    *,
+    sizes: Iterable[int],
+    keep: Sequence[Path],
+    release: Release | None = None,
+    has_classes: bool = False,
 ) -> None:
     """Raise any error that `Result.write` is sure to raise, before the time to build a result is spent."""
     names = [
         *_ALWAYS_WRITTEN,
         *(f"vocabulary-{size}.csv" for size in sizes),
         *(_CAST_FILES if release else ()),
+        *((USED_CLASSES, CLASS_COUNTS) if has_classes else ()),
     ]
     Output(folder, "result", keep=keep).check(names)
 
 
-def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFrame]:
+def read_points(
+    path: Path, ontology: Ontology, *, is_cast: bool = False
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The marks of a points.csv, and a final verdict for each."""
     try:
         with path.open("rb") as file:  # Polars opens only paths that are UTF-8
@@ -106,6 +141,7 @@ def read_points(path: Path, ontology: Ontology) -> tuple[pl.DataFrame, pl.DataFr
         # Renamed, since Polars would read a header like ^a$ as a pattern.
         columns = (unguarded(column.alias("cells")) for column in points)
         points = pl.DataFrame(dict(zip(headers, columns, strict=True)))
+        points = points.drop(CAST_SCHEMA.names() if is_cast else [], strict=False)
         points = points.with_columns(pl.col("text", "phrase").fill_null(""))
         if points["image"].rle().len() > points["image"].n_unique():  # sorted another way in a spreadsheet
             points = points.sort("image", maintain_order=True)

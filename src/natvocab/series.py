@@ -7,17 +7,11 @@ from typing import Protocol
 import polars as pl
 
 import natvocab
+from natvocab.classes.reading import Classes, read_classes
+from natvocab.classes.releases import Release, check_choice, check_name, freeze, freeze_classes, read_release
 from natvocab.errors import InputError
-from natvocab.releases import (
-    SERIES,
-    Release,
-    add_to_series,
-    check_name,
-    diff,
-    freeze,
-    read_release,
-    read_series,
-)
+from natvocab.releases import SERIES, add_to_series, diff, read_series
+from natvocab.result.casts import with_entity_parents
 from natvocab.settings import DEFAULT_ALPHA
 
 
@@ -28,7 +22,16 @@ class Series(Protocol):
 
     def get(self, name: str) -> Release: ...
 
-    def create(self, name: str, size: int | None = None, alpha: float = DEFAULT_ALPHA) -> Release: ...
+    def create(
+        self,
+        name: str,
+        size: int | None = None,
+        alpha: float = DEFAULT_ALPHA,
+        *,
+        classes: Classes | None = None,
+    ) -> Release:
+        """Freeze `classes`, or the best of a `size`, or else the result's own list or full vocabulary."""
+        ...
 
     def find(self, given: str) -> Release:
         """A release's file, or else its name in the series."""
@@ -68,9 +71,22 @@ class FolderSeries(Series):
             )
         return read_release(path)
 
-    def create(self, name: str, size: int | None = None, alpha: float = DEFAULT_ALPHA) -> Release:
-        release = freeze(
-            natvocab.load(self.build).vocabulary, name, earlier=self.every(), size=size, alpha=alpha
-        )
+    def create(
+        self,
+        name: str,
+        size: int | None = None,
+        alpha: float = DEFAULT_ALPHA,
+        *,
+        classes: Classes | None = None,
+    ) -> Release:
+        check_choice(size, classes is not None)
+        result = natvocab.load(self.build)
+        if classes is not None:
+            result = result.with_classes(read_classes(classes, result.ontology))
+        if result.classes and size is None:
+            counts = with_entity_parents(result.class_counts)
+            release = freeze_classes(result.classes, counts, name, earlier=self.every())
+        else:
+            release = freeze(result.vocabulary, name, earlier=self.every(), size=size, alpha=alpha)
         add_to_series(self._folder, release)
         return release

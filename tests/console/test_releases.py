@@ -8,8 +8,9 @@ import rdflib
 from click.testing import CliRunner
 
 import natvocab
+from natvocab.classes.releases import check_name, freeze, read_release
 from natvocab.cli import main
-from natvocab.releases import add_to_series, check_name, diff, freeze, read_release, read_series
+from natvocab.releases import add_to_series, diff, read_series
 from tests.console.test_decisions import POODLE, decide
 from tests.services.rig import said
 

@@ -73,7 +73,7 @@ def test_the_order_of_rows_does_not_matter():
         ([("a", "a", "nowhere", None)], "neither an entity's id nor its name"),
         ([("a", "a", "mouse", None)], "several meanings"),
         ([("a", "a", None, None), ("a", "b", None, None)], "also in"),
-        ([(None, "a", None, None)], "entity is empty"),
+        ([(None, None, "a", None)], "has no name"),
     ],
 )
 def test_a_broken_ontology_is_refused_with_its_row(rows, message):

@@ -12,8 +12,8 @@ from natvocab.analysis.counting import pairs_within
 from natvocab.analysis.display import fit_for_xml, needs_plot_extra
 from natvocab.analysis.inputs import as_tuple, check_counts
 from natvocab.analysis.lookups import class_rows, meanings_of, point_classes
+from natvocab.classes.model import ClassList
 from natvocab.errors import InputError
-from natvocab.releases import with_classes
 from natvocab.result import Tables
 from natvocab.result.codes import as_typed
 from natvocab.settings import DEFAULT_ALPHA
@@ -25,6 +25,7 @@ Classes = Sequence[str]
 
 _PAPER_SIZE, _PAPER_LARGE = 80, 600  # the sizes that NV reduces to
 _MOST_SIZES = 20
+_NOT_SHOWN = ("cast_relation", "cast_confidence")
 _STEPS = {
     "matching": "matching words",
     "disambiguation": "objects and context",
@@ -119,12 +120,12 @@ def frontier(
 
 def cast_points(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
     """points.csv with `cast` and `cast_name`: the nearest chosen class at or above each point's, if any."""
-    return _cast(result.points, result, choice)
+    return _under(result, choice).points.drop(_NOT_SHOWN)
 
 
 def cast_objects(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
     """objects.csv with `cast` and `cast_name`."""
-    return _cast(result.objects, result, choice)
+    return _under(result, choice).objects.drop(_NOT_SHOWN)
 
 
 def reduced(
@@ -168,9 +169,8 @@ def _default_size(result: Tables, kept: int = 0, barred: int = 0) -> int:
     return max(min(_PAPER_SIZE, (len(result.vocabulary) - barred) // 2), kept, 1)
 
 
-def _cast(table: pl.DataFrame, result: Tables, choice: Choice) -> pl.DataFrame:
-    classes = reduce(result, **choice).select(cast="entity", cast_name="name")
-    return with_classes(table, classes, result.ontology)
+def _under(result: Tables, choice: Choice) -> Tables:
+    return result.with_classes(ClassList.of_vocabulary(reduce(result, **choice)))
 
 
 def _classes_named(result: Tables, given: Classes) -> dict[str, str]:

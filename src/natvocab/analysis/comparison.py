@@ -10,8 +10,11 @@ import polars as pl
 from natvocab.analysis.aggregates import first_few, mean, ratio
 from natvocab.analysis.classes import frontier
 from natvocab.analysis.inputs import Sources, name_of, read_labels, read_vocabularies
-from natvocab.analysis.lookups import class_parents, class_rows, meanings_of, with_ancestors
+from natvocab.analysis.lookups import class_parents, class_rows, meanings_of, typed_meanings, with_ancestors
 from natvocab.arrays import Flags, Ints
+from natvocab.classes.casting import Caster
+from natvocab.classes.files import Entry, Listing
+from natvocab.classes.reading import checked
 from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.result import Tables
@@ -24,7 +27,7 @@ _SPECIFICITY = ratio((_POINTS * pl.col("is_exact")).sum(), _POINTS.sum())
 
 
 class Predefined(NamedTuple):
-    """`members` has a row for each `entity` of each class, which has a `number` and a `label`."""
+    """A class list as read for one result. `members` has each class's `number`, `label` and `entity`."""
 
     name: str
     size: int
@@ -44,24 +47,17 @@ class Predefined(NamedTuple):
 
 
 def predefined(result: Tables, against: Sources) -> Iterator[Predefined]:
-    """Where a list gives ids, a class without one has no entity. Otherwise its names are read."""
-    for (name,), classes in read_vocabularies(against).group_by("vocabulary", maintain_order=True):
-        has_ids = classes["entity"].count() > 0
-        labels = classes["name"].fill_null(classes["entity"])
-        labels = result.ontology.column("name", result.ontology.rows(labels)).fill_null(labels)
-        words = _ids(result, classes["entity"]) if has_ids else pl.concat_list("name")
-        members = (
-            classes.with_row_index("number")
-            .select("number", label=labels, word=words)
-            .explode("word", empty_as_null=True, keep_nulls=True)
-        )
-        entity = result.ontology.rows(members["word"]) if has_ids else meanings_of(result, members["word"])
-        if has_ids and len(unknown := members["word"].filter(entity < 0).drop_nulls()):
-            raise InputError(
-                f"{name}: {unknown[0][:40]!r} is not an entity's id.\n"
-                "Use ids such as n02084071, or give names alone."
-            )
-        yield Predefined(name, len(classes), members.with_columns(entity=pl.Series(entity).replace(-1, None)))
+    """A name without an id means what it most often means in the annotations, or else in its list."""
+    for (name,), rows in read_vocabularies(against).group_by("vocabulary", maintain_order=True):
+        entries = [Entry(f"class {label!r}", label, entity) for _, label, entity, _ in rows.iter_rows()]
+        classes = checked(Listing(name, entries), result.ontology, merges_all=True)
+        entity = result.ontology.rows(classes.rows["entity"])
+        if not rows["is_final"].any() and (entity < 0).any():
+            typed = typed_meanings(result, classes.rows["name"])
+            read = result.ontology.rows(Caster(classes, result.ontology).rows["entity"])
+            entity = np.select([entity >= 0, typed >= 0], [entity, typed], read)
+        members = classes.rows.select("number", label="name", entity=pl.Series(entity).replace(-1, None))
+        yield Predefined(name, len(classes), members)
 
 
 def _for_each(
@@ -72,13 +68,6 @@ def _for_each(
         table_of(listed).select(pl.lit(listed.name).alias("vocabulary"), pl.all())
         for listed in predefined(result, against)
     )
-
-
-def _ids(result: Tables, cells: pl.Series) -> pl.Expr:
-    """A cell has one id or several. An id from the user's own ontology may hold a space or a comma."""
-    is_one = pl.Series(result.ontology.rows(cells) >= 0)
-    cell = pl.lit(cells)
-    return pl.when(is_one).then(pl.concat_list(cell)).otherwise(cell.str.extract_all(r"[^\s,;|]+"))
 
 
 def compare(

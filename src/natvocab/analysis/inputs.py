@@ -3,11 +3,8 @@
 Each reader also accepts the table that it returns, which is what a client sends to a server.
 """
 
-import csv
-import json
 import os
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -15,18 +12,20 @@ from typing import Any
 import polars as pl
 
 from natvocab.analysis.catalog import flag
+from natvocab.classes.files import open_listing
+from natvocab.classes.model import ClassList
+from natvocab.classes.reading import checked
 from natvocab.errors import InputError
-from natvocab.formats import Source, decoded, read_table, row_error
+from natvocab.formats import Source, read_table, row_error
 from natvocab.settings import MAX_TEXT_LENGTH
 
 NO_GROUP = "(none)"
 
 Sources = Source | Sequence[Source]
 
-_CLASS_SCHEMA = dict.fromkeys(("name", "entity"), pl.String)
-_HEADERS = {"name", "entity", "displayname"}
-_OPEN_IMAGES_ROW = re.compile(r"/[mg]/\w+,")
-_ID_AND_NAME = re.compile(r"(n\d{8})(?:[\s,]+(.*))?")
+_VOCABULARIES = pl.Schema(
+    {**dict.fromkeys(("vocabulary", "name", "entity"), pl.String()), "is_final": pl.Boolean()}
+)
 
 
 def as_tuple(strings: Sequence[str]) -> tuple[str, ...]:
@@ -130,73 +129,35 @@ def check_lengths(names: pl.Series, source: Source) -> None:
 
 
 def read_vocabularies(sources: Sources) -> pl.DataFrame:
-    """A row a class: `vocabulary`, `name`, and `entity` with any ids given, separated by spaces.
+    """The rows of class lists: each one's `vocabulary`, `name`, `entity` and whether that `is_final`.
 
-    A file is a list of names or ids, a table with `name` or `entity`, COCO JSON, or Open Images' class list.
+    Where a person's table gives ids, a class without one has no entity.
     """
+    if isinstance(sources, pl.DataFrame) and sources.schema == _VOCABULARIES:
+        check_lengths(sources["name"], sources)
+        return sources
     tables: dict[str, pl.DataFrame] = {}
     for source in sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]:
-        if isinstance(source, str | os.PathLike):
-            label, classes = Path(source).stem, _read_class_file(Path(source))
-        else:
-            label, classes = "predefined", _read_class_table(source)
-        classes = classes.filter(pl.coalesce("name", "entity").is_not_null())
-        if classes.is_empty():
-            raise InputError(
-                f"{name_of(source)} lists no classes.\n"
-                "Give one name or id a line, or a table with a `name` or `entity` column."
+        stem = Path(source).stem if isinstance(source, str | os.PathLike) else "predefined"
+        for given, classes, is_final in _class_lists(source):
+            label = given or stem
+            label = f"{label} {len(tables) + 1}" if label in tables else label
+            tables[label] = classes.rows.select(
+                pl.lit(label).alias("vocabulary"), "name", "entity", is_final=is_final
             )
-        check_lengths(classes["name"], source)
-        label = f"{label} {len(tables) + 1}" if label in tables else label
-        given = pl.col("vocabulary") if "vocabulary" in classes else pl.lit(None, pl.String)
-        tables[label] = classes.select(given.fill_null(label).alias("vocabulary"), "name", "entity")
     if not tables:
         raise InputError("There is no vocabulary to compare.\nGive one with --against.")
     return pl.concat(tables.values())
 
 
-def _read_class_table(source: Source) -> pl.DataFrame:
-    table = read_table(source, required=[], optional=["name", "display_name", "entity", "vocabulary"])
-    return table.with_columns(name=pl.coalesce("name", "display_name"))
-
-
-def _read_class_file(path: Path) -> pl.DataFrame:
-    if path.suffix.lower() in (".gz", ".parquet", ".jsonl"):
-        return _read_class_table(path)
-    try:
-        text = decoded(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.\nCheck the path.") from None
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    first = lines[0] if lines else ""
-    rows: list[tuple[str | None, str | None]]
-    if first.startswith(("{", "[")):
-        rows = [(name, None) for name in _json_names(text, path)]
-    elif _HEADERS & set(re.split(r"[,;\t]", re.sub(r'[" _]', "", first.lower()))):
-        return _read_class_table(path)
-    elif _OPEN_IMAGES_ROW.match(first):
-        rows = [(cells[-1], None) for cells in csv.reader(line[:MAX_TEXT_LENGTH] for line in lines)]
-    else:
-        rows = [
-            (found[2], found[1]) if (found := _ID_AND_NAME.fullmatch(line)) else (line, None)
-            for line in lines
-        ]
-        # In a list with ids, a line without one would get no entity. So a mixed list is read as names.
-        if any(entity is None for _, entity in rows):
-            rows = [(entity or name, None) for name, entity in rows]
-    return pl.DataFrame(rows, schema=_CLASS_SCHEMA, orient="row")
-
-
-def _json_names(text: str, path: Path) -> list[str]:
-    try:
-        content = json.loads(text)
-        entries = content["categories"] if isinstance(content, dict) else content
-        return [(entry if isinstance(entry, str) else entry["name"]).replace("_", " ") for entry in entries]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(
-            f"{path}: this is neither COCO JSON nor a JSON list of names.\n"
-            "It needs `categories`, each with a `name`."
-        ) from None
+def _class_lists(source: Source) -> Iterator[tuple[str | None, ClassList, bool]]:
+    listing = open_listing(source)
+    for name in dict.fromkeys(entry.vocabulary for entry in listing.entries) or [None]:
+        entries = [entry._replace(number=None) for entry in listing.entries if entry.vocabulary == name]
+        # Published lists repeat names, and a measurement loses nothing by taking those as one class.
+        classes = checked(listing._replace(entries=entries), merges_all=True)
+        is_edited = listing.is_ours or listing.is_vocabulary
+        yield name, classes, not is_edited and classes.rows["entity"].count() > 0
 
 
 # The options that name files, each with its reader. A client reads them before it calls a server.

@@ -80,19 +80,25 @@ def meanings_of(result: Tables, names: pl.Series, *, respell: bool = False) -> I
 
     An id stands for itself. A name means what it most often means in the annotations, else its usual sense.
     """
-    entity = result.ontology.rows(names)
-    typed = as_typed(names).fill_null("")
-    known = typed.to_frame("name").join(
-        _commonest_meanings(result), on="name", how="left", maintain_order="left"
-    )
-    entity = np.where(entity >= 0, entity, known["entity"].fill_null(NO_ENTITY).to_numpy())
-    unseen = typed.filter(entity < 0)
+    entity = typed_meanings(result, names)
+    unseen = as_typed(names).fill_null("").filter(entity < 0)
     texts = unseen.unique().to_list()
     if texts:
         found = normalize(texts, result.ontology, Settings()).candidates
         usual = np.where(respell | (found.match != Match.RESPELLED), found.likeliest(), NO_ENTITY)
         entity[entity < 0] = unseen.replace_strict(texts, pl.Series(usual)).to_numpy()
     return entity.astype(np.int32)
+
+
+def typed_meanings(result: Tables, names: pl.Series) -> Ints:
+    """As `meanings_of`, but NO_ENTITY for a name that nobody typed."""
+    entity = result.ontology.rows(names)
+    known = (
+        as_typed(names)
+        .to_frame("name")
+        .join(_commonest_meanings(result), on="name", how="left", maintain_order="left")
+    )
+    return np.where(entity >= 0, entity, known["entity"].fill_null(NO_ENTITY).to_numpy())
 
 
 def corrected(result: Tables, names: pl.Series) -> pl.Series:

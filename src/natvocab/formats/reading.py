@@ -55,9 +55,11 @@ def read_marks(
     return replace(whole, rejected=rejected.with_columns(file=pl.Series(names).gather(rejected["file"])))
 
 
-def read_table(source: Source, *, required: Sequence[str], optional: Sequence[str] = ()) -> pl.DataFrame:
+def read_table(
+    source: Source, *, required: Sequence[str], optional: Sequence[str] = (), short_rows: bool = False
+) -> pl.DataFrame:
     """The named columns as trimmed strings, null where empty or absent, and each row's number in `row`."""
-    wanted = Wanted(required, optional)
+    wanted = Wanted(required, optional, short_rows=short_rows)
     ((origin, sheet),) = open_sources([source], wanted)
     if not isinstance(sheet, Sheet):
         raise InputError(f"{origin.name} holds annotations. Give a table of {', '.join(required)}.")

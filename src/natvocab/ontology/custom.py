@@ -19,6 +19,7 @@ ONTOLOGY_COLUMNS = ("entity", "name", "parent", "synonyms")
 PINNED_ONLY = "review:"
 
 MAX_DEPTH = 100
+WORDNET_ID = r"n\d{8}"
 
 _CUSTOM_WORD_COST = 60
 _ARTIFACT = 6
@@ -37,7 +38,7 @@ def extend_ontology(base: Ontology, table: pl.DataFrame, *, source: str = "the o
     """Add the entities of a table with ONTOLOGY_COLUMNS. Its names win over those of `base`.
 
     A row whose id is in `base` renames that entity, moves it or gives it synonyms. A parent is an id or a
-    name. An optional `row` column numbers the rows for messages.
+    name. An optional `place` column says where each row stood, for messages.
     """
     rows = _read_rows(table, source)
     if not rows:
@@ -46,7 +47,7 @@ def extend_ontology(base: Ontology, table: pl.DataFrame, *, source: str = "the o
     number = dict(zip(ids, range(len(ids)), strict=True))
     for row in rows:
         if row.entity not in number:
-            if re.fullmatch(r"n\d{8}", row.entity):
+            if re.fullmatch(WORDNET_ID, row.entity):
                 raise InputError(
                     f"{row.place}: WordNet 3.0 has no noun {row.entity}.\n"
                     "Check the id with `natvocab explain WORD`, or give a new entity an id of another form."
@@ -75,11 +76,15 @@ def extend_ontology(base: Ontology, table: pl.DataFrame, *, source: str = "the o
     )
 
 
+def split_synonyms(cell: str) -> list[str]:
+    return [word.strip() for word in re.split(r"[|;]|,(?!\d)", cell) if word.strip()]
+
+
 def _read_rows(table: pl.DataFrame, source: str) -> list[_Row]:
     rows: dict[str, _Row] = {}
     for index, cells in enumerate(table.iter_rows(named=True), start=1):
         entity, name, parent, synonyms = (str(cells.get(key) or "").strip() for key in ONTOLOGY_COLUMNS)
-        place = f"{source}, row {cells.get('row', index)}"
+        place = f"{source}, {cells.get('place') or f'row {index}'}"
         if not entity:
             raise InputError(
                 f"{place}: the entity is empty.\nGive it an id of your own, such as shop:endcap."
@@ -93,7 +98,7 @@ def _read_rows(table: pl.DataFrame, source: str) -> list[_Row]:
                 f"{place}: the entity {entity!r} is also in {rows[entity].place}.\n"
                 "Keep one row for each entity, and put its other names under synonyms, separated by |."
             )
-        words = {word_key(word) for word in (name, *re.split(r"[|;]|,(?!\d)", synonyms))} - {""}
+        words = {word_key(word) for word in (name, *split_synonyms(synonyms))} - {""}
         if entity.startswith(PINNED_ONLY):
             words.clear()
         rows[entity] = _Row(entity, name, parent, tuple(sorted(words)), place)

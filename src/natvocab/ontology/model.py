@@ -91,6 +91,9 @@ class Ontology:
         places = ids.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
         return rows.take(places.to_numpy())
 
+    def row(self, entity: str) -> int:
+        return self._row_of.get(entity, -1)
+
     def named(self, name: str) -> list[int]:
         """The senses of a name, down to a fifth as likely as its usual one."""
         entry = self.lexicon.noun(word_key(name))

@@ -1,20 +1,24 @@
 """From verdicts, meanings and overrides to the tables that users see."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from natvocab import __version__
 from natvocab.arrays import Ints
+from natvocab.classes.model import CAST_SCHEMA, ClassList
+from natvocab.errors import InputError
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
+from natvocab.result.casts import Casts, making_room
 from natvocab.result.codes import Codes, encode
 from natvocab.result.objects import objects_table
-from natvocab.result.overrides import Overrides
+from natvocab.result.overrides import Overrides, text_keys
 from natvocab.result.points import final_meanings, funnel_table, points_table
 from natvocab.result.review import discovered_table, draft_ontology, review_table
 from natvocab.settings import ALGORITHM_VERSION, DEFAULT_ALPHA, Settings
@@ -23,12 +27,17 @@ from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
 
 FORMAT_VERSION = 1  # of the output folder
 
+_UNDER_CLASSES = (
+    "points", "objects", "class_counts", "without_class", "review", "summary", "_casts", "_decided",
+    "_point_casts",
+)  # fmt: skip
+
 
 class Tables:
     """Polars tables with the columns of the output files, each computed when it is first read.
 
     `marks` are in canonical order, and `verdicts` has a row for each. `dataset` is the one on a server
-    that they came from.
+    that they came from. With `classes`, points and objects have the columns of CAST_SCHEMA.
     """
 
     def __init__(
@@ -40,6 +49,7 @@ class Tables:
         ontology: Ontology,
         settings: Settings,
         overrides: Overrides | None = None,
+        classes: ClassList | None = None,
         rejected: pl.DataFrame | None = None,
         notes: Sequence[str] = (),
         dataset: str = "",
@@ -51,6 +61,7 @@ class Tables:
         self.ontology = ontology
         self.settings = settings
         self.overrides = overrides = overrides and overrides.located(marks)
+        self.classes = classes
         self.rejected = pl.DataFrame() if rejected is None else rejected
         self.notes = tuple(notes)
         self.dataset = dataset
@@ -58,13 +69,73 @@ class Tables:
         self._final = final_meanings(marks, verdicts, meanings, ontology, overrides)
         self._reductions: dict[tuple[int, float], Reduced] = {}
 
+    def with_classes(self, classes: ClassList | None) -> Self:
+        """The same points and objects under another class list, or none.
+
+        Pinned classes hold unless they were chosen from a list with other names.
+        """
+        other = copy(self)
+        other.classes = classes
+        for name in _UNDER_CLASSES:
+            vars(other).pop(name, None)
+        names = [set(one.classes["name"]) for one in (self.classes, classes) if one]
+        if self.overrides and self.classes and (len(names) < 2 or names[0] != names[1]):
+            other.overrides = self.overrides.within(None)
+        return other
+
     @cached_property
     def points(self) -> pl.DataFrame:
-        return points_table(self.marks, self._verdicts, self._final, self.ontology)
+        if self.classes is None:
+            return self._points
+        return making_room(self._points, CAST_SCHEMA).hstack(self._point_casts)
 
     @cached_property
     def objects(self) -> pl.DataFrame:
-        return objects_table(self.points, self.codes, self._final.entity, self.ontology)
+        if self.classes is None:
+            return self._objects
+        casts = self._casts.of_objects(self._objects, self._points, self._point_casts, self.codes.object_row)
+        return self._objects.hstack(casts)
+
+    @cached_property
+    def class_counts(self) -> pl.DataFrame:
+        """A row for each class of the list, in its order, with the `points` and `objects` cast to it."""
+        casts = self._casts
+        points, objects = (table["cast_name"].value_counts() for table in (self.points, self.objects))
+        return casts.counted(points=points, objects=objects)
+
+    @cached_property
+    def without_class(self) -> pl.DataFrame:
+        """Each `text` that has answers with no class, with those `points`, most first."""
+        left = self._points.select("text", "status").filter(
+            self._point_casts["cast_name"].is_null(), pl.col("status") != "no-answer"
+        )
+        typed = left.group_by("text").agg(points=pl.len().cast(pl.Int64))
+        keyed = typed.with_columns(text_keys(typed["text"])).group_by("text").sum()
+        return keyed.sort("points", "text", descending=[True, False])
+
+    @cached_property
+    def _points(self) -> pl.DataFrame:
+        return points_table(self.marks, self._verdicts, self._final, self.ontology)
+
+    @cached_property
+    def _objects(self) -> pl.DataFrame:
+        return objects_table(self._points, self.codes, self._final.entity, self.ontology)
+
+    @cached_property
+    def _casts(self) -> Casts:
+        if self.classes is None:
+            raise InputError(
+                "The result has no class list.\nBuild it with `classes`, or call `with_classes`."
+            )
+        return Casts(self.classes, self.ontology)
+
+    @cached_property
+    def _decided(self) -> pl.Series | None:
+        return self.overrides.within(self.classes).classes_of(self.marks) if self.overrides else None
+
+    @cached_property
+    def _point_casts(self) -> pl.DataFrame:
+        return self._casts.of_points(self._points, self._decided)
 
     @cached_property
     def codes(self) -> Codes:
@@ -91,17 +162,21 @@ class Tables:
     @cached_property
     def review(self) -> pl.DataFrame:
         """Doubtful strings, the most worth deciding first."""
-        return review_table(self.points, self.ontology, self.settings)
+        if self.classes is None:
+            return review_table(self._points, self.ontology, self.settings)
+        is_decided = False if self._decided is None else self._decided.is_not_null()
+        casts = self._point_casts.with_columns(is_decided=is_decided)
+        return review_table(self._points, self.ontology, self.settings, casts)
 
     @cached_property
     def discovered(self) -> pl.DataFrame:
         """Unknown words that took their meaning from what others called the same objects."""
-        return discovered_table(self.points)
+        return discovered_table(self._points)
 
     @cached_property
     def draft_ontology(self) -> pl.DataFrame:
         """Brands, trade words and other unknown words, counted, as the start of an ontology file."""
-        return draft_ontology(self.points, self.objects, self.ontology)
+        return draft_ontology(self._points, self._objects, self.ontology)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -118,6 +193,7 @@ class Tables:
             "status": dict(self.points["status"].value_counts().sort("status").iter_rows()),
             "funnel": self.funnel.to_dicts(),
             "discovered": self.discovered.head(100).to_dicts(),
+            **({"class_list": self._class_summary(self.classes)} if self.classes else {}),
             "settings": asdict(self.settings),
             "versions": {
                 "natvocab": __version__,
@@ -125,6 +201,18 @@ class Tables:
                 "algorithm": ALGORITHM_VERSION,
                 "ontology": self.ontology.digest,
             },
+        }
+
+    def _class_summary(self, classes: ClassList) -> dict[str, Any]:
+        counts = self.class_counts
+        return {
+            "classes": len(classes),
+            "empty_classes": int((counts["objects"] == 0).sum()),
+            "points_without_class": len(self.marks) - int(counts["points"].sum()),
+            "objects_without_class": len(self._objects) - int(counts["objects"].sum()),
+            "strings_without_class": self.without_class.head(100).to_dicts(),
+            "own_numbers": classes.has_own_numbers,
+            "by_tree": classes.by_tree,
         }
 
     def reduce(self, size: int, alpha: float = DEFAULT_ALPHA) -> Reduced:

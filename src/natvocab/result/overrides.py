@@ -1,91 +1,119 @@
-"""Overrides: a person pins a string, a string in one image, or a point, to an entity or to none."""
+"""Overrides: a person pins a string, a string in one image, or a point, to an entity, a class or none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from natvocab.classes.model import ClassList, name_key
 from natvocab.errors import InputError
 from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import word_key
 from natvocab.submissions.ids import GIVEN_ID
 
-OVERRIDE_COLUMNS = ("text", "image", "id", "entity")
+_TARGET = ("text", "image", "id")
+OVERRIDE_COLUMNS = (*_TARGET, "entity")
 NONE = "none"
+NO_CLASS = "no class"
+
+_Rows = Sequence[Sequence[str | None]]
+
+
+def _sorted_table(rows: _Rows, last: str) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema=dict.fromkeys((*_TARGET, last), pl.String), orient="row").sort(pl.all())
 
 
 @dataclass(frozen=True)
 class Overrides:
-    """`table` has OVERRIDE_COLUMNS, with texts cleaned, and entities as ids or "none"."""
+    """`table` has OVERRIDE_COLUMNS, with texts cleaned, and entities as ids or "none".
+
+    `casts` has `class` in place of `entity`, with a class's name or NO_CLASS.
+    """
 
     table: pl.DataFrame
+    casts: pl.DataFrame = field(default_factory=lambda: _sorted_table([], "class"))
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[str | None]]) -> "Overrides":
-        schema = dict.fromkeys(OVERRIDE_COLUMNS, pl.String)
-        return cls(pl.DataFrame(rows, schema=schema, orient="row").sort(OVERRIDE_COLUMNS))
+    def from_rows(cls, rows: _Rows, casts: _Rows = ()) -> "Overrides":
+        return cls(_sorted_table(rows, "entity"), _sorted_table(casts, "class"))
 
     @classmethod
-    def check(cls, table: pl.DataFrame, ontology: Ontology, *, source: str = "the overrides") -> "Overrides":
-        """A row without an entity is passed over, so that review.csv can be filled in here and there."""
-        rows = table.filter(pl.col("entity").is_not_null())
-        is_id = ontology.rows(rows["entity"]) >= 0
-        pinned: dict[tuple[str | None, ...], tuple[str, str]] = {}
-        for index, row in enumerate(rows.iter_rows(named=True)):
+    def from_table(cls, table: pl.DataFrame) -> "Overrides":
+        """The reverse of `as_table`."""
+        rows = (
+            table.select(*_TARGET, last).drop_nulls(last).rows() for last in table.columns[len(_TARGET) :]
+        )
+        return cls.from_rows(*rows)
+
+    def as_table(self) -> pl.DataFrame:
+        """As a file has them. It has a `class` only if one is pinned."""
+        return pl.concat([self.table, self.casts], how="diagonal") if len(self.casts) else self.table
+
+    @classmethod
+    def check(
+        cls,
+        table: pl.DataFrame,
+        ontology: Ontology,
+        classes: ClassList | None = None,
+        *,
+        source: str = "the overrides",
+    ) -> "Overrides":
+        """A row that pins nothing is passed over, so that review.csv can be filled in here and there."""
+        pinned: dict[str, dict[tuple[str | None, ...], tuple[str, str]]] = {"entity": {}, "class": {}}
+        for index, row in enumerate(table.iter_rows(named=True)):
             place = f"{source}, row {row.get('row', index + 1)}"
             text, image, mark = row.get("text"), row.get("image"), row.get("id")
-            if not text and not mark:
-                raise InputError(
-                    f"{place}: there is no text and no id.\nSay which string or point this pins."
-                )
-            entity = row["entity"] if is_id[index] else _by_name(row["entity"], ontology, place)
-            key = (None, image, mark) if mark else (text_key(text or ""), image, None)
-            earlier, earlier_place = pinned.setdefault(key, (entity, place))
-            if earlier != entity:
-                raise InputError(
-                    f"{place}: {earlier_place} pins the same thing to {earlier}.\nRemove one of the two."
-                )
-        return cls.from_rows([(*key, entity) for key, (entity, _) in pinned.items()])
+            for column, pin in _pins_of(
+                row.get("entity"), row.get("class"), ontology, classes, place
+            ).items():
+                if not text and not mark:
+                    raise InputError(
+                        f"{place}: there is no text and no id.\nSay which string or point this pins."
+                    )
+                key = (None, image, mark) if mark else (text_key(text or ""), image, None)
+                earlier, earlier_place = pinned[column].setdefault(key, (pin, place))
+                if earlier != pin:
+                    raise InputError(
+                        f"{place}: {earlier_place} pins the same thing to {earlier}.\nRemove one of the two."
+                    )
+        return cls.from_rows(*([(*key, pin) for key, (pin, _) in pins.items()] for pins in pinned.values()))
 
     def located(self, marks: pl.DataFrame) -> "Overrides":
         """With points named by their ids alone. Beside an image, an id may be one that had to give way."""
-        placed = self.table.drop_nulls(["image", "id"])
-        if placed.is_empty():
-            return self
-        if GIVEN_ID in marks:
-            renamed = marks.select("image", id=GIVEN_ID, unique="id")
-            placed = placed.join(renamed, on=["image", "id"], how="left", maintain_order="left")
-            placed = placed.with_columns(id=pl.coalesce("unique", "id")).drop("unique")
-        rest = self.table.filter(pl.col("image").is_null() | pl.col("id").is_null())
-        return Overrides(placed.with_columns(image=pl.lit(None, pl.String))).under(Overrides(rest))
+        return Overrides(_located(self.table, marks), _located(self.casts, marks))
 
     def of(self, marks: pl.DataFrame) -> pl.Series:
         """Each mark's pinned entity, "none", or null."""
         return self.of_keyed(_keyed(marks))
 
     def of_keyed(self, keyed: pl.DataFrame) -> pl.Series:
-        """As `of`, for rows whose `text` is in this table's form, and which may lack `id` and `image`.
+        """As `of`, for rows whose `text` is in this table's form, and which may lack `id` and `image`."""
+        return _narrowest(self.table, keyed)
 
-        The narrowest override wins: a point's, then a string's in one image, then a string's everywhere.
-        """
-        anywhere = self.table.filter(pl.col("image").is_null())
-        scopes = ((self.table, ["id"]), (self.table, ["text", "image"]), (anywhere, ["text"]))
-        pins = (
-            keyed.join(rows.select(*key, "entity"), on=key, how="left", maintain_order="left")["entity"]
-            for rows, key in scopes
-            if set(key) <= set(keyed.columns)
-        )
-        return pl.select(pl.coalesce(pins)).to_series()
+    def classes_of(self, marks: pl.DataFrame) -> pl.Series | None:
+        """Each mark's pinned class, NO_CLASS, or null."""
+        return self.classes_of_keyed(_keyed(marks)) if len(self.casts) else None
+
+    def classes_of_keyed(self, keyed: pl.DataFrame) -> pl.Series:
+        return _narrowest(self.casts, keyed)
+
+    def within(self, classes: ClassList | None) -> "Overrides":
+        """Without the pins on classes that the list lacks, and with the rest as it spells them."""
+        pins = [(*row[:-1], class_named(row[-1], classes)) for row in self.casts.rows()] if classes else []
+        return Overrides(self.table, _sorted_table([row for row in pins if row[-1]], "class"))
 
     def under(self, later: "Overrides | None") -> "Overrides":
         """Both sets together. Where they pin the same thing, `later` wins."""
-        both = self.table.vstack(later.table) if later else self.table
-        return Overrides(both.unique(OVERRIDE_COLUMNS[:-1], keep="last").sort(OVERRIDE_COLUMNS))
+        if later is None:
+            return self
+        return Overrides(_later_winning(self.table, later.table), _later_winning(self.casts, later.casts))
 
     def notes(self, marks: pl.DataFrame) -> list[str]:
         """A note on the rows that match no mark, which are often typos."""
         keyed = _keyed(marks)
-        unused = self.table.join(keyed, on="id", how="anti").join(keyed, on=["text", "image"], how="anti")
+        unused = (
+            self.as_table().join(keyed, on="id", how="anti").join(keyed, on=["text", "image"], how="anti")
+        )
         unused = unused.filter(
             pl.col("image").is_not_null()
             | ~pl.col("text").is_in(keyed["text"].unique().implode()).fill_null(False)
@@ -94,6 +122,64 @@ class Overrides:
         return (
             [f"Overrides that match no mark: {len(named)}, such as {', '.join(named[:3])}."] if named else []
         )
+
+
+def class_named(name: str, classes: ClassList) -> str | None:
+    """The list's spelling of a name, NO_CLASS for a word that says none, or else None."""
+    return classes.spelled(name) or (NO_CLASS if name_key(name) in (NONE, NO_CLASS) else None)
+
+
+def _pins_of(
+    entity: str | None, name: str | None, ontology: Ontology, classes: ClassList | None, place: str
+) -> dict[str, str]:
+    """What a row pins, by column. A class's name under `entity` is taken for what it must mean."""
+    meant = class_named(entity, classes) if entity and classes and not name else None
+    if (
+        entity
+        and meant
+        and entity.lower() != NONE
+        and ontology.row(entity) < 0
+        and len(ontology.named(entity)) != 1
+    ):
+        return {"class": meant}
+    pins = (
+        {"entity": entity if ontology.row(entity) >= 0 else _by_name(entity, ontology, place)}
+        if entity
+        else {}
+    )
+    if name and classes and not class_named(name, classes):
+        raise InputError(
+            f"{place}: the class list has no {name[:80]!r}.\nUse one of its names, or the word none."
+        )
+    return pins | ({"class": (classes and class_named(name, classes)) or name} if name else {})
+
+
+def _located(pins: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
+    placed = pins.drop_nulls(["image", "id"])
+    if placed.is_empty():
+        return pins
+    if GIVEN_ID in marks:
+        renamed = marks.select("image", id=GIVEN_ID, unique="id")
+        placed = placed.join(renamed, on=["image", "id"], how="left", maintain_order="left")
+        placed = placed.with_columns(id=pl.coalesce("unique", "id")).drop("unique")
+    rest = pins.filter(pl.col("image").is_null() | pl.col("id").is_null())
+    return _later_winning(placed.with_columns(image=pl.lit(None, pl.String)), rest)
+
+
+def _later_winning(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([earlier, later]).unique(_TARGET, keep="last").sort(pl.all())
+
+
+def _narrowest(pins: pl.DataFrame, keyed: pl.DataFrame) -> pl.Series:
+    """The narrowest override wins: a point's, then a string's in one image, then a string's everywhere."""
+    last = pins.columns[-1]
+    scopes = ((pins, ["id"]), (pins, ["text", "image"]), (pins.filter(pl.col("image").is_null()), ["text"]))
+    found = (
+        keyed.join(rows.select(*key, last), on=key, how="left", maintain_order="left")[last]
+        for rows, key in scopes
+        if set(key) <= set(keyed.columns)
+    )
+    return pl.select(pl.coalesce(found)).to_series()
 
 
 def _keyed(marks: pl.DataFrame) -> pl.DataFrame:

@@ -21,25 +21,39 @@ def errors_in_thousandths() -> pl.Expr:
     return 1000 - (1000 * pl.col("confidence")).round().cast(pl.Int64)
 
 
-def review_table(points: pl.DataFrame, ontology: Ontology, settings: Settings) -> pl.DataFrame:
-    """Strings with doubtful points, by how many of those a decision is expected to put right."""
-    doubtful = points.select("id", "text", "entity", "status", "confidence").filter(
-        pl.col("confidence") < DOUBTFUL, pl.col("status") != "no-answer"
-    )
+def review_table(
+    points: pl.DataFrame, ontology: Ontology, settings: Settings, casts: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """Strings with doubtful points, by how many of those a decision is expected to put right.
+
+    `casts` has each point's `cast_name` and `cast_confidence`, and whether its class `is_decided`.
+    """
+    points = points.select("id", "text", "entity", "status", "confidence")
+    if casts is None:
+        points = points.with_columns(cast_name=pl.lit(None, pl.String))
+    else:
+        lower = pl.min_horizontal("confidence", "cast_confidence")
+        points = points.hstack(casts).filter(~pl.col("is_decided")).with_columns(confidence=lower)
+    doubtful = points.filter(pl.col("confidence") < DOUBTFUL, pl.col("status") != "no-answer")
     errors = errors_in_thousandths().sum()
-    by_meaning = doubtful.group_by("text", "entity", "status").agg(
-        points=pl.len(), errors=errors, example=pl.first("id")
-    )
+    reading = ("text", "entity", "status", "cast_name")
+    by_meaning = doubtful.group_by(reading).agg(points=pl.len(), errors=errors, example=pl.first("id"))
     table = (
-        by_meaning.sort("points", "text", "entity", "status", descending=[True, False, False, False])
+        by_meaning.sort(-pl.col("points").cast(pl.Int64), *reading)
         .with_columns(typed="text", text=pl.col("text").map_batches(text_keys, pl.String))
         .group_by("text")
-        .agg(pl.sum("points", "errors"), pl.first("typed", "status", "example"), current=pl.first("entity"))
+        .agg(
+            pl.sum("points", "errors"),
+            pl.first("typed", "status", "example", "cast_name"),
+            current=pl.first("entity"),
+        )
         .sort("errors", "text", descending=[True, False])
     )
+    undecided = pl.lit(None, pl.String)
     return table.select(
         "text",
-        entity=pl.lit(None, pl.String),
+        entity=undecided,
+        **({} if casts is None else {"class": undecided, "current_class": pl.col("cast_name")}),
         points="points",
         expected_errors=(pl.col("errors") / 1000).round(1),
         status="status",

@@ -4,9 +4,10 @@ import math
 
 import grpc
 
+from natvocab.classes.releases import freeze
 from natvocab.errors import InputError
 from natvocab.plurals import counted
-from natvocab.releases import diff, freeze
+from natvocab.releases import diff
 from natvocab.rpc.messages.releases import encode_release
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA

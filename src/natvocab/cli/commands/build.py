@@ -50,8 +50,8 @@ def build(
     from natvocab.series import FolderSeries
 
     frozen = None if release is None else FolderSeries(out).find(release)
-    inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
-    check_folder(out, sizes=sizes, keep=inputs, release=frozen)
+    inputs = [*files, *filter(None, (options["ontology"], options["overrides"], options["classes"]))]
+    check_folder(out, sizes=sizes, keep=inputs, release=frozen, has_classes=bool(options["classes"]))
     with progress_bar(len(embedded.STEPS) + 1) as on_step:
         result = embedded.build(files, on_step=on_step, **options)
         on_step("Writing")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options.building import alpha_option, out_option, size_option
+from natvocab.cli.options.building import alpha_option, classes_option, out_option, size_option
 from natvocab.cli.options.clients import client_options, refuse_server_flags, timeout_option
 from natvocab.cli.options.kinds import PATH, together
 from natvocab.cli.terminal.tables import csv_option, print_rows, print_table
@@ -28,7 +28,7 @@ _series_options = together(
 
 @click.group()
 def release() -> None:
-    """Freeze a vocabulary, with class numbers that never change.
+    """Freeze a class list, with class numbers that never change.
 
     Each command works on a build's folder, DIR, or without one on a server.
 
@@ -41,21 +41,25 @@ def release() -> None:
 
 @release.command()
 @click.argument("name")
+@classes_option
 @size_option
 @alpha_option
 @_series_options
 @timeout_option
-def create(name: str, size: int | None, alpha: float, timeout: float | None, **where: Any) -> None:
-    """Freeze the vocabulary as it is now.
+def create(
+    name: str, size: int | None, alpha: float, classes: Path | None, timeout: float | None, **where: Any
+) -> None:
+    """Freeze a class list, or the vocabulary as it is now.
 
-    It is that of a build's folder, DIR, or without one a server's, which first catches up.
+    It counts the points of a build's folder, DIR, or without one a server's, which first catches up.
+    Without --classes or --size it takes their own class list, or else their whole vocabulary.
 
     \b
     Example:
       natvocab release create v1 out --size 80
     """
     with _opened(**where, is_current=True, timeout=timeout) as series:
-        made = series.create(name, size, alpha)
+        made = series.create(name, size, alpha, classes=classes)
     say(f"Released {made.name}: {counted(len(made.classes), 'class')}, {counted(made.points, 'point')}")
 
 
@@ -99,7 +103,7 @@ def get(name: str, out: Path, **where: Any) -> None:
 @csv_option
 @_series_options
 def diff(old: str, new: str, csv: bool, **where: Any) -> None:
-    """Show the classes that were added, removed, moved or recounted.
+    """Show the classes that were added, removed, renamed, moved or recounted.
 
     OLD and NEW are names, or releases' files.
 

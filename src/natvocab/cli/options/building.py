@@ -57,16 +57,21 @@ method_options = together(
     click.option("--tagger", type=click.Choice(get_args(Tagger)), default="lexicon", show_default=True,
                  help="What finds the head noun of a phrase."),
     click.option("--ontology", type=PATH, metavar="FILE",
-                 help="Your own entities and names: entity,name,parent,synonyms."),
+                 help="Your own entities and names: entity,name,parent,synonyms, or any class list."),
 )  # fmt: skip
 
 release_option = click.option(
     "--release", metavar="NAME|FILE", help="Cast the result to a release's frozen classes and numbers."
 )
 
+classes_option = click.option(
+    "--classes", type=PATH, metavar="LIST",
+    help="Cast to your own classes: a list of names, a table, COCO, YOLO, Open Images, SKOS or OWL.",
+)  # fmt: skip
+
 overrides_option = click.option(
     "--overrides", type=PATH, metavar="FILE",
-    help="Strings or points pinned to an entity or to none: text,image,id,entity.",
+    help="Strings or points pinned to an entity, a class or none: text,image,id,entity,class.",
 )  # fmt: skip
 
 size_option = click.option("--size", type=SIZE, metavar="N", help="Take the best N classes, not all of them.")
@@ -83,5 +88,6 @@ output_options = together(
     click.option("--size", "sizes", type=SIZE, multiple=True, metavar="N",
                  help="Also write the best vocabulary of N classes. Repeatable."),
     alpha_option,
+    classes_option,
     overrides_option,
 )  # fmt: skip

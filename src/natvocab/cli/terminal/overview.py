@@ -7,10 +7,11 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from natvocab.classes.releases import Release
 from natvocab.cli.terminal.tables import new_console, new_grid
 from natvocab.cli.terminal.text import printable
+from natvocab.output import CLASS_COUNTS
 from natvocab.plurals import counted
-from natvocab.releases import Release
 from natvocab.result import Tables
 
 _STEP_TITLES = (
@@ -48,6 +49,8 @@ def print_overview(
         best = result.reduce(size, alpha)
         scores = f"coverage {best.coverage:.1%}, specificity {best.specificity:.1%}"
         lines.append(f"Best {counted(size, 'class')}: {scores}")
+    if result.classes:
+        lines += _cast_lines(result, out)
     if release:
         lines.append(f"Cast to the release {release.name} in {out / 'release-points.csv'}")
     if len(result.review):
@@ -56,6 +59,21 @@ def print_overview(
         lines.append(f"{counted(counts['rejected'], 'bad row')} left out, listed in {out / 'rejected.csv'}")
     for line in [*lines, f"Wrote {out}; open {out / 'report.html'} to explore"]:
         console.print(printable(line), soft_wrap=True)
+
+
+def _cast_lines(result: Tables, out: Path) -> list[str]:
+    about, counts = result.summary["class_list"], result.summary["counts"]
+    empty = f", {about['empty_classes']:,} of them with no object" * bool(about["empty_classes"])
+    left = " and ".join(
+        f"{counted(about[f'{unit}s_without_class'], unit)} ({about[f'{unit}s_without_class'] / total:.1%})"
+        for unit in ("point", "object")
+        if (total := counts[f"{unit}s"])
+    )
+    strings = ", ".join(f"{text[:40]} {points:,}" for text, points in result.without_class.head(5).rows())
+    return [
+        f"Cast to {counted(about['classes'], 'class')}{empty}; counts in {out / CLASS_COUNTS}",
+        f"No class: {left}" + f", most often {strings}" * bool(strings),
+    ]
 
 
 def _funnel(result: Tables) -> Table:

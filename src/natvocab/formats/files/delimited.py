@@ -46,7 +46,7 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
     if len(header.cells) > _FEW_COLUMNS:  # short rows are padded
         lines = max(data.count(b"\n"), data.count(b"\r"))
         check_density(source, lines, len(header.cells), lambda: data.count(header.separator.encode()))
-    sheet = _read_regular(data[header.offset :], header) or _read_by_row(data, header, source)
+    sheet = _read_regular(data[header.offset :], header) or _read_by_row(data, header, source, wanted)
     # Files that were joined end to end repeat their header.
     return sheet.without_rows(lambda name, column: column.eq_missing(name or None))
 
@@ -122,7 +122,7 @@ def _has_short_rows(raw: Bytes, header: _Header) -> bool:
     return bool(((cells != len(header.cells)) & ~blank).any())
 
 
-def _read_by_row(data: bytes, header: _Header, source: str) -> Sheet:
+def _read_by_row(data: bytes, header: _Header, source: str, wanted: Wanted) -> Sheet:
     above = len(data[: header.offset].splitlines())
     body = io.StringIO(decoded(data, source), newline="").readlines()[above:]
     reader = csv.reader(
@@ -142,7 +142,7 @@ def _read_by_row(data: bytes, header: _Header, source: str) -> Sheet:
         if len(record) != width:
             if not "".join(record).strip():
                 continue
-            if len(record) < named or "".join(record[width:]).strip():
+            if (len(record) < named and not wanted.short_rows) or "".join(record[width:]).strip():
                 unreadable.append((row, _ragged(len(record), named, header.separator)))
                 continue
             record = (record + [""] * width)[:width]

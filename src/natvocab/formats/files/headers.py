@@ -22,11 +22,15 @@ _PLATFORMS = (
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns that a caller looks for. `renamed` is None where `--column` is not on offer."""
+    """The columns that a caller looks for. `renamed` is None where `--column` is not on offer.
+
+    With `short_rows`, a row may leave off its last cells, as one that was typed in an editor does.
+    """
 
     required: Sequence[str]
     optional: Sequence[str]
     renamed: Mapping[str, str] | None = None
+    short_rows: bool = False
 
     def header_of(self, column: str) -> str:
         return (self.renamed or {}).get(column, column)

@@ -135,7 +135,7 @@ def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet
         from natvocab.formats.files.xml_documents import read_xml_folder
 
         return read_xml_folder(path)
-    data, suffix = _contents(path), Path(name.lower().removesuffix(".gz")).suffix
+    data, suffix = contents(path), Path(name.lower().removesuffix(".gz")).suffix
     if _PACKED.match(data):
         raise InputError(
             f"{name}: this is an old workbook or an archive. Save it as xlsx or CSV, or unpack it."
@@ -157,13 +157,18 @@ def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet
         from natvocab.formats.files.json_documents import read_json
 
         beside = (one for one in (*map(path.with_name, _IMAGE_DATA), *image_data) if one.is_file())
-        return read_json(text, name, lambda: next((as_utf8(_contents(one), name) for one in beside), None))
+        return read_json(text, name, lambda: next((as_utf8(contents(one), name) for one in beside), None))
     text, notes = from_code_page(text)
     sheet = read_delimited(text, name, wanted)
     return replace(sheet, notes=[*notes, *sheet.notes])
 
 
-def _contents(path: Path) -> bytes:
+def is_packed(data: bytes) -> bool:
+    """Whether this is a workbook, Parquet or an archive, and so not text."""
+    return data.startswith((_ZIP, _PARQUET)) or bool(_PACKED.match(data))
+
+
+def contents(path: Path) -> bytes:
     name = shown(path)
     try:
         data = path.read_bytes()

@@ -28,6 +28,7 @@ from natvocab.settings import DEFAULT_ALPHA
 if TYPE_CHECKING:
     import polars as pl
 
+    from natvocab.classes.reading import Classes
     from natvocab.formats import Source
     from natvocab.ontology import Ontology
     from natvocab.result import Tables
@@ -183,8 +184,8 @@ class Client(Writing):
 
     def export(
         self, folder: str | Path, *, sizes: Sequence[int] = (), alpha: float = DEFAULT_ALPHA,
-        overrides: "Source | None" = None, release: str | None = None, wait: bool = True,
-        suggestions: bool = False, timeout: float | None = None,
+        overrides: "Source | None" = None, release: str | None = None, classes: "Classes | None" = None,
+        wait: bool = True, suggestions: bool = False, timeout: float | None = None,
         on_step: Callable[[str], object] = lambda step: None,
     ) -> Record:  # fmt: skip
         """Write what `build` would, with any suggestions of the embedder. `suggestions` waits for those.
@@ -197,8 +198,8 @@ class Client(Writing):
 
         position = self.status().position
         frozen = None if release is None else self.series.find(release)
-        inputs = [Path(overrides)] if isinstance(overrides, str | Path) else []
-        check_folder(Path(folder), sizes=sizes, keep=inputs, release=frozen)
+        inputs = [Path(given) for given in (overrides, classes) if isinstance(given, str | Path)]
+        check_folder(Path(folder), sizes=sizes, keep=inputs, release=frozen, has_classes=classes is not None)
         on_step("Waiting")
         if wait:
             self.wait(position, timeout=timeout)
@@ -207,7 +208,7 @@ class Client(Writing):
         on_step("Fetching")
         snapshot = self.snapshot()
         on_step("Writing")
-        result, parked = snapshot.result(overrides=overrides), as_record(snapshot.parked)
+        result, parked = snapshot.result(overrides=overrides, classes=classes), as_record(snapshot.parked)
         if result.marks.is_empty() and parked.count:
             raise InputError(
                 f"Every image is parked, such as {parked.images[0].image!r}: {parked.images[0].cause}\n"

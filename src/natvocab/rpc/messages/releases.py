@@ -2,7 +2,7 @@
 
 import msgspec
 
-from natvocab.releases import Release
+from natvocab.classes.releases import Release
 from natvocab.rpc.messages.records import Record
 from natvocab.rpc.messages.tables import as_fields
 from natvocab.v1 import releases_pb2 as pb

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.embedded import load_overrides
 from natvocab.formats import Source
@@ -30,10 +31,11 @@ class Snapshot:
     decisions: pl.DataFrame | None = None
     dataset: str = ""
 
-    def result(self, *, overrides: Source | None = None) -> Result:
+    def result(self, *, overrides: Source | None = None, classes: Classes | None = None) -> Result:
         """Where `overrides` and a decision pin the same thing, `overrides` wins."""
         ontology, settings = Recipes().open(self.recipe)
-        pinned = load_overrides(overrides, ontology)
+        listed = None if classes is None else read_classes(classes, ontology)
+        pinned = load_overrides(overrides, ontology, listed)
         if self.decisions is not None:
             pinned = Overrides(self.decisions).under(pinned)
         return Result(
@@ -43,6 +45,7 @@ class Snapshot:
             ontology=ontology,
             settings=settings,
             overrides=pinned,
+            classes=listed,
             dataset=self.dataset,
         )
 

@@ -3,7 +3,7 @@
 import msgspec
 import sqlalchemy as sa
 
-from natvocab.releases import Release, check_name
+from natvocab.classes.releases import Release, check_name
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.rpc.messages.releases import summarize
 from natvocab.v1.releases_pb2 import ReleaseSummary

@@ -1,0 +1,128 @@
+"""Points and objects under a class list: each one's class, and each class's counts."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import polars as pl
+
+from natvocab.arrays import Longs
+from natvocab.classes.model import CAST_SCHEMA, ClassList
+from natvocab.classes.tree import caster_for
+from natvocab.ontology import Ontology
+
+_CONFIDENCE = pl.col("cast_confidence")
+
+
+class Casts:
+    """The one rule for a build's points and a live dataset's strings."""
+
+    def __init__(self, classes: ClassList, ontology: Ontology) -> None:
+        self.classes, self._ontology = classes, ontology
+        self._caster = caster_for(classes, ontology)
+
+    @cached_property
+    def described(self) -> pl.DataFrame:
+        """A row a class: `number`, `name`, `entity`, the `parent`'s name, `wordnet` and `gloss`."""
+        first = self._caster.rows.unique("name", keep="first", maintain_order=True)
+        rows = self._ontology.rows(first["entity"])
+        return first.select("number", "name", "entity", "parent").with_columns(
+            self._ontology.column("wordnet", rows), self._ontology.column("gloss", rows).replace("", None)
+        )
+
+    def of_points(self, points: pl.DataFrame, decided: pl.Series | None = None) -> pl.DataFrame:
+        """CAST_SCHEMA for rows of `text`, `entity`, `confidence` and `status`.
+
+        `decided` has the class that a person chose for each row, NO_CLASS, or null.
+        """
+        casts = self._caster.cast(points.select("text", "entity", "confidence"))
+        if (is_blank := points["status"].is_in(["no-answer", "excluded"])).any():
+            casts = casts.select(pl.when(~is_blank).then(pl.all()))
+        if decided is None or not decided.count():
+            return casts
+        chosen = decided.to_frame("cast_name").join(
+            self.described.select(cast="entity", cast_name="name", is_class=True),
+            on="cast_name",
+            how="left",
+            maintain_order="left",
+        )
+        relation = (
+            pl.when(casts["cast_name"] == decided).then(casts["cast_relation"]).otherwise(pl.lit("related"))
+        )
+        chosen = chosen.with_columns(cast_relation=relation, cast_confidence=1.0)
+        return pl.select(
+            pl.when(decided.is_null())
+            .then(casts[name])
+            .when(chosen["is_class"])
+            .then(chosen[name])
+            .alias(name)
+            for name in CAST_SCHEMA
+        )
+
+    def of_objects(
+        self, objects: pl.DataFrame, points: pl.DataFrame, casts: pl.DataFrame, object_row: Longs
+    ) -> pl.DataFrame:
+        """CAST_SCHEMA for each object, given that of each point and its row in `objects`.
+
+        An object takes the class that most of the points with its own label have. A label that nobody typed,
+        as dog for three breeds, is cast by itself.
+        """
+        votes = casts.with_columns(row=object_row).filter(
+            points["entity"].eq_missing(objects["entity"].gather(object_row))
+            & (points["status"] != "no-answer")
+        )
+        # The rows are in canonical order, so the first of equals is the same one in any run.
+        winners = (
+            votes.lazy()
+            .with_columns(votes=pl.len().over("row", "cast_name"))
+            .sort(
+                "row",
+                "votes",
+                _CONFIDENCE,
+                descending=[False, True, True],
+                nulls_last=True,
+                maintain_order=True,
+            )
+            .filter(pl.col("row").ne_missing(pl.col("row").shift()))
+            .select("row", *CAST_SCHEMA)
+            .collect()
+        )
+        numbered = objects.select("entity", "support", text="name", row=pl.int_range(pl.len()))
+        untyped = numbered.join(winners, on="row", how="anti").drop_nulls("entity")
+        own = self._caster.cast(untyped.select("text", "entity", confidence="support"))
+        found = pl.concat([winners, untyped.select("row").hstack(own)])
+        # Without a majority, the label itself is no surer than its share of the votes.
+        is_split = pl.col("entity").is_not_null() & (pl.col("support") <= 0.5)
+        return (
+            numbered.join(found, on="row", how="left", maintain_order="left")
+            .with_columns(
+                pl.when(is_split).then((_CONFIDENCE * pl.col("support")).round(3)).otherwise(_CONFIDENCE)
+            )
+            .select(*CAST_SCHEMA)
+        )
+
+    def counted(self, **counts: pl.DataFrame) -> pl.DataFrame:
+        """`described`, with a column for each keyword, whose table has `cast_name` and `count`."""
+        table = self.described
+        for column, rows in counts.items():
+            summed = rows.group_by(name="cast_name").agg(pl.sum("count").cast(pl.Int64).alias(column))
+            table = table.join(summed, on="name", how="left", maintain_order="left")
+        return table.select(
+            "number", "name", "entity", "parent", pl.col(list(counts)).fill_null(0), "wordnet", "gloss"
+        )
+
+
+def with_entity_parents(counts: pl.DataFrame) -> pl.DataFrame:
+    """A table of classes as a vocabulary has them: `parent` is an entity and not a name."""
+    return counts.with_columns(
+        pl.col("parent").replace_strict(counts["name"], counts["entity"], default=None)
+    )
+
+
+def making_room(table: pl.DataFrame, added: Collection[str]) -> pl.DataFrame:
+    """An attribute that is named like an added column becomes input_NAME."""
+    for name in sorted(set(added) & set(table.columns)):
+        free = name
+        while free in table:
+            free = f"input_{free}"
+        table = table.rename({name: free})
+    return table
