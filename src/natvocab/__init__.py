@@ -7,7 +7,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from natvocab.errors import InputError, NatvocabError
+from natvocab.errors import InputError, NatvocabError, naming_arguments
 
 __version__ = "0.1.0"
 
@@ -57,7 +57,8 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"natvocab.{module}"), name)
+            found = getattr(import_module(f"natvocab.{module}"), name)
+            return globals().setdefault(name, found if isinstance(found, type) else naming_arguments(found))
     raise AttributeError(f"module 'natvocab' has no attribute {name!r}")
 
 

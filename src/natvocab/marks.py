@@ -21,6 +21,9 @@ MARK_SCHEMA = pl.Schema(
 
 NO_OBJECT = -1
 
+# The annotator of the rows of a list of names. Each stands for as many points as its attribute COUNT says.
+LISTED, COUNT = "(list of names)", "count"
+
 
 class Marks(NamedTuple):
     """Whole images in canonical order. Annotator and object codes mean nothing but same or different."""
@@ -52,6 +55,20 @@ def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:
         given_object=string_codes(ordered["object"]),
     )
     return marks, distinct_texts(ordered)
+
+
+def weights_of(table: pl.DataFrame) -> Longs | None:
+    """How many points each mark stands for, or None if each is one."""
+    if COUNT not in table or not (is_listed := table["annotator"] == LISTED).any():
+        return None
+    counts = pl.when(is_listed).then(table[COUNT].cast(pl.UInt32, strict=False)).fill_null(1)
+    return pl.select(counts.cast(pl.Int64)).to_series().to_numpy()
+
+
+def weighed(table: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Some columns of marks or points, and in `weight` how many points each row stands for."""
+    weights = weights_of(table)
+    return table.select(*columns, weight=pl.lit(1, pl.Int64) if weights is None else weights)
 
 
 def distinct_texts(table: pl.DataFrame) -> list[str]:

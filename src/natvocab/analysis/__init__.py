@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from natvocab.analysis.catalog import ANALYSES
+from natvocab.errors import naming_arguments
 
 if TYPE_CHECKING:
     from natvocab.analysis.classes import (
@@ -54,7 +55,7 @@ _HOMES |= dict.fromkeys(("co_occurrence_graph", "hierarchy_graph"), "classes")
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'natvocab.analysis' has no attribute {name!r}")
-    return getattr(import_module(f"natvocab.analysis.{_HOMES[name]}"), name)
+    return naming_arguments(getattr(import_module(f"natvocab.analysis.{_HOMES[name]}"), name))
 
 
 def __dir__() -> list[str]:

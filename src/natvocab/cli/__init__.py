@@ -77,7 +77,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except NatvocabError as error:
-            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
+            lines = (error.with_flags or str(error)).split("\n")
+            raise click.ClickException("\n".join(map(printable, lines))) from error
         except UnicodeEncodeError as error:
             # A path may be any bytes, until it has to be stored or sent as text.
             if error.encoding != "utf-8":

@@ -7,7 +7,7 @@ from math import inf
 from typing import Literal, Self, get_args
 
 from natvocab.errors import InputError
-from natvocab.marks import MARK_SCHEMA
+from natvocab.marks import COUNT, MARK_SCHEMA
 
 Units = Literal["fractions", "pixels"]
 
@@ -33,7 +33,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for column in self.columns:
-            if column not in INPUT_COLUMNS:
+            if column not in (*INPUT_COLUMNS, COUNT):
                 raise InputError(
                     f"There is no input column {column!r}. Put natvocab's name first and your header second, "
                     f"as in --column text=label. The columns are {', '.join(INPUT_COLUMNS)}."

@@ -12,6 +12,8 @@ from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS, ReadOptions
 from natvocab.formats.sheet import Sheet
 from natvocab.formats.tables.from_sheet import strings_from_sheet, submissions_from_sheet
+from natvocab.formats.tables.name_lists import with_images
+from natvocab.marks import COUNT, LISTED
 from natvocab.submissions.collection import collected
 from natvocab.submissions.ids import with_mark_ids
 from natvocab.submissions.model import Submissions
@@ -28,17 +30,24 @@ def read_marks(
         raise InputError("There is nothing to read. Give at least one file or data frame.")
     options = options or ReadOptions()
     wanted = Wanted(("image", "text"), INPUT_COLUMNS, options.columns)
+    columns = replace(wanted, renamed={name: one for name, one in options.columns.items() if name != COUNT})
     names, stand_ins, parts = [], [], []
     for origin, read in open_sources(sources, wanted):
         names.append(origin.name)
         stand_ins.append(origin.stand_in)
         if isinstance(read, Sheet):
-            parts.append(submissions_from_sheet(read, origin, wanted, options))
+            read = with_images(read, origin, options.columns)
+            parts.append(submissions_from_sheet(read, origin, columns, options))
         else:
             from natvocab.formats.tables.from_export import submissions_from_file
 
             parts.append(submissions_from_file(read, origin, options))
         del read  # before the next one is decoded
+        if for_dataset and (parts[-1].headers["annotator"] == LISTED).any():
+            raise InputError(
+                f"{origin.name} is a list of names, and a dataset holds annotations of images.\n"
+                "Give the list to `natvocab build`, or add an image column."
+            )
         if not options.skip_bad:
             _refuse_bad_rows(parts[-1].rejected, names)
 

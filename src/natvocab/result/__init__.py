@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from natvocab import __version__
-from natvocab.arrays import Ints
+from natvocab.arrays import Ints, Longs
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.errors import InputError
+from natvocab.marks import weighed, weights_of
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.result.casts import Casts, making_room
@@ -100,16 +101,19 @@ class Tables:
     def class_counts(self) -> pl.DataFrame:
         """A row for each class of the list, in its order, with the `points` and `objects` cast to it."""
         casts = self._casts
-        points, objects = (table["cast_name"].value_counts() for table in (self.points, self.objects))
+        points, objects = (
+            table.select("cast_name", count=1 if weights is None else weights).group_by("cast_name").sum()
+            for table, weights in ((self.points, self.weights), (self.objects, self.object_weights))
+        )
         return casts.counted(points=points, objects=objects)
 
     @cached_property
     def without_class(self) -> pl.DataFrame:
         """Each `text` that has answers with no class, with those `points`, most first."""
-        left = self._points.select("text", "status").filter(
+        left = weighed(self._points, "text", "status").filter(
             self._point_casts["cast_name"].is_null(), pl.col("status") != "no-answer"
         )
-        typed = left.group_by("text").agg(points=pl.len().cast(pl.Int64))
+        typed = left.group_by("text").agg(points=pl.sum("weight"))
         keyed = typed.with_columns(text_keys(typed["text"])).group_by("text").sum()
         return keyed.sort("points", "text", descending=[True, False])
 
@@ -138,6 +142,17 @@ class Tables:
         return self._casts.of_points(self._points, self._decided)
 
     @cached_property
+    def weights(self) -> Longs | None:
+        """How many points each mark stands for, where a list of names has counts. Else None."""
+        return weights_of(self.marks)
+
+    @cached_property
+    def object_weights(self) -> Longs | None:
+        """Likewise for objects. A row of a list is an object of its own."""
+        codes = self.codes
+        return None if self.weights is None else self.weights[codes.by_object[codes.object_starts[:-1]]]
+
+    @cached_property
     def codes(self) -> Codes:
         return encode(self.marks, self._verdicts["object"].to_numpy())
 
@@ -149,7 +164,9 @@ class Tables:
     @cached_property
     def vocabulary(self) -> pl.DataFrame:
         """The full natural vocabulary, with its hierarchy."""
-        counts = np.bincount(self._final.entity[self._final.entity != NO_ENTITY])
+        is_named = self._final.entity != NO_ENTITY
+        weights = None if self.weights is None else self.weights[is_named]
+        counts = np.bincount(self._final.entity[is_named], weights).astype(np.int64)
         named = np.flatnonzero(counts).astype(np.int32)
         counted = pl.DataFrame({"entity": self.ontology.column("entity", named), "points": counts[named]})
         return natural_vocabulary(counted, self.ontology)
@@ -157,7 +174,7 @@ class Tables:
     @cached_property
     def funnel(self) -> pl.DataFrame:
         """NV Table 1."""
-        return funnel_table(self._final)
+        return funnel_table(self._final, self.weights)
 
     @cached_property
     def review(self) -> pl.DataFrame:
@@ -183,14 +200,18 @@ class Tables:
         """What summary.json holds, but for the reduced vocabularies."""
         return {
             "counts": {
-                "points": len(self.marks),
+                "points": len(self.marks) if self.weights is None else int(self.weights.sum()),
                 "images": self.marks["image"].rle().len(),
                 "annotators": self.marks["annotator"].n_unique(),
-                "objects": len(self.objects),
+                "objects": len(self.objects)
+                if self.object_weights is None
+                else int(self.object_weights.sum()),
                 "classes": len(self.vocabulary),
                 "rejected": len(self.rejected),
             },
-            "status": dict(self.points["status"].value_counts().sort("status").iter_rows()),
+            "status": dict(
+                weighed(self.points, "status").group_by("status").sum().sort("status").iter_rows()
+            ),
             "funnel": self.funnel.to_dicts(),
             "discovered": self.discovered.head(100).to_dicts(),
             **({"class_list": self._class_summary(self.classes)} if self.classes else {}),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.arrays import Bytes, Floats, Ints
+from natvocab.arrays import Bytes, Floats, Ints, Longs
 from natvocab.disambiguate import Reason
 from natvocab.marks import MARK_SCHEMA
 from natvocab.normalize import NO_ENTITY
@@ -105,28 +105,31 @@ def _object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
     return marks.select(pl.coalesce("object", found)).to_series()
 
 
-def funnel_table(final: PointMeanings) -> pl.DataFrame:
+def funnel_table(final: PointMeanings, weights: Longs | None) -> pl.DataFrame:
     """NV Table 1: how many answers have one meaning after each step.
 
     Shares run from 0 to 1. They leave out non-answers, and points that an override pins to no entity.
     """
     entity, reason = pl.col("entity"), pl.col("reason")
-    counts = pl.DataFrame({"entity": final.entity, "reason": final.reason}).group_by("entity", "reason").len()
+    points = pl.DataFrame(
+        {"entity": final.entity, "reason": final.reason, "len": 1 if weights is None else weights}
+    )
+    counts = points.group_by("entity", "reason").sum()
     counts = counts.filter(reason != Reason.NO_ANSWER, (reason != Reason.OVERRIDE) | (entity != NO_ENTITY))
     total = max(int(counts["len"].sum()), 1)
     rows, done = [], []
     for step, reasons in _STEPS.items():
         done += [int(reason) for reason in reasons]
         settled = counts.filter(reason.is_in(done))
-        points = int(settled["len"].sum())
+        count = int(settled["len"].sum())
         lost = int(counts.filter(reason.is_in([int(r) for r in _UNRECOGNIZED if r not in done]))["len"].sum())
         rows.append(
             {
                 "step": step,
-                "unambiguous": round(points / total, 5),
-                "ambiguous": round((int(counts["len"].sum()) - points - lost) / total, 5),
+                "unambiguous": round(count / total, 5),
+                "ambiguous": round((int(counts["len"].sum()) - count - lost) / total, 5),
                 "unrecognized": round(lost / total, 5),
-                "points": points,
+                "points": count,
                 "classes": settled["entity"].n_unique(),
             }
         )

@@ -3,6 +3,7 @@
 import polars as pl
 
 from natvocab.disambiguate import Reason
+from natvocab.marks import weighed
 from natvocab.normalize import NO_ENTITY, normalize
 from natvocab.ontology import Ontology
 from natvocab.result.overrides import text_keys
@@ -28,16 +29,18 @@ def review_table(
 
     `casts` has each point's `cast_name` and `cast_confidence`, and whether its class `is_decided`.
     """
-    points = points.select("id", "text", "entity", "status", "confidence")
+    points = weighed(points, "id", "text", "entity", "status", "confidence")
     if casts is None:
         points = points.with_columns(cast_name=pl.lit(None, pl.String))
     else:
         lower = pl.min_horizontal("confidence", "cast_confidence")
         points = points.hstack(casts).filter(~pl.col("is_decided")).with_columns(confidence=lower)
     doubtful = points.filter(pl.col("confidence") < DOUBTFUL, pl.col("status") != "no-answer")
-    errors = errors_in_thousandths().sum()
+    errors = (errors_in_thousandths() * pl.col("weight")).sum()
     reading = ("text", "entity", "status", "cast_name")
-    by_meaning = doubtful.group_by(reading).agg(points=pl.len(), errors=errors, example=pl.first("id"))
+    by_meaning = doubtful.group_by(reading).agg(
+        points=pl.sum("weight"), errors=errors, example=pl.first("id")
+    )
     table = (
         by_meaning.sort(-pl.col("points").cast(pl.Int64), *reading)
         .with_columns(typed="text", text=pl.col("text").map_batches(text_keys, pl.String))
@@ -91,7 +94,7 @@ def discovered_table(points: pl.DataFrame, *by: str) -> pl.DataFrame:
 
 def draft_ontology(points: pl.DataFrame, objects: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
     """The unknown words as an ontology file, each under the label that its objects most often have."""
-    unknown = points.select("image", "object", "phrase", "reason").filter(
+    unknown = weighed(points, "image", "object", "phrase", "reason").filter(
         pl.col("reason").is_in([Reason.UNKNOWN_WORD.label, Reason.DISCOVERED.label])
     )
     labels = objects.select("image", "object", "entity").join(unknown, on=["image", "object"])
@@ -102,7 +105,7 @@ def draft_ontology(points: pl.DataFrame, objects: pl.DataFrame, ontology: Ontolo
     words = spellings.group_by("stem").agg(
         name=_commonest("phrase"),
         forms=pl.col("phrase").unique().sort(),
-        points=pl.len(),
+        points=pl.sum("weight"),
         parent=_commonest("entity"),
     )
     words = words.sort("points", "name", descending=[True, False])

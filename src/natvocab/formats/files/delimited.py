@@ -6,6 +6,7 @@ goes through the standard library's reader, row by row.
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -49,6 +50,16 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
     sheet = _read_regular(data[header.offset :], header) or _read_by_row(data, header, source, wanted)
     # Files that were joined end to end repeat their header.
     return sheet.without_rows(lambda name, column: column.eq_missing(name or None))
+
+
+def read_lines(data: bytes, source: str, wanted: Wanted) -> Sheet:
+    """A .txt file has a name a line, unless it has known headers or a tab in every line."""
+    lines = pl.Series(re.split(r"\r\n?|\n", decoded(data, source))).replace("", None)
+    header = _find_header(data, wanted)
+    is_table = len(header.cells) > 1 and wanted.header_score(header.cells)[0]
+    if is_table or lines.str.strip_chars().str.contains("\t|^$").all():
+        return read_delimited(data, source, wanted)
+    return Sheet([wanted.header_of("text")], [lines], numbered_from(1, len(lines)))
 
 
 def _find_header(data: bytes, wanted: Wanted) -> _Header:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from natvocab.errors import InputError
+from natvocab.marks import COUNT
 
 HEAD_ROWS = 30  # the header is one of a table's first rows
 _HEADERS_SHOWN = 30
@@ -37,14 +38,16 @@ class Wanted:
 
     @cached_property
     def _keys(self) -> set[str]:
-        return {_key(self.header_of(column)) for column in (*self.required, *self.optional)}
+        of_lists = () if self.renamed is None else (COUNT,)
+        return {_key(self.header_of(column)) for column in (*self.required, *self.optional, *of_lists)}
 
     def header_score(self, cells: Sequence[str]) -> tuple[int, int]:
         """How much a row looks like the header: by its known words, or else by its number of cells."""
         bare = [cell.strip(' "') for cell in cells]
         known = len(self._keys if self.platform_of(bare) else self._keys.intersection(map(_key, bare)))
-        # One known word may be a title or an answer.
-        return (known, 0) if known > 1 else (0, sum(map(bool, cells)))
+        # One known word may be a title or an answer, unless it heads a list of names.
+        is_list = self.renamed is not None and [*map(_key, bare)] == [_key(self.header_of("text"))]
+        return (known, 0) if known > 1 or is_list else (0, sum(map(bool, cells)))
 
     def platform_of(self, headers: Iterable[str]) -> str | None:
         """The platform that wrote these headers, if the caller reads marks and they are not points.csv's."""

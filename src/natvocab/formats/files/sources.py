@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.formats.files.delimited import read_delimited
+from natvocab.formats.files.delimited import read_delimited, read_lines
 from natvocab.formats.files.frames import PandasFrame, read_pandas, read_parquet, read_polars
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.text import as_utf8, from_code_page
@@ -159,7 +159,8 @@ def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet
         beside = (one for one in (*map(path.with_name, _IMAGE_DATA), *image_data) if one.is_file())
         return read_json(text, name, lambda: next((as_utf8(contents(one), name) for one in beside), None))
     text, notes = from_code_page(text)
-    sheet = read_delimited(text, name, wanted)
+    may_be_names = suffix == ".txt" and wanted.renamed == {}
+    sheet = (read_lines if may_be_names else read_delimited)(text, name, wanted)
     return replace(sheet, notes=[*notes, *sheet.notes])
 
 

@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from natvocab.errors import InputError
+from natvocab.errors import InputError, naming_arguments
 from natvocab.plurals import counted
 from natvocab.rpc.channels import natvocab_errors
 from natvocab.rpc.client import exports, offers
@@ -88,6 +88,7 @@ class Client(Writing):
         found = (one for part in parts for one in self.call("Identify", names=part).identities)
         return dict(zip(distinct, found, strict=True))
 
+    @naming_arguments
     def erase(self, annotator: str, *, origin: str = "") -> Record:
         """One step of `erase_wholly`. Until it is `complete`, wait for its position and call again."""
         return self.call("Erase", annotator=annotator, origin=origin)
@@ -353,6 +354,7 @@ class Client(Writing):
 
     # Backups and upkeep
 
+    @naming_arguments
     def backup(self, path: str | Path, *, overwrite: bool = False) -> Path:
         """Write the dataset to a file, whole or not at all. In a folder, it is named by dataset and time."""
         from natvocab.rpc.backup_file import save
@@ -370,6 +372,7 @@ class Client(Writing):
         self._retried(lambda: save(chunks(), file, overwrite=overwrite))
         return file
 
+    @naming_arguments
     def restore(
         self, path: str | Path, *, with_credentials: bool = False, keep_settings: bool = False
     ) -> Record:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from natvocab.errors import InputError
+from natvocab.errors import InputError, naming_arguments
 from natvocab.submissions.sends import Outcome, Overlap, Receipt
 
 if TYPE_CHECKING:
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from natvocab.submissions.model import Submissions
 
 
+@naming_arguments
 def send_files(
     client: "Client",
     sources: Sequence["Source"],
