@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from natvocab.conversion import convert
     from natvocab.embedded import build, load, load_ontology
     from natvocab.explanation import Explanation, explain_point, explain_text
+    from natvocab.mapping import map_names
     from natvocab.ontology import Ontology
     from natvocab.output import Result
     from natvocab.rpc.client import Client
@@ -37,6 +38,7 @@ __all__ = [
     "explain_text",
     "load",
     "load_ontology",
+    "map_names",
     "read_classes",
 ]
 
@@ -47,6 +49,7 @@ _HOMES = {
     "conversion": ("convert",),
     "embedded": ("build", "load", "load_ontology"),
     "explanation": ("Explanation", "explain_point", "explain_text"),
+    "mapping": ("map_names",),
     "ontology": ("Ontology",),
     "output": ("Result",),
     "rpc.client": ("Client",),

@@ -200,12 +200,10 @@ class Tables:
         """What summary.json holds, but for the reduced vocabularies."""
         return {
             "counts": {
-                "points": len(self.marks) if self.weights is None else int(self.weights.sum()),
+                "points": self._totals[0],
                 "images": self.marks["image"].rle().len(),
                 "annotators": self.marks["annotator"].n_unique(),
-                "objects": len(self.objects)
-                if self.object_weights is None
-                else int(self.object_weights.sum()),
+                "objects": self._totals[1],
                 "classes": len(self.vocabulary),
                 "rejected": len(self.rejected),
             },
@@ -224,13 +222,20 @@ class Tables:
             },
         }
 
+    @cached_property
+    def _totals(self) -> tuple[int, int]:
+        """How many points and objects the marks stand for."""
+        if self.weights is None or self.object_weights is None:
+            return len(self.marks), len(self._objects)
+        return int(self.weights.sum()), int(self.object_weights.sum())
+
     def _class_summary(self, classes: ClassList) -> dict[str, Any]:
-        counts = self.class_counts
+        counts, (points, objects) = self.class_counts, self._totals
         return {
             "classes": len(classes),
             "empty_classes": int((counts["objects"] == 0).sum()),
-            "points_without_class": len(self.marks) - int(counts["points"].sum()),
-            "objects_without_class": len(self._objects) - int(counts["objects"].sum()),
+            "points_without_class": points - int(counts["points"].sum()),
+            "objects_without_class": objects - int(counts["objects"].sum()),
             "strings_without_class": self.without_class.head(100).to_dicts(),
             "own_numbers": classes.has_own_numbers,
             "by_tree": classes.by_tree,

@@ -46,7 +46,7 @@ def read_polars(table: pl.DataFrame, source: str) -> Sheet:
 
 
 def read_pandas(frame: PandasFrame, source: str) -> Sheet:
-    """Go through NumPy, as Polars' own conversion needs pyarrow. A named index counts as columns."""
+    """Go through NumPy, as Polars refuses mixed types. A named index counts as columns."""
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     headers, columns = [], []
