@@ -17,7 +17,7 @@ from natvocab.v1 import vocabulary_pb2 as pb
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Table
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
-from natvocab_vocab import results
+from natvocab_vocab.api import vocabulary
 from tests.analysis.samples import rich_marks, side_tables
 from tests.services.rig import Rig, said
 
@@ -122,8 +122,8 @@ def test_a_dataset_too_large_for_the_server_s_memory_is_refused(tmp_path, statel
 
 
 def test_a_result_in_use_is_kept_and_an_idle_one_is_not(monkeypatch):
-    monkeypatch.setattr(results, "_KEPT_SECONDS", 2.0)
-    latest, reads = results.LatestResult(), count()
+    monkeypatch.setattr(vocabulary, "_KEPT_SECONDS", 2.0)
+    latest, reads = vocabulary.LatestResult(), count()
     answers = []
     for pause in (0.6, 0.6, 0.6, 0.6, 3.5, 0):
         answers.append(latest.of("pets", lambda: next(reads)))

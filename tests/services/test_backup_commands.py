@@ -12,7 +12,7 @@ from benchmarks.rigs.servers import differing_files
 from natvocab.cli import main
 from natvocab.rpc.client import Client
 from natvocab.v1.tasks_pb2 import CreateLinkRequest
-from natvocab_vocab.store.sql import revisions
+from natvocab_vocab.store.sql.database import known_migrations
 from tests.services.rig import Rig, said
 
 
@@ -99,7 +99,7 @@ def test_migrate_makes_the_tables_and_is_no_service(location):
         else f"sqlite:///{location}"
     )
     with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
-        assert connection.scalar(sa.text("SELECT * FROM alembic_version")) == revisions.known()[0]
+        assert connection.scalar(sa.text("SELECT * FROM alembic_version")) == known_migrations()[0]
     assert "migrate" not in run("serve", "--help")
 
 

@@ -333,10 +333,13 @@ def test_a_dataset_that_holds_data_is_refused_even_if_that_came_meanwhile(rig, c
         client.restore(file)
 
     client.delete_dataset()
-    finish = restores.Staged.finish
-    monkeypatch.setattr(
-        restores.Staged, "finish", lambda *given: (client.submit([said("bob", "cat")]), finish(*given))
-    )
+    finish = restores.Staged.finishing
+
+    def finish_after_a_write(*given):
+        client.submit([said("bob", "cat")])
+        return finish(*given)
+
+    monkeypatch.setattr(restores.Staged, "finishing", finish_after_a_write)
     with pytest.raises(AlreadyExists):
         client.restore(file)
 
@@ -350,14 +353,14 @@ def test_a_start_clears_an_unfinished_restore_which_then_cannot_finish(
     rig.client.submit([said("ann", "dog")])
     rig.client.backup(file)
     rig.client.delete_dataset()
-    finish, left = restores.Staged.finish, []
+    finish, left = restores.Staged.finishing, []
 
     def finish_after_a_start(*given):
         with Rig(location, stateless) as other:
             left.append(stored(other, [schema.submissions, schema.images]))
-        finish(*given)
+        return finish(*given)
 
-    monkeypatch.setattr(restores.Staged, "finish", finish_after_a_start)
+    monkeypatch.setattr(restores.Staged, "finishing", finish_after_a_start)
     with pytest.raises(Unavailable, match="undid the restore"):
         rig.connect("copy").restore(file)
 
@@ -369,14 +372,14 @@ def test_a_new_client_sends_a_restore_again_that_a_start_undid(local, file, monk
     local.client.submit([said("ann", "dog")])
     local.client.backup(file)
     monkeypatch.setattr("natvocab.rpc.client.connection._FIRST_CONTACT_SECONDS", 0)
-    finish = restores.Staged.finish
+    finish = restores.Staged.finishing
 
     def undone_once(*given):
-        monkeypatch.setattr(restores.Staged, "finish", finish)
+        monkeypatch.setattr(restores.Staged, "finishing", finish)
         restores.discard_unfinished(local.database)
-        finish(*given)
+        return finish(*given)
 
-    monkeypatch.setattr(restores.Staged, "finish", undone_once)
+    monkeypatch.setattr(restores.Staged, "finishing", undone_once)
     with Client(local.server, dataset="copy") as client:
         assert client.restore(file).points == 1
 

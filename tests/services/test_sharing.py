@@ -132,11 +132,11 @@ def test_a_replica_that_freezes_in_mid_write_loses_its_lock(pair, monkeypatch):
 def test_a_wait_ends_when_another_replica_publishes(pair, url, monkeypatch):
     publishing, waiting = pair
     monkeypatch.setattr(changes, "_POLL_SECONDS", 600)
-    monkeypatch.setattr(waiting.database.bell, "listen", _briefly(waiting.database.bell.listen))
+    monkeypatch.setattr(waiting.database.notifier, "listen", _briefly(waiting.database.notifier.listen))
     with waiting.state.changes.listening():
         watch = waiting.client.watch()
         assert list(next(watch).counts) == []
-        until(lambda: waiting.database.bell._listener, "the replica to listen", 60)
+        until(lambda: waiting.database.notifier._listener, "the replica to listen", 60)
         publishing.client.submit([said("ann", "dog")])
         timer = threading.Timer(60, waiting.client.close)  # or a failure would take ten minutes
         timer.start()

@@ -8,10 +8,14 @@ import sys
 import pytest
 
 from natvocab.errors import InputError
+from natvocab.ontology.custom import MAX_DEPTH
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Mark, Submission
+from natvocab_vocab import limits
 from natvocab_vocab.store.stream import totals
 from tests.services.rig import Rig, said
+
+DOG = "n02084071"
 
 
 def attributed(number, names):
@@ -116,3 +120,52 @@ def test_a_build_refuses_a_table_far_larger_than_its_files_within_a_cap_on_memor
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap, check=False)
 
     assert (done.returncode, cause in done.stderr) == (1, True), done.stderr[-500:]
+
+
+MAKERS = {
+    "DATASETS": lambda client, n: client.of(f"set-{n}").create_dataset(),
+    "CONNECTIONS": lambda client, n: client.call("SaveConnection", name=f"platform-{n}", sealed=b"sealed"),
+    "TOKENS": lambda client, n: client.create_token(f"token-{n}", "read"),
+    "LINKS": lambda client, n: client.call("CreateLink", name=f"person-{n}", role="annotator"),
+    "IMAGE_FOLDERS": lambda client, n: client.call("AddImages", folder=f"/photos/{n}"),
+    "DECISIONS": lambda client, n: client.decide("none", text=f"word {n}", by="ida"),
+    "NEW_ENTITIES": lambda client, n: client.decide(text="dog", name=f"breed {n}", parent=DOG, by="ida"),
+    "RELEASES": lambda client, n: client.series.create(f"v{n}"),
+}
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_what_many_requests_make_stops_at_its_total(name, rig, client, monkeypatch):
+    client.submit([said("ann", "dog")])
+    rig.settle()
+    total = getattr(limits, name)
+    monkeypatch.setattr(total, "most", 3 if name == "DATASETS" else 2)  # the default dataset counts
+    MAKERS[name](client, 1)
+    MAKERS[name](client, 2)
+
+    with pytest.raises(InputError, match=f"over {total.most} {total.of}"):
+        MAKERS[name](client, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "maker"), [("DECISION_BYTES", "DECISIONS"), ("RELEASED_CLASSES", "RELEASES")]
+)
+def test_the_size_of_decisions_and_releases_has_a_total_too(name, maker, rig, client, monkeypatch):
+    client.submit([said("ann", "dog")])
+    rig.settle()
+    MAKERS[maker](client, 1)
+    monkeypatch.setattr(getattr(limits, name), "most", 1)
+
+    with pytest.raises(InputError, match=getattr(limits, name).of):
+        MAKERS[maker](client, 2)
+
+
+def test_entities_that_decisions_make_stop_at_the_depth_that_an_ontology_may_have(rig, client):
+    parent = DOG
+    with pytest.raises(InputError, match="levels deep"):
+        for level in range(MAX_DEPTH):
+            parent = client.decide(text="dog", name=f"kind {level}", parent=parent, by="ida").entity
+    client.submit([said("ann", "dog")])
+    rig.settle()
+
+    assert rig.counts()[f"kind {level - 1}"] == 1

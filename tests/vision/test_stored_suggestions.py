@@ -10,7 +10,7 @@ from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.review_pb2 import DecideRequest, Decision, UndoRequest
 from natvocab.vision.features import SKIPPED_SCHEMA
-from natvocab_vocab.prompter import due_rounds
+from natvocab_vocab.dispatcher import due_rounds
 from tests.services.rig import said
 
 POODLE, CAT = "n02113335", "n02121620"

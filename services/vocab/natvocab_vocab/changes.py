@@ -10,35 +10,35 @@ import grpc
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import TimedOut, Unavailable
 from natvocab.rpc.serving.repeating import repeating
-from natvocab_vocab.store.sql.bell import Bell
+from natvocab_vocab.store.sql.database import Notifier
 
 T = TypeVar("T")
 
-# A call also looks now and then unprompted, since another replica's bell can go unheard.
+# A call also looks this often by itself, since another replica's notification can get lost.
 _POLL_SECONDS = 0.5
 
 
 class Changes:
-    """`bell` reaches the other replicas, where there can be any."""
+    """`notifier` reaches the other replicas, where there can be any."""
 
-    def __init__(self, bell: Bell | None) -> None:
-        self._bell = bell
+    def __init__(self, notifier: Notifier | None) -> None:
+        self._notifier = notifier
         self._lock = threading.Lock()
         self._waiting: dict[threading.Event, str] = {}  # each call, and its dataset
         self._is_closed = False
 
     def announce(self, dataset: str) -> None:
         self._wake(dataset)
-        if self._bell:
-            self._bell.ring(dataset)
+        if self._notifier:
+            self._notifier.notify(dataset)
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """To the other replicas. On leaving, the calls that wait are ended."""
+        """Meanwhile, other replicas' changes wake calls too. On leaving, the calls that wait are ended."""
         with ExitStack() as stack:
-            if bell := self._bell:
-                stack.enter_context(closing(bell))
-                stack.enter_context(repeating("bell", lambda: self._relay(bell)))
+            if notifier := self._notifier:
+                stack.enter_context(closing(notifier))
+                stack.enter_context(repeating("notifier", lambda: self._relay(notifier)))
             stack.callback(self.close)
             yield
 
@@ -50,10 +50,10 @@ class Changes:
 
     def until(self, dataset: str, attempt: Callable[[], T | None], context: grpc.ServicerContext) -> T:
         """The first answer that `attempt` gives, trying again after each change."""
-        with closing(self.moments(dataset, context)) as moments:
-            return next(answer for _ in moments if (answer := attempt()) is not None)
+        with closing(self.wakeups(dataset, context)) as wakeups:
+            return next(answer for _ in wakeups if (answer := attempt()) is not None)
 
-    def moments(self, dataset: str, context: grpc.ServicerContext) -> Generator[None, None, None]:
+    def wakeups(self, dataset: str, context: grpc.ServicerContext) -> Generator[None, None, None]:
         """Yields at once, and then whenever something may have changed. Raises when the call must end."""
         changed = threading.Event()
         with self._lock:
@@ -70,8 +70,8 @@ class Changes:
             with self._lock:
                 del self._waiting[changed]
 
-    def _relay(self, bell: Bell) -> float:
-        for dataset in bell.listen(_POLL_SECONDS):
+    def _relay(self, notifier: Notifier) -> float:
+        for dataset in notifier.listen(_POLL_SECONDS):
             self._wake(dataset)
         return 0
 

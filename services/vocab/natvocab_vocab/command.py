@@ -1,23 +1,24 @@
-"""`natvocab serve vocab`."""
+"""`natvocab serve vocab` and `natvocab migrate`."""
 
+import logging
 from dataclasses import fields
 from typing import Any
 
 import click
 
 from natvocab.cli.options.kinds import secret, setting
-from natvocab.cli.options.services import listening, redis_option, server_options
+from natvocab.cli.options.services import listening, plaintext_option, redis_option, server_options
 from natvocab_vocab.limits import Limits
 
 _COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 
-database_option = setting(
+_database_option = setting(
     "--database", required=True, metavar="URL", help="postgresql://USER@HOST:PORT/NAME, or a SQLite file."
 )
 
 
 @click.command()
-@database_option
+@_database_option
 @redis_option
 @setting("--batch-points", **_COUNT, default=Limits.batch_points, help="A batch is full at this many points.")
 @setting("--batch-age", type=click.FloatRange(min=0), default=Limits.batch_age, metavar="SECONDS",
@@ -43,3 +44,34 @@ def vocab(database: str, redis: str, suggest: bool, **options: Any) -> None:
     from natvocab_vocab.server import serve
 
     serve(listen, database=database, redis=redis, limits=limits, suggest=suggest)
+
+
+@click.command()
+@_database_option
+@setting("--timeout", type=click.FloatRange(min=0), default=300, metavar="SECONDS",
+         help="How long to wait for a PostgreSQL server that is still starting.")  # fmt: skip
+@plaintext_option
+def migrate(database: str, timeout: float, plaintext: bool) -> None:
+    """Bring a database's tables up to this release.
+
+    The vocab service does the same when it starts. This lets an upgrade fail before any process is replaced.
+
+    \b
+    Example:
+      natvocab migrate --database postgresql://natvocab@localhost/natvocab
+    """
+    import tenacity
+
+    from natvocab.rpc.errors import Unavailable
+    from natvocab_vocab.store.sql.database import Database
+
+    logging.getLogger("natvocab").addHandler(logging.NullHandler())  # the errors say it all
+    opened = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(Unavailable),
+        wait=tenacity.wait_exponential(0.25, max=5),
+        stop=tenacity.stop_after_delay(timeout if database.startswith("postgres") else 0),
+        before_sleep=lambda state: click.echo(state.outcome and state.outcome.exception(), err=True),
+        reraise=True,
+    )(Database, database, plaintext=plaintext)
+    opened.close()
+    click.echo(f"The database {opened.name} is up to date.")

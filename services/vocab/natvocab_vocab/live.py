@@ -33,9 +33,9 @@ class Live:
 
     def __init__(self, state: State, connection: sa.Connection, dataset: Dataset) -> None:
         self.connection, self.dataset = connection, dataset
-        self._pinned_images = state.pinned_images
+        self._pin_cache = state.pinned_points
         self.computed_with, self.settings = state.served(connection, dataset)
-        self.decisions = decisions.every(connection, dataset)
+        self.decisions = decisions_of(connection, dataset)
         self.made = {one.entity: (one.entity, one.name, one.parent) for one in self.decisions if one.name}
         latest = {
             (one.point, one.image, text_key(one.text)): one for one in self.decisions if not one.undone_time
@@ -108,15 +108,29 @@ class Live:
         return self.result(*snapshots.judged_marks(self.connection, self.dataset, stored_images)).points
 
     def can_pin(self, entity: str) -> bool:
-        return _has(self.computed_with, entity) or bool(self._lineage(entity))
+        return self.computed_with.rows(pl.Series([entity]))[0] >= 0 or bool(self._lineage(entity))
+
+    def depth(self, entity: str) -> int:
+        """Of an entity that can be pinned. A root has 1."""
+        made = self._lineage(entity)
+        depth, row = len(made), self.computed_with.rows(pl.Series([made[-1][2] if made else entity]))[0]
+        while row >= 0:
+            depth, row = depth + 1, self.computed_with.parent[row]
+        return depth
 
     def _lineage(self, entity: str) -> list[_Made]:
         """The entity and its ancestors that decisions made. Nothing, if they lead to no known entity."""
         rows = []
-        while entity in self.made and not _has(self.computed_with, entity):
+        while entity in self.made and entity not in self._known:
             rows.append(self.made[entity])
             entity = self.made[entity][2]
-        return rows if rows and _has(self.computed_with, entity) else []
+        return rows if entity in self._known else []
+
+    @cached_property
+    def _known(self) -> set[str]:
+        """Of the entities that decisions made and their parents, those in the dataset's own ontology."""
+        ids = pl.Series([*self.made, *(parent for _, _, parent in self.made.values())], dtype=pl.String)
+        return set(ids.filter(self.computed_with.rows(ids) >= 0))
 
     @cached_property
     def _pins(self) -> list[Decision]:
@@ -143,11 +157,8 @@ class Live:
             return _table([], "id", "image", "named", "key", "text", "entity", "pin")
         rows = [(one.point, documents.stored_name(one.image), one.image, one.entity) for one in pins]
         given = _table(rows, "point", "image", "named", "pin").with_row_index("order")
-        marks = self._pinned_images.marks(self.connection, self.dataset, given["image"])
-        found = (
-            marks.with_columns(point=name).join(given, on=["point", "image"]) for name in ("id", "derived")
-        )
-        marks = pl.concat(found).sort("order").unique(["image", "id"], keep="last")
+        marks = self._pin_cache.judged(self.connection, self.dataset, given.select("point", "image"))
+        marks = marks.join(given, on=["point", "image"]).sort("order").unique(["image", "id"], keep="last")
         published = strings.published(self.connection, self.dataset, marks)
         points = marks.select("id", "image", "named", *strings.stored_texts(marks["text"]), published, "pin")
         return points.with_columns(entity=self._overridden(points))
@@ -175,12 +186,13 @@ def reading(state: State, name: str) -> Iterator[Live]:
         yield Live(state, connection, dataset)
 
 
+def decisions_of(connection: sa.Connection, dataset: Dataset) -> list[Decision]:
+    """The oldest first."""
+    return list(map(Decision.FromString, decisions.every(connection, dataset)))
+
+
 def cursor_of(dataset: Dataset) -> str:
     return f"{dataset.served}.{dataset.revision}"
-
-
-def _has(ontology: Ontology, entity: str) -> bool:
-    return bool(ontology.rows(pl.Series([entity]))[0] >= 0)
 
 
 def _table(rows: Sequence[Sequence[str | None]], *columns: str) -> pl.DataFrame:

@@ -29,10 +29,9 @@ from natvocab_vocab.api.suggestions import Suggestions
 from natvocab_vocab.api.tasks import Tasks
 from natvocab_vocab.api.tokens import Tokens, finding
 from natvocab_vocab.api.vocabulary import Vocabulary
-from natvocab_vocab.dispatcher import dispatching
+from natvocab_vocab.dispatcher import dispatching, requesting_suggestions
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.metrics import LedgerCollector
-from natvocab_vocab.prompter import prompting
 from natvocab_vocab.state import State
 from natvocab_vocab.store.access import tokens
 from natvocab_vocab.store.sql.database import Database
@@ -66,11 +65,10 @@ def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest:
         with one_process_at_a_time():
             warm()
         find_token = finding(state, listen.security.admin_tokens)
-        prompter = prompting(state, redis) if suggest else nullcontext()
         with (
             running(servicers(state, find_token), listen, find_token=find_token) as server,
             dispatching(state, redis),
-            prompter,
+            requesting_suggestions(state, redis) if suggest else nullcontext(),
             state.changes.listening(),
         ):
             wait_for_signal()
@@ -78,7 +76,9 @@ def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest:
 
 
 def _check_never_secured(database: Database) -> None:
-    """Without authentication every caller is the service, so any other maker of a token was checked."""
+    """Without authentication every caller counts as the service. So any other maker of a token shows that
+    the database has been served with it.
+    """
     with database.reading() as connection:
         makers = tokens.makers(connection)
     if makers - {SERVICE.name}:

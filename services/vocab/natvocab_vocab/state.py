@@ -22,7 +22,7 @@ from natvocab_vocab.changes import Changes
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.store import datasets, identities
 from natvocab_vocab.store.datasets import Configuration, Dataset
-from natvocab_vocab.store.review.pinned import PinnedImages
+from natvocab_vocab.store.review.decisions import PinnedPoints
 from natvocab_vocab.store.sql.database import LOCKED, Database
 from natvocab_vocab.store.sql.purge import LARGEST_UNASKED_BYTES, purge
 
@@ -37,13 +37,13 @@ class State:
 
     def __init__(self, database: Database, limits: Limits) -> None:
         self.database, self.limits = database, limits
-        self.changes = Changes(database.bell)
+        self.changes = Changes(database.notifier)
         self.work = threading.Event()  # set to wake the dispatcher
-        self.pinned_images = PinnedImages()
+        self.pinned_points = PinnedPoints()
         self._recipes = Recipes()
         self._streams = Quota("exports and backups under way", each=5, total=10)  # of 20 connections
-        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-        self._finding_turn = threading.Lock()
+        self._write_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._making_lock = threading.Lock()
         with suppress(AlreadyExists), database.writing() as connection:
             datasets.create(connection, DEFAULT_DATASET, datasets.default_configuration())
         with database.reading() as connection:
@@ -75,15 +75,15 @@ class State:
     @contextmanager
     def writing(self, name: str, *, patience: float = 30) -> Iterator[tuple[sa.Connection, Dataset]]:
         """A dataset's writers queue here, holding none of the connections that other datasets need."""
-        with self._finding_turn:
-            turn = self._turns.setdefault(name or DEFAULT_DATASET, threading.Lock())
-        if not turn.acquire(timeout=patience):
+        with self._making_lock:
+            lock = self._write_locks.setdefault(name or DEFAULT_DATASET, threading.Lock())
+        if not lock.acquire(timeout=patience):
             raise Busy(LOCKED)
         try:
             with self.database.writing(patience=patience) as connection:
                 yield connection, datasets.find(connection, name, lock=True)
         finally:
-            turn.release()
+            lock.release()
 
     def identity_key(self, name: str) -> bytes:
         """The dataset's key for pseudonyms, which is made when it is first needed."""
@@ -116,7 +116,8 @@ class State:
                     f"The entity {entry.entity[:40]!r} cannot be stored.\n"
                     f"Give it an id of at most {_LONGEST_ID} characters, none of them NUL."
                 )
-        return Configuration(settings, ontology, self._recipes.ontology(pb.Recipe(ontology=ontology)).digest)
+        digest = self._recipes.ontology(pb.Recipe(ontology=ontology)).digest
+        return Configuration(settings, ontology.SerializeToString(), digest)
 
     def configuration_of(
         self,
@@ -126,7 +127,7 @@ class State:
         ontology: pb.Ontology | None = None,
     ) -> Configuration:
         """What is not given stays as it is."""
-        old = datasets.recipe(connection, dataset.epoch, with_ontology=True)
+        old = recipe_of(connection, dataset.epoch, with_ontology=True)
         merged = decode_settings(settings or pb.Settings(), base=decode_settings(old.settings))
         return self.configuration(merged, ontology or old.ontology)
 
@@ -142,6 +143,16 @@ class State:
         """After an upgrade the served epoch's ontology may be gone, and the next epoch's stands in."""
         epoch = dataset.served if datasets.is_of_this_release(connection, dataset.served) else dataset.epoch
         try:
-            return self._recipes.open(datasets.recipe(connection, epoch, with_ontology=False))
+            return self._recipes.open(recipe_of(connection, epoch, with_ontology=False))
         except NotFound:
-            return self._recipes.open(datasets.recipe(connection, epoch, with_ontology=True))
+            return self._recipes.open(recipe_of(connection, epoch, with_ontology=True))
+
+
+def recipe_of(connection: sa.Connection, epoch: int, *, with_ontology: bool) -> pb.Recipe:
+    row = datasets.epoch_row(connection, epoch, with_ontology=with_ontology)
+    return pb.Recipe(
+        settings=pb.Settings(method=row.method, tagger=row.tagger),
+        ontology=pb.Ontology.FromString(row.ontology) if with_ontology else None,
+        ontology_digest=row.ontology_digest,
+        algorithm_version=row.algorithm_version,
+    )

@@ -1,6 +1,5 @@
 """AnnotationsService."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -131,7 +130,7 @@ class Annotations(AnnotationsServiceServicer):
 
     def GetStatus(self, request: pb.GetStatusRequest, context: grpc.ServicerContext) -> pb.GetStatusResponse:
         with self._state.reading(request.dataset) as (connection, dataset):
-            return ledger.status(connection, dataset, time.time())
+            return pb.GetStatusResponse(**ledger.status(connection, dataset))
 
     def Wait(self, request: pb.WaitRequest, context: grpc.ServicerContext) -> pb.WaitResponse:
         def reflected() -> pb.WaitResponse | None:
@@ -145,7 +144,9 @@ class Annotations(AnnotationsServiceServicer):
                     )
                 if dataset.reflected < request.position:
                     return None
-                return pb.WaitResponse(reflected=dataset.reflected, parked=ledger.parked(connection, dataset))
+                return pb.WaitResponse(
+                    reflected=dataset.reflected, parked=pb.Parked(**ledger.parked(connection, dataset))
+                )
 
         return self._state.changes.until(request.dataset, reflected, context)
 

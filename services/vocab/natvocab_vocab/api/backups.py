@@ -2,7 +2,6 @@
 
 import io
 import threading
-import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import chain
@@ -21,7 +20,7 @@ from natvocab_vocab.restoring import restore
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
 from natvocab_vocab.store.backup import audit, backups, restores
-from natvocab_vocab.store.sql import revisions
+from natvocab_vocab.store.sql.database import current_migration, known_migrations
 from natvocab_vocab.store.sql.purge import purge
 from natvocab_vocab.store.stream import ledger
 from natvocab_vocab.verification import Verification
@@ -39,12 +38,12 @@ class Backups(BackupsServiceServicer):
     def Backup(self, request: pb.BackupRequest, context: grpc.ServicerContext) -> Iterator[pb.BackupResponse]:
         self._state.identity_key(request.dataset)  # by which a restore finds who was erased since
         with self._state.streaming(request.dataset) as (connection, dataset):
-            if revisions.current(connection) != revisions.known()[0]:  # it has tables that we would miss
+            if current_migration(connection) != known_migrations()[0]:  # it has tables that we would miss
                 raise Unavailable("The database is newer than this server.\nTry again after the upgrade.")
             header = backup_file.Header(
                 natvocab_backup=backup_file.FORMAT,
                 release=__version__,
-                schema=revisions.known()[0],
+                schema=known_migrations()[0],
                 dataset=dataset.name,
                 time=datetime.now(UTC).isoformat(timespec="seconds"),
             )
@@ -60,7 +59,7 @@ class Backups(BackupsServiceServicer):
         upload = _Upload(request.data for request in chain([first], requests))
         response = restore(self._state, first, io.BufferedReader(upload))
         with self._state.reading(first.dataset) as (connection, dataset):
-            response.points = ledger.status(connection, dataset, time.time()).points
+            response.points = ledger.status(connection, dataset)["points"]
         response.position = dataset.position
         self._state.announce(dataset)
         return response

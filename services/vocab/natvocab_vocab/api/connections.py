@@ -17,15 +17,19 @@ class Connections(ConnectionsServiceServicer):
     def SaveConnection(
         self, request: pb.SaveConnectionRequest, context: grpc.ServicerContext
     ) -> pb.SaveConnectionResponse:
+        due = request.due_seconds if request.HasField("due_seconds") else None
         with self._state.writing(request.dataset) as (connection, dataset):
-            connections.save(connection, dataset, request)
+            connections.save(
+                connection, dataset, request.name, request.sealed, replaces=request.replaces, due_seconds=due
+            )
         return pb.SaveConnectionResponse()
 
     def GetConnection(
         self, request: pb.GetConnectionRequest, context: grpc.ServicerContext
     ) -> pb.GetConnectionResponse:
         with self._state.reading(request.dataset) as (connection, dataset):
-            return pb.GetConnectionResponse(connection=connections.find(connection, dataset, request.name))
+            found = connections.find(connection, dataset, request.name)
+        return pb.GetConnectionResponse(connection=pb.StoredConnection(**found))
 
     def ListConnections(
         self, request: pb.ListConnectionsRequest, context: grpc.ServicerContext
@@ -34,7 +38,9 @@ class Connections(ConnectionsServiceServicer):
         with self._database.reading() as connection:
             dataset = None if request.all_datasets else datasets.find(connection, request.dataset)
             found = connections.every(connection, dataset, page.after, page.limit)
-        listed, token = page.take(((one.dataset, one.name), one) for one in found)
+            listed, token = page.take(
+                ((one["dataset"], one["name"]), pb.StoredConnection(**one)) for one in found
+            )
         return pb.ListConnectionsResponse(connections=listed, next_page_token=token)
 
     def DeleteConnection(
@@ -54,18 +60,32 @@ class Connections(ConnectionsServiceServicer):
     def TakeLease(self, request: pb.TakeLeaseRequest, context: grpc.ServicerContext) -> pb.TakeLeaseResponse:
         with self._database.writing() as connection:
             dataset = datasets.find(connection, request.dataset)
-            is_taken = connections.take_lease(connection, dataset, request)
+            is_taken = connections.take_lease(
+                connection,
+                dataset,
+                request.name,
+                request.holder,
+                request.seconds,
+                only_if_due=request.only_if_due,
+            )
             found = connections.find(connection, dataset, request.name)
-        return pb.TakeLeaseResponse(connection=found if is_taken else None)
+        return pb.TakeLeaseResponse(connection=pb.StoredConnection(**found) if is_taken else None)
 
     def RenewLease(
         self, request: pb.RenewLeaseRequest, context: grpc.ServicerContext
     ) -> pb.RenewLeaseResponse:
         with self._database.writing() as connection:
-            connections.renew_lease(connection, request)
+            connections.renew_lease(connection, request.holder, request.seconds)
         return pb.RenewLeaseResponse()
 
     def EndLease(self, request: pb.EndLeaseRequest, context: grpc.ServicerContext) -> pb.EndLeaseResponse:
         with self._database.writing() as connection:
-            connections.end_lease(connection, request)
+            connections.end_lease(
+                connection,
+                request.holder,
+                synced=request.synced,
+                error=request.error if request.HasField("error") else None,
+                due_seconds=request.due_seconds,
+                rest_seconds=request.rest_seconds,
+            )
         return pb.EndLeaseResponse()

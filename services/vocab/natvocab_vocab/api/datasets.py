@@ -8,7 +8,7 @@ from natvocab.rpc.security.policy import caller
 from natvocab.v1 import datasets_pb2 as pb
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceServicer
 from natvocab_vocab.api.paging import Page
-from natvocab_vocab.state import State
+from natvocab_vocab.state import State, recipe_of
 from natvocab_vocab.store import datasets
 
 
@@ -44,9 +44,7 @@ class Datasets(DatasetsServiceServicer):
             listed, token = page.take(
                 (
                     (one.name,),
-                    pb.Dataset(
-                        name=one.name, recipe=datasets.recipe(connection, one.epoch, with_ontology=False)
-                    ),
+                    pb.Dataset(name=one.name, recipe=recipe_of(connection, one.epoch, with_ontology=False)),
                 )
                 for one in datasets.every(connection)
                 if (one.name,) > page.after and caller.get().covers(one.name)
@@ -67,5 +65,5 @@ class Datasets(DatasetsServiceServicer):
     def _described(self, name: str) -> pb.Dataset:
         with self._state.reading(name) as (connection, dataset):
             return pb.Dataset(
-                name=dataset.name, recipe=datasets.recipe(connection, dataset.epoch, with_ontology=True)
+                name=dataset.name, recipe=recipe_of(connection, dataset.epoch, with_ontology=True)
             )

@@ -14,8 +14,7 @@ from natvocab.rpc.messages.tables import decode_table, encode_table
 from natvocab.v1 import pipeline_pb2 as pb
 from natvocab.v1.pipeline_pb2_grpc import PipelineServiceServicer
 from natvocab_vocab.metrics import count_computed
-from natvocab_vocab.state import State
-from natvocab_vocab.store import datasets
+from natvocab_vocab.state import State, recipe_of
 from natvocab_vocab.store.stream import ledger, strings, tallies
 
 log = logging.getLogger("natvocab.vocab")
@@ -28,7 +27,7 @@ class Pipeline(PipelineServiceServicer):
     def ReadBatch(self, request: pb.ReadBatchRequest, context: grpc.ServicerContext) -> pb.ReadBatchResponse:
         with self._state.reading(request.dataset) as (connection, dataset):
             marks = ledger.marks_of(connection, dataset, ledger.find(connection, dataset, request.batch))
-            recipe = datasets.recipe(connection, dataset.epoch, with_ontology=False)
+            recipe = recipe_of(connection, dataset.epoch, with_ontology=False)
         ordered = in_canonical_order(marks.select(STAGE_SCHEMA.names()))
         return pb.ReadBatchResponse(recipe=recipe, marks=encode_table(ordered))
 

@@ -3,18 +3,21 @@
 import math
 
 import grpc
+import sqlalchemy as sa
 
 from natvocab.errors import InputError
 from natvocab.plurals import counted
 from natvocab.releases import diff, freeze
-from natvocab.rpc.messages.releases import encode_release
+from natvocab.rpc.messages.releases import encode_release, summarize
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import releases_pb2 as pb
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer
+from natvocab_vocab import limits
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live
 from natvocab_vocab.state import State
+from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import releases
 from natvocab_vocab.store.stream import ledger
 
@@ -28,20 +31,22 @@ class Releases(ReleasesServiceServicer):
     ) -> pb.CreateReleaseResponse:
         # Under the dataset's lock, so that two releases never give one number away.
         with self._state.writing(request.dataset) as (connection, dataset):
-            if (parked := ledger.parked(connection, dataset)).count:
+            if (parked := ledger.parked(connection, dataset))["count"]:
                 raise InputError(
-                    f"The release would for ever miss the {counted(parked.count, 'parked image')}.\n"
-                    f"Correct or delete each, such as {parked.images[0].image!r}. The status has the causes."
+                    f"The release would for ever miss the {counted(parked['count'], 'parked image')}.\n"
+                    f"Correct or delete each, such as {parked['images'][0]['image']!r}, as the status says."
                 )
-            names = [one.name for one in releases.summaries(connection, dataset)]
+            earlier = _summaries(connection, dataset)
+            limits.RELEASES.check(len(earlier) + 1)
+            limits.RELEASED_CLASSES.check(sum(one.classes for one in earlier) + 1)
             release = freeze(
                 Live(self._state, connection, dataset).vocabulary(),
                 request.name,
-                earlier=(releases.find(connection, dataset, name) for name in names),
+                earlier=(releases.find(connection, dataset, one.name) for one in earlier),
                 size=request.size if request.HasField("size") else None,
                 alpha=request.alpha if request.HasField("alpha") else DEFAULT_ALPHA,
             )
-            releases.add(connection, dataset, release)
+            releases.add(connection, dataset, release, summarize(release).SerializeToString())
         return pb.CreateReleaseResponse(release=encode_release(release))
 
     def GetRelease(
@@ -56,7 +61,7 @@ class Releases(ReleasesServiceServicer):
         self, request: pb.ListReleasesRequest, context: grpc.ServicerContext
     ) -> pb.ListReleasesResponse:
         with self._state.reading(request.dataset) as (connection, dataset):
-            found = releases.summaries(connection, dataset)
+            found = _summaries(connection, dataset)
         listed, token = Page(request, (-math.inf, "")).take(
             ((one.created_time, one.name), one) for one in found
         )
@@ -70,3 +75,8 @@ class Releases(ReleasesServiceServicer):
                 releases.find(connection, dataset, name) for name in (request.old_name, request.new_name)
             )
         return pb.DiffReleasesResponse(changes=as_messages(diff(old, new), pb.ClassChange))
+
+
+def _summaries(connection: sa.Connection, dataset: Dataset) -> list[pb.ReleaseSummary]:
+    stored = map(pb.ReleaseSummary.FromString, releases.summaries(connection, dataset))
+    return sorted(stored, key=lambda one: (one.created_time, one.name))

@@ -1,27 +1,32 @@
 """ReviewService."""
 
 import sys
+import time
 
 import grpc
 import polars as pl
+import sqlalchemy as sa
 
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
 from natvocab.ontology import ONTOLOGY_COLUMNS
-from natvocab.ontology.custom import PINNED_ONLY
+from natvocab.ontology.custom import MAX_DEPTH, PINNED_ONLY
 from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, text_key
 from natvocab.rpc.errors import NotFound
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.submissions.ids import ids_in_results
 from natvocab.v1 import review_pb2 as pb
 from natvocab.v1.common_pb2 import Point
 from natvocab.v1.review_pb2_grpc import ReviewServiceServicer
+from natvocab_vocab import limits
 from natvocab_vocab.api.browse import check_text, senses
 from natvocab_vocab.api.paging import Page
-from natvocab_vocab.live import Live, reading
+from natvocab_vocab.live import Live, decisions_of, reading
 from natvocab_vocab.state import State
-from natvocab_vocab.store import documents
+from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.annotators import links
+from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import decisions, suggestions
 from natvocab_vocab.store.stream import snapshots, strings
 
@@ -55,7 +60,13 @@ class Review(ReviewServiceServicer):
         with reading(self._state, request.dataset) as live:
             listed, token = page.take(
                 ((documents.stored_name(one.point.image), one.point.id), one)
-                for rows in suggestions.confident(live.connection, live.dataset, first_image=page.after[0])
+                for rows in suggestions.standing(
+                    live.connection,
+                    live.dataset,
+                    ROUND_SCHEMA,
+                    first_image=page.after[0],
+                    only_confident=True,
+                )
                 for one in _open_refinements(live, rows)
             )
         return pb.ListRefinementsResponse(refinements=listed, next_page_token=token)
@@ -65,14 +76,26 @@ class Review(ReviewServiceServicer):
             links.check_name(connection, dataset, request.decision.decided_by)
             live = Live(self._state, connection, dataset)
             decision = _checked(live, request.decision)
-            decisions.add(connection, dataset, live.decisions, decision)
+            decision.number, decision.decided_time = len(live.decisions) + 1, time.time()
+            limits.DECISIONS.check(decision.number)
+            limits.DECISION_BYTES.check(sum(one.ByteSize() for one in (*live.decisions, decision)))
+            _save(connection, dataset, decision)
         self._state.changes.announce(dataset.name)
         return pb.DecideResponse(decision=decision)
 
     def Undo(self, request: pb.UndoRequest, context: grpc.ServicerContext) -> pb.UndoResponse:
         with self._state.writing(request.dataset) as (connection, dataset):
             links.check_name(connection, dataset, request.undone_by)
-            decision = decisions.undo(connection, dataset, request.number, request.undone_by)
+            decision = next(
+                (one for one in decisions_of(connection, dataset) if one.number == request.number), None
+            )
+            if decision is None:
+                raise NotFound(
+                    f"There is no decision {request.number}.\nTake a number from the list of decisions."
+                )
+            if not decision.undone_time:
+                decision.undone_by, decision.undone_time = request.undone_by, time.time()
+                _save(connection, dataset, decision)
         self._state.changes.announce(dataset.name)
         return pb.UndoResponse(decision=decision)
 
@@ -95,6 +118,11 @@ class Review(ReviewServiceServicer):
                 overrides=_csv(live.overrides.table if live.overrides else None, OVERRIDE_COLUMNS),
                 ontology=_csv(live.ontology.custom, ONTOLOGY_COLUMNS),
             )
+
+
+def _save(connection: sa.Connection, dataset: Dataset, decision: pb.Decision) -> None:
+    decisions.save(connection, dataset, decision.number, decision.SerializeToString())
+    datasets.update(connection, dataset, revision=dataset.revision + 1)
 
 
 def _csv(table: pl.DataFrame | None, columns: tuple[str, ...]) -> str:
@@ -165,6 +193,12 @@ def _make_entity(live: Live, decision: pb.Decision, name: str, parent: str) -> N
     if not live.can_pin(parent):
         raise InputError(f"The parent {parent[:80]!r} is not in the ontology.\nGive an entity's id.")
     same = [entity for entity, *rest in live.made.values() if rest == [name, parent]]
+    if not same:
+        limits.NEW_ENTITIES.check(len(live.made) + 1)
+    if live.depth(parent) >= MAX_DEPTH:
+        raise InputError(
+            f"The parent lies {MAX_DEPTH} levels deep, which is the limit.\nChoose a higher one."
+        )
     entity = same[0] if same else PINNED_ONLY + text_key(name).replace(" ", "_")[:_LONGEST_NAME]
     while not same and (entity in live.made or live.can_pin(entity)):
         entity += f"-{len(live.decisions) + 1}"

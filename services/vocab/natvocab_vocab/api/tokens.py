@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import grpc
 import sqlalchemy as sa
@@ -33,23 +34,27 @@ class Tokens(TokensServiceServicer):
             raise InputError("The lifetime is negative, or over 100 years.\nFor no end, leave it out.")
         maker, now = caller.get(), int(time.time())
         ends = (maker.expires, request.lifetime_seconds and now + request.lifetime_seconds)
+        expires = min(filter(None, ends), default=None)
+        fields: dict[str, Any] = {
+            "scope": request.scope,
+            "created": now,
+            "created_by": maker.name,
+            "expires": expires,
+        }
         with self._writing(request) as (connection, dataset):
-            token = pb.Token(
-                name=request.name,
-                scope=request.scope,
-                dataset=dataset.name if dataset else "",
-                created=now,
-                created_by=maker.name,
-                expires=min(filter(None, ends), default=0),
-            )
-            return pb.CreateTokenResponse(token=token, secret=tokens.create(connection, dataset, token))
+            secret = tokens.create(connection, dataset, request.name, **fields)
+        token = pb.Token(name=request.name, dataset=dataset.name if dataset else "", **fields)
+        return pb.CreateTokenResponse(token=token, secret=secret)
 
     def ListTokens(
         self, request: pb.ListTokensRequest, context: grpc.ServicerContext
     ) -> pb.ListTokensResponse:
         page = Page(request, ("", ""))
         with self._state.database.reading() as connection:
-            found = tokens.every(connection, caller.get().dataset, page.after, page.limit)
+            found = [
+                pb.Token(**row)
+                for row in tokens.every(connection, caller.get().dataset, page.after, page.limit)
+            ]
         listed, token = page.take(((one.dataset, one.name), one) for one in found)
         return pb.ListTokensResponse(tokens=listed, next_page_token=token)
 
@@ -85,6 +90,7 @@ def finding(state: State, admin_tokens: Sequence[str] = ()) -> FindToken:
         if digest in first:
             return pb.Token(name="NATVOCAB_ADMIN_TOKEN", scope=pb.SCOPE_ADMIN)
         with state.database.reading() as connection:
-            return tokens.find(connection, digest)
+            row = tokens.find(connection, digest)
+        return pb.Token(**row) if row else None
 
     return find

@@ -2,8 +2,7 @@
 
 import re
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from weakref import WeakValueDictionary
 
 import grpc
@@ -20,17 +19,18 @@ from natvocab.rpc.messages.snapshot import read_snapshot
 from natvocab.rpc.messages.tables import as_fields, encode_table
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.v1 import vocabulary_pb2 as pb
+from natvocab.v1.annotations_pb2 import Parked
 from natvocab.v1.common_pb2 import Object, Point
 from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceServicer
 from natvocab.vocabulary import reduce_vocabulary
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, cursor_of, reading
-from natvocab_vocab.results import LatestResult
-from natvocab_vocab.state import State
-from natvocab_vocab.store import datasets
+from natvocab_vocab.state import State, recipe_of
+from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.stream import ledger, snapshots, totals
 
 _CELLS_PER_POINT = 50  # an analysis takes as much memory for a point as for this many cells of attributes
+_KEPT_SECONDS = 120  # a result holds every mark of its dataset, so it is not kept for long
 _CURSOR = re.compile(r"(?P<epoch>[0-9]{1,18})\.(?P<revision>[0-9]{1,18})")
 
 
@@ -61,16 +61,16 @@ class Vocabulary(VocabularyServiceServicer):
         )
 
     def Watch(self, request: pb.WatchRequest, context: grpc.ServicerContext) -> Iterator[pb.WatchResponse]:
-        cursor, told = request.cursor, None
+        cursor, sent = request.cursor, None
         if cursor and not _CURSOR.fullmatch(cursor):
             raise InputError("The cursor is malformed. Use one from Watch or GetVocabulary, or none.")
-        # A change wakes all of a dataset's watchers at once. In turn, they hold one connection between them.
-        turn = self._watching.setdefault(request.dataset, threading.Lock())
-        for _ in self._state.changes.moments(request.dataset, context):
-            with turn, self._state.reading(request.dataset) as (connection, dataset):
+        # A change wakes all of a dataset's watchers at once. With this lock they share one connection.
+        one_at_a_time = self._watching.setdefault(request.dataset, threading.Lock())
+        for _ in self._state.changes.wakeups(request.dataset, context):
+            with one_at_a_time, self._state.reading(request.dataset) as (connection, dataset):
                 if cursor == cursor_of(dataset):
                     continue
-                change, told = _change(Live(self._state, connection, dataset), cursor, told)
+                change, sent = _change(Live(self._state, connection, dataset), cursor, sent)
             cursor = change.cursor
             if change.reset or change.counts:
                 yield change
@@ -78,7 +78,7 @@ class Vocabulary(VocabularyServiceServicer):
     def Export(self, request: pb.ExportRequest, context: grpc.ServicerContext) -> Iterator[pb.ExportResponse]:
         with self._state.streaming(request.dataset) as (connection, dataset):
             live = Live(self._state, connection, dataset)
-            recipe = datasets.recipe(connection, dataset.served, with_ontology=True)
+            recipe = recipe_of(connection, dataset.served, with_ontology=True)
             if live.ontology is not live.computed_with:
                 recipe.ontology.CopyFrom(encode_ontology(live.ontology))
                 recipe.ontology_digest = live.ontology.digest
@@ -88,7 +88,7 @@ class Vocabulary(VocabularyServiceServicer):
                     snapshots.meanings(connection, dataset, live.computed_with, live.settings)
                 ),
                 overrides=encode_table(live.overrides.table) if live.overrides else None,
-                parked=ledger.parked(connection, dataset),
+                parked=Parked(**ledger.parked(connection, dataset)),
             )
             for marks, verdicts in snapshots.every_image(connection, dataset):
                 yield pb.ExportResponse(marks=encode_table(marks), verdicts=encode_table(verdicts))
@@ -110,7 +110,7 @@ class Vocabulary(VocabularyServiceServicer):
         analysis, options = find(request.analysis), decode_options(request)
         analysis.check(options)
         with self._state.reading(request.dataset) as (connection, dataset):
-            parked = ledger.parked(connection, dataset)
+            parked = Parked(**ledger.parked(connection, dataset))
         table = analysis.run(
             self._latest.of(dataset, lambda: self._result(request.dataset, context)), options
         )
@@ -120,7 +120,7 @@ class Vocabulary(VocabularyServiceServicer):
 
     def _result(self, name: str, context: grpc.ServicerContext) -> Tables:
         with self._state.reading(name) as (connection, dataset):
-            points = ledger.status(connection, dataset, time.time()).points
+            points = ledger.status(connection, dataset)["points"]
             names = totals.attribute_count(connection, dataset)
         # Running out of memory would take this replica down, and then each that the client tries next.
         most = self._state.limits.analysis_points * _CELLS_PER_POINT // max(_CELLS_PER_POINT, names * 2)
@@ -137,9 +137,13 @@ class Vocabulary(VocabularyServiceServicer):
 
 
 def _change(
-    live: Live, cursor: str, told: pl.DataFrame | None
+    live: Live, cursor: str, sent: pl.DataFrame | None
 ) -> tuple[pb.WatchResponse, pl.DataFrame | None]:
-    """Stored revisions do not say what decisions moved, so then a stream keeps the counts that it `told`."""
+    """What changed since the cursor, and the counts to pass as `sent` next time.
+
+    The store knows which counts changed, but not what decisions moved. With decisions, all counts are
+    compared with those last sent.
+    """
     dataset, seen, now = live.dataset, _CURSOR.fullmatch(cursor), None
     resumes = seen and int(seen["epoch"]) == dataset.served and int(seen["revision"]) <= dataset.revision
     if not live.decisions:
@@ -147,12 +151,34 @@ def _change(
         counts = snapshots.entity_counts(live.connection, dataset, after=after)
     else:
         counts = now = live.counts()
-        if resumes and told is not None:
-            gone = told.join(now, on="entity", how="anti").with_columns(points=pl.lit(0, pl.Int64))
-            counts = now.join(told, on=["entity", "points"], how="anti").vstack(gone).sort("entity")
+        if resumes and sent is not None:
+            gone = sent.join(now, on="entity", how="anti").with_columns(points=pl.lit(0, pl.Int64))
+            counts = now.join(sent, on=["entity", "points"], how="anti").vstack(gone).sort("entity")
         else:
             resumes = False
     named = counts.with_columns(live.ontology.column("name", live.ontology.rows(counts["entity"])))
     return pb.WatchResponse(
         counts=as_fields(named, pb.Count), reset=not resumes, cursor=cursor_of(dataset)
     ), now
+
+
+class LatestResult:
+    """The result last analysed, since one analysis is usually followed by more."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._kept: dict[Dataset, Tables] = {}
+        self._expiry = threading.Timer(0, self._kept.clear)
+
+    def of(self, dataset: Dataset, read: Callable[[], Tables]) -> Tables:
+        """A dataset's row changes with every write and every step of computing, so it serves as the key."""
+        with self._lock:
+            if (result := self._kept.get(dataset)) is None:
+                self._kept.clear()
+                result = read()
+                self._kept = {dataset: result}
+            self._expiry.cancel()
+            self._expiry = threading.Timer(_KEPT_SECONDS, self._kept.clear)
+            self._expiry.daemon = True
+            self._expiry.start()
+            return result

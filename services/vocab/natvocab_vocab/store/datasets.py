@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,7 +14,7 @@ from natvocab.ontology import builtin_ontology
 from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.settings import ALGORITHM_VERSION, Settings
-from natvocab.v1 import common_pb2 as pb
+from natvocab_vocab import limits
 from natvocab_vocab.store.schema import (
     IS_PARKED,
     IS_WAITING,
@@ -25,6 +26,7 @@ from natvocab_vocab.store.schema import (
     image_folders,
     images,
 )
+from natvocab_vocab.store.sql.bulk import count
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 HIDDEN = "~"  # starts the name of a dataset that is being restored, which no caller can give
@@ -44,12 +46,12 @@ class Dataset:
 @dataclass(frozen=True)
 class Configuration:
     settings: Settings
-    ontology: pb.Ontology
+    ontology: bytes  # encoded by the caller, and empty for the built-in one
     ontology_digest: str
 
 
 def default_configuration() -> Configuration:
-    return Configuration(Settings(), pb.Ontology(), builtin_ontology().digest)
+    return Configuration(Settings(), b"", builtin_ontology().digest)
 
 
 def find(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset:
@@ -88,6 +90,8 @@ def check_name(name: str) -> None:
 
 def create(connection: sa.Connection, name: str, configuration: Configuration) -> None:
     check_name(name)
+    if name != DEFAULT_DATASET:
+        limits.DATASETS.check(count(connection, datasets) + 1)
     add(connection, name, configuration)
 
 
@@ -128,16 +132,9 @@ def remove(connection: sa.Connection, dataset: Dataset) -> None:
     connection.execute(sa.delete(datasets).where(datasets.c.id == dataset.id))
 
 
-def recipe(connection: sa.Connection, epoch: int, *, with_ontology: bool) -> pb.Recipe:
-    columns = [epochs.c.method, epochs.c.tagger, epochs.c.ontology_digest, epochs.c.algorithm_version]
-    query = sa.select(*columns, *[epochs.c.ontology] * with_ontology).where(epochs.c.id == epoch)
-    row = connection.execute(query).one()
-    return pb.Recipe(
-        settings=pb.Settings(method=row.method, tagger=row.tagger),
-        ontology=pb.Ontology.FromString(row.ontology) if with_ontology else None,
-        ontology_digest=row.ontology_digest,
-        algorithm_version=row.algorithm_version,
-    )
+def epoch_row(connection: sa.Connection, epoch: int, *, with_ontology: bool) -> sa.Row[*tuple[Any, ...]]:
+    columns = (column for column in epochs.c if with_ontology or column is not epochs.c.ontology)
+    return connection.execute(sa.select(*columns).filter_by(id=epoch)).one()
 
 
 def is_of_this_release(connection: sa.Connection, epoch: int) -> bool:
@@ -169,7 +166,7 @@ def start_epoch(connection: sa.Connection, dataset: Dataset, configuration: Conf
     values = {
         "dataset": dataset.id,
         "started": dataset.position + 1,
-        "ontology": configuration.ontology.SerializeToString(),
+        "ontology": configuration.ontology,
     }
     inserted = sa.insert(epochs).values(**values, **identity(configuration)).returning(epochs.c.id)
     update(connection, dataset, epoch=connection.execute(inserted).scalar_one())

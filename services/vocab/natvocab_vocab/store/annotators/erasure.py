@@ -17,7 +17,6 @@ from natvocab_vocab.store import documents, identities, schema
 from natvocab_vocab.store.annotators import links, tasks
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.identities import name_of, person
-from natvocab_vocab.store.review import decisions
 from natvocab_vocab.store.schema import listings, replaced_submissions, submissions, suggestions
 from natvocab_vocab.store.sql.bulk import execute_among, fetch_among
 from natvocab_vocab.store.stream import writes
@@ -32,13 +31,16 @@ class Erased(NamedTuple):
     complete: bool
 
 
-def find(connection: sa.Connection, dataset: Dataset, annotator: str, origin: str) -> str:
-    """Who is meant. A name that the dataset has never had is far more often mistyped than early."""
+def find(connection: sa.Connection, dataset: Dataset, annotator: str, origin: str, known: set[str]) -> str:
+    """Which of the `known` people is meant.
+
+    A name that the dataset has never had is far more often mistyped than early.
+    """
     meant = identities.namesakes(annotator)
     if origin and origin not in meant:
         raise InputError(f"There is no origin {origin[:20]!r}.\nGive {' or '.join(meant)}.")
     candidates = {meant[origin]} if origin else set(meant.values())
-    key, known = identities.key_of(connection, dataset), people(connection, dataset)
+    key = identities.key_of(connection, dataset)
     present = {who for who in candidates if known & (identities.aliases(key, who) if key else {who})}
     erased = identities.erased_among(connection, dataset, candidates)
     if present and len(present | erased) > 1:
@@ -57,7 +59,7 @@ def find(connection: sa.Connection, dataset: Dataset, annotator: str, origin: st
 
 
 def people(connection: sa.Connection, dataset: Dataset) -> set[str]:
-    """Everyone whose name is stored: as an annotator, a reviewer or the owner of a link."""
+    """Everyone whose name is stored: as an annotator or as the owner of a link."""
 
     def rows(*columns: sa.Column[Any]) -> Iterable[sa.Row[*tuple[Any, ...]]]:
         query = sa.select(*columns).filter_by(dataset=dataset.id)
@@ -66,7 +68,6 @@ def people(connection: sa.Connection, dataset: Dataset) -> set[str]:
     own = {
         name for column in (schema.links.c.name, schema.assignments.c.annotator) for (name,) in rows(column)
     }
-    own |= {name for one in decisions.every(connection, dataset) for name in (one.decided_by, one.undone_by)}
     found = {person(documents.shown_name(name), EXPORT) for (name,) in rows(listings.c.annotator) if name}
     for table in (submissions, replaced_submissions):
         for key, source, document in rows(table.c.key, table.c.source, table.c.document):
@@ -79,7 +80,7 @@ def people(connection: sa.Connection, dataset: Dataset) -> set[str]:
     return (found | {person(name, None) for name in own}) - {""}
 
 
-def erase(connection: sa.Connection, dataset: Dataset, who: str, *, is_computed: bool = True) -> Erased:
+def erase(connection: sa.Connection, dataset: Dataset, who: str, *, is_computed: bool) -> Erased:
     key = identities.made_key(connection, dataset)
     aliases = identities.aliases(key, who)
     identities.mark_erased(connection, dataset, key, aliases)
@@ -87,7 +88,6 @@ def erase(connection: sa.Connection, dataset: Dataset, who: str, *, is_computed:
         {name for name in map(name_of, aliases) if person(name, source) in aliases}
         for source in (None, EXPORT)
     )
-    decisions.forget(connection, dataset, own)
     for name in filter(str.isprintable, own):  # no other can have had a link
         links.remove(connection, dataset, name)
         tasks.withdraw(connection, dataset, name)

@@ -1,6 +1,7 @@
 """The console's links."""
 
 import secrets
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -8,12 +9,16 @@ from natvocab.errors import InputError
 from natvocab.rpc.defaults import ROLES
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.security.policy import digest_of
-from natvocab.v1.tasks_pb2 import Link
+from natvocab_vocab import limits
 from natvocab_vocab.store import identities
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import assignments, datasets, links
+from natvocab_vocab.store.sql.bulk import count
 
 _LONGEST_NAME = 64
+_DESCRIBED = sa.select(datasets.c.name.label("dataset"), links.c.name, links.c.role).join(
+    datasets, datasets.c.id == links.c.dataset
+)
 
 
 def check_name(connection: sa.Connection, dataset: Dataset, name: str) -> None:
@@ -31,32 +36,26 @@ def create(connection: sa.Connection, dataset: Dataset, name: str, role: str) ->
     if role not in ROLES:
         raise InputError(f"There is no role {role[:80]!r}.\nChoose one of {', '.join(ROLES)}.")
     token = secrets.token_urlsafe(32)
-    remove(connection, dataset, name)
+    if not remove(connection, dataset, name):
+        limits.LINKS.check(count(connection, links, dataset=dataset.id) + 1)
     connection.execute(
         sa.insert(links).values(dataset=dataset.id, name=name, role=role, digest=digest_of(token))
     )
     return token
 
 
-def find(connection: sa.Connection, token: str) -> Link:
-    query = sa.select(datasets.c.name, links.c.name, links.c.role).join(
-        datasets, datasets.c.id == links.c.dataset
-    )
-    if (row := connection.execute(query.where(links.c.digest == digest_of(token))).first()) is None:
-        raise NotFound("This link is not valid, or no longer.\nAsk for a new one.")
-    return Link(dataset=row[0], name=row[1], role=row[2])
+def find(connection: sa.Connection, token: str) -> sa.RowMapping:
+    if row := connection.execute(_DESCRIBED.where(links.c.digest == digest_of(token))).mappings().first():
+        return row
+    raise NotFound("This link is not valid, or no longer.\nAsk for a new one.")
 
 
-def every(connection: sa.Connection, dataset: Dataset, after: str, most: int) -> list[Link]:
+def every(connection: sa.Connection, dataset: Dataset, after: str, most: int) -> Sequence[sa.RowMapping]:
+    """In the order of their names, each with how many tasks its owner has `finished`."""
     theirs = (assignments.c.dataset == links.c.dataset) & (assignments.c.annotator == links.c.name)
-    finished = sa.select(sa.func.count()).where(theirs, assignments.c.finished).scalar_subquery()
-    query = sa.select(links.c.name, links.c.role, finished).where(
-        links.c.dataset == dataset.id, links.c.name > after
-    )
-    return [
-        Link(dataset=dataset.name, name=name, role=role, finished=count)
-        for name, role, count in connection.execute(query.order_by(links.c.name).limit(most))
-    ]
+    finished = sa.select(sa.func.count()).where(theirs, assignments.c.finished).label("finished")
+    query = _DESCRIBED.add_columns(finished).where(links.c.dataset == dataset.id, links.c.name > after)
+    return connection.execute(query.order_by(links.c.name).limit(most)).mappings().all()
 
 
 def remove(connection: sa.Connection, dataset: Dataset, name: str) -> bool:

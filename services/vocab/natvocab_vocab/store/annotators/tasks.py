@@ -1,43 +1,64 @@
 """Images on offer, and who has had which. Writers hold the dataset's lock, so no image goes out too often."""
 
-import json
 from collections.abc import Sequence
 
+import msgspec
 import polars as pl
 import sqlalchemy as sa
-from google.protobuf import json_format
 
 from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.rpc.security.policy import digest_of
-from natvocab.v1 import tasks_pb2 as pb
-from natvocab_vocab.store import datasets, documents
+from natvocab_vocab import limits
+from natvocab_vocab.store import documents
 from natvocab_vocab.store.annotators import turns
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import suggestions
 from natvocab_vocab.store.schema import assignments, image_folders, tasks
-from natvocab_vocab.store.sql.bulk import execute_among, fetch_among, upsert
+from natvocab_vocab.store.sql.bulk import count, execute_among, fetch_among, upsert
 from natvocab_vocab.store.stream import reads
 
 
-def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesRequest) -> int:
-    """Gives how many are new."""
-    if request.folder not in datasets.image_sources(connection, dataset):
-        row = {"dataset": dataset.id, "digest": digest_of(request.folder), "folder": request.folder}
-        connection.execute(sa.insert(image_folders).values(row))
+class Box(msgspec.Struct, rename="camel", omit_defaults=True):
+    object: str
+    x_min: float = 0
+    y_min: float = 0
+    x_max: float = 0
+    y_max: float = 0
+    reference: str = ""
+
+
+class Task(msgspec.Struct, rename="camel", omit_defaults=True):
+    image: str
+    image_uri: str = ""
+    boxes: list[Box] = []
+
+
+def grant_folder(connection: sa.Connection, dataset: Dataset, folder: str) -> None:
+    row = {"dataset": dataset.id, "digest": digest_of(folder)}
+    if not count(connection, image_folders, **row):
+        limits.IMAGE_FOLDERS.check(count(connection, image_folders, dataset=dataset.id) + 1)
+        connection.execute(sa.insert(image_folders).values(**row, folder=folder))
         suggestions.ask_for_round(connection, dataset)
-    documented = {
-        documents.stored_name(task.image): json.dumps(json_format.MessageToDict(task))
-        for task in request.tasks
-    }
-    rows = pl.DataFrame(
-        list(documented.items()), dict.fromkeys(("image", "document"), pl.String), orient="row"
-    )
+
+
+def add(
+    connection: sa.Connection,
+    dataset: Dataset,
+    offered: Sequence[Task],
+    annotators: int | None,
+    *,
+    moved: bool,
+) -> int:
+    """Gives how many are new. Without `annotators`, a known image keeps its number of them."""
+    by_name = {documents.stored_name(task.image): task for task in offered}
+    encoded = [msgspec.json.encode(task).decode() for task in by_name.values()]
+    rows = pl.DataFrame([list(by_name), encoded], {"image": pl.String, "document": pl.String}, orient="col")
     query = sa.select(tasks.c.image, tasks.c.document, tasks.c.taken).filter_by(dataset=dataset.id)
     known = fetch_among(connection, query, tasks.c.image, rows["image"])
     for image, document, taken in known.rows():
-        old, new = (json_format.Parse(one, pb.Task()) for one in (document, documented[image]))
-        if old.image_uri != new.image_uri and not request.moved:
+        old, new = msgspec.json.decode(document, type=Task), by_name[image]
+        if old.image_uri != new.image_uri and not moved:
             raise AlreadyExists(
                 f"The name {old.image[:80]!r} already stands for {old.image_uri}.\n"
                 "Tell the two apart with --prefix, or pass --moved if it is the same image."
@@ -47,30 +68,25 @@ def add(connection: sa.Connection, dataset: Dataset, request: pb.AddImagesReques
                 f"{old.image[:80]!r} was already handed out, with {'other' if old.boxes else 'no'} boxes.\n"
                 "Give --boxes as before, or offer it as a second task with --prefix."
             )
-    keeps = not request.HasField("annotators")
-    upsert(
-        connection,
-        tasks,
-        rows.with_columns(
-            dataset=dataset.id, wanted=DEFAULT_ANNOTATORS if keeps else request.annotators, taken=0
-        ),
-        keeping=["taken", "wanted"] if keeps else ["taken"],
+    wanted, keeping = (
+        (DEFAULT_ANNOTATORS, ["taken", "wanted"]) if annotators is None else (annotators, ["taken"])
     )
+    upsert(connection, tasks, rows.with_columns(dataset=dataset.id, wanted=wanted, taken=0), keeping=keeping)
     return len(rows) - len(known)
 
 
-def locate(connection: sa.Connection, dataset: Dataset, image: str) -> pb.LocateImageResponse:
-    folders = datasets.image_sources(connection, dataset)
+def locate(connection: sa.Connection, dataset: Dataset, image: str) -> str:
+    """Its URI, from its task or else its marks. Empty if neither has one."""
     if task := _task(connection, dataset, documents.stored_name(image)):
-        return pb.LocateImageResponse(image_uri=task.image_uri, folders=folders)
+        return task.image_uri
     page, _ = reads.page_of_submissions(
         connection, dataset, image=image, key="", prefix="", after="", size=20
     )
     uris = (mark["image_uri"] for submission in page for mark in submission["marks"] if "image_uri" in mark)
-    return pb.LocateImageResponse(image_uri=next(uris, ""), folders=folders)
+    return next(uris, "")
 
 
-def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Task | None:
+def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> Task | None:
     theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator)
     if image := connection.scalar(theirs.filter_by(finished=False).limit(1)):
         return _task(connection, dataset, image)
@@ -89,7 +105,7 @@ def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> pb.Task
     return _task(connection, dataset, image)
 
 
-def given(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> pb.Task:
+def given(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> Task:
     stored = documents.stored_name(image)
     query = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator, image=stored)
     if connection.scalar(query) is None or not (task := _task(connection, dataset, stored)):
@@ -104,18 +120,17 @@ def finish(connection: sa.Connection, dataset: Dataset, annotator: str, image: s
 
 
 def finished(connection: sa.Connection, dataset: Dataset, **whose: str) -> int:
-    query = sa.select(sa.func.count()).select_from(assignments)
-    return connection.execute(query.filter_by(dataset=dataset.id, finished=True, **whose)).scalar_one()
+    return count(connection, assignments, dataset=dataset.id, finished=True, **whose)
 
 
-def progress(connection: sa.Connection, dataset: Dataset) -> pb.GetProgressResponse:
+def progress(connection: sa.Connection, dataset: Dataset) -> dict[str, int]:
     turns.count(connection, dataset)
     had = tasks.c.taken + tasks.c.sent
     most = sa.case((had > tasks.c.wanted, had), else_=tasks.c.wanted)
     query = sa.select(sa.func.count(), sa.func.sum(most), sa.func.sum(tasks.c.sent))
     images, wanted, sent = connection.execute(query.where(tasks.c.dataset == dataset.id)).one()
     done = finished(connection, dataset) + (sent or 0)
-    return pb.GetProgressResponse(images=images, wanted=wanted or 0, finished=done)
+    return {"images": images, "wanted": wanted or 0, "finished": done}
 
 
 def withdraw_unmarked(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
@@ -137,6 +152,6 @@ def _count_taken(connection: sa.Connection, dataset: Dataset, images: Sequence[s
     execute_among(connection, statement, tasks.c.image, pl.Series(images, dtype=pl.String))
 
 
-def _task(connection: sa.Connection, dataset: Dataset, stored: str) -> pb.Task | None:
+def _task(connection: sa.Connection, dataset: Dataset, stored: str) -> Task | None:
     document = connection.scalar(sa.select(tasks.c.document).filter_by(dataset=dataset.id, image=stored))
-    return json_format.Parse(document, pb.Task()) if document else None
+    return msgspec.json.decode(document, type=Task) if document else None

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from natvocab.rpc.backup_file import Page, damaged
 from natvocab_vocab.store import schema
-from natvocab_vocab.store.sql import revisions
+from natvocab_vocab.store.sql.database import migrate
 
 # Every table is in one of these. The first two have one row each, and lead a backup.
 SETTINGS = (schema.datasets, schema.epochs)
@@ -66,13 +66,13 @@ def as_rows(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
 def migrated(old: Iterable[Page], revision: str) -> Iterator[Page]:
     """The rows go into a scratch database of their own schema, and through the migrations that came after."""
     with _scratch_database() as scratch:
-        revisions.upgrade(scratch, revision)
+        migrate(scratch, revision)
         then = sa.MetaData()
         then.reflect(scratch)
         for page in old:
             table, columns = typed(page, then.tables.values())
             scratch.execute(sa.insert(table), as_rows(columns))
-        revisions.upgrade(scratch)
+        migrate(scratch)
         yield from pages(scratch, scratch.execute(sa.select(schema.datasets.c.id)).scalar_one())
 
 

@@ -8,22 +8,17 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import msgspec
 import polars as pl
 import sqlalchemy as sa
-from google.protobuf.message import DecodeError
 
 from natvocab.errors import NatvocabError
 from natvocab.rpc.backup_file import damaged
 from natvocab.rpc.errors import AlreadyExists, Unavailable
 from natvocab_vocab.store import datasets, identities, schema
-from natvocab_vocab.store.annotators import erasure
 from natvocab_vocab.store.backup import backups
 from natvocab_vocab.store.datasets import HIDDEN, Configuration, Dataset
-from natvocab_vocab.store.review import suggestions
 from natvocab_vocab.store.sql.bulk import insert_new, upsert
 from natvocab_vocab.store.sql.database import Database
 
@@ -41,7 +36,6 @@ class Staged:
     database: Database
     name: str
     position: int
-    backed_up_as: str
 
     def add(self, table: sa.Table, columns: Mapping[str, list[Any]], *, same_algorithms: bool) -> None:
         rows = pl.DataFrame(columns).with_columns(dataset=0)
@@ -54,15 +48,15 @@ class Staged:
         with self._writing() as (connection, hidden):
             upsert(connection, table, rows.with_columns(dataset=hidden.id))
 
-    def finish(self, name: str, credentials: Mapping[sa.Table, Rows]) -> int | None:
-        """An empty dataset of that name gives way, and hands on its credentials, which win over these.
+    @contextmanager
+    def finishing(
+        self, name: str, credentials: Mapping[sa.Table, Rows]
+    ) -> Iterator[tuple[sa.Connection, Dataset]]:
+        """The last transaction, in which the dataset already has its name.
 
-        Whoever was erased on this server since the backup is erased again. If there is anyone, this gives
-        how many submissions they had.
+        An empty dataset of that name gives way, and hands on its credentials, which win over these.
         """
         with self._writing() as (connection, hidden):
-            # It is read for all datasets in one loop, which one unreadable dataset would stop.
-            suggestions.last_round(connection, hidden)
             if empty := vacancy(connection, name, lock=True):
                 for table in backups.CREDENTIALS:
                     connection.execute(sa.update(table).filter_by(dataset=empty.id).values(dataset=hidden.id))
@@ -70,14 +64,10 @@ class Staged:
             for table, rows in credentials.items():
                 insert_new(connection, table, [row | {"dataset": hidden.id} for row in rows])
             datasets.rename(connection, hidden, name)
-            dataset, erased = datasets.update(connection, hidden, position=self.position), []
-            people = partial(erasure.people, connection, dataset)
-            for person in identities.inherit_erasures(connection, dataset, (name, self.backed_up_as), people):
-                erased.append(erasure.erase(connection, dataset, person, is_computed=False).submissions)
-                dataset = datasets.find(connection, name)
+            yield connection, datasets.update(connection, hidden, position=self.position)
+            dataset = datasets.find(connection, name)
             identities.remember_erasures(connection, dataset)
             datasets.note_progress(connection, dataset)
-        return sum(erased) if erased else None
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[sa.Connection, Dataset]]:
@@ -88,32 +78,15 @@ class Staged:
 
 
 @contextmanager
-def staging(
-    database: Database, configuration: Configuration, position: int, backed_up_as: str = ""
-) -> Iterator[Staged]:
+def staging(database: Database, configuration: Configuration, position: int) -> Iterator[Staged]:
     name = _hidden_name()
     try:
         with database.writing() as connection:
             datasets.add(connection, name, configuration)
-        yield Staged(database, name, position + 1, backed_up_as)
+        yield Staged(database, name, position + 1)
     finally:
         with suppress(NatvocabError):  # the next start sees to it
             _discard(database, name)
-
-
-@contextmanager
-def refusing_bad_rows() -> Iterator[None]:
-    try:
-        yield
-    except (
-        msgspec.ValidationError,
-        DecodeError,
-        sa.exc.IntegrityError,
-        sa.exc.DataError,
-        sa.exc.InvalidRequestError,
-        OverflowError,
-    ):
-        raise damaged("not laid out as its schema says") from None
 
 
 def vacancy(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset | None:

@@ -1,51 +1,61 @@
-"""What reviewers decided, kept for ever in order. What holds is worked out when reading."""
+"""What reviewers decided, kept for ever in order, and the points that they pinned.
 
-import time
-from collections.abc import Collection, Sequence
+A decision is stored as its caller encoded it. What holds is worked out when reading.
+"""
 
+from functools import lru_cache
+
+import polars as pl
 import sqlalchemy as sa
 
-from natvocab.rpc.errors import NotFound
-from natvocab.v1.review_pb2 import Decision
-from natvocab_vocab.store import datasets
+from natvocab.disambiguate import VERDICT_SCHEMA
+from natvocab.submissions.ids import ids_in_results
+from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.schema import decisions
+from natvocab_vocab.store.schema import decisions, results
+from natvocab_vocab.store.sql.bulk import fetch_among, upsert
+from natvocab_vocab.store.stream import snapshots
+
+_KEPT_DATASETS = 32
+_PINS_AT_ONCE = 200
+_PIN = {"epoch": pl.Int64(), "image": pl.String(), "position": pl.Int64(), "point": pl.String()}
+_VERDICT = {name: VERDICT_SCHEMA[name] for name in ("vertex", "follows", "entity")}
+_NOTHING = pl.Schema({**_PIN, "id": pl.String(), "text": pl.String(), **_VERDICT}).to_frame()
 
 
-def every(connection: sa.Connection, dataset: Dataset) -> list[Decision]:
+def every(connection: sa.Connection, dataset: Dataset) -> list[bytes]:
     """The oldest first."""
     query = sa.select(decisions.c.message).filter_by(dataset=dataset.id).order_by(decisions.c.number)
-    return [Decision.FromString(message) for message in connection.scalars(query)]
+    return list(connection.scalars(query))
 
 
-def add(connection: sa.Connection, dataset: Dataset, earlier: Sequence[Decision], decision: Decision) -> None:
-    decision.number, decision.decided_time = len(earlier) + 1, time.time()
-    row = {"dataset": dataset.id, "number": decision.number, "message": decision.SerializeToString()}
-    connection.execute(sa.insert(decisions).values(row))
-    datasets.update(connection, dataset, revision=dataset.revision + 1)
+def save(connection: sa.Connection, dataset: Dataset, number: int, encoded: bytes) -> None:
+    row = {"dataset": dataset.id, "number": number, "message": encoded}
+    upsert(connection, decisions, pl.DataFrame([row]))
 
 
-def undo(connection: sa.Connection, dataset: Dataset, number: int, by: str) -> Decision:
-    message = connection.scalar(sa.select(decisions.c.message).filter_by(dataset=dataset.id, number=number))
-    if message is None:
-        raise NotFound(f"There is no decision {number}.\nTake a number from the list of decisions.")
-    decision = Decision.FromString(message)
-    if not decision.undone_time:
-        decision.undone_by, decision.undone_time = by, time.time()
-        _rewrite(connection, dataset, decision)
-        datasets.update(connection, dataset, revision=dataset.revision + 1)
-    return decision
+class PinnedPoints:
+    """Every read needs the verdicts of the pinned points, so those of the datasets last read are kept."""
 
+    def __init__(self) -> None:
+        self._slot_of = lru_cache(_KEPT_DATASETS)(lambda _dataset_id: [_NOTHING])
 
-def forget(connection: sa.Connection, dataset: Dataset, names: Collection[str]) -> None:
-    """Their decisions still hold, but no longer say whose they are."""
-    for decision in every(connection, dataset):
-        if theirs := [field for field in ("decided_by", "undone_by") if getattr(decision, field) in names]:
-            for field in theirs:
-                setattr(decision, field, "")
-            _rewrite(connection, dataset, decision)
+    def judged(self, connection: sa.Connection, dataset: Dataset, pins: pl.DataFrame) -> pl.DataFrame:
+        """The `id`, text and verdict of each `point` that its stored `image` still has, by either id.
 
-
-def _rewrite(connection: sa.Connection, dataset: Dataset, decision: Decision) -> None:
-    statement = sa.update(decisions).filter_by(dataset=dataset.id, number=decision.number)
-    connection.execute(statement.values(message=decision.SerializeToString()))
+        An image is read only if it has a new pin, or was computed anew since the last call.
+        """
+        query = sa.select(*results.c["epoch", "image", "position"]).filter_by(epoch=dataset.served)
+        wanted = fetch_among(connection, query, results.c.image, pins["image"]).join(pins, on="image")
+        slot = self._slot_of(dataset.id)
+        parts = [slot[0].join(wanted, on=list(_PIN), how="semi")]
+        unread = wanted.join(parts[0], on=list(_PIN), how="anti").sort("image")
+        for missing in unread.iter_slices(_PINS_AT_ONCE):
+            marks, verdicts = snapshots.judged_marks(connection, dataset, missing["image"])
+            ids, images = ids_in_results(marks), documents.stored_names(marks["image"])
+            read = marks.select(ids["id"], "text", images, *verdicts.select(*_VERDICT))
+            read = pl.concat(read.with_columns(point=either) for either in ids).unique()
+            # A point that is gone keeps a row of nulls, so that it is not looked for again.
+            parts.append(missing.join(read, on=["point", "image"], how="left").select(_NOTHING.columns))
+        slot[0] = kept = pl.concat(parts, rechunk=True)
+        return kept.drop_nulls("follows")

@@ -5,18 +5,17 @@ import sqlalchemy as sa
 
 from natvocab.releases import Release, check_name
 from natvocab.rpc.errors import AlreadyExists, NotFound
-from natvocab.rpc.messages.releases import summarize
-from natvocab.v1.releases_pb2 import ReleaseSummary
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import releases
 
 
-def add(connection: sa.Connection, dataset: Dataset, release: Release) -> None:
+def add(connection: sa.Connection, dataset: Dataset, release: Release, summary: bytes) -> None:
+    """`summary` is any bytes that describe it in a list."""
     if connection.scalar(sa.select(releases.c.name).filter_by(dataset=dataset.id, name=release.name)):
         raise AlreadyExists(
             f"There already is a release {release.name}, and it never changes.\nChoose another name."
         )
-    row = {"summary": summarize(release).SerializeToString(), "document": msgspec.json.encode(release)}
+    row = {"summary": summary, "document": msgspec.json.encode(release)}
     connection.execute(sa.insert(releases).values(dataset=dataset.id, name=release.name, **row))
 
 
@@ -28,6 +27,5 @@ def find(connection: sa.Connection, dataset: Dataset, name: str) -> Release:
     return msgspec.json.decode(document, type=Release)
 
 
-def summaries(connection: sa.Connection, dataset: Dataset) -> list[ReleaseSummary]:
-    stored = connection.scalars(sa.select(releases.c.summary).filter_by(dataset=dataset.id))
-    return sorted(map(ReleaseSummary.FromString, stored), key=lambda one: (one.created_time, one.name))
+def summaries(connection: sa.Connection, dataset: Dataset) -> list[bytes]:
+    return list(connection.scalars(sa.select(releases.c.summary).filter_by(dataset=dataset.id)))

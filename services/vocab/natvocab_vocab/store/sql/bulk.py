@@ -24,6 +24,10 @@ def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> pl.D
     )
 
 
+def count(connection: sa.Connection, table: sa.Table, **values: object) -> int:
+    return connection.execute(sa.select(sa.func.count()).select_from(table).filter_by(**values)).scalar_one()
+
+
 def fetch_among(
     connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], column: sa.Column[Any], values: pl.Series
 ) -> pl.DataFrame:

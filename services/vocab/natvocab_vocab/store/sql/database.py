@@ -1,24 +1,29 @@
-"""The connection to SQLite or PostgreSQL: transactions, their errors, and migrations."""
+"""The connection to SQLite or PostgreSQL: transactions, their errors, migrations and notifications."""
 
 import logging
 import os
 import re
 import sqlite3
 import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import psycopg
 import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from prometheus_client import Counter
 
 from natvocab.errors import InputError
 from natvocab.permissions import make_sqlite_private
 from natvocab.rpc.errors import Busy, Incompatible, StorageFull, Unavailable
 from natvocab.rpc.security.credentials import is_loopback
-from natvocab_vocab.store.sql import revisions
-from natvocab_vocab.store.sql.bell import Bell
 
 log = logging.getLogger("natvocab.database")
 
@@ -30,6 +35,8 @@ _POSTGRESQL_DISK_FULL = "53100"
 POSTGRESQL_LOCK_TIMEOUT = "55P03"
 _POSTGRESQL_CONFLICTS = ("40001", "40P01")  # a serialization failure, and a deadlock
 _CONNECTIONS = 20
+_CHANNEL = "natvocab_changes"
+_MIGRATING = threading.Lock()  # Alembic keeps the migration in progress in a global
 # A replica that freezes or is cut off in mid-write would otherwise keep its dataset locked for hours.
 _LONGEST_PAUSE = "60s"
 # A bitmap scan never marks an index's dead entries, and would read them at every update until a vacuum.
@@ -49,10 +56,10 @@ class Database:
         url = _as_url(location)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url, plaintext)
-        self.bell = None if self.is_sqlite else Bell(self.engine)
+        self.notifier = None if self.is_sqlite else Notifier(self.engine)
         self.name = url.set(query={}).render_as_string(hide_password=True)
         # SQLite has one writer, and makes the others sleep and poll. A lock hands over at once.
-        self.write_turn: AbstractContextManager[object] = (
+        self.write_lock: AbstractContextManager[object] = (
             threading.Lock() if self.is_sqlite else nullcontext()
         )
         self._migrate()
@@ -70,7 +77,7 @@ class Database:
     @contextmanager
     def writing(self, *, patience: float = 0) -> Iterator[sa.Connection]:
         """A transaction that is on disk when the block ends. `patience` limits a wait for a row's lock."""
-        with self._errors(), self.write_turn, self.engine.begin() as connection:
+        with self._errors(), self.write_lock, self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -111,13 +118,75 @@ class Database:
         with self.writing() as connection:
             if not self.is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            current = revisions.current(connection)
-            if current is not None and current not in revisions.known():
+            current = current_migration(connection)
+            if current is not None and current not in known_migrations():
                 raise Incompatible(
                     f"The database {self.name} is from a newer release of natvocab (schema {current}).\n"
                     "Upgrade natvocab. The database has not been changed."
                 )
-            revisions.upgrade(connection)
+            migrate(connection)
+
+
+class Notifier:
+    """Replicas tell each other of changes through PostgreSQL's NOTIFY. A lost one only delays a caller."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine, self._replica = engine, uuid.uuid4().hex
+        self._listener: psycopg.Connection[Any] | None = None
+
+    def notify(self, dataset: str) -> None:
+        with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError), self._engine.begin() as connection:
+            connection.execute(sa.select(sa.func.pg_notify(_CHANNEL, f"{self._replica} {dataset}")))
+
+    def listen(self, seconds: float) -> Iterator[str]:
+        """The datasets that other replicas have changed, as they are heard of within that time."""
+        try:
+            for note in self._connected().notifies(timeout=seconds):
+                replica, _, dataset = note.payload.partition(" ")
+                if replica != self._replica:
+                    yield dataset
+        except (psycopg.Error, sa.exc.DBAPIError, sa.exc.TimeoutError):
+            self.close()
+            raise Unavailable("Cannot listen to the database for other replicas' changes.") from None
+
+    def close(self) -> None:
+        if self._listener:
+            self._listener.close()
+        self._listener = None
+
+    def _connected(self) -> psycopg.Connection[Any]:
+        if self._listener is None:
+            pooled = self._engine.raw_connection()
+            listener: Any = pooled.driver_connection
+            pooled.detach()
+            self._listener, listener.autocommit = listener, True
+            listener.execute(f"LISTEN {_CHANNEL}")
+        return self._listener
+
+
+@cache
+def known_migrations() -> tuple[str, ...]:
+    """The newest first."""
+    return tuple(
+        script.revision for script in ScriptDirectory.from_config(_alembic_config()).walk_revisions()
+    )
+
+
+def current_migration(connection: sa.Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def migrate(connection: sa.Connection, revision: str = "head") -> None:
+    config = _alembic_config()
+    config.attributes["connection"] = connection
+    with _MIGRATING:
+        command.upgrade(config, revision)
+
+
+def _alembic_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", f"{__package__}:migrations")
+    return config
 
 
 def _as_url(location: str) -> sa.URL:

@@ -75,12 +75,12 @@ def _purge_sqlite(
     database: Database, connection: sa.Connection, repeat: Callable[[Callable[[], bool]], None]
 ) -> None:
     def empty_log() -> bool:
-        with database.write_turn:
+        with database.write_lock:
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     connection.exec_driver_sql(f"PRAGMA busy_timeout = {_ATTEMPT_MILLISECONDS}")
     repeat(empty_log)  # first, or a long read would keep a whole second copy in the log
-    with database.write_turn:
+    with database.write_lock:
         connection.exec_driver_sql("VACUUM")
     repeat(empty_log)
 

@@ -1,9 +1,11 @@
 """Stale images, and the batches that they are leased into until they are reflected or parked."""
 
 import json
+import time
 import uuid
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
@@ -12,7 +14,6 @@ from natvocab.errors import InputError
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.serving.queue import LEASE_SECONDS
 from natvocab.settings import MAX_MARKS_PER_IMAGE
-from natvocab.v1 import annotations_pb2 as pb
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.datasets import Dataset
@@ -137,20 +138,21 @@ def fail(connection: sa.Connection, dataset: Dataset, batch: Batch, cause: str) 
             )
 
 
-def parked(connection: sa.Connection, dataset: Dataset) -> pb.Parked:
+def parked(connection: sa.Connection, dataset: Dataset) -> dict[str, Any]:
+    """Their `count`, and the first few `images`."""
     ours = (images.c.dataset == dataset.id, IS_PARKED)
     count = connection.execute(sa.select(sa.func.count()).select_from(images).where(*ours)).scalar_one()
     query = (
         sa.select(images.c.image, images.c.error).where(*ours).order_by(images.c.image).limit(_PARKED_SHOWN)
     )
     shown = [
-        pb.ParkedImage(image=documents.shown_name(image), cause=json.loads(error))
+        {"image": documents.shown_name(image), "cause": json.loads(error)}
         for image, error in (connection.execute(query) if count else ())
     ]
-    return pb.Parked(count=count, images=shown)
+    return {"count": count, "images": shown}
 
 
-def status(connection: sa.Connection, dataset: Dataset, now: float) -> pb.GetStatusResponse:
+def status(connection: sa.Connection, dataset: Dataset) -> dict[str, Any]:
     live, points, stale, oldest = connection.execute(
         sa.select(
             sa.func.count().filter(images.c.marks > 0),
@@ -159,16 +161,16 @@ def status(connection: sa.Connection, dataset: Dataset, now: float) -> pb.GetSta
             sa.func.min(images.c.since_time),
         ).where(images.c.dataset == dataset.id)
     ).one()
-    return pb.GetStatusResponse(
-        images=live,
-        points=int(points or 0),
-        position=dataset.position,
-        reflected=dataset.reflected,
-        stale_images=stale,
-        oldest_stale_seconds=max(now - (oldest or now), 0),
-        recomputing=dataset.served != dataset.epoch,
-        parked=parked(connection, dataset),
-    )
+    return {
+        "images": live,
+        "points": int(points or 0),
+        "position": dataset.position,
+        "reflected": dataset.reflected,
+        "stale_images": stale,
+        "oldest_stale_seconds": max(time.time() - oldest, 0) if oldest else 0,
+        "recomputing": dataset.served != dataset.epoch,
+        "parked": parked(connection, dataset),
+    }
 
 
 @cache
