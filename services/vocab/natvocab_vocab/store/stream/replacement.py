@@ -108,7 +108,7 @@ def missing(connection: sa.Connection, dataset: Dataset, send: Send) -> pl.DataF
         elif project:
             scopes.append(source.in_([one, f"{platform}/"]))
         elif has_all:
-            scopes.append(source.between(one, one + chr(sys.maxunicode)))
+            scopes.append((source >= one) & (source <= one + chr(sys.maxunicode)))
     query = sa.select(submissions.c.key, submissions.c.version, submissions.c.marks).filter_by(
         dataset=dataset.id
     )
