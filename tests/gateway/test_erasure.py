@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from benchmarks.inputs.exports import Click, write_export
 from natvocab.formats import read_marks
 from natvocab.submissions.ids import with_mark_ids
+from natvocab.submissions.versions import LATEST_VERSION
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab_vocab import state
 from natvocab_vocab.store.schema import identity_keys, metadata
@@ -45,7 +46,7 @@ def test_erasing_removes_every_version_and_the_vocabulary_follows(gateway, rig, 
         said("zelda", "walrus"),
         said("zelda", "ocelot"),
         said("zelda", "gazebo", image="two.jpg"),
-        said("zelda", "tuba", key="k", version=2**63 - 1),
+        said("zelda", "tuba", key="k", version=LATEST_VERSION),
         said("Zelda", "dog"),
     ):
         client.submit([submission])
