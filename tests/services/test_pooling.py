@@ -16,17 +16,17 @@ def submit_while_busy(store, requests):
     released = threading.Event()
     busy = threading.Event()
 
-    def held_store(dataset, submissions):
+    def held_store(request):
         if not busy.is_set():
             busy.set()
             released.wait()
             return pb.Receipt()
-        return store(submissions)
+        return store(request.submissions)
 
     pool, futures = Pool(held_store), []
     with ThreadPoolExecutor(len(requests) + 1) as threads:
         threads.submit(pool.submit, pb.SubmitRequest())
-        busy.wait()
+        assert busy.wait(60)
         for submissions in requests:
             futures.append(threads.submit(pool.submit, pb.SubmitRequest(submissions=submissions)))
             until(lambda: len(pool._groups.waiting()) == len(futures), "the request to queue")
@@ -66,9 +66,9 @@ def test_a_write_that_fails_acknowledges_none_of_those_that_shared_it(error):
 def test_a_request_shares_nothing_with_those_of_another_dataset():
     released, stored = threading.Event(), []
 
-    def store(dataset, submissions):
-        stored.append((dataset, len(submissions)))
-        assert dataset == "quick" or released.wait(60)
+    def store(request):
+        stored.append((request.dataset, len(request.submissions)))
+        assert request.dataset == "quick" or released.wait(60)
         return pb.Receipt()
 
     pool = Pool(store)
