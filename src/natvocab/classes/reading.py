@@ -119,13 +119,19 @@ def _with_parents_named(listing: Listing, ontology: Ontology) -> Iterator[Entry]
     nearest = nearest_kept(ontology.parent, is_listed) if listing.is_ours else None
     for entry, row in zip(listing.entries, rows[::-1].tolist(), strict=True):
         given = entry.parent or ""
-        parent = by_id.get(given) or by_name.get(name_key(given))
+        parent = by_id.get(given) or by_name.get(name_key(given)) or _first_of(given, by_id)
         if given and not parent and nearest is not None and row >= 0:
             above = int(nearest[over]) if (over := ontology.parent[row]) >= 0 else -1
             parent = by_id[ontology.entities["entity"][above]] if above >= 0 else None
         elif given and not parent:
             parent = ontology.entities["name"][over] if (over := ontology.row(given)) >= 0 else given
         yield entry._replace(parent=parent)
+
+
+def _first_of(cell: str, by_id: dict[str, str | None]) -> str | None:
+    """A cell may hold the ids of several parents."""
+    ids = cell.split()
+    return by_id[ids[0]] if ids and all(one in by_id for one in ids) else None
 
 
 def _refuse_two_meanings(listing: Listing, entries: list[Entry], ontology: Ontology) -> None:
@@ -170,6 +176,11 @@ def _numbers(listing: Listing, classes: dict[str, list[Entry]]) -> dict[str, int
                         "Give each class a number of its own, or to merge the two, one name.",
                     )
                 numbers[key] = number
+    if listing.is_plain:  # a trainer numbers such a list by its lines
+        places = {
+            name_key(entry.name or ""): place for place, entry in [*enumerate(listing.entries, 1)][::-1]
+        }
+        return {key: places[key] for key in classes}
     free = count(max(owners, default=0) + 1)
     return {key: numbers[key] if key in numbers else next(free) for key in classes}
 

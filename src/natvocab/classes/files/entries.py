@@ -38,6 +38,7 @@ class Listing(NamedTuple):
     entries: list[Entry]
     is_ours: bool = False
     is_vocabulary: bool = False
+    is_plain: bool = False  # a name a line
     by_tree: bool = False
 
     @property

@@ -68,7 +68,7 @@ def _facts(data: bytes, source: str) -> Iterator[tuple[str, str, NamedNode | Lit
     """Those about named things. The rest are OWL's restrictions and the like."""
     if data.lstrip()[:1] in (b"{", b"["):
         kind = RdfFormat.JSON_LD
-    elif re.match(rb"\s*<([?!]|[\w:]+\s)", data):
+    elif re.match(rb"\s*<([?!]|[\w:]+\s)", data) or source.lower().endswith(".xml"):
         kind = RdfFormat.RDF_XML
         if _ODD_ENTITY.search(data):
             raise InputError(f"{source}: it defines entities that are not plain text.\nSave it as Turtle.")

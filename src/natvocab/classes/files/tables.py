@@ -104,7 +104,7 @@ def read_names(lines: Iterable[tuple[int, str]], source: str, unit: str) -> List
         found = _ID_AND_NAME.fullmatch(line.strip())
         entity, name = found.groups() if found else (None, line.strip())
         entries.append(Entry(f"{unit} {row}", name or None, entity))
-    return Listing(source, entries, is_vocabulary=True)
+    return Listing(source, entries, is_vocabulary=True, is_plain=True)
 
 
 def _bare(line: str) -> str:
