@@ -26,14 +26,15 @@ OWL = """<?xml version="1.0"?>
          xmlns:rdfs="http://www.w3.org/2000/01/rdf-schema#">
   <owl:Class rdf:about="#animal"><rdfs:subClassOf rdf:resource="&owl;Thing"/></owl:Class>
   <owl:Class rdf:about="#C1"><rdfs:label>dog</rdfs:label>
-    <rdfs:subClassOf><owl:Restriction><owl:onProperty rdf:resource="#has"/></owl:Restriction></rdfs:subClassOf>
+    <rdfs:subClassOf><owl:Restriction/></rdfs:subClassOf>
     <rdfs:subClassOf rdf:resource="#animal"/></owl:Class>
   <owl:Class rdf:about="#cat"><rdfs:subClassOf rdf:resource="#animal"/></owl:Class>
 </rdf:RDF>
 """
 TREES = {
     "tree.csv": "name,parent\nanimal,\ndog,animal\ncat,animal\n",
-    "saved.csv": "\ufeffOur classes;;\r\n;;\r\nName;Parent;Note\r\nanimal;;\r\n dog ;Animal;x\r\n;;\r\ncat;animal\r\n",
+    "saved.csv": "\ufeffOur classes;;\r\n;;\r\nName;Parent;Note\r\n"
+    "animal;;\r\n dog ;Animal;x\r\n;;\r\ncat;animal\r\n",
     "ids.tsv": "id\tlabel\tparent_id\nA\tanimal\t\nB\tdog\tA\nC\tcat\tA\n",
     "tree.jsonl": '{"name":"animal"}\n{"name":"dog","parent":"animal"}\n{"name":"cat","parent":"animal"}\n',
     "skos.ttl": SKOS,

@@ -35,7 +35,11 @@ class Casts:
         `decided` has the class that a person chose for each row, NO_CLASS, or null.
         """
         casts = self._caster.cast(points.select("text", "entity", "confidence"))
-        if (is_blank := points["status"].is_in(["no-answer", "excluded"])).any():
+        # "Unknown" is no answer, unless the list has it.
+        is_blank = (points["status"] == "excluded") | (
+            (points["status"] == "no-answer") & casts["cast_relation"].ne_missing("same")
+        )
+        if is_blank.any():
             casts = casts.select(pl.when(~is_blank).then(pl.all()))
         if decided is None or not decided.count():
             return casts
@@ -68,7 +72,7 @@ class Casts:
         """
         votes = casts.with_columns(row=object_row).filter(
             points["entity"].eq_missing(objects["entity"].gather(object_row))
-            & (points["status"] != "no-answer")
+            & ((points["status"] != "no-answer") | casts["cast_name"].is_not_null())
         )
         # The rows are in canonical order, so the first of equals is the same one in any run.
         winners = (

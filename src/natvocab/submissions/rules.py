@@ -24,6 +24,7 @@ DECIMALS = 9
 # What points.csv adds to a mark, so no attribute can have these names.
 VERDICT_COLUMNS = ("entity", "wordnet", "name", "status", "confidence", "reason")
 ADDED_COLUMNS = (*VERDICT_COLUMNS, "phrase")
+CAST_COLUMNS = ("cast", "cast_name", "cast_relation", "cast_confidence")  # added under a class list
 
 _FREE_CELLS, _CELLS_PER_FILLED = 20_000_000, 10
 _FEWER_COLUMNS = "Leave out those that you do not need, or put their names and values in one column."

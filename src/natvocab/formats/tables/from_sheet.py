@@ -18,6 +18,7 @@ from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.submissions.model import Submissions
 from natvocab.submissions.rules import (
     ADDED_COLUMNS,
+    CAST_COLUMNS,
     COORDINATES,
     POINT,
     VERDICT_COLUMNS,
@@ -90,11 +91,13 @@ def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFr
     cells |= {name: as_text(column) for name, column in cells.items() if name not in COORDINATES}
     if "annotator" in cells and cells["annotator"].null_count() == len(sheet.rows) > 0:
         del cells["annotator"]
+    is_cast = set(CAST_COLUMNS) <= set(sheet.headers)
+    written = (*ADDED_COLUMNS, *(CAST_COLUMNS if is_cast else ()))
     others = {
         place: header
         for place, header in enumerate(sheet.headers)
         if place not in found.values()
-        and not (is_our_output and header in ADDED_COLUMNS)
+        and not (is_our_output and header in written)
         and (header.strip() or sheet.columns[place].count())
     }
     check_attributes(source, len(others))
