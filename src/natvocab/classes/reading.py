@@ -73,6 +73,12 @@ def _named(listing: Listing, ontology: Ontology, *, is_strict: bool) -> Iterator
             raise listing.error(
                 entry, f"a name has over {MAX_TEXT_LENGTH:,} characters.\nCheck that it is the right file."
             )
+        if re.search(r"[\x00-\x1f\x7f]", entry.name or ""):
+            raise listing.error(
+                entry, f"the name {entry.name!a:.60} has a control character.\nType it again."
+            )
+        if (entry.name or entry.entity or "").startswith("```"):
+            continue  # the fence around a list that was copied from Markdown
         cell = entry.entity or ""
         ids = re.findall(r"[^\s,;|]+", cell)
         if ontology.row(cell) >= 0 or not (is_strict or entry.has_several_ids):

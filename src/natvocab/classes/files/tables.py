@@ -22,6 +22,7 @@ _KEY = ("mid", "label_name", "id")
 _COUNTS = ("points", "objects")
 
 _HEADERS = {header.replace("_", "") for header in (*_NAME, "entity")}
+_PLURALS = ("names", "classes", "labels", "categories")
 _ID_AND_NAME = re.compile(rf"({WORDNET_ID})(?:[\s,]+(.*))?")
 _KEY_AND_NAME = re.compile(r'"?(/[mg]/\w+|[0-9]+)"?[,;\t] *(.*)')  # Open Images' ids, or numbers
 
@@ -35,6 +36,12 @@ def read_rows(source: Source, name: str) -> Listing:
             (table[header] for header in headers if table[header].count()), table["number"].clear(len(table))
         )
 
+    # A spreadsheet's row of sums has counts, which a class that a person added does not.
+    table = table.filter(
+        table["entity"].is_not_null()
+        | first(_COUNTS).is_null()
+        | first(_NAME).str.to_lowercase().ne_missing("total")
+    )
     has_numeric_ids = all(map(is_number, table["id"].drop_nulls()))
     rows = table.select(
         place=pl.format("row {}", "row"),
@@ -72,7 +79,10 @@ def read_lines(text: str, source: str, is_table: bool) -> Listing:
     lines = [(row, line.strip()) for row, line in numbered if line.strip(' ,;"\t\n') and line[:2] != "# "]
     # In a text file only the first line can be a header, and `label` may well be a class.
     for place, (_, line) in enumerate(lines[: HEAD_ROWS if is_table else 1]):
-        if _bare(line) in (_HEADERS if is_table and not place else ("name", "entity")) and place < 3:
+        if (
+            _bare(line) in ({*_HEADERS, *_PLURALS} if is_table and not place else ("name", "entity"))
+            and place < 3
+        ):
             lines = lines[place + 1 :]
             break
     if "\0" in text:
@@ -92,6 +102,10 @@ def read_lines(text: str, source: str, is_table: bool) -> Listing:
             raise InputError(
                 f"{source}, row {lines[0][0]}: no column is headed `name` or `entity`.\n"
                 "Start the file with a header, such as name,parent."
+            )
+        if unclosed := [row for row, line in lines if line.startswith('"') and line.count('"') % 2]:
+            raise InputError(
+                f"{source}, row {unclosed[0]}: a quote is not closed.\nKeep each name on one line."
             )
         lines = [(row, _cell(line)) for row, line in lines]
     return read_names(lines, source, "row")
