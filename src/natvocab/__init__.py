@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from natvocab.mapping import map_names
     from natvocab.ontology import Ontology
     from natvocab.output import Result
+    from natvocab.relabelling import relabel
     from natvocab.rpc.client import Client
     from natvocab.vocabulary import Reduced
 
@@ -40,6 +41,7 @@ __all__ = [
     "load_ontology",
     "map_names",
     "read_classes",
+    "relabel",
 ]
 
 # Imported on first use, so that `natvocab --help` does not wait for Polars and Numba.
@@ -52,6 +54,7 @@ _HOMES = {
     "mapping": ("map_names",),
     "ontology": ("Ontology",),
     "output": ("Result",),
+    "relabelling": ("relabel",),
     "rpc.client": ("Client",),
     "vocabulary": ("Reduced",),
 }

@@ -1,27 +1,39 @@
 """A result in the formats of other tools."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple, get_args
 
+import polars as pl
+
+from natvocab.classes.model import CAST_SCHEMA, ClassList
+from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
 from natvocab.errors import InputError
-from natvocab.formats import Output
+from natvocab.formats import Content, Output
 from natvocab.formats.writers.coco import as_coco
+from natvocab.formats.writers.instances import images_table, instances_table
 from natvocab.formats.writers.labels import as_cvat, as_label_studio
 from natvocab.formats.writers.parquet import as_parquet
-from natvocab.formats.writers.skos import as_skos
+from natvocab.formats.writers.skos import CLASS_KEY, as_skos
+from natvocab.formats.writers.yolo import YOLO_FILES, as_yolo, yolo_numbers
 from natvocab.output import Result
-from natvocab.settings import DEFAULT_ALPHA, Target
-from natvocab.vocabulary import nearest_classes
+from natvocab.settings import DEFAULT_ALPHA, DEFAULT_CLICK_BOX, Target
+
+_LABEL_SETS = {
+    "skos": ("vocabulary{}.ttl", as_skos),
+    "label-studio": ("label-studio{}.xml", as_label_studio),
+    "cvat": ("cvat-labels{}.json", as_cvat),
+}
 
 
 class Converted(NamedTuple):
-    """`left_out` counts, by reason, the objects that COCO cannot hold."""
+    """`left_out` counts, by reason, what COCO or YOLO cannot hold, and `notes` say what else differs."""
 
     paths: list[Path]
     left_out: dict[str, int]
+    notes: list[str]
 
 
 def convert(
@@ -29,45 +41,112 @@ def convert(
     to: Target | Collection[Target],
     folder: str | os.PathLike[str],
     *,
+    classes: Classes | None = None,
     size: int | None = None,
     alpha: float = DEFAULT_ALPHA,
     release: Release | None = None,
     image_size: tuple[int, int] | None = None,
+    click_box: float = DEFAULT_CLICK_BOX,
 ) -> Converted:
-    """Write the files, all or none, under the full vocabulary, the best of a `size`, or a release's."""
+    """Write the files, all or none, under `classes`, the best of a `size` or a `release`.
+
+    Without one of those, it is under the result's own class list, or else its whole vocabulary.
+    In COCO and YOLO a click gets a box of `click_box` of the image's sides, or with 0 is left out.
+    """
     formats = {to} if isinstance(to, str) else set(to)
     if unknown := sorted(formats - set(get_args(Target))):
         raise InputError(f"There is no format {unknown[0]!r}.\nChoose from {', '.join(get_args(Target))}.")
-    if release and size is not None:
-        raise InputError("A release has its own classes.\nGive a size or a release, not both.")
-    vocabulary, points, objects = result.vocabulary, result.points, result.objects
-    classes, suffix = "entity", ""
-    if release:
-        vocabulary, points, objects = result.cast(release)
-        classes, suffix = "cast", f"-{release.name}"
-    elif size is not None:
-        reduced = result.reduce(size, alpha)
-        vocabulary, classes, suffix = reduced.table, "cast", f"-{size}"
-        points, objects = (
-            table.with_columns(cast=nearest_classes(vocabulary["entity"], table["entity"], result.ontology))
-            for table in (points, objects)
+    if sum(one is not None for one in (classes, size, release)) > 1:
+        raise InputError("There can be only one list of classes.\nGive classes, a size or a release.")
+    if not 0 <= click_box <= 1:
+        raise InputError(f"A click's box is {click_box} of the image.\nGive a share from 0 to 1.")
+    suffix = f"-{release.name}" if release else "" if size is None else f"-{size}"
+    vocabulary = release.table if release else None if size is None else result.reduce(size, alpha).table
+    listed = result.classes if classes is None else read_classes(classes, result.ontology)
+    if vocabulary is not None:
+        listed = release.class_list if release else ClassList.of_vocabulary(vocabulary)
+    cast = result.with_classes(listed or ClassList.of_vocabulary(result.vocabulary))
+
+    files: dict[str, Content] = {}
+    left_out, notes = dict[str, int](), list[str]()
+    if formats & {"coco", "yolo"}:
+        counts = cast.class_counts
+        instances, left_out = instances_table(cast.objects, cast.points, counts["name"], click_box)
+        # Without its objects, an image would teach that it has none.
+        lost = cast.objects.drop_nulls("cast_name").join(instances, on="image", how="anti")
+        images = images_table(cast.points, cast.empty_images).join(
+            lost, on="image", how="anti", maintain_order="left"
         )
-    files: dict[str, bytes] = {}
-    left_out: dict[str, int] = {}
+        left_out["images on which no object with a class is left"] = lost["image"].n_unique()
+        notes += _about_boxes(instances, click_box)
     if "coco" in formats:
-        # An object's label can be an ancestor that nobody typed, and so no class of the full vocabulary.
-        labelled = objects.with_columns(
-            entity=nearest_classes(vocabulary["entity"], objects[classes], result.ontology)
-        )
-        files[f"coco{suffix}.json"], left_out = as_coco(labelled, points, vocabulary, image_size=image_size)
+        files[f"coco{suffix}.json"], unsized = as_coco(instances, images, counts, image_size)
+        left_out["images of unknown size with no object, in COCO"] = unsized
+    if "yolo" in formats:
+        if instances.is_empty():
+            raise InputError(
+                "No object has both a class and a place, so YOLO would have nothing to train on.\n"
+                "Build from points or boxes, on images of known size, with classes that fit them."
+            )
+        numbering = yolo_numbers(counts, are_lasting=release is not None)
+        dataset, advice = as_yolo(instances.filter(~pl.col("is_crowd")), images, numbering, Path(folder))
+        files, notes = files | dataset, notes + advice
+        left_out["crowds, in YOLO"] = int(instances["is_crowd"].sum())
     if "parquet" in formats:
-        tables = {"points": points, "objects": objects, "vocabulary": vocabulary}
+        tables = _tables(cast if listed else result, vocabulary, release)
         files |= {f"{name}{suffix}.parquet": as_parquet(table) for name, table in tables.items()}
-    if "skos" in formats:
-        files[f"vocabulary{suffix}.ttl"] = as_skos(vocabulary)
-    if "label-studio" in formats:
-        files[f"label-studio{suffix}.xml"] = as_label_studio(vocabulary)
-    if "cvat" in formats:
-        files[f"cvat-labels{suffix}.json"] = as_cvat(vocabulary)
-    Output(Path(folder)).write(files)
-    return Converted([Path(folder, name) for name in files], left_out)
+    for target in sorted(formats & _LABEL_SETS.keys()):
+        name, write = _LABEL_SETS[target]
+        is_vocabulary = listed is None or (listed.by_tree and vocabulary is not None)
+        whole = result.vocabulary if vocabulary is None else vocabulary
+        files[name.format(suffix)] = write(whole if is_vocabulary else _as_vocabulary(cast))
+    keep = [classes] if isinstance(classes, str | os.PathLike) else []
+    Output(Path(folder), stale=YOLO_FILES if "yolo" in formats else (), keep=keep).write(files)
+    paths = [Path(folder, name) for name in dict.fromkeys(name.partition("/")[0] for name in files)]
+    return Converted(paths, {reason: count for reason, count in left_out.items() if count}, notes)
+
+
+def _about_boxes(instances: pl.DataFrame, click_box: float) -> Iterator[str]:
+    if outlined := instances["is_outlined"].sum():
+        yield (
+            f"Outlines that became boxes: {outlined:,}. To keep the masks of a COCO, VOC or YOLO file, "
+            "relabel that file instead."
+        )
+    if clicked := instances["is_clicked"].sum():
+        yield (
+            f"Clicks that became boxes of {100 * click_box:g}% of the image's width and height: {clicked:,}. "
+            "These mark places, not extents."
+        )
+
+
+def _tables(
+    cast: Result, vocabulary: pl.DataFrame | None, release: Release | None
+) -> dict[str, pl.DataFrame]:
+    if release:
+        vocabulary, points, objects = cast.cast(release)
+        return {"points": points, "objects": objects, "vocabulary": vocabulary}
+    tables = {"points": cast.points, "objects": cast.objects}
+    if vocabulary is not None:  # whose classes are told by their entities alone
+        needless = CAST_SCHEMA.names()[1:]
+        return {name: table.drop(needless) for name, table in tables.items()} | {"vocabulary": vocabulary}
+    return (
+        tables
+        | {"vocabulary": cast.vocabulary}
+        | ({"class-counts": cast.class_counts} if cast.classes else {})
+    )
+
+
+def _as_vocabulary(cast: Result) -> pl.DataFrame:
+    """A class of a list may have no entity, several, or another's too, so it needs a `key`."""
+    assert cast.classes is not None
+    given = cast.classes.rows.group_by("name").agg(
+        pl.first("synonyms"), entities=pl.col("entity").drop_nulls()
+    )
+    is_told = (
+        pl.col("entity").is_not_null() & pl.col("entity").is_unique() & (pl.col("entities").list.len() < 2)
+    )
+    keyed = cast.class_counts.join(given, on="name", maintain_order="left").with_columns(
+        key=pl.when(is_told).then("entity").otherwise(pl.format(f"{CLASS_KEY}{{}}", "number"))
+    )
+    table = keyed.with_columns(pl.col("parent").replace_strict(keyed["name"], keyed["key"], default=None))
+    return table if cast.classes.has_own_numbers else table.drop("number")

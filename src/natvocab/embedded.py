@@ -14,11 +14,13 @@ from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table
+from natvocab.marks import EMPTY_IMAGE_SCHEMA
 from natvocab.normalize import normalize
 from natvocab.ontology import Ontology, builtin_ontology, extend_ontology
-from natvocab.output import USED_CLASSES, USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
+from natvocab.output import EMPTY_IMAGES, USED_CLASSES, USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
 from natvocab.result.overrides import OVERRIDE_COLUMNS, Overrides
 from natvocab.settings import Method, Settings, Tagger
+from natvocab.submissions.model import Submissions, empty_images
 
 STEPS = ("Reading", *pipeline.STEPS)
 
@@ -69,6 +71,18 @@ def build(
         )
         normalize([], ontology, settings)
         loaded = reading.result()
+    return result_of(loaded, ontology, settings, pinned, listed, on_step)
+
+
+def result_of(
+    loaded: Submissions,
+    ontology: Ontology,
+    settings: Settings,
+    overrides: Overrides | None,
+    classes: ClassList | None,
+    on_step: Callable[[str], object] = lambda step: None,
+) -> Result:
+    """The rest of `build`, once everything has been read."""
     marks, verdicts, meanings = pipeline.find_meanings(loaded.marks, ontology, settings, on_step)
     result = Result(
         marks,
@@ -76,9 +90,10 @@ def build(
         meanings,
         ontology=ontology,
         settings=settings,
-        overrides=pinned,
-        classes=listed,
+        overrides=overrides,
+        classes=classes,
         rejected=loaded.rejected,
+        empty_images=empty_images(loaded.headers),
         notes=loaded.notes,
     )
     result.notes += tuple(result.overrides.notes(result.marks) if result.overrides else ())
@@ -97,12 +112,15 @@ def load(folder: str | os.PathLike[str]) -> Result:
         raise InputError(
             f"{folder} has no summary.json from natvocab.\nGive the folder that `natvocab build --out` wrote."
         ) from None
-    paths = (folder / USED_ONTOLOGY, folder / USED_OVERRIDES)
+    paths = (folder / USED_ONTOLOGY, folder / USED_OVERRIDES, folder / EMPTY_IMAGES)
     used = {path.name: path for path in paths if path.exists() and not is_foreign(path)}
     ontology = load_ontology(used.get(USED_ONTOLOGY))
     listed = replace(read_classes(folder / USED_CLASSES), **about) if about else None
     marks, verdicts = read_points(folder / "points.csv", ontology, is_cast=listed is not None)
     pinned = load_overrides(used.get(USED_OVERRIDES), ontology)
+    empty = None
+    if EMPTY_IMAGES in used:
+        empty = read_table(used[EMPTY_IMAGES], required=EMPTY_IMAGE_SCHEMA.names()).drop("row")
     return Result(
         marks,
         verdicts,
@@ -111,6 +129,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
         settings=settings,
         overrides=pinned,
         classes=listed,
+        empty_images=empty,
     )
 
 

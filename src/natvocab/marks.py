@@ -19,6 +19,13 @@ MARK_SCHEMA = pl.Schema(
     }
 )
 
+# Attributes that are 1 where a mark's box is around a crowd, or around a polygon or a mask.
+CROWD, OUTLINE = "iscrowd", "outlined"
+# Images that are known to hold nothing. A mark has the same facts about its image, where they are known.
+EMPTY_IMAGE_SCHEMA = pl.Schema(
+    dict.fromkeys(("image", "image_width", "image_height", "image_uri"), pl.String())
+)
+
 NO_OBJECT = -1
 
 # The annotator of the rows of a list of names. Each stands for as many points as its attribute COUNT says.

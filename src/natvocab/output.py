@@ -22,7 +22,7 @@ from natvocab.settings import DEFAULT_ALPHA
 from natvocab.submissions.rules import ADDED_COLUMNS
 
 USED_ONTOLOGY, USED_OVERRIDES, USED_CLASSES = "used-ontology.csv", "used-overrides.csv", "used-classes.csv"
-CLASS_COUNTS = "class-counts.csv"
+CLASS_COUNTS, EMPTY_IMAGES = "class-counts.csv", "empty-images.csv"
 
 
 class Cast(NamedTuple):
@@ -99,6 +99,7 @@ class Result(Tables):
             "review.csv": lambda: self.review,
             "draft-ontology.csv": lambda: self.draft_ontology,
             "rejected.csv": self.rejected if len(self.rejected) else None,
+            EMPTY_IMAGES: self.empty_images if len(self.empty_images) else None,
             USED_ONTOLOGY: self.ontology.custom,
             USED_OVERRIDES: self.overrides.as_table() if self.overrides else None,
             USED_CLASSES: self.classes.table if self.classes else None,

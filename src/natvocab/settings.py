@@ -7,12 +7,13 @@ from natvocab.errors import InputError
 
 Method = Literal["default", "paper"]
 Tagger = Literal["lexicon", "spacy"]
-Target = Literal["coco", "parquet", "skos", "label-studio", "cvat"]  # what `convert` writes
+Target = Literal["coco", "yolo", "parquet", "skos", "label-studio", "cvat"]  # what `convert` writes
 
 # Raise this when the same input and ontology would give another result, so that servers recompute.
 ALGORITHM_VERSION = 1
 
 DEFAULT_ALPHA = 0.5
+DEFAULT_CLICK_BOX = 0.05  # of an image's width and height
 MAX_TEXT_LENGTH = 1_000
 MAX_MARKS_PER_IMAGE = 10_000
 MAX_ATTRIBUTES = 1_000  # names in a collection or a dataset, since each is a column for every mark

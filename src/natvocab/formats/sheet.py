@@ -19,6 +19,7 @@ class Sheet:
     rows: pl.Series
     unreadable: Sequence[tuple[int, str]] = ()
     for_spreadsheets: bool = False  # a format in which `write_csv` would have guarded formulas
+    title: str = ""  # in a workbook
     notes: Sequence[str] = ()  # for the user, each to follow the source's name
 
     def without_rows(self, all_match: Callable[[str, pl.Series], pl.Series]) -> "Sheet":

@@ -13,7 +13,7 @@ from natvocab import __version__
 from natvocab.arrays import Ints, Longs
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.errors import InputError
-from natvocab.marks import weighed, weights_of
+from natvocab.marks import EMPTY_IMAGE_SCHEMA, weighed, weights_of
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.result.casts import Casts, making_room
@@ -52,6 +52,7 @@ class Tables:
         overrides: Overrides | None = None,
         classes: ClassList | None = None,
         rejected: pl.DataFrame | None = None,
+        empty_images: pl.DataFrame | None = None,
         notes: Sequence[str] = (),
         dataset: str = "",
     ) -> None:
@@ -64,6 +65,9 @@ class Tables:
         self.overrides = overrides = overrides and overrides.located(marks)
         self.classes = classes
         self.rejected = pl.DataFrame() if rejected is None else rejected
+        self.empty_images = EMPTY_IMAGE_SCHEMA.to_frame()
+        if empty_images is not None and len(empty_images):  # unless somebody else has marked them
+            self.empty_images = empty_images.join(marks, on="image", how="anti", maintain_order="left")
         self.notes = tuple(notes)
         self.dataset = dataset
         self._verdicts = verdicts

@@ -39,7 +39,9 @@ def refusals(given: Submissions) -> dict[int, str]:
             continue
         found |= dict.fromkeys(owners.filter(cells.is_not_null()), cause)
     # What a platform withdraws is known by its key alone.
-    is_work = (counts > 0) | headers["source"].is_null() | headers["key"].is_null()
+    is_work = (
+        (counts > 0) | headers["source"].is_null() | headers["key"].is_null() | headers["empty"].is_not_null()
+    )
     rules = {f"it has over {MAX_MARKS_PER_IMAGE:,} marks. Split the image.": counts > MAX_MARKS_PER_IMAGE}
     for name in ("annotator", "image"):  # a file's are trimmed, so `build` would read another name
         rules[f"the {name} has spaces around it. Remove them."] = (

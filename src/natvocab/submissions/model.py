@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.marks import MARK_SCHEMA
+from natvocab.marks import EMPTY_IMAGE_SCHEMA, MARK_SCHEMA
 from natvocab.submissions.rules import check_attributes, check_density, conforming
 
 # A `source` starts with one of these. Work that came through the API by itself has none.
@@ -28,6 +28,7 @@ HEADER_SCHEMA = pl.Schema(
         "source": pl.String(),
         "platform": pl.String(),  # whose name for a person the annotator is
         "replaces": pl.String(),  # for a connection, the key that the same work has in exports
+        "empty": pl.String(),  # where it says that the image holds nothing: see `as_emptiness`
         "file": pl.Int64(),  # its place among the inputs
     }
 )
@@ -52,8 +53,8 @@ class Submissions:
     """`content` has a row a mark: MARK_SCHEMA, its `owner` in `headers`, its `row` in its file, attributes.
 
     A table that is not sorted has several headers for one submission, until it is `grouped`. A header with a
-    source and no marks withdraws its earlier versions. `rejected` has the rows that were left out, and
-    `notes` what the readers assumed.
+    source and no marks withdraws its earlier versions, unless it is `empty`. `rejected` has the rows that
+    were left out, and `notes` what the readers assumed.
     """
 
     headers: pl.DataFrame
@@ -208,6 +209,21 @@ class Submissions:
             headers=ordered.filter(numbers.is_last_distinct()).drop("index"),
             content=marks if owners.is_sorted() else marks.sort("owner", maintain_order=True),
         )
+
+
+def as_emptiness(images: pl.DataFrame) -> pl.Series:
+    """What marks would say of each image, for one that has none: `640x480 URI`, less what is not known."""
+    facts = (images[name].fill_null("") for name in EMPTY_IMAGE_SCHEMA.names()[1:])
+    return pl.select(pl.format("{}x{} {}", *facts)).to_series()
+
+
+def empty_images(headers: pl.DataFrame) -> pl.DataFrame:
+    """EMPTY_IMAGE_SCHEMA for the rows that have an `image` and an `empty`, one row an image."""
+    facts = pl.col("empty").str.extract_groups(
+        r"(?s)^(?<image_width>[\d.]+)?x(?<image_height>[\d.]+)? (?<image_uri>.+)?"
+    )
+    told = headers.drop_nulls("empty").group_by("image").agg(pl.max("empty"))
+    return told.select("image", facts.struct.unnest()).sort("image")
 
 
 def all_but(indices: pl.Series, length: int) -> pl.Series:

@@ -414,7 +414,8 @@ class SubmitTableRequest(_message.Message):
         """A row a submission: key, version, image, annotator, and in `marks` how many marks it has.
         `natvocab send` and the gateway add three: its `source`, as "file:NAME", "export:PLATFORM" or "connection:NAME";
         the `platform` whose name for a person gets a pseudonym; and the key that it `replaces` for good.
-        One with a source and no marks is a deletion.
+        One with a source and no marks is a deletion, unless its `empty` says that the image holds nothing, as
+        "WIDTHxHEIGHT URI".
         """
 
     @_builtins.property

@@ -92,6 +92,8 @@ class Vocabulary(VocabularyServiceServicer):
             )
             for marks, verdicts in snapshots.every_image(connection, dataset):
                 yield pb.ExportResponse(marks=encode_table(marks), verdicts=encode_table(verdicts))
+            for page in snapshots.unmarked_images(connection, dataset):
+                yield pb.ExportResponse(empty_images=encode_table(page))
 
     def ListAnalyses(
         self, request: pb.ListAnalysesRequest, context: grpc.ServicerContext

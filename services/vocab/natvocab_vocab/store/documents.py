@@ -28,7 +28,7 @@ _Mark, _Submission = (
     msgspec.defstruct(name, [(field, object, None) for field in fields], omit_defaults=True, gc=False)
     for name, fields in (
         ("Mark", (*OWN_SCHEMA, "attributes")),
-        ("Submission", ("key", "image", "annotator", "marks")),
+        ("Submission", ("key", "image", "annotator", "marks", "empty")),
     )
 )
 
@@ -90,14 +90,16 @@ def stored_keys(headers: pl.DataFrame) -> pl.Series:
 
 def submission_documents(submissions: Submissions) -> pl.Series:
     """Equal content gives an equal document, whatever the order of the marks or the rest of the request."""
-    table = completed(submissions)
+    table, headers = completed(submissions), submissions.headers
     names = sorted(set(table.columns) - set(MARK_SCHEMA))
     values = zip(*(table[name].to_list() for name in names), strict=True)
     attributes = [[pair for pair in zip(names, row, strict=True) if pair[1]] or None for row in values]
     marks = map(_Mark, *(table[name].to_list() for name in OWN_SCHEMA), attributes or repeat(None))
     documents = [
-        _encode(_Submission(*header, sorted(islice(marks, count), key=attrgetter("id")))).decode()
-        for header, count in zip(_names(submissions.headers), submissions.counts, strict=True)
+        _encode(_Submission(*header, sorted(islice(marks, count), key=attrgetter("id")), empty)).decode()
+        for header, count, empty in zip(
+            _names(headers), submissions.counts, headers["empty"].to_list(), strict=True
+        )
     ]
     return pl.Series("document", documents, pl.String)
 
@@ -126,6 +128,7 @@ def marks_in(documents: pl.Series, *, with_attributes: bool) -> pl.DataFrame:
 def as_fields(document: str, version: int) -> dict[str, Any]:
     """The fields of a submission, as the API names them."""
     fields = json.loads(document)
+    fields.pop("empty", None)
     marks = [mark | {"attributes": dict(mark.get("attributes", ()))} for mark in fields["marks"]]
     return {**fields, "marks": marks, "version": version}
 

@@ -9,6 +9,7 @@ from pyoxigraph import Literal, NamedNode, RdfFormat, parse
 
 from natvocab.classes.files.entries import Entry, Listing
 from natvocab.errors import InputError
+from natvocab.formats.writers.skos import CLASS_KEY
 
 _SKOS, _RDFS = "http://www.w3.org/2004/02/skos/core#", "http://www.w3.org/2000/01/rdf-schema#"
 _OWL, _XSD = "http://www.w3.org/2002/07/owl#", "http://www.w3.org/2001/XMLSchema#"
@@ -49,10 +50,12 @@ def read_rdf(data: bytes, source: str) -> Listing:
         numbers = [
             one.value for one in texts[key, f"{_SKOS}notation"] if one.datatype.value == f"{_XSD}integer"
         ]
+        ids = (one.value for one in texts[key, f"{_SKOS}notation"] if one.value not in numbers)
+        merged = " ".join(sorted(ids)) if key.startswith(CLASS_KEY) else ""
         return Entry(
             f"<{key.removeprefix(_BASE)[-100:]}>",
             labels[0] if labels else _name_in(key),
-            entity=unquote(key.removeprefix(_OURS)) if key.startswith(_OURS) else None,
+            entity=unquote(key.removeprefix(_OURS)) if key.startswith(_OURS) else merged or None,
             parent=next((parent for parent in parents[key] if parent in classes and parent != key), None),
             number=next(iter(numbers), None),
             key=key,

@@ -37,14 +37,18 @@ text_field_option = click.option(
     help="Which field of a platform's shapes is the text, or `label`. Repeat it for a fallback.",
 )  # fmt: skip
 
-# The fields of ReadOptions.
-reading_options = together(
+table_options = together(
     click.option("--column", "columns", multiple=True, metavar="NAME=HEADER", callback=_column_map,
                  help="Read a column from another header, such as text=label. Repeatable."),
     click.option("--units", type=click.Choice(["fractions", "pixels"]),
                  help="What coordinates are in, where a file leaves it open."),
     image_size_option,
     click.option("--skip-bad", is_flag=True, help="Leave out bad rows and list them, instead of stopping."),
+)  # fmt: skip
+
+# The fields of ReadOptions.
+reading_options = together(
+    table_options,
     text_field_option,
     click.option("--match-file-names", is_flag=True,
                  help="Know images by file name alone, whatever their folder or URL."),

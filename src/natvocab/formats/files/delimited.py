@@ -62,6 +62,42 @@ def read_lines(data: bytes, source: str, wanted: Wanted) -> Sheet:
     return Sheet([wanted.header_of("text")], [lines], numbered_from(1, len(lines)))
 
 
+@dataclass(frozen=True)
+class Cells:
+    """A file's bytes: those `above` the header, and then four `pieces` a row, the third being its cell."""
+
+    above: bytes
+    pieces: list[bytes]
+    first_row: int
+    separator: str
+    has_quoting: bool
+
+    def spelled(self, text: str, in_quotes: bool) -> bytes:
+        if not self.has_quoting:
+            return re.sub(r"[\t\r\n]", " ", text).encode()
+        if in_quotes or re.search(rf'[{self.separator}"\r\n]', text):
+            return ('"' + text.replace('"', '""') + '"').encode()
+        return text.encode()
+
+
+def split_at_column(data: bytes, wanted: Wanted, column: int) -> Cells:
+    """For changing one column's cells, where reading and writing the table would respell the others."""
+    header = _find_header(data, wanted)
+    body = data[header.offset :]
+    may_be_typed = header.separator == "\t" and b'"' in body
+    has_quoting = not may_be_typed or not _quotes_are_typed(
+        io.StringIO(body.decode(), newline="").readlines(), header
+    )
+    separator, padding = re.escape(header.separator), " *+" * header.padded
+    cell = r'(?:"(?:[^"]++|"")*+")?+' * has_quoting + rf"[^{separator}\r\n]*+"
+    before = rf"(?:{padding}{cell}{separator}){{0,{column}}}+{padding}"
+    after = rf"(?:{separator}{padding}{cell})*+(?:\r\n?|\n|\Z)"
+    row = rf"(?!\Z)({before})({cell})({after})"
+    return Cells(
+        data[: header.offset], re.split(row.encode(), body), header.row, header.separator, has_quoting
+    )
+
+
 def _find_header(data: bytes, wanted: Wanted) -> _Header:
     """The early row and the separator that give the most known headers, or else the most cells."""
     lines = data[:_BLOCK].splitlines(keepends=True)[:HEAD_ROWS]

@@ -32,16 +32,22 @@ def as_utf8(data: bytes, source: str) -> bytes:
 
 def from_code_page(data: bytes) -> tuple[bytes, list[str]]:
     """A spreadsheet's text as UTF-8, with a note if it was in a code page. Anything else stays as it is."""
-    if _is_utf8(data):
+    if not (encoding := code_page(data)):
         return data, []
+    return data.decode(encoding).encode(), [f"read as {encoding}. If letters look wrong, save it as UTF-8."]
+
+
+def code_page(data: bytes) -> str | None:
+    if _is_utf8(data):
+        return None
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data), include_encodings=_CODE_PAGES, no_match_encoding=None)
     try:
-        text = data.decode(encoding := found["encoding"] or "utf-8")
+        data.decode(encoding := found["encoding"] or "utf-8")
     except UnicodeDecodeError:
-        return data, []
-    return text.encode(), [f"read as {encoding}. If letters look wrong, save it as UTF-8."]
+        return None
+    return encoding
 
 
 def _is_utf8(data: bytes) -> bool:

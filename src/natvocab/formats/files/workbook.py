@@ -54,7 +54,7 @@ def read_workbook(data: bytes, source: str, wanted: Wanted) -> Sheet:
         notes.append(f"cells in the workbook with an error such as #N/A, which count as empty: {errors:,}.")
     names = [cell or "" for cell in tables[name].row(row)]
     rows = numbered_from(row + 2, len(body))
-    return Sheet(names, body.get_columns(), rows, for_spreadsheets=True, notes=notes)
+    return Sheet(names, body.get_columns(), rows, for_spreadsheets=True, title=name, notes=notes)
 
 
 def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:

@@ -16,7 +16,7 @@ _BLOCK = 1 << 18
 
 
 def read_xml(data: bytes, source: str) -> Export:
-    root = _parsed(data, source)
+    root = parsed_xml(data, source)
     if root.tag == "annotations":
         return cvat.read_xml(root)
     export = labelme.new_export()
@@ -33,7 +33,7 @@ def read_xml_folder(folder: Path) -> Export:
     for row, path in enumerate(paths, 1):
         name = shown(path)
         try:
-            _add_labelme(export, _parsed(Path(path).read_bytes(), name), name, row)
+            _add_labelme(export, parsed_xml(Path(path).read_bytes(), name), name, row)
         except InputError as error:
             export.unreadable.append((row, str(error)))
         except OSError as error:
@@ -50,7 +50,7 @@ def _add_labelme(export: Export, root: ElementTree.Element, source: str, row: in
     export.add_each([(row, root)], lambda root: labelme.add_image(export, root))
 
 
-def _parsed(data: bytes, source: str) -> ElementTree.Element:
+def parsed_xml(data: bytes, source: str) -> ElementTree.Element:
     text = as_utf8(data, source)
     if b"\0" in text:  # the parser would take it for UTF-16, which the checks below cannot read
         raise InputError(f"{source}: the XML is broken (it holds a zero byte). Export it again.")

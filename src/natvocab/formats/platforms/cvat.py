@@ -270,4 +270,4 @@ def _shapes(
         a, b, c, d = numbers
         outline = around_ellipse if kind == "ellipse" else turned_about_centre
         return [Shape(None, texts, label, *outline(a, b, c, d, angle))]
-    return [Shape(None, texts, label, *around_points(numbers[::2], numbers[1::2]))]
+    return [Shape(None, texts, label, *around_points(numbers[::2], numbers[1::2]), is_outlined=True)]

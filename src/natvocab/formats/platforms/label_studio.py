@@ -250,7 +250,9 @@ def shape_of(export: Export, value: Value, sized: Value | Entry) -> Shape | None
     x, y = value.x, value.y
     if x is None or y is None:
         if value.points:
-            return Shape(None, NO_TEXTS, None, *around_points(*zip(*value.points, strict=True)))
+            return Shape(
+                None, NO_TEXTS, None, *around_points(*zip(*value.points, strict=True)), is_outlined=True
+            )
         is_answer = sized.original_width is None and (value.text is not None or value.all_labels())
         export.left_out[WHOLE_IMAGE if is_answer else NO_OUTLINE] += 1
         return None

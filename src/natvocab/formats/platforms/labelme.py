@@ -23,7 +23,9 @@ def add_image(export: Export, root: Element) -> None:
         if box is None:
             export.left_out[NO_OUTLINE] += 1
         else:
-            drawn.setdefault(user or None, []).append(Shape(None, NO_TEXTS, _text(element, "name"), *box))
+            is_outlined = _text(element, "type") != "bounding_box"
+            shape = Shape(None, NO_TEXTS, _text(element, "name"), *box, is_outlined=is_outlined)
+            drawn.setdefault(user or None, []).append(shape)
     name, folder = _text(root, "filename"), _text(root, "folder")
     width, height = (float(_text(root, f"imagesize/{side}") or 0) for side in ("ncols", "nrows"))
     image = f"{folder}/{name}" if folder and name else name

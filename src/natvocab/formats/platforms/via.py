@@ -87,6 +87,7 @@ def _add_region(export: Export, work: Work, outline: _Outline, fields: Mapping[s
         export.left_out[NO_OUTLINE] += outline.name is not None
         return
     shape = Shape(None, fields, None, *place)
+    shape.is_outlined = bool(outline.all_points_x)
     for field, value in fields.items():
         if value.__class__ is not str:
             _sort_out(export, shape, fields)

@@ -33,6 +33,8 @@ class Shape(msgspec.Struct, gc=False):
     right: float | None = None
     bottom: float | None = None
     others: Texts | None = None
+    is_outlined: bool = False  # the box is around a polygon or a mask
+    is_crowd: bool = False
 
     def name(self, field: str, names: str | Sequence[str]) -> None:
         if not isinstance(names, str):
@@ -66,6 +68,7 @@ class Work(msgspec.Struct, gc=False, kw_only=True):
     identity: str | None = None  # the same in every export and in the API, and on no other server
     version: int = 0  # microseconds since 1970
     project: str = ""  # if the export has all of a project: a slash, and then its id if that is known
+    is_empty: bool = False  # the export says that the image holds nothing, which is more than a withdrawal
     row: int = 0  # the record or line of a file
 
 

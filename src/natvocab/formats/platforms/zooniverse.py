@@ -201,6 +201,7 @@ def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metada
                     texts[field] = value
                     export.fields.add(field)
             shape = Shape(f"{whole.key}-{answer.task}-{index}", texts, mark.tool_label, *place)
+            shape.is_outlined = bool(mark.points or mark.pathX)
             frames.setdefault(mark.frame or 0, []).append(shape)
     sizes = dict(enumerate(metadata.subject_dimensions or ()))
     for frame, shapes in frames.items():

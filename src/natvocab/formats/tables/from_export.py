@@ -18,10 +18,10 @@ from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, li
 from natvocab.formats.platforms.work import Clicks, Export, Listing, Shape, Work
 from natvocab.formats.sheet import as_text
 from natvocab.formats.tables.image_sizes import with_sizes
-from natvocab.marks import BOX, MARK_SCHEMA
+from natvocab.marks import BOX, CROWD, MARK_SCHEMA, OUTLINE
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
-from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, Submissions, all_but
+from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, Submissions, all_but, as_emptiness
 from natvocab.submissions.rules import (
     COORDINATES,
     DECIMALS,
@@ -95,7 +95,7 @@ def submissions_from(
     marks = settle_geometry(conforming(table, MARK_SCHEMA))
     if has_repeats(marks["id"]):  # they are the platform's, and not the user's to mend
         marks = marks.with_columns(pl.when(pl.col("id").is_unique()).then("id"))
-    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, *PIXELS)
+    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, CROWD, OUTLINE, *PIXELS)
     attributes = {name: table[name] for name in names if name in table and table[name].count()}
 
     platform = pl.lit(export.platform)
@@ -104,6 +104,9 @@ def submissions_from(
         version=pl.Series([work.version for work in works], dtype=pl.Int64),
         source=EXPORT + platform + pl.Series([work.project for work in works], dtype=pl.String),
         platform=platform,
+        empty=pl.when(pl.Series([work.is_empty for work in works], dtype=pl.Boolean)).then(
+            as_emptiness(described)
+        ),
     )
     rows = pl.Series([work.row for work in works], dtype=pl.Int64).gather(owners)
     listings = pl.DataFrame(
@@ -123,6 +126,8 @@ def _remarks(export: Export, marks: pl.DataFrame, fields: Sequence[str], *, aske
     others = {*export.fields, *([LABEL] if LABEL in marks else [])} - set(fields)
     if others and not asked:
         yield f"the text could also be {listed(others)}. To choose, pass --text-field NAME."
+    if OUTLINE in marks:
+        yield f"outlines, read as the boxes around them: {marks[OUTLINE].count():,}."
     if OTHER_NAMES in marks:
         count = marks[OTHER_NAMES].count()
         yield f"marks with several names: {count:,}. The first is the text; see {OTHER_NAMES}."
@@ -181,6 +186,10 @@ def _shapes_table(shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFram
         "right": right,
         "bottom": column_of([shape.bottom for shape in shapes], pl.Float64()) if right.count() else right,
     }
+    flags = {OUTLINE: [shape.is_outlined for shape in shapes], CROWD: [shape.is_crowd for shape in shapes]}
+    for name, flag in flags.items():
+        if any(flag):
+            columns[name] = pl.select(pl.when(pl.Series(flag)).then(pl.lit("1"))).to_series()
     if list(fields) != [LABEL]:
         columns[LABEL] = column_of([shape.label or None for shape in shapes], pl.String())
     return pl.DataFrame(columns)

@@ -11,23 +11,24 @@ _GOLDEN_TURN = 0.381966
 _LONGEST_NAME = 64  # in CVAT
 
 
-def distinct_names(vocabulary: pl.DataFrame) -> pl.Series:
+def _distinct_names(vocabulary: pl.DataFrame) -> pl.Series:
     """Each class's name, with its entity where two classes share one: `mouse (n02330245)`."""
     # XML cannot hold control characters.
     names = vocabulary["name"].str.replace_all(r"[\p{Cc}\x{fffe}\x{ffff}]", " ").str.head(_LONGEST_NAME)
     uses = Counter(names)
+    keys = _class_numbers(vocabulary).cast(pl.String) if "key" in vocabulary else vocabulary["entity"]
     return pl.Series(
         "name",
         [
             name if uses[name] == 1 else f"{name[: max(_LONGEST_NAME - len(entity) - 3, 0)]} ({entity})"
-            for name, entity in zip(names, vocabulary["entity"], strict=True)
+            for name, entity in zip(names, keys, strict=True)
         ],
         pl.String,
     )
 
 
-def class_numbers(vocabulary: pl.DataFrame) -> pl.Series:
-    """A release's own, else each class's place, from 1."""
+def _class_numbers(vocabulary: pl.DataFrame) -> pl.Series:
+    """The list's own, else each class's place, from 1."""
     return (
         vocabulary["number"] if "number" in vocabulary else pl.int_range(1, len(vocabulary) + 1, eager=True)
     )
@@ -39,7 +40,7 @@ def as_label_studio(vocabulary: pl.DataFrame) -> bytes:
     ElementTree.SubElement(view, "Filter", name="filter", toName="label", minlength="1")
     labels = ElementTree.SubElement(view, "RectangleLabels", name="label", toName="image")
     for number, name, gloss in zip(
-        class_numbers(vocabulary), distinct_names(vocabulary), vocabulary["gloss"], strict=True
+        _class_numbers(vocabulary), _distinct_names(vocabulary), vocabulary["gloss"], strict=True
     ):
         # To Label Studio, a dollar sign starts the name of a task's value.
         value, hint = (text.replace("$", "\N{FULLWIDTH DOLLAR SIGN}") for text in (name, gloss or ""))
@@ -58,7 +59,7 @@ def as_cvat(vocabulary: pl.DataFrame) -> bytes:
             "type": "any",
             "attributes": [_cvat_number(number)] * ("number" in vocabulary),
         }
-        for number, name in zip(class_numbers(vocabulary), distinct_names(vocabulary), strict=True)
+        for number, name in zip(_class_numbers(vocabulary), _distinct_names(vocabulary), strict=True)
     ]
     return (json.dumps(labels, indent=2, ensure_ascii=False) + "\n").encode()
 

@@ -32,6 +32,7 @@ _RESULTS = {
     "review.csv": "text,entity,points,expected_errors,status,current,current_name,candidates,example\n",
     "draft-ontology.csv": "entity,name,parent,synonyms,parent_name,points\n",
     "rejected.csv": "file,row,cause\n",
+    "empty-images.csv": "image,image_width,image_height,image_uri\n",
     "report.html": _REPORT,
     "summary.json": "{",
     "used-ontology.csv": "entity,name,parent,synonyms\n",

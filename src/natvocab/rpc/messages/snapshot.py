@@ -9,7 +9,7 @@ from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.embedded import load_overrides
 from natvocab.formats import Source
-from natvocab.marks import MARK_SCHEMA
+from natvocab.marks import EMPTY_IMAGE_SCHEMA, MARK_SCHEMA
 from natvocab.output import Result
 from natvocab.result.overrides import Overrides
 from natvocab.rpc.messages.recipes import Recipes
@@ -30,6 +30,7 @@ class Snapshot:
     parked: Parked
     decisions: pl.DataFrame | None = None
     dataset: str = ""
+    empty_images: pl.DataFrame | None = None
 
     def result(self, *, overrides: Source | None = None, classes: Classes | None = None) -> Result:
         """Where `overrides` and a decision pin the same thing, `overrides` wins."""
@@ -46,17 +47,26 @@ class Snapshot:
             settings=settings,
             overrides=pinned,
             classes=listed,
+            empty_images=self.empty_images,
             dataset=self.dataset,
         )
 
 
 def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "") -> Snapshot:
     first = next(responses)
-    pages = [(decode_table(page.marks), decode_table(page.verdicts, VERDICT_SCHEMA)) for page in responses]
+    pages, unmarked = [], [EMPTY_IMAGE_SCHEMA.to_frame()]
+    for page in responses:
+        if page.HasField("empty_images"):
+            unmarked.append(decode_table(page.empty_images, EMPTY_IMAGE_SCHEMA))
+        else:
+            pages.append((decode_table(page.marks), decode_table(page.verdicts, VERDICT_SCHEMA)))
+    empty = pl.concat(unmarked).sort("image")
     marks = pl.concat([MARK_SCHEMA.to_frame(), *(marks for marks, _ in pages)], how="diagonal", rechunk=True)
     verdicts = pl.concat([VERDICT_SCHEMA.to_frame(), *(verdicts for _, verdicts in pages)], rechunk=True)
     # Each image is in canonical order already, but pages follow the order of the database.
     order = marks.select(pl.arg_sort_by("image", maintain_order=True)).to_series()
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
     decisions = decode_table(first.overrides) if first.HasField("overrides") else None
-    return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions, dataset)
+    return Snapshot(
+        first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions, dataset, empty
+    )

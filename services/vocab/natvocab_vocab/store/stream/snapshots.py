@@ -11,6 +11,7 @@ from natvocab.marks import in_canonical_order
 from natvocab.ontology import Ontology
 from natvocab.rpc.errors import NotFound
 from natvocab.settings import MAX_ATTRIBUTES, Settings
+from natvocab.submissions.model import empty_images
 from natvocab.submissions.rules import check_density
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
@@ -70,6 +71,19 @@ def every_image(connection: sa.Connection, dataset: Dataset) -> Iterator[tuple[p
     cost = pl.max_horizontal("bytes", pl.col("marks") * names)  # each name is a cell for every mark
     for page in sizes.with_columns(page=cost.cum_sum() // _PAGE_BYTES).partition_by("page"):
         yield judged_marks(connection, dataset, page["image"], with_attributes=True)
+
+
+def unmarked_images(connection: sa.Connection, dataset: Dataset) -> Iterator[pl.DataFrame]:
+    """Pages of the images that a submission says are empty, and that nobody has marked."""
+    query = (
+        sa.select(submissions.c.document)
+        .join(images, (images.c.dataset == submissions.c.dataset) & (images.c.image == submissions.c.image))
+        .where(images.c.dataset == dataset.id, images.c.marks == 0)
+    )
+    told = pl.Struct({"image": pl.String, "empty": pl.String})
+    found = empty_images(fetch(connection, query)["document"].str.json_decode(told).struct.unnest())
+    cost = pl.sum_horizontal(pl.all().str.len_bytes().cast(pl.Int64))
+    yield from found.with_columns(page=cost.cum_sum() // _PAGE_BYTES).partition_by("page", include_key=False)
 
 
 def marked_images(

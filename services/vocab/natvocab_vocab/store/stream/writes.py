@@ -63,7 +63,8 @@ def prepare(
         winners = ranked.unique(["key", pl.col("source").str.extract(f"(?s)^({FILE}.*)")], keep="first")
         kept = headers["index"].is_in(winners["index"].implode())
     rows = headers.filter(kept)
-    has_content = ((pl.col("marks") > 0) | pl.col("source").is_null()) & pl.lit(not deleting)
+    has_content = (pl.col("marks") > 0) | pl.col("source").is_null() | pl.col("empty").is_not_null()
+    has_content &= pl.lit(not deleting)
     rows = rows.with_columns(
         documents.stored_names(rows["image"]),
         documents.stored_names(rows["replaces"]),

@@ -1,0 +1,116 @@
+"""What COCO and YOLO both hold: images that have file names, and objects that have a class and a box."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import count, takewhile
+from pathlib import PurePosixPath
+
+import polars as pl
+
+from natvocab.formats.options import SIZE
+from natvocab.marks import BOX, CROWD, EMPTY_IMAGE_SCHEMA, OUTLINE
+from natvocab.submissions.addresses import file_name, is_url
+
+_ROOTED = re.compile(r"/|[A-Za-z]:/|(.*/)?\.\.(/|$)")
+_UNFIT = re.compile(
+    r'[\x00-\x1f\x7f\x85\u2028\u2029<>:"|?*]|^[. ]|[. ]$'
+)  # on some system, or in a list of files
+_LONGEST_PART, _LONGEST_PATH = 200, 700  # in bytes
+
+
+def images_table(points: pl.DataFrame, empty_images: pl.DataFrame) -> pl.DataFrame:
+    """Each `image` with its `width`, `height`, `image_uri`, and a relative `file_name` of its own."""
+    marked = points.select(name for name in (*EMPTY_IMAGE_SCHEMA, "file_name") if name in points)
+    images = (
+        pl.concat([empty_images.with_columns(file_name=pl.lit(None, pl.String)), marked], how="diagonal")
+        .group_by("image")
+        .agg(pl.col(SIZE).cast(pl.Float64, strict=False).max(), pl.col("image_uri", "file_name").min())
+        .sort("image")
+        .rename(dict(zip(SIZE, ("width", "height"), strict=True)))
+    )
+    # A platform that numbers its images gives their file names apart.
+    given = images["file_name"].fill_null(images["image"]).str.replace_all("\\", "/", literal=True).to_list()
+    bare = {one: file_name(one) for one in given if is_url(one) or _ROOTED.match(one)}
+    uses = Counter(bare.get(one, one) for one in given)
+    # Where bare names repeat, the folders that tell them apart stay.
+    parts = {one: one.partition("?")[0].split("/") for one, name in bare.items() if uses[name] > 1}
+    levels = zip(*(one[:-1] for one in parts.values()), strict=False)
+    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))
+    bare |= {one: "/".join(path[shared:]) for one, path in parts.items()}
+    names = [_fit(bare.get(one, one)) for one in given]
+    return images.with_columns(file_name=pl.Series(distinct(names), dtype=pl.String))
+
+
+def _fit(path: str) -> str:
+    parts = [
+        _UNFIT.sub("_", _tail(one, _LONGEST_PART))
+        for one in _tail(path, _LONGEST_PATH).split("/")
+        if one not in ("", ".", "..")
+    ]
+    return "/".join(parts) or "image"
+
+
+def _tail(text: str, size: int) -> str:
+    return text.encode()[-size:].decode(errors="ignore")
+
+
+def distinct(paths: Sequence[str], key: Callable[[str], str] = str) -> list[str]:
+    """With -2, -3 and so on where two paths have one key, even if only on a system that ignores case."""
+
+    def folded(path: str) -> str:
+        return unicodedata.normalize("NFC", key(path)).casefold()
+
+    wanted, copies, result = set(map(folded, paths)), dict[str, "count[int]"](), []
+    for path in paths:
+        if numbers := copies.get(folded(path)):
+            suffix = PurePosixPath(path).suffix
+            others = (f"{path.removesuffix(suffix)}-{number}{suffix}" for number in numbers)
+            path = next(one for one in others if folded(one) not in wanted)
+        copies[folded(path)] = count(2)
+        result.append(path)
+    return result
+
+
+def instances_table(
+    objects: pl.DataFrame, points: pl.DataFrame, names: pl.Series, click_box: float
+) -> tuple[pl.DataFrame, dict[str, int]]:
+    """The objects whose `cast_name` is in `names`, and by reason how many others there are.
+
+    Each has its class's `place` in `names` and a box, and says whether it `is_crowd`, `is_outlined` or
+    `is_clicked`. A click, or a side of no length, gets `click_box` of the image.
+    """
+    absent = [pl.lit(None, pl.Float64).alias(name) for name in BOX if name not in objects]
+    known = objects.with_columns(*absent, place=pl.col("cast_name").cast(pl.Enum(names)).to_physical())
+    known = known.drop_nulls("place")
+    placed = known.drop_nulls("x")
+    facts = points.select("image", "object", *(name for name in (CROWD, OUTLINE) if name in points))
+    if facts.width == 2:
+        facts = facts.clear()
+    facts = facts.with_columns(
+        pl.lit(None, pl.String).alias(name) for name in (CROWD, OUTLINE) if name not in facts
+    )
+    flags = facts.group_by("image", "object").agg(
+        is_crowd=pl.col(CROWD).str.to_lowercase().is_in(["1", "true"]).sum() * 2 >= pl.len(),
+        is_outlined=pl.col(OUTLINE).eq("1").any(),
+    )
+    placed = placed.join(flags, on=["image", "object"], how="left", maintain_order="left")
+    placed = placed.with_columns(pl.col("is_crowd", "is_outlined").fill_null(False))
+
+    has_length = {axis: (pl.col(f"{axis}_max") > pl.col(f"{axis}_min")).fill_null(False) for axis in "xy"}
+    sides = (
+        pl.when(has_length[name[0]])
+        .then(name)
+        .otherwise((pl.col(name[0]) + sign * click_box / 2).clip(0, 1))
+        .alias(name)
+        for name, sign in zip(BOX, (-1, -1, 1, 1), strict=True)
+    )
+    boxed = placed.with_columns(*sides, is_clicked=~(has_length["x"] & has_length["y"]))
+    boxed = boxed if click_box else boxed.filter(~pl.col("is_clicked"))
+    left_out = {
+        "objects with no class": len(objects) - len(known),
+        "objects with no place": len(known) - len(placed),
+        "objects that were only clicked": len(placed) - len(boxed),
+    }
+    return boxed, left_out

@@ -1,0 +1,196 @@
+"""The user's own file again, with only its labels changed. A module a format does the editing."""
+
+import gzip
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from natvocab import embedded
+from natvocab.classes.model import ROW_SCHEMA, ClassList
+from natvocab.classes.reading import Classes, read_classes
+from natvocab.classes.releases import Release
+from natvocab.errors import InputError
+from natvocab.formats import INPUT_COLUMNS, Content, Output, ReadOptions, Source, Units, read_marks
+from natvocab.formats.files.headers import Wanted
+from natvocab.formats.files.sources import contents, is_packed
+from natvocab.formats.files.text import as_utf8
+from natvocab.formats.messages import shown
+from natvocab.ontology import Ontology
+from natvocab.output import Result
+from natvocab.relabelling.coco import open_coco
+from natvocab.relabelling.editing import Annotations, json_members
+from natvocab.relabelling.samples import representatives, sample
+from natvocab.relabelling.tables import Table
+from natvocab.relabelling.voc import open_voc
+from natvocab.relabelling.yolo import open_yolo
+from natvocab.settings import DEFAULT_ALPHA, Method, Settings, Tagger
+from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
+
+_YAML = (".yaml", ".yml")
+
+
+@dataclass(frozen=True)
+class Relabelled:
+    """`mapping` has each `text` with its `cast_name`, `cast_relation`, `cast_confidence` and `annotations`.
+
+    The `cast_name` is null where no class fitted, and a text that went to several classes has a row for each.
+    `format` is COCO, Pascal VOC, YOLO or table. `rejected` has a table's bad rows, which are left unchanged.
+    """
+
+    path: Path
+    format: str
+    classes: ClassList
+    mapping: pl.DataFrame
+    rejected: pl.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def without_class(self) -> int:
+        """The number of annotations that no class fitted."""
+        return int(self.mapping.filter(pl.col("cast_name").is_null())["annotations"].sum())
+
+
+def relabel(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    classes: Classes | None = None,
+    size: int | None = None,
+    alpha: float = DEFAULT_ALPHA,
+    release: Release | None = None,
+    other: str | None = None,
+    mapping: str | os.PathLike[str] | None = None,
+    method: Method = "default",
+    tagger: Tagger = "lexicon",
+    ontology: Source | Ontology | None = None,
+    overrides: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    units: Units | None = None,
+    image_size: tuple[int, int] | None = None,
+    skip_bad: bool = False,
+) -> Relabelled:
+    """Write COCO, Pascal VOC, YOLO or a table again, under `classes`, a `release` or the best `size`.
+
+    An annotation that no class fits goes to the class called `other`. Without one it is left out, or in a
+    table gets an empty label. `mapping` is a file for the table of that name, which can be filled in as
+    overrides. The remaining options are those of `build`, and the last four are for tables.
+    """
+    if sum(one is not None for one in (classes, size, release)) != 1:
+        raise InputError("Relabelling needs one list of classes.\nGive one of classes, size and release.")
+    if other is not None and not other.strip():
+        raise InputError("The class for the others has no name.\nGive it one, such as other.")
+    settings = Settings(method=method, tagger=tagger)
+    options = ReadOptions(columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad)
+    path, out = _paths(Path(source), Path(out))
+    opened = _open(path, out.name, options, are_lasting=release is not None)
+    given = [one for one in (classes, ontology, overrides) if isinstance(one, str | os.PathLike)]
+    inputs = [path] if isinstance(opened, Table) else opened.inputs
+    output = Output(out if path.is_dir() else out.parent, "lasting", keep=[*inputs, *given])
+    output.check([] if path.is_dir() else [out.name])
+    if mapping is not None:
+        if (mapping := Path(mapping)).resolve() == out.resolve():
+            raise InputError(f"The mapping and the new file are both {shown(out)}.\nName them differently.")
+        (beside := replace(output, folder=mapping.parent)).check([mapping.name])
+
+    ontology = embedded.load_ontology(ontology)
+    listed = release.class_list if release else None if classes is None else read_classes(classes, ontology)
+    pinned = embedded.load_overrides(overrides, ontology, listed)
+    if isinstance(opened, Table):
+        read = read_marks([path], options)
+        result = embedded.result_of(read, ontology, settings, pinned, listed)
+        rows = read.content.select("id", "row").join(
+            result.marks.select("id", point=pl.int_range(pl.len())), on="id", maintain_order="left"
+        )
+        rows = rows.filter(read.marks["text"].str.strip_chars() != "")
+        points, notes = rows["point"], [*result.notes]
+    else:
+        result = embedded.result_of(sample(opened, pinned), ontology, settings, pinned, listed)
+        of_labels, points = representatives(opened, result)
+        notes = [*result.notes]
+    if size is not None:
+        result = result.with_classes(listed := _best(result, points, size, alpha))
+    assert listed is not None
+    casts = result.points.select("text", "cast_name", "cast_relation", "cast_confidence")
+    listed, fallback = (listed, None) if other is None else _with_class(listed, other.strip())
+    names = casts["cast_name"].fill_null(pl.lit(fallback, pl.String))
+
+    files: Mapping[str, Content]
+    if isinstance(opened, Table):
+        files = {out.name: opened.rewritten(dict(zip(rows["row"], names.gather(points), strict=True)))}
+    else:
+        places = names.cast(pl.Enum(listed.classes["name"])).to_physical()
+        files = opened.rewritten(listed, places.gather(points).to_list(), places.gather(of_labels).to_list())
+    if out.name.lower().endswith(".gz") and isinstance(content := files.get(out.name), bytes):
+        files = {**files, out.name: gzip.compress(content, 6, mtime=0)}
+    output.write(files)
+    table = _mapping(casts, points)
+    if mapping is not None:
+        beside.write(
+            {mapping.name: table.select("text", pl.lit(None, pl.String).alias("class"), pl.exclude("text"))}
+        )
+    kind = "table" if isinstance(opened, Table) else opened.format
+    return Relabelled(out, kind, listed, table, result.rejected, (*notes, *opened.notes))
+
+
+def _paths(path: Path, out: Path) -> tuple[Path, Path]:
+    """A YOLO dataset goes by its data.yaml, which either path may leave off."""
+    if path.is_dir() and len(found := [one for one in path.iterdir() if one.suffix.lower() in _YAML]):
+        if len(found) > 1 and path / "data.yaml" not in found:
+            raise InputError(
+                f"{shown(path)} has several YAML files.\nGive the one that describes the dataset."
+            )
+        path = found[0] if len(found) == 1 else path / "data.yaml"
+    if path.suffix.lower() in _YAML and out.suffix.lower() not in _YAML:
+        out /= path.name
+    if path.is_dir() and out.resolve().is_relative_to(path.resolve()):
+        raise InputError(f"{shown(out)} is the folder to read, or lies in it.\nWrite to a folder beside it.")
+    return path, out
+
+
+def _open(path: Path, name: str, options: ReadOptions, *, are_lasting: bool) -> Annotations | Table:
+    if path.is_dir():
+        return open_voc(path, None, name)
+    data = contents(path)
+    if path.suffix.lower() in _YAML:
+        return open_yolo(path, data, name, are_lasting=are_lasting)
+    text = b"" if is_packed(data) else as_utf8(data, shown(path))
+    if re.match(rb"\s*<(\?xml|!--|!DOCTYPE|annotation)", text):
+        return open_voc(path, data, name)
+    members = {}
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):  # which the table's reader explains
+        members = json_members(text)
+    if members.keys() >= {"images", "annotations", "categories"}:
+        return open_coco(path, data, text, members, name)
+    return Table(path, data, Wanted(("image", "text"), INPUT_COLUMNS, options.columns))
+
+
+def _best(result: Result, points: pl.Series, size: int, alpha: float) -> ClassList:
+    """The result may be of a sample, so entities are counted by the annotations that its points stand for."""
+    counts = result.points["entity"].gather(points).drop_nulls().value_counts(name="points").sort("entity")
+    vocabulary = natural_vocabulary(counts.cast({"points": pl.Int64}), result.ontology)
+    return ClassList.of_vocabulary(reduce_vocabulary(vocabulary, size=size, alpha=alpha).table)
+
+
+def _with_class(listed: ClassList, name: str) -> tuple[ClassList, str]:
+    if spelled := listed.spelled(name):
+        return listed, spelled
+    row = pl.DataFrame([(max(listed.rows["number"]) + 1, name, None, None, [])], ROW_SCHEMA, orient="row")
+    return replace(listed, rows=listed.rows.vstack(row)), name
+
+
+def _mapping(casts: pl.DataFrame, points: pl.Series) -> pl.DataFrame:
+    weight = pl.col("annotations")
+    return (
+        casts.with_columns(annotations=np.bincount(points.to_numpy(), minlength=len(casts)))
+        .filter(weight > 0)
+        .group_by("text", "cast_name")
+        .agg(pl.col("cast_relation").mode().min(), pl.col("cast_confidence").median().round(3), weight.sum())
+        .sort("annotations", "text", "cast_name", descending=[True, False, False])
+    )
