@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
 
-.PHONY: help demo up test test-servers test-docs test-platforms test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-docs test-platforms test-trainers test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -43,6 +43,9 @@ test-console: .venv/installed ## Use the console in Chromium, against a real sui
 
 test-platforms: .venv/installed ## Follow a real Label Studio, which this installs
 	.ci/platforms
+
+test-trainers: .venv/installed ## Load the training sets in supervision, which this installs
+	.ci/trainers
 
 test-deploy: .venv/installed ## Install the chart on a real API server, and run the images' steps and the pods' commands
 	.ci/deploy

@@ -332,7 +332,7 @@ def test_coco_polygons_need_no_box(load):
     loaded = load(COCO | {"annotations": annotations})
 
     assert boxes(loaded) == [(0.1, 0.1, 0.3, 0.5)]
-    assert "without a point, box or outline: 1" in loaded.notes[1]
+    assert "without a point, box or outline: 1" in loaded.notes[2]
 
 
 def test_a_bad_record_is_named_and_can_be_skipped(load, refusal):

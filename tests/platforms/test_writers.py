@@ -63,14 +63,14 @@ def test_coco_names_a_numbered_image_by_its_file(tmp_path):
 
 
 def test_coco_loads_in_pycocotools_with_one_instance_an_object(out):
-    assert "no class in the vocabulary: 1" in run("convert", out, "--to", "coco")
+    assert "objects with no class: 1" in run("convert", out, "--to", "coco")
 
     assert instances(out / "coco.json") == [
         ("a.jpg", "dog", [20, 10, 100, 50]),
-        ("b.jpg", "bicycle", [300, 50, 0, 0]),
-        ("b.jpg", "poodle", [100, 100, 0, 0]),
+        ("b.jpg", "bicycle", [290, 45, 20, 10]),
+        ("b.jpg", "poodle", [90, 95, 20, 10]),
     ]
-    assert sorted(one["area"] for one in COCO(out / "coco.json").anns.values()) == [0, 0, 5000]
+    assert sorted(one["area"] for one in COCO(out / "coco.json").anns.values()) == [200, 200, 5000]
     assert sorted(read_marks([out / "coco.json"]).marks["text"]) == ["bicycle", "dog", "poodle"]
 
 
@@ -105,7 +105,7 @@ def test_coco_asks_for_the_size_of_an_image_that_has_none(save, tmp_path):
         "--image-size" in CliRunner().invoke(main, ["convert", str(tmp_path / "out"), "--to", "coco"]).output
     )
     run("convert", tmp_path / "out", "--to", "coco", "--image-size", "200x100")
-    assert instances(tmp_path / "out/coco.json") == [("a.jpg", "dog", [100, 25, 0, 0])]
+    assert instances(tmp_path / "out/coco.json") == [("a.jpg", "dog", [95, 22.5, 10, 5])]
 
 
 def test_skos_has_the_hierarchy(out):
@@ -147,5 +147,5 @@ def test_the_library_converts_a_result_without_a_folder_to_read(tmp_path):
 
     assert converted.paths == [tmp_path / "vocabulary.ttl"]
     assert "n02084071" in converted.paths[0].read_text()
-    with pytest.raises(natvocab.InputError, match="no format 'yolo'"):
-        natvocab.convert(result, ["skos", "yolo"], tmp_path)
+    with pytest.raises(natvocab.InputError, match="no format 'voc'"):
+        natvocab.convert(result, ["skos", "voc"], tmp_path)

@@ -13,6 +13,7 @@ from natvocab.submissions.model import Submissions
 from tests.gateway.harness import texts
 from tests.platforms.conftest import save  # noqa: F401
 from tests.platforms.histories import annotation, task
+from tests.platforms.test_training_sets import CROWDED
 from tests.platforms.test_versions import send  # noqa: F401
 from tests.services.rig import assert_exports_what_build_writes, said
 
@@ -137,3 +138,18 @@ def test_a_dataset_that_is_made_again_before_a_sends_tables_arrive_fails_it(rig)
 
     with pytest.raises(NotFound, match="deleted and made again"):
         pets.store(Submissions.of_frame(pl.DataFrame({"image": "a", "annotator": "b", "text": "c"})), started)
+
+
+def test_crowds_and_empty_images_reach_an_export_until_the_file_lacks_them(save, send, rig, tmp_path):
+    send(path := save(CROWDED, "coco.json"))
+    rig.settle()
+
+    assert_exports_what_build_writes(rig.client, [path], tmp_path)
+    result = rig.client.snapshot().result()
+    assert result.empty_images.rows() == [("empty.jpg", "640", "480", None)]
+    assert result.points["iscrowd"].count() == 1
+    assert len(list(rig.client.submissions())) == 2
+
+    send(save(CROWDED | {"images": CROWDED["images"][:1]}, "coco.json"), "--complete")
+    rig.settle()
+    assert rig.client.snapshot().result().empty_images.is_empty()

@@ -115,7 +115,9 @@ def relabel(
         of_labels, points = representatives(opened, result)
         notes = [*result.notes]
     if size is not None:
-        result = result.with_classes(listed := _best(result, points, size, alpha))
+        vocabulary = result.vocabulary if isinstance(opened, Table) else _vocabulary(result, points)
+        listed = ClassList.of_vocabulary(reduce_vocabulary(vocabulary, size=size, alpha=alpha).table)
+        result = result.with_classes(listed)
     assert listed is not None
     casts = result.points.select("text", "cast_name", "cast_relation", "cast_confidence")
     listed, fallback = (listed, None) if other is None else _with_class(listed, other.strip())
@@ -171,11 +173,10 @@ def _open(path: Path, name: str, options: ReadOptions, *, are_lasting: bool) -> 
     return Table(path, data, Wanted(("image", "text"), INPUT_COLUMNS, options.columns))
 
 
-def _best(result: Result, points: pl.Series, size: int, alpha: float) -> ClassList:
-    """The result may be of a sample, so entities are counted by the annotations that its points stand for."""
+def _vocabulary(result: Result, points: pl.Series) -> pl.DataFrame:
+    """The result is of a sample, so entities are counted by the annotations that its points stand for."""
     counts = result.points["entity"].gather(points).drop_nulls().value_counts(name="points").sort("entity")
-    vocabulary = natural_vocabulary(counts.cast({"points": pl.Int64}), result.ontology)
-    return ClassList.of_vocabulary(reduce_vocabulary(vocabulary, size=size, alpha=alpha).table)
+    return natural_vocabulary(counts.cast({"points": pl.Int64}), result.ontology)
 
 
 def _with_class(listed: ClassList, name: str) -> tuple[ClassList, str]:

@@ -26,7 +26,7 @@ OTHER_FORMATS = (
     "and convert the result."
 )
 
-NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
+CONTROLS = re.compile("[\x00-\x1f\ufffe\uffff]")  # which XML, or a line, cannot hold
 
 json_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 json_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode

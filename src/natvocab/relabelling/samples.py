@@ -65,6 +65,8 @@ def representatives(given: Annotations, result: Result) -> tuple[pl.Series, pl.S
 
     A label's point has what most of its points have, with their median confidence.
     """
+    if not given.labels:
+        return (pl.Series(dtype=pl.UInt32),) * 2
     outcome, confidence = ("cast_name", "cast_confidence") if result.classes else ("entity", "confidence")
     points = result.points.with_columns(point=pl.int_range(pl.len()))
     is_singled = pl.col("annotation").is_not_null() if "annotation" in points else pl.lit(False)

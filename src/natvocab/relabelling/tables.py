@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -13,7 +14,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.formats.files.delimited import split_at_column
 from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.sources import open_sources
+from natvocab.formats.files.sources import is_packed, open_sources
 from natvocab.formats.files.text import as_utf8, code_page
 from natvocab.formats.files.workbook import read_workbook
 from natvocab.formats.files.xml_documents import parsed_xml
@@ -21,7 +22,7 @@ from natvocab.formats.formulas import guarded
 from natvocab.formats.messages import shown
 from natvocab.formats.sheet import Sheet, as_text
 from natvocab.relabelling.editing import (
-    NOT_XML,
+    CONTROLS,
     OTHER_FORMATS,
     encoded_like,
     json_items,
@@ -42,22 +43,29 @@ class Table:
         ((_, sheet),) = open_sources([path], wanted)
         if not isinstance(sheet, Sheet):
             raise InputError(f"{self._source}: this is an export of {sheet.platform}.\n{OTHER_FORMATS}")
-        self._sheet, self._column = sheet, wanted.locate(sheet.headers, self._source)["text"]
+        self._sheet = sheet
+        self._column = replace(wanted, required=["text"]).locate(sheet.headers, self._source)["text"]
         self.notes: list[str] = []
 
     def rewritten(self, texts: Texts) -> bytes:
-        if zipfile.is_zipfile(io.BytesIO(self._data)) and self._data.startswith(b"PK"):
-            return self._workbook(texts)
-        if self._sheet.for_spreadsheets:
-            return self._delimited(texts)
-        return self._parquet(texts) if self._data.startswith(b"PAR1") else self._json(texts)
-
-    def _delimited(self, texts: Texts) -> bytes:
+        if is_packed(self._data):
+            return self._workbook(texts) if self._sheet.for_spreadsheets else self._parquet(texts)
         text = as_utf8(self._data, self._source)
+        if not self._sheet.for_spreadsheets and re.match(rb"\s*(\[\s*)?\{", text):
+            return encoded_like(self._data, self._json(text, texts))
         encoding = code_page(text)
-        cells = split_at_column(
-            text.decode(encoding).encode() if encoding else text, self._wanted, self._column
-        )
+        edit = self._delimited if self._sheet.for_spreadsheets else _lines
+        new = edit(text.decode(encoding).encode() if encoding else text, texts)
+        if not encoding:
+            return encoded_like(self._data, new)
+        try:
+            return new.decode().encode(encoding)
+        except UnicodeEncodeError:
+            self.notes.append(f"The new file is in UTF-8, since {encoding} lacks letters of the classes.")
+            return new.decode().encode("utf-8-sig")
+
+    def _delimited(self, text: bytes, texts: Texts) -> bytes:
+        cells = split_at_column(text, self._wanted, self._column)
         found = pl.Series(cells.pieces[2::4], dtype=pl.Binary).cast(pl.String)
         self._check(
             found.gather(self._sheet.rows - cells.first_row, null_on_oob=True),
@@ -72,17 +80,10 @@ class Table:
         for row, name in texts.items():
             at = 4 * (row - cells.first_row) + 2
             pieces[at] = quoted[name] if pieces[at][:1] == b'"' else plain[name]
-        new = b"".join([cells.above, *pieces])
-        if not encoding:
-            return encoded_like(self._data, new)
-        try:
-            return new.decode().encode(encoding)
-        except UnicodeEncodeError:
-            self.notes.append(f"The new file is in UTF-8, since {encoding} lacks letters of the classes.")
-            return new.decode().encode("utf-8-sig")
+        return b"".join([cells.above, *pieces])
 
-    def _json(self, texts: Texts) -> bytes:
-        text, key = as_utf8(self._data, self._source), self._sheet.headers[self._column]
+    def _json(self, text: bytes, texts: Texts) -> bytes:
+        key = self._sheet.headers[self._column]
         array = text.strip()
         items = json_items(array) if array.startswith(b"[") else None
         if items is not None:
@@ -92,8 +93,7 @@ class Table:
         spelled = {name: msgspec.json.encode(name or "") for name in set(texts.values())}
         for row, name in texts.items():
             records[row - 1] = with_member(records[row - 1], key, spelled[name])
-        new = b"".join(records) if items is None else text.replace(array, with_items(array, items, records))
-        return encoded_like(self._data, new)
+        return b"".join(records) if items is None else text.replace(array, with_items(array, items, records))
 
     def _parquet(self, texts: Texts) -> bytes:
         table, file = pl.read_parquet(io.BytesIO(self._data)), io.BytesIO()
@@ -135,7 +135,7 @@ class Table:
             letters, row, attributes, content = found.groups()
             if letters not in ours or int(row) not in texts or b"<f" in (content or b""):
                 return found[0]
-            text = escape(NOT_XML.sub(" ", texts[int(row)] or "")).encode()
+            text = escape(CONTROLS.sub(" ", texts[int(row)] or "")).encode()
             style = b"".join(re.findall(rb' s="\d+"', attributes))
             return b'<c r="%s%s"%s t="inlineStr"><is><t>%s</t></is></c>' % (letters, row, style, text)
 
@@ -149,6 +149,14 @@ class Table:
                 f"{self._source}: its labels cannot be changed in place, since it has formulas for them, or "
                 "unusual quotes or line ends.\nSave it as CSV from a spreadsheet, and give that file."
             )
+
+
+def _lines(text: bytes, texts: Texts) -> bytes:
+    """A list with a name a line."""
+    pieces = re.split(rb"(\r\n?|\n)", text)
+    for row, name in texts.items():
+        pieces[2 * (row - 1)] = CONTROLS.sub(" ", name or "").encode()
+    return b"".join(pieces)
 
 
 def _sheet_part(book: zipfile.ZipFile, title: str, source: str) -> str | None:

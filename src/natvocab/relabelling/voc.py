@@ -13,7 +13,7 @@ from natvocab.formats.files.text import as_utf8
 from natvocab.formats.files.xml_documents import parsed_xml
 from natvocab.formats.messages import shown
 from natvocab.relabelling.editing import (
-    NOT_XML,
+    CONTROLS,
     OTHER_FORMATS,
     Annotations,
     Edit,
@@ -51,7 +51,7 @@ def open_voc(path: Path, data: bytes | None, name: str) -> Annotations:
     label = [label_of.setdefault(one, len(label_of)) for file in files for one in file.names]
 
     def rewritten(classes: ClassList, places: Places, _label_places: Places) -> dict[str, bytes]:
-        texts = [escape(NOT_XML.sub(" ", one)) for one in classes.classes["name"]]
+        texts = [escape(CONTROLS.sub(" ", one)) for one in classes.classes["name"]]
         # Character references are right whatever encoding a file declares.
         plain, referenced = (
             [one.encode(kind, "xmlcharrefreplace") for one in texts] for kind in ("utf-8", "ascii")

@@ -18,7 +18,7 @@ from natvocab.cli.options.building import (
     table_options,
 )
 from natvocab.cli.options.kinds import PATH, typed_flags
-from natvocab.cli.terminal.text import first_of, left_out, say, warn
+from natvocab.cli.terminal.text import first_of, say, warn
 from natvocab.plurals import counted
 from natvocab.settings import DEFAULT_CLICK_BOX, Target
 
@@ -109,7 +109,8 @@ def relabel(file: Path, out: Path, release: str | None, mapping: Path | None, **
 
     frozen = None if release is None else FolderSeries(out.parent).find(release)
     done = natvocab.relabel(file, out, release=frozen, mapping=mapping, **options)
-    warn(*done.notes, *(left_out(done.rejected) if len(done.rejected) else ()))
+    bad = [f"Row {row} keeps its old label: {cause}" for _, row, cause in done.rejected.iter_rows()]
+    warn(*done.notes, *first_of(bad))
     say(*_account(done, options["other"]), *(f"Wrote {path}" for path in (mapping, done.path) if path))
 
 
