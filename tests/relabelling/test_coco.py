@@ -155,7 +155,7 @@ def test_an_ontology_gives_meaning_to_the_users_own_words():
 
 def test_a_label_takes_its_sense_from_the_others_on_its_images():
     save("mouse", "keyboard", "monitor", "laptop")
-    Path("classes.csv").write_text("name,entity\nanimal,n00015388\ndevice,n03183080\n")
+    Path("classes.csv").write_text("name,entity\nanimal,n00015388\ndevice,n03278248\n")
 
     natvocab.relabel("in.json", "out.json", classes="classes.csv")
 
