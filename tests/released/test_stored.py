@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import os
 import shutil
 import subprocess
@@ -72,7 +73,10 @@ def assert_serves_it_all(released, client, settle):
         run(f"export --dataset {dataset} --out now/{dataset}")
         assert_same_result(f"now/{dataset}", f"exported/{dataset}")
         for file in files:
-            assert ": 0 new, 0 replaced, " in run(f"send inputs/{file} --dataset {dataset}")
+            sent = run(f"send inputs/{file} --dataset {dataset}")
+            # The first release did not note which marks were outlined, so those gain that attribute.
+            assert ": 0 new, 0 replaced, " in sent or (": 0 new, " in sent and "outlines, read as" in sent)
+            assert not re.search("Removed [1-9]", sent)
         assert "No drift" in run(f"verify --dataset {dataset}")
     for line, listing in released["listings"].items():
         assert_holds(table(io.StringIO(run(line))), table(io.StringIO(listing)))
