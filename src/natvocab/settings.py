@@ -14,6 +14,7 @@ ALGORITHM_VERSION = 1
 
 DEFAULT_ALPHA = 0.5
 DEFAULT_CLICK_BOX = 0.05  # of an image's width and height
+DOUBTFUL = 0.8  # a point with a lower confidence goes to review
 MAX_TEXT_LENGTH = 1_000
 MAX_MARKS_PER_IMAGE = 10_000
 MAX_ATTRIBUTES = 1_000  # names in a collection or a dataset, since each is a column for every mark

@@ -330,6 +330,7 @@ def test_a_database_from_before_the_console_is_computed_again_so_that_decisions_
                 "connections",
                 "past_erasures",
                 "attributes",
+                "class_lists",
             ):
                 schema.metadata.tables[name].drop(connection)
             connection.execute(sa.text("UPDATE alembic_version SET version_num = '0003'"))

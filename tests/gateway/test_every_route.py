@@ -27,6 +27,7 @@ OPEN = {
 }
 # Any other route is taken to be for an admin, or in the console for a reviewer, or to read there.
 FOR_WRITERS = {("POST", "/v1/datasets/{dataset}/submissions"), ("POST", "/v1/datasets/{dataset}/deletions")}
+FOR_READERS = {("GET", "/v1/datasets/{dataset}/classes"), ("GET", "/v1/datasets/{dataset}/class-counts")}
 ROLES = {
     ("POST", "/console/api/task"): {"annotator"},
     ("PUT", "/console/api/work"): {"annotator"},
@@ -99,6 +100,10 @@ def test_the_api_takes_a_live_token_of_enough_scope_for_its_dataset(secured, gat
         "too small": (bearer(secured.token(too_small)), 403),
         "another dataset's": (bearer(secured.token("admin", "theirs")), 403),
     }
+
+    if (method, path) in FOR_READERS:
+        enough = "read"
+        del refused["too small"]
 
     for kind, (headers, status) in refused.items():
         assert ask(method, path, headers).status_code == status, kind

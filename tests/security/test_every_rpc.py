@@ -35,13 +35,13 @@ STATED = {
         ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress
         GetRevision GetEntity GetString FindSenses ListImages GetFrontier GetRelease ListReleases DiffReleases
         ListDoubts ListRefinements ListDecisions ExportDecisions
-        GetVocabulary Reduce GetImage Watch Export Analyze""",
+        GetClasses CountClasses GetVocabulary Reduce GetImage Watch Export Analyze""",
     ("write", "its dataset"): """
         Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask
         StartSend FinishSend""",
     ("admin", "its dataset"): """
         CreateDataset ConfigureDataset DeleteDataset Erase CreateLink ListLinks RevokeLink
-        CreateToken RevokeToken Backup Verify Recompute""",
+        CreateToken RevokeToken SetClasses Backup Verify Recompute""",
     ("read", "any dataset"): "Normalize Cluster Disambiguate ListAnalyses ListDatasets",
     ("admin", "any dataset"): "ListTokens",
     ("read", "all datasets"): "Embed Refine Classify Similar",

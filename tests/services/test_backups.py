@@ -70,7 +70,7 @@ def write(client, writes):
 
 def fill(rig, client):
     """Something of every kind that users can store. Gives the secrets of a link and of a token."""
-    client.configure_dataset(method="paper", ontology=SHOP)
+    client.configure_dataset(method="paper", ontology=SHOP, classes=["animal", "endcap"])
     client.submit([said("ann", "cat", version=1), said("eve", "dog"), said("bob", "cow", version=1)])
     (noted := said("cy", "rodent")).marks[0].attributes["note"] = "grey"
     client.submit([said("ann", "mouse", "endcap", "n\0l \N{POTTED PLANT}", version=5), noted])

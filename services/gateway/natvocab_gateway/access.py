@@ -83,4 +83,5 @@ def _needing(scope: Scope) -> Any:
 
 Submitter = Annotated[Client, _needing(need_of("AnnotationsService/Submit").scope)]
 Deleter = Annotated[Client, _needing(need_of("AnnotationsService/Delete").scope)]
+Reader = Annotated[Client, _needing(Scope.READ)]
 Admin = Annotated[Client, _needing(Scope.ADMIN)]

@@ -11,24 +11,28 @@ from functools import cached_property, lru_cache
 import polars as pl
 import sqlalchemy as sa
 
+from natvocab.classes.model import ClassList
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.result import Tables
-from natvocab.result.overrides import NONE, Overrides, text_key
+from natvocab.result.overrides import NONE, Overrides, class_named, text_key
+from natvocab.rpc.messages.classes import decode_classes
+from natvocab.v1 import common_pb2
 from natvocab.v1.review_pb2 import Decision
 from natvocab.vocabulary import natural_vocabulary
 from natvocab_vocab.state import State
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.review import decisions
+from natvocab_vocab.store.review import class_lists, decisions
 from natvocab_vocab.store.stream import snapshots, strings
 
 _Made = tuple[str, str, str]  # a new entity's id, name and parent
+_Pin = tuple[Decision, str]  # with the entity or the class that it pins
 
 
 class Live:
     """`computed_with` is the dataset's own ontology, and `ontology` adds the entities that decisions made.
 
-    `standing` has the latest decision on each string or point, of those that were not undone.
+    `standing` has the latest decision on the entity of each string or point, of those that were not undone.
     """
 
     def __init__(self, state: State, connection: sa.Connection, dataset: Dataset) -> None:
@@ -38,9 +42,17 @@ class Live:
         self.decisions = decisions_of(connection, dataset)
         self.made = {one.entity: (one.entity, one.name, one.parent) for one in self.decisions if one.name}
         latest = {
-            (one.point, one.image, text_key(one.text)): one for one in self.decisions if not one.undone_time
+            (one.point, one.image, text_key(one.text), bool(one.class_name)): one
+            for one in self.decisions
+            if not one.undone_time
         }
-        self.standing = list(latest.values())
+        self.standing = [one for one in latest.values() if not one.class_name]
+        self._on_classes = [one for one in latest.values() if one.class_name]
+
+    @cached_property
+    def classes(self) -> ClassList | None:
+        encoded = class_lists.find(self.connection, self.dataset)
+        return _class_list(encoded) if encoded else None
 
     @cached_property
     def ontology(self) -> Ontology:
@@ -49,10 +61,13 @@ class Live:
 
     @cached_property
     def overrides(self) -> Overrides | None:
-        """A pin on a point that its image no longer has is left out, as is one on an entity that is gone."""
-        rows = [(text_key(one.text), None, None, one.entity) for one in self._pins if one.text]
-        points = [(None, *row) for row in self._pinned_points.select("named", "id", "pin").rows()]
-        return Overrides.from_rows([*rows, *points]) if rows or points else None
+        """A pin on a point that its image no longer has is left out, as is one on what is gone."""
+        entities, classes = (
+            [(text_key(one.text), None, None, pin) for one, pin in pins if one.text]
+            + [(None, *row) for row in points.select("named", "id", "pin").rows()]
+            for pins, points in zip((self._pins, self._class_pins), self._points_with_pins, strict=True)
+        )
+        return Overrides.from_rows(entities, classes) if entities or classes else None
 
     @property
     def pinned_keys(self) -> pl.Series:
@@ -87,6 +102,28 @@ class Live:
         rows = strings.with_keys(self.connection, self.dataset, pl.Series([key]))
         return self._decided(rows).filter(pl.col("key") == key)
 
+    def pinned_tallies(self) -> pl.DataFrame:
+        """`strings.by_doubt`, with the `pin` and the `class_pin` that hold for each row.
+
+        A pinned point is taken from its string by a row of -1 points, and has a row of its own.
+        """
+        on_entities, on_classes = self._points_with_pins
+        points = pl.concat([on_entities, on_classes.rename({"pin": "class_pin"})], how="diagonal")
+        points = points.group_by("image", "id").agg(pl.all().drop_nulls().first())
+        taken, own = (
+            strings.as_tallies(points.with_columns(points=pl.lit(count, pl.Int64))) for count in (-1, 1)
+        )
+        parts = [
+            strings.by_doubt(self.connection, self.dataset),
+            taken,
+            own.hstack(points.select("pin", "class_pin")),
+        ]
+        rows, stored = pl.concat(parts, how="diagonal_relaxed"), self._stored_overrides
+        return rows.with_columns(
+            pl.col("pin").fill_null(stored.of_keyed(rows.select(text="key"))),
+            pl.col("class_pin").fill_null(stored.classes_of_keyed(rows.select(text="key"))),
+        )
+
     def result(self, marks: pl.DataFrame, verdicts: pl.DataFrame) -> Tables:
         meanings = snapshots.meanings(
             self.connection, self.dataset, self.computed_with, self.settings, among=verdicts["vertex"]
@@ -94,7 +131,7 @@ class Live:
         overrides = self.overrides
         if overrides:  # a point of another image may have the same id
             is_here = pl.col("image").is_in(marks["image"].unique().implode()).fill_null(True)
-            overrides = Overrides(overrides.table.filter(is_here))
+            overrides = Overrides(overrides.table.filter(is_here), overrides.casts.filter(is_here))
         return Tables(
             marks,
             verdicts,
@@ -102,6 +139,7 @@ class Live:
             ontology=self.ontology,
             settings=self.settings,
             overrides=overrides,
+            classes=self.classes,
         )
 
     def points_in(self, stored_images: pl.Series) -> pl.DataFrame:
@@ -133,34 +171,61 @@ class Live:
         return set(ids.filter(self.computed_with.rows(ids) >= 0))
 
     @cached_property
-    def _pins(self) -> list[Decision]:
+    def _pins(self) -> list[_Pin]:
         """The standing decisions whose entity is in the ontology, or is none."""
-        known = self.ontology.rows(pl.Series([one.entity for one in self.standing], dtype=pl.String)) >= 0
-        return [
-            one for one, is_known in zip(self.standing, known, strict=True) if is_known or one.entity == NONE
-        ]
+        pins = ((one, one.entity) for one in self.standing)
+        return [(one, pin) for one, pin in pins if pin == NONE or self.ontology.row(pin) >= 0]
+
+    @cached_property
+    def _class_pins(self) -> list[_Pin]:
+        """Likewise for classes, as the list now spells them."""
+        if not self._on_classes or not (classes := self.classes):
+            return []
+        return [(one, pin) for one in self._on_classes if (pin := class_named(one.class_name, classes))]
 
     @cached_property
     def _stored_overrides(self) -> Overrides:
         """The pins on strings, with each string as the `key` of the store's rows."""
-        rows = [(strings.stored_key(one.text), None, None, one.entity) for one in self._pins if one.text]
-        return Overrides.from_rows(rows)
+        return Overrides.from_rows(
+            *(
+                [(strings.stored_key(one.text), None, None, pin) for one, pin in pins if one.text]
+                for pins in (self._pins, self._class_pins)
+            )
+        )
 
     @cached_property
-    def _pinned_points(self) -> pl.DataFrame:
-        """Each pinned point that still exists, with its `pin`, and the `entity` that it has without that.
+    def _points_with_pins(self) -> list[pl.DataFrame]:
+        """The points that still exist with a `pin` on their entity, and those with one on their class.
 
         `image` is as stored, and `named` as given. A decision may name a point by either of its ids.
         """
-        pins = sorted((one for one in self._pins if one.point), key=lambda one: one.number)
-        if not pins:
-            return _table([], "id", "image", "named", "key", "text", "entity", "pin")
-        rows = [(one.point, documents.stored_name(one.image), one.image, one.entity) for one in pins]
-        given = _table(rows, "point", "image", "named", "pin").with_row_index("order")
-        marks = self._pin_cache.judged(self.connection, self.dataset, given.select("point", "image"))
-        marks = marks.join(given, on=["point", "image"]).sort("order").unique(["image", "id"], keep="last")
+        rows = [
+            (
+                one.point,
+                documents.stored_name(one.image),
+                one.image,
+                pin,
+                "class" if one.class_name else "entity",
+            )
+            for one, pin in sorted((*self._pins, *self._class_pins), key=lambda pin: pin[0].number)
+            if one.point
+        ]
+        if not rows:
+            none = _table([], "id", "image", "named", "key", "text", "entity", "pin")
+            return [none.with_columns(confidence=pl.lit(0.0), reason=pl.lit(0, pl.UInt8))] * 2
+        given = _table(rows, "point", "image", "named", "pin", "on").with_row_index("order")
+        marks = self._pin_cache.judged(self.connection, self.dataset, given.select("point", "image").unique())
+        marks = (
+            marks.join(given, on=["point", "image"]).sort("order").unique(["image", "id", "on"], keep="last")
+        )
         published = strings.published(self.connection, self.dataset, marks)
-        points = marks.select("id", "image", "named", *strings.stored_texts(marks["text"]), published, "pin")
+        points = marks.select("id", "image", "named", *strings.stored_texts(marks["text"]), *published, "pin")
+        return [points.filter(marks["on"] == on) for on in ("entity", "class")]
+
+    @cached_property
+    def _pinned_points(self) -> pl.DataFrame:
+        """Each point whose entity has a `pin`, with the `entity` that it has without that."""
+        points = self._points_with_pins[0]
         return points.with_columns(entity=self._overridden(points))
 
     def _overridden(self, rows: pl.DataFrame) -> pl.Series:
@@ -197,6 +262,12 @@ def cursor_of(dataset: Dataset) -> str:
 
 def _table(rows: Sequence[Sequence[str | None]], *columns: str) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=dict.fromkeys(columns, pl.String), orient="row")
+
+
+@lru_cache(maxsize=8)
+def _class_list(encoded: bytes) -> ClassList:
+    """One object for one list, by which its casts are remembered."""
+    return decode_classes(common_pb2.ClassList.FromString(encoded))
 
 
 @lru_cache(maxsize=2)

@@ -20,6 +20,7 @@ from natvocab_vocab.api.annotations import Annotations
 from natvocab_vocab.api.annotators import Annotators
 from natvocab_vocab.api.backups import Backups
 from natvocab_vocab.api.browse import Browse
+from natvocab_vocab.api.classes import Classes
 from natvocab_vocab.api.connections import Connections
 from natvocab_vocab.api.datasets import Datasets
 from natvocab_vocab.api.pipeline import Pipeline
@@ -47,6 +48,7 @@ def servicers(state: State, find_token: FindToken | None = None) -> list[object]
         Annotators(state),
         Browse(state),
         Review(state),
+        Classes(state),
         Tasks(state),
         Releases(state),
         Connections(state),

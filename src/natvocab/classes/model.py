@@ -70,6 +70,10 @@ class ClassList:
         """The rows as a CSV file holds them."""
         return self.rows.with_columns(pl.col("synonyms").list.join("|").replace("", None))
 
+    def has_same_names(self, other: "ClassList") -> bool:
+        """Classes that people chose from one such list hold in the other."""
+        return self._spellings.keys() == other._spellings.keys()
+
     def spelled(self, name: str) -> str | None:
         """The list's spelling of a name, in any case and spacing."""
         return self._spellings.get(name_key(name))

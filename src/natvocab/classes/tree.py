@@ -1,5 +1,7 @@
 """Casting by the tree alone, as the paper does, and choosing the caster for a list."""
 
+from functools import lru_cache
+
 import polars as pl
 
 from natvocab.classes.casting import Caster
@@ -28,6 +30,7 @@ class TreeCaster:
         ).select(*CAST_SCHEMA)
 
 
+@lru_cache(maxsize=8)  # reading a list's names takes longer than casting an image
 def caster_for(classes: ClassList, ontology: Ontology) -> Caster | TreeCaster:
     """Use this and not `Caster` itself for a list that may be a vocabulary or its release."""
     return TreeCaster(classes, ontology) if classes.by_tree else Caster(classes, ontology)

@@ -83,8 +83,7 @@ class Tables:
         other.classes = classes
         for name in _UNDER_CLASSES:
             vars(other).pop(name, None)
-        names = [set(one.classes["name"]) for one in (self.classes, classes) if one]
-        if self.overrides and self.classes and (len(names) < 2 or names[0] != names[1]):
+        if self.overrides and self.classes and not (classes and classes.has_same_names(self.classes)):
             other.overrides = self.overrides.within(None)
         return other
 

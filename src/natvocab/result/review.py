@@ -7,9 +7,8 @@ from natvocab.marks import weighed
 from natvocab.normalize import NO_ENTITY, normalize
 from natvocab.ontology import Ontology
 from natvocab.result.overrides import text_keys
-from natvocab.settings import Settings
+from natvocab.settings import DOUBTFUL, Settings
 
-DOUBTFUL = 0.8
 _ROWS_WITH_CANDIDATES = 300
 
 

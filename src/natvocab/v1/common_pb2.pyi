@@ -193,6 +193,10 @@ class Point(_message.Message):
     X_MAX_FIELD_NUMBER: _builtins.int
     Y_MAX_FIELD_NUMBER: _builtins.int
     FLAG_FIELD_NUMBER: _builtins.int
+    CAST_FIELD_NUMBER: _builtins.int
+    CAST_NAME_FIELD_NUMBER: _builtins.int
+    CAST_RELATION_FIELD_NUMBER: _builtins.int
+    CAST_CONFIDENCE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     image: _builtins.str
     annotator: _builtins.str
@@ -215,6 +219,13 @@ class Point(_message.Message):
     x_max: _builtins.float
     y_max: _builtins.float
     flag: _builtins.str
+    cast: _builtins.str
+    """With a class list, and empty where no class fits: the class's entity and name, whether the point is the
+    "same", "narrower" or "related", and the chance that the class is right.
+    """
+    cast_name: _builtins.str
+    cast_relation: _builtins.str
+    cast_confidence: _builtins.float
     def __init__(
         self,
         *,
@@ -236,11 +247,17 @@ class Point(_message.Message):
         x_max: _builtins.float | None = ...,
         y_max: _builtins.float | None = ...,
         flag: _builtins.str = ...,
+        cast: _builtins.str = ...,
+        cast_name: _builtins.str = ...,
+        cast_relation: _builtins.str = ...,
+        cast_confidence: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_x_max", b"_x_max", "_x_min", b"_x_min", "_y", b"_y", "_y_max", b"_y_max", "_y_min", b"_y_min", "x", b"x", "x_max", b"x_max", "x_min", b"x_min", "y", b"y", "y_max", b"y_max", "y_min", b"y_min"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cast_confidence", b"_cast_confidence", "_x", b"_x", "_x_max", b"_x_max", "_x_min", b"_x_min", "_y", b"_y", "_y_max", b"_y_max", "_y_min", b"_y_min", "cast_confidence", b"cast_confidence", "x", b"x", "x_max", b"x_max", "x_min", b"x_min", "y", b"y", "y_max", b"y_max", "y_min", b"y_min"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_x_max", b"_x_max", "_x_min", b"_x_min", "_y", b"_y", "_y_max", b"_y_max", "_y_min", b"_y_min", "annotator", b"annotator", "confidence", b"confidence", "entity", b"entity", "flag", b"flag", "id", b"id", "image", b"image", "name", b"name", "object", b"object", "reason", b"reason", "status", b"status", "text", b"text", "wordnet", b"wordnet", "x", b"x", "x_max", b"x_max", "x_min", b"x_min", "y", b"y", "y_max", b"y_max", "y_min", b"y_min"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cast_confidence", b"_cast_confidence", "_x", b"_x", "_x_max", b"_x_max", "_x_min", b"_x_min", "_y", b"_y", "_y_max", b"_y_max", "_y_min", b"_y_min", "annotator", b"annotator", "cast", b"cast", "cast_confidence", b"cast_confidence", "cast_name", b"cast_name", "cast_relation", b"cast_relation", "confidence", b"confidence", "entity", b"entity", "flag", b"flag", "id", b"id", "image", b"image", "name", b"name", "object", b"object", "reason", b"reason", "status", b"status", "text", b"text", "wordnet", b"wordnet", "x", b"x", "x_max", b"x_max", "x_min", b"x_min", "y", b"y", "y_max", b"y_max", "y_min", b"y_min"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cast_confidence: _TypeAlias = _typing.Literal["cast_confidence"]  # noqa: Y015
+    _WhichOneofArgType__cast_confidence: _TypeAlias = _typing.Literal["_cast_confidence", b"_cast_confidence"]  # noqa: Y015
     _WhichOneofReturnType__x: _TypeAlias = _typing.Literal["x"]  # noqa: Y015
     _WhichOneofArgType__x: _TypeAlias = _typing.Literal["_x", b"_x"]  # noqa: Y015
     _WhichOneofReturnType__x_max: _TypeAlias = _typing.Literal["x_max"]  # noqa: Y015
@@ -253,6 +270,8 @@ class Point(_message.Message):
     _WhichOneofArgType__y_max: _TypeAlias = _typing.Literal["_y_max", b"_y_max"]  # noqa: Y015
     _WhichOneofReturnType__y_min: _TypeAlias = _typing.Literal["y_min"]  # noqa: Y015
     _WhichOneofArgType__y_min: _TypeAlias = _typing.Literal["_y_min", b"_y_min"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cast_confidence) -> _WhichOneofReturnType__cast_confidence | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__x) -> _WhichOneofReturnType__x | None: ...
     @_typing.overload
@@ -282,6 +301,10 @@ class Object(_message.Message):
     WORDNET_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     SUPPORT_FIELD_NUMBER: _builtins.int
+    CAST_FIELD_NUMBER: _builtins.int
+    CAST_NAME_FIELD_NUMBER: _builtins.int
+    CAST_RELATION_FIELD_NUMBER: _builtins.int
+    CAST_CONFIDENCE_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     image: _builtins.str
     x: _builtins.float
@@ -292,6 +315,11 @@ class Object(_message.Message):
     name: _builtins.str
     support: _builtins.float
     """The share of its annotators who named the entity or a kind of it."""
+    cast: _builtins.str
+    """As in Point."""
+    cast_name: _builtins.str
+    cast_relation: _builtins.str
+    cast_confidence: _builtins.float
     def __init__(
         self,
         *,
@@ -303,21 +331,97 @@ class Object(_message.Message):
         wordnet: _builtins.str = ...,
         name: _builtins.str = ...,
         support: _builtins.float = ...,
+        cast: _builtins.str = ...,
+        cast_name: _builtins.str = ...,
+        cast_relation: _builtins.str = ...,
+        cast_confidence: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_y", b"_y", "x", b"x", "y", b"y"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cast_confidence", b"_cast_confidence", "_x", b"_x", "_y", b"_y", "cast_confidence", b"cast_confidence", "x", b"x", "y", b"y"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_x", b"_x", "_y", b"_y", "entity", b"entity", "image", b"image", "name", b"name", "object", b"object", "support", b"support", "wordnet", b"wordnet", "x", b"x", "y", b"y"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cast_confidence", b"_cast_confidence", "_x", b"_x", "_y", b"_y", "cast", b"cast", "cast_confidence", b"cast_confidence", "cast_name", b"cast_name", "cast_relation", b"cast_relation", "entity", b"entity", "image", b"image", "name", b"name", "object", b"object", "support", b"support", "wordnet", b"wordnet", "x", b"x", "y", b"y"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cast_confidence: _TypeAlias = _typing.Literal["cast_confidence"]  # noqa: Y015
+    _WhichOneofArgType__cast_confidence: _TypeAlias = _typing.Literal["_cast_confidence", b"_cast_confidence"]  # noqa: Y015
     _WhichOneofReturnType__x: _TypeAlias = _typing.Literal["x"]  # noqa: Y015
     _WhichOneofArgType__x: _TypeAlias = _typing.Literal["_x", b"_x"]  # noqa: Y015
     _WhichOneofReturnType__y: _TypeAlias = _typing.Literal["y"]  # noqa: Y015
     _WhichOneofArgType__y: _TypeAlias = _typing.Literal["_y", b"_y"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cast_confidence) -> _WhichOneofReturnType__cast_confidence | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__x) -> _WhichOneofReturnType__x | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__y) -> _WhichOneofReturnType__y | None: ...
 
 Global___Object: _TypeAlias = Object  # noqa: Y015
+
+@_typing.final
+class ClassList(_message.Message):
+    """The classes to cast to, in order. Rows that have one name are one class."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    MAY_RENUMBER_FIELD_NUMBER: _builtins.int
+    BY_TREE_FIELD_NUMBER: _builtins.int
+    may_renumber: _builtins.bool
+    """The numbers are only places in the list, so a release may give others. True if no row has one."""
+    by_tree: _builtins.bool
+    """Cast each entity only to the nearest class at or above it, as a vocabulary does."""
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassRow]: ...
+    def __init__(
+        self,
+        *,
+        rows: _abc.Iterable[Global___ClassRow] | None = ...,
+        may_renumber: _builtins.bool = ...,
+        by_tree: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_tree", b"by_tree", "may_renumber", b"may_renumber", "rows", b"rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassList: _TypeAlias = ClassList  # noqa: Y015
+
+@_typing.final
+class ClassRow(_message.Message):
+    """A row of a --classes table. It needs only a name."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    ENTITY_FIELD_NUMBER: _builtins.int
+    PARENT_FIELD_NUMBER: _builtins.int
+    SYNONYMS_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    name: _builtins.str
+    entity: _builtins.str
+    """An id, to say which sense of the name is meant."""
+    parent: _builtins.str
+    """Another row's name, or a heading."""
+    @_builtins.property
+    def synonyms(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        number: _builtins.int | None = ...,
+        name: _builtins.str = ...,
+        entity: _builtins.str = ...,
+        parent: _builtins.str = ...,
+        synonyms: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_number", b"_number", "number", b"number"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_number", b"_number", "entity", b"entity", "name", b"name", "number", b"number", "parent", b"parent", "synonyms", b"synonyms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__number: _TypeAlias = _typing.Literal["number"]  # noqa: Y015
+    _WhichOneofArgType__number: _TypeAlias = _typing.Literal["_number", b"_number"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__number) -> _WhichOneofReturnType__number | None: ...
+
+Global___ClassRow: _TypeAlias = ClassRow  # noqa: Y015
 
 @_typing.final
 class Settings(_message.Message):

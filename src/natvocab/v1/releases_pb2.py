@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anatvocab/v1/releases.proto\x12\x0bnatvocab.v1\"x\n\x07Release\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12+\n\x07\x63lasses\x18\x04 \x03(\x0b\x32\x1a.natvocab.v1.ReleasedClassB\x08\n\x06_alpha\"}\n\rReleasedClass\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06parent\x18\x04 \x01(\t\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x0f\n\x07wordnet\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\"s\n\x0eReleaseSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63lasses\x18\x04 \x01(\x05\x12\x0e\n\x06points\x18\x05 \x01(\x03\x42\x08\n\x06_alpha\"\x9b\x01\n\x0b\x43lassChange\x12\x0e\n\x06\x63hange\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x12\n\nold_parent\x18\x05 \x01(\t\x12\x12\n\nnew_parent\x18\x06 \x01(\t\x12\x12\n\nold_points\x18\x07 \x01(\x03\x12\x12\n\nnew_points\x18\x08 \x01(\x03\"o\n\x14\x43reateReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\x04size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x07\n\x05_sizeB\x08\n\x06_alpha\">\n\x15\x43reateReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"2\n\x11GetReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\";\n\x12GetReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"M\n\x13ListReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x14ListReleasesResponse\x12-\n\x08releases\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.ReleaseSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x13\x44iffReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08old_name\x18\x02 \x01(\t\x12\x10\n\x08new_name\x18\x03 \x01(\t\"A\n\x14\x44iffReleasesResponse\x12)\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x18.natvocab.v1.ClassChange2\xe2\x02\n\x0fReleasesService\x12V\n\rCreateRelease\x12!.natvocab.v1.CreateReleaseRequest\x1a\".natvocab.v1.CreateReleaseResponse\x12M\n\nGetRelease\x12\x1e.natvocab.v1.GetReleaseRequest\x1a\x1f.natvocab.v1.GetReleaseResponse\x12S\n\x0cListReleases\x12 .natvocab.v1.ListReleasesRequest\x1a!.natvocab.v1.ListReleasesResponse\x12S\n\x0c\x44iffReleases\x12 .natvocab.v1.DiffReleasesRequest\x1a!.natvocab.v1.DiffReleasesResponseBD\n\x0bnatvocab.v1B\rReleasesProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anatvocab/v1/releases.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"\x9d\x01\n\x07Release\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12+\n\x07\x63lasses\x18\x04 \x03(\x0b\x32\x1a.natvocab.v1.ReleasedClass\x12#\n\x04rows\x18\x05 \x03(\x0b\x32\x15.natvocab.v1.ClassRowB\x08\n\x06_alpha\"}\n\rReleasedClass\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06parent\x18\x04 \x01(\t\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x0f\n\x07wordnet\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\"s\n\x0eReleaseSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63lasses\x18\x04 \x01(\x05\x12\x0e\n\x06points\x18\x05 \x01(\x03\x42\x08\n\x06_alpha\"\x9b\x01\n\x0b\x43lassChange\x12\x0e\n\x06\x63hange\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x12\n\nold_parent\x18\x05 \x01(\t\x12\x12\n\nnew_parent\x18\x06 \x01(\t\x12\x12\n\nold_points\x18\x07 \x01(\x03\x12\x12\n\nnew_points\x18\x08 \x01(\x03\"\x98\x01\n\x14\x43reateReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\x04size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\'\n\x07\x63lasses\x18\x05 \x01(\x0b\x32\x16.natvocab.v1.ClassListB\x07\n\x05_sizeB\x08\n\x06_alpha\">\n\x15\x43reateReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"2\n\x11GetReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\";\n\x12GetReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"M\n\x13ListReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x14ListReleasesResponse\x12-\n\x08releases\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.ReleaseSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x13\x44iffReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08old_name\x18\x02 \x01(\t\x12\x10\n\x08new_name\x18\x03 \x01(\t\"A\n\x14\x44iffReleasesResponse\x12)\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x18.natvocab.v1.ClassChange2\xe2\x02\n\x0fReleasesService\x12V\n\rCreateRelease\x12!.natvocab.v1.CreateReleaseRequest\x1a\".natvocab.v1.CreateReleaseResponse\x12M\n\nGetRelease\x12\x1e.natvocab.v1.GetReleaseRequest\x1a\x1f.natvocab.v1.GetReleaseResponse\x12S\n\x0cListReleases\x12 .natvocab.v1.ListReleasesRequest\x1a!.natvocab.v1.ListReleasesResponse\x12S\n\x0c\x44iffReleases\x12 .natvocab.v1.DiffReleasesRequest\x1a!.natvocab.v1.DiffReleasesResponseBD\n\x0bnatvocab.v1B\rReleasesProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,30 +33,30 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'natvocab.v1.releases_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013natvocab.v1B\rReleasesProtoP\001Z\026natvocab/v1;natvocabv1\252\002\013Natvocab.V1'
-  _globals['_RELEASE']._serialized_start=43
-  _globals['_RELEASE']._serialized_end=163
-  _globals['_RELEASEDCLASS']._serialized_start=165
-  _globals['_RELEASEDCLASS']._serialized_end=290
-  _globals['_RELEASESUMMARY']._serialized_start=292
-  _globals['_RELEASESUMMARY']._serialized_end=407
-  _globals['_CLASSCHANGE']._serialized_start=410
-  _globals['_CLASSCHANGE']._serialized_end=565
-  _globals['_CREATERELEASEREQUEST']._serialized_start=567
-  _globals['_CREATERELEASEREQUEST']._serialized_end=678
-  _globals['_CREATERELEASERESPONSE']._serialized_start=680
-  _globals['_CREATERELEASERESPONSE']._serialized_end=742
-  _globals['_GETRELEASEREQUEST']._serialized_start=744
-  _globals['_GETRELEASEREQUEST']._serialized_end=794
-  _globals['_GETRELEASERESPONSE']._serialized_start=796
-  _globals['_GETRELEASERESPONSE']._serialized_end=855
-  _globals['_LISTRELEASESREQUEST']._serialized_start=857
-  _globals['_LISTRELEASESREQUEST']._serialized_end=934
-  _globals['_LISTRELEASESRESPONSE']._serialized_start=936
-  _globals['_LISTRELEASESRESPONSE']._serialized_end=1030
-  _globals['_DIFFRELEASESREQUEST']._serialized_start=1032
-  _globals['_DIFFRELEASESREQUEST']._serialized_end=1106
-  _globals['_DIFFRELEASESRESPONSE']._serialized_start=1108
-  _globals['_DIFFRELEASESRESPONSE']._serialized_end=1173
-  _globals['_RELEASESSERVICE']._serialized_start=1176
-  _globals['_RELEASESSERVICE']._serialized_end=1530
+  _globals['_RELEASE']._serialized_start=70
+  _globals['_RELEASE']._serialized_end=227
+  _globals['_RELEASEDCLASS']._serialized_start=229
+  _globals['_RELEASEDCLASS']._serialized_end=354
+  _globals['_RELEASESUMMARY']._serialized_start=356
+  _globals['_RELEASESUMMARY']._serialized_end=471
+  _globals['_CLASSCHANGE']._serialized_start=474
+  _globals['_CLASSCHANGE']._serialized_end=629
+  _globals['_CREATERELEASEREQUEST']._serialized_start=632
+  _globals['_CREATERELEASEREQUEST']._serialized_end=784
+  _globals['_CREATERELEASERESPONSE']._serialized_start=786
+  _globals['_CREATERELEASERESPONSE']._serialized_end=848
+  _globals['_GETRELEASEREQUEST']._serialized_start=850
+  _globals['_GETRELEASEREQUEST']._serialized_end=900
+  _globals['_GETRELEASERESPONSE']._serialized_start=902
+  _globals['_GETRELEASERESPONSE']._serialized_end=961
+  _globals['_LISTRELEASESREQUEST']._serialized_start=963
+  _globals['_LISTRELEASESREQUEST']._serialized_end=1040
+  _globals['_LISTRELEASESRESPONSE']._serialized_start=1042
+  _globals['_LISTRELEASESRESPONSE']._serialized_end=1136
+  _globals['_DIFFRELEASESREQUEST']._serialized_start=1138
+  _globals['_DIFFRELEASESREQUEST']._serialized_end=1212
+  _globals['_DIFFRELEASESRESPONSE']._serialized_start=1214
+  _globals['_DIFFRELEASESRESPONSE']._serialized_end=1279
+  _globals['_RELEASESSERVICE']._serialized_start=1282
+  _globals['_RELEASESSERVICE']._serialized_end=1636
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from natvocab.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -20,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Release(_message.Message):
-    """A full or reduced vocabulary at one moment."""
+    """A class list, or a full or reduced vocabulary, at one moment."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -28,6 +29,7 @@ class Release(_message.Message):
     CREATED_TIME_FIELD_NUMBER: _builtins.int
     ALPHA_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 64 letters, digits, dots, dashes and underscores."""
     created_time: _builtins.float
@@ -36,6 +38,10 @@ class Release(_message.Message):
     """Present when the vocabulary is reduced."""
     @_builtins.property
     def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReleasedClass]: ...
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.ClassRow]:
+        """The list that was frozen. Empty for a vocabulary."""
+
     def __init__(
         self,
         *,
@@ -43,10 +49,11 @@ class Release(_message.Message):
         created_time: _builtins.float = ...,
         alpha: _builtins.float | None = ...,
         classes: _abc.Iterable[Global___ReleasedClass] | None = ...,
+        rows: _abc.Iterable[_common_pb2.ClassRow] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha", "classes", b"classes", "created_time", b"created_time", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "alpha", b"alpha", "classes", b"classes", "created_time", b"created_time", "name", b"name", "rows", b"rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
     _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
@@ -68,7 +75,7 @@ class ReleasedClass(_message.Message):
     WORDNET_FIELD_NUMBER: _builtins.int
     GLOSS_FIELD_NUMBER: _builtins.int
     number: _builtins.int
-    """From 1. An entity has one number in all of a dataset's releases, and no other entity ever gets it."""
+    """From 1, or the list's own. A class has one number in all of a dataset's releases, and no other gets it."""
     entity: _builtins.str
     name: _builtins.str
     parent: _builtins.str
@@ -146,7 +153,7 @@ class ClassChange(_message.Message):
     OLD_POINTS_FIELD_NUMBER: _builtins.int
     NEW_POINTS_FIELD_NUMBER: _builtins.int
     change: _builtins.str
-    """"added", "removed", "moved" or "points"."""
+    """"added", "removed", "renamed", "moved" or "points"."""
     number: _builtins.int
     entity: _builtins.str
     name: _builtins.str
@@ -183,11 +190,14 @@ class CreateReleaseRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     ALPHA_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     name: _builtins.str
     size: _builtins.int
-    """As in ReduceRequest. Without a size, the full vocabulary."""
+    """As in ReduceRequest. Without a size or `classes`, the dataset's class list, or else its full vocabulary."""
     alpha: _builtins.float
+    @_builtins.property
+    def classes(self) -> _common_pb2.ClassList: ...
     def __init__(
         self,
         *,
@@ -195,10 +205,11 @@ class CreateReleaseRequest(_message.Message):
         name: _builtins.str = ...,
         size: _builtins.int | None = ...,
         alpha: _builtins.float | None = ...,
+        classes: _common_pb2.ClassList | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_size", b"_size", "alpha", b"alpha", "size", b"size"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_size", b"_size", "alpha", b"alpha", "classes", b"classes", "size", b"size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_size", b"_size", "alpha", b"alpha", "dataset", b"dataset", "name", b"name", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_size", b"_size", "alpha", b"alpha", "classes", b"classes", "dataset", b"dataset", "name", b"name", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
     _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015

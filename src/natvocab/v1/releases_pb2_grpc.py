@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ReleasesServiceStub:
-    """Freezes vocabularies under names. An empty `dataset` means "default".
+    """Freezes class lists and vocabularies under names. An empty `dataset` means "default".
     """
 
     def __init__(self, channel):
@@ -58,7 +58,7 @@ class ReleasesServiceStub:
 
 
 class ReleasesServiceServicer:
-    """Freezes vocabularies under names. An empty `dataset` means "default".
+    """Freezes class lists and vocabularies under names. An empty `dataset` means "default".
     """
 
     def CreateRelease(self, request, context):
@@ -122,7 +122,7 @@ def add_ReleasesServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ReleasesService:
-    """Freezes vocabularies under names. An empty `dataset` means "default".
+    """Freezes class lists and vocabularies under names. An empty `dataset` means "default".
     """
 
     @staticmethod

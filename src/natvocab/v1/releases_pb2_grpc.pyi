@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ReleasesServiceStub:
-    """Freezes vocabularies under names. An empty `dataset` means "default"."""
+    """Freezes class lists and vocabularies under names. An empty `dataset` means "default"."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -46,7 +46,7 @@ class ReleasesServiceStub:
 
 @_typing.type_check_only
 class ReleasesServiceAsyncStub(ReleasesServiceStub):
-    """Freezes vocabularies under names. An empty `dataset` means "default"."""
+    """Freezes class lists and vocabularies under names. An empty `dataset` means "default"."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateRelease: _aio.UnaryUnaryMultiCallable[_releases_pb2.CreateReleaseRequest, _releases_pb2.CreateReleaseResponse]  # type: ignore[assignment]
@@ -61,7 +61,7 @@ class ReleasesServiceAsyncStub(ReleasesServiceStub):
     """Says what differs between two releases."""
 
 class ReleasesServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Freezes vocabularies under names. An empty `dataset` means "default"."""
+    """Freezes class lists and vocabularies under names. An empty `dataset` means "default"."""
 
     @_abc_1.abstractmethod
     def CreateRelease(

@@ -22,7 +22,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Decision(_message.Message):
-    """A string, or one point, pinned to an entity or to none."""
+    """A string, or one point, pinned to an entity, a class or none."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -37,6 +37,7 @@ class Decision(_message.Message):
     DECIDED_TIME_FIELD_NUMBER: _builtins.int
     UNDONE_BY_FIELD_NUMBER: _builtins.int
     UNDONE_TIME_FIELD_NUMBER: _builtins.int
+    CLASS_NAME_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """From 1. The server sets it, and the times, which are in seconds since 1970."""
     text: _builtins.str
@@ -54,6 +55,10 @@ class Decision(_message.Message):
     decided_time: _builtins.float
     undone_by: _builtins.str
     undone_time: _builtins.float
+    class_name: _builtins.str
+    """In place of an entity: a name from the dataset's class list, or "no class". It holds beside any decision
+    on the entity, for as long as the list has that name.
+    """
     def __init__(
         self,
         *,
@@ -68,10 +73,11 @@ class Decision(_message.Message):
         decided_time: _builtins.float = ...,
         undone_by: _builtins.str = ...,
         undone_time: _builtins.float = ...,
+        class_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decided_by", b"decided_by", "decided_time", b"decided_time", "entity", b"entity", "image", b"image", "name", b"name", "number", b"number", "parent", b"parent", "point", b"point", "text", b"text", "undone_by", b"undone_by", "undone_time", b"undone_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "decided_by", b"decided_by", "decided_time", b"decided_time", "entity", b"entity", "image", b"image", "name", b"name", "number", b"number", "parent", b"parent", "point", b"point", "text", b"text", "undone_by", b"undone_by", "undone_time", b"undone_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -86,21 +92,25 @@ class Doubt(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     POINTS_FIELD_NUMBER: _builtins.int
     EXPECTED_ERRORS_FIELD_NUMBER: _builtins.int
+    CLASS_NAME_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """Its commonest spelling."""
     points: _builtins.int
     """Its doubtful points, and how many of those are expected to be wrong."""
     expected_errors: _builtins.float
+    class_name: _builtins.str
+    """With a class list, what most of those are cast to."""
     def __init__(
         self,
         *,
         text: _builtins.str = ...,
         points: _builtins.int = ...,
         expected_errors: _builtins.float = ...,
+        class_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_errors", b"expected_errors", "points", b"points", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "expected_errors", b"expected_errors", "points", b"points", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

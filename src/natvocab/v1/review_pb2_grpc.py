@@ -76,7 +76,7 @@ class ReviewServiceServicer:
     """
 
     def ListDoubts(self, request, context):
-        """Lists the undecided strings that have doubtful points, in the order of review.csv.
+        """Lists the undecided strings that have doubtful points or casts, in the order of review.csv.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

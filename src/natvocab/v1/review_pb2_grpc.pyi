@@ -37,7 +37,7 @@ class ReviewServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ReviewServiceAsyncStub: ...
     ListDoubts: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListDoubtsRequest, _review_pb2.ListDoubtsResponse]
-    """Lists the undecided strings that have doubtful points, in the order of review.csv."""
+    """Lists the undecided strings that have doubtful points or casts, in the order of review.csv."""
     ListRefinements: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListRefinementsRequest, _review_pb2.ListRefinementsResponse]
     """Lists the embedder's confident suggestions that nobody has accepted or declined."""
     Decide: _grpc.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _review_pb2.DecideResponse]
@@ -58,7 +58,7 @@ class ReviewServiceAsyncStub(ReviewServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListDoubts: _aio.UnaryUnaryMultiCallable[_review_pb2.ListDoubtsRequest, _review_pb2.ListDoubtsResponse]  # type: ignore[assignment]
-    """Lists the undecided strings that have doubtful points, in the order of review.csv."""
+    """Lists the undecided strings that have doubtful points or casts, in the order of review.csv."""
     ListRefinements: _aio.UnaryUnaryMultiCallable[_review_pb2.ListRefinementsRequest, _review_pb2.ListRefinementsResponse]  # type: ignore[assignment]
     """Lists the embedder's confident suggestions that nobody has accepted or declined."""
     Decide: _aio.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _review_pb2.DecideResponse]  # type: ignore[assignment]
@@ -82,7 +82,7 @@ class ReviewServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _review_pb2.ListDoubtsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_review_pb2.ListDoubtsResponse, _abc.Awaitable[_review_pb2.ListDoubtsResponse]]:
-        """Lists the undecided strings that have doubtful points, in the order of review.csv."""
+        """Lists the undecided strings that have doubtful points or casts, in the order of review.csv."""
 
     @_abc_1.abstractmethod
     def ListRefinements(

@@ -322,6 +322,7 @@ class ExportResponse(_message.Message):
     VERDICTS_FIELD_NUMBER: _builtins.int
     OVERRIDES_FIELD_NUMBER: _builtins.int
     EMPTY_IMAGES_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def recipe(self) -> _common_pb2.Recipe: ...
     @_builtins.property
@@ -346,6 +347,10 @@ class ExportResponse(_message.Message):
     def empty_images(self) -> _common_pb2.Table:
         """In last messages of their own: the images that a file said hold nothing, as in empty-images.csv."""
 
+    @_builtins.property
+    def classes(self) -> _common_pb2.ClassList:
+        """In the first message, if the dataset has one."""
+
     def __init__(
         self,
         *,
@@ -356,10 +361,11 @@ class ExportResponse(_message.Message):
         verdicts: _common_pb2.Table | None = ...,
         overrides: _common_pb2.Table | None = ...,
         empty_images: _common_pb2.Table | None = ...,
+        classes: _common_pb2.ClassList | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["empty_images", b"empty_images", "marks", b"marks", "meanings", b"meanings", "overrides", b"overrides", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "empty_images", b"empty_images", "marks", b"marks", "meanings", b"meanings", "overrides", b"overrides", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["empty_images", b"empty_images", "marks", b"marks", "meanings", b"meanings", "overrides", b"overrides", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "empty_images", b"empty_images", "marks", b"marks", "meanings", b"meanings", "overrides", b"overrides", "parked", b"parked", "recipe", b"recipe", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

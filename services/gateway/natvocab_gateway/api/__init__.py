@@ -1,4 +1,4 @@
-"""The routes under /v1/datasets/NAME: submissions, deletions and connections."""
+"""The routes under /v1/datasets/NAME: submissions, deletions, classes and connections."""
 
 import re
 from datetime import UTC, datetime
@@ -14,15 +14,18 @@ from natvocab.rpc.messages.receipts import encode_receipt
 from natvocab.rpc.messages.records import as_message
 from natvocab.submissions import sends
 from natvocab.v1.annotations_pb2 import DeleteRequest, Receipt, SubmitRequest
+from natvocab.v1.classes_pb2 import CountClassesResponse, GetClassesResponse, SetClassesResponse
+from natvocab.v1.common_pb2 import ClassList
 from natvocab.v1.connections_pb2 import StoredConnection
 from natvocab_gateway import connectors
-from natvocab_gateway.access import Admin, Deleter, Gateway, Submitter, dataset_router
+from natvocab_gateway.access import Admin, Deleter, Gateway, Reader, Submitter, dataset_router
 from natvocab_gateway.connections import Connection, Platform, Registry, WrongKey
 from natvocab_gateway.messages import Body, answer_of, as_json, body_of
 from natvocab_gateway.reconciliation import Report
 
 _Submissions: Any = body_of(SubmitRequest)
 _Deletions: Any = body_of(DeleteRequest)
+_Classes: Any = body_of(ClassList)
 router = dataset_router()
 
 
@@ -46,6 +49,28 @@ def delete(body: _Deletions, client: Deleter) -> Response:
 def _receipt(sent: sends.Receipt) -> Response:
     """The client cuts a large body into several RPCs, so this is the receipt for all of them."""
     return as_json(encode_receipt(sent))
+
+
+@router.put("/classes", response_model=answer_of(SetClassesResponse))
+def set_classes(body: _Classes, client: Admin) -> Response:
+    """Replace the dataset's class list. A row needs only a `name`, and rows of one name are one class."""
+    return as_json(client.call("SetClasses", classes=body))
+
+
+@router.get("/classes", response_model=answer_of(GetClassesResponse))
+def get_classes(client: Reader) -> Response:
+    return as_json(client.call("GetClasses"))
+
+
+@router.delete("/classes", response_model=answer_of(SetClassesResponse))
+def delete_classes(client: Admin) -> Response:
+    return as_json(client.call("SetClasses"))
+
+
+@router.get("/class-counts", response_model=answer_of(CountClassesResponse))
+def count_classes(client: Reader) -> Response:
+    """Each class of the list with its points, of all that has been computed."""
+    return as_json(client.class_counts())
 
 
 def _base_url(url: str) -> str:

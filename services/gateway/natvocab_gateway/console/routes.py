@@ -32,6 +32,7 @@ _RPCS = (
     ("GET /links", "TasksService/ListLinks", Reader),
     ("GET /releases", "ReleasesService/ListReleases", Reader),
     ("GET /diff", "ReleasesService/DiffReleases", Reader),
+    ("GET /classes", "ClassesService/GetClasses", Reader),
     ("GET /doubts", "ReviewService/ListDoubts", Reader),
     ("GET /refinements", "ReviewService/ListRefinements", Reader),
     ("GET /decisions", "ReviewService/ListDecisions", Reader),

@@ -1,14 +1,17 @@
 """ReleasesService."""
 
 import math
+from collections.abc import Iterable
 
 import grpc
 import sqlalchemy as sa
 
-from natvocab.classes.releases import freeze
+from natvocab.classes.releases import Release, check_choice, freeze, freeze_classes
 from natvocab.errors import InputError
 from natvocab.plurals import counted
 from natvocab.releases import diff
+from natvocab.result.casts import with_entity_parents
+from natvocab.rpc.messages.classes import checked_classes
 from natvocab.rpc.messages.releases import encode_release, summarize
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA
@@ -17,6 +20,7 @@ from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer
 from natvocab_vocab import limits
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live
+from natvocab_vocab.live_casts import LiveCasts
 from natvocab_vocab.state import State
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import releases
@@ -40,12 +44,10 @@ class Releases(ReleasesServiceServicer):
             earlier = _summaries(connection, dataset)
             limits.RELEASES.check(len(earlier) + 1)
             limits.RELEASED_CLASSES.check(sum(one.classes for one in earlier) + 1)
-            release = freeze(
-                Live(self._state, connection, dataset).vocabulary(),
-                request.name,
-                earlier=(releases.find(connection, dataset, one.name) for one in earlier),
-                size=request.size if request.HasField("size") else None,
-                alpha=request.alpha if request.HasField("alpha") else DEFAULT_ALPHA,
+            release = _frozen(
+                Live(self._state, connection, dataset),
+                request,
+                (releases.find(connection, dataset, one.name) for one in earlier),
             )
             releases.add(connection, dataset, release, summarize(release).SerializeToString())
         return pb.CreateReleaseResponse(release=encode_release(release))
@@ -76,6 +78,17 @@ class Releases(ReleasesServiceServicer):
                 releases.find(connection, dataset, name) for name in (request.old_name, request.new_name)
             )
         return pb.DiffReleasesResponse(changes=as_messages(diff(old, new), pb.ClassChange))
+
+
+def _frozen(live: Live, request: pb.CreateReleaseRequest, earlier: Iterable[Release]) -> Release:
+    size = request.size if request.HasField("size") else None
+    check_choice(size, request.HasField("classes"))
+    classes = checked_classes(request.classes, live.ontology) if request.HasField("classes") else live.classes
+    if classes and size is None:
+        counts = with_entity_parents(LiveCasts(live, classes).counts())
+        return freeze_classes(classes, counts, request.name, earlier=earlier)
+    alpha = request.alpha if request.HasField("alpha") else DEFAULT_ALPHA
+    return freeze(live.vocabulary(), request.name, earlier=earlier, size=size, alpha=alpha)
 
 
 def _summaries(connection: sa.Connection, dataset: Dataset) -> list[pb.ReleaseSummary]:

@@ -11,7 +11,7 @@ from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
 from natvocab.ontology import ONTOLOGY_COLUMNS
 from natvocab.ontology.custom import MAX_DEPTH, PINNED_ONLY
-from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, text_key
+from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, class_named, text_key
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.rpc.messages.tables import as_messages
@@ -23,6 +23,7 @@ from natvocab_vocab import limits
 from natvocab_vocab.api.browse import check_text, senses
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, decisions_of, reading
+from natvocab_vocab.live_casts import LiveCasts
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.annotators import links
@@ -41,15 +42,23 @@ class Review(ReviewServiceServicer):
         self, request: pb.ListDoubtsRequest, context: grpc.ServicerContext
     ) -> pb.ListDoubtsResponse:
         with reading(self._state, request.dataset) as live:
-            doubts = strings.doubts(live.connection, live.dataset)
-            doubts = doubts.filter(~pl.col("key").is_in(live.pinned_keys.implode()))
-        rows = doubts.select("errors", "key", "text", "points").iter_rows()
+            if live.classes:
+                doubts = LiveCasts(live, live.classes).doubts()
+            else:
+                doubts = strings.doubts(live.connection, live.dataset).with_columns(cast_name=None)
+                doubts = doubts.filter(~pl.col("key").is_in(live.pinned_keys.implode()))
+        rows = doubts.select("errors", "key", "text", "points", "cast_name").iter_rows()
         listed, token = Page(request, (-sys.maxsize, ""), default_size=_DOUBTS).take(
             (
                 (-errors, key),
-                pb.Doubt(text=documents.shown_name(text), points=points, expected_errors=errors / 1000),
+                pb.Doubt(
+                    text=documents.shown_name(text),
+                    points=points,
+                    expected_errors=errors / 1000,
+                    class_name=cast,
+                ),
             )
-            for errors, key, text, points in rows
+            for errors, key, text, points, cast in rows
         )
         return pb.ListDoubtsResponse(doubts=listed, total=len(doubts), next_page_token=token)
 
@@ -115,7 +124,7 @@ class Review(ReviewServiceServicer):
     ) -> pb.ExportDecisionsResponse:
         with reading(self._state, request.dataset) as live:
             return pb.ExportDecisionsResponse(
-                overrides=_csv(live.overrides.table if live.overrides else None, OVERRIDE_COLUMNS),
+                overrides=_csv(live.overrides.as_table() if live.overrides else None, OVERRIDE_COLUMNS),
                 ontology=_csv(live.ontology.custom, ONTOLOGY_COLUMNS),
             )
 
@@ -175,7 +184,9 @@ def _checked(live: Live, given: pb.Decision) -> pb.Decision:
             raise NotFound(f"The image has no point {given.point[:80]!r}.\nIt may have been edited since.")
         decision.point, decision.image = given.point, given.image
 
-    if given.name and not given.entity:
+    if given.class_name:
+        decision.class_name = _class_of(live, given)
+    elif given.name and not given.entity:
         _make_entity(live, decision, " ".join(given.name.split()), given.parent)
     elif given.name or not (
         given.entity == NONE or live.can_pin(given.entity) or (given.point and not given.entity)
@@ -185,6 +196,16 @@ def _checked(live: Live, given: pb.Decision) -> pb.Decision:
             "Give an id from the ontology, or none, or only the name and parent of a new entity."
         )
     return decision
+
+
+def _class_of(live: Live, given: pb.Decision) -> str:
+    if given.entity or given.name:
+        raise InputError("A decision pins an entity or a class.\nMake a decision for each.")
+    if not live.classes:
+        raise InputError("The dataset has no class list.\nGive it one first, or pin an entity.")
+    if not (name := class_named(given.class_name, live.classes)):
+        raise InputError(f"The class list has no {given.class_name[:80]!r}.\nUse one of its names, or none.")
+    return name
 
 
 def _make_entity(live: Live, decision: pb.Decision, name: str, parent: str) -> None:

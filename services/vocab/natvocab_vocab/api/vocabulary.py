@@ -13,6 +13,7 @@ from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
 from natvocab.result import Tables
 from natvocab.rpc.messages.analyses import decode_options
+from natvocab.rpc.messages.classes import encode_classes
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import encode_ontology
 from natvocab.rpc.messages.snapshot import read_snapshot
@@ -87,7 +88,8 @@ class Vocabulary(VocabularyServiceServicer):
                 meanings=encode_table(
                     snapshots.meanings(connection, dataset, live.computed_with, live.settings)
                 ),
-                overrides=encode_table(live.overrides.table) if live.overrides else None,
+                overrides=encode_table(live.overrides.as_table()) if live.overrides else None,
+                classes=encode_classes(live.classes) if live.classes else None,
                 parked=Parked(**ledger.parked(connection, dataset)),
             )
             for marks, verdicts in snapshots.every_image(connection, dataset):

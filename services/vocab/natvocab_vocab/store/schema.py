@@ -291,6 +291,13 @@ decisions = Table(
     Column("message", LargeBinary, nullable=False),  # a Decision
 )
 
+class_lists = Table(
+    "class_lists",
+    metadata,
+    Column("dataset", Integer, primary_key=True, autoincrement=False),
+    Column("message", LargeBinary, nullable=False),  # a ClassList
+)
+
 # The folders whose images the console may show.
 image_folders = Table(
     "image_folders",
@@ -375,6 +382,7 @@ connections = Table(
 OF_A_DATASET = (
     connections,
     decisions,
+    class_lists,
     image_folders,
     tasks,
     assignments,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from natvocab.errors import InputError
 from natvocab.ontology.custom import WORDNET_ID
 
-_LARGEST_NUMBER = 2**31 - 1
+_LARGEST_NUMBER = 2_000_000_000  # which leaves room in 32 bits for classes that follow
 
 
 class Entry(NamedTuple):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options.building import method_options
+from natvocab.cli.options.building import classes_option, method_options
 from natvocab.cli.options.clients import pass_server_client
 from natvocab.cli.options.kinds import typed_flags
 from natvocab.cli.terminal.tables import csv_option, print_rows
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def dataset() -> None:
     """Create, configure, list and delete a server's datasets.
 
-    Each has its own annotations, settings and ontology.
+    Each has its own annotations, settings, ontology and class list.
 
     \b
     Example:
@@ -31,6 +31,7 @@ def dataset() -> None:
 @click.argument("name")
 @pass_server_client
 @method_options
+@classes_option
 def create(client: "Client", name: str, **options: Any) -> None:
     """Make an empty dataset.
 
@@ -46,10 +47,12 @@ def create(client: "Client", name: str, **options: Any) -> None:
 @pass_server_client
 @method_options
 @click.option("--builtin-ontology", is_flag=True, help="Drop the dataset's own ontology.")
+@classes_option
+@click.option("--drop-classes", is_flag=True, help="Drop the dataset's class list.")
 def configure(client: "Client", name: str, **options: Any) -> None:
     """Change what is given, and recompute in the background.
 
-    With no change, it only tries parked images again.
+    A class list applies at once, with no recomputing. With no change, it only tries parked images again.
 
     \b
     Example:
@@ -58,7 +61,29 @@ def configure(client: "Client", name: str, **options: Any) -> None:
     given = {key: value for key, value in options.items() if typed_flags([key])}
     if {"ontology", "builtin_ontology"} <= given.keys():
         raise click.UsageError("Give --ontology or --builtin-ontology, not both.")
+    if {"classes", "drop_classes"} <= given.keys():
+        raise click.UsageError("Give --classes or --drop-classes, not both.")
     click.echo(f"Configured {_described(client.of(name).configure_dataset(**given))}")
+
+
+@dataset.command()
+@click.argument("name")
+@csv_option
+@pass_server_client
+def classes(client: "Client", name: str, csv: bool) -> None:
+    """Show a dataset's class list, with each class's points now.
+
+    \b
+    Example:
+      natvocab dataset classes shops
+    """
+    counts, columns = client.of(name).class_counts(), ("number", "name", "entity", "parent", "points")
+    print_rows(
+        columns,
+        [[one[column] if one[column] != "" else None for column in columns] for one in counts.classes],
+        csv=csv,
+    )
+    click.echo(f"No class: {counted(counts.points_without_class, 'point')}", err=csv)
 
 
 @dataset.command("list")

@@ -103,7 +103,7 @@ def get(name: str, out: Path, **where: Any) -> None:
 @csv_option
 @_series_options
 def diff(old: str, new: str, csv: bool, **where: Any) -> None:
-    """Show the classes that were added, removed, renamed, moved or recounted.
+    """Show the classes that were added, removed or changed.
 
     OLD and NEW are names, or releases' files.
 

@@ -171,7 +171,7 @@ def evaluate(
 @out_option
 @click.option("--class", "names", multiple=True, metavar="NAME", help="A class to choose from. Repeatable.")
 @click.option(
-    "--classes", type=PATH, metavar="FILE", help="Classes to choose from. By default the seen ones."
+    "--classes", type=PATH, metavar="LIST", help="Classes to choose from. By default the seen ones."
 )
 @click.option(
     "--top",

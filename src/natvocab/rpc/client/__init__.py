@@ -28,6 +28,7 @@ from natvocab.settings import DEFAULT_ALPHA
 if TYPE_CHECKING:
     import polars as pl
 
+    from natvocab.classes.model import ClassList
     from natvocab.classes.reading import Classes
     from natvocab.formats import Source
     from natvocab.ontology import Ontology
@@ -55,18 +56,46 @@ class Client(Writing):
 
     # Datasets
 
-    def create_dataset(self, *, ontology: "Source | Ontology | None" = None, **settings: str) -> Record:
+    def create_dataset(
+        self,
+        *,
+        ontology: "Source | Ontology | None" = None,
+        classes: "Classes | None" = None,
+        **settings: str,
+    ) -> Record:
         """`settings` are `method` and `tagger`, as for `build`."""
-        return Record(self.call("CreateDataset", settings=settings, ontology=_entries(ontology)).dataset)
+        entries, listed = _checked(ontology, classes, is_whole=True)
+        made = self.call("CreateDataset", settings=settings, ontology=entries).dataset
+        if listed:
+            self.set_classes(listed)
+        return Record(made)
 
     def configure_dataset(
-        self, *, ontology: "Source | Ontology | None" = None, builtin_ontology: bool = False, **settings: str
-    ) -> Record:
-        """What is not given stays as it is. `builtin_ontology` drops the dataset's own."""
+        self, *, ontology: "Source | Ontology | None" = None, builtin_ontology: bool = False,
+        classes: "Classes | None" = None, drop_classes: bool = False, **settings: str,
+    ) -> Record:  # fmt: skip
+        """What is not given stays as it is. `builtin_ontology` and `drop_classes` drop the dataset's own."""
         if builtin_ontology and ontology is not None:
             raise InputError("Give an ontology or builtin_ontology, not both.")
-        entries = {} if builtin_ontology else _entries(ontology)
-        return Record(self.call("ConfigureDataset", settings=settings, ontology=entries).dataset)
+        if drop_classes and classes is not None:
+            raise InputError("Give classes or drop_classes, not both.")
+        entries, listed = _checked(ontology, classes, is_whole=False)
+        entries = {} if builtin_ontology else entries
+        configured = self.call("ConfigureDataset", settings=settings, ontology=entries).dataset
+        if listed or drop_classes:
+            self.set_classes(listed)
+        return Record(configured)
+
+    def set_classes(self, classes: "Classes | None") -> None:
+        """Give the dataset a class list, or none. It applies at once."""
+        from natvocab.classes.reading import read_classes
+        from natvocab.rpc.messages.classes import encode_classes
+
+        self.call("SetClasses", classes=None if classes is None else encode_classes(read_classes(classes)))
+
+    def class_counts(self) -> Record:
+        """The list's `classes` with their `points` now, and the `points_without_class`."""
+        return self.call("CountClasses")
 
     def dataset_info(self) -> Record:
         return Record(self.call("GetDataset").dataset)
@@ -235,7 +264,10 @@ class Client(Writing):
         return list(self.items("ListDoubts"))
 
     def decide(self, entity: str = "", *, by: str, **target: str) -> Record:
-        """Pin a `text`, or an `image`'s `point`, to an entity, "none", or a new `name` and `parent`."""
+        """Pin a `text`, or an `image`'s `point`, to an entity, "none", or a new `name` and `parent`.
+
+        Or pin its class, with `class_name`.
+        """
         return Record(self.call("Decide", decision={"entity": entity, "decided_by": by, **target}).decision)
 
     def undo(self, number: int, *, by: str) -> Record:
@@ -410,11 +442,19 @@ def _deadline(timeout: float | None) -> float:
     return time.monotonic() + (float("inf") if timeout is None else timeout)
 
 
-def _entries(ontology: "Source | Ontology | None") -> object:
-    """A file is checked here, where a message can name it and the row."""
-    if ontology is None:
-        return None
+def _checked(
+    ontology: "Source | Ontology | None", classes: "Classes | None", *, is_whole: bool
+) -> "tuple[object, ClassList | None]":
+    """Files are checked here, where a message can name them and the row, and before anything changes.
+
+    Unless `is_whole`, a list may have ids from the ontology that the dataset has already.
+    """
+    if ontology is None and classes is None:
+        return None, None
+    from natvocab.classes.reading import read_classes
     from natvocab.embedded import load_ontology
     from natvocab.rpc.messages.recipes import encode_ontology
 
-    return encode_ontology(load_ontology(ontology))
+    loaded = load_ontology(ontology)
+    listed = None if classes is None else read_classes(classes, loaded if is_whole else None)
+    return None if ontology is None else encode_ontology(loaded), listed

@@ -22,6 +22,7 @@ from natvocab.v1.annotations_pb2_grpc import AnnotationsServiceStub
 from natvocab.v1.annotators_pb2_grpc import AnnotatorsServiceStub
 from natvocab.v1.backups_pb2_grpc import BackupsServiceStub
 from natvocab.v1.browse_pb2_grpc import BrowseServiceStub
+from natvocab.v1.classes_pb2_grpc import ClassesServiceStub
 from natvocab.v1.connections_pb2_grpc import ConnectionsServiceStub
 from natvocab.v1.datasets_pb2_grpc import DatasetsServiceStub
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceStub
@@ -67,7 +68,13 @@ class Connection:
         self.review = ReviewServiceStub(channel)
         self.tasks = TasksServiceStub(channel)
         self.tokens = TokensServiceStub(channel)
-        others = (BackupsServiceStub, DatasetsServiceStub, SuggestionsServiceStub, VocabularyServiceStub)
+        others = (
+            BackupsServiceStub,
+            ClassesServiceStub,
+            DatasetsServiceStub,
+            SuggestionsServiceStub,
+            VocabularyServiceStub,
+        )
         stubs = [self.browse, self.connections, self.releases, self.review, self.tasks, self.tokens]
         stubs += (stub(channel) for stub in (AnnotationsServiceStub, AnnotatorsServiceStub, *others))
         self._rpcs: dict[str, Any] = {name: rpc for stub in stubs for name, rpc in vars(stub).items()}

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from natvocab.classes.reading import Classes
+from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
+from natvocab.rpc.messages.classes import encode_classes
 from natvocab.rpc.messages.releases import decode_release
 from natvocab.series import Series
 from natvocab.settings import DEFAULT_ALPHA
@@ -32,4 +33,6 @@ class ServerSeries(Series):
         classes: Classes | None = None,
     ) -> Release:
         """Of what is computed now, so call `Client.wait` first."""
-        return decode_release(self.client.call("CreateRelease", name=name, size=size, alpha=alpha).release)
+        listed = None if classes is None else encode_classes(read_classes(classes))
+        made = self.client.call("CreateRelease", name=name, size=size, alpha=alpha, classes=listed)
+        return decode_release(made.release)

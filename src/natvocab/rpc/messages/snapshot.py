@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from natvocab.classes.model import ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.embedded import load_overrides
@@ -12,6 +13,7 @@ from natvocab.formats import Source
 from natvocab.marks import EMPTY_IMAGE_SCHEMA, MARK_SCHEMA
 from natvocab.output import Result
 from natvocab.result.overrides import Overrides
+from natvocab.rpc.messages.classes import decode_classes
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.tables import decode_table
 from natvocab.v1.annotations_pb2 import Parked
@@ -31,14 +33,17 @@ class Snapshot:
     decisions: pl.DataFrame | None = None
     dataset: str = ""
     empty_images: pl.DataFrame | None = None
+    classes: ClassList | None = None
 
     def result(self, *, overrides: Source | None = None, classes: Classes | None = None) -> Result:
-        """Where `overrides` and a decision pin the same thing, `overrides` wins."""
+        """`classes` replaces the dataset's list, and `overrides` any decisions on the same things."""
         ontology, settings = Recipes().open(self.recipe)
-        listed = None if classes is None else read_classes(classes, ontology)
+        listed = self.classes if classes is None else read_classes(classes, ontology)
         pinned = load_overrides(overrides, ontology, listed)
         if self.decisions is not None:
-            pinned = Overrides(self.decisions).under(pinned)
+            decided = Overrides.from_table(self.decisions)
+            holds = self.classes and listed and listed.has_same_names(self.classes)
+            pinned = decided.within(listed if holds else None).under(pinned)
         return Result(
             self.marks,
             self.verdicts,
@@ -67,6 +72,15 @@ def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "") -> Sna
     order = marks.select(pl.arg_sort_by("image", maintain_order=True)).to_series()
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
     decisions = decode_table(first.overrides) if first.HasField("overrides") else None
+    classes = decode_classes(first.classes) if first.HasField("classes") else None
     return Snapshot(
-        first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions, dataset, empty
+        first.recipe,
+        marks[order],
+        verdicts[order],
+        meanings,
+        first.parked,
+        decisions,
+        dataset,
+        empty,
+        classes,
     )

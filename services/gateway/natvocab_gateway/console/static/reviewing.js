@@ -23,7 +23,7 @@ export function listenForKeys(root, signal) {
   addEventListener(
     "keydown",
     (event) => {
-      if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey || event.repeat)
+      if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey || event.repeat)
         return;
       const scope = root.querySelector("dialog[open]") ?? root;
       const pressed = [...scope.querySelectorAll("button[aria-keyshortcuts]")].find(

@@ -23,6 +23,7 @@ CONTENT = (
     schema.identity_keys,
     schema.erasures,
     schema.decisions,
+    schema.class_lists,
     schema.releases,
     schema.tasks,
     schema.assignments,

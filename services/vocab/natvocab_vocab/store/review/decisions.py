@@ -19,7 +19,7 @@ from natvocab_vocab.store.stream import snapshots
 _KEPT_DATASETS = 32
 _PINS_AT_ONCE = 200
 _PIN = {"epoch": pl.Int64(), "image": pl.String(), "position": pl.Int64(), "point": pl.String()}
-_VERDICT = {name: VERDICT_SCHEMA[name] for name in ("vertex", "follows", "entity")}
+_VERDICT = {name: VERDICT_SCHEMA[name] for name in ("vertex", "follows", "entity", "confidence", "reason")}
 _NOTHING = pl.Schema({**_PIN, "id": pl.String(), "text": pl.String(), **_VERDICT}).to_frame()
 
 

@@ -13,7 +13,8 @@ import sqlalchemy as sa
 
 from natvocab.disambiguate import Reason
 from natvocab.result.overrides import text_key
-from natvocab.result.review import DOUBTFUL, errors_in_thousandths
+from natvocab.result.review import errors_in_thousandths
+from natvocab.settings import DOUBTFUL
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import examples, strings, vertices
@@ -106,25 +107,70 @@ def doubts(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
     query = _followed(dataset, *own, vertices.c.confidence, vertices.c.reason)
     rows = fetch(connection, query.where((strings.c.doubtful > 0) | (vertices.c.confidence < DOUBTFUL)))
     following = pl.when(_IS_DOUBTFUL).then("points").otherwise(0)
-    return (
+    return ranked_doubts(
         rows.with_columns(
             points=pl.col("doubtful") + following,
             errors=pl.col("errors") + following * errors_in_thousandths().fill_null(0),
-        )
-        .filter(pl.col("points") > 0)
-        .sort("points", "text", descending=[True, False])
+        ).filter(pl.col("points") > 0)
+    )
+
+
+def ranked_doubts(rows: pl.DataFrame, *commonest: str) -> pl.DataFrame:
+    """A row for each `key`, with its sums and the cells of its largest row."""
+    return (
+        rows.sort(-pl.col("points"), "text", *commonest)
         .group_by("key")
-        .agg(pl.first("text"), pl.sum("points", "errors"))
+        .agg(pl.first("text", *commonest), pl.sum("points", "errors"))
+        .filter(pl.col("points") > 0)
         .sort("errors", "key", descending=[True, False])
     )
 
 
-def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFrame) -> pl.Series:
-    """The entity under which the stored counts have each point."""
-    query = sa.select(vertices.c.vertex, vertices.c.entity.label("followed")).filter_by(epoch=dataset.served)
+def by_doubt(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
+    """All the points, with the columns of `as_tallies`. A string's doubtful ones have rows of their own."""
+    entity = sa.func.coalesce(strings.c.entity, vertices.c.entity).label("entity")
+    own = (strings.c[name] for name in ("key", "text", "vertex", *_SUMS))
+    rows = fetch(connection, _followed(dataset, *own, entity, vertices.c.confidence, vertices.c.reason))
+    decided, followers = rows.filter(pl.col("vertex").is_null()), rows.drop_nulls("vertex")
+    named = ("key", "text", "entity")
+    # A point without an entity is doubtful, unless it is no answer at all.
+    sure = decided.select(
+        *named,
+        points=pl.col("points") - pl.col("doubtful"),
+        errors=0,
+        is_doubtful=False,
+        is_blank=pl.col("entity").is_null(),
+    )
+    doubtful = decided.select(*named, points="doubtful", errors="errors", is_doubtful=True, is_blank=False)
+    return pl.concat([as_tallies(followers), sure, doubtful], how="vertical_relaxed").filter(
+        pl.col("points") > 0
+    )
+
+
+def as_tallies(rows: pl.DataFrame) -> pl.DataFrame:
+    """From rows of `points` that share a `confidence` and a `reason`. One that `is_blank` is no answer."""
+    is_doubtful = _IS_DOUBTFUL.fill_null(False)
+    return rows.select(
+        "key",
+        "text",
+        "entity",
+        "points",
+        errors=is_doubtful * pl.col("points") * errors_in_thousandths().fill_null(0),
+        is_doubtful=is_doubtful,
+        is_blank=pl.col("entity").is_null() & ~is_doubtful,
+    )
+
+
+def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFrame) -> list[pl.Series]:
+    """The `entity`, `confidence` and `reason` under which the stored counts have each point."""
+    meaning = ("entity", "confidence", "reason")
+    query = sa.select(*vertices.c["vertex", *meaning]).filter_by(epoch=dataset.served)
     known = fetch_among(connection, query, vertices.c.vertex, verdicts["vertex"])
-    rows = verdicts.join(known, on="vertex", how="left", maintain_order="left")
-    return rows["followed"].zip_with(rows["follows"], rows["entity"]).alias("entity")
+    followed = verdicts.select("vertex").join(known, on="vertex", how="left", maintain_order="left")
+    return [
+        followed[name].cast(verdicts[name].dtype).zip_with(verdicts["follows"], verdicts[name])
+        for name in meaning
+    ]
 
 
 def example_images(connection: sa.Connection, dataset: Dataset, rows: pl.DataFrame) -> pl.Series:

@@ -33,13 +33,16 @@ export function decisions({ root, me }) {
   );
 
   function row(decision, names) {
-    const { text, point, image, entity } = decision;
+    const { text, point, image, entity, class_name } = decision;
     const undoing = () => undo(decision).then(refresh);
     return [
       text
         ? link("review", { text }, typed(text))
         : link("image", { name: image, point }, "a point in ", typed(image)),
-      { "": "suggestion declined", none: "nothing" }[entity] ?? entityLink(entity, names[entity] ?? entity),
+      class_name
+        ? ["Class: ", typed(class_name)]
+        : ({ "": "suggestion declined", none: "nothing" }[entity] ??
+          entityLink(entity, names[entity] ?? entity)),
       [person(decision.decided_by), h("p.note", {}, when(decision.decided_time))],
       decision.undone_time
         ? ["Undone by ", person(decision.undone_by), h("p.note", {}, when(decision.undone_time))]

@@ -33,7 +33,7 @@ function changeRow({ change, number: id, entity, name, old_parent, new_parent, o
   return [
     h(`span.change.${change}`, {}, change),
     `${id}`,
-    [entityLink(entity, name), h("span.note", {}, " ", place[change])],
+    [entity ? entityLink(entity, name) : typed(name), h("span.note", {}, " ", place[change])],
     `${number(old_points)} → ${number(new_points)}`,
   ];
 }

@@ -26,6 +26,7 @@ import {
 } from "../reviewing.js";
 
 const NUMBERED = 9;
+const NO_CLASS = "no class";
 
 // A dialog that finds an entity by a word. With `naming`, it asks for a name too, and the entity is the parent.
 function chooser({ title, naming, chosen }) {
@@ -153,7 +154,24 @@ export function review({ root, query, me, signal }) {
     ];
   }
 
-  function draw({ listed, text, string }) {
+  function classChoice(text, rows) {
+    const now = doubts.find((one) => one.text === text)?.class_name;
+    const names = [...new Set([...rows.map((row) => row.name), NO_CLASS])];
+    const chosen = h(
+      "select",
+      { disabled: !mayDecide },
+      names.map((name) => h("option", { value: name, selected: name === (now || NO_CLASS) }, name)),
+    );
+    const choose = () => settle(text, { class_name: chosen.value }, chosen.value);
+    return h(
+      "div.tools",
+      {},
+      field("Class", chosen),
+      keyed("C", "Cast to it", choose, { disabled: !mayDecide }),
+    );
+  }
+
+  function draw({ listed, text, string, classes }) {
     [doubts, current] = [listed.doubts, text];
     redraw(
       detail,
@@ -169,6 +187,7 @@ export function review({ root, query, me, signal }) {
             ),
             patches(string.examples.slice(0, 6)),
             choices(text, string.senses),
+            classes && classChoice(text, classes.rows),
           )
         : card(
             null,
@@ -217,8 +236,12 @@ export function review({ root, query, me, signal }) {
   const refresh = latest(async () => {
     const listing = get("doubts");
     const text = current ?? (await listing).doubts[0]?.text ?? null;
-    const [listed, string] = await Promise.all([listing, text !== null && get("string", { text })]);
-    return { listed, text, string };
+    const [listed, string, { classes }] = await Promise.all([
+      listing,
+      text !== null && get("string", { text }),
+      get("classes"),
+    ]);
+    return { listed, text, string, classes };
   }, draw);
   return refresh;
 }

@@ -1,0 +1,94 @@
+"""A dataset's points under a class list, from its tallies of strings.
+
+The cost grows with the distinct strings and not with the points. A tally knows of its points' confidences
+only how many are doubtful, which is all that the choice of a class may depend on.
+"""
+
+from functools import lru_cache
+
+import polars as pl
+
+from natvocab.classes.model import ClassList
+from natvocab.ontology import Ontology
+from natvocab.result.casts import Casts
+from natvocab.result.overrides import NO_CLASS, NONE
+from natvocab.settings import DOUBTFUL
+from natvocab_vocab.live import Live
+from natvocab_vocab.store import documents
+from natvocab_vocab.store.stream import strings
+
+_WORD = ("text", "entity", "confidence", "status")
+# These stand for the confidences of a tally's points.
+_DOUBTFUL, _SURE, _PINNED = DOUBTFUL - 0.001, 0.99, 1.0
+
+
+class LiveCasts:
+    """Making one reads the database, and its methods do not."""
+
+    def __init__(self, live: Live, classes: ClassList) -> None:
+        self._known = _known_casts(classes, live.ontology)
+        rows = live.pinned_tallies()
+        if not (live.classes and live.classes.has_same_names(classes)):
+            rows = rows.with_columns(class_pin=pl.lit(None, pl.String))
+        pin, unpinned = pl.col("pin"), pl.col("pin").is_null()
+        self._rows = rows.with_columns(
+            entity=pl.coalesce("pin", "entity").replace(NONE, None),
+            confidence=pl.when(~unpinned).then(_PINNED).when("is_doubtful").then(_DOUBTFUL).otherwise(_SURE),
+            status=pl.when(pin == NONE)
+            .then(pl.lit("excluded"))
+            .when(unpinned & pl.col("is_blank"))
+            .then(pl.lit("no-answer"))
+            .otherwise(pl.lit("")),
+            errors=pl.col("errors") * unpinned,
+        )
+
+    def counts(self) -> pl.DataFrame:
+        """The table of class-counts.csv, without objects."""
+        return self._known.casts.counted(points=self._cast().select("cast_name", count="points"))
+
+    def points_without_class(self) -> int:
+        return int(self._cast().filter(pl.col("cast_name").is_null())["points"].sum())
+
+    def doubts(self) -> pl.DataFrame:
+        """As `strings.doubts`, with those whose cast is doubtful, and each one's commonest `cast_name`."""
+        lower = pl.min_horizontal("confidence", "cast_confidence")
+        by_cast = (1000 - (1000 * lower).round().cast(pl.Int64)) * pl.col("points")
+        rows = self._cast().filter(
+            lower < DOUBTFUL, pl.col("status") != "no-answer", pl.col("class_pin").is_null()
+        )
+        larger = pl.when(by_cast.abs() > pl.col("errors").abs()).then(by_cast).otherwise("errors")
+        return strings.ranked_doubts(rows.with_columns(errors=larger), "cast_name")
+
+    def _cast(self) -> pl.DataFrame:
+        if "cast_name" not in self._rows:
+            found = self._known.of(self._rows.select(_WORD).unique())
+            self._rows = self._rows.join(found, on=_WORD, nulls_equal=True).with_columns(
+                cast_name=pl.coalesce("class_pin", "cast_name").replace(NO_CLASS, None)
+            )
+        return self._rows
+
+
+class _KnownCasts:
+    """The casts of the strings that were last asked for, so that a read casts only those that are new."""
+
+    def __init__(self, classes: ClassList, ontology: Ontology) -> None:
+        self.casts, self._ontology = Casts(classes, ontology), ontology
+        self._last: pl.DataFrame | None = None
+
+    def of(self, words: pl.DataFrame) -> pl.DataFrame:
+        last, kept = self._last, []
+        if last is not None:
+            kept = [last.join(words, on=_WORD, how="semi", nulls_equal=True)]
+            words = words.join(last, on=_WORD, how="anti", nulls_equal=True)
+        if len(words) or not kept:
+            typed = words.with_columns(
+                text=pl.Series(list(map(documents.shown_name, words["text"])), dtype=pl.String),
+                # After an upgrade, a tally may name an entity that is gone, until it is recomputed.
+                entity=self._ontology.column("entity", self._ontology.rows(words["entity"])),
+            )
+            kept.append(words.hstack(self.casts.of_points(typed).select("cast_name", "cast_confidence")))
+        self._last = found = pl.concat(kept, rechunk=True)
+        return found
+
+
+_known_casts = lru_cache(maxsize=8)(_KnownCasts)

@@ -1,0 +1,1 @@
+from tests.services.conftest import client, location, postgresql, rig, stateless  # noqa: F401
