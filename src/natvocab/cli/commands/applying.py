@@ -125,7 +125,7 @@ def _check_one_list(*, is_needed: bool) -> None:
 def _account(done: "Relabelled", other: str | None) -> Iterator[str]:
     import polars as pl
 
-    from natvocab.result.review import DOUBTFUL
+    from natvocab.settings import DOUBTFUL
 
     mapping, unit = done.mapping, "row" if done.format == "table" else "annotation"
     total, names = int(mapping["annotations"].sum()), done.classes.classes["name"]
