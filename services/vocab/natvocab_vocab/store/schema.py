@@ -16,8 +16,10 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    TextClause,
     text,
 )
+from sqlalchemy.schema import SchemaItem
 
 from natvocab.disambiguate import Evidence
 
@@ -34,6 +36,22 @@ IS_STALE = text("revision > published")
 IS_NEIGHBOUR = text(f"kind = {Evidence.NEIGHBOUR.value}")
 _HAS_SOURCE, _HAS_NUMBER = text("source IS NOT NULL"), text("number IS NOT NULL")
 _IS_OF_ALL = text("dataset IS NULL")
+
+
+def _of_a_dataset(name: str, *parts: SchemaItem) -> Table:
+    """A table whose key starts with the column `dataset`."""
+    return Table(name, metadata, Column("dataset", Integer, primary_key=True, autoincrement=False), *parts)
+
+
+def _of_an_epoch(name: str, *parts: SchemaItem, with_rowid: bool = True) -> Table:
+    """A table of derived rows, whose key starts with the column `epoch`."""
+    epoch = Column("epoch", Integer, primary_key=True)
+    return Table(name, metadata, epoch, *parts, sqlite_with_rowid=with_rowid)
+
+
+def _partial_index(name: str, *columns: str, where: TextClause, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+
 
 datasets = Table(
     "datasets",
@@ -64,10 +82,8 @@ epochs = Table(
 )
 
 # The highest version of each submission. A deletion leaves a row without an image or a document.
-submissions = Table(
+submissions = _of_a_dataset(
     "submissions",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("key", Name, primary_key=True),
     Column("version", BigInteger, nullable=False),
     Column("position", BigInteger, nullable=False),  # at which it got this content
@@ -78,24 +94,13 @@ submissions = Table(
     Column("sent", BigInteger, nullable=False, server_default="0"),  # the time of the last send that had it
     Column("number", Name),  # Label Studio's, of the annotation
     Index("submissions_by_image", "dataset", "image"),
-    Index(
-        "submissions_by_source",
-        "dataset",
-        "source",
-        "sent",
-        sqlite_where=_HAS_SOURCE,
-        postgresql_where=_HAS_SOURCE,
-    ),
-    Index(
-        "submissions_by_number", "dataset", "number", sqlite_where=_HAS_NUMBER, postgresql_where=_HAS_NUMBER
-    ),
+    _partial_index("submissions_by_source", "dataset", "source", "sent", where=_HAS_SOURCE),
+    _partial_index("submissions_by_number", "dataset", "number", where=_HAS_NUMBER),
 )
 
 # With these, an image can be read as it stood at any position.
-replaced_submissions = Table(
+replaced_submissions = _of_a_dataset(
     "replaced_submissions",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("replaced", BigInteger, primary_key=True),  # a position
     Column("key", Name, primary_key=True),
@@ -107,10 +112,8 @@ replaced_submissions = Table(
 
 # When an export last had all of a task's work on an image: one annotator's, or where that is empty,
 # everyone's.
-listings = Table(
+listings = _of_a_dataset(
     "listings",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("task", Name, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("annotator", Name, primary_key=True),
@@ -119,10 +122,8 @@ listings = Table(
 )
 
 # The ledger: an image is stale while it has a `since`.
-images = Table(
+images = _of_a_dataset(
     "images",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("marks", BigInteger, nullable=False),
     Column("bytes", BigInteger, nullable=False),
@@ -131,11 +132,9 @@ images = Table(
     Column("since_time", Double),
     Column("batch", Name),
     Column("error", Text),  # why it is parked
-    Index(
-        "images_waiting", "dataset", "since", "image", sqlite_where=IS_WAITING, postgresql_where=IS_WAITING
-    ),
-    Index("images_leased", "batch", sqlite_where=IS_LEASED, postgresql_where=IS_LEASED),
-    Index("images_parked", "dataset", "error", sqlite_where=IS_PARKED, postgresql_where=IS_PARKED),
+    _partial_index("images_waiting", "dataset", "since", "image", where=IS_WAITING),
+    _partial_index("images_leased", "batch", where=IS_LEASED),
+    _partial_index("images_parked", "dataset", "error", where=IS_PARKED),
 )
 
 # Leases. A batch is always of its dataset's current epoch, since a new epoch withdraws them all.
@@ -151,10 +150,8 @@ batches = Table(
 )
 
 # What each image contributes.
-results = Table(
+results = _of_an_epoch(
     "results",
-    metadata,
-    Column("epoch", Integer, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("position", BigInteger, nullable=False),  # as of which the image was read
     Column("verdicts", Text, nullable=False),
@@ -162,24 +159,18 @@ results = Table(
 )
 
 # The sum of the images' evidence.
-evidence = Table(
+evidence = _of_an_epoch(
     "evidence",
-    metadata,
-    Column("epoch", Integer, primary_key=True),
     Column("vertex", BigInteger, primary_key=True),
     Column("kind", SmallInteger, primary_key=True),
     Column("target", Name, primary_key=True),
     Column("weight", BigInteger, nullable=False),
-    Index(
-        "evidence_by_neighbour", "epoch", "target", sqlite_where=IS_NEIGHBOUR, postgresql_where=IS_NEIGHBOUR
-    ),
-    sqlite_with_rowid=False,
+    _partial_index("evidence_by_neighbour", "epoch", "target", where=IS_NEIGHBOUR),
+    with_rowid=False,
 )
 
-vertices = Table(
+vertices = _of_an_epoch(
     "vertices",
-    metadata,
-    Column("epoch", Integer, primary_key=True),
     Column("vertex", BigInteger, primary_key=True),
     Column("followers", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),  # at which its evidence last changed
@@ -187,25 +178,21 @@ vertices = Table(
     Column("entity", Text),
     Column("confidence", Double),
     Column("reason", SmallInteger),  # null until it has a meaning
-    Index("vertices_stale", "epoch", "revision", sqlite_where=IS_STALE, postgresql_where=IS_STALE),
+    _partial_index("vertices_stale", "epoch", "revision", where=IS_STALE),
 )
 
 # A count that falls to zero keeps its row, so that a watcher can resume from any revision.
-counts = Table(
+counts = _of_an_epoch(
     "counts",
-    metadata,
-    Column("epoch", Integer, primary_key=True),
     Column("entity", Name, primary_key=True),
     Column("points", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),
-    sqlite_with_rowid=False,
+    with_rowid=False,
 )
 
 # The embedder's suggestions for an image. They stand while the image has no write after `position`.
-suggestions = Table(
+suggestions = _of_a_dataset(
     "suggestions",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("position", BigInteger, nullable=False),
     Column("decided", BigInteger, nullable=False),  # decisions made or undone before their round
@@ -213,10 +200,8 @@ suggestions = Table(
 )
 
 # The embedder's last round on each dataset.
-suggestion_rounds = Table(
+suggestion_rounds = _of_a_dataset(
     "suggestion_rounds",
-    metadata,
-    Column("dataset", Integer, primary_key=True, autoincrement=False),
     Column("position", BigInteger, nullable=False),
     Column("decided", BigInteger, nullable=False),
     Column("temporarily_skipped", BigInteger, nullable=False),  # images
@@ -224,18 +209,14 @@ suggestion_rounds = Table(
 )
 
 # A dataset's key for pseudonyms and for the markers below.
-identity_keys = Table(
+identity_keys = _of_a_dataset(
     "identity_keys",
-    metadata,
-    Column("dataset", Integer, primary_key=True, autoincrement=False),
     Column("secret", LargeBinary, nullable=False),
 )
 
 # A keyed hash of each annotator who was erased.
-erasures = Table(
+erasures = _of_a_dataset(
     "erasures",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("marker", Text, primary_key=True),
 )
 
@@ -249,19 +230,15 @@ past_erasures = Table(
 )
 
 # How many live submissions have an attribute of each name.
-attributes = Table(
+attributes = _of_a_dataset(
     "attributes",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("name", Name, primary_key=True),
     Column("submissions", BigInteger, nullable=False),
 )
 
 # The points of each typed string that follow one vertex, or that their images decided for one entity.
-strings = Table(
+strings = _of_an_epoch(
     "strings",
-    metadata,
-    Column("epoch", Integer, primary_key=True),
     Column("key", Name, primary_key=True),  # the form that overrides match
     Column("id", BigInteger, primary_key=True),  # a hash of the next three
     Column("text", Text, nullable=False),
@@ -270,41 +247,33 @@ strings = Table(
     Column("points", BigInteger, nullable=False),
     Column("doubtful", BigInteger, nullable=False),  # decided points only, as are their errors
     Column("errors", BigInteger, nullable=False),
-    sqlite_with_rowid=False,
+    with_rowid=False,
 )
 
 # Some of the images that have each row of `strings`.
-examples = Table(
+examples = _of_an_epoch(
     "examples",
-    metadata,
-    Column("epoch", Integer, primary_key=True),
     Column("string", BigInteger, primary_key=True),
     Column("image", Name, primary_key=True),
-    sqlite_with_rowid=False,
+    with_rowid=False,
 )
 
-decisions = Table(
+decisions = _of_a_dataset(
     "decisions",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("message", LargeBinary, nullable=False),  # a Decision
 )
 
 # The folders whose images the console may show.
-image_folders = Table(
+image_folders = _of_a_dataset(
     "image_folders",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("digest", Name, primary_key=True),  # a path can be too long for an index
     Column("folder", Text, nullable=False),
 )
 
 # The images on offer, with how many annotators each should have and has had.
-tasks = Table(
+tasks = _of_a_dataset(
     "tasks",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("wanted", Integer, nullable=False),
     Column("taken", Integer, nullable=False),
@@ -313,19 +282,15 @@ tasks = Table(
     Column("counted", BigInteger, nullable=False, server_default="0"),  # the image's position for `sent`
 )
 
-assignments = Table(
+assignments = _of_a_dataset(
     "assignments",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("annotator", Name, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("finished", Boolean, nullable=False),
 )
 
-links = Table(
+links = _of_a_dataset(
     "links",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("name", Name, primary_key=True),
     Column("role", Text, nullable=False),
     Column("digest", Name, nullable=False, unique=True),  # of the token
@@ -342,25 +307,19 @@ tokens = Table(
     Column("created_by", Text, nullable=False),
     Column("expires", BigInteger),
     Index("tokens_of_a_dataset", "dataset", "name", unique=True),
-    Index(
-        "tokens_of_all_datasets", "name", unique=True, sqlite_where=_IS_OF_ALL, postgresql_where=_IS_OF_ALL
-    ),
+    _partial_index("tokens_of_all_datasets", "name", unique=True, where=_IS_OF_ALL),
 )
 
-releases = Table(
+releases = _of_a_dataset(
     "releases",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("name", Name, primary_key=True),
     Column("summary", LargeBinary, nullable=False),  # a ReleaseSummary
     Column("document", LargeBinary, nullable=False),
 )
 
 # The platforms' projects that the gateways follow, each with the lease on its reconciliation.
-connections = Table(
+connections = _of_a_dataset(
     "connections",
-    metadata,
-    Column("dataset", Integer, primary_key=True),
     Column("name", Name, primary_key=True),
     Column("sealed", LargeBinary, nullable=False),  # with a key that only gateways have
     Column("saved_time", Double, nullable=False),
@@ -372,24 +331,8 @@ connections = Table(
     Column("busy_until", Double, nullable=False),  # the end of the lease, or of the rest after one
 )
 
-OF_A_DATASET = (
-    connections,
-    decisions,
-    image_folders,
-    tasks,
-    assignments,
-    links,
-    tokens,
-    releases,
-    identity_keys,
-    erasures,
-    suggestions,
-    suggestion_rounds,
-    submissions,
-    replaced_submissions,
-    listings,
-    attributes,
-    images,
-    batches,
+# The tables that lose rows when a dataset is deleted, and when an epoch is.
+OF_A_DATASET = tuple(
+    table for table in metadata.tables.values() if "dataset" in table.c and table is not epochs
 )
 OF_AN_EPOCH = (results, evidence, vertices, counts, strings, examples)
