@@ -13,7 +13,7 @@ from natvocab.v1 import browse_pb2, review_pb2
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry
 from natvocab_vocab.store import schema
-from tests.services.rig import Rig, assert_exports_what_build_writes, said
+from tests.services.rig import Rig, assert_exports_what_build_writes, pages_of, said
 from tests.vision.test_stored_suggestions import POODLE, store_round
 
 DOG, CAT, RODENT_MOUSE, TOY = "n02084071", "n02121620", "n02330245", "n03964744"
@@ -259,7 +259,7 @@ def test_a_suggestion_leaves_the_queue_once_accepted_or_declined(rig, client):
     assert (rig.counts()["poodle"], sum(rig.counts().values())) == (1, 4)
     undo(client, declined)
     assert list(offered()) == [second, *rest]
-    pages = client.pages(client.review.ListRefinements, review_pb2.ListRefinementsRequest(page_size=1))
+    pages = pages_of(client, client.review.ListRefinements, review_pb2.ListRefinementsRequest(page_size=1))
     assert [list(page.refinements) for page in pages] == [[one] for one in offered()]
 
 

@@ -72,3 +72,12 @@ def assert_exports_what_build_writes(client, marks, folder, **options):
 
     assert differing_files(folder / "built", folder / "exported") == []
     return built
+
+
+def pages_of(client, method, request):
+    """Every page of a List call, each fetched when it is wanted."""
+    while True:
+        yield (page := client.ask(method, request))
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token

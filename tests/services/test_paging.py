@@ -22,7 +22,7 @@ from natvocab.v1 import (
     vocabulary_pb2,
     vocabulary_pb2_grpc,
 )
-from tests.services.rig import said
+from tests.services.rig import pages_of, said
 
 NAMES = ["b", "Z", "a", "a-1", "a_1"]
 AMBIGUOUS = ["bat", "mouse", "crane", "seal", "bass", "tank", "pitcher"]
@@ -71,8 +71,8 @@ def test_the_pages_of_each_list_add_up_to_it(client, calls):
     assert listing - set(calls) == {"suggestions", "refinements"}  # a stream, and one that needs pixels
 
     for field, (method, request) in calls.items():
-        (whole,) = (list(getattr(page, field)) for page in client.pages(method, request()))
-        pages = [getattr(page, field) for page in client.pages(method, request(page_size=2))]
+        (whole,) = (list(getattr(page, field)) for page in pages_of(client, method, request()))
+        pages = [getattr(page, field) for page in pages_of(client, method, request(page_size=2))]
 
         assert len(whole) > 2 and [one for page in pages for one in page] == whole, field
         assert {len(page) for page in pages[:-1]} == {2} and pages[-1], field
@@ -89,7 +89,7 @@ def test_a_bad_size_or_token_is_refused(client, calls):
 
 
 def test_items_that_come_and_go_meanwhile_disturb_no_others(client, calls):
-    pages = client.pages(client.tasks.ListLinks, tasks_pb2.ListLinksRequest(page_size=2))
+    pages = pages_of(client, client.tasks.ListLinks, tasks_pb2.ListLinksRequest(page_size=2))
     assert [one.name for one in next(pages).links] == ["Z", "a"]
 
     for name in ("Z", "a"):
@@ -104,6 +104,6 @@ def test_a_page_of_large_items_is_shorter(client):
         request = connections_pb2.SaveConnectionRequest(name=name, sealed=bytes(900_000))
         client.ask(client.connections.SaveConnection, request)
 
-    pages = client.pages(client.connections.ListConnections, connections_pb2.ListConnectionsRequest())
+    pages = pages_of(client, client.connections.ListConnections, connections_pb2.ListConnectionsRequest())
 
     assert [len(page.connections) for page in pages] == [2, 1]

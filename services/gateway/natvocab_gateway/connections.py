@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Unavailable
-from natvocab.v1 import connections_pb2 as pb
+from natvocab.rpc.messages.records import Record
 
 Platform = Literal["label-studio", "cvat", "caesar"]
 
@@ -42,20 +42,19 @@ class WrongKey(Unavailable):
 
 
 class Registry:
+    """A stored connection is a record with the fields of `StoredConnection`, which `open` unseals."""
+
     def __init__(self, client: Client, key: str) -> None:
-        self._client, self._stub, self._key = client, client.connections, key
+        self._client, self._key = client, key
 
-    def get(self, dataset: str, name: str) -> pb.StoredConnection:
-        request = pb.GetConnectionRequest(name=name)
-        return self._client.of(dataset).ask(self._stub.GetConnection, request).connection
+    def get(self, dataset: str, name: str) -> Record:
+        return Record(self._client.of(dataset).call("GetConnection", name=name).connection)
 
-    def listed(self, dataset: str | None = None) -> list[pb.StoredConnection]:
+    def listed(self, dataset: str | None = None) -> list[Record]:
         """Without a dataset, those of all."""
-        request = pb.ListConnectionsRequest(all_datasets=dataset is None)
-        pages = self._client.of(dataset or "").pages(self._stub.ListConnections, request)
-        return [one for page in pages for one in page.connections]
+        return list(self._client.of(dataset or "").items("ListConnections", all_datasets=dataset is None))
 
-    def open(self, stored: pb.StoredConnection) -> Connection:
+    def open(self, stored: Record) -> Connection:
         try:
             content = self._cipher(stored.dataset, stored.name).decrypt(stored.sealed)
         except InvalidToken:
@@ -67,19 +66,14 @@ class Registry:
         return msgspec.json.decode(content, type=Connection)
 
     def save(self, connection: Connection, *, replaces: bytes) -> None:
-        request = pb.SaveConnectionRequest(
-            name=connection.name,
-            sealed=self._cipher(connection.dataset, connection.name).encrypt(msgspec.json.encode(connection)),
-            replaces=replaces,
-            due_seconds=connection.every or None,
+        dataset, name, due = connection.dataset, connection.name, connection.every or None
+        sealed = self._cipher(dataset, name).encrypt(msgspec.json.encode(connection))
+        self._client.of(dataset).call(
+            "SaveConnection", name=name, sealed=sealed, replaces=replaces, due_seconds=due
         )
-        self._client.of(connection.dataset).ask(self._stub.SaveConnection, request)
 
     def remove(self, dataset: str, name: str) -> None:
-        self._client.of(dataset).ask(self._stub.DeleteConnection, pb.DeleteConnectionRequest(name=name))
-
-    def hint(self, dataset: str, name: str) -> None:
-        self._client.of(dataset).ask(self._stub.HintConnection, pb.HintConnectionRequest(name=name))
+        self._client.of(dataset).call("DeleteConnection", name=name)
 
     def _cipher(self, dataset: str, name: str) -> Fernet:
         """Each has a key of its own, so a row that is copied into another dataset does not open there."""

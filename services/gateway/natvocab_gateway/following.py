@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from prometheus_client import Counter, Gauge
@@ -17,13 +18,11 @@ from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.platforms.work import Export
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import NotFound, Superseded, Unavailable
-from natvocab.v1 import connections_pb2 as pb
-from natvocab.v1.connections_pb2 import StoredConnection
+from natvocab.rpc.messages.records import Record
 from natvocab_gateway.connections import Connection, Registry, WrongKey
 from natvocab_gateway.connectors import CONNECTORS
 from natvocab_gateway.connectors.hosts import AllowedHosts
-from natvocab_gateway.connectors.source import Source
-from natvocab_gateway.reconciliation import Report, reconcile
+from natvocab_gateway.reconciliation import Report, Source, reconcile
 
 LEASE_SECONDS: float = 20
 log = logging.getLogger("natvocab.connector")
@@ -39,28 +38,26 @@ _LAG = Gauge("natvocab_connector_lag_seconds", "The longest that a complete pull
 
 
 class Lease:
-    """One gateway's turn to reconcile one connection. `client` is of the connection's dataset."""
+    """One gateway's right to reconcile one connection. `client` is of the connection's dataset."""
 
     def __init__(self, client: Client, name: str) -> None:
         self.dataset, self._name = client.dataset, name
-        self._client, self._holder = client, secrets.token_hex(16)
+        self._call = partial(client.call, holder=secrets.token_hex(16))
 
-    def take(self, *, only_if_due: bool) -> pb.StoredConnection | None:
-        request = pb.TakeLeaseRequest(
-            name=self._name, holder=self._holder, seconds=LEASE_SECONDS, only_if_due=only_if_due
-        )
-        answer = self._client.ask(self._client.connections.TakeLease, request)
-        return answer.connection if answer.HasField("connection") else None
+    def take(self, *, only_if_due: bool) -> Record | None:
+        """The stored connection, or None if another gateway has the lease or nothing is due."""
+        stored: Record | None = self._call(
+            "TakeLease", name=self._name, seconds=LEASE_SECONDS, only_if_due=only_if_due
+        ).connection
+        return stored
 
     def renew(self) -> None:
-        """Raises Superseded once the turn is no longer ours."""
-        request = pb.RenewLeaseRequest(holder=self._holder, seconds=LEASE_SECONDS)
-        self._client.ask(self._client.connections.RenewLease, request)
+        """Raises Superseded once the lease is no longer ours."""
+        self._call("RenewLease", seconds=LEASE_SECONDS)
 
     def end(self, **outcome: Any) -> None:
         """With no outcome, the reconciliation is due again at once."""
-        request = pb.EndLeaseRequest(holder=self._holder, **outcome)
-        self._client.ask(self._client.connections.EndLease, request)
+        self._call("EndLease", **outcome)
 
 
 class LeasedSource:
@@ -81,13 +78,13 @@ class LeasedSource:
 
 
 class Follower:
-    """`patient` submits, and waits out an outage or a backlog. `client` is for the leases."""
+    """`client` is for the leases. `patient` is a client for submitting, which waits out an outage."""
 
     def __init__(self, registry: Registry, hosts: AllowedHosts, *, client: Client, patient: Client) -> None:
         self._registry, self._hosts, self._client, self._patient = registry, hosts, client, patient
         self._held: set[Lease] = set()
         self._woken, self._stopping = threading.Event(), threading.Event()
-        self._locked: set[str] = set()
+        self._unreadable: set[str] = set()
         self._may_have_missed_webhooks = True
 
     @contextmanager
@@ -104,7 +101,8 @@ class Follower:
                     lease.end()
 
     def hint(self, connection: Connection) -> None:
-        self._registry.hint(connection.dataset, connection.name)
+        """Make a reconciliation due now, on whichever gateway is free."""
+        self._client.of(connection.dataset).call("HintConnection", name=connection.name)
         self._woken.set()
 
     def sync(self, connection: Connection, *, check: bool) -> Report:
@@ -152,22 +150,22 @@ class Follower:
                     self._start(connection)
         self._may_have_missed_webhooks = False
 
-    def _pulled(self) -> list[tuple[Connection, StoredConnection]]:
+    def _pulled(self) -> list[tuple[Connection, Record]]:
         """Those to pull from. One that this key does not open is left to a gateway whose key does."""
-        opened, locked = [], set()
+        opened, unreadable = [], set()
         for stored in self._registry.listed():
             try:
                 opened.append((self._registry.open(stored), stored))
             except WrongKey as error:
-                locked.add(name := f"{stored.dataset}/{stored.name}")
-                if name not in self._locked:
+                unreadable.add(name := f"{stored.dataset}/{stored.name}")
+                if name not in self._unreadable:
                     log.error("Cannot open a connection", extra={"connection": name, "cause": str(error)})
-        self._locked = locked
-        _UNREADABLE.set(len(locked))
+        self._unreadable = unreadable
+        _UNREADABLE.set(len(unreadable))
         return [(connection, stored) for connection, stored in opened if connection.every]
 
     def _start(self, connection: Connection) -> None:
-        def work(stored: StoredConnection) -> None:
+        def work(stored: Record) -> None:
             try:
                 self._reconcile(stored, lease)
             except Exception as error:
@@ -180,7 +178,7 @@ class Follower:
             # A daemon, as a call to a platform can take minutes, and leaving one half done loses nothing.
             threading.Thread(target=work, args=(stored,), name=connection.name, daemon=True).start()
 
-    def _reconcile(self, stored: StoredConnection, lease: Lease) -> Report:
+    def _reconcile(self, stored: Record, lease: Lease) -> Report:
         try:
             connection = self._registry.open(stored)
             with self._noting_failure(connection, lease):
@@ -226,7 +224,7 @@ class Follower:
             log.error(message, exc_info=error, extra=about)
 
 
-def _observe(platform: str, connections: Sequence[tuple[Connection, StoredConnection]]) -> None:
+def _observe(platform: str, connections: Sequence[tuple[Connection, Record]]) -> None:
     """The gauges come from what all replicas share, so each reports the same."""
     theirs = [(one, stored) for one, stored in connections if one.platform == platform]
     overdue = (time.time() - (stored.synced_time or stored.saved_time) - one.every for one, stored in theirs)

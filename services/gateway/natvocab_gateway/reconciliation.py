@@ -5,10 +5,10 @@ they replace.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from threading import Event
-from typing import Literal
+from typing import Literal, Protocol
 
 import polars as pl
 
@@ -21,12 +21,23 @@ from natvocab.submissions.model import CONNECTION, Submissions, all_but
 from natvocab.submissions.rules import breaches, content_rules
 from natvocab.submissions.sends import Outcome
 from natvocab_gateway.connections import Connection
-from natvocab_gateway.connectors.source import Source
 
 Kind = Literal["new", "changed", "deleted"]
 
 _KINDS: dict[int, Kind] = {Outcome.NEW: "new", Outcome.REPLACED: "changed", Outcome.DELETED: "deleted"}
 _UNITS_PER_DELETION = 100
+
+
+class Source(Protocol):
+    """A *unit* is what a platform can be asked for by id. A work's key is `UNIT` or `UNIT.N`."""
+
+    record: str  # the platform's word for what an unreadable row's number is the id of
+
+    def listing(self) -> Iterator[Export]:
+        """All of the project's work, a page at a time. It may miss what moves meanwhile."""
+
+    def fetch(self, unit: str) -> Export:
+        """A unit's work as it is now. It is empty only if the platform itself says that there is none."""
 
 
 @dataclass(frozen=True)

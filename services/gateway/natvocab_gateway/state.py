@@ -15,7 +15,7 @@ from natvocab_gateway.following import Follower
 
 
 class SecretLimits:
-    """Rate limits for links and webhooks, like those that `Gate` keeps for tokens.
+    """Rate limits for links and webhooks, like those that `Authenticator` keeps for tokens.
 
     A right secret passes however often its address has failed, or a stranger could lock a team out.
     """

@@ -11,10 +11,9 @@ from pydantic import AfterValidator, BaseModel, Field
 from natvocab.errors import InputError
 from natvocab.rpc.defaults import CONNECTION_NAME, DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
 from natvocab.rpc.messages.receipts import encode_receipt
-from natvocab.rpc.messages.records import as_message
+from natvocab.rpc.messages.records import Record, as_message
 from natvocab.submissions import sends
 from natvocab.v1.annotations_pb2 import DeleteRequest, Receipt, SubmitRequest
-from natvocab.v1.connections_pb2 import StoredConnection
 from natvocab_gateway import connectors
 from natvocab_gateway.access import Admin, Deleter, Gateway, Submitter, dataset_router
 from natvocab_gateway.connections import Connection, Platform, Registry, WrongKey
@@ -134,7 +133,7 @@ def disconnect(dataset: str, name: str, _: Admin, gateway: Gateway) -> Removed:
         return Removed(warning=connectors.disconnect(dataset, name, gateway.registry, gateway.hosts))
 
 
-def describe(stored: StoredConnection, registry: Registry) -> Described:
+def describe(stored: Record, registry: Registry) -> Described:
     try:
         described = Described.model_validate(registry.open(stored), from_attributes=True)
     except WrongKey as error:

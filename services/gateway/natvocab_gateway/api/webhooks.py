@@ -1,26 +1,66 @@
 """Webhooks. A 204 means that the change is on disk, and a 202 that a reconciliation will fetch it."""
 
-from collections.abc import Iterator
+import hmac
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
+from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.platforms import label_studio, zooniverse
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab.rpc.client import Client
-from natvocab_gateway.access import AdmittingRoute, Gateway, RawBody
-from natvocab_gateway.api.senders import FromCaesar, FromCvat, FromLabelStudio
-from natvocab_gateway.connections import Connection
+from natvocab.rpc.errors import NotFound
+from natvocab_gateway.access import Admission, AdmittingRoute, Gateway, RawBody, peer_of
+from natvocab_gateway.connections import Connection, Platform
 from natvocab_gateway.connectors.cvat import Cvat
-from natvocab_gateway.connectors.label_studio import typed_fields
+from natvocab_gateway.connectors.label_studio import SECRET_HEADER, typed_fields
 from natvocab_gateway.reconciliation import deleted, reconcile_unit, submissions_of
 from natvocab_gateway.state import State
 
 PREFIX = "/webhooks"
+_REFUSAL = "The connection or its secret is wrong.\nRun `natvocab connect` again."
 _CVAT_EVENT_BYTES = 2**20  # it has to be read before its signature can be checked
+
+
+def _sent_by(platform: Platform, knows: Callable[[Request, str], Awaitable[bool]]) -> Any:
+    """A route's connection, once `knows` has found its secret in the request."""
+
+    async def sender(request: Request, gateway: State) -> Connection:
+        dataset, name = request.path_params["dataset"], request.path_params["name"]
+        with gateway.secret_limits.checking(f"{dataset}/{name}", peer_of(request), _REFUSAL):
+            connection = gateway.registry.open(await run_in_threadpool(gateway.registry.get, dataset, name))
+            if connection.platform != platform or not await knows(request, connection.secret):
+                raise NotFound
+        return connection
+
+    return Depends(Admission(sender))
+
+
+async def _in_a_header(request: Request, secret: str) -> bool:
+    return _is_same(request.headers.get(SECRET_HEADER, ""), secret)
+
+
+async def _as_a_signature(request: Request, secret: str) -> bool:
+    signature = hmac.new(secret.encode(), await request.body(), "sha256").hexdigest()
+    return _is_same(request.headers.get("X-Signature-256", ""), f"sha256={signature}")
+
+
+async def _in_the_path(request: Request, secret: str) -> bool:
+    return _is_same(request.path_params["secret"], secret)
+
+
+def _is_same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
+
+
+FromLabelStudio = Annotated[Connection, _sent_by("label-studio", _in_a_header)]
+FromCvat = Annotated[Connection, _sent_by("cvat", _as_a_signature)]
+FromCaesar = Annotated[Connection, _sent_by("caesar", _in_the_path)]
 
 
 async def _described(dataset: str, name: str) -> None:
@@ -53,7 +93,7 @@ def from_label_studio(connection: FromLabelStudio, body: RawBody, gateway: Gatew
     """The secret is in the header X-Natvocab-Secret."""
     client = gateway.client.of(connection.dataset)
     export = label_studio.new_export()
-    with _made_up_for(connection, gateway):
+    with _reconciled_on_failure(connection, gateway):
         with _decoding("Label Studio"):
             event = label_studio.decode_event(body)
             if event.project is None or event.project.id != connection.project:
@@ -64,7 +104,9 @@ def from_label_studio(connection: FromLabelStudio, body: RawBody, gateway: Gatew
         export.works += deleted(map(str, event.deleted_annotations()))
         _store(export, connection, client)
     # A deleted task's annotations may have moved, and a new task may bring some: only a pull tells.
-    return Response(status_code=HTTPStatus.NO_CONTENT) if export.works else _hinted(connection, gateway)
+    return (
+        Response(status_code=HTTPStatus.NO_CONTENT) if export.works else _reconcile_later(connection, gateway)
+    )
 
 
 @router.post("/cvat/{dataset}/{name}", status_code=HTTPStatus.NO_CONTENT, max_body_size=_CVAT_EVENT_BYTES)
@@ -74,10 +116,10 @@ def from_cvat(connection: FromCvat, body: RawBody, gateway: Gateway) -> Response
         event = msgspec.json.decode(body, type=_CvatEvent)
     if event.job:
         source, client = Cvat(connection, gateway.hosts), gateway.client.of(connection.dataset)
-        with _made_up_for(connection, gateway), gateway.platform_calls.taken(connection.dataset):
+        with _reconciled_on_failure(connection, gateway), gateway.platform_calls.taken(connection.dataset):
             reconcile_unit(connection, source, client, str(event.job.id))
     elif event.event != "ping":
-        return _hinted(connection, gateway)
+        return _reconcile_later(connection, gateway)
     return Response(status_code=HTTPStatus.NO_CONTENT)
 
 
@@ -98,7 +140,7 @@ def _store(export: Export, connection: Connection, client: Client) -> None:
         raise InputError(f"A submission is refused: {cause}")
 
 
-def _hinted(connection: Connection, gateway: State) -> Response:
+def _reconcile_later(connection: Connection, gateway: State) -> Response:
     gateway.follower.hint(connection)
     return Response(status_code=HTTPStatus.ACCEPTED)
 
@@ -114,7 +156,7 @@ def _decoding(platform: str) -> Iterator[None]:
 
 
 @contextmanager
-def _made_up_for(connection: Connection, gateway: State) -> Iterator[None]:
+def _reconciled_on_failure(connection: Connection, gateway: State) -> Iterator[None]:
     """Platforms seldom deliver twice, so a reconciliation follows a failure."""
     try:
         yield

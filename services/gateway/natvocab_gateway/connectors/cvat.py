@@ -115,7 +115,7 @@ class Cvat:
         return {"org_id": self._project.organization}
 
     def _pages(self, path: str, kind: type[_Page[T]]) -> list[T]:
-        """By number, since behind a proxy `next` may name another host."""
+        """Pages are asked for by number, since behind a proxy `next` may name another host."""
         results: list[T] = []
         scope = {"project_id": self._connection.project, **self._organization}
         for number in count(1):

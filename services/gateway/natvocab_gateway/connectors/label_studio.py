@@ -21,7 +21,7 @@ from natvocab.formats.platforms.work import Export
 from natvocab.rpc.errors import Unavailable
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.hosts import AllowedHosts
-from natvocab_gateway.connectors.rest import Api, Forbidden, Gone
+from natvocab_gateway.connectors.rest import Api, Gone, NotPermitted
 
 SECRET_HEADER = "X-Natvocab-Secret"
 
@@ -142,7 +142,7 @@ class LabelStudio:
         earlier = self._webhooks()
         try:
             self._api.call("POST", "/api/webhooks/", _Known, json=webhook)
-        except Forbidden:
+        except NotPermitted:
             raise InputError(
                 f"Label Studio refuses a webhook to {webhook_url}, as it does for private addresses.\n"
                 "Start it with SSRF_PROTECTION_ENABLED=false, give --public-url, or poll with --no-webhook."
@@ -178,7 +178,7 @@ class LabelStudio:
         ).tasks
 
     def _authorization(self) -> str:
-        """A personal access token is a JWT, which only buys short-lived ones."""
+        """A personal access token is a JWT, and must be exchanged for a short-lived one."""
         token = self._connection.token
         if token.count(".") != 2:
             return f"Token {token}"

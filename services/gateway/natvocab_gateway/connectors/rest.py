@@ -27,7 +27,7 @@ class Gone(NatvocabError):
     """The platform's API, and not a proxy in front of it, says that there is no such thing."""
 
 
-class Forbidden(InputError):
+class NotPermitted(InputError):
     """The platform knows the token, but does not allow the call."""
 
 
@@ -68,7 +68,7 @@ class Api:
         if status == HTTPStatus.UNAUTHORIZED:
             raise InputError(f"{answered}: it refuses the token.\nRun `natvocab connect` with a new one.")
         if status == HTTPStatus.FORBIDDEN:
-            raise Forbidden(f"{answered}.\nUse the token of someone who may manage the project.")
+            raise NotPermitted(f"{answered}.\nUse the token of someone who may manage the project.")
         if status == HTTPStatus.NOT_FOUND and "json" in response.headers.get("Content-Type", ""):
             raise Gone(f"{answered}.\nCheck the project's number.")
         if status in _TRANSIENT:

@@ -1,4 +1,4 @@
-"""The web console: its pages in `static`, the routes that they call, and what a browser may do with it."""
+"""The web console: its pages in `static`, the routes that they call, and the headers that guard it."""
 
 from pathlib import Path
 

@@ -13,7 +13,6 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import ANNOTATOR, READER, REVIEWER, ROLES
 from natvocab.rpc.errors import Forbidden
 from natvocab.rpc.security.policy import digest_of
-from natvocab.v1.tasks_pb2 import FindLinkRequest
 from natvocab_gateway.access import Admission, AdmittingRoute, Gateway, peer_of
 from natvocab_gateway.messages import Body
 from natvocab_gateway.state import State
@@ -45,7 +44,7 @@ def visitors_router() -> APIRouter:
 
 def _allowing(*roles: str) -> Any:
     async def visitor(request: Request, gateway: State) -> Visitor:
-        found = await run_in_threadpool(_holder, request, gateway, request.cookies.get(_cookie(request), ""))
+        found = await run_in_threadpool(_visitor, request, gateway, request.cookies.get(_cookie(request), ""))
         if found.role not in roles:
             raise Forbidden(f"Your link is for the role {found.role}, which may not do this.")
         return found
@@ -61,7 +60,7 @@ Reviewer = Annotated[Visitor, _allowing(REVIEWER)]
 
 @router.post("/session", status_code=HTTPStatus.NO_CONTENT, max_body_size=2**14)
 def join(body: Joining, request: Request, response: Response, gateway: Gateway) -> None:
-    _holder(request, gateway, body.token)
+    _visitor(request, gateway, body.token)
     response.set_cookie(
         _cookie(request),
         body.token,
@@ -85,11 +84,10 @@ def leave(request: Request, response: Response) -> None:
     response.delete_cookie(_cookie(request))
 
 
-def _holder(request: Request, gateway: State, token: str) -> Visitor:
-    client = gateway.client
+def _visitor(request: Request, gateway: State, token: str) -> Visitor:
     with gateway.secret_limits.checking(digest_of(token), peer_of(request), _REFUSAL):
-        link = client.ask(client.tasks.FindLink, FindLinkRequest(token=token)).link
-    return Visitor(link.name, link.role, client.of(link.dataset))
+        link = gateway.client.call("FindLink", token=token).link
+    return Visitor(link.name, link.role, gateway.client.of(link.dataset))
 
 
 def _cookie(request: Request) -> str:

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from natvocab.errors import InputError
 from natvocab.marks import BOX
+from natvocab.rpc.messages.records import Record
 from natvocab.settings import MAX_TEXT_LENGTH
-from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_gateway.console.access import Annotator, Visitor, visitors_router
 from natvocab_gateway.messages import Body, as_json
@@ -32,7 +32,7 @@ class Naming(Body):
     flag: Literal["", "occluded", "unclear box"] = ""
 
 
-class Work(Body):
+class PageMarks(Body):
     """`shown` has the place of each click, and the object of each naming, that the page has ever had."""
 
     annotator: str
@@ -47,7 +47,7 @@ class Work(Body):
 def take_task(visitor: Annotator, image: str = "") -> Response:
     """The next task or, given its image, an earlier one."""
     taken = task_of(visitor, image)
-    if not taken.HasField("task"):
+    if not taken.task:
         return as_json({"finished": taken.finished, "image": None})
     marks = _saved_marks(visitor, taken.task.image)
     return as_json(
@@ -62,7 +62,7 @@ def take_task(visitor: Annotator, image: str = "") -> Response:
 
 
 @router.put("/work", status_code=HTTPStatus.NO_CONTENT)
-def save_work(work: Work, visitor: Annotator) -> None:
+def save_work(work: PageMarks, visitor: Annotator) -> None:
     """All of a page's marks on one image, so that saving again is harmless. Those of another tab stay."""
     if work.annotator != visitor.name:
         raise HTTPException(
@@ -78,13 +78,11 @@ def save_work(work: Work, visitor: Annotator) -> None:
     if sent.refusals:
         raise InputError(f"The marks cannot be saved: {sent.refusals[0]}")
     if work.finished:
-        client.ask(client.tasks.FinishTask, pb.FinishTaskRequest(annotator=visitor.name, image=task.image))
+        client.call("FinishTask", annotator=visitor.name, image=task.image)
 
 
-def task_of(visitor: Visitor, image: str) -> pb.TakeTaskResponse:
-    return visitor.client.ask(
-        visitor.client.tasks.TakeTask, pb.TakeTaskRequest(annotator=visitor.name, image=image)
-    )
+def task_of(visitor: Visitor, image: str) -> Record:
+    return visitor.client.call("TakeTask", annotator=visitor.name, image=image)
 
 
 def _saved_marks(visitor: Visitor, image: str) -> list[Mark]:
@@ -101,7 +99,7 @@ def _place(mark: Mark) -> tuple[float, float] | str:
     return mark.object or (mark.x, mark.y)
 
 
-def _marks(task: pb.Task, work: Work) -> list[Mark]:
+def _marks(task: Record, work: PageMarks) -> list[Mark]:
     namings = {one.object: one for one in work.namings}
     named = [
         Mark(**namings[box.object].model_dump(), **_fields(box, "reference", *BOX), image_uri=task.image_uri)

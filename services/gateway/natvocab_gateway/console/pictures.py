@@ -14,7 +14,6 @@ from fastapi import Query, Response
 from PIL import Image, ImageDraw
 
 from natvocab.rpc.defaults import ANNOTATOR
-from natvocab.v1.tasks_pb2 import LocateImageRequest
 from natvocab.vision.patches import decode
 from natvocab.vision.sources import ImageSources, UnusableImage
 from natvocab_gateway.console.access import Anyone, Reader, Visitor, visitors_router
@@ -34,7 +33,7 @@ router = visitors_router()
 @router.get("/picture")
 def picture(image: Name, visitor: Anyone) -> Response:
     if visitor.role == ANNOTATOR:
-        task_of(visitor, image)
+        task_of(visitor, image)  # which refuses an image that they were not given
     with _decoding:
         return _as_jpeg(_opened(visitor, image))
 
@@ -53,7 +52,7 @@ def patch(
 
 
 def _opened(visitor: Visitor, image: str) -> Image.Image | None:
-    place = visitor.client.ask(visitor.client.tasks.LocateImage, LocateImageRequest(image=image))
+    place = visitor.client.call("LocateImage", image=image)
     sources = ImageSources(folder for folder in map(Path, place.folders) if folder.is_dir())
     try:
         return decode(sources.read(place.image_uri)) if place.image_uri else None

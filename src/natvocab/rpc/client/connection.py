@@ -43,7 +43,7 @@ _FIRST_CONTACT_SECONDS, _HANDSHAKE_SECONDS = 60, 3
 _QUIET_SECONDS = 1
 
 
-class Connection:
+class Transport:
     def __init__(
         self,
         server: str | None = None,
@@ -88,7 +88,7 @@ class Connection:
         return other
 
     def with_token(self, token: str) -> Self:
-        """A client with another token on the same connection. Give its `ask` its own stubs."""
+        """A client with another token on the same connection. Pass its own stubs to its `ask`."""
         needs_tls = Credentials(token, self.credentials.tls).encrypts(self.server)
         if needs_tls and not self.credentials.encrypts(self.server):
             raise InputError(f"The connection to {self.server} is not encrypted.\nOpen one with the token.")
@@ -110,24 +110,18 @@ class Connection:
         request = self._request(rpc, **fields)
         if not hasattr(request, "page_token"):
             raise InputError(f"{rpc} is no List call.\nMake it with `call`.")
-        for page in self.pages(self._rpcs[rpc], request):
+        while True:
+            page = self._call(self._rpcs[rpc], request)
             yield from map(as_record, getattr(page, page.DESCRIPTOR.fields[0].name))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
 
     def ask(self, method: "grpc.UnaryUnaryMultiCallable[R, T]", request: R) -> T:
         """Make a call of one of the public stubs, such as `review`, on this client's dataset."""
         if hasattr(request, "dataset"):
             request.dataset = self.dataset
         return self._call(method, request)
-
-    def pages(self, method: "grpc.UnaryUnaryMultiCallable[R, T]", request: R) -> Iterator[T]:
-        """Like `ask`, for a List call: every page, each fetched when it is wanted."""
-        following: Any = copy.copy(request)
-        while True:
-            page: Any = self.ask(method, following)
-            yield page
-            if not page.next_page_token:
-                return
-            following.page_token = page.next_page_token
 
     def _streamed(self, rpc: str, read: Callable[[Iterator[Any]], T], seconds: float, /, **fields: Any) -> T:
         """What `read` makes of a call's stream of answers. After an outage it starts over."""
@@ -142,7 +136,7 @@ class Connection:
         return as_message(GetMessageClass(descriptor), ours | fields)
 
     def _reach(self) -> None:
-        """Wait for the server to answer, after which a long call that it drops is no wrong address."""
+        """Wait for a first answer, so that a long call which fails later gets the full `patience`."""
         self.call("ListDatasets", page_size=1)
 
     def _call(self, method: "grpc.UnaryUnaryMultiCallable[Any, T]", request: object) -> T:

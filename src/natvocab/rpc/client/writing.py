@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from natvocab.errors import InputError
-from natvocab.rpc.client.connection import CALL_SECONDS, Connection
+from natvocab.rpc.client.connection import CALL_SECONDS, Transport
 from natvocab.rpc.defaults import MAX_REQUEST_BYTES
 from natvocab.rpc.messages.parts import PART_BYTES, in_parts
 from natvocab.rpc.messages.receipts import decode_receipt
@@ -26,7 +26,7 @@ _FRAMING_BYTES = 128
 _TOO_LARGE = f"it is over {MAX_REQUEST_BYTES >> 20} MB. Send it as a table."
 
 
-class Writing(Connection):
+class Writing(Transport):
     def submit(self, submissions: Iterable[Mapping[str, Any] | Submission]) -> Receipt:
         """Each has an `image`, an `annotator` and `marks`. Those without a `version` get the present time."""
         return self._in_requests("Submit", "submissions", _batched(submissions, Submission))
