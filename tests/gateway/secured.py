@@ -14,7 +14,7 @@ from natvocab.rpc.serving.server import Listen, running
 from natvocab.suite.secrets import new_key, self_signed
 from natvocab.v1.tasks_pb2 import CreateLinkRequest, RevokeLinkRequest
 from natvocab.v1.tokens_pb2 import CreateTokenRequest, RevokeTokenRequest
-from natvocab_vocab.api.tokens import finding
+from natvocab_vocab.api.tokens import token_finder
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
@@ -37,7 +37,7 @@ class Secured(ExitStack):
         self.tls = write_certificate(folder, "127.0.0.1", "natvocab.test")
         security = Security(service_tokens=(SERVICE_TOKEN,), tls=self.tls)
         state = State(self.enter_context(closing(Database(str(folder / "natvocab.db")))), Limits())
-        find = finding(state)
+        find = token_finder(state)
         server = running(servicers(state, find), Listen(security=security), find_token=find)
         self.server = self.enter_context(server).address
         self.callback(state.changes.close)

@@ -13,7 +13,7 @@ from natvocab.rpc.serving.server import Listen, running
 from natvocab.v1.normalizer_pb2 import NormalizeRequest, NormalizeResponse
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
 from natvocab.v1.tokens_pb2 import CreateTokenRequest, RevokeTokenRequest
-from natvocab_vocab.api.tokens import finding
+from natvocab_vocab.api.tokens import token_finder
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
@@ -32,7 +32,7 @@ class Vocab(ExitStack):
             **{"service_tokens": (SERVICE_TOKEN,), "admin_tokens": (ADMIN_TOKEN,), **settings}
         )
         self.state = State(self.enter_context(closing(Database(location))), Limits())
-        find = finding(self.state, self.security.admin_tokens)
+        find = token_finder(self.state, self.security.admin_tokens)
         served = running(servicers(self.state, find), Listen(security=self.security), find_token=find)
         self.address = self.enter_context(served).address
         self.callback(self.state.changes.close)

@@ -23,7 +23,7 @@ from natvocab.v1.normalizer_pb2 import NormalizeBatchRequest, NormalizeBatchResp
 from natvocab.v1.normalizer_pb2_grpc import NormalizerServiceServicer, NormalizerServiceStub
 from natvocab.v1.pipeline_pb2 import ReadBatchRequest
 from natvocab.v1.pipeline_pb2_grpc import PipelineServiceStub
-from natvocab_vocab.api.tokens import finding
+from natvocab_vocab.api.tokens import token_finder
 from tests.security.harness import Vocab, counted
 
 STATUS = "AnnotationsService/GetStatus"
@@ -128,7 +128,7 @@ def test_one_datasets_tokens_cannot_take_all_threads_nor_all_users_those_of_the_
 
 def test_bad_tokens_from_a_proxy_are_slowed_and_lock_out_no_good_one(vocab, monkeypatch):
     monkeypatch.setattr(authentication, "FAILURES_PER_SECOND", 0.001)
-    authenticator = authentication.Authenticator(vocab.security, finding(vocab.state))
+    authenticator = authentication.Authenticator(vocab.security, token_finder(vocab.state))
     with pytest.raises(Unauthenticated):
         authenticator.authenticate("Bearer stale", "proxy")
     with pytest.raises(RateLimited):

@@ -34,7 +34,7 @@ from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, Submission
 from natvocab.v1.vocabulary_pb2 import ExportRequest
 from natvocab.vision.features import SKIPPED_SCHEMA
-from natvocab_vocab.api.tokens import finding
+from natvocab_vocab.api.tokens import token_finder
 from natvocab_vocab.server import servicers
 from natvocab_vocab.store import datasets, schema
 from natvocab_vocab.store.backup import backups, restores
@@ -145,7 +145,7 @@ def with_columns(file, table, **columns):
 @contextmanager
 def secured(rig):
     """Gives a function from a token and a dataset to a client of a server that checks tokens."""
-    find = finding(rig.state, [ROOT])
+    find = token_finder(rig.state, [ROOT])
     listen = Listen(security=Security(service_tokens=(token_hex(),)))
     with running(servicers(rig.state, find), listen, find_token=find) as server:
         yield lambda token, dataset: rig.enter_context(

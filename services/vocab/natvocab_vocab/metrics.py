@@ -45,7 +45,7 @@ class LedgerCollector(Collector):
             with self._database.reading() as connection:
                 values = gauges.read(connection, self._limits, time.time())
         except Unavailable:
-            values = {}  # the other metrics matter most just then
+            values = {}  # so that the other metrics are still served in an outage
         yield GaugeMetricFamily("natvocab_database_up", "Whether the database answers.", value=bool(values))
         for name, value in values.items():
             yield GaugeMetricFamily(f"natvocab_{name}", _GAUGES[name], value=value)

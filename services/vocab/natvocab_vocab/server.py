@@ -27,7 +27,7 @@ from natvocab_vocab.api.releases import Releases
 from natvocab_vocab.api.review import Review
 from natvocab_vocab.api.suggestions import Suggestions
 from natvocab_vocab.api.tasks import Tasks
-from natvocab_vocab.api.tokens import Tokens, finding
+from natvocab_vocab.api.tokens import Tokens, token_finder
 from natvocab_vocab.api.vocabulary import Vocabulary
 from natvocab_vocab.dispatcher import dispatching, requesting_suggestions
 from natvocab_vocab.limits import Limits
@@ -51,7 +51,7 @@ def servicers(state: State, find_token: FindToken | None = None) -> list[object]
         Releases(state),
         Connections(state),
         Backups(state),
-        Tokens(state, find_token or finding(state)),
+        Tokens(state, find_token or token_finder(state)),
     ]
 
 
@@ -64,7 +64,7 @@ def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest:
         REGISTRY.register(LedgerCollector(opened, limits))
         with one_process_at_a_time():
             warm()
-        find_token = finding(state, listen.security.admin_tokens)
+        find_token = token_finder(state, listen.security.admin_tokens)
         with (
             running(servicers(state, find_token), listen, find_token=find_token) as server,
             dispatching(state, redis),

@@ -86,7 +86,7 @@ class _Details(grpc.ClientCallDetails):
 
 
 class _Renewing:
-    """Stands for a TLS channel, and opens another when the files change, as gRPC's clients cannot.
+    """A TLS channel that is opened anew when the certificates change, since gRPC cannot reload them.
 
     It works under an interceptor, which asks its channel for a method at each call.
     """

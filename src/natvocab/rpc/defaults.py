@@ -12,10 +12,12 @@ DEFAULT_PORT = 7070
 DEFAULT_REDIS = f"redis://{LOOPBACK}:6379"
 
 MAX_REQUEST_BYTES = 16 * 2**20
+PAGE_BYTES = 2 * 2**20  # of an answer, since clients in other languages take 4 MB by default
 DEFAULT_RATE_LIMIT = 1_000  # calls a second for each token, in each process
 
 # What a link to the console allows: only annotating, only reading, or reading, deciding and releasing.
 ANNOTATOR, READER, REVIEWER = ROLES = ("annotator", "reader", "reviewer")
+DEFAULT_ANNOTATORS = 3  # for each image in the console
 
 DEFAULT_PROJECT_TITLE = "Click & Type"
 DEFAULT_SYNC_SECONDS = 300
@@ -32,6 +34,3 @@ def joined_address(host: str, port: int) -> str:
 
 def default_address(service: str) -> str:
     return f"{LOOPBACK}:{default_port(service)}"
-
-
-DEFAULT_ANNOTATORS = 3

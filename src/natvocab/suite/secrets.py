@@ -58,7 +58,7 @@ class Secrets:
         settings = self._kept("redis.conf", lambda: f"requirepass {secrets.token_hex(32)}\n".encode())
         return settings.read_text(encoding="utf-8").split()[-1], settings
 
-    def advice(self, vocab: Mapping[str, str]) -> list[str]:
+    def client_instructions(self, vocab: Mapping[str, str]) -> list[str]:
         """What clients must set to call a vocab service with this environment. It shows no secret."""
         if "NATVOCAB_SERVICE_TOKEN" not in vocab:
             return []

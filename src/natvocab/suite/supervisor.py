@@ -176,7 +176,7 @@ def _addresses(parts: Sequence[Part], data: Path) -> str:
         for part in sorted(parts, key=lambda part: part.port)
     ]
     vocab = next(part for part in parts if part.name == "vocab")
-    lines += Secrets(data).advice(vocab.environment)
+    lines += Secrets(data).client_instructions(vocab.environment)
     lines.append(
         f"For a link to the console: natvocab links add YOU --role reviewer --server {vocab.address}"
     )

@@ -98,7 +98,7 @@ def check_text(text: str) -> None:
 
 
 def senses(ontology: Ontology, ids: Iterable[str], points: Mapping[str, int] = {}) -> list[pb.Sense]:
-    """Each once, and only those that the ontology has."""
+    """The entities with these ids, each once, less those that the ontology lacks."""
     rows = ontology.rows(pl.Series(list(dict.fromkeys(ids)), dtype=pl.String))
     entities = ontology.entities[rows[rows >= 0]]
     described = entities.with_columns(
@@ -130,5 +130,5 @@ def _sample(live: Live, rows: pl.DataFrame) -> pl.DataFrame:
 def _examples(sample: pl.DataFrame) -> list[Point]:
     """One point an object, from as many images as there are."""
     distinct = sample.unique(["image", "object"], keep="first", maintain_order=True)
-    turns = distinct.sort(pl.int_range(pl.len()).over("image"), maintain_order=True)
-    return as_messages(turns.head(_EXAMPLES), Point)
+    interleaved = distinct.sort(pl.int_range(pl.len()).over("image"), maintain_order=True)
+    return as_messages(interleaved.head(_EXAMPLES), Point)

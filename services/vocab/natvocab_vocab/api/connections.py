@@ -2,6 +2,7 @@
 
 import grpc
 
+from natvocab.rpc.messages.records import as_record
 from natvocab.v1 import connections_pb2 as pb
 from natvocab.v1.connections_pb2_grpc import ConnectionsServiceServicer
 from natvocab_vocab.api.paging import Page
@@ -59,15 +60,9 @@ class Connections(ConnectionsServiceServicer):
 
     def TakeLease(self, request: pb.TakeLeaseRequest, context: grpc.ServicerContext) -> pb.TakeLeaseResponse:
         with self._database.writing() as connection:
-            dataset = datasets.find(connection, request.dataset)
-            is_taken = connections.take_lease(
-                connection,
-                dataset,
-                request.name,
-                request.holder,
-                request.seconds,
-                only_if_due=request.only_if_due,
-            )
+            lease = as_record(request)
+            dataset = datasets.find(connection, lease.pop("dataset"))
+            is_taken = connections.take_lease(connection, dataset, **lease)
             found = connections.find(connection, dataset, request.name)
         return pb.TakeLeaseResponse(connection=pb.StoredConnection(**found) if is_taken else None)
 
@@ -75,17 +70,10 @@ class Connections(ConnectionsServiceServicer):
         self, request: pb.RenewLeaseRequest, context: grpc.ServicerContext
     ) -> pb.RenewLeaseResponse:
         with self._database.writing() as connection:
-            connections.renew_lease(connection, request.holder, request.seconds)
+            connections.renew_lease(connection, **as_record(request))
         return pb.RenewLeaseResponse()
 
     def EndLease(self, request: pb.EndLeaseRequest, context: grpc.ServicerContext) -> pb.EndLeaseResponse:
         with self._database.writing() as connection:
-            connections.end_lease(
-                connection,
-                request.holder,
-                synced=request.synced,
-                error=request.error if request.HasField("error") else None,
-                due_seconds=request.due_seconds,
-                rest_seconds=request.rest_seconds,
-            )
+            connections.end_lease(connection, **as_record(request))
         return pb.EndLeaseResponse()

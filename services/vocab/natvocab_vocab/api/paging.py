@@ -12,12 +12,12 @@ import msgspec
 from google.protobuf.message import Message
 
 from natvocab.errors import InputError
+from natvocab.rpc.defaults import PAGE_BYTES
 
 Key = TypeVar("Key", bound=tuple[Any, ...])
 M = TypeVar("M", bound=Message)
 
 _MOST_ITEMS = 10_000
-_MOST_BYTES = 2 * 2**20  # clients in other languages take 4 MB unless told otherwise
 
 
 class ListRequest(Protocol):
@@ -38,7 +38,7 @@ class Page(Generic[Key]):
     def take(self, items: Iterable[tuple[Key, M]]) -> tuple[list[M], str]:
         """This page of items, which come in the order of their keys, and the next page's token or nothing."""
         page: list[M] = []
-        last, room = self.after, _MOST_BYTES
+        last, room = self.after, PAGE_BYTES
         for key, item in items:
             if key > self.after:
                 room -= item.ByteSize()

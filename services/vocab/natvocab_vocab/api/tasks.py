@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 import grpc
-import msgspec
+from google.protobuf.json_format import MessageToDict, ParseDict
 
 from natvocab.errors import InputError
 from natvocab.rpc.client.offers import fits
@@ -64,7 +64,7 @@ class Tasks(TasksServiceServicer):
                 else tasks.take(connection, dataset, request.annotator)
             )
             finished = tasks.finished(connection, dataset, annotator=request.annotator)
-        return pb.TakeTaskResponse(task=_encoded(task) if task else None, finished=finished)
+        return pb.TakeTaskResponse(task=ParseDict(task, pb.Task()) if task else None, finished=finished)
 
     def FinishTask(
         self, request: pb.FinishTaskRequest, context: grpc.ServicerContext
@@ -123,10 +123,4 @@ def _checked(index: int, task: pb.Task) -> tasks.Task:
             f"The boxes of {task.image[:80]!r} cannot be used.\n"
             "Give each an object of its own, and its corners in order, as fractions of the image."
         )
-    boxes = [tasks.Box(*(getattr(box, name) for name in tasks.Box.__struct_fields__)) for box in task.boxes]
-    return tasks.Task(task.image, task.image_uri, boxes)
-
-
-def _encoded(task: tasks.Task) -> pb.Task:
-    boxes = (pb.GivenBox(**msgspec.structs.asdict(box)) for box in task.boxes)
-    return pb.Task(image=task.image, image_uri=task.image_uri, boxes=boxes)
+    return MessageToDict(task)

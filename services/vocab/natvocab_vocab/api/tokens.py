@@ -82,7 +82,7 @@ class Tokens(TokensServiceServicer):
                 yield connection, None
 
 
-def finding(state: State, admin_tokens: Sequence[str] = ()) -> FindToken:
+def token_finder(state: State, admin_tokens: Sequence[str] = ()) -> FindToken:
     """Looks among the admin tokens of the environment, and then in the database."""
     first = {digest_of(token) for token in admin_tokens}
 

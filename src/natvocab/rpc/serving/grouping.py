@@ -12,7 +12,8 @@ A = TypeVar("A")
 class Groups(Generic[Q, A]):
     """`answer` takes questions and gives an answer for each. `fitting` says how many of the oldest to take.
 
-    A lane has one group under way at a time. A caller who finds it free does the work for the others.
+    Only questions of the same `lane`, such as a dataset, are grouped, and a lane has one group under way at a
+    time. A caller who finds it free does the work for the others.
     """
 
     def __init__(

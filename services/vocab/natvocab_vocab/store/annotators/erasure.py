@@ -88,7 +88,7 @@ def erase(connection: sa.Connection, dataset: Dataset, who: str, *, is_computed:
         {name for name in map(name_of, aliases) if person(name, source) in aliases}
         for source in (None, EXPORT)
     )
-    for name in filter(str.isprintable, own):  # no other can have had a link
+    for name in filter(str.isprintable, own):  # other names are refused for links
         links.remove(connection, dataset, name)
         tasks.withdraw(connection, dataset, name)
     theirs = listings.c.annotator.in_([documents.stored_name(name) for name in accounts])
@@ -135,7 +135,10 @@ def _versions_by(
 
 
 def _drop_named_tombstones(connection: sa.Connection, dataset: Dataset, names: Collection[str]) -> None:
-    """A key that is an image and an annotator holds the name. The marker now does its tombstone's job."""
+    """A key that is an image and an annotator holds the name. So its deletion's row goes too.
+
+    The erasure's marker keeps the work out from now on.
+    """
     ours = submissions.c.dataset == dataset.id
     stored = {documents.shown_name(documents.stored_name(name)) for name in names}
     keys = connection.scalars(sa.select(submissions.c.key).where(ours, submissions.c.document.is_(None)))

@@ -1,37 +1,29 @@
 """Images on offer, and who has had which. Writers hold the dataset's lock, so no image goes out too often."""
 
+import json
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
-import msgspec
 import polars as pl
 import sqlalchemy as sa
 
 from natvocab.rpc.defaults import DEFAULT_ANNOTATORS
 from natvocab.rpc.errors import AlreadyExists, NotFound
 from natvocab.rpc.security.policy import digest_of
+from natvocab.submissions.annotators import pseudonym
 from natvocab_vocab import limits
-from natvocab_vocab.store import documents
-from natvocab_vocab.store.annotators import turns
+from natvocab_vocab.store import documents, identities
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import suggestions
-from natvocab_vocab.store.schema import assignments, image_folders, tasks
-from natvocab_vocab.store.sql.bulk import count, execute_among, fetch_among, upsert
+from natvocab_vocab.store.schema import assignments, image_folders, images, submissions, tasks
+from natvocab_vocab.store.sql.bulk import count, execute_among, fetch, fetch_among, upsert
 from natvocab_vocab.store.stream import reads
 
+# A task's JSON: `image`, and where it has them `imageUri` and `boxes`.
+Task = dict[str, Any]
 
-class Box(msgspec.Struct, rename="camel", omit_defaults=True):
-    object: str
-    x_min: float = 0
-    y_min: float = 0
-    x_max: float = 0
-    y_max: float = 0
-    reference: str = ""
-
-
-class Task(msgspec.Struct, rename="camel", omit_defaults=True):
-    image: str
-    image_uri: str = ""
-    boxes: list[Box] = []
+_IMAGES_AT_ONCE = 2_000
 
 
 def grant_folder(connection: sa.Connection, dataset: Dataset, folder: str) -> None:
@@ -51,21 +43,22 @@ def add(
     moved: bool,
 ) -> int:
     """Gives how many are new. Without `annotators`, a known image keeps its number of them."""
-    by_name = {documents.stored_name(task.image): task for task in offered}
-    encoded = [msgspec.json.encode(task).decode() for task in by_name.values()]
+    by_name = {documents.stored_name(task["image"]): task for task in offered}
+    encoded = [json.dumps(task) for task in by_name.values()]
     rows = pl.DataFrame([list(by_name), encoded], {"image": pl.String, "document": pl.String}, orient="col")
     query = sa.select(tasks.c.image, tasks.c.document, tasks.c.taken).filter_by(dataset=dataset.id)
     known = fetch_among(connection, query, tasks.c.image, rows["image"])
     for image, document, taken in known.rows():
-        old, new = msgspec.json.decode(document, type=Task), by_name[image]
-        if old.image_uri != new.image_uri and not moved:
+        old, new = json.loads(document), by_name[image]
+        name = old["image"][:80]
+        if old.get("imageUri") != new.get("imageUri") and not moved:
             raise AlreadyExists(
-                f"The name {old.image[:80]!r} already stands for {old.image_uri}.\n"
+                f"The name {name!r} already stands for {old.get('imageUri', '')}.\n"
                 "Tell the two apart with --prefix, or pass --moved if it is the same image."
             )
-        if taken and old.boxes != new.boxes:
+        if taken and old.get("boxes") != new.get("boxes"):
             raise AlreadyExists(
-                f"{old.image[:80]!r} was already handed out, with {'other' if old.boxes else 'no'} boxes.\n"
+                f"{name!r} was already handed out, with {'other' if 'boxes' in old else 'no'} boxes.\n"
                 "Give --boxes as before, or offer it as a second task with --prefix."
             )
     wanted, keeping = (
@@ -78,7 +71,7 @@ def add(
 def locate(connection: sa.Connection, dataset: Dataset, image: str) -> str:
     """Its URI, from its task or else its marks. Empty if neither has one."""
     if task := _task(connection, dataset, documents.stored_name(image)):
-        return task.image_uri
+        return str(task.get("imageUri", ""))
     page, _ = reads.page_of_submissions(
         connection, dataset, image=image, key="", prefix="", after="", size=20
     )
@@ -90,12 +83,12 @@ def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> Task | 
     theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator)
     if image := connection.scalar(theirs.filter_by(finished=False).limit(1)):
         return _task(connection, dataset, image)
-    turns.count(connection, dataset)
+    _count_sent(connection, dataset)
     lacking = sa.select(tasks.c.image).where(
         tasks.c.dataset == dataset.id,
         tasks.c.taken + tasks.c.sent < tasks.c.wanted,
         tasks.c.image.not_in(theirs),
-        ~turns.is_marked_by(connection, dataset, annotator, tasks.c.image),
+        ~_is_marked_by(connection, dataset, annotator, tasks.c.image),
     )
     if (image := connection.scalar(lacking.order_by(tasks.c.image).limit(1))) is None:
         return None
@@ -114,7 +107,7 @@ def given(connection: sa.Connection, dataset: Dataset, annotator: str, image: st
 
 
 def finish(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> None:
-    stored = documents.stored_name(given(connection, dataset, annotator, image).image)
+    stored = documents.stored_name(given(connection, dataset, annotator, image)["image"])
     statement = sa.update(assignments).filter_by(dataset=dataset.id, annotator=annotator, image=stored)
     connection.execute(statement.values(finished=True))
 
@@ -124,19 +117,19 @@ def finished(connection: sa.Connection, dataset: Dataset, **whose: str) -> int:
 
 
 def progress(connection: sa.Connection, dataset: Dataset) -> dict[str, int]:
-    turns.count(connection, dataset)
+    _count_sent(connection, dataset)
     had = tasks.c.taken + tasks.c.sent
     most = sa.case((had > tasks.c.wanted, had), else_=tasks.c.wanted)
     query = sa.select(sa.func.count(), sa.func.sum(most), sa.func.sum(tasks.c.sent))
-    images, wanted, sent = connection.execute(query.where(tasks.c.dataset == dataset.id)).one()
+    offered, wanted, sent = connection.execute(query.where(tasks.c.dataset == dataset.id)).one()
     done = finished(connection, dataset) + (sent or 0)
-    return {"images": images, "wanted": wanted or 0, "finished": done}
+    return {"images": offered, "wanted": wanted or 0, "finished": done}
 
 
 def withdraw_unmarked(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
-    """Offer an annotator's open task again, unless they have marks on it, which count as their turn."""
+    """Offer an annotator's open task again, unless they have marks on it, which count as done."""
     is_open = {"dataset": dataset.id, "annotator": annotator, "finished": False}
-    marked = turns.is_marked_by(connection, dataset, annotator, assignments.c.image)
+    marked = _is_marked_by(connection, dataset, annotator, assignments.c.image)
     connection.execute(sa.update(assignments).filter_by(**is_open).where(marked).values(finished=True))
     withdraw(connection, dataset, annotator, finished=False)
 
@@ -147,11 +140,64 @@ def withdraw(connection: sa.Connection, dataset: Dataset, annotator: str, **whic
     _count_taken(connection, dataset, connection.scalars(statement.returning(assignments.c.image)).all(), -1)
 
 
-def _count_taken(connection: sa.Connection, dataset: Dataset, images: Sequence[str], change: int) -> None:
+def _count_taken(connection: sa.Connection, dataset: Dataset, names: Sequence[str], change: int) -> None:
     statement = sa.update(tasks).filter_by(dataset=dataset.id).values(taken=tasks.c.taken + change)
-    execute_among(connection, statement, tasks.c.image, pl.Series(images, dtype=pl.String))
+    execute_among(connection, statement, tasks.c.image, pl.Series(names, dtype=pl.String))
 
 
 def _task(connection: sa.Connection, dataset: Dataset, stored: str) -> Task | None:
     document = connection.scalar(sa.select(tasks.c.document).filter_by(dataset=dataset.id, image=stored))
-    return msgspec.json.decode(document, type=Task) if document else None
+    return json.loads(document) if document else None
+
+
+def _count_sent(connection: sa.Connection, dataset: Dataset) -> None:
+    """Bring each task's `sent` up to date: how many marked its image outside the console.
+
+    It is counted when tasks are asked for, and only for images written to since, so writes pay nothing.
+    """
+    written = (images.c.dataset == tasks.c.dataset) & (images.c.image == tasks.c.image)
+    columns = (tasks.c.dataset, tasks.c.image, tasks.c.wanted, tasks.c.taken, tasks.c.document)
+    query = sa.select(*columns, images.c.position.label("counted")).join(images, written)
+    outdated = query.where(tasks.c.dataset == dataset.id, tasks.c.counted != images.c.position)
+    for rows in fetch(connection, outdated.where(tasks.c.wanted > 0)).iter_slices(_IMAGES_AT_ONCE):
+        sent = pl.Series(_senders(connection, dataset, rows["image"]))
+        upsert(connection, tasks, rows.with_columns(sent=sent))
+
+
+def _is_marked_by(
+    connection: sa.Connection, dataset: Dataset, annotator: str, image: sa.Column[str]
+) -> sa.Exists:
+    """Whether a submission on the image has the annotator, by a search of its JSON.
+
+    A quote inside a JSON string is escaped, so no text can pass for the field. LIKE would ignore case.
+    """
+    document = submissions.c.document
+    fields = (
+        f'"annotator":{documents.whole_text(name)}'
+        for name in _names_of(identities.key_of(connection, dataset), annotator)
+    )
+    return sa.exists().where(
+        submissions.c.dataset == dataset.id,
+        submissions.c.image == image,
+        submissions.c.marks > 0,
+        sa.or_(*(sa.func.replace(document, field, "") != document for field in fields)),
+    )
+
+
+def _senders(connection: sa.Connection, dataset: Dataset, stored: pl.Series) -> list[int]:
+    """For each image, how many have marked it and were never given it."""
+    marked = sa.select(submissions.c.image, submissions.c.document).where(
+        submissions.c.dataset == dataset.id, submissions.c.marks > 0
+    )
+    given = sa.select(assignments.c.image, assignments.c.annotator).filter_by(dataset=dataset.id)
+    found, key = defaultdict[str, set[str]](set), identities.key_of(connection, dataset)
+    for image, document in fetch_among(connection, marked, submissions.c.image, stored).rows():
+        found[image].add(documents.annotator_of(document))
+    for image, annotator in fetch_among(connection, given, assignments.c.image, stored).rows():
+        found[image] -= _names_of(key, annotator)
+    return [len(found[image]) for image in stored]
+
+
+def _names_of(key: bytes | None, annotator: str) -> set[str]:
+    """A platform's work is stored under a pseudonym."""
+    return {annotator, pseudonym(key, annotator)} if key else {annotator}

@@ -57,7 +57,7 @@ class Staged:
         An empty dataset of that name gives way, and hands on its credentials, which win over these.
         """
         with self._writing() as (connection, hidden):
-            if empty := vacancy(connection, name, lock=True):
+            if empty := empty_dataset(connection, name, lock=True):
                 for table in backups.CREDENTIALS:
                     connection.execute(sa.update(table).filter_by(dataset=empty.id).values(dataset=hidden.id))
                 datasets.remove(connection, empty)
@@ -85,11 +85,11 @@ def staging(database: Database, configuration: Configuration, position: int) -> 
             datasets.add(connection, name, configuration)
         yield Staged(database, name, position + 1)
     finally:
-        with suppress(NatvocabError):  # the next start sees to it
+        with suppress(NatvocabError):  # the next start discards it then
             _discard(database, name)
 
 
-def vacancy(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset | None:
+def empty_dataset(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset | None:
     """The empty dataset of that name, if there is one. One that holds data is refused."""
     datasets.check_name(name)
     if (dataset := datasets.named(connection, name, lock=lock)) is None:
@@ -124,7 +124,7 @@ def _discard(database: Database, name: str) -> None:
         while deleted == _ROWS_A_DELETION:
             with database.writing() as connection:
                 deleted = connection.execute(deletion).rowcount
-            time.sleep(0.001)  # or this thread would take SQLite's turn again before another woke
+            time.sleep(0.001)  # or this thread would take SQLite's write lock again before another woke
     with database.writing() as connection:
         datasets.remove(connection, hidden)
 

@@ -53,7 +53,10 @@ def purge(database: Database, *, patience: float, largest: float = float("inf"))
                     f"Rewriting {size >> 20:,} MB stops the writes of every dataset meanwhile. "
                     "At a quiet hour, run `natvocab purge`."
                 )
-            (_purge_sqlite if database.is_sqlite else _purge_postgresql)(database, connection, repeat)
+            if database.is_sqlite:
+                _purge_sqlite(database, connection, repeat)
+            else:
+                _purge_postgresql(connection, repeat)
     except _Postponed as error:
         return str(error)
     except sa.exc.SQLAlchemyError as error:
@@ -85,9 +88,7 @@ def _purge_sqlite(
     repeat(empty_log)
 
 
-def _purge_postgresql(
-    database: Database, connection: sa.Connection, repeat: Callable[[Callable[[], bool]], None]
-) -> None:
+def _purge_postgresql(connection: sa.Connection, repeat: Callable[[Callable[[], bool]], None]) -> None:
     def run(statement: str) -> None:
         def attempt() -> bool:
             try:

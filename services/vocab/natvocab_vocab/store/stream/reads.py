@@ -6,13 +6,13 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
+from natvocab.rpc.defaults import PAGE_BYTES
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions
 from natvocab_vocab.store.sql.bulk import fetch_among
 
 _LONGEST_PREFIX = 80  # what a stored key keeps of a long one
-_PAGE_BYTES = 2 * 2**20  # clients in other languages take 4 MB unless told otherwise
 
 
 def marks_as_of(
@@ -59,7 +59,7 @@ def page_of_submissions(
         )
         query = query.where(submissions.c.key.in_(on_image.correlate(None)))
     page: list[dict[str, Any]] = []
-    room = _PAGE_BYTES
+    room = PAGE_BYTES
     with connection.execute(query.order_by(submissions.c.key).limit(size + 1)) as rows:
         for stored_key, version, document in rows:
             room -= len(document)
