@@ -330,8 +330,15 @@ def test_a_database_from_before_the_console_is_computed_again_so_that_decisions_
                 "connections",
                 "past_erasures",
                 "attributes",
+                "listings",
             ):
                 schema.metadata.tables[name].drop(connection)
+            for change in (
+                *(f"DROP INDEX submissions_by_{name}" for name in ("source", "number")),
+                *(f"ALTER TABLE submissions DROP COLUMN {name}" for name in ("source", "sent", "number")),
+                "ALTER TABLE replaced_submissions DROP COLUMN source",
+            ):
+                connection.execute(sa.text(change))
             connection.execute(sa.text("UPDATE alembic_version SET version_num = '0003'"))
 
     with Rig(location, stateless) as rig:

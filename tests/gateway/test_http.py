@@ -25,7 +25,7 @@ def test_json_is_stored_before_the_answer_and_a_bad_submission_is_refused_alone(
     assert receipt["outcomes"] == ["refused", "new"]
     assert "x is 412" in receipt["refusals"][0]["cause"]
     (stored,) = client.submissions()
-    assert stored.marks[0].HasField("x") and stored.marks[0].text == "dog"
+    assert stored.marks[0].x is not None and stored.marks[0].text == "dog"
 
 
 def test_numbers_are_accepted_for_names_and_counts_come_back_as_numbers(gateway, client):
@@ -35,7 +35,8 @@ def test_numbers_are_accepted_for_names_and_counts_come_back_as_numbers(gateway,
         SUBMIT, json={"submissions": [{"image": 1, "annotator": 2, "marks": marks}]}
     ).json()
 
-    assert receipt == {"outcomes": ["new"], "refusals": [], "position": client.status().position}
+    expected = {"outcomes": ["new"], "refusals": [], "position": client.status().position, "dataset_id": 1}
+    assert receipt.items() >= expected.items()
     assert texts(client) == ["747"]
 
 

@@ -163,7 +163,7 @@ def test_requests_with_nothing_in_them_change_nothing(rig, client):
 
     receipts = [stub(rig).Submit(pb.SubmitRequest()).receipt, stub(rig).Delete(pb.DeleteRequest()).receipt]
 
-    assert receipts == [pb.Receipt(position=before)] * 2
+    assert receipts == [pb.Receipt(position=before, dataset_id=1)] * 2
 
 
 def test_a_submission_reads_back_as_it_was_given(client):
@@ -174,8 +174,8 @@ def test_a_submission_reads_back_as_it_was_given(client):
     ]
     client.submit(given)
 
-    assert list(client.submissions(key="task-1")) == given[:1]
-    assert list(client.submissions(image="two.jpg")) == given[1:]
+    assert [Submission(**one) for one in client.submissions(key="task-1")] == given[:1]
+    assert [Submission(**one) for one in client.submissions(image="two.jpg")] == given[1:]
 
 
 def test_reading_back_goes_through_every_page(client):

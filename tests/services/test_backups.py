@@ -1,10 +1,12 @@
 import gzip
 import io
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from secrets import token_hex
+from tempfile import TemporaryDirectory
 
 import msgspec
 import polars as pl
@@ -38,6 +40,8 @@ from natvocab_vocab.api.tokens import token_finder
 from natvocab_vocab.server import servicers
 from natvocab_vocab.store import datasets, schema
 from natvocab_vocab.store.backup import backups, restores
+from tests.platforms.histories import annotation
+from tests.platforms.histories import task as exported_task
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 SHOP = pl.DataFrame({"entity": "shop:endcap", "name": "Endcap", "parent": "furniture"})
@@ -75,6 +79,10 @@ def fill(rig, client):
     (noted := said("cy", "rodent")).marks[0].attributes["note"] = "grey"
     client.submit([said("ann", "mouse", "endcap", "n\0l \N{POTTED PLANT}", version=5), noted])
     client.delete([Deletion(image="one.jpg", annotator="bob", version=5)])
+    with TemporaryDirectory() as folder:  # for its listing
+        (path := Path(folder, "export.json")).write_text(json.dumps([exported_task(1, annotation(1, "fox"))]))
+        client.send_files([path])
+    client.delete(Deletion(key=one.key) for one in client.submissions(key_prefix="label-studio/"))
     client.erase("eve")
     rig.settle()
     assert client.erase("eve").complete
@@ -299,7 +307,13 @@ def test_a_backup_of_an_older_schema_goes_through_the_migrations(local, file, tm
     fill(local, local.client)
     local.client.backup(file)
     then = ("datasets", "epochs", "submissions", "images", "identity_keys", "erasures", "suggestions")
-    rewritten(file, header={"schema": "0003"}, page=lambda page: page.table in then and page)
+
+    def as_it_was(page):
+        for column in ("source", "sent", "number") * (page.table == "submissions"):
+            del page.columns[column]
+        return page.table in then and page
+
+    rewritten(file, header={"schema": "0003"}, page=as_it_was)
     copy = local.connect("copy")
 
     copy.restore(file)

@@ -114,7 +114,7 @@ def test_a_mistake_is_named_before_anything_is_sent(mistake, message, rig):
     with Client(rig.server, patience=0) as client, pytest.raises(InputError, match=message):
         mistake(client)
 
-    assert rig.client.status().position == 0
+    assert rig.client.status().position == rig.client.status().reflected == 1
 
 
 def test_asking_for_the_status_loads_nothing_slow(rig):

@@ -125,17 +125,17 @@ def test_an_image_at_every_limit_passes_though_it_outgrows_a_request(rig, client
     assert client.snapshot().marks["text"].sort().equals(marks["text"].sort())
 
 
-def test_one_id_in_two_submissions_stops_an_export_as_it_would_a_build(rig, client):
+def test_one_id_in_two_submissions_is_told_apart_while_both_have_it(rig, client):
     for annotator in ("ann", "bob"):
         client.submit([Submission(image="one.jpg", annotator=annotator, marks=[Mark(id="7", text="dog")])])
     rig.settle()
 
-    with pytest.raises(natvocab.InputError, match=r"id '7' is in the submission of 'ann' .* of 'bob'"):
-        client.snapshot().result()
+    points = client.snapshot().result().points
+    assert (points["id"].n_unique(), points["input_id"].to_list()) == (2, ["7", "7"])
 
     client.submit([said("bob", "dog")])
     rig.settle()
-    assert len(client.snapshot().result().points) == 2
+    assert "7" in client.snapshot().result().points["id"]
 
 
 def test_two_vocab_services_on_one_database_agree_with_a_build(location, stateless, tmp_path):

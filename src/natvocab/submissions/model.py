@@ -154,7 +154,8 @@ class Submissions:
     @cached_property
     def marks(self) -> pl.DataFrame:
         """The marks as the stages and the result take them: MARK_SCHEMA, and then attributes by name."""
-        named = [cells.alias(name) for name, cells in self.attributes.items()]
+        # One that is named like a field belongs to a submission that is refused for it.
+        named = [cells.alias(name) for name, cells in self.attributes.items() if name not in MARK_SCHEMA]
         return self.content.select(MARK_SCHEMA.names()).hstack(named)
 
     def each(self, column: str) -> pl.Series:

@@ -207,7 +207,7 @@ class Client(Writing):
         on_step("Fetching")
         snapshot = self.snapshot()
         on_step("Writing")
-        result, parked = snapshot.result(overrides=overrides), as_record(snapshot.parked)
+        result, parked = snapshot.result(overrides=overrides), snapshot.parked
         if result.marks.is_empty() and parked.count:
             raise InputError(
                 f"Every image is parked, such as {parked.images[0].image!r}: {parked.images[0].cause}\n"

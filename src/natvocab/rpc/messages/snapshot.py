@@ -12,8 +12,8 @@ from natvocab.marks import MARK_SCHEMA
 from natvocab.output import Result
 from natvocab.result.overrides import Overrides
 from natvocab.rpc.messages.recipes import Recipes
+from natvocab.rpc.messages.records import Record, as_record
 from natvocab.rpc.messages.tables import decode_table
-from natvocab.v1.annotations_pb2 import Parked
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.vocabulary_pb2 import ExportResponse
 
@@ -26,7 +26,7 @@ class Snapshot:
     marks: pl.DataFrame
     verdicts: pl.DataFrame
     meanings: pl.DataFrame
-    parked: Parked
+    parked: Record
     decisions: pl.DataFrame | None = None
     dataset: str = ""
 
@@ -56,4 +56,6 @@ def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "") -> Sna
     order = marks.select(pl.arg_sort_by("image", maintain_order=True)).to_series()
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
     decisions = decode_table(first.overrides) if first.HasField("overrides") else None
-    return Snapshot(first.recipe, marks[order], verdicts[order], meanings, first.parked, decisions, dataset)
+    return Snapshot(
+        first.recipe, marks[order], verdicts[order], meanings, as_record(first.parked), decisions, dataset
+    )

@@ -123,9 +123,8 @@ def _page_starts(grouped: Submissions) -> list[int]:
     costs = np.bincount(content["owner"], content.select(sizes.clip(least)).to_series(), len(grouped.headers))
     pages = pl.Series(np.maximum(costs, least).cumsum() // PART_BYTES)
     # A crowded image is cut too, so that no request grows past what a server takes.
-    with_its_image = grouped.headers.select(
-        pl.max_horizontal(pl.lit(pages).first().over("image"), pages - 8)
-    ).to_series()
+    paged, page = grouped.headers.select("image", page=pages), pl.col("page")
+    with_its_image = paged.select(pl.max_horizontal(page.first().over("image"), page - 8)).to_series()
     return with_its_image.is_first_distinct().arg_true().to_list() or [0]
 
 
