@@ -15,8 +15,8 @@ from natvocab.output import Result
 from natvocab.result.overrides import Overrides
 from natvocab.rpc.messages.classes import decode_classes
 from natvocab.rpc.messages.recipes import Recipes
+from natvocab.rpc.messages.records import Record, as_record
 from natvocab.rpc.messages.tables import decode_table
-from natvocab.v1.annotations_pb2 import Parked
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.vocabulary_pb2 import ExportResponse
 
@@ -29,7 +29,7 @@ class Snapshot:
     marks: pl.DataFrame
     verdicts: pl.DataFrame
     meanings: pl.DataFrame
-    parked: Parked
+    parked: Record
     decisions: pl.DataFrame | None = None
     dataset: str = ""
     empty_images: pl.DataFrame | None = None
@@ -78,7 +78,7 @@ def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "") -> Sna
         marks[order],
         verdicts[order],
         meanings,
-        first.parked,
+        as_record(first.parked),
         decisions,
         dataset,
         empty,
