@@ -65,6 +65,7 @@ def test_parquet_keeps_its_types(run):
 
     assert pl.read_parquet("out.parquet").equals(table.with_columns(label=pl.Series(["Dog", None, None])))
     assert pl.read_parquet_metadata("out.parquet")["ours"] == "yes"
+    assert "the file stays Parquet" in run("relabel in.parquet --size 1 --out out.csv", 1)
 
 
 def test_a_workbook_keeps_its_other_sheets_cells_and_styles(run):

@@ -94,6 +94,16 @@ def test_a_list_of_images_leads_to_the_new_dataset(run):
     assert written()["labels/a.txt"] == AFTER
 
 
+def test_a_label_file_that_went_from_the_old_dataset_goes_from_the_new_one(run):
+    save(**{"data.yaml": NAMES, "labels/a.txt": BEFORE, "labels/b.txt": BEFORE})
+    run(RELABEL)
+    Path("old/labels/b.txt").unlink()
+
+    run(RELABEL)
+
+    assert sorted(written()) == ["data.yaml", "labels/a.txt"]
+
+
 def test_the_old_labels_are_not_overwritten_by_a_yaml_beside_the_old_one(run):
     save(**{"data.yaml": "train: images\n" + NAMES, "labels/a.txt": BEFORE})
 

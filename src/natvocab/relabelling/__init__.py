@@ -1,5 +1,6 @@
 """The user's own file again, with only its labels changed. A module a format does the editing."""
 
+import glob
 import gzip
 import os
 import re
@@ -34,6 +35,10 @@ from natvocab.settings import DEFAULT_ALPHA, Method, Settings, Tagger
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
 _YAML = (".yaml", ".yml")
+_KINDS = {
+    ".csv": "CSV or TSV", ".tsv": "CSV or TSV", ".json": "JSON", ".jsonl": "JSON", ".parquet": "Parquet",
+    ".xlsx": "a workbook", ".xml": "XML", ".yaml": "YAML",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -125,13 +130,15 @@ def relabel(
 
     files: Mapping[str, Content]
     if isinstance(opened, Table):
-        files = {out.name: opened.rewritten(dict(zip(rows["row"], names.gather(points), strict=True)))}
+        files = {out.name: opened.rewritten(rows["row"], names.gather(points))}
     else:
         places = names.cast(pl.Enum(listed.classes["name"])).to_physical()
         files = opened.rewritten(listed, places.gather(points).to_list(), places.gather(of_labels).to_list())
     if out.name.lower().endswith(".gz") and isinstance(content := files.get(out.name), bytes):
         files = {**files, out.name: gzip.compress(content, 6, mtime=0)}
-    output.write(files)
+    # A label file that the dataset no longer has would stay under the numbers of an earlier list.
+    subfolders = {name.partition("/")[0] for name in files if "/" in name}
+    replace(output, stale=[f"{glob.escape(name)}/*" for name in subfolders]).write(files)
     table = _mapping(casts, points)
     if mapping is not None:
         beside.write(
@@ -153,6 +160,11 @@ def _paths(path: Path, out: Path) -> tuple[Path, Path]:
         out /= path.name
     if path.is_dir() and out.resolve().is_relative_to(path.resolve()):
         raise InputError(f"{shown(out)} is the folder to read, or lies in it.\nWrite to a folder beside it.")
+    old, new = (_KINDS.get(Path(one.name.lower().removesuffix(".gz")).suffix) for one in (path, out))
+    if old and new and old != new:
+        raise InputError(
+            f"{shown(out)} is named like {new}, but the file stays {old}.\nGive it the old ending."
+        )
     return path, out
 
 

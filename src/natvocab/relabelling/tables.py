@@ -20,7 +20,7 @@ from natvocab.formats.files.workbook import read_workbook
 from natvocab.formats.files.xml_documents import parsed_xml
 from natvocab.formats.formulas import guarded
 from natvocab.formats.messages import shown
-from natvocab.formats.sheet import Sheet, as_text
+from natvocab.formats.sheet import Sheet
 from natvocab.relabelling.editing import (
     CONTROLS,
     OTHER_FORMATS,
@@ -47,7 +47,8 @@ class Table:
         self._column = replace(wanted, required=["text"]).locate(sheet.headers, self._source)["text"]
         self.notes: list[str] = []
 
-    def rewritten(self, texts: Texts) -> bytes:
+    def rewritten(self, rows: pl.Series, labels: pl.Series) -> bytes:
+        texts = dict(zip(rows.to_list(), labels.to_list(), strict=True))
         if is_packed(self._data):
             return self._workbook(texts) if self._sheet.for_spreadsheets else self._parquet(texts)
         text = as_utf8(self._data, self._source)
@@ -76,10 +77,10 @@ class Table:
         plain, quoted = (
             {name: cells.spelled(one, quote) for name, one in safe.items()} for quote in (False, True)
         )
-        pieces = cells.pieces
+        pieces, first = cells.pieces, 2 - 4 * cells.first_row
         for row, name in texts.items():
-            at = 4 * (row - cells.first_row) + 2
-            pieces[at] = quoted[name] if pieces[at][:1] == b'"' else plain[name]
+            at = first + 4 * row
+            pieces[at] = quoted[name] if pieces[at].startswith(b'"') else plain[name]
         return b"".join([cells.above, *pieces])
 
     def _json(self, text: bytes, texts: Texts) -> bytes:
@@ -143,7 +144,10 @@ class Table:
 
     def _check(self, found: pl.Series, meant: pl.Series) -> None:
         """Reading and editing find cells in different ways, and a label must never go in another row."""
-        first, second = (as_text(one).fill_null("").str.replace_all(r'["\s]', "") for one in (found, meant))
+        differs = found.ne_missing(meant)
+        first, second = (
+            one.filter(differs).fill_null("").str.replace_all(r'["\s]', "") for one in (found, meant)
+        )
         if not first.equals(second):
             raise InputError(
                 f"{self._source}: its labels cannot be changed in place, since it has formulas for them, or "

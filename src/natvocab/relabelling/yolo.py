@@ -109,7 +109,7 @@ def open_yolo(path: Path, data: bytes, name: str, *, are_lasting: bool) -> Annot
             new[inside(one)] = encoded_like(original, b"".join(pieces))
         new |= dict.fromkeys(map(inside, names_files), "".join(f"{one}\n" for one in numbering.names))
         linked = [one for one in images if os.path.lexists(one)] if CAN_LINK else []
-        new |= {inside(one): Path(one) for one in linked}
+        new |= {inside(one): _unlinked(Path(one)) for one in linked}
         notes.append(
             f"Linked {counted(len(linked), 'image')} into the new dataset."
             if linked
@@ -141,6 +141,11 @@ def open_yolo(path: Path, data: bytes, name: str, *, are_lasting: bool) -> Annot
         rewritten=rewritten,
         notes=notes,
     )
+
+
+def _unlinked(image: Path) -> Path:
+    """The old dataset's own links may go before the new one does."""
+    return Path(os.path.realpath(image)) if image.is_symlink() else image
 
 
 def _scalars(node: yaml.Node) -> list[str]:

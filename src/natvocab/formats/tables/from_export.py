@@ -104,10 +104,9 @@ def submissions_from(
         version=pl.Series([work.version for work in works], dtype=pl.Int64),
         source=EXPORT + platform + pl.Series([work.project for work in works], dtype=pl.String),
         platform=platform,
-        empty=pl.when(pl.Series([work.is_empty for work in works], dtype=pl.Boolean)).then(
-            as_emptiness(described)
-        ),
     )
+    if any(is_empty := [work.is_empty for work in works]):
+        headers = headers.with_columns(empty=pl.when(pl.Series(is_empty)).then(as_emptiness(described)))
     rows = pl.Series([work.row for work in works], dtype=pl.Int64).gather(owners)
     listings = pl.DataFrame(
         export.listings, {name: LISTING_SCHEMA[name] for name in Listing._fields}, orient="row"

@@ -95,7 +95,7 @@ def as_yolo(
         if _is_file(place) and (is_users or not place.is_symlink()):
             continue
         if not is_users and uri and uri.lower().endswith(PICTURES) and _is_file(uri):
-            files[f"images/{name}"] = Path(uri).absolute()
+            files[f"images/{name}"] = Path(uri).resolve()
         else:
             lacking.append(name)
     if lacking:
