@@ -139,7 +139,7 @@ def relabel(
     # A label file that the dataset no longer has would stay under the numbers of an earlier list.
     subfolders = {name.partition("/")[0] for name in files if "/" in name}
     replace(output, stale=[f"{glob.escape(name)}/*" for name in subfolders]).write(files)
-    table = _mapping(casts, points)
+    table = _mapping(casts, points, result)
     if mapping is not None:
         beside.write(
             {mapping.name: table.select("text", pl.lit(None, pl.String).alias("class"), pl.exclude("text"))}
@@ -198,10 +198,10 @@ def _with_class(listed: ClassList, name: str) -> tuple[ClassList, str]:
     return replace(listed, rows=listed.rows.vstack(row)), name
 
 
-def _mapping(casts: pl.DataFrame, points: pl.Series) -> pl.DataFrame:
-    weight = pl.col("annotations")
+def _mapping(casts: pl.DataFrame, points: pl.Series, result: Result) -> pl.DataFrame:
+    weight, counts = pl.col("annotations"), np.bincount(points.to_numpy(), minlength=len(casts))
     return (
-        casts.with_columns(annotations=np.bincount(points.to_numpy(), minlength=len(casts)))
+        casts.with_columns(annotations=counts if result.weights is None else counts * result.weights)
         .filter(weight > 0)
         .group_by("text", "cast_name")
         .agg(pl.col("cast_relation").mode().min(), pl.col("cast_confidence").median().round(3), weight.sum())

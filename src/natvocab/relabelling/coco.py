@@ -1,5 +1,6 @@
 """COCO and LVIS: new `categories`, and in each annotation another `category_id`."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ import msgspec
 
 from natvocab.classes.model import ClassList, name_key
 from natvocab.errors import InputError
+from natvocab.formats import decoded
 from natvocab.formats.messages import shown
 from natvocab.formats.platforms.coco import Category, Image, check_ids
 from natvocab.relabelling.editing import (
@@ -46,6 +48,8 @@ def open_coco(
 ) -> Annotations:
     """`text` is the `original` in UTF-8, `members` are its top-level values, and `name` is the new file's."""
     source = shown(path)
+    if not text.isascii():
+        decoded(text, source)  # to say where it is not UTF-8
     try:
         images = msgspec.json.decode(members["images"], type=list[Image], strict=False)
         categories = msgspec.json.decode(members["categories"], type=list[Category], strict=False)
@@ -118,7 +122,7 @@ def _categories(
 ) -> bytes:
     """The list's classes, each with the fields that the categories cast to it agree on."""
     old = json_items(array)
-    fields = [msgspec.json.decode(one) for one in old]
+    fields = json.loads(array)
     in_use, unused = defaultdict[int | None, list[Any]](list), defaultdict[int | None, list[Any]](list)
     for label, place in sorted(used, key=lambda pair: pair[0]):
         in_use[place].append(fields[label])
@@ -157,7 +161,7 @@ def _with_category_lists(array: bytes, label_of: Mapping[int | str, int], number
     old, new = json_items(array), []
     for image in map(bytes, old):
         for key, value in json_members(image).items():
-            if key in (_ABSENT, _PARTLY_MARKED) and isinstance(ids := msgspec.json.decode(value), list):
+            if key in (_ABSENT, _PARTLY_MARKED) and isinstance(ids := json.loads(bytes(value)), list):
                 listed = [label_of[one] for one in ids if isinstance(one, int | str) and one in label_of]
                 numbers = [
                     number

@@ -127,10 +127,10 @@ def _account(done: "Relabelled", other: str | None) -> Iterator[str]:
 
     from natvocab.settings import DOUBTFUL
 
-    mapping, unit = done.mapping, "row" if done.format == "table" else "annotation"
+    mapping = done.mapping
     total, names = int(mapping["annotations"].sum()), done.classes.classes["name"]
     yield (
-        f"Read as {'a table' if done.format == 'table' else done.format}: {counted(total, unit)} with "
+        f"Read as {'a table' if done.format == 'table' else done.format}: {counted(total, 'annotation')} with "
         f"{counted(mapping['text'].n_unique(), 'label')}, cast to {counted(len(names), 'class')}"
     )
     groups = mapping.partition_by("cast_name", as_dict=True)
@@ -142,18 +142,18 @@ def _account(done: "Relabelled", other: str | None) -> Iterator[str]:
     fallback = other and done.classes.spelled(other)
     if unused := [name for name in names if (name,) not in groups and name != fallback]:
         more = f" and {len(unused) - _LABELS_SHOWN:,} more" * (len(unused) > _LABELS_SHOWN)
-        yield f"Classes with no {unit}: {', '.join(unused[:_LABELS_SHOWN])}{more}"
+        yield f"Classes with no annotation: {', '.join(unused[:_LABELS_SHOWN])}{more}"
     doubtful = mapping.filter(pl.col("cast_confidence") < DOUBTFUL)
     if affected := int(doubtful["annotations"].sum()):
-        yield f"Doubtful: {counted(len(doubtful), 'label')}, in {counted(affected, unit)}"
+        yield f"Doubtful: {counted(len(doubtful), 'label')}, in {counted(affected, 'annotation')}"
         casts = doubtful.select("text", "annotations", "cast_name", "cast_confidence").iter_rows()
         yield from first_of(
-            [f"  {text[:60]} {n:,} → {name}, {sure:.0%} sure" for text, n, name, sure in casts]
+            [f"  {text[:60]} {n:,} → {name}, {int(100 * sure)}% sure" for text, n, name, sure in casts]
         )
     if count := done.without_class:
         fate = "left in place with no label" if done.format == "table" else "left out of the new file"
         fate = f"labelled {fallback}" if fallback else fate
-        yield f"No class: {counted(count, unit)} ({count / total:.1%}), {fate}"
+        yield f"No class: {counted(count, 'annotation')} ({count / total:.1%}), {fate}"
         yield f"  {_labels(groups[None,], 3 * _LABELS_SHOWN)}"
         if not fallback:
             yield "To keep them, add classes, or name one for them all with --other NAME."
