@@ -154,7 +154,7 @@ def test_the_users_own_images_stay_and_a_rebuild_takes_only_natvocabs_files(run)
 
 
 def test_any_name_stays_text_in_the_yaml():
-    listed = ["dog", "no", "007", 'a: "b" # \\c', "\N{DOG}\x7f\u2028x"]
+    listed = ["dog", "no", "007", 'a: "b" # \\c', "\N{DOG}\u200d\ufffex"]
 
     natvocab.convert(clicks("a.jpg"), "yolo", "out", classes=listed)
 

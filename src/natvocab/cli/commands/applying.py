@@ -129,9 +129,10 @@ def _account(done: "Relabelled", other: str | None) -> Iterator[str]:
 
     mapping = done.mapping
     total, names = int(mapping["annotations"].sum()), done.classes.classes["name"]
+    kind, labels = "a table" if done.format == "table" else done.format, mapping["text"].n_unique()
     yield (
-        f"Read as {'a table' if done.format == 'table' else done.format}: {counted(total, 'annotation')} with "
-        f"{counted(mapping['text'].n_unique(), 'label')}, cast to {counted(len(names), 'class')}"
+        f"Read as {kind}: {counted(total, 'annotation')} with {counted(labels, 'label')}, "
+        f"cast to {counted(len(names), 'class')}"
     )
     groups = mapping.partition_by("cast_name", as_dict=True)
     filled = [(name, groups[name,]) for name in names if (name,) in groups]
