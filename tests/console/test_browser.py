@@ -351,6 +351,21 @@ def test_one_key_decides_a_doubt_or_a_refinement_and_one_undoes_it(team):
     assert {term.entity: term.points for term in team.client.vocabulary().terms}[POODLE] == 1
 
 
+def test_a_reviewer_chooses_a_doubtful_strings_class(team):
+    team.client.set_classes(["animal", "sports gear"])
+    team.send(said("ann", "bat"))
+    page = team.join("ida", "reviewer")
+    visit(page, "#/review")
+
+    page.get_by_role("combobox").select_option("sports gear")
+    page.get_by_role("button", name="Cast to it").click()
+
+    expect(page.get_by_text("Nothing is doubtful")).to_be_visible()
+    assert [one.points for one in team.client.class_counts().classes] == [0, 1]
+    visit(page, "#/decisions")
+    expect(page.get_by_text("Class: sports gear")).to_be_visible()
+
+
 def test_the_size_and_alpha_move_along_the_frontier_and_download_the_result(team):
     team.send(said("ann", "dog", "poodle", "poodle", "beagle", "beagle", "cat", "cat", "cat"))
     page = team.join("rae", "reader")

@@ -3,14 +3,16 @@
 from collections.abc import Collection
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
-from natvocab.arrays import Longs
+from natvocab.arrays import Floats, Ints, Longs
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.classes.tree import caster_for
 from natvocab.ontology import Ontology
 
 _CONFIDENCE = pl.col("cast_confidence")
+_UNPINNED = 0.99  # a confidence of 1 would say that a person chose the entity
 
 
 class Casts:
@@ -70,39 +72,30 @@ class Casts:
         An object takes the class that most of the points with its own label have. A label that nobody typed,
         as dog for three breeds, is cast by itself.
         """
-        votes = casts.with_columns(row=object_row).filter(
-            points["entity"].eq_missing(objects["entity"].gather(object_row))
-            & ((points["status"] != "no-answer") | casts["cast_name"].is_not_null())
+        is_voter = points["entity"].eq_missing(objects["entity"].gather(object_row)) & (
+            (points["status"] != "no-answer") | casts["cast_name"].is_not_null()
         )
-        # The rows are in canonical order, so the first of equals is the same one in any run.
-        winners = (
-            votes.lazy()
-            .with_columns(votes=pl.len().over("row", "cast_name"))
-            .sort(
-                "row",
-                "votes",
-                _CONFIDENCE,
-                descending=[False, True, True],
-                nulls_last=True,
-                maintain_order=True,
-            )
-            .filter(pl.col("row").ne_missing(pl.col("row").shift()))
-            .select("row", *CAST_SCHEMA)
-            .collect()
+        voters = np.flatnonzero(is_voter.to_numpy())
+        number = casts["cast_name"].cast(pl.Enum(self.described["name"])).to_physical().cast(pl.Int32)
+        chosen = _best_voters(
+            voters,
+            object_row[voters],
+            number.fill_null(-1).to_numpy()[voters],
+            casts["cast_confidence"].fill_null(0).to_numpy()[voters],
+            len(objects),
         )
-        numbered = objects.select("entity", "support", text="name", row=pl.int_range(pl.len()))
-        untyped = numbered.join(winners, on="row", how="anti").drop_nulls("entity")
-        own = self._caster.cast(untyped.select("text", "entity", confidence="support"))
-        found = pl.concat([winners, untyped.select("row").hstack(own)])
+        untyped = np.flatnonzero(chosen < 0)
+        own = self._caster.cast(
+            objects[untyped].select("entity", text="name", confidence=pl.col("support").clip(None, _UNPINNED))
+        )
+        chosen[untyped] = len(casts) + np.arange(len(untyped))
+        has_label, support = objects["entity"].is_not_null(), objects["support"]
+        found = pl.concat([casts, own])[chosen].select(
+            pl.when(has_label | pl.Series(chosen < len(casts))).then(pl.all())
+        )
         # Without a majority, the label itself is no surer than its share of the votes.
-        is_split = pl.col("entity").is_not_null() & (pl.col("support") <= 0.5)
-        return (
-            numbered.join(found, on="row", how="left", maintain_order="left")
-            .with_columns(
-                pl.when(is_split).then((_CONFIDENCE * pl.col("support")).round(3)).otherwise(_CONFIDENCE)
-            )
-            .select(*CAST_SCHEMA)
-        )
+        split = pl.when(has_label & (support <= 0.5)).then((_CONFIDENCE * support).round(3))
+        return found.with_columns(split.otherwise(_CONFIDENCE))
 
     def counted(self, **counts: pl.DataFrame) -> pl.DataFrame:
         """`described`, with a column for each keyword, whose table has `cast_name` and `count`."""
@@ -113,6 +106,20 @@ class Casts:
         return table.select(
             "number", "name", "entity", "parent", pl.col(list(counts)).fill_null(0), "wordnet", "gloss"
         )
+
+
+def _best_voters(voters: Longs, row: Longs, number: Ints, confidence: Floats, objects: int) -> Longs:
+    """For each object, the surest voter for the class `number` with the most votes, or -1 if it has none."""
+    votes = (
+        pl.DataFrame({"key": row << 32 | (number + 1)}).select(pl.len().over("key")).to_series().to_numpy()
+    )
+    rank = votes + confidence / 2
+    best = np.zeros(objects)
+    np.maximum.at(best, row, rank)
+    # The voters are in canonical order, so the last of equals is the same one in any run.
+    chosen = np.full(objects, -1)
+    np.maximum.at(chosen, row[rank == best[row]], voters[rank == best[row]])
+    return chosen
 
 
 def with_entity_parents(counts: pl.DataFrame) -> pl.DataFrame:
