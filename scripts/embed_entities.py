@@ -13,9 +13,9 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, Truncation
 
 from natvocab.ontology import builtin_ontology
-from natvocab.ontology.graph import VECTOR_SCALE
 from natvocab.ontology.model import DATA
 from scripts import wordnet_files
+from scripts.packing import as_bytes, unit
 
 MODEL = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
 DIMENSIONS = 128
@@ -38,10 +38,6 @@ def embed(texts: list[str]) -> np.ndarray:
     return np.concatenate(batches)[np.argsort(by_length)]
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
 def main() -> None:
     synsets = wordnet_files.read_synsets(
         Path(sys.argv[1]) if len(sys.argv) > 1 else wordnet_files.DEFAULT_FOLDER
@@ -53,12 +49,9 @@ def main() -> None:
         texts.append(f"{', '.join(words)}: {gloss}")
     vectors = unit(embed(texts))
     centred = vectors - vectors.mean(axis=0)
-    _, axes = np.linalg.eigh(centred.T @ centred)
-    # A random rotation spreads the leading axes' variance, so that no component overflows a byte.
-    rotation, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(DIMENSIONS, DIMENSIONS)))
-    packed = np.clip(np.round(unit(centred @ axes[:, -DIMENSIONS:] @ rotation) * VECTOR_SCALE), -127, 127)
+    packed = as_bytes(centred, centred, DIMENSIONS)
     partial = DATA / "vectors.partial"
-    pl.DataFrame({"entity": entities["entity"], "vector": packed.astype(np.int8)}).write_ipc(partial)
+    pl.DataFrame({"entity": entities["entity"], "vector": packed}).write_ipc(partial)
     partial.replace(DATA / "vectors.arrow")
 
 

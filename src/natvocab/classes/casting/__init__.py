@@ -1,0 +1,285 @@
+"""Casting: each string goes to the best class of a list, or to none.
+
+Rules settle what is plain: a string that spells a class, and an entity under one that a row states. A fitted
+scorer weighs the rest. A cast depends on its own row, the list and shipped tables, and never on other rows.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from natvocab.arrays import Flags
+from natvocab.classes.casting.evidence import NO_ALIAS
+from natvocab.classes.casting.matching import Matcher
+from natvocab.classes.casting.scorer import Scorer, shipped_scorer
+from natvocab.classes.casting.senses import are_kin, entities_of_rows, is_catch_all, read_aliases
+from natvocab.classes.casting.terms import Cutter, Name
+from natvocab.classes.model import CAST_SCHEMA, ClassList
+from natvocab.disambiguate.model import shipped_model
+from natvocab.normalize import NO_ENTITY, Match, normalize
+from natvocab.normalize.readings import PENALTY_PER_NAT
+from natvocab.ontology import Ontology
+from natvocab.ontology.lexicon import word_key
+from natvocab.settings import DOUBTFUL, Settings
+from natvocab.vocabulary.forest import nearest_kept
+
+__all__ = ["Caster", "cast_names"]
+
+_NO_ROW = -1
+_SAME, _NARROWER, _RELATED = range(3)
+_CAST = {"row": pl.Int32, "relation": pl.Int32, "confidence": pl.Float64}
+_RELATIONS = pl.Series("cast_relation", ["same", "narrower", "related"])
+
+# All that a class may depend on of a point's confidence, since a server's counts know no more.
+_IN_DOUBT, _SURE, _PINNED = range(3)
+
+_AS_THE_POINT = -1.0  # in place of a confidence
+_SPELLED = 0.99  # the confidence of a string that spells a class
+_IN_ANOTHER_SENSE = 0.6  # ... but may not mean it
+_WITHOUT_MEANING = 0.5  # ... but got no entity though it is a known word, as in another language
+_USUAL = 0.9  # the chance of a word's sense from which the word is a synonym of that entity
+
+
+class _Cast(NamedTuple):
+    row: int = _NO_ROW
+    relation: int = _RELATED
+    confidence: float = _AS_THE_POINT
+
+
+class Word(NamedTuple):
+    """A string with what the build made of it."""
+
+    text: str
+    entity: int
+    certainty: int = _IN_DOUBT
+
+
+class Caster:
+    """`rows` are the list's rows, with `entity` filled in where the name can be read."""
+
+    def __init__(self, classes: ClassList, ontology: Ontology, scorer: Scorer | None = None) -> None:
+        self._ontology, self._scorer, self._cutter = ontology, scorer, Cutter(ontology)
+        self._aliases = read_aliases(classes, ontology)
+        self.rows = classes.rows.with_columns(entity=entities_of_rows(self._aliases, classes, ontology))
+        self._names: list[str] = self.rows["name"].to_list()
+        self._is_stated: Flags = classes.rows["entity"].is_not_null().to_numpy()
+        self._entity: list[int] = ontology.rows(self.rows["entity"]).tolist()
+        self._catch_all = next(
+            (row for row, name in enumerate(self._names) if not self._is_stated[row] and is_catch_all(name)),
+            _NO_ROW,
+        )
+
+    def cast(self, words: pl.DataFrame) -> pl.DataFrame:
+        """CAST_SCHEMA for each row of `text`, `entity` and `confidence`, all null where no class fits.
+
+        A confidence of 1 says that a person chose the entity.
+        """
+        confidence = words["confidence"].cast(pl.Float64).fill_null(0)
+        keys = words.select(
+            pl.col("text").cast(pl.String).fill_null(""),
+            entity=self._ontology.rows(words["entity"]),
+            certainty=(confidence >= DOUBTFUL).cast(pl.UInt8) + (confidence >= 1).cast(pl.UInt8),
+        )
+        distinct = keys.unique()
+        casts = pl.DataFrame(self._cast_distinct(list(map(Word._make, distinct.rows()))), _CAST, orient="row")
+        is_left = (pl.col("row") == _NO_ROW) & (distinct["text"].str.strip_chars() != "")
+        row = casts.select(pl.when(is_left).then(self._catch_all).otherwise("row").replace(_NO_ROW, None))
+        outcomes = self.rows.select(pl.col("entity", "name").gather(row.to_series())).select(
+            cast="entity",
+            cast_name="name",
+            cast_relation=pl.when(row.to_series().is_not_null()).then(_RELATIONS.gather(casts["relation"])),
+            cast_confidence=pl.when(row.to_series().is_not_null()).then(casts["confidence"].round(3)),
+        )
+        found = keys.join(distinct.hstack(outcomes), on=keys.columns, how="left", maintain_order="left")
+        own = pl.col("cast_confidence")
+        return found.with_columns(
+            cast_confidence=pl.when(own == _AS_THE_POINT).then(confidence).otherwise(own)
+        ).select(*CAST_SCHEMA)
+
+    def _cast_distinct(self, words: list[Word]) -> list[_Cast]:
+        outcomes = list(map(self.by_rule, words))
+        left = {place: name for place, name in enumerate(outcomes) if isinstance(name, Name)}
+        casts = [outcome if isinstance(outcome, _Cast) else _Cast() for outcome in outcomes]
+        if not left or not self._aliases:
+            return casts
+        matches = self.matcher.match(
+            list(left.values()),
+            np.array([words[place].entity for place in left], np.int32),
+            self._scorer or shipped_scorer(),
+            is_stated=self._is_stated[[alias.row for alias in self._aliases]],
+            has_catch_all=self._catch_all != _NO_ROW,
+        )
+        for (place, name), *match in zip(left.items(), *(column.tolist() for column in matches), strict=True):
+            casts[place] = self._matched(words[place], name, *match)
+        return casts
+
+    def by_rule(self, word: Word) -> _Cast | Name:
+        """The cast if a rule gives one, and otherwise the string's terms for the scorer."""
+        key, entity = word_key(word.text), word.entity
+        name = self._cutter.cut(key, entity)
+        above = self._row_above[entity]
+        is_decisive = above != _NO_ROW and self._entity[above] not in self._shared
+        if word.certainty == _PINNED and (entity == NO_ENTITY or is_decisive):
+            return self._by_tree(entity)
+        row = self._spelled(word.text.strip(), key)
+        if row is not None and (name.is_as_typed or word.certainty != _PINNED):
+            return self._as_spelled(word, name, row)
+        is_synonym = is_decisive and self._entity[above] == entity and len(name.terms) == 1
+        if (is_decisive and self._is_stated[above]) or (
+            is_synonym and self._cutter.chance(name, entity) >= _USUAL
+        ):
+            return self._by_tree(entity)
+        return _Cast(confidence=_WITHOUT_MEANING) if self._was_refused(name, entity) else name
+
+    def _by_tree(self, entity: int) -> _Cast:
+        row = self._row_above[entity]
+        return _Cast() if row == _NO_ROW else _Cast(row, _SAME if self._entity[row] == entity else _NARROWER)
+
+    def _spelled(self, text: str, key: str) -> int | None:
+        for form in (text, text.casefold(), key.replace(" ", ""), self._singular(key)):
+            if form in self._spellings:
+                return self._spellings[form]
+        return None
+
+    def _singular(self, key: str) -> str:
+        before, _, last = key.rpartition(" ")
+        return before.replace(" ", "") + self._cutter.singular(last)
+
+    def _as_spelled(self, word: Word, name: Name, row: int) -> _Cast:
+        entity, rows = word.entity, self._rows_of[self._names[row]]
+        if self._was_refused(name, entity):
+            return _Cast(row, _SAME, _WITHOUT_MEANING)
+        row = next((one for one in rows if self._entity[one] == entity), row)
+        if not name.is_as_typed or self._fits(entity, rows):
+            return _Cast(row, _SAME, _SPELLED)
+        # A list that has both Mouse and Computer mouse tells the senses apart, so the sense decides.
+        by_tree = self._by_tree(entity)
+        has_its_own_class = by_tree.relation == _SAME and word.text != self._names[row]
+        head = self._cutter.noun(name.terms[name.head])
+        is_misnomer = (
+            self._is_stated[row] and head and {self._entity[one] for one in rows}.isdisjoint(head.entities)
+        )
+        if has_its_own_class or is_misnomer or self._is_surely(word, name):
+            return by_tree
+        return _Cast(row, _SAME, _IN_ANOTHER_SENSE)
+
+    def _matched(self, word: Word, name: Name, alias: int, probability: float, is_kind: bool) -> _Cast:
+        if alias == NO_ALIAS:
+            return _Cast(confidence=probability)
+        row, _, senses, _, is_whole, is_member = self._aliases[alias]
+        if not is_kind:
+            return _Cast(row, _RELATED, probability)
+        if word.certainty != _IN_DOUBT and not self._fits(word.entity, [row]) and self._is_surely(word, name):
+            return self._by_tree(word.entity)
+        is_same = is_whole and not is_member and word.entity in senses and len(name.terms) == 1
+        return _Cast(row, _SAME if is_same else _NARROWER, probability)
+
+    def _fits(self, entity: int, rows: list[int]) -> bool:
+        """Whether the entity is one that the rows stand for, or close to one. It is if either is unknown."""
+        senses = [sense for row in rows for sense in self._likely_senses[row]]
+        if entity == NO_ENTITY or not senses or entity in senses:
+            return True
+        return any(are_kin(self._ontology.graph, entity, sense) for sense in senses)
+
+    def _is_surely(self, word: Word, name: Name) -> bool:
+        """Whether a person or the point's context chose its entity, and not just the word's usual sense."""
+        alone = shipped_model().confidence(self._cutter.chance(name, word.entity), Match.WHOLE)
+        return word.certainty == _PINNED or (word.certainty == _SURE and alone < DOUBTFUL)
+
+    def _was_refused(self, name: Name, entity: int) -> bool:
+        entry = self._cutter.noun(name.terms[0]) if entity == NO_ENTITY and len(name.terms) == 1 else None
+        return bool(entry and entry.penalties)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        first_row = [self._rows_of[self._names[alias.row]][0] for alias in self._aliases]
+        return Matcher(self._aliases, np.array(first_row), self._ontology)
+
+    @cached_property
+    def alias_names(self) -> list[str]:
+        return [self._names[alias.row] for alias in self._aliases]
+
+    @cached_property
+    def _rows_of(self) -> dict[str, list[int]]:
+        rows = defaultdict(list)
+        for row, name in enumerate(self._names):
+            rows[name].append(row)
+        return rows
+
+    @cached_property
+    def _likely_senses(self) -> dict[int, list[int]]:
+        senses: dict[int, list[int]] = defaultdict(list)
+        for alias in self._aliases:
+            senses[alias.row] += [
+                sense for sense, chance in zip(alias.senses, alias.chances, strict=True) if chance > 0.3
+            ]
+        return senses
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        """The row of each form of a name or synonym. Closer forms win, then names, then earlier rows."""
+        texts = list(enumerate(self._names))
+        texts += [
+            (row, word) for row, words in enumerate(self.rows["synonyms"].to_list()) for word in words or ()
+        ]
+        spellings: dict[str, int] = {}
+        for form in (str.strip, str.casefold, lambda text: word_key(text).replace(" ", "")):
+            for row, text in texts:
+                spellings.setdefault(form(text), row)
+        for row, text in texts:
+            spellings.setdefault(self._singular(word_key(text)), row)
+        spellings.pop("", None)
+        return spellings
+
+    @cached_property
+    def _shared(self) -> set[int]:
+        """The entities that several classes have, as glass bottle and plastic bottle do."""
+        pairs = self.rows.select("name", entity=pl.Series(self._entity)).unique()
+        return set(pairs.filter(pl.col("entity").is_duplicated())["entity"])
+
+    @cached_property
+    def _row_above(self) -> list[int]:
+        """For each entity, and last for NO_ENTITY, the row of the nearest class at or above it."""
+        row_of = np.full(len(self._ontology.entities) + 1, _NO_ROW, np.int32)
+        whole = [
+            (one.senses[0], one.row)
+            for one in self._aliases
+            if one.is_whole and one.senses and not one.is_member
+        ]
+        # A row's own entity wins over a synonym's, and a stated one over one that was read.
+        for entity, row in sorted(
+            whole, key=lambda one: (self._is_stated[one[1]], self._entity[one[1]] == one[0], -one[1])
+        ):
+            row_of[entity] = row
+        nearest = nearest_kept(self._ontology.parent, row_of[:-1] != _NO_ROW)
+        return list(row_of[np.append(nearest, NO_ENTITY)].tolist())
+
+
+def read_alone(names: Sequence[str] | pl.Series, ontology: Ontology) -> pl.DataFrame:
+    """The `text`, `entity` and `confidence` of strings without context. A non-answer has no confidence."""
+    texts = pl.Series("text", names, pl.String).fill_null("")
+    distinct = texts.unique(maintain_order=True)
+    found = normalize(distinct.to_list(), ontology, Settings()).candidates
+    entity = found.likeliest()
+    chance = np.exp(-np.append(found.penalty, 0)[found.starts[:-1]] / PENALTY_PER_NAT)
+    confidence = [
+        None if match == Match.NO_ANSWER else shipped_model().confidence(one, match)
+        for one, match in zip(chance.tolist(), found.match.tolist(), strict=True)
+    ]
+    read = distinct.to_frame().with_columns(
+        ontology.column("entity", entity), confidence=pl.Series(confidence, dtype=pl.Float64)
+    )
+    return texts.to_frame().join(read, on="text", how="left", maintain_order="left")
+
+
+def cast_names(names: Sequence[str] | pl.Series, classes: ClassList, ontology: Ontology) -> pl.DataFrame:
+    """Cast strings that have no build behind them, row for row."""
+    words = read_alone(names, ontology)
+    casts = Caster(classes, ontology).cast(words)
+    # "Unknown" is no answer, unless the list has it.
+    is_answer = words["confidence"].is_not_null() | (casts["cast_relation"] == "same")
+    return casts.select(pl.when(is_answer).then(pl.all()))
