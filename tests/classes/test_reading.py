@@ -38,6 +38,15 @@ TREES = {
     "ids.tsv": "id\tlabel\tparent_id\nA\tanimal\t\nB\tdog\tA\nC\tcat\tA\n",
     "tree.jsonl": '{"name":"animal"}\n{"name":"dog","parent":"animal"}\n{"name":"cat","parent":"animal"}\n',
     "skos.ttl": SKOS,
+    "skos.jsonld": json.dumps(
+        {
+            "@context": {"@vocab": "http://www.w3.org/2004/02/skos/core#"},
+            "@graph": [
+                {"@id": "urn:x:0", "@type": "Concept", "prefLabel": "animal"},
+                *({"@id": f"urn:x:{name}", "broader": {"@id": "urn:x:0"}} for name in ("dog", "cat")),
+            ],
+        }
+    ),
     "tree.owl": OWL,
     "tree.json": json.dumps(
         {
@@ -86,7 +95,11 @@ def test_an_ontology_and_a_comparison_take_the_same_files(file, name):
     assert analysis.compare(result, against=path)["classes", "coverage"].rows() == [(3, 1.0)]
 
 
-COCO = {"images": [], "categories": [{"id": 7, "name": "Stop_Sign"}, {"id": 2, "name": "no"}]}
+COCO = {
+    "info": {"created_time": 0},
+    "images": [],
+    "categories": [{"id": 7, "name": "Stop_Sign"}, {"id": 2, "name": "no"}],
+}
 
 
 @pytest.mark.parametrize(
@@ -107,6 +120,14 @@ COCO = {"images": [], "categories": [{"id": 7, "name": "Stop_Sign"}, {"id": 2, "
 )
 def test_names_order_and_numbers_are_the_users(file, name, content, numbers):
     assert rows(file(name, content), "number", "name") == list(zip(numbers, ["Stop_Sign", "no"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.txt", "dog\nlabel, tag\n"), ("a.csv", "name,\ndog,\nlabel,\n"), ("a.csv", "0,dog\n1,label\n")],
+)
+def test_a_class_called_label_is_no_header(file, name, content):
+    assert [name[:5] for (name,) in rows(file(name, content), "name")] == ["dog", "label"]
 
 
 def test_python_gives_names_or_a_frame():
@@ -233,6 +254,8 @@ def test_rows_merge_where_a_person_meant_them_to(file, content):
         ("a.yaml", "a: &a [x, x]\nnames: [*a, *a]", "line 1: this is not a name"),
         ("a.ttl", SKOS + ":x :y", "line 5: the Turtle cannot be read"),
         ("a.owl", OWL.replace("]>", '<!ENTITY more "&owl;&owl;">]>'), "entities that are not plain text"),
+        ("a.ttl", SKOS + ":a :b " + "<<( :a :b " * 1_000, "nested over 500 levels"),
+        ("a.jsonld", '{"@id": "a:b", "x:y":' * 1_000, "nested over 500 levels"),
         ("a.xml", "<annotations/>", "XML is not RDF"),
     ],
     ids=lambda value: value[:24],

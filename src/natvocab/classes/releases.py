@@ -206,7 +206,7 @@ def is_release(path: Path) -> bool:
         if path.is_file():  # and not a pipe, which can be read only once
             with path.open("rb") as file:
                 start = file.read(1_000)
-            return start.lstrip().startswith(b"{") and b'"created_time"' in start
+            return bool(re.match(rb'\s*\{[^{[]*"created_time"[^{[]*"classes"', start))
     return False
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 from urllib.parse import unquote
 
 from pyoxigraph import Literal, NamedNode, RdfFormat, parse
@@ -21,6 +22,14 @@ _BASE = "urn:natvocab:file/"  # for a file whose ids are relative
 
 # Protégé abbreviates namespaces with entities. Any other kind could unpack to gigabytes, or name a file.
 _ODD_ENTITY = re.compile(rb"""<!ENTITY(?!\s+[\w.-]+\s+("[^"&%<]{0,200}"|'[^'&%<]{0,200}')\s*>)""")
+
+# What opens a level and what closes one. Oxigraph runs out of stack or memory on thousands of levels.
+_MAX_NESTING = 500
+_NESTING = {
+    "JSON-LD": rb'(?s)"(?:[^"\\]++|\\.)*+"?|([{\[])|([}\]])',
+    "RDF/XML": rb"(<[^/?!])|(</|/>)",
+    "Turtle": rb"(<<)|(>>)",
+}
 
 
 def read_rdf(data: bytes, source: str) -> Listing:
@@ -79,6 +88,9 @@ def _facts(data: bytes, source: str) -> Iterator[tuple[str, str, NamedNode | Lit
             raise InputError(f"{source}: this XML is not RDF.\nSave the classes as RDF/XML, Turtle or CSV.")
     else:
         kind = RdfFormat.TURTLE
+    steps = (1 if token[1] else -1 if token[2] else 0 for token in re.finditer(_NESTING[kind.name], data))
+    if any(depth > _MAX_NESTING for depth in accumulate(steps, lambda depth, step: max(depth + step, 0))):
+        raise InputError(f"{source}: it is nested over {_MAX_NESTING} levels deep.\nSave it as N-Triples.")
     try:
         for fact in parse(data.strip(), kind, base_iri=_BASE, lenient=True):
             if isinstance(fact.subject, NamedNode) and isinstance(fact.object, NamedNode | Literal):

@@ -68,9 +68,14 @@ def read_rows(source: Source, name: str) -> Listing:
 
 def has_header(start: str, is_table: bool) -> bool:
     """Whether a row of several cells is a header. `read_lines` finds that of a single column."""
-    lines = start.splitlines()[:HEAD_ROWS]
-    rows = [cells for line in lines if len(cells := re.split(r"[,;\t|]", _bare(line))) > 1]
-    return any(_HEADERS & set(cells) for cells in (rows if is_table else rows[:1]))
+    lines = [line for line in start.splitlines()[:HEAD_ROWS] if line.strip()]
+    for place, line in enumerate(lines):
+        cells = set(re.split(r"[,;\t|]", _bare(line))) - {""}
+        # Further down a text file, `label, tag` is more likely a class than a header under a title.
+        telling = _HEADERS if is_table or not place else {"name", "entity"}
+        if len(cells) > 1 and cells & telling and not _KEY_AND_NAME.fullmatch(line):
+            return True
+    return False
 
 
 def read_lines(text: str, source: str, is_table: bool) -> Listing:
@@ -80,7 +85,7 @@ def read_lines(text: str, source: str, is_table: bool) -> Listing:
     # In a text file only the first line can be a header, and `label` may well be a class.
     for place, (_, line) in enumerate(lines[: HEAD_ROWS if is_table else 1]):
         if (
-            _bare(line) in ({*_HEADERS, *_PLURALS} if is_table and not place else ("name", "entity"))
+            _bare(_cell(line)) in ({*_HEADERS, *_PLURALS} if is_table and not place else ("name", "entity"))
             and place < 3
         ):
             lines = lines[place + 1 :]
