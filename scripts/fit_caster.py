@@ -17,12 +17,12 @@ import numpy as np
 import polars as pl
 
 import natvocab
-from natvocab.classes.casting import Caster, Word, read_alone
+from natvocab.classes.casting import Caster, Word
 from natvocab.classes.casting.evidence import FEATURES, NO_ALIAS
 from natvocab.classes.casting.scorer import MODEL_FILE, Scorer
 from natvocab.classes.casting.senses import ancestors
 from natvocab.classes.casting.terms import Name
-from natvocab.classes.model import ROW_SCHEMA, ClassList
+from natvocab.classes.model import ClassList
 from natvocab.ontology import builtin_ontology
 from natvocab.ontology.graph import VECTOR_SCALE
 from natvocab.ontology.lexicon import Role
@@ -38,9 +38,8 @@ NETWORKS, UNITS = 3, 16  # the mean of several small networks is one wider netwo
 STEPS, RATE, DECAY = 200, 0.02, 2e-3
 
 
-def class_list(names: Sequence[str]) -> ClassList:
-    rows = [(number, name, None, None, []) for number, name in enumerate(names, 1)]
-    return ClassList(pl.DataFrame(rows, ROW_SCHEMA, orient="row"))
+def read_alone(texts: Sequence[str]) -> pl.DataFrame:
+    return natvocab.map_names(texts).select("text", "entity", "confidence")
 
 
 @dataclass(eq=False)
@@ -80,7 +79,9 @@ def published(folder: Path, name: str) -> Task:
     cases = natvocab.build(folder / f"{name}.csv").points.join(gold, on="id")
     fold = pl.Series([zlib.crc32(one.encode()) % FOLDS for one in cases["text"]])
     names = (folder / f"{name}.classes.txt").read_text(encoding="utf-8").splitlines()
-    return Task(name, class_list(names), cases.select("text", "entity", "confidence", "class", fold=fold))
+    return Task(
+        name, natvocab.read_classes(names), cases.select("text", "entity", "confidence", "class", fold=fold)
+    )
 
 
 def labelled() -> Iterator[Task]:
@@ -92,10 +93,10 @@ def labelled() -> Iterator[Task]:
             name, _, texts = line.partition(": ")
             names += [] if name == "(none)" else name.split(", ")
             cases |= dict.fromkeys(filter(None, texts.split(", ")), None if name == "(none)" else name)
-        words = read_alone(list(cases), builtin_ontology())
+        words = read_alone(list(cases))
         yield Task(
             title,
-            class_list(names),
+            natvocab.read_classes(names),
             words.with_columns(pl.Series("class", cases.values()), fold=pl.lit(number % FOLDS, pl.Int64)),
         )
 
@@ -122,7 +123,7 @@ def drawn() -> Iterator[Task]:
         listed = some(everyday, size, focus * vectors[everyday] @ vectors[random.choice(everyday)])
         listed = listed[np.unique(entity[listed], return_index=True)[1]]
         nearness = (vectors @ vectors[listed].T).max(axis=1)
-        classes = class_list(words["word"].gather(listed).to_list())
+        classes = natvocab.read_classes(words["word"].gather(listed).to_list())
         names = dict(zip(entity[listed].tolist(), classes.rows["name"], strict=True))
         cases = {}
         for row in some(np.arange(len(words)), DRAWN_CASES, 7 * nearness + 1.5 * is_everyday).tolist():
@@ -130,7 +131,7 @@ def drawn() -> Iterator[Task]:
             if len(above) == 1 or (not above and nearness[row] < SYNONYMS):
                 cases[words["word"][row]] = names[above.pop()] if above else None
         labels = pl.Series("class", cases.values(), pl.String)
-        read = read_alone(list(cases), ontology).with_columns(labels, fold=pl.lit(number % FOLDS, pl.Int64))
+        read = read_alone(list(cases)).with_columns(labels, fold=pl.lit(number % FOLDS, pl.Int64))
         yield Task("drawn", classes, read)
 
 

@@ -12,6 +12,7 @@ from natvocab.errors import InputError, NatvocabError, naming_arguments
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from natvocab.analysis.drafts import draft_classes
     from natvocab.classes.model import ClassList
     from natvocab.classes.reading import read_classes
     from natvocab.conversion import convert
@@ -35,6 +36,7 @@ __all__ = [
     "Result",
     "build",
     "convert",
+    "draft_classes",
     "explain_point",
     "explain_text",
     "load",
@@ -46,6 +48,7 @@ __all__ = [
 
 # Imported on first use, so that `natvocab --help` does not wait for Polars and Numba.
 _HOMES = {
+    "analysis.drafts": ("draft_classes",),
     "classes.model": ("ClassList",),
     "classes.reading": ("read_classes",),
     "conversion": ("convert",),

@@ -151,7 +151,7 @@ def checked_choice(
             "No point has a meaning, so there are no classes to choose from.\n"
             "Add annotations, or see `natvocab analyze doubtful` for the strings that were not understood."
         )
-    kept, barred = _classes_named(result, keep), _classes_named(result, bar)
+    kept, barred = classes_named(result, keep), classes_named(result, bar)
     annotated = set(result.vocabulary["entity"]) if kept or barred else set()
     for entity, name in kept.items():
         if entity not in annotated:
@@ -173,7 +173,7 @@ def _under(result: Tables, choice: Choice) -> Tables:
     return result.with_classes(ClassList.of_vocabulary(reduce(result, **choice)))
 
 
-def _classes_named(result: Tables, given: Classes) -> dict[str, str]:
+def classes_named(result: Tables, given: Classes) -> dict[str, str]:
     """Ids with their names. A name stands for the largest class that bears it, else for its usual meaning."""
     if not given:
         return {}

@@ -17,8 +17,8 @@ from natvocab.errors import NatvocabError
 # The headings of --help, each with its commands and their modules in commands/.
 _SECTIONS = {
     "Build a vocabulary": {
-        "build": "build", "explain": "explain", "convert": "applying", "relabel": "applying",
-        "release": "release",
+        "build": "build", "explain": "explain", "classes": "classes", "convert": "applying",
+        "relabel": "applying", "release": "release",
     },
     "Analyse it": dict.fromkeys(("reduce", "compare", "naming", "evaluate", "analyze"), "analyses"),
     "Look at the images": {"refine": "vision", "zero-shot": "vision"},

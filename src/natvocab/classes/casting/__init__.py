@@ -5,7 +5,6 @@ scorer weighs the rest. A cast depends on its own row, the list and shipped tabl
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,14 +19,11 @@ from natvocab.classes.casting.senses import are_kin, entities_of_rows, is_catch_
 from natvocab.classes.casting.terms import Cutter, Name
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.disambiguate.model import shipped_model
-from natvocab.normalize import NO_ENTITY, Match, normalize
-from natvocab.normalize.readings import PENALTY_PER_NAT
+from natvocab.normalize import NO_ENTITY, Match
 from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import word_key
-from natvocab.settings import DOUBTFUL, Settings
+from natvocab.settings import DOUBTFUL
 from natvocab.vocabulary.forest import nearest_kept
-
-__all__ = ["Caster", "cast_names"]
 
 _NO_ROW = -1
 _SAME, _NARROWER, _RELATED = range(3)
@@ -171,6 +167,8 @@ class Caster:
         if alias == NO_ALIAS:
             return _Cast(confidence=probability)
         row, _, senses, _, is_whole, is_member = self._aliases[alias]
+        if self._is_stated[row] and not self._fits(word.entity, [row]):
+            return _Cast()
         if not is_kind:
             return _Cast(row, _RELATED, probability)
         if word.certainty != _IN_DOUBT and not self._fits(word.entity, [row]) and self._is_surely(word, name):
@@ -257,29 +255,3 @@ class Caster:
             row_of[entity] = row
         nearest = nearest_kept(self._ontology.parent, row_of[:-1] != _NO_ROW)
         return list(row_of[np.append(nearest, NO_ENTITY)].tolist())
-
-
-def read_alone(names: Sequence[str] | pl.Series, ontology: Ontology) -> pl.DataFrame:
-    """The `text`, `entity` and `confidence` of strings without context. A non-answer has no confidence."""
-    texts = pl.Series("text", names, pl.String).fill_null("")
-    distinct = texts.unique(maintain_order=True)
-    found = normalize(distinct.to_list(), ontology, Settings()).candidates
-    entity = found.likeliest()
-    chance = np.exp(-np.append(found.penalty, 0)[found.starts[:-1]] / PENALTY_PER_NAT)
-    confidence = [
-        None if match == Match.NO_ANSWER else shipped_model().confidence(one, match)
-        for one, match in zip(chance.tolist(), found.match.tolist(), strict=True)
-    ]
-    read = distinct.to_frame().with_columns(
-        ontology.column("entity", entity), confidence=pl.Series(confidence, dtype=pl.Float64)
-    )
-    return texts.to_frame().join(read, on="text", how="left", maintain_order="left")
-
-
-def cast_names(names: Sequence[str] | pl.Series, classes: ClassList, ontology: Ontology) -> pl.DataFrame:
-    """Cast strings that have no build behind them, row for row."""
-    words = read_alone(names, ontology)
-    casts = Caster(classes, ontology).cast(words)
-    # "Unknown" is no answer, unless the list has it.
-    is_answer = words["confidence"].is_not_null() | (casts["cast_relation"] == "same")
-    return casts.select(pl.when(is_answer).then(pl.all()))

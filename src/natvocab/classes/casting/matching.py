@@ -98,7 +98,7 @@ class Matcher:
             found = probabilities(scorer, shortlists, features)
             feature = dict(zip(evidence.FEATURES, np.moveaxis(features, 2, 0), strict=True))
             none = 1 - np.cumsum(found, axis=1)[:, -1]
-            is_under = feature["a sense is under"] > evidence.PLAUSIBLE
+            is_under = feature["under" if is_exact else "a sense is under"] > evidence.PLAUSIBLE
             # Keyboard is short for computer keyboard. But from a draft, the row "keyboard" was deleted.
             is_short_for = feature["same last word"] * feature["above"] > 0
             found[is_stated[shortlists] & ~is_under & (is_exact | ~is_short_for)] = 0

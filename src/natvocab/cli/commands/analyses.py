@@ -58,7 +58,7 @@ _showing_options = together(
 _plot_option = click.option("--plot", **_FILE, help="Write the plot, as .svg or .png.")
 _graphml_option = click.option("--graphml", **_FILE, help="Write the graph as GraphML.")
 
-_source_options = together(
+source_options = together(
     click.argument("sources", nargs=-1, type=PATH, metavar="[FILE... | DIR]"),
     client_options,
     wait_option(default=True),
@@ -97,7 +97,7 @@ def _command(
         options = _given(values)
         run_analyses([ANALYSES[each] for each in ([table] if table else usual(options))], options, **values)
 
-    command = _source_options(run)
+    command = source_options(run)
     if name in _GRAPHS:
         command = _graphml_option(command)
     if any(analysis.has_plot for analysis in tables):

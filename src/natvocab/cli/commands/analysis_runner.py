@@ -48,7 +48,7 @@ def run_analyses(
     plotted = _plotted(first, plot) if plot else None
     if "std" in first.options and not csv:
         options["std"] = True
-    inputs = _inputs([*source.values(), *options.values()])
+    inputs = input_paths([*source.values(), *options.values()])
     for path in filter(None, (plot, graphml, report)):
         Output(path.parent, keep=inputs).check([path.name])
 
@@ -101,7 +101,7 @@ def _plotted(analysis: Analysis, path: Path) -> Analysis:
     return drawn[0]
 
 
-def _inputs(values: Sequence[Any]) -> list[Path]:
+def input_paths(values: Sequence[Any]) -> list[Path]:
     given = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
     return [path for path in given if isinstance(path, Path)]
 
