@@ -12,6 +12,7 @@ from natvocab.classes.drafting import Steering, choose_classes
 from natvocab.classes.reading import read_classes
 from natvocab.errors import InputError
 from natvocab.result import Tables
+from natvocab.settings import DEFAULT_ALPHA
 
 # Unless told otherwise, a class needs one in this many of the objects, and never more than ten.
 _ONE_IN, _MOST_NEEDED = 10_000, 10
@@ -22,6 +23,7 @@ def draft_classes(
     size: int,
     *,
     min_count: int | None = None,
+    alpha: float = DEFAULT_ALPHA,
     keep: Sequence[str] = (),
     bar: Sequence[str] = (),
     bar_under: Sequence[str] = (),
@@ -58,7 +60,9 @@ def draft_classes(
         .sum()
     )
     least = min_count or min(objects.total() // _ONE_IN + 1, _MOST_NEEDED)
-    chosen = choose_classes(objects, phrases, ontology, size, least, steering)
+    chosen = choose_classes(
+        objects, phrases, ontology, size=size, min_count=least, alpha=alpha, steering=steering
+    )
 
     counted = result.with_classes(read_classes(chosen.with_columns(objects=0), ontology)).class_counts
     table = chosen.join(counted.select("name", "objects", "points", "gloss"), on="name")

@@ -16,7 +16,6 @@ from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
 # WordNet files hair, fur and skin apart from the body's parts, but a person who bars those means these too.
 _BODY_PART, _BODY_COVERING, _BODY_KIND = "n05220461", "n05237755", 8
-_ALPHA = 0.5
 
 
 class Steering(NamedTuple):
@@ -31,8 +30,10 @@ def choose_classes(
     objects: Counter[int],
     phrases: pl.DataFrame,
     ontology: Ontology,
+    *,
     size: int,
     min_count: int,
+    alpha: float,
     steering: Steering,
 ) -> pl.DataFrame:
     """At most `size` rows of `name`, `entity`, `parent` and `folded`, by Eq. 7 over objects.
@@ -63,7 +64,7 @@ def choose_classes(
         and not any(one in steering.bar for one in group)
         and not _lies_under(entity, steering.bar_under, ontology)
     }
-    chosen = _best(counts, allowed | set(steering.keep), steering.keep, size, ontology)
+    chosen = _best(counts, allowed | set(steering.keep), steering.keep, size, alpha, ontology)
 
     class_of = {one: entity for entity in chosen for one in classes[entity]}
     named = _told_apart({entity: called[entity] for entity in chosen}, ontology)
@@ -87,7 +88,12 @@ def choose_classes(
 
 
 def _best(
-    counts: dict[int, int], allowed: set[int], keep: Collection[int], size: int, ontology: Ontology
+    counts: dict[int, int],
+    allowed: set[int],
+    keep: Collection[int],
+    size: int,
+    alpha: float,
+    ontology: Ontology,
 ) -> list[int]:
     if not allowed:
         raise InputError(
@@ -100,7 +106,7 @@ def _best(
     best = reduce_vocabulary(
         vocabulary,
         size=min(size, len(allowed)),
-        alpha=_ALPHA,
+        alpha=alpha,
         keep=[id_of[entity] for entity in keep],
         bar=[id_of[entity] for entity in counts.keys() - allowed],
     )

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from natvocab.cli.commands.analyses import source_options
-from natvocab.cli.options.building import SIZE
+from natvocab.cli.options.building import SIZE, alpha_option
 from natvocab.cli.options.kinds import PATH
 from natvocab.cli.terminal.text import printable, warn
 from natvocab.plurals import counted
@@ -22,9 +22,10 @@ _CLASS: dict[str, Any] = {"metavar": "CLASS", "multiple": True}
 @click.option(
     "--min-count",
     type=click.IntRange(1),
-    metavar="N",
+    metavar="T",
     help="The objects that a class needs. By default one in 10,000 of all, and at most 10.",
 )
+@alpha_option
 @click.option("--keep", **_CLASS, help="A name or id that must be a class. Repeatable.")
 @click.option("--bar", **_CLASS, help="A name or id that must not be one. Repeatable.")
 @click.option("--bar-under", **_CLASS, help='Bar this and every kind of it, such as "body part". Repeatable.')
@@ -33,12 +34,13 @@ def classes(
     size: int,
     out: Path,
     min_count: int | None,
+    alpha: float,
     keep: tuple[str, ...],
     bar: tuple[str, ...],
     bar_under: tuple[str, ...],
     **source: Any,
 ) -> None:
-    """Draft a class list to train on, as a CSV to edit and pass as --classes.
+    """Draft a class list to train on, as a CSV to edit.
 
     It chooses by objects, folds near-synonyms such as man and guy, and leaves out what is not a thing, such
     as background and edge. It reads annotation files or a build's folder, or without those a server.
@@ -59,7 +61,9 @@ def classes(
     output.check([out.name])
     with open_analyzer(**source) as analyzer:
         result = analyzer.result()
-        table = draft_classes(result, size, min_count=min_count, keep=keep, bar=bar, bar_under=bar_under)
+        table = draft_classes(
+            result, size, min_count=min_count, alpha=alpha, keep=keep, bar=bar, bar_under=bar_under
+        )
         output.write({out.name: table})
         if len(table) < size:
             warn(
