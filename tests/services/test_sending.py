@@ -8,11 +8,12 @@ import polars as pl
 import pytest
 
 from natvocab import InputError
+from natvocab.formats import read_marks
 from natvocab.rpc.errors import NotFound
 from natvocab.submissions.model import Submissions
 from tests.gateway.harness import texts
 from tests.platforms.conftest import save  # noqa: F401
-from tests.platforms.histories import annotation, task
+from tests.platforms.histories import annotation, short, task
 from tests.platforms.test_training_sets import CROWDED
 from tests.platforms.test_versions import send  # noqa: F401
 from tests.services.rig import assert_exports_what_build_writes, said
@@ -73,6 +74,68 @@ def test_what_a_newer_export_lacks_is_counted_and_goes_only_if_it_is_complete(sa
     assert texts(client) == ["cat", "cow", "dog", "fox"]
     assert "Removed 2 marks" in send(new, "--complete")
     assert texts(client) == ["dog", "fox"]
+
+
+def test_an_outdated_export_lacks_neither_its_own_work_nor_later_work_on_its_tasks(save, send, client):
+    old = [task(1, annotation(1, "dog")), task(2)]
+    send(
+        save(
+            [task(1, annotation(1, "dog"), annotation(2, "cat", by=2)), task(2, annotation(3, "fox"))], "new"
+        )
+    )
+
+    assert "send lacks" not in send(save(old, "old"))
+    send(save(old, "old"), "--complete")
+    assert texts(client) == ["cat", "dog", "fox"]
+
+
+@pytest.mark.parametrize("shortened", ["first", "other", "last", "first other last"])
+def test_a_short_export_is_complete_for_its_own_project_alone(shortened, save, send, client):
+    kept, gone = task(2, annotation(2, "dog")), task(1, annotation(1, "cat"))
+    exports = {
+        "first": [gone, kept],
+        "other": [task(3, annotation(3, "fox")) | {"project": 2}],
+        "last": [kept],
+    }
+
+    for name, tasks in exports.items():
+        rows = [row for one in tasks for row in short(one)] if name in shortened else tasks
+        send(save(rows, name), "--complete")
+
+    assert texts(client) == ["dog", "fox"]
+
+
+def test_an_export_in_which_all_was_deleted_withdraws_it(save, send, client):
+    paths = [save([task(1, annotation(1, "dog"))], "old"), save([task(1, updated=5)], "new")]
+    send(paths[0])
+
+    assert "Removed 1 mark" in send(paths[1])
+    assert texts(client) == []
+    assert read_marks([*paths, save(table("cat"), "own.csv")]).marks["text"].to_list() == ["cat"]
+
+
+def test_a_file_of_the_same_name_in_another_folder_is_another_until_it_replaces(tmp_path, send, client):
+    def marks(folder, *rows):
+        (tmp_path / folder).mkdir()
+        (path := tmp_path / folder / "marks.csv").write_text("\n".join(["image,annotator,text", *rows]))
+        return path
+
+    send(marks("ann", "a.jpg,ann,dog"))
+    send(marks("bob", "a.jpg,bob,cat", "b.jpg,bob,cow"), "--complete")
+    send(marks("more", "a.jpg,ann,fox"), "--add")
+    assert texts(client) == ["cat", "cow", "dog", "fox"]
+
+    send(marks("mended", "a.jpg,bob,pug"), "--complete")
+    assert texts(client) == ["dog", "fox", "pug"]
+
+
+def test_a_table_replaces_its_own_marks_whatever_clock_stamped_them(save, send, client):
+    client.submit([said("ann", "dog", image="a.jpg", version=4 * 10**15)])
+    send(save(table("cat"), "own.csv"), "--replace")
+
+    send(save(table("cow"), "own.csv"))
+
+    assert texts(client) == ["cow"]
 
 
 def test_an_account_and_a_tables_annotator_of_one_number_are_erased_apart(save, send, rig):

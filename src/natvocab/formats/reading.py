@@ -41,7 +41,8 @@ def read_marks(
         else:
             from natvocab.formats.tables.from_export import submissions_from_file
 
-            parts.append(submissions_from_file(read, origin, options))
+            alone = len(sources) == 1 and not for_dataset
+            parts.append(submissions_from_file(read, origin, options, alone=alone))
         del read  # before the next one is decoded
         if for_dataset and (parts[-1].headers["annotator"] == LISTED).any():
             raise InputError(

@@ -13,11 +13,10 @@ from natvocab.marks import EMPTY_IMAGE_SCHEMA, MARK_SCHEMA
 from natvocab.submissions.rules import check_attributes, check_density, conforming
 
 # A `source` starts with one of these. Work that came through the API by itself has none.
-FILE = "file:"  # then its name. For work that no platform has an id for.
-EXPORT = (
-    "export:"  # then the platform. A slash follows if it holds a whole project, and the project if known.
-)
+FILE = "file:"  # then its folder and name. For work that no platform has an id for.
+EXPORT = "export:"  # then the platform. A slash and the project follow if it holds a whole one.
 CONNECTION = "connection:"  # then its name
+UNNAMED = "/?"  # starts a project that its export does not name. A hash of one of its keys follows.
 
 HEADER_SCHEMA = pl.Schema(
     {

@@ -84,7 +84,7 @@ def _described(sent: Receipt, points: int) -> Iterator[str]:
     if sent.missing:
         yield (
             f"The dataset keeps {counted(sent.missing, 'submission')} from the same file or project that "
-            f"this send lacks ({counted(sent.missing_marks, 'mark')}). To delete those, pass --complete."
+            f"this send lacks ({counted(sent.missing_marks, 'mark')}). If they were deleted, pass --complete."
         )
 
 

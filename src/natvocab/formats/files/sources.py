@@ -59,11 +59,10 @@ class Origin:
     def own(self, read: Submissions, unreadable: Sequence[tuple[int, str]]) -> Submissions:
         """Work that no platform has an id for is this file's, and so is work that names no annotator."""
         key, is_unsigned = pl.col("key"), pl.col("key").is_null() & pl.col("annotator").is_null()
-        name = Path(self.name).name
-        sources = pl.when(is_unsigned).then(pl.lit(f"{FILE}{shown(self.folder.name)}/{name}"))
+        source = f"{FILE}{shown(self.folder.name)}/{Path(self.name).name}"
         owned = read.with_headers(
             file=self.file,
-            source=sources.when(key.is_null()).then(pl.lit(FILE + name)).otherwise("source"),
+            source=pl.when(key.is_null()).then(pl.lit(source)).otherwise("source"),
             key=pl.when(is_unsigned).then(unsigned_key(self.long_stem)).otherwise(key),
             platform=pl.when(pl.col("annotator").is_not_null()).then("platform"),
             annotator=pl.col("annotator").fill_null(self.stand_in),

@@ -21,7 +21,7 @@ from natvocab.formats.tables.image_sizes import with_sizes
 from natvocab.marks import BOX, CROWD, MARK_SCHEMA, OUTLINE
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
-from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, Submissions, all_but, as_emptiness
+from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, UNNAMED, Submissions, all_but, as_emptiness
 from natvocab.submissions.rules import (
     COORDINATES,
     DECIMALS,
@@ -34,6 +34,7 @@ from natvocab.submissions.rules import (
     has_repeats,
     settle_geometry,
 )
+from natvocab.submissions.versions import digest
 
 # A mark on an image of unknown size keeps its place in these attributes.
 PIXELS = ("pixel_x", "pixel_y")
@@ -43,14 +44,17 @@ _NO_CLICKS = Clicks("", [], [], [])
 _SIDES = ("width", "height")
 
 
-def submissions_from_file(export: Export, origin: Origin, options: ReadOptions) -> Submissions:
-    """With everything that the file's reader should be told."""
+def submissions_from_file(
+    export: Export, origin: Origin, options: ReadOptions, *, alone: bool
+) -> Submissions:
+    """With everything that the file's reader should be told. Unless `alone`, it may only withdraw work."""
     source = origin.name
     fields = chosen_fields(export.fields, options.text_fields, source)
     read, reasons = submissions_from(export, fields, origin.folder, options)
     marks = read.marks
     left_out = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(reasons.items()))
-    if marks.is_empty() and not export.unreadable:
+    withdraws = not alone and (export.listings or read.headers["key"].count())
+    if marks.is_empty() and not export.unreadable and not withdraws:
         raise InputError(
             f"{source}: this {export.platform} export has no marks. "
             + (f"Left out were {left_out}. " if left_out else "")
@@ -99,10 +103,12 @@ def submissions_from(
     attributes = {name: table[name] for name in names if name in table and table[name].count()}
 
     platform = pl.lit(export.platform)
+    keys = pl.Series([work.identity for work in works], dtype=pl.String)
+    projects = pl.Series([work.project for work in works], dtype=pl.String)
     headers = described["image", "annotator"].with_columns(
-        key=pl.Series([work.identity for work in works], dtype=pl.String),
+        key=keys,
         version=pl.Series([work.version for work in works], dtype=pl.Int64),
-        source=EXPORT + platform + pl.Series([work.project for work in works], dtype=pl.String),
+        source=EXPORT + platform + projects.replace("/", UNNAMED + digest(str(keys.min()))),
         platform=platform,
     )
     if any(is_empty := [work.is_empty for work in works]):

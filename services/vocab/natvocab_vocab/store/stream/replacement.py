@@ -4,7 +4,6 @@ Several files can each hold a part of one person's work on an image. The first h
 and each other one that key with a hash of the file's name.
 """
 
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from natvocab.errors import InputError
 from natvocab.plurals import counted
 from natvocab.submissions.collection import TWO_SERVERS
 from natvocab.submissions.ids import DERIVED
-from natvocab.submissions.model import EXPORT, FILE
+from natvocab.submissions.model import EXPORT, FILE, UNNAMED
 from natvocab.submissions.sends import Overlap, Send
 from natvocab.submissions.versions import (
     LABEL_STUDIO,
@@ -45,12 +44,14 @@ _LISTED = ("task", "image", "annotator")
 class Plan:
     """`rows` go on under their final keys, and the stored `key` and `version` in `displaced` are deleted.
 
-    `unchanged` has the index of each row whose content the dataset has from another file.
+    `unchanged` has the index of each row whose content the dataset has from another file. `later` has the
+    stored keys that the write is too old to speak for, so that they are not missing from it.
     """
 
     rows: pl.DataFrame
     displaced: pl.DataFrame = field(default_factory=lambda: _NOTHING)
     unchanged: list[int] = field(default_factory=list)
+    later: pl.Series = field(default_factory=lambda: _NOTHING["key"])
     listings: pl.DataFrame | None = None
 
     def displace(self, stored: pl.DataFrame) -> None:
@@ -98,22 +99,34 @@ def may_be_refused(connection: sa.Connection, dataset: Dataset, send: Send) -> b
 def missing(connection: sa.Connection, dataset: Dataset, send: Send) -> pl.DataFrame:
     """The `key`, `version` and `marks` of what came from the send's files or projects, and is not in it.
 
-    Work whose project is not known may be of any project of its platform.
+    An export that does not name its project is of the one that its work is stored under.
     """
-    source, scopes = submissions.c.source, []
-    for one in send.sources:
-        platform, has_all, project = one.partition("/")
-        if one.startswith(FILE):
-            scopes.append(source == one)
-        elif project:
-            scopes.append(source.in_([one, f"{platform}/"]))
-        elif has_all:
-            scopes.append((source >= one) & (source <= one + chr(sys.maxunicode)))
+    source, scopes = submissions.c.source, {one for one in send.sources if "/" in one}
+    for platform in {one.partition("/")[0] for one in scopes if one.startswith(EXPORT) and UNNAMED in one}:
+        met = sa.select(source).distinct().filter_by(dataset=dataset.id, sent=send.time)
+        scopes.update(connection.scalars(met.where(source.startswith(f"{platform}/", autoescape=True))))
     query = sa.select(submissions.c.key, submissions.c.version, submissions.c.marks).filter_by(
         dataset=dataset.id
     )
-    found = (fetch(connection, query.where(scope, submissions.c.sent < send.time)) for scope in scopes)
+    found = (fetch(connection, query.where(source == one, submissions.c.sent < send.time)) for one in scopes)
     return pl.concat([_NOTHING.with_columns(marks=pl.lit(0, pl.Int64)), *found]).unique("key").sort("key")
+
+
+def follow_sources(connection: sa.Connection, dataset: Dataset, written: pl.DataFrame, send: Send) -> None:
+    """A file that replaces a namesake's work is its later version, and an export names an unnamed project.
+
+    So the rest of the earlier source's work is then the later one's too.
+    """
+    for old, new in written.select("old_source", "source").drop_nulls().unique().sort(pl.all()).rows():
+        is_named = old.startswith(EXPORT) and UNNAMED in old and new.startswith(old.partition("/")[0] + "/")
+        if old != new and old not in send.sources and (is_named or _are_namesakes(old, new)):
+            renaming = sa.update(submissions).filter_by(dataset=dataset.id, source=old)
+            connection.execute(renaming.values(source=new))
+
+
+def _are_namesakes(source: str | None, other: str) -> bool:
+    files = [one for one in (source, other) if one and one.startswith(FILE)]
+    return len(files) == 2 and len({one.rpartition("/")[2] for one in files}) == 1
 
 
 def _stored(
@@ -157,7 +170,7 @@ def _place_files(connection: sa.Connection, dataset: Dataset, planned: Plan, sen
     for whole, ours in given.items():
         own = {one["source"]: one for one in held[whole] if one["source"] in {row["source"] for row in ours}}
         new = [row for row in ours if row["source"] not in own]
-        staying = [one for one in held[whole] if one["source"] not in own and not _gives_way(one, send)]
+        staying = [one for one in held[whole] if one["source"] not in own and not _gives_way(one, new, send)]
         if new and staying and send.overlap != Overlap.ADD:
             if sorted(one["document"] for one in staying) != sorted(row["document"] or "" for row in new):
                 unsettled.append((new[0], staying[0]))
@@ -182,12 +195,15 @@ def _place_files(connection: sa.Connection, dataset: Dataset, planned: Plan, sen
     planned.displace(stored.filter(pl.col("key").is_in(gone)))
 
 
-def _gives_way(stored: Row, send: Send) -> bool:
+def _gives_way(stored: Row, new: Sequence[Row], send: Send) -> bool:
     """Work with no annotator has its file in its key, so that file is known even where `source` is not."""
     is_own = stored["source"] in send.sources or (
         not stored["source"] and stored["key"].startswith(f'"{UNSIGNED}')
     )
-    return is_own or send.overlap == Overlap.REPLACE
+    is_moved = send.overlap != Overlap.ADD and any(
+        _are_namesakes(stored["source"], row["source"]) for row in new
+    )
+    return is_own or is_moved or send.overlap == Overlap.REPLACE
 
 
 def _overlap_error(pairs: Sequence[tuple[Row, Row]]) -> InputError:
@@ -272,10 +288,16 @@ def _settle_exports(
         both = both.with_columns(version=pl.when(pl.col("file") == _SENT).then("version").otherwise(-1))
         lists = lists.filter(file=_SENT)
     is_current = are_current(both, lists.with_columns(_unquoted(lists["task"])))
-    outdated = given.filter(~is_current.slice(len(stored)))["index"]
+    outdated = given.filter(~is_current.slice(len(stored)))
+    tasks = pl.concat([_tasks_of(outdated), listed.filter(pl.col("annotator").is_null())["task"]])
+    planned.later = stored.filter(
+        stored["key"].is_in(outdated["key"].implode())
+        | numbers_in(stored["key"]).is_in(numbers_in(outdated["key"]).implode())
+        | _tasks_of(stored).is_in(tasks.implode())
+    )["key"]
     # Emptied work is stored just under its version, so that the same export can be read again otherwise.
     is_emptied = pl.col("document").is_null() & pl.col("source").str.starts_with(EXPORT).fill_null(False)
-    planned.rows = planned.rows.filter(~pl.col("index").is_in(outdated.implode())).with_columns(
+    planned.rows = planned.rows.filter(~pl.col("index").is_in(outdated["index"].implode())).with_columns(
         pl.col("version") - is_emptied.cast(pl.Int64)
     )
     planned.displace(stored.filter(~is_current.head(len(stored))).drop_nulls("document"))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
-from natvocab.submissions.model import CONNECTION, FILE, Submissions
+from natvocab.submissions.model import CONNECTION, FILE, UNNAMED, Submissions
 from natvocab.submissions.sends import Outcome, Overlap, Receipt, Send, now
 from natvocab_vocab.store import datasets, documents, identities
 from natvocab_vocab.store.datasets import Dataset
@@ -123,7 +123,7 @@ def commit(
         receipt.removed_marks = _removed_marks(changed)
     if not check:
         receipt.position += int(changed.select(pl.max_horizontal("marks", "old_marks", 1)).to_series().sum())
-        _store(connection, dataset, rows, changed, receipt.position, send)
+        _store(connection, dataset, rows, changed, plan.later, receipt.position, send)
         plan.store_listings(connection, dataset)
     return receipt
 
@@ -181,13 +181,14 @@ def _overrules(send: Send | None) -> pl.Expr:
         return is_exported
     # A pull asked the platform after its start, so it knows better than all that was stored before, even
     # where the platform's own time did not move. A webhook that came meanwhile is judged by its version.
+    # A table has no time but its send's, so the same holds for it, whatever clock stamped what is stored.
     is_from_before = (
         pl.when(is_live)
         .then(pl.col("old_position") <= send.position)
         .otherwise(pl.col("old_version") < send.time)
     )
-    is_pulled = source.str.starts_with(CONNECTION) & is_from_before
-    return is_exported | is_pulled | (source.is_not_null() & (send.overlap == Overlap.REPLACE))
+    is_fresh = (source.str.starts_with(CONNECTION) | source.str.starts_with(FILE)) & is_from_before
+    return is_exported | is_fresh | (source.is_not_null() & (send.overlap == Overlap.REPLACE))
 
 
 def _outcome() -> pl.Expr:
@@ -231,13 +232,15 @@ def _store(
     dataset: Dataset,
     rows: pl.DataFrame,
     changed: pl.DataFrame,
+    later: pl.Series,
     position: int,
     send: Send | None,
 ) -> None:
     source, is_live = pl.col("source"), pl.col("document").is_not_null()
     # An export that does not name its project leaves the project as it was known.
+    known = pl.when(source.str.contains(UNNAMED, literal=True)).then(source.str.extract("^([^/]*/)"))
     source = (
-        pl.when(~source.str.starts_with(FILE) & pl.col("old_source").str.starts_with(source))
+        pl.when(~source.str.starts_with(FILE) & pl.col("old_source").str.starts_with(known.otherwise(source)))
         .then("old_source")
         .otherwise(source)
     )
@@ -255,7 +258,8 @@ def _store(
     )
     upsert(connection, submissions, written.with_columns(replacement.numbers_in(written["key"])))
     if send and send.sources:
-        unwritten = rows.join(written, on="key", how="anti")["key"]
+        replacement.follow_sources(connection, dataset, written, send)
+        unwritten = pl.concat([rows["key"], later]).to_frame().join(written, on="key", how="anti")["key"]
         mentioned = sa.update(submissions).filter_by(dataset=dataset.id).where(submissions.c.sent < send.time)
         execute_among(connection, mentioned.values(sent=send.time), submissions.c.key, unwritten)
     if changed.is_empty():
