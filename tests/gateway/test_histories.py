@@ -79,7 +79,7 @@ def send_or_add(client, paths):
         try:
             client.send_files(paths, add=add)
         except InputError as error:
-            assert re.search("give other ids|is also in" + "|--add to keep both" * (not add), str(error))
+            assert re.search("give other ids|is also in" + "|add=True to keep both" * (not add), str(error))
             assert (held(client), client.status().position) == before
         else:
             return paths

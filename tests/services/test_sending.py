@@ -141,7 +141,7 @@ def test_a_table_replaces_its_own_marks_whatever_clock_stamped_them(save, send, 
 def test_an_account_and_a_tables_annotator_of_one_number_are_erased_apart(save, send, rig):
     send(save([task(1, annotation(1, "dog"))]), save(table("cat", annotator=1, image="b.jpg"), "own.csv"))
 
-    with pytest.raises(InputError, match="--origin"):
+    with pytest.raises(InputError, match='origin="platform"'):
         rig.client.erase("1")
     rig.client.erase_wholly("1", lambda position: rig.settle(), origin="platform")
 
