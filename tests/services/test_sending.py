@@ -114,11 +114,9 @@ def test_an_export_in_which_all_was_deleted_withdraws_it(save, send, client):
     assert read_marks([*paths, save(table("cat"), "own.csv")]).marks["text"].to_list() == ["cat"]
 
 
-def test_a_file_of_the_same_name_in_another_folder_is_another_until_it_replaces(tmp_path, send, client):
+def test_a_file_of_the_same_name_in_another_folder_is_another_until_it_replaces(save, send, client):
     def marks(folder, *rows):
-        (tmp_path / folder).mkdir()
-        (path := tmp_path / folder / "marks.csv").write_text("\n".join(["image,annotator,text", *rows]))
-        return path
+        return save("\n".join(["image,annotator,text", *rows]), f"{folder}/marks.csv")
 
     send(marks("ann", "a.jpg,ann,dog"))
     send(marks("bob", "a.jpg,bob,cat", "b.jpg,bob,cow"), "--complete")
@@ -127,6 +125,22 @@ def test_a_file_of_the_same_name_in_another_folder_is_another_until_it_replaces(
 
     send(marks("mended", "a.jpg,bob,pug"), "--complete")
     assert texts(client) == ["dog", "fox", "pug"]
+
+
+def test_a_moved_file_replaces_its_own_marks_beside_added_ones(days, save, send, client):
+    send(*days)
+
+    send(save(table("hen"), "moved/monday.csv"))
+
+    assert texts(client) == ["fox", "hen"]
+
+
+def test_adding_a_file_does_not_double_the_marks_that_have_no_file_yet(save, send, client):
+    client.send(pl.DataFrame({"image": "a.jpg", "annotator": "ann", "text": "cat", "x": 0.1, "y": 0.5}))
+
+    send(save(table("cat"), "own.csv"), "--add")
+
+    assert texts(client) == ["cat"]
 
 
 def test_a_table_replaces_its_own_marks_whatever_clock_stamped_them(save, send, client):

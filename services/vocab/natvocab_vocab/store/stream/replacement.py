@@ -168,17 +168,20 @@ def _place_files(connection: sa.Connection, dataset: Dataset, planned: Plan, sen
     gone: list[str] = []
     unsettled, sums = [], []
     for whole, ours in given.items():
-        own = {one["source"]: one for one in held[whole] if one["source"] in {row["source"] for row in ours}}
+        own = _own_parts(ours, held[whole], send)
         new = [row for row in ours if row["source"] not in own]
-        staying = [one for one in held[whole] if one["source"] not in own and not _gives_way(one, new, send)]
-        if new and staying and send.overlap != Overlap.ADD:
-            if sorted(one["document"] for one in staying) != sorted(row["document"] or "" for row in new):
-                unsettled.append((new[0], staying[0]))
-            elif any(one["source"] for one in staying):
+        staying = [one for one in held[whole] if one not in own.values() and not _gives_way(one, send)]
+        if new and staying:
+            is_same = sorted(one["document"] for one in staying) == sorted(
+                row["document"] or "" for row in new
+            )
+            if is_same and not any(one["source"] for one in staying):
+                staying = []  # it is now known what file they are from
+            elif send.overlap != Overlap.ADD and is_same:
                 planned.unchanged += (row["index"] for row in new)
                 continue
-            else:
-                staying = []  # the same marks, of which it is now known what file they are from
+            elif send.overlap != Overlap.ADD:
+                unsettled.append((new[0], staying[0]))
         taken = {one["key"] for one in (*staying, *own.values())}
         for row in ours:
             key = f"{whole}+{digest(row['source'])}" if whole in taken else whole
@@ -195,15 +198,25 @@ def _place_files(connection: sa.Connection, dataset: Dataset, planned: Plan, sen
     planned.displace(stored.filter(pl.col("key").is_in(gone)))
 
 
-def _gives_way(stored: Row, new: Sequence[Row], send: Send) -> bool:
+def _own_parts(ours: Sequence[Row], held: Sequence[Row], send: Send) -> dict[str, Row]:
+    """What each file stored earlier, or else, unless it is to be added, its namesake in another folder."""
+    sources = [row["source"] for row in ours]
+    own = {one["source"]: one for one in held if one["source"] in sources}
+    for one in held:
+        if send.overlap != Overlap.ADD and one["source"] not in send.sources and one["source"] not in own:
+            heirs = [
+                source for source in sources if source not in own and _are_namesakes(one["source"], source)
+            ]
+            own |= dict.fromkeys(heirs[:1], one)
+    return own
+
+
+def _gives_way(stored: Row, send: Send) -> bool:
     """Work with no annotator has its file in its key, so that file is known even where `source` is not."""
     is_own = stored["source"] in send.sources or (
         not stored["source"] and stored["key"].startswith(f'"{UNSIGNED}')
     )
-    is_moved = send.overlap != Overlap.ADD and any(
-        _are_namesakes(stored["source"], row["source"]) for row in new
-    )
-    return is_own or is_moved or send.overlap == Overlap.REPLACE
+    return is_own or send.overlap == Overlap.REPLACE
 
 
 def _overlap_error(pairs: Sequence[tuple[Row, Row]]) -> InputError:
