@@ -17,16 +17,23 @@ import numpy as np
 import polars as pl
 
 import natvocab
+from benchmarks import wording
 from natvocab.disambiguate import model
 from natvocab.settings import Settings
 from scripts import fit_clusterer, fit_ranker
-from scripts.fit_ranker import SETS, Corpus, accuracy, held_out_answers
+from scripts.fit_ranker import SETS, accuracy, held_out_answers, own_corpora, public_corpora, when_sure
 
-TARGETS = dict(
-    zip(
-        (name for names in SETS.values() for name in names), (0.93, 0.81, 0.90, 0.86, 0.87, 0.85), strict=True
-    )
-)
+PHRASES: dict[str, tuple[str, ...]] = {"phrases.csv": ("phrases",)}  # measured, and never fitted on
+
+TARGETS = {
+    "manynames-common": 0.93,
+    "manynames-tail": 0.81,
+    "scenes": 0.90,
+    "things": 0.86,
+    "names": 0.87,
+    "typos": 0.85,
+    "phrases": 0.95,
+}
 ABLATIONS = {
     "no scene": slice(model.SCENE_KIND, None),
     "no object": slice(model.REPEATED, model.SCENE_KIND),
@@ -51,7 +58,9 @@ def baseline(folder: Path, method: str) -> dict[str, float]:
 
 
 def shipped(folder: Path, settings: Settings) -> dict[str, float]:
-    return accuracy(pl.concat(Corpus(folder, source, settings).answers() for source in SETS))
+    return accuracy(
+        pl.concat(corpus.answers() for corpus in public_corpora(folder, settings, SETS | PHRASES))
+    )
 
 
 def without(fitted: model.Model, features: slice | list[int]) -> model.Model:
@@ -67,15 +76,17 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
 
-    corpora = [Corpus(folder, source, Settings()) for source in SETS]
-    choices = [corpus.choices() for corpus in corpora]
-    models = [fit_ranker.fit(corpora, choices, fold) for fold in range(fit_ranker.FOLDS)]
+    fitted_on = public_corpora(folder, Settings()) + own_corpora(Settings())
+    choices = [corpus.choices() for corpus in fitted_on]
+    models = [fit_ranker.fit(fitted_on, choices, fold) for fold in range(fit_ranker.FOLDS)]
+    corpora = fitted_on + public_corpora(folder, Settings(), PHRASES)
     answers = held_out_answers(corpora, models)
     rows = {
         "baseline: first sense": baseline(folder, "first-sense"),
         "baseline: paper": baseline(folder, "paper"),
         "--method paper": shipped(folder, Settings(method="paper")),
         "default, cross-validated": accuracy(answers),
+        "  right from 0.9": when_sure(answers),
         "target": TARGETS,
         **{
             f"  {name}": accuracy(held_out_answers(corpora, [without(fitted, features) for fitted in models]))
@@ -85,16 +96,23 @@ def main() -> None:
     }
     if importlib.util.find_spec("en_core_web_sm"):
         rows["  with --tagger spacy"] = shipped(folder, Settings(tagger="spacy"))
-    print(f"{'Meaning':26}", *(f"{name.removeprefix('manynames-'):>8}" for name in TARGETS))
+    names = [*TARGETS, "own domains", "own scenes"]
+    print(f"{'Meaning':26}", *(f"{name.removeprefix('manynames-'):>11}" for name in names))
     for title, shares in rows.items():
-        print(f"{title:26}", *(f"{shares[name]:8.3f}" for name in TARGETS))
+        print(f"{title:26}", *(f"{shares.get(name, np.nan):11.3f}" for name in names))
 
+    public = answers.filter(pl.col("set").is_in(list(TARGETS)))
     print("\nConfidence     share    right")
     for low, high in ((0, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, np.inf)):
-        band = answers.filter(pl.col("confidence").is_between(low, high, closed="left"))
-        print(f"{low:.1f} to {min(high, 1):.1f}  {len(band) / len(answers):8.3f} {band['right'].mean():8.3f}")
+        band = public.filter(pl.col("confidence").is_between(low, high, closed="left"))
+        print(f"{low:.1f} to {min(high, 1):.1f}  {len(band) / len(public):8.3f} {band['right'].mean():8.3f}")
     typed = natvocab.build(folder / "manynames.csv.gz").points.filter(pl.col("text").str.strip_chars() != "")
     print(f"\nManyNames' typed answers with an entity: {typed['entity'].is_not_null().mean():.4f}\n")
+    wording.report()
+    if importlib.util.find_spec("en_core_web_sm"):
+        print("\nWith --tagger spacy")
+        wording.report(("phrases",), "spacy")
+    print()
     fit_clusterer.report(folder)
 
 

@@ -27,6 +27,7 @@ from natvocab.ontology.lexicon import word_key
 from natvocab.pipeline import find_objects
 from natvocab.result.points import final_meanings
 from natvocab.settings import Settings
+from scripts.labelled import collections
 
 SETS = {
     "manynames.csv.gz": ("manynames-common", "manynames-tail"),
@@ -39,7 +40,7 @@ FOLDS = 5
 
 # Gold is scarce, so each weight is drawn toward a plausible value. `prior` stays at 1, since the corpus
 # step mixes priors with posteriors; the gold has no brands, so it says nothing of `none` and `repeated`.
-EXPECTED = dict(zip(FEATURES, (1, 0, 0, 2, 1, 1, 1, 1, 1, 3, 2, 8, 6), strict=True))
+EXPECTED = dict(zip(FEATURES, (1, 0, 0, 2, 1, 1, 1, 1, 1, 3, 2, 8, 6, 4), strict=True))
 HELD = ("prior", "none", "repeated")
 PULL = 0.5
 CALIBRATED = (Match.WHOLE, Match.HEAD, Match.RESPELLED)
@@ -48,19 +49,17 @@ CALIBRATED = (Match.WHOLE, Match.HEAD, Match.RESPELLED)
 class Corpus:
     """One input, read and clustered once, with its gold points."""
 
-    def __init__(self, folder: Path, source: str, settings: Settings) -> None:
+    def __init__(self, source: Path | pl.DataFrame, gold: pl.DataFrame, settings: Settings) -> None:
+        """`gold` has `id`, `set` and a list of the ids that are `accepted`."""
         self.ontology, self.settings = builtin_ontology(), settings
-        found = find_objects(read_marks([folder / source], ReadOptions()).marks, self.ontology, settings)
+        found = find_objects(read_marks([source], ReadOptions()).marks, self.ontology, settings)
         self.table, self.marks = found.table, found.marks
         self.readings, self.objects = found.readings, found.objects
-        gold = pl.concat(
-            pl.read_csv(folder / f"{name}.gold.csv").with_columns(set=pl.lit(name)) for name in SETS[source]
-        )
         gold = gold.join(
             self.table.select("id", "text").with_row_index("mark"), on="id", maintain_order="left"
         )
         folds = [zlib.crc32(word_key(text).encode()) % FOLDS for text in gold["text"]]
-        self.gold = gold.with_columns(accepted=pl.col("entity").str.split(" "), fold=pl.Series(folds))
+        self.gold = gold.with_columns(fold=pl.Series(folds))
 
     def answers(self, model: Model | None = None) -> pl.DataFrame:
         """The gold points as the whole method answers them."""
@@ -90,6 +89,27 @@ class Corpus:
             for row, gold in zip(ids.reshape(offered.shape), self.gold["accepted"].to_list(), strict=True)
         ]
         return Choices(trace.features, offered, offered & accepted, self.gold["fold"].to_numpy())
+
+
+def public_corpora(folder: Path, settings: Settings, sets: dict[str, tuple[str, ...]] = SETS) -> list[Corpus]:
+    def gold(name: str) -> pl.DataFrame:
+        rows = pl.read_csv(folder / f"{name}.gold.csv")
+        return rows.select("id", set=pl.lit(name), accepted=pl.col("entity").str.split(" "))
+
+    return [Corpus(folder / source, pl.concat(map(gold, names)), settings) for source, names in sets.items()]
+
+
+def own_corpora(settings: Settings) -> list[Corpus]:
+    """The public sets have no unknown words and hardly a scene that matters, so these are fitted on too."""
+    return [
+        Corpus(
+            marks.drop("section", "gold"),
+            marks.drop_nulls("gold").select("id", set=pl.lit(f"own {name}"), accepted="gold"),
+            settings,
+        )
+        for name in ("unknown", "domains", "scenes")
+        for marks in collections(name)
+    ]
 
 
 @dataclass(frozen=True)
@@ -128,19 +148,20 @@ def calibrated(weights: np.ndarray, corpora: list[Corpus], held_out: int | None)
         pl.col("fold").ne_missing(held_out), pl.col("confidence") > 0, pl.col("reason") != Reason.DISCOVERED
     )
     match, right = answers["match"].to_numpy(), answers["right"].to_numpy()
+    is_unaided = (answers["reason"] == Reason.USUAL_SENSE).to_numpy()
     design = np.column_stack(
-        [logit(answers["confidence"].to_numpy()), *(match == kind for kind in CALIBRATED)]
+        [logit(answers["confidence"].to_numpy()), is_unaided, *(match == kind for kind in CALIBRATED)]
     )
 
     def loss(parameters: np.ndarray) -> float:
         chance = expit(design @ parameters)
         return float(-np.log(np.where(right, chance, 1 - chance)).sum() + PULL * (parameters**2).sum())
 
-    slope, *fitted = np.round(minimize(loss, np.zeros(design.shape[1])).x, 2)
+    slope, unaided, *fitted = np.round(minimize(loss, np.zeros(design.shape[1])).x, 2)
     offsets = np.full(len(Match), fitted[-1])  # an unknown word that context reads is a respelling
     offsets[list(CALIBRATED)] = fitted
     offsets[Match.CUSTOM] = max(fitted) + 1  # the user has said what it means
-    return replace(raw, slope=float(slope), offsets=offsets)
+    return replace(raw, slope=float(slope), offsets=offsets, unaided=float(unaided))
 
 
 def fit(corpora: list[Corpus], choices: list[Choices], held_out: int | None = None) -> Model:
@@ -157,8 +178,11 @@ def held_out_answers(corpora: list[Corpus], models: list[Model]) -> pl.DataFrame
 
 
 def accuracy(answers: pl.DataFrame) -> dict[str, float]:
-    means = dict(answers.group_by("set").agg(pl.mean("right")).iter_rows())
-    return {name: means[name] for names in SETS.values() for name in names}
+    return dict(answers.group_by("set", maintain_order=True).agg(pl.mean("right")).iter_rows())
+
+
+def when_sure(answers: pl.DataFrame) -> dict[str, float]:
+    return accuracy(answers.filter(pl.col("confidence") >= 0.9))
 
 
 def main() -> None:
@@ -167,7 +191,7 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
 
-    corpora = [Corpus(arguments.folder, source, Settings()) for source in SETS]
+    corpora = public_corpora(arguments.folder, Settings()) + own_corpora(Settings())
     choices = [corpus.choices() for corpus in corpora]
     if arguments.write:
         model = fit(corpora, choices)
@@ -175,11 +199,12 @@ def main() -> None:
             "weights": dict(zip(FEATURES, model.weights.tolist(), strict=True)),
             "slope": model.slope,
             "offsets": {match.name.lower(): round(float(model.offsets[match]), 2) for match in Match},
+            "unaided": model.unaided,
         }
         MODEL_FILE.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
     answers = held_out_answers(corpora, [fit(corpora, choices, fold) for fold in range(FOLDS)])
     for name, share in accuracy(answers).items():
-        print(f"{name:18} {share:.3f}")
+        print(f"{name:18} {share:.3f}, and from confidence 0.9 {when_sure(answers).get(name, np.nan):.3f}")
     sure = answers.filter(pl.col("confidence") >= 0.9)
     print(f"confidence from 0.9: {len(sure) / len(answers):.3f} of points, {sure['right'].mean():.3f} right")
 

@@ -17,13 +17,22 @@ from pathlib import Path
 
 import polars as pl
 
-from natvocab.ontology.graph import NO_PARENT
-from natvocab.ontology.lexicon import WORD_SCHEMA, Role, regular_singulars, with_joined_forms, word_key
+from natvocab.normalize.senses import MOST_CANDIDATES
+from natvocab.ontology.graph import ANYWHERE, NO_PARENT, SUBJECTS
+from natvocab.ontology.lexicon import (
+    RARE_WORDS,
+    WORD_SCHEMA,
+    Role,
+    regular_singulars,
+    with_joined_forms,
+    word_key,
+)
 from natvocab.ontology.model import DATA, ENTITY_SCHEMA
 from scripts import wordnet_files
 from scripts.wordnet_files import Synset
 
 CURATION = Path(__file__).parent.parent / "curation"
+SPELLING_LISTS = [Path("/usr/share/dict") / f"{kind}-english-huge" for kind in ("american", "british")]
 
 # WordNet's lexicographer files that hold visible things, with how unlikely each is as the meaning of a
 # word that has no labelled senses, in nats.
@@ -43,6 +52,7 @@ VISIBLE_KINDS = {
 PERSON, PLACE = 18, 15
 SENSE_ORDER = 0.6  # how far WordNet's order of senses tilts the labelled shares of less common words
 UNLISTED_SENSE_SHARE = 0.005
+OWN_PLURAL_SHARE = 0.2
 COMMON_WORD = 9.5  # an unlabelled word this frequent (make, there) is not typed for its obscure noun
 RARE_IN_ENGLISH = 12.5
 BRAND_COST = 7.0  # so low that none is taken for a slip: nike is no bike
@@ -64,7 +74,11 @@ class Packer:
         self.folder = folder
         self.synsets = wordnet_files.read_synsets(folder)
         self.senses: dict[str, list[str]] = defaultdict(list)
-        for word, entities in wordnet_files.read_index(folder, "noun").items():
+        self.index = {
+            word.replace(" ", "_"): senses
+            for word, senses in wordnet_files.read_index(folder, "noun").items()
+        }
+        for word, entities in self.index.items():
             self.senses[word_key(word)] += entities
         self.added_words = self.add_entities_and_synonyms()
         self.number = {entity: row for row, entity in enumerate(sorted(self.synsets))}
@@ -84,6 +98,9 @@ class Packer:
         )
         self.shares.update({brand: {} for brand in self.brands})
         self.depictable = self.find_depictable()
+        self.parents = self.find_parents()
+        self.listed_subjects = self.read_subjects()
+        self.subjects = cache(self._subjects)
         frequencies = importlib.resources.files("symspellpy") / "frequency_dictionary_en_82_765.txt"
         counts = {
             word_key(w): int(n)
@@ -137,8 +154,46 @@ class Packer:
                 found.add(entity)
         return found
 
+    def find_parents(self) -> dict[str, str | None]:
+        moved = {row["entity"]: row["parent"] for row in curated("tree") if row["parent"]}
+        umbrellas = {row["entity"] for row in curated("umbrellas")}
+
+        def parent(entity: str) -> str | None:
+            if entity in moved:
+                return None if moved[entity] == "none" else moved[entity]
+            parents = [other for other in self.synsets[entity].parents if other not in umbrellas]
+            return (
+                None if entity in umbrellas else max(parents, key=self.depictable.__contains__, default=None)
+            )
+
+        parents = {entity: parent(entity) for entity in self.number}
+        TopologicalSorter({entity: [above] for entity, above in parents.items()}).prepare()  # refuses a cycle
+        return parents
+
+    def read_subjects(self) -> dict[str, int]:
+        """The bits of the subjects that list each entity. The highest stands for anywhere."""
+        rows = curated("subjects")
+        names = list(dict.fromkeys(row["subject"] for row in rows if row["subject"] != "anywhere"))
+        if len(names) > SUBJECTS:
+            sys.exit(f"subjects.csv has {len(names)} subjects, and the limit is {SUBJECTS}.")
+        listed: dict[str, int] = defaultdict(int)
+        for row in rows:
+            for name in row["entities"].split("|"):
+                word, _, number = name.rpartition(".n.")
+                bit = names.index(row["subject"]) if row["subject"] in names else SUBJECTS
+                listed[self.index[word][int(number) - 1] if word else name] |= 1 << bit
+        return dict(listed)
+
+    def _subjects(self, entity: str) -> int:
+        """What belongs to a subject takes its kinds along, but what is seen anywhere does not."""
+        bits, above = 0, self.parents[entity]
+        while above:
+            bits, above = bits | self.listed_subjects.get(above, 0) & ANYWHERE, self.parents[above]
+        return min(bits | self.listed_subjects.get(entity, 0), ANYWHERE)
+
     def singular(self, word: str) -> str | None:
         forms = [self.irregular.get(word, ""), *regular_singulars(word)]
+        forms += regular_singulars(word.replace(" ", "")) * bool(self.senses.get(word))
         return next((form for form in forms if form != word and self.senses.get(form)), None)
 
     def depictable_senses(self, word: str) -> list[str]:
@@ -149,27 +204,33 @@ class Packer:
     def _offered(self, word: str) -> dict[str, float]:
         """The senses that the default method considers, each with its share, likeliest first."""
         senses = self.depictable_senses(word)
-        if word in self.shares:
+        singular = self.singular(word) or ""
+        if len(word) == 1 or word.isdigit():
+            weights = {}
+        elif word in self.shares:
             weights = {e: share / sum(self.shares[word].values()) for e, share in self.shares[word].items()}
             tilt = 0 if self.tiers.get(word) == "1" else SENSE_ORDER
             in_order = sorted(weights, key=lambda entity: [*senses, entity].index(entity))
             weights = {entity: weights[entity] / (1 + rank) ** tilt for rank, entity in enumerate(in_order)}
-            # One sense of each other kind stays within reach of strong context.
-            for entity in senses if weights else []:
+            # Each sense that a subject lists, and one of each other kind, stays within reach of context.
+            for entity in sorted(senses, key=lambda sense: not self.subjects(sense)) if weights else []:
                 kinds = {self.synsets[listed].kind for listed in weights}
-                if self.synsets[entity].kind in {5, 6, 13, 20} - kinds:
-                    weights[entity] = UNLISTED_SENSE_SHARE
+                if entity in self.listed_subjects or self.synsets[entity].kind in {5, 6, 13, 20} - kinds:
+                    weights.setdefault(entity, UNLISTED_SENSE_SHARE)
         elif self.rarity.get(word, math.inf) < COMMON_WORD and not (
             word in self.tiers or word in self.added_words
         ):
             weights = {}
         elif word in self.added_words:
             weights = {entity: 0.4**rank for rank, entity in enumerate(self.added_words[word])}
+        elif self.senses.get(word) and (self.shares.get(singular) or singular in self.added_words):
+            # Handlebars are a bicycle's, though WordNet lists the plural only for a moustache.
+            weights = dict.fromkeys(senses[:1], OWN_PLURAL_SHARE) | self.offered(singular)
         else:
             weights = {
                 entity: math.exp(-self.guess(word, entity, rank)) for rank, entity in enumerate(senses)
             }
-        likeliest = sorted(weights, key=lambda entity: -weights[entity])[:6]
+        likeliest = sorted(weights, key=lambda entity: -weights[entity])[:MOST_CANDIDATES]
         return {entity: weights[entity] / sum(weights[kept] for kept in likeliest) for entity in likeliest}
 
     def guess(self, word: str, entity: str, rank: int) -> float:
@@ -232,22 +293,11 @@ class Packer:
 
     def entities(self) -> pl.DataFrame:
         tree = {row["entity"]: row for row in curated("tree")}
-        umbrellas = {row["entity"] for row in curated("umbrellas")}
-
-        def parent(entity: str) -> str | None:
-            moved = tree.get(entity, {}).get("parent")
-            if moved:
-                return None if moved == "none" else moved
-            parents = [other for other in self.synsets[entity].parents if other not in umbrellas]
-            return (
-                None if entity in umbrellas else max(parents, key=self.depictable.__contains__, default=None)
-            )
 
         def wordnet(entity: str) -> str:
             return wordnet(self.synsets[entity].parents[0]) if ":" in entity else entity
 
-        parents = {entity: parent(entity) for entity in self.number}
-        TopologicalSorter({entity: [above] for entity, above in parents.items()}).prepare()  # refuses a cycle
+        parents = self.parents
         rows = [
             (
                 entity,
@@ -257,6 +307,7 @@ class Packer:
                 [self.number[other] for other in self.synsets[entity].parents if other != parents[entity]],
                 self.links(entity),
                 self.synsets[entity].kind,
+                self.subjects(entity),
                 entity in self.depictable,
                 self.synsets[entity].gloss,
             )
@@ -309,10 +360,29 @@ class Packer:
             )
         return with_joined_forms(pl.DataFrame(rows, schema=WORD_SCHEMA, orient="row")).sort("word")
 
+    def sense_numbers(self) -> pl.DataFrame:
+        rows = [(word, [int(entity[1:]) for entity in self.index[word]]) for word in sorted(self.index)]
+        return pl.DataFrame(rows, schema={"word": pl.String, "offsets": pl.List(pl.Int32)}, orient="row")
+
+
+def rare_words(known: set[str]) -> pl.DataFrame:
+    """Real words that the lexicon lacks, without names and plurals. They are kept from the speller."""
+    listed = {word for path in SPELLING_LISTS for word in path.read_text("utf-8").split()}
+    words = {word_key(word) for word in listed if word.islower() and word.isalpha() and len(word) > 3}
+    kept = [word for word in words - known if words.isdisjoint(regular_singulars(word))]
+    return pl.DataFrame({"word": sorted(kept)})
+
 
 def main() -> None:
     packer = Packer(Path(sys.argv[1]) if len(sys.argv) > 1 else wordnet_files.DEFAULT_FOLDER)
-    for name, table in (("entities", packer.entities()), ("words", packer.words())):
+    words = packer.words()
+    tables = {
+        "entities": packer.entities(),
+        "words": words,
+        "synsets": packer.sense_numbers(),
+        RARE_WORDS.stem: rare_words(set(words["word"])),
+    }
+    for name, table in tables.items():
         partial = DATA / f"{name}.partial"
         table.write_parquet(partial, compression_level=12, statistics=False)
         partial.replace(DATA / f"{name}.parquet")

@@ -10,7 +10,7 @@ Tagger = Literal["lexicon", "spacy"]
 Target = Literal["coco", "yolo", "parquet", "skos", "label-studio", "cvat"]  # what `convert` writes
 
 # Raise this when the same input and ontology would give another result, so that servers recompute.
-ALGORITHM_VERSION = 1
+ALGORITHM_VERSION = 2
 
 DEFAULT_ALPHA = 0.5
 DEFAULT_CLICK_BOX = 0.05  # of an image's width and height

@@ -116,7 +116,9 @@ def test_one_foreign_word_among_english_ones_flags_nothing():
 
 
 def test_a_plain_word_is_surer_than_an_ambiguous_one_or_a_guess():
-    giraffe, crane, guess = answers(objects(["giraffe"], ["crane"], ["cair"]), "confidence")
+    giraffe, crane, guess = (
+        answers(objects([word]), "confidence")[0] for word in ("giraffe", "crane", "cair")
+    )
 
     assert giraffe > 0.95 > 0.85 > max(crane, guess)
 

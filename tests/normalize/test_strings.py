@@ -2,6 +2,7 @@ import importlib.util
 import random
 import sys
 
+import polars as pl
 import pytest
 
 from natvocab import InputError
@@ -9,7 +10,7 @@ from natvocab.normalize import Match, normalize, phrases
 from natvocab.ontology import builtin_ontology
 from natvocab.ontology.lexicon import regular_singulars
 from natvocab.settings import Settings
-from tests.clicks import answers, name_of, objects
+from tests.clicks import CRANE_BIRD, CRANE_MACHINE, DOG, answers, name_of, objects
 
 needs_spacy = pytest.mark.skipif(not importlib.util.find_spec("en_core_web_sm"), reason="needs spaCy's model")
 
@@ -96,7 +97,25 @@ def test_case_number_spacing_and_british_forms_change_no_meaning(clean, variants
         ("no parking sign", "sign"),
         ("bird flies", "bird"),
         ("side of a building", "building"),
-        ("sad", None),
+        ("a photo of a cat", "cat"),
+        ("the image shows two dogs and a cat", "dog"),
+        ("a photo on the wall", "photo"),
+        ("the cat sleeps", "cat"),
+        ("the dog toys", "toy"),
+        ("a truck carrying logs", "truck"),
+        ("a person wearing a hoodie and carrying a backpack", "person"),
+        ("a cat and a teddy bear", "cat"),
+        ("a large, orange cat", "cat"),
+        ("in the foreground, a cow is grazing", "cow"),
+        ("on the left is a lamp", "lamp"),
+        ("second bus from left", "bus"),
+        ("bowl top right corner", "bowl"),
+        ("the one on the left", None),
+        ("zorblax on a table", None),
+        ("man's ski poles", "ski pole"),
+        ("pizza slice", "pizza"),
+        ("brass buttons", "button"),
+        ("handle bars", "handlebar"),
     ],
 )
 def test_a_phrase_names_its_subject(typed, name):
@@ -139,6 +158,68 @@ def test_brands_and_trade_words_are_not_made_into_english(text):
 )
 def test_a_modifier_picks_the_sense_that_is_its_part(typed, name):
     assert name_of(typed) == name
+
+
+@pytest.mark.parametrize(
+    ("typed", "entity"),
+    [
+        ("wool coat", "n03057021"),
+        ("a crane wading in a marsh", CRANE_BIRD),
+        ("a crane lifting steel beams", CRANE_MACHINE),
+        ("chicken_(animal)", "n01791625"),
+        ("bow_(weapon)", "n02879718"),
+        ("file_(tool)", "n03336839"),
+        ("salmon_(fish)", "n02534734"),
+        ("salmon_(food)", "n07795751"),
+        ("Animals > Birds > Crane", CRANE_BIRD),
+        ("machine/crane", CRANE_MACHINE),
+        ("images/val/dog/0001.jpg", DOG),
+        ("object--animal--dog", DOG),
+        ("dog/animal", DOG),
+        ("smallBrownDog", DOG),
+        ("crane.n.05", CRANE_BIRD),
+        ("Synset('crane.n.04')", CRANE_MACHINE),
+        ("n02084071", DOG),
+        ("02012849-n", CRANE_BIRD),
+        ("n02012849 crane", CRANE_BIRD),
+        ("nv:hoodie", "nv:hoodie"),
+        ("zorblax (animal)", None),
+    ],
+)
+def test_a_string_says_which_sense_it_means(typed, entity):
+    assert answers(objects([typed])) == [entity]
+
+
+def test_codes_are_called_so_and_take_no_entity():
+    codes = ["/m/0bt9lr", "17", "class_3", "B2", "m", "#ff0000", "n99999999", "crane.n.99", "IMG_0042.jpg"]
+
+    assert answers(objects(*([code] for code in codes)), "status") == ["code"] * len(codes)
+    assert answers(objects(["cat 2"], ["tv_1"]), "status") == ["resolved"] * 2
+
+
+def test_a_code_means_what_the_users_ontology_or_other_annotators_say():
+    own = pl.DataFrame({"entity": [DOG], "name": [""], "synonyms": ["17|/m/0bt9lr"]})
+
+    assert answers(objects(["17"], ["/m/0bt9lr"]), ontology=own) == [DOG, DOG]
+    assert answers(objects(*[["17", "dog", "dog"]] * 3))[0] == DOG
+
+
+@pytest.mark.parametrize("text", ["sad", "green", "light blue", "black and white", "empty", "parked", "two"])
+def test_a_bare_adjective_or_number_names_nothing(text):
+    assert name_of(text) is None
+
+
+@pytest.mark.parametrize("text", ["zorilla", "grasper", "raclette", "needle driver", "cable puller"])
+def test_a_rare_word_or_a_tool_named_for_its_work_is_not_taken_for_another_thing(text):
+    (confidence,) = answers(objects([text]), "confidence")
+
+    assert confidence < 0.5
+
+
+def test_a_correction_of_several_slips_is_never_sure():
+    one, several = (answers(objects([text]), "confidence")[0] for text in ("umbrela", "telivijan"))
+
+    assert one > 0.9 > several
 
 
 def test_a_line_break_parts_two_names():

@@ -14,18 +14,18 @@ from natvocab_vocab.store import schema
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 WORK = [
-    said("ann", "mouse", "dog", "qwxzzy"),
-    said("bob", "rodent", "dog"),
+    said("ann", "mouse", "giraffe", "qwxzzy"),
+    said("bob", "rodent", "giraffe"),
     said("ann", "bat", image="two.jpg"),
 ]
 TWO = """image = '"two.jpg"'"""
 BAT = """vertex = (SELECT vertex FROM strings WHERE text = '"bat"')"""
-DOG = "n02084071"
+GIRAFFE = "n02439033"
 
 # Each damage, the one kind of drift that it makes, and what the report must say of it.
 DAMAGES = [
     (
-        f"UPDATE results SET verdicts = replace(verdicts, '{DOG}', 'n0')",
+        f"UPDATE results SET verdicts = replace(verdicts, '{GIRAFFE}', 'n0')",
         "verdicts",
         "'one.jpg': wrong entity",
     ),
@@ -41,10 +41,18 @@ DAMAGES = [
     (f"UPDATE vertices SET entity = 'n0' WHERE {BAT}", "meanings", "'bat': entity n0 should be n0"),
     (f"UPDATE vertices SET entity = 'n0', published = 0 WHERE {BAT}", "meanings", "'bat': entity n0"),
     (f"UPDATE vertices SET followers = 5 WHERE {BAT}", "followers", "'bat': followers 5 should be 1"),
-    (f"UPDATE counts SET points = 3 WHERE entity = '{DOG}'", "counts", f"dog ({DOG}): points 3 should be 2"),
-    (f"DELETE FROM counts WHERE entity = '{DOG}'", "counts", "points none should be 2"),
+    (
+        f"UPDATE counts SET points = 3 WHERE entity = '{GIRAFFE}'",
+        "counts",
+        f"giraffe ({GIRAFFE}): points 3 should be 2",
+    ),
+    (f"DELETE FROM counts WHERE entity = '{GIRAFFE}'", "counts", "points none should be 2"),
     ("INSERT INTO counts SELECT served, 'n0', 1, 1 FROM datasets", "counts", "(n0): points 1 should be none"),
-    ("""UPDATE strings SET points = 9 WHERE text = '"dog"'""", "strings", "'dog': points 9 should be 2"),
+    (
+        """UPDATE strings SET points = 9 WHERE text = '"giraffe"'""",
+        "strings",
+        "'giraffe': points 9 should be 2",
+    ),
     (f"""UPDATE examples SET image = '"one.jpg"' WHERE {TWO}""", "examples", "'one.jpg': shown for a string"),
     (f"UPDATE images SET marks = 4 WHERE {TWO}", "ledger", "'two.jpg': marks 4 should be 1"),
     (f"DELETE FROM images WHERE {TWO}", "ledger", "'two.jpg': marks none should be 1"),

@@ -11,7 +11,9 @@ import polars as pl
 from natvocab.arrays import Ints
 from natvocab.disambiguate import paper, ranker
 from natvocab.disambiguate.model import Model, shipped_model
+from natvocab.disambiguate.subject import subject_of
 from natvocab.disambiguate.tables import (
+    COLLECTION,
     EVIDENCE_SCHEMA,
     MEANING_SCHEMA,
     VERDICT_SCHEMA,
@@ -26,6 +28,7 @@ from natvocab.ontology import Ontology
 from natvocab.settings import Settings
 
 __all__ = [
+    "COLLECTION",
     "EVIDENCE_SCHEMA",
     "MEANING_SCHEMA",
     "VERDICT_SCHEMA",
@@ -33,6 +36,7 @@ __all__ = [
     "Reason",
     "Weighing",
     "resolve",
+    "subject_of",
     "weigh",
 ]
 
@@ -79,7 +83,7 @@ def resolve(
     meanings = (
         paper.resolve(vertices, ontology)
         if settings.method == "paper"
-        else ranker.resolve(vertices, model or shipped_model())
+        else ranker.resolve(vertices, ontology, model or shipped_model())
     )
     rows = [
         (vertex, entity or None, confidence, int(reason))

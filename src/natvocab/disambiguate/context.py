@@ -5,15 +5,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from natvocab.arrays import Flags, Floats, Ints
+from natvocab.arrays import Flags, Floats, Ints, Longs
 from natvocab.disambiguate import model
+from natvocab.disambiguate.subject import votes_of
 from natvocab.kernels import inner_kernel, kernel
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Language, Match
-from natvocab.normalize.reader import MOST_CANDIDATES
 from natvocab.normalize.readings import PENALTY_PER_NAT
+from natvocab.normalize.senses import MOST_CANDIDATES
 from natvocab.normalize.spelling import edit_cost
-from natvocab.ontology.graph import VECTOR_SCALE, Graph, are_linked, dot, is_a, shared_information, similarity
+from natvocab.ontology.graph import (
+    ANYWHERE,
+    SUBJECTS,
+    VECTOR_SCALE,
+    Graph,
+    are_linked,
+    dot,
+    is_a,
+    shared_information,
+    similarity,
+)
 
 KINDS = 29  # WordNet numbers its kinds of nouns up to 28
 MOST_NAMES = 12  # of an object's names, only this many, the most given, count as context
@@ -33,10 +44,11 @@ _FOREIGN, _DOUBTFUL, _UNKNOWN, _EITHER, _ENGLISH = 4, 2, 1, -1, -4
 
 
 class Senses(NamedTuple):
-    """Each reading before any context: its slots' priors, and their mean embedding."""
+    """Each reading before any context: its slots' priors, their mean embedding, and its `votes_of`."""
 
     prior: Floats
     vector: NDArray[np.int8]
+    votes: Longs
 
 
 class ObjectNames(NamedTuple):
@@ -47,10 +59,11 @@ class ObjectNames(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """One image's distinct head nouns: their summed embeddings, their kinds, and a reading for each."""
+    """One image's distinct head nouns: their summed embeddings, kinds and votes, and a reading for each."""
 
     vector: Ints
     kinds: Floats
+    votes: Ints
     reading_of_head: Ints
     readings: Ints
 
@@ -76,7 +89,7 @@ def prior_senses(candidates: Candidates, graph: Graph) -> Senses:
                     mean[axis] += prior[slot] * graph.vectors[row, axis]
         for axis in range(dimensions):
             vector[reading, axis] = np.int8(mean[axis])
-    return Senses(prior, vector)
+    return Senses(prior, vector, votes_of(candidates, prior, graph))
 
 
 @inner_kernel
@@ -87,6 +100,9 @@ def add_to_scene(
     for axis in range(len(scene.vector)):
         scene.vector[axis] += senses.vector[reading, axis]
     scene.kinds[graph.kind[candidates.entity[candidates.starts[reading]]]] += 1
+    votes = senses.votes[reading]
+    for subject in range(SUBJECTS + 1):
+        scene.votes[subject] += votes >> subject & 1
 
 
 @inner_kernel
@@ -106,14 +122,14 @@ def list_options(
     for option in range(total + 2):
         for feature in range(model.FEATURE_COUNT):
             features[option, feature] = 0
+    is_word = candidates.match[reading] != Match.UNKNOWN and candidates.match[reading] != Match.RESPELLED
     for option in range(total):
         options[option] = candidates.entity[first + option]
         features[option, model.PRIOR] = -candidates.penalty[first + option] / PENALTY_PER_NAT
         if options[option] == NO_ENTITY:
             features[option, model.NONE] = 1
-            features[option, model.REPEATED] = np.log(names.votes[name])
+            features[option, model.REPEATED] = np.log(names.votes[name]) * (not is_word)
 
-    is_word = candidates.match[reading] != Match.UNKNOWN and candidates.match[reading] != Match.RESPELLED
     # Beyond this many edits, even the rarest string is simply another word.
     limit = min(
         candidates.surprise[reading] + _WORST_SLIP - _SLIP_BASE,
@@ -248,6 +264,8 @@ def add_scene_features(
     own = scene.reading_of_head[candidates.head[reading]]
     others = heads - (own >= 0)
     own_kind = graph.kind[candidates.entity[candidates.starts[own]]] if own >= 0 else KINDS
+    own_votes = senses.votes[own] if own >= 0 else 0
+    voters = scene.votes[SUBJECTS] - (own_votes >> SUBJECTS)
     for option, entity in enumerate(options):
         if entity == NO_ENTITY:
             continue
@@ -263,6 +281,13 @@ def add_scene_features(
         features[option, model.SCENE_SIMILAR] = of_others / VECTOR_SCALE**2 / (others + 2)
         features[option, model.SCENE_KIND] = (scene.kinds[kind] - (kind == own_kind)) / (others + 2)
         features[option, model.SCENE_NEAREST] = max(nearest / VECTOR_SCALE**2 - _CHANCE_LIKENESS, 0)
+        if options[0] != NO_ENTITY and graph.subjects[options[0]] == ANYWHERE:
+            continue  # a dog in a kitchen is no hot dog
+        most, subjects = 0, graph.subjects[entity]
+        for subject in range(SUBJECTS):
+            votes = scene.votes[subject] - (own_votes >> subject & 1)
+            most = max(most, votes * (subjects >> subject & 1))
+        features[option, model.SCENE_SUBJECT] = most / (voters + 1)
 
 
 @kernel

@@ -29,9 +29,10 @@ FEATURES = (
     "scene_kind",  # the other names in the image
     "scene_similar",
     "scene_nearest",  # ... and the one most like it
+    "scene_subject",  # ... and the share of them that belong to one of its subjects
 )
 PRIOR, SLIP, NONE, REPEATED, SAME, KIN, SHARED, LINKED, KIND, SIMILAR = range(10)
-SCENE_KIND, SCENE_SIMILAR, SCENE_NEAREST = range(10, 13)
+SCENE_KIND, SCENE_SIMILAR, SCENE_NEAREST, SCENE_SUBJECT = range(10, 14)
 FEATURE_COUNT = len(FEATURES)
 
 
@@ -40,10 +41,12 @@ class Model:
     weights: Floats
     slope: float
     offsets: Floats  # by Match
+    unaided: float = 0.0  # a further offset where nothing but the prior speaks
 
-    def confidence(self, probability: float, match: int) -> float:
+    def confidence(self, probability: float, match: int, *, is_unaided: bool = False) -> float:
         """Platt's scaling of the ranker's probability, which leaves out the senses it was not offered."""
-        return round(1 / (1 + math.exp(-self.slope * log_odds(probability) - self.offsets[match])), 3)
+        odds = self.slope * log_odds(probability) + self.offsets[match] + self.unaided * is_unaided
+        return round(1 / (1 + math.exp(-odds)), 3)
 
     @cached_property
     def confidences(self) -> Floats:
@@ -62,4 +65,5 @@ def shipped_model() -> Model:
         np.array([fitted["weights"][feature] for feature in FEATURES]),
         fitted["slope"],
         np.array([fitted["offsets"][match.name.lower()] for match in Match]),
+        fitted["unaided"],
     )

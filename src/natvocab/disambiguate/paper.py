@@ -4,7 +4,16 @@ import numpy as np
 import polars as pl
 
 from natvocab.arrays import Ints, Longs, ragged_rows
-from natvocab.disambiguate.tables import Evidence, EvidenceRows, Meaning, Reason, SlotEvidence, Sums, Verdicts
+from natvocab.disambiguate.tables import (
+    AnyEvidence,
+    Evidence,
+    EvidenceRows,
+    Meaning,
+    Reason,
+    SlotEvidence,
+    Sums,
+    Verdicts,
+)
 from natvocab.kernels import kernel
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
@@ -15,7 +24,7 @@ from natvocab.ontology.lexicon import word_key
 
 def weigh(
     marks: Marks, objects: Ints, readings: Readings, ontology: Ontology
-) -> tuple[Verdicts, list[EvidenceRows | SlotEvidence]]:
+) -> tuple[Verdicts, list[AnyEvidence]]:
     candidates = readings.candidates
     senses = np.diff(candidates.starts)[marks.reading]
     answered = candidates.match[marks.reading] != Match.NO_ANSWER

@@ -7,13 +7,17 @@ import numpy as np
 from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, ragged_rows, starts_of
 from natvocab.disambiguate import context, model
 from natvocab.disambiguate.context import MOST_NAMES, MOST_OPTIONS, ObjectNames, Scene, Senses
+from natvocab.disambiguate.subject import Subject, subject_of
 from natvocab.disambiguate.tables import (
+    COLLECTION,
     ONE,
+    AnyEvidence,
     Evidence,
     EvidenceRows,
     Meaning,
     Reason,
     SlotEvidence,
+    SubjectEvidence,
     Sums,
     Verdicts,
 )
@@ -22,12 +26,13 @@ from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
 from natvocab.normalize.spelling import edit_table
 from natvocab.ontology import Ontology
-from natvocab.ontology.graph import Graph
+from natvocab.ontology.graph import SUBJECTS, Graph
 
 _DECISIVE = 0.7  # how far context must put a sense ahead of the next, in nats, to settle a mark by itself
 _NOT_TRACED = -1
 
 _PRIOR_WEIGHT = 2 * ONE  # as much as two marks with decisive context
+_SWAYED = 0.05  # the subject is the reason for a meaning if it adds this much probability
 _LEAST_SUPPORT = 1.5 * ONE  # more than one object can give
 _LEAST_SUPPORT_SHARE = 0.5
 
@@ -58,7 +63,7 @@ class Trace(NamedTuple):
 
 def weigh(
     marks: Marks, objects: Ints, readings: Readings, ontology: Ontology, fitted: model.Model
-) -> tuple[Verdicts, list[EvidenceRows | SlotEvidence]]:
+) -> tuple[Verdicts, list[AnyEvidence]]:
     candidates = readings.candidates
     senses = context.prior_senses(candidates, ontology.graph)
     scores, _ = score(marks, objects, candidates, senses, ontology.graph, fitted.weights)
@@ -74,7 +79,9 @@ def weigh(
     seen, slot = ragged_rows(candidates.starts, marks.reading[with_context])
     _, value = ragged_rows(scores.slot_starts, with_context)
     followers, doubted = np.flatnonzero(scores.follows), np.flatnonzero(scores.doubt)
+    voters = np.flatnonzero(scores.reason != Reason.OTHER_LANGUAGE)
     return verdicts, [
+        SubjectEvidence(Evidence.SUBJECT, voters, senses.votes),
         SlotEvidence(Evidence.PRIOR, followers, np.round(ONE * senses.prior).astype(np.int64)),
         EvidenceRows(Evidence.MATCH, followers, match[followers], np.ones_like(followers)),
         EvidenceRows(Evidence.SENSE, with_context[seen], candidates.entity[slot], scores.sense[value]),
@@ -150,7 +157,7 @@ def _scratch(marks: int, readings: int, dimensions: int) -> _Scratch:
         return np.full(count, fill, np.int32)
 
     return _Scratch(
-        Scene(ints(dimensions), np.zeros(context.KINDS), ints(readings, -1), ints(marks)),
+        Scene(ints(dimensions), np.zeros(context.KINDS), ints(SUBJECTS + 1), ints(readings, -1), ints(marks)),
         ObjectNames(ints(marks), ints(marks)),
         name_of_key=ints(readings, -1),
         first_of_object=ints(marks),
@@ -181,7 +188,7 @@ def _score_images(
     options, features, posterior, table = scratch[6:]
     for image in range(first_image, stop_image):
         base, size = marks.image_starts[image], marks.image_starts[image + 1] - marks.image_starts[image]
-        scene.vector[:], scene.kinds[:], first_of_object[:size] = 0, 0, -1
+        scene.vector[:], scene.kinds[:], scene.votes[:], first_of_object[:size] = 0, 0, 0, -1
         heads = object_count = 0
         for place in range(size - 1, -1, -1):
             reading = marks.reading[base + place]
@@ -335,34 +342,47 @@ def _note_support(
     scores.doubt[mark] = ONE * (all_votes > 0)
 
 
-def resolve(vertices: dict[int, Sums], fitted: model.Model) -> dict[int, Meaning]:
+def resolve(vertices: dict[int, Sums], ontology: Ontology, fitted: model.Model) -> dict[int, Meaning]:
     """Each vertex's meaning across the corpus, for the marks that their own image left open."""
-    return {vertex: _meaning(sums, fitted) for vertex, sums in vertices.items()}
+    collection = vertices.pop(COLLECTION, None)
+    subject = Subject(subject_of(collection[Evidence.SUBJECT] if collection else {}), ontology)
+    return {vertex: _meaning(sums, subject, fitted) for vertex, sums in vertices.items()}
 
 
-def _meaning(sums: Sums, fitted: model.Model) -> Meaning:
+def _meaning(sums: Sums, subject: Subject, fitted: model.Model) -> Meaning:
     prior, seen = sums[Evidence.PRIOR], sums[Evidence.SENSE]
     scale = _PRIOR_WEIGHT / max(sum(prior.values()), 1)
     weights = dict(seen)
     for entity, weight in prior.items():
         weights[entity] = weights.get(entity, 0) + round(weight * scale)
-    if "" in weights:
+    match = int(next(iter(sums[Evidence.MATCH]), 0))
+    if "" in weights and match not in (Match.WHOLE, Match.HEAD):
         # Slips vary, so the more often a string comes back, the likelier it is a word of its own.
         weights[""] = round(weights[""] * max(sum(sums[Evidence.MATCH].values()), 1) ** 0.5)
-    entity = max(weights, key=weights.__getitem__, default="")
-    if not entity:
-        return _discovered(sums[Evidence.SUPPORT])
-    match = int(next(iter(sums[Evidence.MATCH]), 0))
-    confidence = fitted.confidence(weights[entity] / sum(weights.values()), match)
+    by_itself = max(weights, key=weights.__getitem__, default="")
+    if not by_itself or not weights[by_itself]:
+        return _discovered(
+            sums[Evidence.SUPPORT], Reason.CODE if match == Match.CODE else Reason.UNKNOWN_WORD
+        )
+    unknown = weights.pop("", 0)
+    doubt = unknown / sum(weights.values())
+    share = weights[by_itself] / sum(weights.values())
+    if match != Match.RESPELLED:  # its letters say more of which word was meant
+        weights = subject.reweighed(weights)
+    entity = max(weights, key=weights.__getitem__)
+    probability = weights[entity] / sum(weights.values())
     is_usual = sum(seen.values()) < ONE / 2 and prior.get(entity) == max(prior.values(), default=0)
+    if entity != by_itself or (is_usual and probability > share + _SWAYED):
+        return Meaning(entity, fitted.confidence(probability / (1 + doubt), match), Reason.SUBJECT)
+    confidence = fitted.confidence(probability / (1 + doubt), match, is_unaided=is_usual)
     return Meaning(entity, confidence, Reason.USUAL_SENSE if is_usual else Reason.CORPUS)
 
 
-def _discovered(support: dict[str, int]) -> Meaning:
+def _discovered(support: dict[str, int], otherwise: Reason) -> Meaning:
     """An unknown word means what others call its objects, if they agree on several (NV 3.5)."""
     entity = max(filter(None, support), key=support.__getitem__, default="")
     total = sum(support.values())
     if not entity or support[entity] < max(_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE * total):
-        return Meaning("", 0.0, Reason.UNKNOWN_WORD)
+        return Meaning("", 0.0, otherwise)
     # It may name a kind or a brand of that thing, so agreement never makes it certain.
     return Meaning(entity, round(0.85 * support[entity] / (total + ONE), 3), Reason.DISCOVERED)

@@ -12,8 +12,10 @@ from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, ragged_rows
 from natvocab.marks import Marks
 from natvocab.normalize import NO_ENTITY, Candidates
 from natvocab.ontology import Ontology
+from natvocab.ontology.graph import SUBJECTS
 
 ONE = 1000  # evidence is counted in thousandths of a mark, so that sums are exact in any order
+COLLECTION = 0  # the vertex that holds the evidence of the whole collection
 
 VERDICT_SCHEMA = pl.Schema(
     {
@@ -60,6 +62,8 @@ class Reason(IntEnum):
     EXACT_NAME = 12
     AMBIGUOUS = 13
     OVERRIDE = 14
+    CODE = 15
+    SUBJECT = 16  # by what the whole collection is about
 
     @property
     def label(self) -> str:
@@ -76,6 +80,7 @@ class Evidence(IntEnum):
     KINSHIP = 4  # NV Eq. 2
     NAMED = 5  # marks whose string is the candidate's name
     NEIGHBOUR = 6  # an edge from an unrecognized vertex; the target is a vertex, as a number
+    SUBJECT = 7  # only for COLLECTION: marks that belong to a subject; the target is its bit
 
 
 class Verdicts(NamedTuple):
@@ -107,6 +112,17 @@ class SlotEvidence(NamedTuple):
     weight: NDArray[np.int64]
 
 
+class SubjectEvidence(NamedTuple):
+    """Some marks' votes on the collection's subject, with the bits that each reading votes for."""
+
+    kind: Evidence
+    mark: NDArray[np.integer]
+    votes: Longs
+
+
+AnyEvidence = EvidenceRows | SlotEvidence | SubjectEvidence
+
+
 class Meaning(NamedTuple):
     entity: str  # "" for none
     confidence: float
@@ -118,7 +134,7 @@ class Weighing:
     """What a batch of images says by itself. `verdicts` has a row for each mark."""
 
     verdicts: pl.DataFrame
-    _evidence: list[EvidenceRows | SlotEvidence]
+    _evidence: list[AnyEvidence]
     _marks: Marks
     _candidates: Candidates
     _ontology: Ontology
@@ -138,19 +154,23 @@ class Weighing:
         is_edge = kind == Evidence.NEIGHBOUR
         target[is_edge] = self._candidates.vertex[target[is_edge]]
 
-        keys = {"vertex": self._candidates.vertex[cells[row] & _LOW], "kind": kind, "target": target}
+        vertex = np.where(kind == Evidence.SUBJECT, COLLECTION, self._candidates.vertex[cells[row] & _LOW])
+        keys = {"vertex": vertex, "kind": kind, "target": target}
         if by_image:
             keys = {"image": (cells[row] >> _HALF).astype(np.int32), **keys}
         summed = pl.DataFrame({**keys, "weight": weight}).group_by(*keys).sum().filter(pl.col("weight") > 0)
-        is_number = np.isin(summed["kind"].to_numpy(), (Evidence.MATCH, Evidence.NEIGHBOUR))
+        is_number = np.isin(summed["kind"].to_numpy(), (Evidence.MATCH, Evidence.NEIGHBOUR, Evidence.SUBJECT))
         ids = self._ontology.column("entity", np.where(is_number, NO_ENTITY, summed["target"].to_numpy()))
         return summed.with_columns(
             target=summed["target"].cast(pl.String).zip_with(pl.Series(is_number), ids.fill_null(""))
         )
 
-    def _by_cell(
-        self, given: EvidenceRows | SlotEvidence, cell: Longs, readings: Longs
-    ) -> tuple[Longs, Longs, Longs]:
+    def _by_cell(self, given: AnyEvidence, cell: Longs, readings: Longs) -> tuple[Longs, Longs, Longs]:
+        if isinstance(given, SubjectEvidence):
+            counts = np.bincount(cell[given.mark])
+            rows = np.flatnonzero(counts)
+            owner, bit = np.nonzero(given.votes[readings[rows], None] >> np.arange(SUBJECTS + 1) & 1)
+            return rows[owner], bit, counts[rows[owner]]
         if isinstance(given, SlotEvidence):
             counts = np.bincount(cell[given.mark])
             rows = np.flatnonzero(counts)

@@ -9,36 +9,28 @@ from itertools import chain
 import numpy as np
 
 from natvocab.arrays import Ints, Longs, starts_of
-from natvocab.normalize import grammar
+from natvocab.normalize.labels import label_of
 from natvocab.normalize.phrases import HeadFinder, SpacyHeadFinder
 from natvocab.normalize.reader import PaperReader, Reader
 from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, Reading, Readings, Slots
 from natvocab.normalize.spelling import LONGEST_WORD, Speller
 from natvocab.ontology import Ontology
-from natvocab.ontology.lexicon import Lexicon, Role, word_key
+from natvocab.ontology.lexicon import Lexicon, Role
 from natvocab.settings import Settings
 
 __all__ = ["NO_ENTITY", "Candidates", "Language", "Match", "Readings", "normalize"]
 
 
-_LIST_BREAKS = re.compile(r"(?<!\bw)/|[,;&+|()\n]| - |\b(?:or|and)\b", re.IGNORECASE)
-_CONJUNCTIONS = frozenset(("or", "and"))
-_AND = re.compile(r"&|\band\b", re.IGNORECASE)
 _NOT_LETTERS = re.compile("[^a-z]+")
-_MOST_ITEMS = 6
 
 _speller_for = lru_cache(maxsize=8)(Speller)
 
 
 def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> Readings:
     """One reading for each text. It depends on that text alone, never on the others."""
-    cleaned = [_items(text) for text in texts]
+    cleaned = [label_of(text, ontology.lexicon) for text in texts]
     is_paper = settings.method == "paper"
-    finder = (
-        SpacyHeadFinder(ontology, {item for items in cleaned for item in items}, every_sense=is_paper)
-        if settings.tagger == "spacy"
-        else HeadFinder(ontology, every_sense=is_paper)
-    )
+    finder = (SpacyHeadFinder if settings.tagger == "spacy" else HeadFinder)(ontology, every_sense=is_paper)
     reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
     distinct = {items: reader.read(items) for items in dict.fromkeys(cleaned)}
     readings = [distinct[items] for items in cleaned]
@@ -65,21 +57,6 @@ def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> R
             letters=np.frombuffer(bytearray("".join(letters), "ascii"), np.uint8),
         ),
     )
-
-
-def _items(text: str) -> tuple[str, ...]:
-    """The cleaned text and, if it is a list such as "cup or mug", its items."""
-    words = text.lower().split()
-    if text.isascii() and "".join(words).isalpha() and "\n" not in text and _CONJUNCTIONS.isdisjoint(words):
-        return (" ".join(words),)
-    parts = _LIST_BREAKS.split(text)
-    items = [key for key in map(word_key, parts) if key][:_MOST_ITEMS] if len(parts) > 1 else []
-    if len(items) < 2 or all(len(item) == 1 for item in items):
-        return (word_key(text),)
-    first_word, _, rest = items[-1].partition(" ")
-    if rest and _AND.search(text) and first_word not in grammar.OPENERS | grammar.DESCRIPTIVE:
-        items.reverse()  # a ham and cheese sandwich is a sandwich
-    return (word_key(text), *items)
 
 
 def _vertices(readings: list[Reading]) -> Longs:
@@ -119,7 +96,9 @@ def _language(phrase: str, lexicon: Lexicon) -> Language:
 
 def _letters(reading: Reading, typed: str) -> str:
     letters = typed if typed.isascii() and typed.isalpha() else _NOT_LETTERS.sub("", typed)
-    return letters if len(letters) <= LONGEST_WORD and reading.match != Match.NO_ANSWER else ""
+    return (
+        letters if len(letters) <= LONGEST_WORD and reading.match not in (Match.NO_ANSWER, Match.CODE) else ""
+    )
 
 
 def _codes(values: Sequence[Hashable]) -> Ints:

@@ -22,7 +22,8 @@ class Match(IntEnum):
     WHOLE = 2
     HEAD = 3  # by its head noun, or one item of a list
     RESPELLED = 4
-    CUSTOM = 5  # by a name in the user's own ontology
+    CUSTOM = 5  # by a name in the user's own ontology, or a synset's name or id
+    CODE = 6  # a number or an id, which says nothing by itself
 
 
 class Language(IntEnum):

@@ -158,9 +158,11 @@ def _entities(
     new = [row for row in rows if number[row.entity] >= first_new]
     wordnet = base.entities["wordnet"].to_list() + [None] * len(new)
     kind = base.entities["kind"].to_list() + [_ARTIFACT] * len(new)
+    subjects = base.entities["subjects"].to_list() + [0] * len(new)
     for entity in downwards:
         if entity >= first_new and parent[entity] != NO_PARENT:
             wordnet[entity], kind[entity] = wordnet[parent[entity]], kind[parent[entity]]
+            subjects[entity] = subjects[parent[entity]]
     added = pl.DataFrame({"entity": [row.entity for row in new]}, schema={"entity": pl.String}).with_columns(
         name="entity",
         wordnet=None,
@@ -168,6 +170,7 @@ def _entities(
         other_parents=[],
         links=[],
         kind=0,
+        subjects=0,
         depictable=~pl.col("entity").str.starts_with(PINNED_ONLY),
         gloss=pl.lit(""),
     )
@@ -177,6 +180,7 @@ def _entities(
         wordnet=pl.Series(wordnet, dtype=pl.String),
         parent=pl.Series(parent, dtype=pl.Int32),
         kind=pl.Series(kind, dtype=pl.UInt8),
+        subjects=pl.Series(subjects, dtype=pl.Int64),
     )
 
 

@@ -9,6 +9,8 @@ from natvocab.arrays import Bytes, Floats, Ints, Longs
 from natvocab.kernels import inner_kernel, kernel
 
 NO_PARENT = -1
+SUBJECTS = 40  # the most that curation/subjects.csv may have
+ANYWHERE = (1 << SUBJECTS) - 1  # the subjects of what is seen in every kind of picture, such as people
 VECTOR_SCALE = 400  # a unit vector's components are stored times this, as bytes
 
 
@@ -20,6 +22,7 @@ class Graph(NamedTuple):
     ancestors: Ints  # an entity is among its own
     information: Floats  # near 0 for what covers everything, 1 for a leaf
     kind: Bytes  # WordNet's lexicographer file: animal, artifact, food and so on
+    subjects: Longs  # a bit for each subject, such as a kitchen or wildlife, that it belongs to
     link_starts: Longs
     links: Ints  # parts, wholes and the things that the gloss mentions
     vector_row: Ints

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from functools import cached_property
+from bisect import bisect_left
+from functools import cache, cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -35,6 +37,8 @@ WORD_SCHEMA = pl.Schema(
     }
 )
 
+RARE_WORDS = Path(__file__).parent / "data" / "rare-words.parquet"
+
 _PLURAL_ENDINGS = (
     ("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("oes", "o"),
     ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"),
@@ -61,6 +65,18 @@ def regular_singulars(word: str) -> list[str]:
     endings = _PLURAL_ENDINGS if word.endswith(("es", "men")) else _PLURAL_ENDINGS[:1]
     forms = [word[: -len(ending)] + singular for ending, singular in endings if word.endswith(ending)]
     return [form for form in forms if len(form) > 1]
+
+
+def is_rare_word(word: str) -> bool:
+    """Whether a large spelling list has this word, or its singular. Only for words that the lexicon lacks."""
+    words = _rare_words()
+    forms = (word, *regular_singulars(word))
+    return any(words[min(bisect_left(words, form), len(words) - 1)] == form for form in forms)
+
+
+@cache
+def _rare_words() -> list[str]:
+    return pl.read_parquet(RARE_WORDS)["word"].to_list()
 
 
 def with_joined_forms(words: pl.DataFrame) -> pl.DataFrame:

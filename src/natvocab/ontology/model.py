@@ -25,6 +25,7 @@ ENTITY_SCHEMA = pl.Schema(
         "other_parents": pl.List(pl.Int32),
         "links": pl.List(pl.Int32),
         "kind": pl.UInt8(),
+        "subjects": pl.Int64(),
         "depictable": pl.Boolean(),
         "gloss": pl.String(),
     }
@@ -67,6 +68,7 @@ class Ontology:
             ancestors,
             np.round(1 - np.log(covered) / np.log(covered.max()), 3),
             self.entities["kind"].to_numpy(writable=True),
+            self.entities["subjects"].to_numpy(writable=True),
             *self._ragged("links"),
             self._inherit(embedded["row"].to_numpy(), parent),
             np.vstack([vectors, np.zeros_like(vectors[:1])]),
@@ -93,6 +95,16 @@ class Ontology:
 
     def row(self, entity: str) -> int:
         return self._row_of.get(entity, -1)
+
+    def synset(self, name: str) -> int:
+        """The row of an id, or of a synset's name such as crane.n.05, or -1."""
+        word, _, number = name.rpartition(".n.")
+        if word and number.isdecimal():
+            words, offsets = _synsets()
+            place = min(words.search_sorted(word), len(words) - 1)
+            if words[place] == word and 0 < int(number) <= len(offsets[place]):
+                name = f"n{offsets[place][int(number) - 1]:08}"
+        return self.row(name)
 
     def named(self, name: str) -> list[int]:
         """The senses of a name, down to a fifth as likely as its usual one."""
@@ -121,6 +133,12 @@ class Ontology:
         while (waiting := np.flatnonzero(own[source] < 0)).size:
             source[waiting] = parent[source[waiting]]
         return own[source]
+
+
+@cache
+def _synsets() -> list[pl.Series]:
+    """WordNet's nouns, sorted, and the offsets of each one's senses in their order."""
+    return pl.read_parquet(DATA / "synsets.parquet").get_columns()
 
 
 @cache

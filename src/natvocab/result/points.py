@@ -16,6 +16,7 @@ _LEADING = ("id", "image", "annotator", "text", "x", "y")
 _UNRESOLVED = {
     Reason.NO_ANSWER: "no-answer",
     Reason.UNKNOWN_WORD: "unrecognized",
+    Reason.CODE: "code",
     Reason.OTHER_LANGUAGE: "other-language",
     Reason.AMBIGUOUS: "ambiguous",
     Reason.OVERRIDE: "excluded",
@@ -24,11 +25,18 @@ _UNRESOLVED = {
 # Each step of the funnel, with the reasons that it gives. Overrides stand for NV's manual annotation.
 _STEPS = {
     "matching": [Reason.ONLY_SENSE],
-    "disambiguation": [Reason.OBJECT, Reason.SCENE, Reason.SLIP, Reason.CORPUS, Reason.CO_OCCURRENCE],
+    "disambiguation": [
+        Reason.OBJECT,
+        Reason.SCENE,
+        Reason.SLIP,
+        Reason.CORPUS,
+        Reason.SUBJECT,
+        Reason.CO_OCCURRENCE,
+    ],
     "unrecognized": [Reason.DISCOVERED],
     "ambiguous": [Reason.USUAL_SENSE, Reason.MOST_GENERAL, Reason.EXACT_NAME, Reason.OVERRIDE],
 }
-_UNRECOGNIZED = [Reason.DISCOVERED, Reason.UNKNOWN_WORD, Reason.OTHER_LANGUAGE]
+_UNRECOGNIZED = [Reason.DISCOVERED, Reason.UNKNOWN_WORD, Reason.CODE, Reason.OTHER_LANGUAGE]
 
 
 class PointMeanings(NamedTuple):

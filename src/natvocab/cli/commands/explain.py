@@ -20,6 +20,8 @@ _REASONS = {
     "scene": "the other names in its image point to this sense",
     "slip": "it looks like a misspelling of another name of its object",
     "corpus": "its image says little, and the string mostly means this elsewhere",
+    "subject": "its image says little, and this sense fits what the collection is about",
+    "code": "it is a number or a code, which means nothing by itself",
     "usual-sense": "nothing speaks against its usual sense",
     "discovered": "the word is unknown, and others call its objects this",
     "unknown-word": "it is no known name of a visible thing, and no likely misspelling of one",

@@ -4,12 +4,20 @@ A point is decided by its image or follows its vertex. A vertex counts its follo
 rewrites one row however many they are, and an update's cost does not grow with the corpus.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 import polars as pl
 import sqlalchemy as sa
 
-from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, VERDICT_SCHEMA, Evidence
+from natvocab.disambiguate import (
+    COLLECTION,
+    EVIDENCE_SCHEMA,
+    MEANING_SCHEMA,
+    VERDICT_SCHEMA,
+    Evidence,
+    subject_of,
+)
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import IS_NEIGHBOUR, IS_STALE, counts, evidence, results, vertices
@@ -74,8 +82,9 @@ def unresolved(connection: sa.Connection, epoch: int) -> tuple[pl.DataFrame, pl.
     neighbours = own.filter(pl.col("kind") == Evidence.NEIGHBOUR).select(
         vertex=pl.col("target").cast(pl.Int64)
     )
+    others = neighbours.join(stale, on="vertex", how="anti")["vertex"]
     theirs = fetch_among(
-        connection, rows, evidence.c.vertex, neighbours.join(stale, on="vertex", how="anti")["vertex"]
+        connection, rows, evidence.c.vertex, others.extend_constant(COLLECTION, min(len(stale), 1))
     )
     return stale, pl.concat([own, theirs]).cast(EVIDENCE_SCHEMA)
 
@@ -110,15 +119,33 @@ def _net(rows: pl.DataFrame, key: tuple[str, ...] | list[str], amount: str = "po
 
 
 def _add_evidence(connection: sa.Connection, epoch: int, change: pl.DataFrame) -> pl.Series:
-    """Gives the vertices whose meaning may change: these, and those that have one of them as a neighbour."""
+    """Gives the vertices whose meaning may change: these, and those that have one of them as a neighbour.
+
+    If the collection's subject changes, which is rare, it gives them all.
+    """
     ours = evidence.c.epoch == epoch
+    is_vote = pl.col("vertex") == COLLECTION
+    is_another_subject = _changes_subject(connection, epoch, change.filter(is_vote))
     upsert(connection, evidence, change.with_columns(epoch=epoch), adding=["weight"])
     spent = sa.delete(evidence).where(ours, evidence.c.weight == 0)
     execute_among(connection, spent, evidence.c.vertex, change.filter(pl.col("weight") < 0)["vertex"])
-    changed = change["vertex"].unique()
+    changed = change.filter(~is_vote)["vertex"].unique()
+    if is_another_subject:
+        every = fetch(connection, sa.select(vertices.c.vertex).where(vertices.c.epoch == epoch))
+        return pl.concat([changed, every["vertex"]]).unique()
     edges = sa.select(evidence.c.vertex).where(ours, IS_NEIGHBOUR)
     dependent = fetch_among(connection, edges, evidence.c.target, changed.cast(pl.String))["vertex"]
     return pl.concat([changed, dependent]).unique()
+
+
+def _changes_subject(connection: sa.Connection, epoch: int, change: pl.DataFrame) -> bool:
+    if change.is_empty():
+        return False
+    query = sa.select(evidence.c.target, evidence.c.weight).filter_by(epoch=epoch, vertex=COLLECTION)
+    votes = Counter(dict(fetch(connection, query).iter_rows()))
+    before = subject_of(votes)
+    votes.update(dict(change.select("target", "weight").iter_rows()))
+    return subject_of(votes) != before
 
 
 def _add_followers(

@@ -29,6 +29,8 @@ const REASONS = {
   scene: "by the other names in the image",
   slip: "a slip for another name of its object",
   corpus: "by what the string means elsewhere",
+  subject: "by what the collection is about",
+  code: "a number or a code",
   "usual-sense": "the word's usual sense",
   discovered: "a new word, by its objects' other names",
   "unknown-word": "an unknown word",
