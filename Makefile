@@ -77,6 +77,7 @@ format: .venv/installed ## Format the code
 
 eval: .venv/baseline ## Measure accuracy beside the baselines, with an ablation
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
+	$(BIN)/python -m benchmarks.casting $(DATA)
 
 bench: .venv/baseline ## Time the build against the baseline script, then every feature through every interface
 	$(BIN)/python -m benchmarks.batch $(DATA)

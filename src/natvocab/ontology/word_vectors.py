@@ -1,6 +1,7 @@
 """A vector for each common word and each name of a visible thing. See scripts/embed_words.py."""
 
-from functools import cache, cached_property
+from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -15,22 +16,20 @@ class WordVectors:
     """`vectors` are unit vectors times VECTOR_SCALE. The last is zero, so -1 serves as the row of no word."""
 
     def __init__(self, table: pl.DataFrame) -> None:
-        self._words = table["word"]
+        self._row_of = dict(zip(table["word"].to_list(), range(len(table)), strict=True))
         vectors = table["vector"].to_numpy()
         self.vectors = np.vstack([vectors, np.zeros_like(vectors[:1])])
 
-    def rows(self, words: pl.Series) -> Ints:
+    def rows(self, words: Iterable[str | None]) -> Ints:
         """The row of each `word_key`, or -1."""
-        found = words.to_frame("word").join(self._numbered, on="word", how="left", maintain_order="left")
-        return found["row"].fill_null(-1).to_numpy(writable=True)
+        return np.array([self._row_of.get(word, -1) for word in words], np.int32)
 
     def of_entities(self, ontology: Ontology) -> Ints:
-        """The row of each entity's name, or -1."""
-        return self.rows(ontology.entities["name"].str.to_lowercase().str.replace_all("-", " ", literal=True))
-
-    @cached_property
-    def _numbered(self) -> pl.DataFrame:
-        return self._words.to_frame().with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
+        """The row of each entity's name, or -1 where it has none or cannot be pointed at."""
+        names = ontology.entities.filter("depictable")["name"].str.to_lowercase().str.replace_all("-", " ")
+        rows = np.full(len(ontology.entities), -1, np.int32)
+        rows[ontology.entities["depictable"].to_numpy()] = self.rows(names.to_list())
+        return rows
 
 
 @cache

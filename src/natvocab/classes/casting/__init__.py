@@ -63,6 +63,7 @@ class Caster:
         self.rows = classes.rows.with_columns(entity=entities_of_rows(self._aliases, classes, ontology))
         self._names: list[str] = self.rows["name"].to_list()
         self._is_stated: Flags = classes.rows["entity"].is_not_null().to_numpy()
+        self._is_exact = bool(self._is_stated.all())
         self._entity: list[int] = ontology.rows(self.rows["entity"]).tolist()
         self._catch_all = next(
             (row for row, name in enumerate(self._names) if not self._is_stated[row] and is_catch_all(name)),
@@ -77,24 +78,29 @@ class Caster:
         confidence = words["confidence"].cast(pl.Float64).fill_null(0)
         keys = words.select(
             pl.col("text").cast(pl.String).fill_null(""),
-            entity=self._ontology.rows(words["entity"]),
+            pl.col("entity").cast(pl.String),
             certainty=(confidence >= DOUBTFUL).cast(pl.UInt8) + (confidence >= 1).cast(pl.UInt8),
         )
-        distinct = keys.unique()
+        groups = keys.with_row_index().group_by(keys.columns).agg("index")
+        place = np.empty(len(keys), np.int64)
+        place[groups["index"].explode().drop_nulls().to_numpy()] = np.repeat(
+            np.arange(len(groups)), groups["index"].list.len().to_numpy()
+        )
+        distinct = groups.select("text", entity=self._ontology.rows(groups["entity"]), certainty="certainty")
         casts = pl.DataFrame(self._cast_distinct(list(map(Word._make, distinct.rows()))), _CAST, orient="row")
+
         is_left = (pl.col("row") == _NO_ROW) & (distinct["text"].str.strip_chars() != "")
-        row = casts.select(pl.when(is_left).then(self._catch_all).otherwise("row").replace(_NO_ROW, None))
-        outcomes = self.rows.select(pl.col("entity", "name").gather(row.to_series())).select(
+        left = pl.when(is_left).then(self._catch_all).otherwise("row")
+        row = casts.select(left.replace(_NO_ROW, None)).to_series()
+        outcomes = self.rows.select(pl.col("entity", "name").gather(row)).select(
             cast="entity",
             cast_name="name",
-            cast_relation=pl.when(row.to_series().is_not_null()).then(_RELATIONS.gather(casts["relation"])),
-            cast_confidence=pl.when(row.to_series().is_not_null()).then(casts["confidence"].round(3)),
+            cast_relation=pl.when(row.is_not_null()).then(_RELATIONS.gather(casts["relation"])),
+            cast_confidence=pl.when(row.is_not_null()).then(casts["confidence"].round(3)),
         )
-        found = keys.join(distinct.hstack(outcomes), on=keys.columns, how="left", maintain_order="left")
         own = pl.col("cast_confidence")
-        return found.with_columns(
-            cast_confidence=pl.when(own == _AS_THE_POINT).then(confidence).otherwise(own)
-        ).select(*CAST_SCHEMA)
+        sure = pl.when(own == _AS_THE_POINT).then(confidence).otherwise(own)
+        return outcomes[place].with_columns(cast_confidence=sure).cast(CAST_SCHEMA)
 
     def _cast_distinct(self, words: list[Word]) -> list[_Cast]:
         outcomes = list(map(self.by_rule, words))
@@ -116,18 +122,18 @@ class Caster:
     def by_rule(self, word: Word) -> _Cast | Name:
         """The cast if a rule gives one, and otherwise the string's terms for the scorer."""
         key, entity = word_key(word.text), word.entity
-        name = self._cutter.cut(key, entity)
         above = self._row_above[entity]
         is_decisive = above != _NO_ROW and self._entity[above] not in self._shared
         if word.certainty == _PINNED and (entity == NO_ENTITY or is_decisive):
             return self._by_tree(entity)
         row = self._spelled(word.text.strip(), key)
+        if row is None and (self._is_stated[above] if is_decisive else self._is_exact and above == _NO_ROW):
+            return self._by_tree(entity)
+        name = self._cutter.cut(key, entity)
         if row is not None and (name.is_as_typed or word.certainty != _PINNED):
             return self._as_spelled(word, name, row)
         is_synonym = is_decisive and self._entity[above] == entity and len(name.terms) == 1
-        if (is_decisive and self._is_stated[above]) or (
-            is_synonym and self._cutter.chance(name, entity) >= _USUAL
-        ):
+        if is_synonym and self._cutter.chance(name, entity) >= _USUAL:
             return self._by_tree(entity)
         return _Cast(confidence=_WITHOUT_MEANING) if self._was_refused(name, entity) else name
 

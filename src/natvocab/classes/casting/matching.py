@@ -137,7 +137,9 @@ def _familiar(ontology: Ontology) -> _Familiar:
     ).sort("cost", "word")
     word, slot = ragged_rows(ontology.graph.ancestor_starts, words["entities"].list.first().to_numpy())
     is_everyday = (words["roles"] & Role.EVERYDAY != 0).to_numpy()
-    return _Familiar(word_vectors().rows(words["word"]), is_everyday, word, ontology.graph.ancestors[slot])
+    return _Familiar(
+        word_vectors().rows(words["word"].to_list()), is_everyday, word, ontology.graph.ancestors[slot]
+    )
 
 
 def _members(entities: Ints, familiar: _Familiar) -> tuple[Longs, Ints]:

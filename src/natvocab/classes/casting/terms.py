@@ -8,7 +8,6 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from natvocab.arrays import Floats, Ints, Longs, starts_of
 from natvocab.normalize import NO_ENTITY, grammar
@@ -167,11 +166,10 @@ class Cutter:
         stems = {_ENDING.sub("", word): number for word, number in listed.items()}
         cost = np.array([self._ontology.lexicon.cost(term) or _UNKNOWN_WORD_COST for term in terms])
 
-        usual = self._ontology.column("name", np.array([[*own, NO_ENTITY][0] for own in senses], np.int32))
-        spelled = pl.Series(terms, dtype=pl.String)
-        vector = word_vectors().rows(spelled)
-        for stand_in in (usual.str.to_lowercase(), spelled.str.split(" ").list.last()):
-            vector = np.where(vector < 0, word_vectors().rows(stand_in), vector)
+        vector = word_vectors().rows(terms)
+        for place in np.flatnonzero(vector < 0).tolist():
+            stand_ins = [*map(self.name_of, senses[place][:1]), terms[place].rpartition(" ")[2]]
+            vector[place] = next((row for row in word_vectors().rows(stand_ins).tolist() if row >= 0), -1)
         return Terms(
             vector,
             *ragged(senses),
@@ -198,7 +196,7 @@ class Cutter:
 def _roles(rows: Ints) -> Floats:
     table = word_vectors()
     vectors = table.vectors[rows].astype(np.float32)
-    typical = (table.vectors[table.rows(pl.Series(words))].astype(np.float32) for words in ROLES.values())
+    typical = (table.vectors[table.rows(words)].astype(np.float32) for words in ROLES.values())
     return (
         np.column_stack([(vectors @ words.T).max(axis=1) for words in typical]).astype(np.float64)
         / VECTOR_SCALE**2

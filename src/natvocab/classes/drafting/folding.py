@@ -5,7 +5,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from natvocab.classes.casting.senses import are_kin, similarities
 from natvocab.ontology import Ontology, builtin_ontology
@@ -88,7 +87,7 @@ def fold(names: Mapping[int, str], apart: Collection[int], ontology: Ontology) -
 def _twins(names: Mapping[int, str], ontology: Ontology) -> Iterator[tuple[int, int]]:
     """Kin that have one name, and an entity with its parent where their names say the same."""
     keys = {entity: word_key(name) for entity, name in names.items()}
-    rows = word_vectors().rows(pl.Series(list(keys.values()), dtype=pl.String))
+    rows = word_vectors().rows(keys.values())
     vectors = dict(zip(keys, word_vectors().vectors[rows].astype(np.int32), strict=True))
     graph = ontology.graph
     first_named: dict[str, int] = {}
