@@ -19,8 +19,10 @@ help: ## List these targets
 	scripts/install_spacy_model.sh $(BIN)/python
 	touch $@
 
-demo: .venv/installed ## Build a vocabulary from the small example, into out/
-	$(BIN)/natvocab build examples/clicks.csv --out out --size 20
+demo: .venv/installed ## Turn the small example into a class list and a training set, in out/
+	$(BIN)/natvocab classes examples/clicks.csv --size 20 --out out/draft/classes.csv
+	$(BIN)/natvocab build examples/clicks.csv --classes out/draft/classes.csv --out out --size 20
+	$(BIN)/natvocab convert out --to yolo
 	@$(BIN)/python examples/tricky_names.py
 
 up: .venv/installed ## Run the services on this machine, installing Redis if need be; ARGS="--port 8000"

@@ -332,7 +332,7 @@ def test_settings_that_the_server_cannot_use_can_be_left_behind(local, file):
     with_columns(file, "epochs", ontology=[orphan.SerializeToString()])
     copy = local.connect("copy")
 
-    with pytest.raises(InputError, match="--keep-settings"):
+    with pytest.raises(InputError, match="keep_settings=True"):
         copy.restore(file)
     created = copy.create_dataset(ontology=SHOP)
 
@@ -495,7 +495,7 @@ def test_the_file_is_private_and_never_partial_or_overwritten_by_accident(local,
     first = path.read_bytes()
     local.client.submit([said("ann", "dog")])
 
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         local.client.backup(path)
     with pytest.raises(NotFound):
         local.connect("missing").backup(path, overwrite=True)
