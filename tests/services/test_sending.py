@@ -76,17 +76,14 @@ def test_what_a_newer_export_lacks_is_counted_and_goes_only_if_it_is_complete(sa
     assert texts(client) == ["dog", "fox"]
 
 
-def test_an_outdated_export_lacks_neither_its_own_work_nor_later_work_on_its_tasks(save, send, client):
+def test_an_outdated_export_lacks_neither_its_own_work_nor_later_work(save, send, client):
     old = [task(1, annotation(1, "dog")), task(2)]
-    send(
-        save(
-            [task(1, annotation(1, "dog"), annotation(2, "cat", by=2)), task(2, annotation(3, "fox"))], "new"
-        )
-    )
+    first = task(1, annotation(1, "dog"), annotation(2, "cat", by=2))
+    send(save([first, task(2, annotation(3, "fox")), task(3, annotation(4, "hen"))], "new"))
 
     assert "send lacks" not in send(save(old, "old"))
     send(save(old, "old"), "--complete")
-    assert texts(client) == ["cat", "dog", "fox"]
+    assert texts(client) == ["cat", "dog", "fox", "hen"]
 
 
 @pytest.mark.parametrize("shortened", ["first", "other", "last", "first other last"])

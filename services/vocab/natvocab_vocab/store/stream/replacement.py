@@ -302,12 +302,7 @@ def _settle_exports(
         lists = lists.filter(file=_SENT)
     is_current = are_current(both, lists.with_columns(_unquoted(lists["task"])))
     outdated = given.filter(~is_current.slice(len(stored)))
-    tasks = pl.concat([_tasks_of(outdated), listed.filter(pl.col("annotator").is_null())["task"]])
-    planned.later = stored.filter(
-        stored["key"].is_in(outdated["key"].implode())
-        | numbers_in(stored["key"]).is_in(numbers_in(outdated["key"]).implode())
-        | _tasks_of(stored).is_in(tasks.implode())
-    )["key"]
+    planned.later = _later_work(connection, dataset, stored, given, outdated, listed, send)
     # Emptied work is stored just under its version, so that the same export can be read again otherwise.
     is_emptied = pl.col("document").is_null() & pl.col("source").str.starts_with(EXPORT).fill_null(False)
     planned.rows = planned.rows.filter(~pl.col("index").is_in(outdated["index"].implode())).with_columns(
@@ -316,6 +311,25 @@ def _settle_exports(
     planned.displace(stored.filter(~is_current.head(len(stored))).drop_nulls("document"))
     latest = lists.sort("version").group_by(_LISTED).last()
     planned.listings = latest.filter(file=_SENT).sort(_LISTED)
+
+
+def _later_work(
+    connection: sa.Connection, dataset: Dataset, stored: pl.DataFrame, given: pl.DataFrame,
+    outdated: pl.DataFrame, listed: pl.DataFrame, send: Send,
+) -> pl.Series:  # fmt: skip
+    """Later versions of an export's work and tasks, and if it is outdated, all that came after it."""
+    tasks = pl.concat([_tasks_of(outdated), listed.filter(pl.col("annotator").is_null())["task"]])
+    met = stored.filter(
+        stored["key"].is_in(outdated["key"].implode())
+        | numbers_in(stored["key"]).is_in(numbers_in(outdated["key"]).implode())
+        | _tasks_of(stored).is_in(tasks.implode())
+    )
+    if outdated.is_empty():
+        return met["key"]
+    is_after = (submissions.c.version > given["version"].max()) & (submissions.c.sent < send.time)
+    query = sa.select(submissions.c.key).filter_by(dataset=dataset.id).where(is_after)
+    sources = pl.concat([met["source"], outdated["source"]]).drop_nulls()
+    return pl.concat([met["key"], fetch_among(connection, query, submissions.c.source, sources)["key"]])
 
 
 def _tasks_of(rows: pl.DataFrame) -> pl.Series:
