@@ -31,13 +31,17 @@ GUESS = re.compile(
 
 DETERMINERS = _words("a, an, the, his, her, its, their, my, our, your, some, another, several, each, both")
 SINGULAR = _words("a, an, one, another")
+SEVERAL = _words("two, three, four, five, six, seven, eight, nine, ten, several, many, few, both, multiple")
 
 # Words that say how sure the annotator is, or how many there are, before the name itself.
-OPENERS = DETERMINERS | _words(
-    """this, that, these, those, maybe, perhaps, possibly, probably, likely, i, we, you, think, guess,
+OPENERS = (
+    DETERMINERS
+    | SEVERAL
+    | _words(
+        """this, that, these, those, maybe, perhaps, possibly, probably, likely, i, we, you, think, guess,
     believe, see, it, is, are, was, were, there, theres, thats, here, heres, looks, look, seems, appears,
-    like, might, could, may, be, to, either, sure, but, one, two, three, four, five, six, seven, eight,
-    nine, ten, what, many, few, multiple, various"""
+    like, might, could, may, be, to, either, sure, but, one, what, various"""
+    )
 )
 
 LOCATIVES = _words(
@@ -81,9 +85,10 @@ PORTIONS = _words(
 )
 # After a food, these stand for it: a pizza slice is pizza. After another thing they leave it a candidate.
 TRAILING_PORTIONS = _words(
-    """part, piece, slice, bit, chunk, portion, section, half, set, group, pile, stack, area, wedge, cube,
+    """part, piece, slice, bit, chunk, portion, section, half, halves, set, group, pile, stack, area, wedge, cube,
     segment, bunch, shard, fragment, herd, strip"""
 )
+PLANT_PORTIONS = _words("head, ear, stalk, sprig")  # these do so only after a food that is no animal
 
 COLOURS = _words(
     """black, white, red, green, blue, yellow, brown, grey, gray, pink, purple, orange, tan, silver, gold,
@@ -146,11 +151,11 @@ AFTERTHOUGHTS = DESCRIPTIVE - {"orange"} | _words(
 # After an animal, these are such notes too: lion female.
 SEX_AND_AGE = _words("male, female, adult, juvenile, baby")
 
-PERSON, ANIMAL, PLANT, ARTIFACT, FOOD = 18, 5, 20, 6, 13  # kinds of entity, by WordNet's numbers
+PERSON, ANIMAL, PLANT, ARTIFACT, FOOD, SUBSTANCE = 18, 5, 20, 6, 13, 27  # kinds, by WordNet's numbers
 
 # Before a slash, these say where the next name belongs: kitchen/knife.
 HEADINGS = _words(
     """kitchen, bathroom, bedroom, office, garden, home, house, street, room, electronics, appliance, tool,
     furniture, food, clothing, accessory, vehicle, animal, toy, object, equipment, image, sport, label, class,
-    category, name, answer"""
+    category, name, answer, photo, picture, supply, product, part"""
 )

@@ -16,12 +16,14 @@ SPACY_MODEL = "en_core_web_sm"
 
 _SENTENCE = 4  # words
 _UNFAMILIAR = 120  # a word that costs this much is seldom typed
+_RARE_NOUN = 143  # and one with no entity that costs this much may be a trade's
 _FAMILIAR_TERM = 100  # a brand or trade word is kept whole if it costs less
 _VEHICLES = ("n04524313", "n04019101")  # and public transport, which WordNet keeps apart
 _CREATURES = ("person", "people", "animal", "human", "someone", "somebody")  # WordNet files them apart
 _IMPLEMENTS = ("n03563967", "n03183080")  # and devices
 _FUNCTION_WORDS = grammar.PREPOSITIONS | grammar.PARTICLES | grammar.DETERMINERS
 _DESCRIBING = grammar.DESCRIPTIVE | grammar.SHADES | {"and"}
+_OF_FRUIT = ("slice", "wedge", "half", "segment")  # before any other portion, orange is a colour
 _ALIVE = frozenset((grammar.PERSON, grammar.ANIMAL, grammar.PLANT))
 _CURATED = Role.LABELLED | Role.EVERYDAY | Role.CUSTOM
 
@@ -185,6 +187,8 @@ class HeadFinder:
         is_plural = subject.plural or (words[place - 1] in grammar.PLURALS and not ending)
         if ending == ("s" if is_plural else "") and noun:
             return False  # the two would disagree in number
+        if ending == "s" and opener in grammar.SEVERAL and noun:
+            return False
         if following in grammar.DETERMINERS:
             return True
         if noun is None and (not following or following in _FUNCTION_WORDS):
@@ -209,11 +213,16 @@ class HeadFinder:
             return bool(opener and (moves or following or not is_familiar)) or (
                 following in grammar.LOCATIVES and (moves or not is_familiar)
             )
-        return bool(opener and is_creature and following and following not in _FUNCTION_WORDS)
+        if not opener or not noun:
+            return bool(opener and is_creature)
+        if not noun.roles & _CURATED:
+            return True  # the candle flickers
+        is_person = is_creature and subject.roles & Role.EVERYDAY and not self._is_an_animal(subject)
+        return bool(following) and is_creature and bool(is_person or following not in _FUNCTION_WORDS)
 
     def _parse_clause(self, before: list[str], joint: str, after: list[str]) -> list[Parse]:
         if (shown := self.parse(_framed(before[-1], [joint, *after]))) and shown[0].head:
-            return _as_part(shown) + _as_part(self.parse(before), 30)
+            return _as_part(shown) + _as_part(self.parse(before), 40)
         if joint == "of" or (before[-1] == "half" and joint in grammar.DETERMINERS):
             return self._parse_of(before, after)
         if joint in grammar.DETERMINERS and len(before) == 1 and before[0].endswith(("ing", "s")):
@@ -231,7 +240,9 @@ class HeadFinder:
             return _as_part(part)
         if self._is_portion(before[-1], whole[0].head) or not part:
             return _as_part(whole) + _as_part(part, 25)
-        if compound := self.thing(f"{whole[0].head.word} {part_word}"):
+        compound = self.thing(f"{whole[0].head.word} {part_word}")
+        # A cup of coffee is a coffee cup, but a glass of milk is not the mineral milk glass.
+        if compound and self._kind[compound.entities[0]] != grammar.SUBSTANCE:
             return [Parse(compound, before[:-1])]
         if before[-1] in grammar.PLACES and not self.is_creature(whole[0].head):
             return _as_part(whole) + _as_part(part, 15)
@@ -277,20 +288,29 @@ class HeadFinder:
         return place > 1 and previous.isdigit() and word in ("pack", "count", "piece", "pieces", "inch")
 
     def _may_name_a_thing(self, word: str) -> bool:
-        """For a word with no entity: one in no list, or one for a doer, as in vessel sealer."""
+        """For a word with no entity: one that is rare, or names a doer, as in vessel sealer."""
         roles = self._lexicon.roles(word)
-        is_doer = word.endswith(("er", "or", "ers", "ors")) and not roles & (Role.ADJECTIVE | Role.VERB)
-        return len(word) > 3 and word.isalpha() and (not roles or (is_doer and len(word) > 5))
+        if not roles or len(word) < 5:
+            return not roles and len(word) > 3 and word.isalpha()
+        if roles & Role.ADJECTIVE or word.endswith(("ed", "ing", "ly")):
+            return False
+        is_doer = word.endswith(("er", "or", "ers", "ors")) and not roles & Role.VERB
+        return is_doer or (self._lexicon.cost(word) or 0) >= _RARE_NOUN
 
     def _with_alternatives(self, before: list[str], words: list[str], head: Entry) -> list[Parse]:
         parses = self._literal_or_idiom(words, Parse(head, before))
         modifier = self.thing(before[-1]) if before and before[-1] not in grammar.DESCRIPTIVE else None
-        if head.word in grammar.TRAILING_PORTIONS or words[-1] == "halves":
-            whole = self.parse(before)
-            if whole and whole[0].head and (modifier or before[-1] in grammar.ALSO_THINGS):
-                is_food = any(self._kind[sense] == grammar.FOOD for sense in whole[0].head.entities[:2])
-                is_food &= head.word not in ("area", "set", "section")
-                return _as_part(whole) + _as_part(parses, 20) if is_food else parses + _as_part(whole, 15)
+        is_portion = head.word in grammar.TRAILING_PORTIONS or head.word in grammar.PLANT_PORTIONS
+        whole = (
+            self.parse(before)
+            if is_portion and (modifier or (before[-1:] == ["orange"] and head.word in _OF_FRUIT))
+            else []
+        )
+        if whole and whole[0].head:
+            if self._is_cut_up(whole[0].head, head.word):
+                return _as_part(whole) + _as_part(parses, 20)
+            if head.word in grammar.TRAILING_PORTIONS:
+                return parses + _as_part(whole, 15)
         if modifier and self._kind[head.entities[0]] == grammar.PERSON:
             # A shelf talker is a sign, and a needle driver a tool.
             is_used = not self._implements.isdisjoint(self.ancestors(modifier.entities[0]))
@@ -299,6 +319,14 @@ class HeadFinder:
             if head.cost >= _UNFAMILIAR or (is_doer and is_used and is_also_made):
                 return [Parse(None, before), *_as_part(parses, 10)]
         return parses
+
+    def _is_cut_up(self, whole: Entry, portion: str) -> bool:
+        """Whether a portion is still that thing, as a pizza slice is, and unlike a chess piece."""
+        kinds = [self._kind[sense] for sense in whole.entities]
+        if portion in grammar.PLANT_PORTIONS:
+            return grammar.FOOD in kinds[:2] and {grammar.ANIMAL, grammar.PERSON}.isdisjoint(kinds[:3])
+        is_stuff = grammar.FOOD in kinds[:2] or kinds[0] == grammar.SUBSTANCE
+        return is_stuff and portion not in ("area", "set", "section")
 
     def _literal_or_idiom(self, words: list[str], idiom: Parse) -> list[Parse]:
         """A blue bottle is a bottle more often than a fly, and brass buttons are seldom the herb."""
