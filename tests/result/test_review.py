@@ -16,7 +16,7 @@ def overrides(*rows):
 
 def test_review_ranks_strings_by_the_points_that_a_decision_would_fix():
     table = objects(
-        *[["giraffe"]] * 50, *[["Mouse"], ["mouse "]] * 5, ["zorblax"], ["zorblax"], ["crane"], [""]
+        *[["sunglasses"]] * 50, *[["Mouse"], ["mouse "]] * 5, ["zorblax"], ["zorblax"], ["crane"], [""]
     )
 
     review = natvocab.build(table).review

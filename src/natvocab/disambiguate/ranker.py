@@ -130,7 +130,7 @@ def score(
     largest = np.diff(marks.image_starts).max(initial=0)
 
     def work(first: int, stop: int) -> None:
-        scratch = _scratch(largest, len(candidates.match), graph.vectors.shape[1])
+        scratch = _scratch(largest, len(candidates.match), len(candidates.entity), graph.vectors.shape[1])
         _score_images(first, stop, marks, objects, candidates, senses, graph, weights, scores, trace, scratch)
 
     in_slices(work, len(marks.image_starts) - 1, smallest=200)
@@ -150,9 +150,11 @@ class _Scratch(NamedTuple):
     features: Floats
     posterior: Floats
     table: Ints
+    scored_in: Ints  # for each reading, the image whose scene features `known` has for its slots
+    known: Floats
 
 
-def _scratch(marks: int, readings: int, dimensions: int) -> _Scratch:
+def _scratch(marks: int, readings: int, slots: int, dimensions: int) -> _Scratch:
     def ints(count: int, fill: int = 0) -> Ints:
         return np.full(count, fill, np.int32)
 
@@ -167,6 +169,8 @@ def _scratch(marks: int, readings: int, dimensions: int) -> _Scratch:
         features=np.empty((MOST_OPTIONS, model.FEATURE_COUNT)),
         posterior=np.empty(MOST_OPTIONS),
         table=edit_table(),
+        scored_in=ints(readings, -1),
+        known=np.empty((slots, model.FEATURE_COUNT)),
     )
 
 
@@ -185,7 +189,7 @@ def _score_images(
     scratch: _Scratch,
 ) -> None:
     scene, names, name_of_key, first_of_object, first_of_name, following = scratch[:6]
-    options, features, posterior, table = scratch[6:]
+    options, features, posterior, table, scored_in, known = scratch[6:]
     for image in range(first_image, stop_image):
         base, size = marks.image_starts[image], marks.image_starts[image + 1] - marks.image_starts[image]
         scene.vector[:], scene.kinds[:], scene.votes[:], first_of_object[:size] = 0, 0, 0, -1
@@ -217,9 +221,18 @@ def _score_images(
                         name, names, count, candidates, senses, graph, table, options[:total], features
                     )
                     if object_count > 1:
-                        context.add_scene_features(
-                            reading, scene, heads, candidates, senses, graph, options[:total], features
-                        )
+                        # A name comes back on several objects, with the same scene.
+                        first = candidates.starts[reading]
+                        is_plain = total == candidates.starts[reading + 1] - first
+                        if is_plain and scored_in[reading] == image:
+                            _copy_scene(known, first, features, 0, total)
+                        else:
+                            context.add_scene_features(
+                                reading, scene, heads, candidates, senses, graph, options[:total], features
+                            )
+                            if is_plain:
+                                scored_in[reading] = image
+                                _copy_scene(features, 0, known, first, total)
                 _judge(mark, options[:total], features, weights, posterior, scores)
                 place = first_of_name[name]
                 while place >= 0:
@@ -230,6 +243,13 @@ def _score_images(
                     _note_support(name, base, names, count, first_of_name, scores)
         for reading in scene.readings[:heads]:
             scene.reading_of_head[candidates.head[reading]] = -1
+
+
+@inner_kernel
+def _copy_scene(source: Floats, source_row: int, target: Floats, target_row: int, rows: int) -> None:
+    for row in range(rows):
+        for feature in range(model.SCENE_KIND, model.FEATURE_COUNT):
+            target[target_row + row, feature] = source[source_row + row, feature]
 
 
 @inner_kernel
@@ -295,7 +315,8 @@ def _judge(
 
     is_slip = features[best, model.SLIP] > 0
     scores.entity[mark], scores.probability[mark] = options[best], round(ONE * posterior[best] / total)
-    scores.reason[mark] = Reason.SLIP if is_slip else Reason.OBJECT if by_object >= by_scene else Reason.SCENE
+    is_by_object = by_object >= min(by_scene, _DECISIVE)
+    scores.reason[mark] = Reason.SLIP if is_slip else Reason.OBJECT if is_by_object else Reason.SCENE
     scores.follows[mark] = options[best] == NO_ENTITY or not (is_slip or by_object + by_scene >= _DECISIVE)
     # One object is one observation, however many gave it this name.
     strength = min(abs(by_object + by_scene) / _DECISIVE, 1.0)

@@ -53,9 +53,10 @@ def ranked(chances: dict[int, float]) -> Slots:
 
 class SenseWeigher:
     def __init__(self, ontology: Ontology, finder: HeadFinder) -> None:
-        self._entities, self._graph, self._finder = ontology.entities, ontology.graph, finder
+        self._graph, self._finder = ontology.graph, finder
+        self._names, self._glosses = ontology.entities["name"], ontology.entities["gloss"]
         self._subjects, self._kind = ontology.graph.subjects.data, ontology.graph.kind.data
-        self.senses = cache(self._senses)
+        self.senses, self._about = cache(self._senses), cache(self._words_about)
         self._vector, self._wholes = cache(self._vector_of), cache(self._wholes_of)
 
     def _senses(self, head: str, clues: Clues) -> Slots:
@@ -111,13 +112,17 @@ class SenseWeigher:
         words -= grammar.OPENERS | grammar.PREPOSITIONS
         for sense in entry.entities:
             above = self._finder.ancestors(sense)
-            about = " ".join([self._entities["gloss"][sense], *self._entities["name"].gather(list(above))])
             pulls = [_KIND_PULL - 2 * min(things[other], _KIND_PULL // 4) for other in things.keys() & above]
-            pull: float = max(pulls, default=_GLOSS_PULL * (not words.isdisjoint(word_key(about).split())))
+            pull: float = max(pulls, default=_GLOSS_PULL * (not words.isdisjoint(self._about(sense))))
             if pull or sense in penalties:
                 pull += max((self._pull(sense, other, _LIKE_KIND) for other in list(things)[:2]), default=0)
                 is_food = "food" in words and self._kind[sense] == grammar.FOOD
                 penalties[sense] = penalties.get(sense, _UNUSUAL) - pull - _GLOSS_PULL * is_food
+
+    def _words_about(self, sense: int) -> frozenset[str]:
+        """Those of its gloss, and of its ancestors' names."""
+        names = (self._names[above] for above in self._finder.ancestors(sense))
+        return frozenset(word_key(" ".join([self._glosses[sense], *names])).split())
 
     def _pull(self, sense: int, other: int, for_likeness: int) -> float:
         return for_likeness * self._likeness(sense, other) + _SUBJECT_PULL * self._share_a_subject(
