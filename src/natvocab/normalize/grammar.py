@@ -85,8 +85,8 @@ PORTIONS = _words(
 )
 # After a food, these stand for it: a pizza slice is pizza. After another thing they leave it a candidate.
 TRAILING_PORTIONS = _words(
-    """part, piece, slice, bit, chunk, portion, section, half, halves, set, group, pile, stack, area, wedge, cube,
-    segment, bunch, shard, fragment, herd, strip"""
+    """part, piece, slice, bit, chunk, portion, section, half, halves, set, group, pile, stack, area,
+    wedge, cube, segment, bunch, shard, fragment, herd, strip"""
 )
 PLANT_PORTIONS = _words("head, ear, stalk, sprig")  # these do so only after a food that is no animal
 
