@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
 DATA ?= ../shared/data
+WORDNETS ?= ../shared/wordnets
 
-.PHONY: help demo up test test-servers test-docs test-platforms test-trainers test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology pins clean
+.PHONY: help demo up test test-servers test-docs test-platforms test-trainers test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology languages pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -80,6 +81,7 @@ format: .venv/installed ## Format the code
 eval: .venv/baseline ## Measure accuracy beside the baselines, with an ablation
 	$(BIN)/python -m benchmarks.accuracy $(DATA)
 	$(BIN)/python -m benchmarks.casting $(DATA)
+	$(BIN)/python -m benchmarks.languages $(DATA)
 
 bench: .venv/baseline ## Time the build against the baseline script, then every feature through every interface
 	$(BIN)/python -m benchmarks.batch $(DATA)
@@ -88,6 +90,10 @@ bench: .venv/baseline ## Time the build against the baseline script, then every 
 ontology: .venv/baseline ## Pack WordNet and curation/ into the package
 	$(BIN)/python -m scripts.pack_ontology
 	$(BIN)/python -m scripts.pack_plain_wordnet
+
+languages: .venv/installed ## Pack the other languages' lexicons from the open wordnets in WORDNETS
+	$(BIN)/python -m pip install --quiet --group languages
+	$(BIN)/python -m scripts.pack_languages $(WORDNETS)
 
 pins: ## Pin the requirements again from pyproject.toml
 	$(BIN)/uv pip compile --quiet --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --group dev -o requirements/dev.txt

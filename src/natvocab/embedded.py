@@ -14,8 +14,10 @@ from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table
+from natvocab.languages import AUTO
 from natvocab.marks import EMPTY_IMAGE_SCHEMA
-from natvocab.normalize import normalize
+from natvocab.normalize import languages_of, normalize
+from natvocab.normalize.multilingual.undeclared import check_undeclared
 from natvocab.ontology import Ontology, builtin_ontology, extend_ontology
 from natvocab.output import EMPTY_IMAGES, USED_CLASSES, USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
 from natvocab.result.overrides import OVERRIDE_COLUMNS, Overrides
@@ -30,6 +32,7 @@ def build(
     *,
     method: Method = "default",
     tagger: Tagger = "lexicon",
+    language: str | None = None,
     ontology: Source | Ontology | None = None,
     overrides: Source | None = None,
     classes: Classes | None = None,
@@ -48,7 +51,7 @@ def build(
     With `image_folders`, images' sizes are read only from there and from their input's own folder.
     Raises InputError, with the cause and the fix, for input that cannot be used.
     """
-    settings = Settings(method=method, tagger=tagger)
+    settings = Settings(method=method, tagger=tagger, language=language or AUTO)
     options = ReadOptions(
         columns=columns or {},
         units=units,
@@ -83,7 +86,9 @@ def result_of(
     on_step: Callable[[str], object] = lambda step: None,
 ) -> Result:
     """The rest of `build`, once everything has been read."""
-    marks, verdicts, meanings = pipeline.find_meanings(loaded.marks, ontology, settings, on_step)
+    languages = languages_of(loaded.marks, ontology, settings.language)
+    notes = check_undeclared(loaded.marks, languages, ontology) if settings.language == AUTO else []
+    marks, verdicts, meanings = pipeline.find_meanings(loaded.marks, ontology, settings, on_step, languages)
     result = Result(
         marks,
         verdicts,
@@ -94,7 +99,7 @@ def result_of(
         classes=classes,
         rejected=loaded.rejected,
         empty_images=empty_images(loaded.headers),
-        notes=loaded.notes,
+        notes=[*loaded.notes, *notes],
     )
     result.notes += tuple(result.overrides.notes(result.marks) if result.overrides else ())
     return result

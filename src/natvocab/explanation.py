@@ -12,7 +12,7 @@ from natvocab.disambiguate.context import prior_senses
 from natvocab.embedded import build
 from natvocab.errors import InputError
 from natvocab.formats import Source
-from natvocab.normalize import Match
+from natvocab.normalize import Match, languages_of
 from natvocab.ontology import Ontology
 from natvocab.pipeline import Clustered, find_objects
 from natvocab.result import Tables
@@ -30,6 +30,7 @@ class Explanation:
     """
 
     point: dict[str, Any]
+    language: str
     match: str
     head: str
     modifiers: str
@@ -43,6 +44,7 @@ def explain_text(
     *,
     method: Method = "default",
     tagger: Tagger = "lexicon",
+    language: str | None = None,
     ontology: Source | Ontology | None = None,
     overrides: Source | None = None,
 ) -> Explanation:
@@ -51,7 +53,8 @@ def explain_text(
         raise InputError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}.")
     alone = pl.DataFrame({"id": ["text"], "image": ["none"], "annotator": ["none"], "text": [text]})
     return explain_point(
-        build(alone, method=method, tagger=tagger, ontology=ontology, overrides=overrides), "text"
+        build(alone, method=method, tagger=tagger, language=language, ontology=ontology, overrides=overrides),
+        "text",
     )
 
 
@@ -69,6 +72,7 @@ def explain_point(result: Tables, point_id: str) -> Explanation:
     on_its_object = np.flatnonzero(image.objects == image.objects[mark])
     return Explanation(
         point=point,
+        language=languages_of(image.table, result.ontology)[mark],
         match=Match(readings.candidates.match[reading]).name.lower().replace("_", "-"),
         head=readings.head[reading],
         modifiers=readings.modifiers[reading],

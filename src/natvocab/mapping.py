@@ -21,6 +21,7 @@ def map_names(
     names: Iterable[object],
     classes: Classes | None = None,
     *,
+    language: str | None = None,
     ontology: Source | Ontology | None = None,
     overrides: Source | None = None,
 ) -> Any:
@@ -34,7 +35,11 @@ def map_names(
     # The count keeps a row without text from being passed over as blank.
     distinct = pl.concat([pl.Series("text", [""]), texts]).unique().drop_nulls().sort().to_frame()
     points = build(
-        distinct.with_columns(count=1), classes=classes, ontology=ontology, overrides=overrides
+        distinct.with_columns(count=1),
+        classes=classes,
+        language=language,
+        ontology=ontology,
+        overrides=overrides,
     ).points
     found = points.select(name for name in (*_COLUMNS, *CAST_SCHEMA) if name in points)
     table = texts.fill_null("").to_frame().join(found, on="text", how="left", maintain_order="left")

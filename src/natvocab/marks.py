@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.arrays import Floats, Ints, Longs, starts_of
+from natvocab.languages import AUTO, LANGUAGE
 
 BOX = ("x_min", "y_min", "x_max", "y_max")
 
@@ -43,25 +44,46 @@ class Marks(NamedTuple):
 
 
 def in_canonical_order(table: pl.DataFrame) -> pl.DataFrame:
-    """Sort marks by image and then by content, so that no tie breaks on arrival.
+    return table[canonical_order(table)]
+
+
+def canonical_order(table: pl.DataFrame) -> pl.Series:
+    """The rows of marks by image and then by content, so that no tie breaks on arrival.
 
     The annotator, who may have a pseudonym, decides only between marks that share an id too.
     """
     image, text = (_ranks(table[column]) for column in ("image", "text"))
-    return table.sort(image, "x", "y", text, "x_min", "y_min", "id", "annotator")
+    keys = table.select("x", "y", "x_min", "y_min", "id", "annotator", image=image, text=text)
+    return keys.select(
+        pl.arg_sort_by("image", "x", "y", "text", "x_min", "y_min", "id", "annotator")
+    ).to_series()
+
+
+def with_language(table: pl.DataFrame, code: str) -> pl.DataFrame:
+    """With the attribute LANGUAGE filled in where it is empty, and in its place among the others by name."""
+    if code == AUTO:
+        return table
+    if LANGUAGE in table:
+        return table.with_columns(pl.col(LANGUAGE).fill_null(code))
+    place = sum(name in MARK_SCHEMA or name < LANGUAGE for name in table.columns)
+    return table.clone().insert_column(place, pl.repeat(code, len(table), eager=True).alias(LANGUAGE))
 
 
 def as_arrays(ordered: pl.DataFrame) -> tuple[Marks, list[str]]:
-    """The arrays of a table in canonical order, and the distinct texts that `Marks.reading` points into."""
+    """The arrays of a table in one language, and the distinct texts that `Marks.reading` points into."""
+    return arrays_of(ordered, string_codes(ordered["text"])), distinct_texts(ordered)
+
+
+def arrays_of(ordered: pl.DataFrame, reading: Ints) -> Marks:
+    """The arrays of a table in canonical order."""
     corners = [pl.coalesce(corner, centre) for corner, centre in zip(BOX, ("x", "y", "x", "y"), strict=True)]
-    marks = Marks(
+    return Marks(
         image_starts=starts_of(ordered["image"].rle().struct.field("len").to_numpy()),
         annotator=string_codes(ordered["annotator"]),
-        reading=string_codes(ordered["text"]),
+        reading=reading,
         box=np.require(ordered.select(corners).to_numpy(order="c"), np.float64, ("C", "W")),
         given_object=string_codes(ordered["object"]),
     )
-    return marks, distinct_texts(ordered)
 
 
 def weights_of(table: pl.DataFrame) -> Longs | None:

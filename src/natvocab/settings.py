@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from natvocab.errors import InputError
+from natvocab.languages import AUTO, checked_code
 
 Method = Literal["default", "paper"]
 Tagger = Literal["lexicon", "spacy"]
@@ -22,12 +23,17 @@ MAX_ATTRIBUTES = 1_000  # names in a collection or a dataset, since each is a co
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """`method="paper"` runs Pont-Tuset et al. 2019 as written; `tagger` finds a phrase's head noun."""
+    """`method="paper"` runs Pont-Tuset et al. 2019 as written; `tagger` finds a phrase's head noun.
+
+    `language` is that of the marks that declare none.
+    """
 
     method: Method = "default"
     tagger: Tagger = "lexicon"
+    language: str = AUTO
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "language", checked_code(self.language))
         for name, value, choices in (("method", self.method, Method), ("tagger", self.tagger, Tagger)):
             if value not in get_args(choices):
                 raise InputError(f"There is no {name} {value!r}. Use {' or '.join(get_args(choices))}.")

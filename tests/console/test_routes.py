@@ -61,6 +61,17 @@ def photos(tmp_path):
     return tmp_path / "photos"
 
 
+def test_a_links_language_goes_with_the_marks_made_through_it(gateway, photos, rig):
+    gateway.run("images", "add", photos)
+    for person in (Person(gateway, "ann"), Person(gateway, "uwe", "annotator", "--language", "de-DE")):
+        assert person.save(person.take()["image"], clicks=[{"text": "Boot", "x": 0.5, "y": 0.5}]).ok
+    rig.settle()
+
+    points = rig.client.snapshot().result().points
+    assert dict(points.select("annotator", "name").rows()) == {"ann": "boot", "uwe": "boat"}
+    assert [link.language for link in rig.client.list_links()] == ["", "de"]
+
+
 def test_each_image_goes_to_the_set_number_of_annotators_and_never_twice_to_one(gateway, photos):
     assert "Added 3 images" in gateway.run("images", "add", photos, "--annotators", 2)
     people = [Person(gateway, name) for name in ("ann", "bob", "eve", "joe")]

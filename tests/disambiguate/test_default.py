@@ -72,10 +72,8 @@ def test_a_name_with_hundreds_of_senses_keeps_one_of_them():
     assert answers(objects(["soap bottle"]), ontology=bottles) == ["sku:0"]
 
 
-@pytest.mark.parametrize(
-    "words", ["pan tomate sal", "main pied bras dent", "Hund Baum Bank Ball", "собака pan"]
-)
-def test_submissions_in_other_languages_get_no_english_meanings(words):
+@pytest.mark.parametrize("words", ["σκύλος γάτα pan", "pöytä käsi pää pan"])
+def test_submissions_in_languages_without_a_lexicon_get_no_english_meanings(words):
     assert set(answers(images([[word] for word in words.split()]), "status")) == {"other-language"}
 
 
@@ -98,17 +96,14 @@ def test_an_unknown_word_on_all_sorts_of_objects_takes_no_meaning():
     assert answers(table)[0] is None
 
 
-def test_a_spanish_submission_goes_to_review_while_its_english_neighbour_does_not():
-    table = images([["pan", "pan"], ["perro", "stove"], ["silla", "chair"]])
-
-    assert answers(table, "status") == ["other-language", "resolved"] * 3
-    assert "pan" in natvocab.build(table).review["text"]
-
-
 def test_translations_are_synonyms():
     spanish = pl.DataFrame({"entity": [DOG, "n07679356"], "name": ["", ""], "synonyms": ["perro", "pan"]})
 
-    assert answers(images([["pan"], ["perro"], ["silla"]]), ontology=spanish) == ["n07679356", DOG, None]
+    assert answers(images([["pan"], ["perro"], ["silla"]]), ontology=spanish) == [
+        "n07679356",
+        DOG,
+        "n03001627",
+    ]
 
 
 def test_one_foreign_word_among_english_ones_flags_nothing():

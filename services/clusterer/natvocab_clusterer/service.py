@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import grpc
 
 from natvocab.cluster import cluster
-from natvocab.marks import as_arrays
 from natvocab.pipeline import find_objects
-from natvocab.rpc.messages.batches import decode_marks, decode_readings, encode_objects
+from natvocab.rpc.messages.batches import decode_batch, encode_objects
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.submissions import as_corpus
@@ -42,8 +41,7 @@ class Clusterer(ClustererServiceServicer):
     ) -> pb.ClusterBatchResponse:
         request = joined(requests)
         ontology, settings = self._recipes.open(request.recipe)
-        marks, texts = as_arrays(decode_marks(request.marks))
-        readings = decode_readings(request.readings, texts, ontology)
+        marks, readings = decode_batch(request.marks, request.readings, ontology)
         return pb.ClusterBatchResponse(
             objects=encode_objects(cluster(marks, readings.candidates, ontology, settings))
         )

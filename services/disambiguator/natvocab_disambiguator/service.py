@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import grpc
 
 from natvocab.disambiguate import EVIDENCE_SCHEMA, resolve, weigh
-from natvocab.marks import as_arrays
 from natvocab.pipeline import find_meanings
 from natvocab.result import Tables
-from natvocab.rpc.messages.batches import decode_marks, decode_objects, decode_readings
+from natvocab.rpc.messages.batches import decode_batch, decode_objects
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
 from natvocab.rpc.messages.submissions import as_corpus
@@ -40,9 +39,8 @@ class Disambiguator(DisambiguatorServiceServicer):
     ) -> pb.WeighBatchResponse:
         request = joined(requests)
         ontology, settings = self._recipes.open(request.recipe)
-        marks, texts = as_arrays(decode_marks(request.marks))
+        marks, readings = decode_batch(request.marks, request.readings, ontology)
         objects = decode_objects(request.objects, marks)
-        readings = decode_readings(request.readings, texts, ontology)
         weighing = weigh(marks, objects, readings, ontology, settings)
         return pb.WeighBatchResponse(
             verdicts=encode_table(weighing.verdicts), evidence=encode_table(weighing.evidence(by_image=True))

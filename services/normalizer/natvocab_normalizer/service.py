@@ -7,8 +7,7 @@ import grpc
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.marks import distinct_texts
-from natvocab.normalize import Match, normalize
+from natvocab.normalize import Match, languages_of, normalize, normalize_marks
 from natvocab.rpc.messages.batches import decode_marks, encode_readings
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.recipes import Recipes
@@ -38,7 +37,12 @@ class Normalizer(NormalizerServiceServicer):
                     f"Text {index} is over the limit of {MAX_TEXT_LENGTH:,} characters. Shorten it."
                 )
         ontology, settings = self._recipes.open_sent(request.recipe)
-        readings = normalize(list(request.texts), ontology, settings)
+        texts = pl.Series("text", request.texts, pl.String)
+        alone = texts.to_frame().with_columns(
+            image=pl.int_range(pl.len()).cast(pl.String), annotator=pl.lit("")
+        )
+        languages = languages_of(alone, ontology, settings.language).to_list()
+        readings = normalize(texts.to_list(), ontology, settings, languages)
         slots = readings.candidates
         described = [ontology.column(name, slots.entity) for name in ("entity", "name", "gloss")]
         candidates = as_fields(pl.DataFrame([*described, pl.Series("penalty", slots.penalty)]), pb.Candidate)
@@ -46,6 +50,7 @@ class Normalizer(NormalizerServiceServicer):
             readings=[
                 pb.Reading(
                     text=request.texts[row],
+                    language=languages[row],
                     phrase=readings.phrase[row],
                     head=readings.head[row],
                     modifiers=readings.modifiers[row],
@@ -60,7 +65,5 @@ class Normalizer(NormalizerServiceServicer):
         self, requests: Iterator[pb.NormalizeBatchRequest], context: grpc.ServicerContext
     ) -> pb.NormalizeBatchResponse:
         request = joined(requests)
-        texts = distinct_texts(decode_marks(request.marks))
-        return pb.NormalizeBatchResponse(
-            readings=encode_readings(normalize(texts, *self._recipes.open(request.recipe)))
-        )
+        found = normalize_marks(decode_marks(request.marks), *self._recipes.open(request.recipe))
+        return pb.NormalizeBatchResponse(readings=encode_readings(*found))

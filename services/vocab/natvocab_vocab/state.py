@@ -151,7 +151,7 @@ class State:
 def recipe_of(connection: sa.Connection, epoch: int, *, with_ontology: bool) -> pb.Recipe:
     row = datasets.epoch_row(connection, epoch, with_ontology=with_ontology)
     return pb.Recipe(
-        settings=pb.Settings(method=row.method, tagger=row.tagger),
+        settings=pb.Settings(method=row.method, tagger=row.tagger, language=row.language),
         ontology=pb.Ontology.FromString(row.ontology) if with_ontology else None,
         ontology_digest=row.ontology_digest,
         algorithm_version=row.algorithm_version,

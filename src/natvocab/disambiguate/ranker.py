@@ -71,6 +71,9 @@ def weigh(
     confidence = fitted.confidences[
         np.where(scores.reason == Reason.SLIP, Match.RESPELLED, match), scores.probability
     ]
+    discount = candidates.discount[marks.reading]
+    if candidates.discount.any():
+        confidence = np.round(confidence * (1 - discount / 100), 3)
     verdicts = Verdicts(
         scores.follows, scores.entity, confidence * (scores.entity != NO_ENTITY), scores.reason
     )
@@ -80,8 +83,12 @@ def weigh(
     _, value = ragged_rows(scores.slot_starts, with_context)
     followers, doubted = np.flatnonzero(scores.follows), np.flatnonzero(scores.doubt)
     voters = np.flatnonzero(scores.reason != Reason.OTHER_LANGUAGE)
+    translated = followers[discount[followers] > 0]
     return verdicts, [
         SubjectEvidence(Evidence.SUBJECT, voters, senses.votes),
+        EvidenceRows(
+            Evidence.DISCOUNT, translated, np.full_like(translated, NO_ENTITY), discount[translated]
+        ),
         SlotEvidence(Evidence.PRIOR, followers, np.round(ONE * senses.prior).astype(np.int64)),
         EvidenceRows(Evidence.MATCH, followers, match[followers], np.ones_like(followers)),
         EvidenceRows(Evidence.SENSE, with_context[seen], candidates.entity[slot], scores.sense[value]),
@@ -367,7 +374,14 @@ def resolve(vertices: dict[int, Sums], ontology: Ontology, fitted: model.Model) 
     """Each vertex's meaning across the corpus, for the marks that their own image left open."""
     collection = vertices.pop(COLLECTION, None)
     subject = Subject(subject_of(collection[Evidence.SUBJECT] if collection else {}), ontology)
-    return {vertex: _meaning(sums, subject, fitted) for vertex, sums in vertices.items()}
+    return {vertex: _discounted(_meaning(sums, subject, fitted), sums) for vertex, sums in vertices.items()}
+
+
+def _discounted(meaning: Meaning, sums: Sums) -> Meaning:
+    if not (lost := sum(sums[Evidence.DISCOUNT].values())):
+        return meaning
+    kept = 1 - lost / (100 * sum(sums[Evidence.MATCH].values()))
+    return meaning._replace(confidence=round(meaning.confidence * kept, 3))
 
 
 def _meaning(sums: Sums, subject: Subject, fitted: model.Model) -> Meaning:

@@ -81,6 +81,7 @@ class Evidence(IntEnum):
     NAMED = 5  # marks whose string is the candidate's name
     NEIGHBOUR = 6  # an edge from an unrecognized vertex; the target is a vertex, as a number
     SUBJECT = 7  # only for COLLECTION: marks that belong to a subject; the target is its bit
+    DISCOUNT = 8  # the discounts of the following marks, with no target
 
 
 class Verdicts(NamedTuple):

@@ -7,12 +7,13 @@ from math import inf
 from typing import Literal, Self, get_args
 
 from natvocab.errors import InputError
+from natvocab.languages import LANGUAGE
 from natvocab.marks import COUNT, MARK_SCHEMA
 
 Units = Literal["fractions", "pixels"]
 
 SIZE = ("image_width", "image_height")
-INPUT_COLUMNS = (*MARK_SCHEMA, *SIZE)
+INPUT_COLUMNS = (*MARK_SCHEMA, *SIZE, LANGUAGE)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from hashlib import blake2b
 from itertools import chain
 
 import numpy as np
+import polars as pl
 
 from natvocab.arrays import Ints, Longs, starts_of
-from natvocab.normalize.labels import label_of
+from natvocab.languages import AUTO, ENGLISH
+from natvocab.marks import distinct_texts, string_codes
+from natvocab.normalize.labels import Form, label_of
+from natvocab.normalize.multilingual.detection import declared_languages, languages_of
+from natvocab.normalize.multilingual.reader import read_foreign
 from natvocab.normalize.phrases import HeadFinder, SpacyHeadFinder
 from natvocab.normalize.reader import PaperReader, Reader
 from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, Reading, Readings, Slots
@@ -18,7 +24,16 @@ from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import Lexicon, Role
 from natvocab.settings import Settings
 
-__all__ = ["NO_ENTITY", "Candidates", "Language", "Match", "Readings", "normalize"]
+__all__ = [
+    "NO_ENTITY",
+    "Candidates",
+    "Language",
+    "Match",
+    "Readings",
+    "languages_of",
+    "normalize",
+    "normalize_marks",
+]
 
 
 _NOT_LETTERS = re.compile("[^a-z]+")
@@ -26,14 +41,60 @@ _NOT_LETTERS = re.compile("[^a-z]+")
 _speller_for = lru_cache(maxsize=8)(Speller)
 
 
-def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> Readings:
-    """One reading for each text. It depends on that text alone, never on the others."""
+def normalize_marks(
+    table: pl.DataFrame, ontology: Ontology, settings: Settings, languages: pl.Series | None = None
+) -> tuple[Readings, Ints]:
+    """A reading for each distinct text and language in a table of marks, and each mark's row there.
+
+    `languages` is for a caller that has asked `languages_of` already.
+    """
+    if languages is None:
+        languages = languages_of(table, ontology, settings.language)
+    if (languages == ENGLISH).all():
+        english = replace(settings, language=ENGLISH)
+        return normalize(distinct_texts(table), ontology, english), string_codes(table["text"])
+    is_detected = (declared_languages(table, settings.language) == AUTO) & (languages != ENGLISH)
+    strings = pl.DataFrame({"text": table["text"], "code": languages, "is_detected": is_detected})
+    distinct = strings.unique().sort(pl.all()).with_row_index()
+    rows = strings.join(distinct, on=strings.columns, how="left", maintain_order="left")["index"]
+    texts, codes, detected = (distinct[name].to_list() for name in strings.columns)
+    return normalize(texts, ontology, settings, codes, detected), rows.cast(pl.Int32).to_numpy(writable=True)
+
+
+def normalize(
+    texts: Sequence[str],
+    ontology: Ontology,
+    settings: Settings,
+    languages: Sequence[str] | None = None,
+    detected: Sequence[bool] | None = None,
+) -> Readings:
+    """One reading for each text. It depends on that text and its language alone, never on the others.
+
+    Without `languages`, each is in that of the settings, or else in English. A language that was only
+    `detected` makes a reading less sure.
+    """
+    if languages is None:
+        languages = [settings.language.replace(AUTO, ENGLISH)] * len(texts)
     cleaned = [label_of(text, ontology.lexicon) for text in texts]
     is_paper = settings.method == "paper"
     finder = (SpacyHeadFinder if settings.tagger == "spacy" else HeadFinder)(ontology, every_sense=is_paper)
     reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
-    distinct = {items: reader.read(items) for items in dict.fromkeys(cleaned)}
-    readings = [distinct[items] for items in cleaned]
+    english = cache(reader.read)
+    readings = [
+        english(label)
+        if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE)
+        else read_foreign(
+            text, code, ontology, partial(english, label), every_sense=is_paper, is_detected=is_detected
+        )
+        for text, label, code, is_detected in zip(
+            texts, cleaned, languages, detected or [False] * len(texts), strict=True
+        )
+    ]
+    # Only a string that is taken for English can be mistaken for it.
+    leanings = [
+        _language(label.phrase, ontology.lexicon, text) if code == ENGLISH else Language.ENGLISH
+        for text, label, code in zip(texts, cleaned, languages, strict=True)
+    ]
     slots = np.fromiter(
         chain.from_iterable(chain.from_iterable(reading.candidates for reading in readings)), np.int32
     )
@@ -47,12 +108,13 @@ def normalize(texts: Sequence[str], ontology: Ontology, settings: Settings) -> R
             entity=slots[0::2].copy(),
             penalty=slots[1::2].copy(),
             vertex=_vertices(readings),
-            key=_codes(cleaned),
-            head=_codes([reading.head for reading in readings]),
+            key=_codes(list(zip(languages, cleaned, strict=True))),
+            head=_codes([(code, one.head) for code, one in zip(languages, readings, strict=True)]),
             surprise=np.array([reading.surprise for reading in readings], np.int32),
             match=np.array([reading.match for reading in readings], np.uint8),
-            language=np.array([_language(items[0], ontology.lexicon) for items in cleaned], np.uint8),
+            language=np.array(leanings, np.uint8),
             plural=np.array([reading.plural for reading in readings], np.bool_),
+            discount=np.array([reading.discount for reading in readings], np.uint8),
             letter_starts=starts_of(np.array([len(word) for word in letters], np.int64)),
             letters=np.frombuffer(bytearray("".join(letters), "ascii"), np.uint8),
         ),
@@ -72,7 +134,8 @@ def _vertices(readings: list[Reading]) -> Longs:
     vertices = []
     for reading in readings:
         may_be_new, content, shared = describe(reading.match, reading.candidates)
-        vertices.append(_hash(reading.phrase + content) if may_be_new else shared)
+        vertex = _hash(reading.phrase + content) if may_be_new else shared
+        vertices.append(_hash(f"{vertex}|{reading.discount}") if reading.discount else vertex)
     return np.array(vertices, np.int64)
 
 
@@ -80,7 +143,7 @@ def _hash(content: str) -> int:
     return int.from_bytes(blake2b(content.encode(), digest_size=8).digest(), signed=True)
 
 
-def _language(phrase: str, lexicon: Lexicon) -> Language:
+def _language(phrase: str, lexicon: Lexicon, typed: str) -> Language:
     if not phrase.isascii():
         return Language.FOREIGN if any(c.isalpha() and not c.isascii() for c in phrase) else Language.UNSURE
     roles = [lexicon.roles(word) & (Role.ENGLISH | Role.FOREIGN) for word in phrase.split()]
@@ -89,7 +152,8 @@ def _language(phrase: str, lexicon: Lexicon) -> Language:
     if Role.ENGLISH in roles:
         return Language.ENGLISH
     if 0 in roles or not roles:
-        return Language.UNSURE
+        has_accents = not typed.isascii() and any(c.isalpha() and not c.isascii() for c in typed)
+        return Language.FOREIGN if has_accents else Language.UNSURE
     entry = lexicon.noun(phrase)
     return Language.EITHER if entry and entry.roles & Role.EVERYDAY else Language.LIKELY_FOREIGN
 

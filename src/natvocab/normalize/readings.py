@@ -44,6 +44,7 @@ class Reading(NamedTuple):
     head: str = ""
     modifiers: str = ""
     plural: bool = False
+    discount: int = 0
 
 
 class Candidates(NamedTuple):
@@ -63,6 +64,7 @@ class Candidates(NamedTuple):
     match: Bytes
     language: Bytes
     plural: Flags
+    discount: Bytes  # the percentage taken off the confidence, for what translation may have lost
     letter_starts: Longs
     letters: Bytes  # each cleaned string as a to z, for telling one annotator's slip from another's word
 

@@ -23,6 +23,7 @@ from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import contents, is_packed
 from natvocab.formats.files.text import as_utf8
 from natvocab.formats.messages import shown
+from natvocab.languages import AUTO
 from natvocab.ontology import Ontology
 from natvocab.output import Result
 from natvocab.relabelling.coco import open_coco
@@ -74,6 +75,7 @@ def relabel(
     mapping: str | os.PathLike[str] | None = None,
     method: Method = "default",
     tagger: Tagger = "lexicon",
+    language: str | None = None,
     ontology: Source | Ontology | None = None,
     overrides: Source | None = None,
     columns: Mapping[str, str] | None = None,
@@ -91,7 +93,7 @@ def relabel(
         raise InputError("Relabelling needs one list of classes.\nGive one of classes, size and release.")
     if other is not None and not other.strip():
         raise InputError("The class for the others has no name.\nGive it one, such as other.")
-    settings = Settings(method=method, tagger=tagger)
+    settings = Settings(method=method, tagger=tagger, language=language or AUTO)
     options = ReadOptions(columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad)
     path, out = _paths(Path(source), Path(out))
     opened = _open(path, out.name, options, are_lasting=release is not None)

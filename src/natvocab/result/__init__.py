@@ -13,7 +13,8 @@ from natvocab import __version__
 from natvocab.arrays import Ints, Longs
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.errors import InputError
-from natvocab.marks import EMPTY_IMAGE_SCHEMA, weighed, weights_of
+from natvocab.languages import LANGUAGE
+from natvocab.marks import EMPTY_IMAGE_SCHEMA, weighed, weights_of, with_language
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.result.casts import Casts, making_room
@@ -56,6 +57,7 @@ class Tables:
         notes: Sequence[str] = (),
         dataset: str = "",
     ) -> None:
+        marks = with_language(marks, settings.language)
         self.marks = with_unique_ids(marks)
         if self.marks is not marks and GIVEN_ID in self.marks:
             notes = [*notes, f"Marks that shared an id have derived ones, and keep theirs in {GIVEN_ID}."]
@@ -216,7 +218,8 @@ class Tables:
             "funnel": self.funnel.to_dicts(),
             "discovered": self.discovered.head(100).to_dicts(),
             **({"class_list": self._class_summary(self.classes)} if self.classes else {}),
-            "settings": asdict(self.settings),
+            # The language is in points.csv, whether a column, an option or a dataset gave it.
+            "settings": {name: one for name, one in asdict(self.settings).items() if name != LANGUAGE},
             "versions": {
                 "natvocab": __version__,
                 "format": FORMAT_VERSION,

@@ -4,7 +4,7 @@ import polars as pl
 
 from natvocab.disambiguate import Reason
 from natvocab.marks import weighed
-from natvocab.normalize import NO_ENTITY, normalize
+from natvocab.normalize import NO_ENTITY, languages_of, normalize
 from natvocab.ontology import Ontology
 from natvocab.result.overrides import text_keys
 from natvocab.settings import DOUBTFUL, Settings
@@ -28,6 +28,7 @@ def review_table(
 
     `casts` has each point's `cast_name` and `cast_confidence`, and whether its class `is_decided`.
     """
+    marks = points
     points = weighed(points, "id", "text", "entity", "status", "confidence")
     if casts is None:
         points = points.with_columns(cast_name=pl.lit(None, pl.String))
@@ -61,14 +62,25 @@ def review_table(
         status="status",
         current="current",
         current_name=ontology.column("name", ontology.rows(table["current"])),
-        candidates=_candidates(table["typed"], ontology, settings),
+        candidates=_candidates(
+            table["typed"], _languages(marks, table["example"], ontology), ontology, settings
+        ),
         example="example",
     )
 
 
-def _candidates(texts: pl.Series, ontology: Ontology, settings: Settings) -> pl.Series:
+def _languages(points: pl.DataFrame, examples: pl.Series, ontology: Ontology) -> list[str]:
+    """The language that each of the first examples was read in."""
+    shown = examples.head(_ROWS_WITH_CANDIDATES)
+    images = points["image"].filter(points["id"].is_in(shown.implode()))
+    around = points.filter(pl.col("image").is_in(images.implode()))
+    found = dict(zip(around["id"].to_list(), languages_of(around, ontology).to_list(), strict=True))
+    return [found[example] for example in shown]
+
+
+def _candidates(texts: pl.Series, languages: list[str], ontology: Ontology, settings: Settings) -> pl.Series:
     found = normalize(
-        texts.head(_ROWS_WITH_CANDIDATES).to_list(), ontology, Settings(method=settings.method)
+        texts.head(_ROWS_WITH_CANDIDATES).to_list(), ontology, Settings(method=settings.method), languages
     ).candidates
     ids, names, glosses = (ontology.column(name, found.entity) for name in ("entity", "name", "gloss"))
     described = (

@@ -3,11 +3,19 @@
 import polars as pl
 
 from natvocab.arrays import starts_of
+from natvocab.languages import LANGUAGE
 from natvocab.marks import MARK_SCHEMA
 from natvocab.settings import MAX_MARKS_PER_IMAGE
 from natvocab.submissions.ids import with_mark_ids
 from natvocab.submissions.model import CONNECTION, EXPORT, FILE, OWN_SCHEMA, Submissions
-from natvocab.submissions.rules import ADDED_COLUMNS, check_marks, has_repeats, quoted, settle_geometry
+from natvocab.submissions.rules import (
+    ADDED_COLUMNS,
+    check_marks,
+    has_repeats,
+    quoted,
+    settle_geometry,
+    unknown_languages,
+)
 from natvocab.submissions.versions import LATEST_VERSION
 
 _SOURCE = rf"^(?:{FILE}|{EXPORT}|{CONNECTION})[^\x00]{{0,520}}$"
@@ -38,6 +46,11 @@ def refusals(given: Submissions) -> dict[int, str]:
         else:
             continue
         found |= dict.fromkeys(owners.filter(cells.is_not_null()), cause)
+    if LANGUAGE in given.attributes:
+        # A platform's attribute of that name may say anything, such as what a sign is written in.
+        is_ours = given.each("source").str.starts_with(FILE).fill_null(True)
+        for index, cause in unknown_languages(given.attributes[LANGUAGE].set(~is_ours, None)).iter_rows():
+            found.setdefault(owners[index], f"mark {index - firsts[owners[index]]}: {cause}")
     # What a platform withdraws is known by its key alone.
     is_work = (
         (counts > 0) | headers["source"].is_null() | headers["key"].is_null() | headers["empty"].is_not_null()

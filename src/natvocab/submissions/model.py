@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.errors import InputError
+from natvocab.languages import LANGUAGE
 from natvocab.marks import EMPTY_IMAGE_SCHEMA, MARK_SCHEMA
 from natvocab.submissions.rules import check_attributes, check_density, conforming
 
@@ -164,6 +165,13 @@ class Submissions:
 
     def with_marks(self, *columns: pl.Series | pl.Expr) -> Self:
         return replace(self, content=self.content.with_columns(columns))
+
+    def in_language(self, code: str) -> Self:
+        """With this language on the marks that have none."""
+        given = self.attributes.get(LANGUAGE)
+        return self.with_marks(
+            (pl.lit(code) if given is None else given.fill_null(code)).alias(_ATTRIBUTE + LANGUAGE)
+        )
 
     def with_headers(self, **columns: object) -> Self:
         return replace(self, headers=self.headers.with_columns(**columns).cast(HEADER_SCHEMA))  # type: ignore[arg-type]

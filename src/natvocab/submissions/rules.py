@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.errors import InputError
+from natvocab.languages import KNOWN_CODES, LANGUAGE, code_of
 from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.settings import MAX_ATTRIBUTES, MAX_MARKS_PER_IMAGE, MAX_TEXT_LENGTH
 
@@ -122,6 +123,19 @@ def content_rules() -> list[Rule]:
             ),
         ),
     ]
+
+
+def unknown_languages(written: pl.Series) -> pl.DataFrame:
+    """The `index` and `cause` of each mark in a language that has no lexicon."""
+    unknown = [one for one in written.drop_nulls().cast(pl.String).unique() if code_of(one) is None]
+    cause = pl.format(
+        f"there is no lexicon for the language {{}}. {KNOWN_CODES} "
+        "If the column says something else, rename it.",
+        quoted(pl.col(LANGUAGE)),
+    )
+    return breaches(
+        written.cast(pl.String).to_frame(LANGUAGE), [Rule(pl.col(LANGUAGE).is_in(unknown), cause)]
+    )
 
 
 def geometry_rules(present: Sequence[str], *, outside: str) -> list[Rule]:

@@ -119,7 +119,7 @@ class Mark(_message.Message):
     """The name that a dataset already gave the object."""
     @_builtins.property
     def attributes(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Anything else. Each becomes a column of points.csv."""
+        """Anything else. Each becomes a column of points.csv. `language` is the text's ISO 639-1 code."""
 
     def __init__(
         self,
@@ -431,19 +431,23 @@ class Settings(_message.Message):
 
     METHOD_FIELD_NUMBER: _builtins.int
     TAGGER_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     method: _builtins.str
     """"default", or "paper" for Pont-Tuset et al. 2019 as written."""
     tagger: _builtins.str
     """What finds a phrase's head noun: "lexicon" or "spacy"."""
+    language: _builtins.str
+    """The ISO 639-1 code for marks that have no attribute `language`, or "auto" to detect it."""
     def __init__(
         self,
         *,
         method: _builtins.str = ...,
         tagger: _builtins.str = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "tagger", b"tagger"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "method", b"method", "tagger", b"tagger"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

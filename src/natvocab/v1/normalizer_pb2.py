@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cnatvocab/v1/normalizer.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"F\n\x10NormalizeRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12#\n\x06recipe\x18\x02 \x01(\x0b\x32\x13.natvocab.v1.Recipe\";\n\x11NormalizeResponse\x12&\n\x08readings\x18\x01 \x03(\x0b\x32\x14.natvocab.v1.Reading\"\x83\x01\n\x07Reading\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06phrase\x18\x02 \x01(\t\x12\x0c\n\x04head\x18\x03 \x01(\t\x12\x11\n\tmodifiers\x18\x04 \x01(\t\x12\r\n\x05match\x18\x05 \x01(\t\x12*\n\ncandidates\x18\x06 \x03(\x0b\x32\x16.natvocab.v1.Candidate\"I\n\tCandidate\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05gloss\x18\x03 \x01(\t\x12\x0f\n\x07penalty\x18\x04 \x01(\x05\"_\n\x15NormalizeBatchRequest\x12#\n\x06recipe\x18\x01 \x01(\x0b\x32\x13.natvocab.v1.Recipe\x12!\n\x05marks\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Table\">\n\x16NormalizeBatchResponse\x12$\n\x08readings\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Table2\xbc\x01\n\x11NormalizerService\x12J\n\tNormalize\x12\x1d.natvocab.v1.NormalizeRequest\x1a\x1e.natvocab.v1.NormalizeResponse\x12[\n\x0eNormalizeBatch\x12\".natvocab.v1.NormalizeBatchRequest\x1a#.natvocab.v1.NormalizeBatchResponse(\x01\x42\x46\n\x0bnatvocab.v1B\x0fNormalizerProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cnatvocab/v1/normalizer.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"F\n\x10NormalizeRequest\x12\r\n\x05texts\x18\x01 \x03(\t\x12#\n\x06recipe\x18\x02 \x01(\x0b\x32\x13.natvocab.v1.Recipe\";\n\x11NormalizeResponse\x12&\n\x08readings\x18\x01 \x03(\x0b\x32\x14.natvocab.v1.Reading\"\x95\x01\n\x07Reading\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06phrase\x18\x02 \x01(\t\x12\x0c\n\x04head\x18\x03 \x01(\t\x12\x11\n\tmodifiers\x18\x04 \x01(\t\x12\r\n\x05match\x18\x05 \x01(\t\x12*\n\ncandidates\x18\x06 \x03(\x0b\x32\x16.natvocab.v1.Candidate\x12\x10\n\x08language\x18\x07 \x01(\t\"I\n\tCandidate\x12\x0e\n\x06\x65ntity\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05gloss\x18\x03 \x01(\t\x12\x0f\n\x07penalty\x18\x04 \x01(\x05\"_\n\x15NormalizeBatchRequest\x12#\n\x06recipe\x18\x01 \x01(\x0b\x32\x13.natvocab.v1.Recipe\x12!\n\x05marks\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Table\">\n\x16NormalizeBatchResponse\x12$\n\x08readings\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Table2\xbc\x01\n\x11NormalizerService\x12J\n\tNormalize\x12\x1d.natvocab.v1.NormalizeRequest\x1a\x1e.natvocab.v1.NormalizeResponse\x12[\n\x0eNormalizeBatch\x12\".natvocab.v1.NormalizeBatchRequest\x1a#.natvocab.v1.NormalizeBatchResponse(\x01\x42\x46\n\x0bnatvocab.v1B\x0fNormalizerProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,13 +38,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NORMALIZERESPONSE']._serialized_start=143
   _globals['_NORMALIZERESPONSE']._serialized_end=202
   _globals['_READING']._serialized_start=205
-  _globals['_READING']._serialized_end=336
-  _globals['_CANDIDATE']._serialized_start=338
-  _globals['_CANDIDATE']._serialized_end=411
-  _globals['_NORMALIZEBATCHREQUEST']._serialized_start=413
-  _globals['_NORMALIZEBATCHREQUEST']._serialized_end=508
-  _globals['_NORMALIZEBATCHRESPONSE']._serialized_start=510
-  _globals['_NORMALIZEBATCHRESPONSE']._serialized_end=572
-  _globals['_NORMALIZERSERVICE']._serialized_start=575
-  _globals['_NORMALIZERSERVICE']._serialized_end=763
+  _globals['_READING']._serialized_end=354
+  _globals['_CANDIDATE']._serialized_start=356
+  _globals['_CANDIDATE']._serialized_end=429
+  _globals['_NORMALIZEBATCHREQUEST']._serialized_start=431
+  _globals['_NORMALIZEBATCHREQUEST']._serialized_end=526
+  _globals['_NORMALIZEBATCHRESPONSE']._serialized_start=528
+  _globals['_NORMALIZEBATCHRESPONSE']._serialized_end=590
+  _globals['_NORMALIZERSERVICE']._serialized_start=593
+  _globals['_NORMALIZERSERVICE']._serialized_end=781
 # @@protoc_insertion_point(module_scope)

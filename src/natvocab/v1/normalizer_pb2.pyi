@@ -77,6 +77,7 @@ class Reading(_message.Message):
     MODIFIERS_FIELD_NUMBER: _builtins.int
     MATCH_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     phrase: _builtins.str
     """The cleaned and respelled string."""
@@ -84,6 +85,8 @@ class Reading(_message.Message):
     modifiers: _builtins.str
     match: _builtins.str
     """How it reached the ontology: no_answer, unknown, whole, head, respelled or custom."""
+    language: _builtins.str
+    """What it was read in: the language of the settings, or else the one that it gives away by itself."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
         """Likeliest first."""
@@ -97,10 +100,11 @@ class Reading(_message.Message):
         modifiers: _builtins.str = ...,
         match: _builtins.str = ...,
         candidates: _abc.Iterable[Global___Candidate] | None = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "head", b"head", "match", b"match", "modifiers", b"modifiers", "phrase", b"phrase", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "head", b"head", "language", b"language", "match", b"match", "modifiers", b"modifiers", "phrase", b"phrase", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

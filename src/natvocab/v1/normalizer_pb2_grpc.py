@@ -59,7 +59,7 @@ class NormalizerServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def NormalizeBatch(self, request_iterator, context):
-        """The same for the distinct texts of a table of marks.
+        """The same for the distinct texts and languages of a table of marks.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

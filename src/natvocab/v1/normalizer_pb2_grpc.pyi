@@ -36,7 +36,7 @@ class NormalizerServiceStub:
     Normalize: _grpc.UnaryUnaryMultiCallable[_normalizer_pb2.NormalizeRequest, _normalizer_pb2.NormalizeResponse]
     """Cleans, respells and looks up strings."""
     NormalizeBatch: _grpc.StreamUnaryMultiCallable[_normalizer_pb2.NormalizeBatchRequest, _normalizer_pb2.NormalizeBatchResponse]
-    """The same for the distinct texts of a table of marks."""
+    """The same for the distinct texts and languages of a table of marks."""
 
 @_typing.type_check_only
 class NormalizerServiceAsyncStub(NormalizerServiceStub):
@@ -46,7 +46,7 @@ class NormalizerServiceAsyncStub(NormalizerServiceStub):
     Normalize: _aio.UnaryUnaryMultiCallable[_normalizer_pb2.NormalizeRequest, _normalizer_pb2.NormalizeResponse]  # type: ignore[assignment]
     """Cleans, respells and looks up strings."""
     NormalizeBatch: _aio.StreamUnaryMultiCallable[_normalizer_pb2.NormalizeBatchRequest, _normalizer_pb2.NormalizeBatchResponse]  # type: ignore[assignment]
-    """The same for the distinct texts of a table of marks."""
+    """The same for the distinct texts and languages of a table of marks."""
 
 class NormalizerServiceServicer(metaclass=_abc_1.ABCMeta):
     """Finds the entities that a typed string could mean. Stateless."""
@@ -65,6 +65,6 @@ class NormalizerServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_normalizer_pb2.NormalizeBatchRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_normalizer_pb2.NormalizeBatchResponse, _abc.Awaitable[_normalizer_pb2.NormalizeBatchResponse]]:
-        """The same for the distinct texts of a table of marks."""
+        """The same for the distinct texts and languages of a table of marks."""
 
 def add_NormalizerServiceServicer_to_server(servicer: NormalizerServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

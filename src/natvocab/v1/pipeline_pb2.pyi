@@ -51,7 +51,7 @@ class ReadBatchResponse(_message.Message):
 
     @_builtins.property
     def marks(self) -> _common_pb2.Table:
-        """id, image, annotator, text, x, y, x_min, y_min, x_max, y_max and object, sorted by image and content."""
+        """id, image, annotator, text, x, y, x_min, y_min, x_max, y_max, object and language, sorted by image and content."""
 
     def __init__(
         self,

@@ -94,6 +94,7 @@ class Link(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     name: _builtins.str
     """Up to 64 printable characters. An annotator's work is stored under it."""
@@ -101,6 +102,8 @@ class Link(_message.Message):
     """"annotator", "reader" or "reviewer"."""
     finished: _builtins.int
     """How many tasks they have finished. Only ListLinks sets it."""
+    language: _builtins.str
+    """The ISO 639-1 code that their marks get. Empty for the dataset's language."""
     def __init__(
         self,
         *,
@@ -108,10 +111,11 @@ class Link(_message.Message):
         name: _builtins.str = ...,
         role: _builtins.str = ...,
         finished: _builtins.int = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "finished", b"finished", "name", b"name", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "finished", b"finished", "language", b"language", "name", b"name", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -367,19 +371,22 @@ class CreateLinkRequest(_message.Message):
     DATASET_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     name: _builtins.str
     role: _builtins.str
+    language: _builtins.str
     def __init__(
         self,
         *,
         dataset: _builtins.str = ...,
         name: _builtins.str = ...,
         role: _builtins.str = ...,
+        language: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "name", b"name", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "language", b"language", "name", b"name", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

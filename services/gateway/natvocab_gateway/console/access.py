@@ -31,6 +31,7 @@ class Visitor:
     name: str
     role: str
     client: Client
+    language: str = ""
 
 
 class Joining(Body):
@@ -87,7 +88,7 @@ def leave(request: Request, response: Response) -> None:
 def _visitor(request: Request, gateway: State, token: str) -> Visitor:
     with gateway.secret_limits.checking(digest_of(token), peer_of(request), _REFUSAL):
         link = gateway.client.call("FindLink", token=token).link
-    return Visitor(link.name, link.role, gateway.client.of(link.dataset))
+    return Visitor(link.name, link.role, gateway.client.of(link.dataset), link.language)
 
 
 def _cookie(request: Request) -> str:

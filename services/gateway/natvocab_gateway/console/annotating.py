@@ -7,6 +7,7 @@ from fastapi import HTTPException, Response
 from pydantic import Field
 
 from natvocab.errors import InputError
+from natvocab.languages import LANGUAGE
 from natvocab.marks import BOX
 from natvocab.rpc.messages.records import Record
 from natvocab.settings import MAX_TEXT_LENGTH
@@ -70,6 +71,8 @@ def save_work(work: PageMarks, visitor: Annotator) -> None:
         )
     client, task = visitor.client, task_of(visitor, work.image).task
     marks = _marks(task, work)
+    for mark in marks if visitor.language else ():
+        mark.attributes[LANGUAGE] = visitor.language
     replaced = work.shown | set(map(_place, marks))
     marks += [mark for mark in _saved_marks(visitor, task.image) if _place(mark) not in replaced]
     if sum(not mark.object for mark in marks) > _MOST_CLICKS:

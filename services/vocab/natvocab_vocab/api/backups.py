@@ -204,7 +204,7 @@ def _present_configuration(state: State, name: str) -> Configuration:
 
 def _backed_up_configuration(state: State, epoch: dict[str, Any]) -> Configuration:
     try:
-        settings = Settings(method=epoch["method"], tagger=epoch["tagger"])
+        settings = Settings(method=epoch["method"], tagger=epoch["tagger"], language=epoch["language"])
         return state.configuration(settings, Ontology.FromString(epoch["ontology"]))
     except InputError as error:
         raise InputError(

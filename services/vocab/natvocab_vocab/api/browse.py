@@ -6,7 +6,8 @@ import grpc
 import polars as pl
 
 from natvocab.errors import InputError
-from natvocab.normalize import NO_ENTITY, normalize
+from natvocab.languages import AUTO, ENGLISH
+from natvocab.normalize import NO_ENTITY, languages_of, normalize
 from natvocab.ontology import Ontology
 from natvocab.result.overrides import text_key, text_keys
 from natvocab.rpc.errors import NotFound
@@ -61,7 +62,7 @@ class Browse(BrowseServiceServicer):
             rows = live.meanings_of(request.text)
             sample = _sample(live, rows)
             points = dict(_ranked(rows.drop_nulls("entity"), "entity").rows())
-            offered = senses(live.ontology, [*points, *_candidates(live, request.text)], points)
+            offered = senses(live.ontology, [*points, *_candidates(live, request.text, sample)], points)
         sample = sample.filter(text_keys(sample["text"]) == text_key(request.text))
         return pb.GetStringResponse(
             points=int(rows["points"].sum()), senses=offered, examples=_examples(sample)
@@ -108,11 +109,22 @@ def senses(ontology: Ontology, ids: Iterable[str], points: Mapping[str, int] = {
     return as_messages(described, pb.Sense)
 
 
-def _candidates(live: Live, text: str) -> list[str]:
-    """The text as an id, as the name of an entity that a decision made, and as the normalizer reads it."""
+def _candidates(live: Live, text: str, sample: pl.DataFrame | None = None) -> list[str]:
+    """The text as an id, as the name of an entity that a decision made, and as the normalizer reads it.
+
+    That is in the languages that it has in a `sample` of points, or else in the dataset's and in English.
+    """
+    ontology, languages = live.computed_with, [live.settings.language.replace(AUTO, ENGLISH), ENGLISH]
+    if sample is not None and len(sample):
+        found = languages_of(sample, ontology, live.settings.language)
+        languages = (
+            found.filter(text_keys(sample["text"]) == text_key(text)).unique().sort().to_list() or languages
+        )
     made = [entity for entity, name, _ in live.made.values() if text_key(name) == text_key(text)]
-    rows = normalize([text], live.computed_with, Settings(method=live.settings.method)).candidates.entity
-    return [text, *made, *live.computed_with.column("entity", rows[rows != NO_ENTITY])]
+    rows = normalize(
+        [text] * len(languages), ontology, Settings(method=live.settings.method), languages
+    ).candidates.entity
+    return [text, *made, *ontology.column("entity", rows[rows != NO_ENTITY])]
 
 
 def _ranked(rows: pl.DataFrame, column: str) -> pl.DataFrame:

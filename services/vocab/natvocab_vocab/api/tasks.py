@@ -84,7 +84,8 @@ class Tasks(TasksServiceServicer):
         self, request: pb.CreateLinkRequest, context: grpc.ServicerContext
     ) -> pb.CreateLinkResponse:
         with self._state.writing(request.dataset) as (connection, dataset):
-            return pb.CreateLinkResponse(token=links.create(connection, dataset, request.name, request.role))
+            token = links.create(connection, dataset, request.name, request.role, request.language)
+        return pb.CreateLinkResponse(token=token)
 
     def FindLink(self, request: pb.FindLinkRequest, context: grpc.ServicerContext) -> pb.FindLinkResponse:
         with self._state.database.reading() as connection:

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from natvocab.languages import LANGUAGE
 from natvocab.marks import MARK_SCHEMA
 from natvocab.submissions.checking import completed
 from natvocab.submissions.model import OWN_SCHEMA, Submissions
@@ -105,12 +106,20 @@ def submission_documents(submissions: Submissions) -> pl.Series:
 
 
 def marks_in(documents: pl.Series, *, with_attributes: bool) -> pl.DataFrame:
-    mark = pl.Struct({**OWN_SCHEMA, **({"attributes": _ATTRIBUTES} if with_attributes else {})})
+    """Without the other attributes, marks still have LANGUAGE, which the stages need."""
+    has_pairs = with_attributes or documents.str.contains(f'["{LANGUAGE}",', literal=True).any()
+    mark = pl.Struct({**OWN_SCHEMA, **({"attributes": _ATTRIBUTES} if has_pairs else {})})
     document = pl.Struct({"image": pl.String, "annotator": pl.String, "marks": pl.List(mark)})
     rows = documents.str.json_decode(document).struct.unnest().explode("marks").unnest("marks")
     marks = rows.select(MARK_SCHEMA.names())
     if not with_attributes:
-        return marks
+        pair = pl.element().list
+        own = pl.col("attributes").list.eval(pair.last().filter(pair.first() == LANGUAGE)).list.first()
+        return marks.with_columns(
+            rows.select(own).to_series().alias(LANGUAGE)
+            if has_pairs
+            else pl.lit(None, pl.String).alias(LANGUAGE)
+        )
     pairs = rows.select("attributes").with_row_index().drop_nulls().explode("attributes")
     named = pairs.select(
         "index", name=pl.col("attributes").list.first(), value=pl.col("attributes").list.last()

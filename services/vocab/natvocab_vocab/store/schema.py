@@ -78,6 +78,7 @@ epochs = Table(
     Column("builtin_digest", Text, nullable=False),
     Column("ontology_digest", Text, nullable=False),
     Column("ontology", LargeBinary, nullable=False),  # an Ontology message
+    Column("language", Text, nullable=False, server_default="auto"),
     sqlite_autoincrement=True,
 )
 
@@ -301,6 +302,7 @@ links = _of_a_dataset(
     Column("name", Name, primary_key=True),
     Column("role", Text, nullable=False),
     Column("digest", Name, nullable=False, unique=True),  # of the token
+    Column("language", Text, nullable=False, server_default=""),  # empty for the dataset's
 )
 
 tokens = Table(

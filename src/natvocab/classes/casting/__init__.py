@@ -156,10 +156,13 @@ class Caster:
         if self._was_refused(name, entity):
             return _Cast(row, _SAME, _WITHOUT_MEANING)
         row = next((one for one in rows if self._entity[one] == entity), row)
-        if not name.is_as_typed or self._fits(entity, rows):
+        is_false_friend = not name.is_as_typed and self._cutter.noun(word_key(word.text))
+        if self._fits(entity, rows) or not (name.is_as_typed or is_false_friend):
             return _Cast(row, _SAME, _SPELLED)
         # A list that has both Mouse and Computer mouse tells the senses apart, so the sense decides.
         by_tree = self._by_tree(entity)
+        if is_false_friend:  # Spanish "pan" is no pan, though the list may be in Spanish too
+            return _Cast(row, _SAME, _IN_ANOTHER_SENSE) if by_tree.row == _NO_ROW else by_tree
         has_its_own_class = by_tree.relation == _SAME and word.text != self._names[row]
         head = self._cutter.noun(name.terms[name.head])
         is_misnomer = (

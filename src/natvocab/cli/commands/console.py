@@ -86,6 +86,8 @@ def links() -> None:
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
 @click.option("--role", type=click.Choice(ROLES), default=ANNOTATOR, show_default=True,
               help="An annotator annotates, a reader looks, and a reviewer also decides.")  # fmt: skip
+@click.option("--language", metavar="CODE", default="",
+              help="The language that they type in, such as de or zh. By default the dataset's.")  # fmt: skip
 @console_url_option
 @pass_gateway_client
 def add_links(client: "Client", names: tuple[str, ...], **options: Any) -> None:
@@ -112,9 +114,12 @@ def list_links(client: "Client", csv: bool) -> None:
       natvocab links list
     """
     found = client.list_links()
-    rows = [(link.name, link.role, link.finished if link.role == ANNOTATOR else None) for link in found]
+    rows = [
+        (link.name, link.role, link.finished if link.role == ANNOTATOR else None, link.language or None)
+        for link in found
+    ]
     empty = "Nobody has a link. Make one with `natvocab links add NAME`."
-    print_rows(("name", "role", "finished"), rows, csv=csv, empty=empty)
+    print_rows(("name", "role", "finished", "language"), rows, csv=csv, empty=empty)
 
 
 @links.command()

@@ -8,6 +8,7 @@ from natvocab.cli.options.building import classes_option, method_options
 from natvocab.cli.options.clients import pass_server_client
 from natvocab.cli.options.kinds import typed_flags
 from natvocab.cli.terminal.tables import csv_option, print_rows
+from natvocab.languages import AUTO
 from natvocab.plurals import counted
 
 if TYPE_CHECKING:
@@ -97,10 +98,11 @@ def list_datasets(client: "Client", csv: bool) -> None:
       natvocab dataset list
     """
     rows = [
-        (one.name, one.recipe.settings.method, one.recipe.settings.tagger, one.recipe.ontology_digest)
+        (one.name, settings.method, settings.tagger, one.recipe.ontology_digest, settings.language)
         for one in client.list_datasets()
+        for settings in [one.recipe.settings]
     ]
-    print_rows(("name", "method", "tagger", "ontology"), rows, csv=csv)
+    print_rows(("name", "method", "tagger", "ontology", "language"), rows, csv=csv)
 
 
 @dataset.command()
@@ -124,4 +126,5 @@ def delete(client: "Client", name: str, yes: bool) -> None:
 
 def _described(one: "Record") -> str:
     settings, digest = one.recipe.settings, one.recipe.ontology_digest
-    return f"{one.name}: method {settings.method}, tagger {settings.tagger}, ontology {digest}"
+    language = f", language {settings.language}" * (settings.language != AUTO)
+    return f"{one.name}: method {settings.method}, tagger {settings.tagger}, ontology {digest}{language}"

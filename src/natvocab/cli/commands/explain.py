@@ -9,6 +9,7 @@ from natvocab.cli.options.building import method_options, overrides_option, read
 from natvocab.cli.options.kinds import typed_flags
 from natvocab.cli.terminal.tables import new_console, new_grid
 from natvocab.cli.terminal.text import printable
+from natvocab.languages import ENGLISH, LANGUAGES
 
 if TYPE_CHECKING:
     from natvocab.explanation import Explanation
@@ -58,6 +59,7 @@ def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
     \b
     Examples:
       natvocab explain "wireless mouse"
+      natvocab explain --language de Boot
       natvocab explain --point p17 out
     """
     from natvocab import embedded, explanation
@@ -72,7 +74,7 @@ def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
         result = embedded.load(paths[0]) if is_build else embedded.build(paths, **options)
         _print(explanation.explain_point(result, point), in_context=True)
     elif words:
-        chosen = {name: options[name] for name in ("method", "tagger", "ontology", "overrides")}
+        chosen = {name: options[name] for name in ("method", "tagger", "language", "ontology", "overrides")}
         _print(explanation.explain_text(" ".join(words), **chosen), in_context=False)
     else:
         raise click.UsageError("Give a string to explain, or --point ID.")
@@ -80,7 +82,7 @@ def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
 
 def _print(explained: "Explanation", *, in_context: bool) -> None:
     console, point = new_console(), explained.point
-    parts = [f"match: {explained.match}"]
+    parts = [LANGUAGES[explained.language]] * (explained.language != ENGLISH) + [f"match: {explained.match}"]
     if explained.match not in ("no-answer", "unknown"):
         parts.append(f"head: {explained.head}{' (plural)' if explained.plural else ''}")
         if explained.modifiers:

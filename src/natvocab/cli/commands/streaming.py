@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options.building import files_argument, output_options, reading_options, release_option
+from natvocab.cli.options.building import (
+    files_argument,
+    language_option,
+    output_options,
+    reading_options,
+    release_option,
+)
 from natvocab.cli.options.clients import pass_client, timeout_option, wait_option
 from natvocab.cli.terminal.backlog import fail_if_parked, parked_lines
 from natvocab.cli.terminal.progress import progress_bar
@@ -32,10 +38,11 @@ _NOT_STORED = ("stale", "refused", "erased")
 @pass_client
 @wait_option(default=False)
 @timeout_option
+@language_option
 @reading_options
 def send(
     client: "Client", files: tuple[Path, ...], replace: bool, add: bool, complete: bool, wait: bool,
-    timeout: float | None, **options: Any,
+    timeout: float | None, language: str, **options: Any,
 ) -> None:  # fmt: skip
     """Stream annotation files to a server.
 
@@ -53,7 +60,13 @@ def send(
         raise click.UsageError("Give --replace or --add, not both.")
     with progress_bar(2) as on_step:
         read, sent = client.send_files(
-            files, ReadOptions(**options), replace=replace, add=add, complete=complete, on_step=on_step
+            files,
+            ReadOptions(**options),
+            replace=replace,
+            add=add,
+            complete=complete,
+            language=language,
+            on_step=on_step,
         )
     refusals = [f"Refused submission {index}: {cause}" for index, cause in sent.refusals.items()]
     warn(*read.notes, *left_out(read.rejected), *first_of(refusals))

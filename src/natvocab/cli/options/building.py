@@ -5,6 +5,7 @@ from typing import get_args
 import click
 
 from natvocab.cli.options.kinds import PATH, together
+from natvocab.languages import AUTO, checked_code
 from natvocab.settings import DEFAULT_ALPHA, Method, Tagger
 
 SIZE = click.IntRange(1, 1_000_000)
@@ -24,6 +25,10 @@ def _image_size(context: click.Context, option: click.Parameter, size: str | Non
     except ValueError:
         raise click.BadParameter("write the width and height in pixels, such as 640x480.") from None
     return width, height
+
+
+def _language(context: click.Context, option: click.Parameter, written: str) -> str:
+    return checked_code(written)
 
 
 files_argument = click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
@@ -54,8 +59,14 @@ reading_options = together(
                  help="Know images by file name alone, whatever their folder or URL."),
 )  # fmt: skip
 
-# method, tagger and ontology.
+language_option = click.option(
+    "--language", metavar="CODE", default=AUTO, show_default=True, callback=_language,
+    help="The language of text that declares none, such as de or zh. `auto` detects it.",
+)  # fmt: skip
+
+# language, method, tagger and ontology.
 method_options = together(
+    language_option,
     click.option("--method", type=click.Choice(get_args(Method)), default="default", show_default=True,
                  help="`paper` runs Pont-Tuset et al. 2019 as written."),
     click.option("--tagger", type=click.Choice(get_args(Tagger)), default="lexicon", show_default=True,

@@ -14,6 +14,7 @@ from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.sheet import Sheet, as_text
 from natvocab.formats.tables.geometry import in_fractions
 from natvocab.formats.tables.image_sizes import resolved_uris
+from natvocab.languages import LANGUAGE
 from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.submissions.model import Submissions
 from natvocab.submissions.rules import (
@@ -27,6 +28,7 @@ from natvocab.submissions.rules import (
     conforming,
     content_rules,
     settle_geometry,
+    unknown_languages,
 )
 
 _TRIMMED = ("id", "image", "annotator", "object", "image_uri", "flag", "reference")
@@ -47,7 +49,10 @@ def submissions_from_sheet(sheet: Sheet, origin: Origin, wanted: Wanted, options
     cells, rules = in_fractions(cells, sheet.rows, origin.name, options.allowing(origin.folder))
     marks = settle_geometry(conforming(cells, MARK_SCHEMA))
     read = origin.own(Submissions.of_table(marks, attributes, sheet.rows), sheet.unreadable).noting(*notes)
-    return read.rejecting(breaches(cells.with_columns(read.marks["annotator"]), content_rules() + rules))
+    bad = breaches(cells.with_columns(read.marks["annotator"]), content_rules() + rules)
+    if LANGUAGE in attributes:
+        bad = pl.concat([bad, unknown_languages(attributes[LANGUAGE])]).unique("index", keep="first")
+    return read.rejecting(bad.sort("index"))
 
 
 def strings_from_sheet(sheet: Sheet, source: str, wanted: Wanted) -> pl.DataFrame:
@@ -101,9 +106,9 @@ def _named_columns(sheet: Sheet, wanted: Wanted, source: str) -> tuple[pl.DataFr
         and (header.strip() or sheet.columns[place].count())
     }
     check_attributes(source, len(others))
-    sizes = {name: cells[name] for name in SIZE if name in cells}
-    names = _attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, *sizes})
-    attributes = sizes | {name: as_text(sheet.columns[place]) for name, place in names.items()}
+    known = {name: cells[name] for name in (*SIZE, LANGUAGE) if name in cells}
+    names = _attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, *known})
+    attributes = known | {name: as_text(sheet.columns[place]) for name, place in names.items()}
     return pl.DataFrame(cells), {name: one.alias("").replace("", None) for name, one in attributes.items()}
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import Origin
 from natvocab.formats.sheet import Sheet, as_text
+from natvocab.languages import LANGUAGE
 from natvocab.marks import COUNT, LISTED
 from natvocab.submissions.rules import Rule, breaches, quoted
 
@@ -21,9 +22,9 @@ _OF_ANNOTATIONS = re.compile(
 
 def with_images(sheet: Sheet, origin: Origin, renamed: Mapping[str, str]) -> Sheet:
     """Add an image and an annotator to each row of a list. Any other table stays as it is."""
-    found = Wanted((), ("text", COUNT), renamed).locate(sheet.headers, origin.name)
+    found = Wanted((), ("text", COUNT, LANGUAGE), renamed).locate(sheet.headers, origin.name)
     others = [header for place, header in enumerate(sheet.headers) if place not in found.values()]
-    if set(found) - {COUNT} != {"text"} or any(map(_OF_ANNOTATIONS.search, others)):
+    if set(found) - {COUNT, LANGUAGE} != {"text"} or any(map(_OF_ANNOTATIONS.search, others)):
         return sheet
     if COUNT in found:
         sheet = _with_counts(sheet, found[COUNT])

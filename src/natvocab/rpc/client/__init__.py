@@ -63,7 +63,7 @@ class Client(Writing):
         classes: "Classes | None" = None,
         **settings: str,
     ) -> Record:
-        """`settings` are `method` and `tagger`, as for `build`."""
+        """`settings` are `language`, `method` and `tagger`, as for `build`."""
         entries, listed = _checked(ontology, classes, is_whole=True)
         made = self.call("CreateDataset", settings=settings, ontology=entries).dataset
         if listed:
@@ -315,10 +315,13 @@ class Client(Writing):
 
     add_images = offers.add_images
 
-    def add_link(self, name: str, *, role: str = ANNOTATOR, console_url: str | None = None) -> str:
+    def add_link(
+        self, name: str, *, role: str = ANNOTATOR, language: str = "", console_url: str | None = None
+    ) -> str:
         """A person's address of the console, in place of any that they had. It is given only now."""
         url = console_url or self._gateway.url
-        return f"{url}/#/join?token={self.call('CreateLink', name=name, role=role).token}"
+        token = self.call("CreateLink", name=name, role=role, language=language).token
+        return f"{url}/#/join?token={token}"
 
     def list_links(self) -> list[Record]:
         return list(self.items("ListLinks"))

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from natvocab.errors import InputError, naming_arguments
+from natvocab.languages import AUTO, checked_code
 from natvocab.submissions.sends import Outcome, Overlap, Receipt
 
 if TYPE_CHECKING:
     from natvocab.formats import ReadOptions, Source
     from natvocab.rpc.client import Client
+    from natvocab.rpc.messages.records import Record
     from natvocab.submissions.model import Submissions
 
 
@@ -21,6 +23,7 @@ def send_files(
     replace: bool = False,
     add: bool = False,
     complete: bool = False,
+    language: str | None = None,
     on_step: Callable[[str], object] = lambda step: None,
 ) -> tuple["Submissions", Receipt]:
     """What `natvocab send` does, with its flags. Gives what was read, and what became of it."""
@@ -29,11 +32,16 @@ def send_files(
 
     if replace and add:
         raise InputError("Marks cannot both replace others and be added to them.\nChoose one.")
-    client.dataset_info()  # a wrong address or name fails before a large file is read
+    language = checked_code(language)
+    recipe = client.dataset_info().recipe  # a wrong address or name fails before a large file is read
     on_step("Reading")
     read = read_marks(sources, options, for_dataset=True)
     if complete and len(read.rejected):
         raise InputError("Files with bad rows are not complete, so nothing was sent.\nMend the rows first.")
+    if language != AUTO:
+        read = read.in_language(language)
+    elif recipe.settings.language == AUTO:
+        read = read.noting(*_undeclared(read, recipe))
     on_step("Sending")
     given = read.grouped()
     overlap = Overlap.REPLACE if replace else Overlap.ADD if add else Overlap.REFUSE
@@ -48,3 +56,15 @@ def send_files(
         one for one, marks in zip(receipt.outcomes, given.counts, strict=True) if marks or one in shown
     ]
     return read, receipt
+
+
+def _undeclared(read: "Submissions", recipe: "Record") -> list[str]:
+    """What `build` would say of text that has no language."""
+    from natvocab.normalize import languages_of
+    from natvocab.normalize.multilingual.undeclared import check_undeclared
+    from natvocab.rpc.messages.recipes import decode_ontology
+    from natvocab.rpc.messages.records import as_message
+    from natvocab.v1.common_pb2 import Ontology
+
+    ontology = decode_ontology(as_message(Ontology, recipe.ontology or {}))
+    return check_undeclared(read.marks, languages_of(read.marks, ontology), ontology)

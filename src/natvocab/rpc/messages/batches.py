@@ -7,7 +7,8 @@ import polars as pl
 
 from natvocab.arrays import Ints
 from natvocab.errors import InputError
-from natvocab.marks import MARK_SCHEMA, Marks
+from natvocab.languages import LANGUAGE
+from natvocab.marks import MARK_SCHEMA, Marks, arrays_of
 from natvocab.normalize.readings import NO_ENTITY, Candidates, Readings
 from natvocab.ontology import Ontology
 from natvocab.rpc.messages.tables import decode_table, encode_table
@@ -16,6 +17,7 @@ from natvocab.v1.common_pb2 import Table
 # The columns that the stages look at.
 STAGE_SCHEMA = pl.Schema(
     {name: kind for name, kind in MARK_SCHEMA.items() if name not in ("image_uri", "flag", "reference")}
+    | {LANGUAGE: pl.String()}
 )
 
 _STRINGS = [field.name for field in fields(Readings) if field.name != "candidates"]
@@ -28,18 +30,20 @@ def decode_marks(table: Table) -> pl.DataFrame:
     return ordered
 
 
-def encode_readings(readings: Readings) -> Table:
+def encode_readings(readings: Readings, of_marks: Ints) -> Table:
     """One row, with a list for each of the arrays, which differ in length."""
     columns = [pl.Series(name, getattr(readings, name), pl.String) for name in _STRINGS]
     columns += [
         pl.Series(f"candidates.{name}", array) for name, array in readings.candidates._asdict().items()
     ]
+    columns.append(pl.Series("of_marks", of_marks))
     return encode_table(pl.DataFrame([column.implode() for column in columns]))
 
 
-def decode_readings(table: Table, texts: list[str], ontology: Ontology) -> Readings:
-    lists = decode_table(table)
+def decode_batch(marks: Table, readings: Table, ontology: Ontology) -> tuple[Marks, Readings]:
+    ordered, lists = decode_marks(marks), decode_table(readings)
     try:
+        of_marks = lists["of_marks"][0].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
         arrays = {name: lists[f"candidates.{name}"][0].to_numpy(writable=True) for name in Candidates._fields}
         strings = {name: lists[name][0].to_list() for name in _STRINGS}
     except (pl.exceptions.PolarsError, IndexError, AttributeError):
@@ -47,9 +51,10 @@ def decode_readings(table: Table, texts: list[str], ontology: Ontology) -> Readi
     candidates = Candidates(**arrays)
     # Kernels do not check bounds, so readings of other marks or of another ontology could crash the process.
     is_known = (candidates.entity >= NO_ENTITY) & (candidates.entity < len(ontology.entities))
-    if len(candidates.starts) != len(texts) + 1 or not is_known.all():
+    are_all_used = np.array_equal(np.unique(of_marks), np.arange(len(candidates.starts) - 1))
+    if len(of_marks) != len(ordered) or not are_all_used or not is_known.all():
         raise _not_their_readings()
-    return Readings(**strings, candidates=candidates)
+    return arrays_of(ordered, of_marks), Readings(**strings, candidates=candidates)
 
 
 def encode_objects(objects: Ints) -> Table:

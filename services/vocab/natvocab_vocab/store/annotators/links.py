@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from natvocab.errors import InputError
+from natvocab.languages import AUTO, checked_code
 from natvocab.rpc.defaults import ROLES
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.security.policy import digest_of
@@ -16,7 +17,7 @@ from natvocab_vocab.store.schema import assignments, datasets, links
 from natvocab_vocab.store.sql.bulk import count
 
 _LONGEST_NAME = 64
-_DESCRIBED = sa.select(datasets.c.name.label("dataset"), links.c.name, links.c.role).join(
+_DESCRIBED = sa.select(datasets.c.name.label("dataset"), links.c.name, links.c.role, links.c.language).join(
     datasets, datasets.c.id == links.c.dataset
 )
 
@@ -31,7 +32,8 @@ def check_name(connection: sa.Connection, dataset: Dataset, name: str) -> None:
         raise InputError("That person was erased, so nothing is stored under their name.\nChoose another.")
 
 
-def create(connection: sa.Connection, dataset: Dataset, name: str, role: str) -> str:
+def create(connection: sa.Connection, dataset: Dataset, name: str, role: str, language: str = "") -> str:
+    language = checked_code(language).replace(AUTO, "")
     check_name(connection, dataset, name)
     if role not in ROLES:
         raise InputError(f"There is no role {role[:80]!r}.\nChoose one of {', '.join(ROLES)}.")
@@ -39,7 +41,9 @@ def create(connection: sa.Connection, dataset: Dataset, name: str, role: str) ->
     if not remove(connection, dataset, name):
         limits.LINKS.check(count(connection, links, dataset=dataset.id) + 1)
     connection.execute(
-        sa.insert(links).values(dataset=dataset.id, name=name, role=role, digest=digest_of(token))
+        sa.insert(links).values(
+            dataset=dataset.id, name=name, role=role, language=language, digest=digest_of(token)
+        )
     )
     return token
 

@@ -1,0 +1,1 @@
+"""Strings in other languages than English, read onto the same entities."""
