@@ -22,6 +22,10 @@ MARK_SCHEMA = pl.Schema(
 
 # Attributes that are 1 where a mark's box is around a crowd, or around a polygon or a mask.
 CROWD, OUTLINE = "iscrowd", "outlined"
+
+# The attribute in which a file says what its text means, as a synset's name or id. A guess ends in "?".
+SYNSET = "synset"
+STAGE_ATTRIBUTES = (LANGUAGE, SYNSET)  # those that a result depends on
 # Images that are known to hold nothing. A mark has the same facts about its image, where they are known.
 EMPTY_IMAGE_SCHEMA = pl.Schema(
     dict.fromkeys(("image", "image_width", "image_height", "image_uri"), pl.String())

@@ -1,4 +1,4 @@
-"""The collection's subject in a stream."""
+"""The collection's subject, and a mark's own synset, in a stream."""
 
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_vocab.store.stream import tallies
@@ -28,6 +28,15 @@ def test_an_early_point_changes_with_the_subject_and_changes_back(rig):
 
     send(rig, ["laptop"] * len(ANIMALS), first=1)
     assert live(rig) & {COMPUTER_MOUSE, RODENT_MOUSE} == {COMPUTER_MOUSE}
+
+
+def test_a_marks_own_synset_decides_on_a_server_too(rig):
+    marks = [Mark(text="mouse", attributes={"synset": "mouse.n.01"}), Mark(text="laptop")]
+    rig.client.submit([Submission(image="a", annotator="ann", marks=marks)])
+    rig.settle()
+
+    assert live(rig) & {COMPUTER_MOUSE, RODENT_MOUSE} == {RODENT_MOUSE}
+    assert not rig.client.verify().drifts
 
 
 def test_a_vote_that_leaves_the_subject_as_it_is_resolves_no_other_vertex(rig, monkeypatch):

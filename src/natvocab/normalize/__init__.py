@@ -12,7 +12,7 @@ import polars as pl
 
 from natvocab.arrays import Ints, Longs, starts_of
 from natvocab.languages import AUTO, ENGLISH
-from natvocab.marks import distinct_texts, string_codes
+from natvocab.marks import SYNSET, distinct_texts, string_codes
 from natvocab.normalize.labels import Form, label_of
 from natvocab.normalize.multilingual.detection import declared_languages, languages_of
 from natvocab.normalize.multilingual.reader import read_foreign
@@ -50,6 +50,8 @@ def normalize_marks(
     """
     if languages is None:
         languages = languages_of(table, ontology, settings.language)
+    if SYNSET in table and table[SYNSET].count():
+        table = table.with_columns(text=_with_synsets(table["text"], table[SYNSET], ontology))
     if (languages == ENGLISH).all():
         english = replace(settings, language=ENGLISH)
         return normalize(distinct_texts(table), ontology, english), string_codes(table["text"])
@@ -59,6 +61,15 @@ def normalize_marks(
     rows = strings.join(distinct, on=strings.columns, how="left", maintain_order="left")["index"]
     texts, codes, detected = (distinct[name].to_list() for name in strings.columns)
     return normalize(texts, ontology, settings, codes, detected), rows.cast(pl.Int32).to_numpy(writable=True)
+
+
+def _with_synsets(texts: pl.Series, synsets: pl.Series, ontology: Ontology) -> pl.Series:
+    """Each text after the id of its synset, as ImageNet writes it, unless WordNet has no such synset."""
+    given = synsets.drop_nulls().unique()
+    labels = [label_of(name.removesuffix("?"), ontology.lexicon) for name in given]
+    rows = [ontology.synset(label.items[0]) if label.form == Form.SYNSET else -1 for label in labels]
+    ids = synsets.replace_strict(given, ontology.column("entity", np.array(rows, np.int32)), default=None)
+    return (ids + synsets.str.extract(r"(\??)$") + " " + texts).fill_null(texts)
 
 
 def normalize(
@@ -82,7 +93,7 @@ def normalize(
     english = cache(reader.read)
     readings = [
         english(label)
-        if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE)
+        if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE, Form.GUESSED)
         else read_foreign(
             text, code, ontology, partial(english, label), every_sense=is_paper, is_detected=is_detected
         )

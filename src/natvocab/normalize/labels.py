@@ -15,6 +15,7 @@ class Form:
     BRACKETED = 5  # bow_(weapon)
     SYNSET = 6  # `items` has its name or id
     CODE = 7
+    GUESSED = 8  # a name after the id of a synset that it may mean: n02330245? mouse
 
 
 class Label(NamedTuple):
@@ -37,7 +38,7 @@ _EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|bmp|tiff?|webp|txt|json|xml)$", re.
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")
 
 _SYNSET_NAME = re.compile(r"(?:synset\(['\"])?([\w'./-]+\.n\.\d\d)(?:['\"]\))?")
-_SYNSET_ID = re.compile(r"(?<![a-z\d])(?:n(\d{8})|(\d{8})-?n)(?![a-z\d])|^(nv:\w+)$")
+_SYNSET_ID = re.compile(r"(?<![a-z\d])(?:n(\d{8})|(\d{8})-?n)(?![a-z\d])|^(nv:\w+)")
 _NUMBERED = "class|cls|label|lbl|category|cat|id|obj|object|item|type|group|cluster|sku|img|image|dsc|code"
 _CODE = re.compile(
     r"/[mg]/[\w-]+"  # Freebase and Open Images
@@ -63,7 +64,9 @@ def label_of(text: str, lexicon: Lexicon) -> Label:
     if named := _SYNSET_NAME.fullmatch(lower):
         return Label(phrase, (named[1],), Form.SYNSET)
     if numbered := _SYNSET_ID.search(lower):
-        return Label(phrase, (numbered[3] or f"n{numbered[1] or numbered[2]}",), Form.SYNSET)
+        name = word_key(lower[: numbered.start()] + lower[numbered.end() :])
+        form = Form.GUESSED if name and lower[numbered.end() :].startswith("?") else Form.SYNSET
+        return Label(name or phrase, (numbered[3] or f"n{numbered[1] or numbered[2]}",), form)
     # "tv 2" is a numbered thing, and "q 2" a code.
     if _CODE.fullmatch(lower) and not _is_short_name(phrase.strip("0123456789 "), lexicon):
         return Label(phrase, (), Form.CODE)

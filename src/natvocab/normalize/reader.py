@@ -14,6 +14,7 @@ from natvocab.ontology.lexicon import Entry, Role, is_rare_word, word_key
 
 _MOST_WORDS = 24  # a longer text is a description, which names its subject early
 _MOST_CONTEXT = 3
+_PLAUSIBLE, _GUESS_LEAD = 30, 10
 _BROAD = 0.68  # an entity with less information than this has some thirty kinds or more
 
 _BEAM = 4
@@ -63,10 +64,12 @@ class Reader:
 
     def read(self, label: Label) -> Reading:
         phrase = label.phrase
+        if label.form == Form.GUESSED:
+            return _with_guess(self.read(Label(phrase)), self._ontology.synset(label.items[0]))
         whole = self._finder.thing(phrase)
         is_custom = whole and whole.roles & Role.CUSTOM
         if not is_custom:
-            if label.form >= Form.SYNSET and phrase not in grammar.NON_ANSWERS:
+            if label.form == Form.SYNSET or (label.form == Form.CODE and phrase not in grammar.NON_ANSWERS):
                 return read_code(label, self._ontology)
             if _is_no_answer(phrase, label.items, is_noun=whole is not None):
                 return Reading(phrase, Match.NO_ANSWER)
@@ -282,6 +285,16 @@ def read_code(label: Label, ontology: Ontology) -> Reading:
         return Reading(label.phrase, Match.CODE, ((NO_ENTITY, 0),), head=label.phrase)
     name = word_key(ontology.entities["name"][entity])
     return Reading(label.phrase, Match.CUSTOM, ((entity, 0),), head=name)
+
+
+def _with_guess(reading: Reading, guess: int) -> Reading:
+    """A guess leads if the string could well mean it, and by so little that context can overturn it."""
+    penalties = dict(reading.candidates)
+    if guess < 0 or penalties.get(guess, WORST_PENALTY) > _PLAUSIBLE:
+        return reading
+    rival = min((penalty for entity, penalty in reading.candidates if entity != guess), default=WORST_PENALTY)
+    penalties[guess] = min(penalties[guess], rival - _GUESS_LEAD)
+    return reading._replace(candidates=ranked({entity: chance(own) for entity, own in penalties.items()}))
 
 
 def _is_no_answer(phrase: str, items: tuple[str, ...] = (), *, is_noun: bool = False) -> bool:

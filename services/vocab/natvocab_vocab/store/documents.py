@@ -14,8 +14,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from natvocab.languages import LANGUAGE
-from natvocab.marks import MARK_SCHEMA
+from natvocab.marks import MARK_SCHEMA, STAGE_ATTRIBUTES
 from natvocab.submissions.checking import completed
 from natvocab.submissions.model import OWN_SCHEMA, Submissions
 
@@ -106,19 +105,22 @@ def submission_documents(submissions: Submissions) -> pl.Series:
 
 
 def marks_in(documents: pl.Series, *, with_attributes: bool) -> pl.DataFrame:
-    """Without the other attributes, marks still have LANGUAGE, which the stages need."""
-    has_pairs = with_attributes or documents.str.contains(f'["{LANGUAGE}",', literal=True).any()
+    """Without the other attributes, marks still have STAGE_ATTRIBUTES."""
+    present = [name for name in STAGE_ATTRIBUTES if documents.str.contains(f'["{name}",', literal=True).any()]
+    has_pairs = with_attributes or present
     mark = pl.Struct({**OWN_SCHEMA, **({"attributes": _ATTRIBUTES} if has_pairs else {})})
     document = pl.Struct({"image": pl.String, "annotator": pl.String, "marks": pl.List(mark)})
     rows = documents.str.json_decode(document).struct.unnest().explode("marks").unnest("marks")
     marks = rows.select(MARK_SCHEMA.names())
     if not with_attributes:
-        pair = pl.element().list
-        own = pl.col("attributes").list.eval(pair.last().filter(pair.first() == LANGUAGE)).list.first()
+        pair, pairs_of = pl.element().list, pl.col("attributes").list
         return marks.with_columns(
-            rows.select(own).to_series().alias(LANGUAGE)
-            if has_pairs
-            else pl.lit(None, pl.String).alias(LANGUAGE)
+            rows.select(pairs_of.eval(pair.last().filter(pair.first() == name)).list.first().alias(name))[
+                name
+            ]
+            if name in present
+            else pl.lit(None, pl.String).alias(name)
+            for name in STAGE_ATTRIBUTES
         )
     pairs = rows.select("attributes").with_row_index().drop_nulls().explode("attributes")
     named = pairs.select(

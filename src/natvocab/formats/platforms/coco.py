@@ -30,6 +30,7 @@ class Image(msgspec.Struct, gc=False):
 class Category(msgspec.Struct, gc=False):
     id: int | str
     name: str
+    synset: object = None
 
 
 class _Annotation(msgspec.Struct, gc=False):
@@ -53,7 +54,7 @@ def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
     works = {str(image.id): _work_on(image, row) for row, image in enumerate(images, 1)}
     # Tools disagree, even within a file, on whether an id is a number or a string.
     shapes = {key: works[str(image.id)].shapes for image in images for key in (image.id, str(image.id))}
-    names = {key: category.name for category in categories for key in (category.id, str(category.id))}
+    by_id = {key: category for category in categories for key in (category.id, str(category.id))}
     for row, given in enumerate(annotations, 1):
         if given.score is not None and given.score < 1:
             export.left_out[PREDICTIONS] += 1
@@ -63,7 +64,9 @@ def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
                 export.left_out[NO_OUTLINE] += 1
                 continue
             number = None if given.id is None else str(given.id)
-            shape = Shape(number, NO_TEXTS, names[given.category_id], *box)
+            category = by_id[given.category_id]
+            shape = Shape(number, NO_TEXTS, category.name, *box)
+            shape.synset = category.synset if isinstance(category.synset, str) else None
             shape.is_outlined = len(given.segmentation) > _LONGEST_NOTHING
             shape.is_crowd = given.iscrowd in (1, "1")
             shapes[given.image_id].append(shape)

@@ -17,6 +17,7 @@ class _Object(msgspec.Struct, gc=False):
     h: float
     names: list[str] = []
     name: str | None = None
+    synsets: list[str] | None = None
     object_id: int | None = None
 
 
@@ -54,6 +55,8 @@ def read_objects(records: Iterable[tuple[int, msgspec.Raw]], image_data: bytes |
             number = None if one.object_id is None else str(one.object_id)
             shapes.append(shape := Shape(number, NO_TEXTS, None, one.x, one.y, one.x + one.w, one.y + one.h))
             shape.name(_FIELD, one.names or one.name or "")
+            if one.synsets and len(one.synsets) == 1 and len(one.names) < 2:  # else they are several words'
+                shape.synset = one.synsets[0] + "?"  # a program chose it, and mostly took the first sense
         export.works.append(
             Work(
                 image=str(image.number()),

@@ -35,6 +35,7 @@ class Shape(msgspec.Struct, gc=False):
     others: Texts | None = None
     is_outlined: bool = False  # the box is around a polygon or a mask
     is_crowd: bool = False
+    synset: str | None = None
 
     def name(self, field: str, names: str | Sequence[str]) -> None:
         if not isinstance(names, str):

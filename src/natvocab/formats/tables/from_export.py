@@ -18,7 +18,7 @@ from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, li
 from natvocab.formats.platforms.work import Clicks, Export, Listing, Shape, Work
 from natvocab.formats.sheet import as_text
 from natvocab.formats.tables.image_sizes import with_sizes
-from natvocab.marks import BOX, CROWD, MARK_SCHEMA, OUTLINE
+from natvocab.marks import BOX, CROWD, MARK_SCHEMA, OUTLINE, SYNSET
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
 from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, UNNAMED, Submissions, all_but, as_emptiness
@@ -99,7 +99,7 @@ def submissions_from(
     marks = settle_geometry(conforming(table, MARK_SCHEMA))
     if has_repeats(marks["id"]):  # they are the platform's, and not the user's to mend
         marks = marks.with_columns(pl.when(pl.col("id").is_unique()).then("id"))
-    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, CROWD, OUTLINE, *PIXELS)
+    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, CROWD, OUTLINE, SYNSET, *PIXELS)
     attributes = {name: table[name] for name in names if name in table and table[name].count()}
 
     platform = pl.lit(export.platform)
@@ -186,6 +186,7 @@ def _shapes_table(shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFram
         "id": column_of([shape.id for shape in shapes], pl.String()),
         "text": text,
         OTHER_NAMES: others,
+        SYNSET: column_of([shape.synset or None for shape in shapes], pl.String()),
         "left": column_of([shape.left for shape in shapes], pl.Float64()),
         "top": column_of([shape.top for shape in shapes], pl.Float64()),
         "right": right,

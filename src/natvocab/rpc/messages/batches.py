@@ -7,8 +7,7 @@ import polars as pl
 
 from natvocab.arrays import Ints
 from natvocab.errors import InputError
-from natvocab.languages import LANGUAGE
-from natvocab.marks import MARK_SCHEMA, Marks, arrays_of
+from natvocab.marks import MARK_SCHEMA, STAGE_ATTRIBUTES, Marks, arrays_of
 from natvocab.normalize.readings import NO_ENTITY, Candidates, Readings
 from natvocab.ontology import Ontology
 from natvocab.rpc.messages.tables import decode_table, encode_table
@@ -17,7 +16,7 @@ from natvocab.v1.common_pb2 import Table
 # The columns that the stages look at.
 STAGE_SCHEMA = pl.Schema(
     {name: kind for name, kind in MARK_SCHEMA.items() if name not in ("image_uri", "flag", "reference")}
-    | {LANGUAGE: pl.String()}
+    | dict.fromkeys(STAGE_ATTRIBUTES, pl.String())
 )
 
 _STRINGS = [field.name for field in fields(Readings) if field.name != "candidates"]
