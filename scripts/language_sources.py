@@ -13,7 +13,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from natvocab.ontology import builtin_ontology
-from natvocab.ontology.lexicon import word_key
+from natvocab.ontology.lexicon import Role, word_key
 
 TRANSLATIONS = Path(__file__).parents[1] / "curation" / "translations.csv"
 EMOJI_NAMES = Path("/usr/share/unicode/cldr/common/annotations")
@@ -130,6 +130,8 @@ def english_senses(name: str) -> dict[str, float]:
     entry, trust = ontology.lexicon.noun(" ".join(words)), 1.0
     if entry is None and len(words) == 2 and name.islower():
         entry, trust = ontology.lexicon.noun(words[1]), BY_HEAD_NOUN
+    if entry and entry.roles & Role.ADJECTIVE and not entry.roles & Role.EVERYDAY:
+        return {}  # "glad" is no gladiolus
     senses = zip(entry.entities, entry.penalties, strict=False) if entry else ()
     return {ontology.entities["entity"][row]: trust * math.exp(-penalty / 10) for row, penalty in senses}
 

@@ -42,6 +42,8 @@ def test_people_who_type_in_different_languages_meet_in_one_class():
         ("de", "Bäume", "tree"), ("es", "camiones", "truck"), ("it", "cavalli", "horse"),
         ("ru", "собаки", "dog"), ("tr", "kediler", "cat"), ("sv", "hundarna", "dog"), ("pl", "koty", "cat"),
         ("ar", "الكلب", "dog"), ("hi", "कुत्ते", "dog"), ("ko", "고양이들", "cat"), ("nl", "hondje", "dog"),
+        ("es", "lápices", "pencil"), ("pt", "limões", "lemon"), ("hi", "लड़कियाँ", "girl"),
+        ("ar", "سيارات", "car"), ("nl", "auto's", "car"),
         # Articles, measure words and other nouns
         ("fr", "l'arbre", "tree"), ("es", "una foto de un gato negro", "cat"),
         ("fr", "une pomme de terre", "potato"),
@@ -49,6 +51,7 @@ def test_people_who_type_in_different_languages_meet_in_one_class():
         ("vi", "một con mèo đen", "cat"), ("id", "seekor kucing hitam", "cat"),
         ("ko", "고양이 한 마리", "cat"),
         ("ru", "большая собака на диване", "dog"), ("tr", "iki siyah kedi", "cat"),
+        ("ko", "책상 위의 컵", "cup"), ("vi", "con chó", "dog"), ("es", "rebanada de pizza", "pizza"),
         # Compounds, and scripts without spaces
         ("de", "Lieblingsgiraffe", "giraffe"), ("sv", "favoritzebra", "zebra"), ("ja", "黒い猫", "cat"),
         ("zh", "穿红衣服的女人", "woman"), ("zh", "女人在打网球", "woman"), ("ja", "二匹の犬", "dog"),

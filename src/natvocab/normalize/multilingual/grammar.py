@@ -50,6 +50,7 @@ class Grammar:
             tuple(map(self.key, own.get(name, "").split()))
             for name in ("openers", "closers", "links", "adjectives")
         )
+        self.rewrites = [tuple(map(self.key, one.split(">"))) for one in own.get("rewrites", "").split()]
         self.adjectives = frozenset(map(self.stem, adjectives))
         self.non_answers = frozenset(self.plain(self.key(one)) for one in own["non_answers"].split(","))
 

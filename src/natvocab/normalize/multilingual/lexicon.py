@@ -22,7 +22,7 @@ WORD_SCHEMA = pl.Schema(
 )
 
 # What it costs to take a string for another form of a word, in tenths of a nat.
-_PLAIN, _INFLECTED, _EACH_LETTER, _TYPO = 10, 12, 7, 55
+_REWRITTEN, _PLAIN, _INFLECTED, _EACH_LETTER, _TYPO = 5, 10, 12, 7, 55
 _SHORTEST_FORM, _SHORTEST_TYPO, _TWO_TYPOS = 3, 4, 10
 _WORTH_RESPELLING = 125  # a rarer word is no likelier than an unknown one
 _MOST_FORMS = 6
@@ -89,6 +89,9 @@ class Lexicon:
         plain, stem = self.grammar.plain(key), self.grammar.stem(key)
         for row in self._by_plain.get(plain, ()):
             yield self._noun(row, _PLAIN)
+        for typed, listed in self.grammar.rewrites:
+            if key.endswith(typed) and len(word := key.removesuffix(typed) + listed) >= _SHORTEST_FORM:
+                yield from (noun._replace(edits=_REWRITTEN) for noun in self.exactly(word))
         if len(stem) < 2 or len(plain) < _SHORTEST_FORM or not self.grammar.inflected.search(key):
             return
         # A stemmer may leave a short word whole, or cut the dictionary's form further than the inflected one.

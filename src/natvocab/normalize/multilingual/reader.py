@@ -26,7 +26,6 @@ _UNKNOWN = 200
 _LEFT_OUT = 45  # for each word that a head leaves unexplained
 _PASSED_OVER = 35  # more, if that word stands where the head should
 _COMPOUND = 45
-_UNKNOWN_PART = 30  # more, if a compound's first part is no word
 _RARITY = 0.5  # how much of a noun's own cost counts against choosing it
 _ALSO_IN_BRACKETS = 30
 _LINKING_LETTERS = ("", "s", "n", "e", "en", "es", "er")
@@ -76,6 +75,9 @@ class _Reader:
         parts = [key for key in map(self._grammar.key, _ITEM_BREAKS.split(text)[:_MOST_ITEMS]) if key]
         items = [phrase] if len(parts) < 2 or self._lexicon.exactly(phrase) else parts
         found = [options for options in map(self._options, items) if options]
+        if not found and self._grammar.joins == "all" and " " in text.strip():
+            items = [self._grammar.key(word) for word in text.split()[::-1][:2]]  # Korean does have spaces
+            found = [options for options in map(self._options, items[:1]) if options]
         # A second name says which sense the first has, as a kanji does for kana.
         hinted = {entity for options in found[1:] for entity in options[0].noun.entities}
         if not found or not (candidates := self._senses(found[0], hinted)):
@@ -131,7 +133,7 @@ class _Reader:
                 cost += _PASSED_OVER * (before if grammar.head == "first" else behind)
                 name, rest = " ".join(words[start:after]), [*words[first:start], *words[after:end]]
                 nouns = self._lexicon.forms(name)
-                if not nouns and after - start == 2:  # catalogues put the noun first
+                if not nouns and after - start == 2 and start >= first:  # catalogues put the noun first
                     nouns = self._lexicon.exactly(f"{words[start + 1]} {words[start]}")
                 if not nouns and (after - start == 1 or not before + behind):
                     nouns = self._lexicon.respellings(name)
@@ -144,16 +146,17 @@ class _Reader:
         """The last part names the thing: a Küchentisch is a Tisch."""
         for cut in range(2, len(word) - 2):
             part, head = word[:cut], word[cut:]
-            is_word = any(
-                len(stem := part.removesuffix(ending)) > 2
-                and any(stem + rest in self._lexicon for rest in ("", "e", "en", "a"))
-                for ending in _LINKING_LETTERS
-            )
-            if is_word or (len(head) > 4 and cut > 2):
-                nouns = (
-                    self._lexicon.forms(head) if is_word and len(head) > 3 else self._lexicon.exactly(head)
-                )
-                yield _COMPOUND + _UNKNOWN_PART * (not is_word) + 3 * cut, nouns, part
+            if self._ends_in_a_word(part):
+                nouns = self._lexicon.forms(head) if len(head) > 3 else self._lexicon.exactly(head)
+                yield _COMPOUND + 3 * cut, nouns, part
+
+    def _ends_in_a_word(self, part: str) -> bool:
+        """Less its linking letters. It may be a compound itself, and have lost an ending of its own."""
+        stems = [part.removesuffix(ending) for ending in _LINKING_LETTERS]
+        lasts = [stem[start:] for stem in stems if len(stem) > 2 for start in (0, *range(3, len(stem) - 3))]
+        return any(
+            last + lost in self._lexicon for last in dict.fromkeys(lasts) for lost in ("", "e", "en", "a")
+        )
 
     def _in_letters(self, phrase: str) -> Iterator[tuple[int, list[Noun], str]]:
         """Without spaces, the head is the longest noun at the end, or before a word such as "is" or "in"."""
