@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 import natvocab
+from natvocab.ontology.compounds import base_of, nearest_known
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "clicks.csv"
 DATA = Path(__file__).parent.parent.parent / "shared" / "data"
@@ -31,9 +32,16 @@ def objects(*things):
     return images(*([texts] for texts in things))
 
 
+def meant(result):
+    """The points with the ontology's names, which show what they mean whatever people call it."""
+    ontology = base_of(result.ontology)
+    rows = ontology.rows(nearest_known(result.points["entity"], ontology))
+    return result.points.with_columns(ontology.column("name", rows))
+
+
 def answers(table, column="entity", **options):
-    """One column of points.csv, in the table's own order."""
-    points = natvocab.build(table, **options).points
+    """One column of `meant`, in the table's own order."""
+    points = meant(natvocab.build(table, **options))
     return table.select("id").join(points, on="id", maintain_order="left")[column].to_list()
 
 

@@ -101,7 +101,7 @@ def result_of(
         empty_images=empty_images(loaded.headers),
         notes=[*loaded.notes, *notes],
     )
-    result.notes += tuple(result.overrides.notes(result.marks) if result.overrides else ())
+    result.notes += tuple(result.overrides.notes(result.marks, ontology) if result.overrides else ())
     return result
 
 
@@ -121,7 +121,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
     used = {path.name: path for path in paths if path.exists() and not is_foreign(path)}
     ontology = load_ontology(used.get(USED_ONTOLOGY))
     listed = replace(read_classes(folder / USED_CLASSES), **about) if about else None
-    marks, verdicts = read_points(folder / "points.csv", ontology, is_cast=listed is not None)
+    marks, verdicts, used_ontology = read_points(folder / "points.csv", ontology, is_cast=listed is not None)
     pinned = load_overrides(used.get(USED_OVERRIDES), ontology)
     empty = None
     if EMPTY_IMAGES in used:
@@ -131,6 +131,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
         verdicts,
         MEANING_SCHEMA.to_frame(),
         ontology=ontology,
+        used=used_ontology,
+        is_final=True,
         settings=settings,
         overrides=pinned,
         classes=listed,

@@ -14,6 +14,7 @@ from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.normalize import Match, languages_of
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import base_of, nearest_known
 from natvocab.pipeline import Clustered, find_objects
 from natvocab.result import Tables
 from natvocab.settings import MAX_TEXT_LENGTH, Method, Tagger
@@ -64,7 +65,7 @@ def explain_point(result: Tables, point_id: str) -> Explanation:
         raise InputError(f"No point has the id {point_id!r}.\nTake one from the id column of points.csv.")
     point = found.row(0, named=True)
     of_image = result.marks.filter(pl.col("image") == point["image"])
-    image = find_objects(of_image, result.ontology, result.settings)
+    image = find_objects(of_image, base_of(result.ontology), result.settings)
     mark = image.table["id"].to_list().index(point_id)
     weigh_by = _by_kinship if result.settings.method == "paper" else _by_ranker
     entities, evidence = weigh_by(mark, image)
@@ -80,7 +81,7 @@ def explain_point(result: Tables, point_id: str) -> Explanation:
         others=image.table["text"].gather(on_its_object[on_its_object != mark]).to_list(),
         candidates=pl.DataFrame(
             {
-                **{name: result.ontology.column(name, entities) for name in ("entity", "name", "gloss")},
+                **{name: image.ontology.column(name, entities) for name in ("entity", "name", "gloss")},
                 **evidence,
                 "elsewhere": _elsewhere(result, point, result.ontology.column("entity", entities)),
             }
@@ -94,7 +95,8 @@ def _elsewhere(result: Tables, point: dict[str, Any], entities: pl.Series) -> li
         pl.col("image") != point["image"],
         pl.col("reason").is_in([Reason.OBJECT.label, Reason.SCENE.label]),
     )
-    counts = dict(decided["entity"].value_counts().iter_rows())
+    heads = nearest_known(decided["entity"], base_of(result.ontology))
+    counts = dict(heads.value_counts().iter_rows())
     return [counts.get(entity, 0) for entity in entities]
 
 

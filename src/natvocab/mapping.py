@@ -12,6 +12,7 @@ from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.formats.files.frames import cell_text
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import base_of
 from natvocab.settings import MAX_TEXT_LENGTH
 
 _COLUMNS = ("text", "entity", "name", "wordnet", "status", "confidence")
@@ -34,13 +35,16 @@ def map_names(
         raise InputError(f"names[{long[0]}] has over {MAX_TEXT_LENGTH:,} characters.\nShorten it.")
     # The count keeps a row without text from being passed over as blank.
     distinct = pl.concat([pl.Series("text", [""]), texts]).unique().drop_nulls().sort().to_frame()
-    points = build(
+    result = build(
         distinct.with_columns(count=1),
         classes=classes,
         language=language,
         ontology=ontology,
         overrides=overrides,
-    ).points
+    )
+    # Each row has the caller's own word already, so `name` says what that was read as.
+    known, points = base_of(result.ontology), result.points
+    points = points.with_columns(known.column("name", known.rows(points["entity"])).fill_null(points["name"]))
     found = points.select(name for name in (*_COLUMNS, *CAST_SCHEMA) if name in points)
     table = texts.fill_null("").to_frame().join(found, on="text", how="left", maintain_order="left")
     table = table.with_columns(texts)

@@ -15,6 +15,7 @@ from natvocab.errors import InputError
 from natvocab.formats import Content, Output, unguarded
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import grown
 from natvocab.result import Tables
 from natvocab.result.casts import making_room
 from natvocab.result.codes import object_numbers
@@ -133,8 +134,8 @@ def check_folder(
 
 def read_points(
     path: Path, ontology: Ontology, *, is_cast: bool = False
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The marks of a points.csv, and a final verdict for each."""
+) -> tuple[pl.DataFrame, pl.DataFrame, Ontology]:
+    """The marks of a points.csv, a final verdict for each, and the ontology with its compounds and names."""
     try:
         with path.open("rb") as file:  # Polars opens only paths that are UTF-8
             points = pl.read_csv(file, infer_schema=False)
@@ -161,16 +162,19 @@ def read_points(
             object=object_numbers(marks),
             vertex=pl.lit(0, pl.Int64),
             follows=False,
+            match=pl.lit(0, pl.UInt8),
         )
+        names = dict(points.select("entity", "name").drop_nulls().unique(maintain_order=True).iter_rows())
     except (OSError, pl.exceptions.PolarsError) as error:
         raise _unusable(path, str(error).partition("\n")[0]) from None
     if any(
         points[name].has_nulls() for name in ("id", "image", "annotator", "object", "confidence", "reason")
     ):
         raise _unusable(path, "a cell that every point has is empty")
+    ontology = grown(ontology, points["entity"].unique(), names)
     if (ontology.rows(points["entity"].drop_nulls().unique()) < 0).any():
         raise _unusable(path, "it has an entity that the ontology lacks")
-    return marks, verdicts
+    return marks, verdicts, ontology
 
 
 def _unusable(path: Path, cause: str) -> InputError:

@@ -134,17 +134,20 @@ def test_a_watcher_hears_of_decisions_and_of_changes_that_they_hide(rig, client)
     changes = client.watch()
     next(changes)
     decide(client, text="dog", entity=POODLE)
-    assert {one.name: one.points for one in next(changes).counts} == {"poodle": 3, "cat": 1}
+    assert {one.name: one.points for one in next(changes).counts} == {"poodle": 3, "dog": 0}
 
-    client.submit([said("bob", "dogs")])  # a dog as well, so no stored count changes
+    client.submit([said("bob", "domestic dog")])  # a dog as well, so no stored count changes
     rig.settle()
     change = next(changes)
-    assert ({one.name: one.points for one in change.counts}, change.reset) == ({"poodle": 2, "dog": 1}, False)
+    assert ({one.name: one.points for one in change.counts}, change.reset) == (
+        {"poodle": 2, "domestic dog": 1},
+        False,
+    )
     changes.close()
 
 
 def test_a_new_entity_needs_no_recomputation_and_only_its_string_leads_to_it(rig, client):
-    client.submit([said("ann", "zorblat", "toy"), said("ann", "zorblats", image="two.jpg")])
+    client.submit([said("ann", "zorblat", "toy"), said("ann", "zorblet", image="two.jpg")])
     rig.settle()
     position = client.status().position
 
@@ -153,7 +156,7 @@ def test_a_new_entity_needs_no_recomputation_and_only_its_string_leads_to_it(rig
     terms = {term.entity: (term.name, term.parent, term.points) for term in client.vocabulary().terms}
     assert terms[made.entity] == ("Zorblat", TOY, 1)
     assert (made.entity, client.status().position) == ("review:zorblat", position)
-    decide(client, text="zorblats", entity=made.entity)
+    decide(client, text="zorblet", entity=made.entity)
     undo(client, made)
     assert rig.counts()["Zorblat"] == 1
 
@@ -338,6 +341,7 @@ def test_a_database_from_before_the_console_is_computed_again_so_that_decisions_
                 *(f"DROP INDEX submissions_by_{name}" for name in ("source", "number")),
                 *(f"ALTER TABLE submissions DROP COLUMN {name}" for name in ("source", "sent", "number")),
                 "ALTER TABLE replaced_submissions DROP COLUMN source",
+                "ALTER TABLE epochs DROP COLUMN language",
             ):
                 connection.execute(sa.text(change))
             connection.execute(sa.text("UPDATE alembic_version SET version_num = '0003'"))

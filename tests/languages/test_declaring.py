@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import natvocab
 from natvocab.cli import main
-from tests.clicks import answers, images, objects
+from tests.clicks import answers, images, meant, objects
 from tests.docs.pages import ROOT
 
 GERMAN = ["Hund", "Katze", "Fahrrad", "Löffel", "Boot", "Rock", "Hut"]
@@ -25,14 +25,14 @@ def test_a_row_declares_its_own_language_and_the_option_that_of_the_rest(tmp_pat
     assert run("build", tmp_path / "in.csv", "--language", "de_DE", "--out", tmp_path / "out").exit_code == 0
 
     points = natvocab.load(tmp_path / "out").points
-    assert points.select("name", "language").rows() == [("boot", "en-GB"), ("boat", "de"), ("boat", "DE")]
+    assert points.select("name", "language").rows() == [("boot", "en-GB"), ("Boot", "de"), ("Boot", "DE")]
     assert "German" in run("explain", "--point", points["id"][1], tmp_path / "out").output
 
 
 def test_a_list_of_names_may_have_a_language_under_any_header():
     table = pl.DataFrame({"text": ["gat", "Boot"], "lang": ["ca", "de"]})
 
-    assert natvocab.build(table, columns={"language": "lang"}).points["name"].to_list() == ["cat", "boat"]
+    assert meant(natvocab.build(table, columns={"language": "lang"}))["name"].to_list() == ["cat", "boat"]
 
 
 def test_an_unknown_code_gets_the_known_ones(tmp_path):
@@ -49,7 +49,7 @@ def test_an_unknown_code_gets_the_known_ones(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "meant"),
+    ("words", "names"),
     [
         ("pan tomate sal", "bread tomato salt"),
         ("main pied bras dent", "hand foot arm tooth"),
@@ -60,8 +60,8 @@ def test_an_unknown_code_gets_the_known_ones(tmp_path):
         ("猫 自行车", "cat bicycle"),
     ],
 )
-def test_a_submission_gives_its_language_away(words, meant):
-    assert answers(images([[word] for word in words.split()]), "name") == meant.split()
+def test_a_submission_gives_its_language_away(words, names):
+    assert answers(images([[word] for word in words.split()]), "name") == names.split()
 
 
 def test_the_others_on_an_image_show_the_language_of_a_single_word():

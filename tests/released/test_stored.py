@@ -74,8 +74,9 @@ def assert_serves_it_all(released, client, settle):
         assert_same_result(f"now/{dataset}", f"exported/{dataset}")
         for file in files:
             sent = run(f"send inputs/{file} --dataset {dataset}")
-            # The first release did not note which marks were outlined, so those gain that attribute.
-            assert ": 0 new, 0 replaced, " in sent or (": 0 new, " in sent and "outlines, read as" in sent)
+            # The first release did not note outlines or fixed labels, so such marks gain an attribute.
+            gains = "outlines, read as" in sent or "named by their label" in sent
+            assert ": 0 new, 0 replaced, " in sent or (": 0 new, " in sent and gains)
             assert not re.search("Removed [1-9]", sent)
         assert "No drift" in run(f"verify --dataset {dataset}")
     for line, listing in released["listings"].items():

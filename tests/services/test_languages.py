@@ -5,8 +5,10 @@ import pytest
 import sqlalchemy as sa
 
 import natvocab
+from natvocab.ontology import builtin_ontology
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_vocab.store import schema
+from tests.clicks import meant
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 from tests.services.test_stream_equals_batch import deliver_in_disorder
 
@@ -19,7 +21,7 @@ WORDS = {
 
 
 def meanings(client):
-    return client.snapshot().result().points["name"].to_list()
+    return meant(client.snapshot().result())["name"].to_list()
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -44,7 +46,7 @@ def test_mixed_languages_in_any_order_end_in_the_files_of_a_build(location, stat
 
         built = assert_exports_what_build_writes(rig.client, table, tmp_path)
 
-    assert {"boat", "boot", "cat"} <= set(built.points["name"])
+    assert {"boat", "boot", "cat"} <= set(meant(built)["name"])
 
 
 def test_a_datasets_language_and_a_sends_both_equal_a_builds(rig, client, tmp_path):
@@ -99,4 +101,7 @@ def test_a_reviewer_is_offered_the_senses_of_a_word_in_its_language(rig, client)
     client.submit([work])
     rig.settle()
 
-    assert {"castle", "lock"} <= {one.name for one in client.call("GetString", text="Schloss").senses}
+    senses = [one.entity for one in client.call("GetString", text="Schloss").senses]
+    assert {"castle", "lock"} <= set(
+        builtin_ontology().column("name", builtin_ontology().rows(pl.Series(senses)))
+    )

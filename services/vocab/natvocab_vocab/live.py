@@ -1,7 +1,7 @@
 """A dataset's result with its decisions applied, as one transaction sees it.
 
-Decisions never touch what the pipeline stores. They are laid over it when reading, at a cost that grows with
-their number and not with the corpus.
+Decisions, compounds and people's names for classes never touch what the pipeline stores. They are laid over
+it when reading, at a cost that grows with the decisions and the distinct strings, and not with the points.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,10 @@ import sqlalchemy as sa
 
 from natvocab.classes.model import ClassList
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
+from natvocab.ontology.compounds import grown, is_entity
 from natvocab.result import Tables
-from natvocab.result.overrides import NONE, Overrides, class_named, text_key
+from natvocab.result.overrides import NONE, Overrides, class_named, text_key, text_keys
+from natvocab.result.usage import as_used, compounds_of
 from natvocab.rpc.messages.classes import decode_classes
 from natvocab.v1 import common_pb2
 from natvocab.v1.review_pb2 import Decision
@@ -31,13 +33,14 @@ _Pin = tuple[Decision, str]  # with the entity or the class that it pins
 
 class Live:
     """`computed_with` is the dataset's own ontology, and `ontology` adds the entities that decisions made.
+    `used` also has the compounds and names that the points use.
 
     `standing` has the latest decision on the entity of each string or point, of those that were not undone.
     """
 
     def __init__(self, state: State, connection: sa.Connection, dataset: Dataset) -> None:
         self.connection, self.dataset = connection, dataset
-        self._pin_cache = state.pinned_points
+        self._pin_cache, self._kept = state.pinned_points, state.kept_tallies(dataset.id)
         self.computed_with, self.settings = state.served(connection, dataset)
         self.decisions = decisions_of(connection, dataset)
         self.made = {one.entity: (one.entity, one.name, one.parent) for one in self.decisions if one.name}
@@ -70,59 +73,25 @@ class Live:
         return Overrides.from_rows(entities, classes) if entities or classes else None
 
     @property
-    def pinned_keys(self) -> pl.Series:
-        return self._stored_overrides.table["text"].drop_nulls()
+    def used(self) -> Ontology:
+        return self._tallied[1]
+
+    @property
+    def tallies(self) -> pl.DataFrame:
+        """`strings.by_doubt` under the decisions, with the `pin` and the `class_pin` that hold for each row.
+
+        `entity` is as in the result, and `compound` is one that the row names, whether a class or not. A
+        pinned point is taken from its string by a row of -1 points, and has one of its own, with its `image`.
+        """
+        return self._tallied[0]
 
     def counts(self) -> pl.DataFrame:
         """Every `entity` that has points, with their number in `points`."""
-        counts = snapshots.entity_counts(self.connection, self.dataset)
-        if self.standing:
-            rows = strings.with_keys(self.connection, self.dataset, self.pinned_keys)
-            parts = (counts, self._decided(rows), rows.with_columns(-pl.col("points")))
-            summed = pl.concat(part.select("entity", "points") for part in parts).group_by("entity").sum()
-            counts = summed.filter(pl.col("points") > 0).sort("entity")
-        # After an upgrade, stored counts may name an entity that the new ontology lacks, until recomputed.
-        return counts.filter(self.ontology.rows(counts["entity"]) >= 0)
+        summed = self.tallies.drop_nulls("entity").group_by("entity").agg(pl.sum("points"))
+        return summed.filter(pl.col("points") > 0).sort("entity")
 
     def vocabulary(self) -> pl.DataFrame:
-        return natural_vocabulary(self.counts(), self.ontology)
-
-    def strings_of(self, entity: str) -> pl.DataFrame:
-        """Rows of `id`, `text` and `points` that add up to the entity's. Pinned points have an `image`."""
-        pinned = self._stored_overrides.table.filter(entity=entity)["text"].drop_nulls()
-        rows = [
-            strings.meaning(self.connection, self.dataset, entity),
-            strings.with_keys(self.connection, self.dataset, pinned),
-        ]
-        return self._decided(pl.concat(rows).unique("id")).filter(pl.col("entity") == entity)
-
-    def meanings_of(self, text: str) -> pl.DataFrame:
-        """Like `strings_of`, for the points of one string, with their `entity`."""
-        key = strings.stored_key(text)
-        rows = strings.with_keys(self.connection, self.dataset, pl.Series([key]))
-        return self._decided(rows).filter(pl.col("key") == key)
-
-    def pinned_tallies(self) -> pl.DataFrame:
-        """`strings.by_doubt`, with the `pin` and the `class_pin` that hold for each row.
-
-        A pinned point is taken from its string by a row of -1 points, and has a row of its own.
-        """
-        on_entities, on_classes = self._points_with_pins
-        points = pl.concat([on_entities, on_classes.rename({"pin": "class_pin"})], how="diagonal")
-        points = points.group_by("image", "id").agg(pl.all().drop_nulls().first())
-        taken, own = (
-            strings.as_tallies(points.with_columns(points=pl.lit(count, pl.Int64))) for count in (-1, 1)
-        )
-        parts = [
-            strings.by_doubt(self.connection, self.dataset),
-            taken,
-            own.hstack(points.select("pin", "class_pin")),
-        ]
-        rows, stored = pl.concat(parts, how="diagonal_relaxed"), self._stored_overrides
-        return rows.with_columns(
-            pl.col("pin").fill_null(stored.of_keyed(rows.select(text="key"))),
-            pl.col("class_pin").fill_null(stored.classes_of_keyed(rows.select(text="key"))),
-        )
+        return natural_vocabulary(self.counts(), self.used)
 
     def result(self, marks: pl.DataFrame, verdicts: pl.DataFrame) -> Tables:
         meanings = snapshots.meanings(
@@ -137,6 +106,7 @@ class Live:
             verdicts,
             meanings,
             ontology=self.ontology,
+            used=self.used,
             settings=self.settings,
             overrides=overrides,
             classes=self.classes,
@@ -146,7 +116,7 @@ class Live:
         return self.result(*snapshots.judged_marks(self.connection, self.dataset, stored_images)).points
 
     def can_pin(self, entity: str) -> bool:
-        return self.computed_with.rows(pl.Series([entity]))[0] >= 0 or bool(self._lineage(entity))
+        return is_entity(entity, self.computed_with) or bool(self._lineage(entity))
 
     def depth(self, entity: str) -> int:
         """Of an entity that can be pinned. A root has 1."""
@@ -174,7 +144,7 @@ class Live:
     def _pins(self) -> list[_Pin]:
         """The standing decisions whose entity is in the ontology, or is none."""
         pins = ((one, one.entity) for one in self.standing)
-        return [(one, pin) for one, pin in pins if pin == NONE or self.ontology.row(pin) >= 0]
+        return [(one, pin) for one, pin in pins if pin == NONE or is_entity(pin, self.ontology)]
 
     @cached_property
     def _class_pins(self) -> list[_Pin]:
@@ -182,16 +152,6 @@ class Live:
         if not self._on_classes or not (classes := self.classes):
             return []
         return [(one, pin) for one in self._on_classes if (pin := class_named(one.class_name, classes))]
-
-    @cached_property
-    def _stored_overrides(self) -> Overrides:
-        """The pins on strings, with each string as the `key` of the store's rows."""
-        return Overrides.from_rows(
-            *(
-                [(strings.stored_key(one.text), None, None, pin) for one, pin in pins if one.text]
-                for pins in (self._pins, self._class_pins)
-            )
-        )
 
     @cached_property
     def _points_with_pins(self) -> list[pl.DataFrame]:
@@ -211,38 +171,73 @@ class Live:
             if one.point
         ]
         if not rows:
-            none = _table([], "id", "image", "named", "key", "text", "entity", "pin")
-            return [none.with_columns(confidence=pl.lit(0.0), reason=pl.lit(0, pl.UInt8))] * 2
+            none = _table([], "id", "image", "named", "key", "text", "phrase", "entity", "pin")
+            return [
+                none.with_columns(confidence=0.0, reason=pl.lit(0, pl.UInt8), match=0, is_category=False)
+            ] * 2
         given = _table(rows, "point", "image", "named", "pin", "on").with_row_index("order")
         marks = self._pin_cache.judged(self.connection, self.dataset, given.select("point", "image").unique())
         marks = (
             marks.join(given, on=["point", "image"]).sort("order").unique(["image", "id", "on"], keep="last")
         )
         published = strings.published(self.connection, self.dataset, marks)
-        points = marks.select("id", "image", "named", *strings.stored_texts(marks["text"]), *published, "pin")
+        points = marks.select(
+            "id", "image", "named", *strings.stored_texts(marks["text"]), *strings.WORDING, *published, "pin"
+        )
         return [points.filter(marks["on"] == on) for on in ("entity", "class")]
 
     @cached_property
-    def _pinned_points(self) -> pl.DataFrame:
-        """Each point whose entity has a `pin`, with the `entity` that it has without that."""
-        points = self._points_with_pins[0]
-        return points.with_columns(entity=self._overridden(points))
+    def _tallied(self) -> tuple[pl.DataFrame, Ontology]:
+        """Kept until the dataset changes, since watchers and pages all ask for the same."""
+        state = (self.dataset, self.classes)
+        if (found := self._kept.get(state)) is None:
+            found = self._with_compounds(self._pinned_tallies())
+            self._kept.clear()
+            self._kept[state] = found
+        return found
 
-    def _overridden(self, rows: pl.DataFrame) -> pl.Series:
-        """Each row's entity after the pins on strings."""
-        return self._stored_overrides.of_keyed(rows.select(text="key")).fill_null(rows["entity"])
-
-    def _decided(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Rows of strings under their overrides, and two more rows for each pinned point.
-
-        Those move one count from the entity of the point's string to the entity of its own pin.
-        """
-        moves = [
-            self._pinned_points.select("image", "key", "text", entity=entity, points=pl.lit(points, pl.Int64))
-            for entity, points in (("entity", -1), ("pin", 1))
+    def _pinned_tallies(self) -> pl.DataFrame:
+        on_entities, on_classes = self._points_with_pins
+        points = pl.concat([on_entities, on_classes.rename({"pin": "class_pin"})], how="diagonal_relaxed")
+        points = points.group_by("image", "id").agg(pl.all().drop_nulls().first())
+        taken, own = (
+            strings.as_tallies(points.with_columns(id=None, points=pl.lit(count, pl.Int64)))
+            for count in (-1, 1)
+        )
+        parts = [
+            strings.by_doubt(self.connection, self.dataset),
+            taken,
+            own.hstack(points.select("image", "pin", "class_pin")),
         ]
-        decided = pl.concat([rows.with_columns(entity=self._overridden(rows)), *moves], how="diagonal")
-        return decided.with_columns(pl.col("entity").replace(NONE, None))
+        rows = pl.concat(parts, how="diagonal_relaxed").with_columns(
+            pl.col("text").str.json_decode(pl.String)
+        )
+        rows = rows.with_columns(is_pinned=pl.col("pin").is_not_null())
+        if not (overrides := self.overrides):
+            return rows
+        keyed = text_keys(rows["text"]).to_frame()
+        pin = rows["pin"].fill_null(overrides.of_keyed(keyed))
+        return rows.with_columns(
+            pl.col("class_pin").fill_null(overrides.classes_of_keyed(keyed)),
+            pin=pin.fill_null(overrides.covering(keyed["text"], self.ontology).of_keyed(keyed)),
+            is_pinned=pin.is_not_null(),
+        )
+
+    def _with_compounds(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, Ontology]:
+        # After an upgrade, a tally may name an entity that the new ontology lacks, until it is recomputed.
+        known = self.ontology.column("entity", self.ontology.rows(rows["entity"]))
+        rows = rows.with_columns(
+            entity=pl.coalesce("pin", known).replace(NONE, None),
+            is_decided=pl.col("pin").is_not_null(),
+        )
+        if self.settings.method == "paper":
+            return rows.with_columns(compound=pl.lit(None, pl.String)), grown(
+                self.ontology, rows["pin"].unique()
+            )
+        rows = rows.with_columns(compounds_of(rows, self.ontology))
+        used = as_used(rows, self.ontology)
+        is_class = pl.Series(used.rows(rows["compound"]) >= 0)
+        return rows.with_columns(entity=pl.when(is_class).then("compound").otherwise("entity")), used
 
 
 @contextmanager

@@ -12,10 +12,9 @@ from natvocab.classes.model import ClassList
 from natvocab.ontology import Ontology
 from natvocab.result.casts import Casts
 from natvocab.result.overrides import NO_CLASS, NONE
+from natvocab.result.review import with_harm
 from natvocab.settings import DOUBTFUL
 from natvocab_vocab.live import Live
-from natvocab_vocab.store import documents
-from natvocab_vocab.store.stream import strings
 
 _WORD = ("text", "entity", "confidence", "status")
 # These stand for the confidences of a tally's points.
@@ -26,13 +25,14 @@ class LiveCasts:
     """Making one reads the database, and its methods do not."""
 
     def __init__(self, live: Live, classes: ClassList) -> None:
+        self._ontology = live.ontology
         self._known = _known_casts(classes, live.ontology)
-        rows = live.pinned_tallies()
+        rows = live.tallies
         if not (live.classes and live.classes.has_same_names(classes)):
             rows = rows.with_columns(class_pin=pl.lit(None, pl.String))
         pin, unpinned = pl.col("pin"), pl.col("pin").is_null()
         self._rows = rows.with_columns(
-            entity=pl.coalesce("pin", "entity").replace(NONE, None),
+            entity=pl.coalesce("compound", "entity"),
             confidence=pl.when(~unpinned).then(_PINNED).when("is_doubtful").then(_DOUBTFUL).otherwise(_SURE),
             status=pl.when(pin == NONE)
             .then(pl.lit("excluded"))
@@ -50,14 +50,15 @@ class LiveCasts:
         return int(self._cast().filter(pl.col("cast_name").is_null())["points"].sum())
 
     def doubts(self) -> pl.DataFrame:
-        """As `strings.doubts`, with those whose cast is doubtful, and each one's commonest `cast_name`."""
+        """As `doubts_of`, with those whose cast is doubtful, and each one's commonest `cast_name`."""
         lower = pl.min_horizontal("confidence", "cast_confidence")
         by_cast = (1000 - (1000 * lower).round().cast(pl.Int64)) * pl.col("points")
         rows = self._cast().filter(
             lower < DOUBTFUL, pl.col("status") != "no-answer", pl.col("class_pin").is_null()
         )
-        larger = pl.when(by_cast.abs() > pl.col("errors").abs()).then(by_cast).otherwise("errors")
-        return strings.ranked_doubts(rows.with_columns(errors=larger), "cast_name")
+        is_by_cast = by_cast.abs() > pl.col("errors").abs()
+        larger = pl.when(is_by_cast).then(by_cast).otherwise("errors")
+        return _ranked(rows.with_columns(errors=larger, is_by_cast=is_by_cast), self._ontology)
 
     def _cast(self) -> pl.DataFrame:
         if "cast_name" not in self._rows:
@@ -68,11 +69,31 @@ class LiveCasts:
         return self._rows
 
 
+def doubts_of(live: Live) -> pl.DataFrame:
+    """Each doubtful string's `key`, commonest `text`, `points`, `errors` and `harm`, the most harm first."""
+    if live.classes:
+        return LiveCasts(live, live.classes).doubts()
+    rows = live.tallies.filter("is_doubtful", pl.col("pin").is_null())
+    return _ranked(rows.with_columns(cast_name=pl.lit(None, pl.String), is_by_cast=False), live.ontology)
+
+
+def _ranked(rows: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+    """A row for each `key`, with its sums and the cells of its largest row."""
+    return (
+        with_harm(rows, ontology)
+        .sort(-pl.col("points"), "text", "cast_name")
+        .group_by("key")
+        .agg(pl.first("text", "cast_name"), pl.sum("points", "errors", "harm"))
+        .filter(pl.col("points") > 0)
+        .sort("harm", "key", descending=[True, False])
+    )
+
+
 class _KnownCasts:
     """The casts of the strings that were last asked for, so that a read casts only those that are new."""
 
     def __init__(self, classes: ClassList, ontology: Ontology) -> None:
-        self.casts, self._ontology = Casts(classes, ontology), ontology
+        self.casts = Casts(classes, ontology)
         self._last: pl.DataFrame | None = None
 
     def of(self, words: pl.DataFrame) -> pl.DataFrame:
@@ -81,12 +102,7 @@ class _KnownCasts:
             kept = [last.join(words, on=_WORD, how="semi", nulls_equal=True)]
             words = words.join(last, on=_WORD, how="anti", nulls_equal=True)
         if len(words) or not kept:
-            typed = words.with_columns(
-                text=pl.Series(list(map(documents.shown_name, words["text"])), dtype=pl.String),
-                # After an upgrade, a tally may name an entity that is gone, until it is recomputed.
-                entity=self._ontology.column("entity", self._ontology.rows(words["entity"])),
-            )
-            kept.append(words.hstack(self.casts.of_points(typed).select("cast_name", "cast_confidence")))
+            kept.append(words.hstack(self.casts.of_points(words).select("cast_name", "cast_confidence")))
         self._last = found = pl.concat(kept, rechunk=True)
         return found
 

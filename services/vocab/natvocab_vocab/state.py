@@ -2,9 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from importlib.util import find_spec
+from typing import Any
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
@@ -29,6 +31,7 @@ from natvocab_vocab.store.sql.purge import LARGEST_UNASKED_BYTES, purge
 log = logging.getLogger("natvocab.vocab")
 
 _PURGE_SECONDS = 10  # how long a deletion waits for reads to end
+_KEPT_TALLIES = 8
 _LONGEST_ID = 200  # ids are indexed
 
 
@@ -40,6 +43,10 @@ class State:
         self.changes = Changes(database.notifier)
         self.work = threading.Event()  # set to wake the dispatcher
         self.pinned_points = PinnedPoints()
+        # Each recently read dataset's tallies, with the state of the dataset that they are of.
+        self.kept_tallies: Callable[[int], dict[object, Any]] = lru_cache(_KEPT_TALLIES)(
+            lambda _dataset_id: {}
+        )
         self._recipes = Recipes()
         self._streams = Quota("exports and backups under way", each=5, total=10)  # of 20 connections
         self._write_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()

@@ -24,7 +24,7 @@ from natvocab_vocab.store.stream.reads import marks_as_of
 
 _PAGE_BYTES = 4 * 2**20
 _EXAMPLES = 5
-_STRING = ("id", "key", "text", "vertex", "entity")
+_STRING = ("id", "key", "text", *strings.WORDING, "vertex", "entity")
 _STRING_SUMS = ("points", "doubtful", "errors")
 _EVIDENCE = ("vertex", "kind", "target")
 

@@ -12,6 +12,7 @@ from natvocab.classes.model import MAX_CLASSES, ROW_SCHEMA, ClassList, name_key,
 from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.ontology import Ontology, builtin_ontology
+from natvocab.ontology.compounds import grown
 from natvocab.ontology.custom import MAX_DEPTH
 from natvocab.ontology.lexicon import word_key
 from natvocab.settings import MAX_TEXT_LENGTH
@@ -19,6 +20,7 @@ from natvocab.vocabulary.forest import nearest_kept
 
 Classes = Source | Iterable[str] | ClassList
 
+_ID = r"[^\s,;|]+"
 _TO_MERGE = "Give one of them another name. To make them one class, "
 
 
@@ -39,7 +41,8 @@ def checked(listing: Listing, ontology: Ontology | None = None, *, merges_all: b
             f"{listing.source} has {len(listing.entries):,} classes, over the limit of {MAX_CLASSES:,}.\n"
             "Check that it is the right file, or keep the part that you need."
         )
-    known = ontology or builtin_ontology()
+    ids = (one for entry in listing.entries for one in re.findall(_ID, entry.entity or ""))
+    known = grown(ontology or builtin_ontology(), ids)
     listing = listing._replace(
         entries=list(_named(listing, known, is_strict=ontology is not None and not listing.by_tree))
     )
@@ -80,7 +83,7 @@ def _named(listing: Listing, ontology: Ontology, *, is_strict: bool) -> Iterator
         if (entry.name or entry.entity or "").startswith("```"):
             continue  # the fence around a list that was copied from Markdown
         cell = entry.entity or ""
-        ids = re.findall(r"[^\s,;|]+", cell)
+        ids = re.findall(_ID, cell)
         if ontology.row(cell) >= 0 or not (is_strict or entry.has_several_ids):
             ids = [cell] if cell else []
         unknown = [one for one in ids if ontology.row(one) < 0]

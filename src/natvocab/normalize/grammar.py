@@ -114,6 +114,21 @@ PLACES = _words("side, front, back, rear, top, bottom, edge, corner, end, middle
 SIDES = _words("left, right, middle, leftmost, rightmost, foreground, background")
 POSITIONS = SIDES | PLACES | _words("upper, lower, far, center, centre, most, first, second, third, last")
 
+# Numbers, colours and states that are nouns too, or that end like a word for a kind.
+STATES = _words(
+    """single, double, half, whole, full, part, partial, cream, color, colour, rainbow, giant, mini, medium,
+    square, flat, plain, clean, cut, broken, frozen, fallen, hidden, torn, worn, lit, cold, hot, dry, fresh,
+    dead, still, blank, main, other, same, vertical, horizontal, central, normal, typical, identical,
+    individual, hanging, standing, sitting, lying, moving, flying, floating, burning, glowing, passing,
+    leaning, missing, waiting, speeding, landing, running, rolling, falling, turning, spinning, shining,
+    blinking, flashing, approaching, oncoming, parked"""
+)
+# Adjectives that tell a kind, as those that end like surgical and electric do. Others only describe.
+CLASSIFYING = (MATERIALS - COLOURS) | _words(
+    """clear, disposable, reusable, portable, wireless, cordless, inflatable, military, solar, stuffed,
+    stainless, corrugated, canned, bottled, potted"""
+)
+
 # What a thing does, by the verb's plain form, though most are nouns too.
 ACTIONS = _words(
     """sit, stand, sleep, walk, run, fly, smile, eat, play, jump, swim, ride, hold, look, lie, lay, wear,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from natvocab.marks import FIXED
 from natvocab.output import Result
 from natvocab.relabelling.editing import Annotations
 from natvocab.result.overrides import Overrides, text_keys
@@ -57,7 +58,8 @@ def sample(given: Annotations, overrides: Overrides | None) -> Submissions:
     marks = pl.concat([general, singled.with_columns(**described)], how="diagonal")
     own = pl.format("#{}", pl.int_range(pl.len()))
     marks = marks.with_columns(annotator=pl.lit("anyone"), object=own, id=pl.coalesce("id", own))
-    return Submissions.of_table(marks, {name: marks[name] for name in ("label", "annotation")})
+    marks = marks.with_columns(pl.lit("1").alias(FIXED))
+    return Submissions.of_table(marks, {name: marks[name] for name in ("label", "annotation", FIXED)})
 
 
 def representatives(given: Annotations, result: Result) -> tuple[pl.Series, pl.Series]:

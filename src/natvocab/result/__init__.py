@@ -12,17 +12,20 @@ import polars as pl
 from natvocab import __version__
 from natvocab.arrays import Ints, Longs
 from natvocab.classes.model import CAST_SCHEMA, ClassList
+from natvocab.disambiguate import Reason
 from natvocab.errors import InputError
 from natvocab.languages import LANGUAGE
 from natvocab.marks import EMPTY_IMAGE_SCHEMA, weighed, weights_of, with_language
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import base_of, grown
 from natvocab.result.casts import Casts, making_room
 from natvocab.result.codes import Codes, encode
 from natvocab.result.objects import objects_table
 from natvocab.result.overrides import Overrides, text_keys
 from natvocab.result.points import final_meanings, funnel_table, points_table
 from natvocab.result.review import discovered_table, draft_ontology, review_table
+from natvocab.result.usage import USE, as_used, compounds_of, is_category
 from natvocab.settings import ALGORITHM_VERSION, DEFAULT_ALPHA, Settings
 from natvocab.submissions.ids import GIVEN_ID, with_unique_ids
 from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
@@ -40,6 +43,9 @@ class Tables:
 
     `marks` are in canonical order, and `verdicts` has a row for each. `dataset` is the one on a server
     that they came from. With `classes`, points and objects have the columns of CAST_SCHEMA.
+
+    The attribute `ontology` has the compounds and names that the marks use, or those of `used` where they
+    are part of a corpus. With `is_final`, the verdicts have had the overrides and compounds applied.
     """
 
     def __init__(
@@ -56,13 +62,15 @@ class Tables:
         empty_images: pl.DataFrame | None = None,
         notes: Sequence[str] = (),
         dataset: str = "",
+        used: Ontology | None = None,
+        is_final: bool = False,
     ) -> None:
         marks = with_language(marks, settings.language)
         self.marks = with_unique_ids(marks)
         if self.marks is not marks and GIVEN_ID in self.marks:
             notes = [*notes, f"Marks that shared an id have derived ones, and keep theirs in {GIVEN_ID}."]
         marks = self.marks
-        self.ontology = ontology
+        self._base = base_of(ontology)
         self.settings = settings
         self.overrides = overrides = overrides and overrides.located(marks)
         self.classes = classes
@@ -73,8 +81,36 @@ class Tables:
         self.notes = tuple(notes)
         self.dataset = dataset
         self._verdicts = verdicts
-        self._final = final_meanings(marks, verdicts, meanings, ontology, overrides)
+        own, pins = overrides.own_and_covered(marks, self._base) if overrides else (None, None)
+        self.ontology = used or grown(ontology, overrides.table["entity"] if overrides else ())
+        self._final = final_meanings(marks, verdicts, meanings, self.ontology, None if is_final else pins)
+        self._compounds = pl.Schema({"index": pl.UInt32(), "compound": pl.String()}).to_frame()
+        if settings.method != "paper":
+            self._find_compounds(own, is_whole_corpus=used is None)
         self._reductions: dict[tuple[int, float], Reduced] = {}
+
+    def _find_compounds(self, pins: pl.Series | None, *, is_whole_corpus: bool) -> None:
+        """Note each point that names a compound, and give it that entity if the compound is a class."""
+        before, entity = self.ontology, self._final.entity
+        uses = self._verdicts.select(
+            self.marks["text"], "phrase", "match", is_category(self.marks), entity=entity,
+            is_decided=self._final.reason == Reason.OVERRIDE,
+            is_pinned=False if pins is None else pins.is_not_null(),
+        )  # fmt: skip
+        points = pl.len() if self.weights is None else pl.sum("points")
+        counted = uses.with_columns(points=1 if self.weights is None else self.weights)
+        rows = counted.group_by(USE).agg(points=points.cast(pl.Int64))
+        named = rows.with_columns(before.column("entity", rows["entity"].to_numpy()))
+        compounds = compounds_of(named, self._base)
+        if is_whole_corpus:
+            self.ontology = as_used(named.with_columns(compounds), self._base)
+            added = np.flatnonzero(entity >= len(self._base.entities))
+            entity[added] = self.ontology.rows(before.column("entity", entity[added]))
+        found = rows.with_columns(compounds).drop_nulls("compound")
+        near = uses.with_row_index().filter(pl.col("text").is_in(found["text"].implode()))
+        self._compounds = near.join(found, on=USE).select("index", "compound").sort("index")
+        classes = self.ontology.rows(self._compounds["compound"])
+        entity[self._compounds["index"].to_numpy()[classes >= 0]] = classes[classes >= 0]
 
     def with_classes(self, classes: ClassList | None) -> Self:
         """The same points and objects under another class list, or none.
@@ -136,7 +172,7 @@ class Tables:
             raise InputError(
                 "The result has no class list.\nBuild it with `classes`, or call `with_classes`."
             )
-        return Casts(self.classes, self.ontology)
+        return Casts(self.classes, self._base)
 
     @cached_property
     def _decided(self) -> pl.Series | None:
@@ -144,7 +180,9 @@ class Tables:
 
     @cached_property
     def _point_casts(self) -> pl.DataFrame:
-        return self._casts.of_points(self._points, self._decided)
+        # A list may have a compound that is too rare here to be a class.
+        named = self._points["entity"].clone().scatter(*self._compounds)
+        return self._casts.of_points(self._points.with_columns(named), self._decided)
 
     @cached_property
     def weights(self) -> Longs | None:

@@ -1,7 +1,7 @@
 """Points and objects under a class list: each one's class, and each class's counts."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ from natvocab.arrays import Floats, Ints, Longs
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.classes.tree import caster_for
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import grown, nearest_known
 
 _CONFIDENCE = pl.col("cast_confidence")
 _UNPINNED = 0.99  # a confidence of 1 would say that a person chose the entity
@@ -19,8 +20,8 @@ class Casts:
     """The one rule for a build's points and a live dataset's strings."""
 
     def __init__(self, classes: ClassList, ontology: Ontology) -> None:
-        self.classes, self._ontology = classes, ontology
-        self._caster = caster_for(classes, ontology)
+        self.classes, self._ontology = classes, _with_compounds_of(classes, ontology)
+        self._caster = caster_for(classes, self._ontology)
 
     @cached_property
     def described(self) -> pl.DataFrame:
@@ -36,7 +37,7 @@ class Casts:
 
         `decided` has the class that a person chose for each row, NO_CLASS, or null.
         """
-        casts = self._caster.cast(points.select("text", "entity", "confidence"))
+        casts = self._cast(points.select("text", "entity", "confidence"))
         # "Unknown" is no answer, unless the list has it.
         is_blank = (points["status"] == "excluded") | (
             (points["status"] == "no-answer") & casts["cast_relation"].ne_missing("same")
@@ -85,7 +86,7 @@ class Casts:
             len(objects),
         )
         untyped = np.flatnonzero(chosen < 0)
-        own = self._caster.cast(
+        own = self._cast(
             objects[untyped].select("entity", text="name", confidence=pl.col("support").clip(None, _UNPINNED))
         )
         chosen[untyped] = len(casts) + np.arange(len(untyped))
@@ -97,6 +98,17 @@ class Casts:
         split = pl.when(has_label & (support <= 0.5)).then((_CONFIDENCE * support).round(3))
         return found.with_columns(split.otherwise(_CONFIDENCE))
 
+    def _cast(self, words: pl.DataFrame) -> pl.DataFrame:
+        """A compound that the list lacks goes where its head does."""
+        known = nearest_known(words["entity"], self._ontology)
+        casts = self._caster.cast(words.with_columns(known))
+        if not self.classes.by_tree:
+            return casts
+        is_kind = known.ne_missing(words["entity"]) & casts["cast"].is_not_null()
+        return casts.with_columns(
+            cast_relation=pl.when(is_kind).then(pl.lit("narrower")).otherwise("cast_relation")
+        )
+
     def counted(self, **counts: pl.DataFrame) -> pl.DataFrame:
         """`described`, with a column for each keyword, whose table has `cast_name` and `count`."""
         table = self.described
@@ -106,6 +118,11 @@ class Casts:
         return table.select(
             "number", "name", "entity", "parent", pl.col(list(counts)).fill_null(0), "wordnet", "gloss"
         )
+
+
+@lru_cache(maxsize=8)  # one object, by which its caster is remembered
+def _with_compounds_of(classes: ClassList, ontology: Ontology) -> Ontology:
+    return grown(ontology, classes.rows["entity"])
 
 
 def _best_voters(voters: Longs, row: Longs, number: Ints, confidence: Floats, objects: int) -> Longs:

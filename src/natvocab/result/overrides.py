@@ -8,7 +8,9 @@ import polars as pl
 from natvocab.classes.model import ClassList, name_key
 from natvocab.errors import InputError
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import is_entity
 from natvocab.ontology.lexicon import word_key
+from natvocab.result.wording import wording_of
 from natvocab.submissions.ids import GIVEN_ID
 
 _TARGET = ("text", "image", "id")
@@ -90,6 +92,28 @@ class Overrides:
         """As `of`, for rows whose `text` is in this table's form, and which may lack `id` and `image`."""
         return _narrowest(self.table, keyed)
 
+    def covering(self, keys: pl.Series, ontology: Ontology) -> "Overrides":
+        """What the pins on strings' entities say of these other strings: bat covers bats and wooden bat."""
+        pins = self.table.drop_nulls("text")
+        # All but the ending, which a plural may change.
+        stems = {last[: max(len(last) - 3, 1)] for key in pins["text"] for last in key.split()[-1:]}
+        keys = keys.unique()
+        near = keys.filter(keys.str.contains_any(list(stems))) if stems else keys.clear()
+        broader = wording_of(ontology).broader
+        pairs = pl.DataFrame(
+            [(key, one) for key in near for one in broader(key)],
+            dict.fromkeys(("covered", "text"), pl.String),
+            orient="row",
+        )
+        found = pairs.join(pins, on="text", maintain_order="left").with_columns(text="covered")
+        return Overrides(found.unique(_TARGET, keep="first").drop("covered").sort(pl.all()))
+
+    def own_and_covered(self, marks: pl.DataFrame, ontology: Ontology) -> tuple[pl.Series, pl.Series]:
+        """`of`; and the same, but where a mark has no pin of its own, any that covers its string."""
+        keyed = _keyed(marks)
+        own = self.of_keyed(keyed)
+        return own, own.fill_null(self.covering(keyed["text"], ontology).of_keyed(keyed))
+
     def classes_of(self, marks: pl.DataFrame) -> pl.Series | None:
         """Each mark's pinned class, NO_CLASS, or null."""
         return self.classes_of_keyed(_keyed(marks)) if len(self.casts) else None
@@ -108,9 +132,19 @@ class Overrides:
             return self
         return Overrides(_later_winning(self.table, later.table), _later_winning(self.casts, later.casts))
 
-    def notes(self, marks: pl.DataFrame) -> list[str]:
+    def notes(self, marks: pl.DataFrame, ontology: Ontology) -> list[str]:
         """A note on the rows that match no mark, which are often typos."""
         keyed = _keyed(marks)
+        near = self.covering(keyed["text"], ontology).table["text"].unique()
+        broader = {key: wording_of(ontology).broader(key) for key in near}
+        covered = (
+            keyed.drop("id")
+            .filter(pl.col("text").is_in(near.implode()))
+            .with_columns(
+                pl.col("text").replace_strict(broader, default=None, return_dtype=pl.List(pl.String))
+            )
+        )
+        keyed = pl.concat([keyed, covered.explode("text")], how="diagonal") if broader else keyed
         unused = (
             self.as_table().join(keyed, on="id", how="anti").join(keyed, on=["text", "image"], how="anti")
         )
@@ -138,12 +172,12 @@ def _pins_of(
         entity
         and meant
         and entity.lower() != NONE
-        and ontology.row(entity) < 0
+        and not is_entity(entity, ontology)
         and len(ontology.named(entity)) != 1
     ):
         return {"class": meant}
     pins = (
-        {"entity": entity if ontology.row(entity) >= 0 else _by_name(entity, ontology, place)}
+        {"entity": entity if is_entity(entity, ontology) else _by_name(entity, ontology, place)}
         if entity
         else {}
     )

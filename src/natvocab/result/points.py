@@ -10,7 +10,7 @@ from natvocab.disambiguate import Reason
 from natvocab.marks import MARK_SCHEMA
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
-from natvocab.result.overrides import NONE, Overrides
+from natvocab.result.overrides import NONE
 
 _LEADING = ("id", "image", "annotator", "text", "x", "y")
 _UNRESOLVED = {
@@ -50,8 +50,9 @@ def final_meanings(
     verdicts: pl.DataFrame,
     meanings: pl.DataFrame,
     ontology: Ontology,
-    overrides: Overrides | None,
+    pins: pl.Series | None,
 ) -> PointMeanings:
+    """`pins` has the entity that an override gives each mark, "none", or null."""
     followed = verdicts.select("vertex").join(
         meanings.with_columns(entity=ontology.rows(meanings["entity"])),
         on="vertex",
@@ -63,8 +64,7 @@ def final_meanings(
         followed[column].zip_with(verdicts["follows"], own[column]).to_numpy(writable=True)
         for column in PointMeanings._fields
     )
-    if overrides is not None:
-        pins = overrides.of(marks)
+    if pins is not None:
         pinned = pins.is_not_null().to_numpy()
         entity[pinned] = ontology.rows(pins.drop_nulls().replace(NONE, None))
         confidence[pinned], reason[pinned] = 1.0, Reason.OVERRIDE

@@ -6,6 +6,8 @@ from natvocab.disambiguate import Reason
 from natvocab.marks import weighed
 from natvocab.normalize import NO_ENTITY, languages_of, normalize
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import base_of
+from natvocab.result.harm import FULL, harms
 from natvocab.result.overrides import text_keys
 from natvocab.settings import DOUBTFUL, Settings
 
@@ -21,36 +23,49 @@ def errors_in_thousandths() -> pl.Expr:
     return 1000 - (1000 * pl.col("confidence")).round().cast(pl.Int64)
 
 
+def with_harm(doubts: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+    """Rows of `phrase`, `entity` and `errors`, with those weighed as `harm`. A wrong class counts in full."""
+    base = base_of(ontology)
+    return doubts.with_columns(
+        harm=pl.col("errors") * pl.when("is_by_cast").then(FULL).otherwise(harms(doubts, base))
+    )
+
+
 def review_table(
     points: pl.DataFrame, ontology: Ontology, settings: Settings, casts: pl.DataFrame | None = None
 ) -> pl.DataFrame:
-    """Strings with doubtful points, by how many of those a decision is expected to put right.
+    """Strings with doubtful points, by the harm that a decision is expected to put right.
 
     `casts` has each point's `cast_name` and `cast_confidence`, and whether its class `is_decided`.
     """
     marks = points
-    points = weighed(points, "id", "text", "entity", "status", "confidence")
+    points = weighed(points, "id", "text", "phrase", "entity", "status", "confidence")
     if casts is None:
-        points = points.with_columns(cast_name=pl.lit(None, pl.String))
+        points = points.with_columns(cast_name=pl.lit(None, pl.String), is_by_cast=False)
     else:
         lower = pl.min_horizontal("confidence", "cast_confidence")
-        points = points.hstack(casts).filter(~pl.col("is_decided")).with_columns(confidence=lower)
+        points = (
+            points.hstack(casts)
+            .filter(~pl.col("is_decided"))
+            .with_columns(confidence=lower, is_by_cast=lower < pl.col("confidence"))
+        )
     doubtful = points.filter(pl.col("confidence") < DOUBTFUL, pl.col("status") != "no-answer")
     errors = (errors_in_thousandths() * pl.col("weight")).sum()
-    reading = ("text", "entity", "status", "cast_name")
+    reading = ("text", "entity", "status", "cast_name", "phrase", "is_by_cast")
     by_meaning = doubtful.group_by(reading).agg(
         points=pl.sum("weight"), errors=errors, example=pl.first("id")
     )
+    by_meaning = with_harm(by_meaning, ontology)
     table = (
         by_meaning.sort(-pl.col("points").cast(pl.Int64), *reading)
         .with_columns(typed="text", text=pl.col("text").map_batches(text_keys, pl.String))
         .group_by("text")
         .agg(
-            pl.sum("points", "errors"),
+            pl.sum("points", "errors", "harm"),
             pl.first("typed", "status", "example", "cast_name"),
             current=pl.first("entity"),
         )
-        .sort("errors", "text", descending=[True, False])
+        .sort("harm", "text", descending=[True, False])
     )
     undecided = pl.lit(None, pl.String)
     return table.select(
@@ -59,6 +74,7 @@ def review_table(
         **({} if casts is None else {"class": undecided, "current_class": pl.col("cast_name")}),
         points="points",
         expected_errors=(pl.col("errors") / 1000).round(1),
+        harm=(pl.col("harm") / (1000 * FULL)).round(1),
         status="status",
         current="current",
         current_name=ontology.column("name", ontology.rows(table["current"])),

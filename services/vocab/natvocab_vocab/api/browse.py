@@ -9,6 +9,7 @@ from natvocab.errors import InputError
 from natvocab.languages import AUTO, ENGLISH
 from natvocab.normalize import NO_ENTITY, languages_of, normalize
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import grown
 from natvocab.result.overrides import text_key, text_keys
 from natvocab.rpc.errors import NotFound
 from natvocab.rpc.messages.tables import as_messages
@@ -20,7 +21,6 @@ from natvocab.vocabulary import frontier
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.state import State
-from natvocab_vocab.store import documents
 from natvocab_vocab.store.stream import snapshots, strings
 
 _EXAMPLES, _STRINGS, _IMAGES_A_PAGE, _CORNERS = 12, 100, 50, 12
@@ -38,17 +38,15 @@ class Browse(BrowseServiceServicer):
 
     def GetEntity(self, request: pb.GetEntityRequest, context: grpc.ServicerContext) -> pb.GetEntityResponse:
         with reading(self._state, request.dataset) as live:
-            if not (found := senses(live.ontology, [request.entity])):
+            if not (found := senses(live.used, [request.entity])):
                 raise NotFound(f"There is no entity {request.entity[:80]!r}.\nSearch the vocabulary for it.")
-            rows = live.strings_of(request.entity)
+            rows = live.tallies.filter(entity=request.entity)
             sample = _sample(live, rows).filter(pl.col("entity") == request.entity)
         found[0].points = int(rows["points"].sum())
         typed = _ranked(rows, "text").head(_STRINGS)
         return pb.GetEntityResponse(
             sense=found[0],
-            strings=[
-                pb.Tally(name=documents.shown_name(text), points=points) for text, points in typed.rows()
-            ],
+            strings=[pb.Tally(name=text, points=points) for text, points in typed.rows()],
             examples=_examples(sample),
             annotators=as_messages(
                 _ranked(sample.select(name="annotator", points=pl.lit(1)), "name"), pb.Tally
@@ -59,10 +57,10 @@ class Browse(BrowseServiceServicer):
     def GetString(self, request: pb.GetStringRequest, context: grpc.ServicerContext) -> pb.GetStringResponse:
         check_text(request.text)
         with reading(self._state, request.dataset) as live:
-            rows = live.meanings_of(request.text)
+            rows = live.tallies.filter(key=strings.stored_key(request.text))
             sample = _sample(live, rows)
             points = dict(_ranked(rows.drop_nulls("entity"), "entity").rows())
-            offered = senses(live.ontology, [*points, *_candidates(live, request.text, sample)], points)
+            offered = senses(live.used, [*points, *_candidates(live, request.text, sample)], points)
         sample = sample.filter(text_keys(sample["text"]) == text_key(request.text))
         return pb.GetStringResponse(
             points=int(rows["points"].sum()), senses=offered, examples=_examples(sample)
@@ -73,7 +71,7 @@ class Browse(BrowseServiceServicer):
     ) -> pb.FindSensesResponse:
         check_text(request.text)
         with reading(self._state, request.dataset) as live:
-            return pb.FindSensesResponse(senses=senses(live.ontology, _candidates(live, request.text)))
+            return pb.FindSensesResponse(senses=senses(live.used, _candidates(live, request.text)))
 
     def ListImages(
         self, request: pb.ListImagesRequest, context: grpc.ServicerContext
@@ -100,7 +98,8 @@ def check_text(text: str) -> None:
 
 def senses(ontology: Ontology, ids: Iterable[str], points: Mapping[str, int] = {}) -> list[pb.Sense]:
     """The entities with these ids, each once, less those that the ontology lacks."""
-    rows = ontology.rows(pl.Series(list(dict.fromkeys(ids)), dtype=pl.String))
+    ontology = grown(ontology, ids := list(dict.fromkeys(ids)))
+    rows = ontology.rows(pl.Series(ids, dtype=pl.String))
     entities = ontology.entities[rows[rows >= 0]]
     described = entities.with_columns(
         parent_name=ontology.column("name", entities["parent"].to_numpy()),

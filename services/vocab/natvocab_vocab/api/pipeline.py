@@ -35,7 +35,7 @@ class Pipeline(PipelineServiceServicer):
         self, requests: Iterator[pb.ApplyBatchRequest], context: grpc.ServicerContext
     ) -> pb.ApplyBatchResponse:
         request = joined(requests)
-        marks = decode_table(request.marks, {"image": pl.String(), "text": pl.String()})
+        marks = decode_table(request.marks, STAGE_SCHEMA)
         verdicts = decode_table(request.verdicts, VERDICT_SCHEMA)
         by_string = strings.tally(marks, verdicts)
         contribution = tallies.contribution(

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
 from natvocab.ontology import ONTOLOGY_COLUMNS
+from natvocab.ontology.compounds import head_of
 from natvocab.ontology.custom import MAX_DEPTH, PINNED_ONLY
 from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, class_named, text_key
 from natvocab.rpc.errors import NotFound
@@ -23,13 +24,13 @@ from natvocab_vocab import limits
 from natvocab_vocab.api.browse import check_text, senses
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, decisions_of, reading
-from natvocab_vocab.live_casts import LiveCasts
+from natvocab_vocab.live_casts import doubts_of
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.annotators import links
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import decisions, suggestions
-from natvocab_vocab.store.stream import snapshots, strings
+from natvocab_vocab.store.stream import snapshots
 
 _DOUBTS, _REFINEMENTS, _LONGEST_NAME = 100, 20, 80
 
@@ -42,23 +43,19 @@ class Review(ReviewServiceServicer):
         self, request: pb.ListDoubtsRequest, context: grpc.ServicerContext
     ) -> pb.ListDoubtsResponse:
         with reading(self._state, request.dataset) as live:
-            if live.classes:
-                doubts = LiveCasts(live, live.classes).doubts()
-            else:
-                doubts = strings.doubts(live.connection, live.dataset).with_columns(cast_name=None)
-                doubts = doubts.filter(~pl.col("key").is_in(live.pinned_keys.implode()))
-        rows = doubts.select("errors", "key", "text", "points", "cast_name").iter_rows()
+            doubts = doubts_of(live)
+        rows = doubts.select("harm", "errors", "key", "text", "points", "cast_name").iter_rows()
         listed, token = Page(request, (-sys.maxsize, ""), default_size=_DOUBTS).take(
             (
-                (-errors, key),
+                (-harm, key),
                 pb.Doubt(
-                    text=documents.shown_name(text),
+                    text=text,
                     points=points,
                     expected_errors=errors / 1000,
                     class_name=cast,
                 ),
             )
-            for errors, key, text, points, cast in rows
+            for harm, errors, key, text, points, cast in rows
         )
         return pb.ListDoubtsResponse(doubts=listed, total=len(doubts), next_page_token=token)
 
@@ -115,7 +112,7 @@ class Review(ReviewServiceServicer):
             latest_first = (((-one.number,), one) for one in reversed(live.decisions))
             listed, token = Page(request, (-sys.maxsize,)).take(latest_first)
             pinned = {one.entity for one in listed}
-            names = {one.entity: one.name for one in senses(live.computed_with, pinned)}
+            names = {one.entity: one.name for one in senses(live.used, pinned)}
         names |= {entity: name for entity, name, _ in live.made.values() if entity in pinned}
         return pb.ListDecisionsResponse(decisions=listed, names=names, next_page_token=token)
 
@@ -158,7 +155,7 @@ def _open_refinements(live: Live, page: pl.DataFrame) -> list[pb.OpenRefinement]
     )
     points = either.join(suggested, on=["id", "image", "entity"])
     points = points.sort(documents.stored_names(points["image"]), "id")
-    known = {sense.entity: sense for sense in senses(live.ontology, points["suggested"])}
+    known = {sense.entity: sense for sense in senses(live.used, points["suggested"])}
     return [
         pb.OpenRefinement(point=point, suggested=known[suggested], confidence=likeness)
         for point, suggested, likeness in zip(
@@ -211,6 +208,7 @@ def _class_of(live: Live, given: pb.Decision) -> str:
 def _make_entity(live: Live, decision: pb.Decision, name: str, parent: str) -> None:
     if not name or len(name) > _LONGEST_NAME or "\0" in name:
         raise InputError(f"The new entity's name cannot be used.\nGive from 1 to {_LONGEST_NAME} characters.")
+    parent = head_of(parent, live.computed_with) or parent  # a compound lasts only while people use it
     if not live.can_pin(parent):
         raise InputError(f"The parent {parent[:80]!r} is not in the ontology.\nGive an entity's id.")
     same = [entity for entity, *rest in live.made.values() if rest == [name, parent]]

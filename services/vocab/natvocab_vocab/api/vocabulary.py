@@ -12,6 +12,7 @@ from natvocab.analysis.catalog import ANALYSES, find
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
 from natvocab.result import Tables
+from natvocab.result.usage import MAY_BE_A_COMPOUND
 from natvocab.rpc.messages.analyses import decode_options
 from natvocab.rpc.messages.classes import encode_classes
 from natvocab.rpc.messages.parts import joined
@@ -28,7 +29,7 @@ from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, cursor_of, reading
 from natvocab_vocab.state import State, recipe_of
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.stream import ledger, snapshots, totals
+from natvocab_vocab.store.stream import ledger, snapshots, strings, totals
 
 _CELLS_PER_POINT = 50  # an analysis takes as much memory for a point as for this many cells of attributes
 _KEPT_SECONDS = 120  # a result holds every mark of its dataset, so it is not kept for long
@@ -140,30 +141,30 @@ class Vocabulary(VocabularyServiceServicer):
             return live.vocabulary(), cursor_of(live.dataset)
 
 
-def _change(
-    live: Live, cursor: str, sent: pl.DataFrame | None
-) -> tuple[pb.WatchResponse, pl.DataFrame | None]:
-    """What changed since the cursor, and the counts to pass as `sent` next time.
-
-    The store knows which counts changed, but not what decisions moved. With decisions, all counts are
-    compared with those last sent.
-    """
-    dataset, seen, now = live.dataset, _CURSOR.fullmatch(cursor), None
-    resumes = seen and int(seen["epoch"]) == dataset.served and int(seen["revision"]) <= dataset.revision
-    if not live.decisions:
-        after = int(seen["revision"]) if seen and resumes else None
-        counts = snapshots.entity_counts(live.connection, dataset, after=after)
-    else:
-        counts = now = live.counts()
-        if resumes and sent is not None:
-            gone = sent.join(now, on="entity", how="anti").with_columns(points=pl.lit(0, pl.Int64))
-            counts = now.join(sent, on=["entity", "points"], how="anti").vstack(gone).sort("entity")
+def _change(live: Live, cursor: str, sent: pl.DataFrame | None) -> tuple[pb.WatchResponse, pl.DataFrame]:
+    """What changed since the cursor, and the counts to pass as `sent` next time."""
+    dataset, seen = live.dataset, _CURSOR.fullmatch(cursor)
+    changed, now = None, _named(live, live.counts())
+    if seen and int(seen["epoch"]) == dataset.served and int(seen["revision"]) <= dataset.revision:
+        if sent is None:
+            changed = _stored_change(live, int(seen["revision"]))
         else:
-            resumes = False
-    named = counts.with_columns(live.ontology.column("name", live.ontology.rows(counts["entity"])))
-    return pb.WatchResponse(
-        counts=as_fields(named, pb.Count), reset=not resumes, cursor=cursor_of(dataset)
-    ), now
+            gone = sent.join(now, on="entity", how="anti").with_columns(points=pl.lit(0, pl.Int64))
+            changed = now.join(sent, on=now.columns, how="anti").vstack(gone).sort("entity")
+    counts = as_fields(now if changed is None else changed, pb.Count)
+    return pb.WatchResponse(counts=counts, reset=changed is None, cursor=cursor_of(dataset)), now
+
+
+def _stored_change(live: Live, after: int) -> pl.DataFrame | None:
+    """The store knows which counts changed, but not what decisions or compounds moved. With those, None."""
+    if live.decisions or len(live.tallies.filter(MAY_BE_A_COMPOUND)):
+        return None
+    counts = snapshots.entity_counts(live.connection, live.dataset, after=after)
+    return None if strings.LOST_COMPOUND in counts["entity"] else _named(live, counts)
+
+
+def _named(live: Live, counts: pl.DataFrame) -> pl.DataFrame:
+    return counts.with_columns(live.used.column("name", live.used.rows(counts["entity"])))
 
 
 class LatestResult:

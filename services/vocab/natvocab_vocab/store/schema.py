@@ -17,6 +17,7 @@ from sqlalchemy import (
     Table,
     Text,
     TextClause,
+    false,
     text,
 )
 from sqlalchemy.schema import SchemaItem
@@ -182,7 +183,7 @@ vertices = _of_an_epoch(
     _partial_index("vertices_stale", "epoch", "revision", where=IS_STALE),
 )
 
-# A count that falls to zero keeps its row, so that a watcher can resume from any revision.
+# Before compounds and decisions. A count that falls to zero keeps its row, so that a watcher can resume.
 counts = _of_an_epoch(
     "counts",
     Column("entity", Name, primary_key=True),
@@ -241,8 +242,11 @@ attributes = _of_a_dataset(
 strings = _of_an_epoch(
     "strings",
     Column("key", Name, primary_key=True),  # the form that overrides match
-    Column("id", BigInteger, primary_key=True),  # a hash of the next three
+    Column("id", BigInteger, primary_key=True),  # a hash of the next six
     Column("text", Text, nullable=False),
+    Column("phrase", Text, nullable=False, server_default=""),
+    Column("match", SmallInteger, nullable=False, server_default="0"),
+    Column("is_category", Boolean, nullable=False, server_default=false()),
     Column("vertex", BigInteger),
     Column("entity", Text),
     Column("points", BigInteger, nullable=False),

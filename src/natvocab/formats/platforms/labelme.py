@@ -9,7 +9,7 @@ _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
 def new_export() -> Export:
-    return Export("LabelMe")
+    return Export("LabelMe", has_fixed_labels=False)
 
 
 def add_image(export: Export, root: Element) -> None:

@@ -89,6 +89,7 @@ class Export:
 
     platform: str
     in_percent: bool = False
+    has_fixed_labels: bool = True  # people choose a shape's label, and do not type it
     works: list[Work] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
     fields: set[str] = field(default_factory=set)

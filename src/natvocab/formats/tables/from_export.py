@@ -18,7 +18,7 @@ from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, li
 from natvocab.formats.platforms.work import Clicks, Export, Listing, Shape, Work
 from natvocab.formats.sheet import as_text
 from natvocab.formats.tables.image_sizes import with_sizes
-from natvocab.marks import BOX, CROWD, MARK_SCHEMA, OUTLINE, SYNSET
+from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SYNSET
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
 from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, UNNAMED, Submissions, all_but, as_emptiness
@@ -87,7 +87,7 @@ def submissions_from(
     clicks = [work.clicks or _NO_CLICKS for work in works]
     counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
     owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 2), counts), dtype=pl.Int64)
-    drawn = pl.concat([_shapes_table(shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
+    drawn = pl.concat([_shapes_table(export, shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
     described = _works_table(works, folder, options or ReadOptions())
     filled = [column.name for column in described if column.count() or column.name in _SIDES]
     table = described[filled][owners].hstack(drawn)
@@ -99,7 +99,7 @@ def submissions_from(
     marks = settle_geometry(conforming(table, MARK_SCHEMA))
     if has_repeats(marks["id"]):  # they are the platform's, and not the user's to mend
         marks = marks.with_columns(pl.when(pl.col("id").is_unique()).then("id"))
-    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, CROWD, OUTLINE, SYNSET, *PIXELS)
+    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, CROWD, OUTLINE, FIXED, SYNSET, *PIXELS)
     attributes = {name: table[name] for name in names if name in table and table[name].count()}
 
     platform = pl.lit(export.platform)
@@ -179,7 +179,7 @@ def _reachable(uri: str | None, folder: Path | None) -> str | None:
     return None
 
 
-def _shapes_table(shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFrame:
+def _shapes_table(export: Export, shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFrame:
     text, others = text_columns(shapes, fields)
     right = column_of([shape.right for shape in shapes], pl.Float64())
     columns = {
@@ -196,8 +196,11 @@ def _shapes_table(shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFram
     for name, flag in flags.items():
         if any(flag):
             columns[name] = pl.select(pl.when(pl.Series(flag)).then(pl.lit("1"))).to_series()
+    labels = column_of([shape.label or None for shape in shapes], pl.String())
+    if LABEL in fields and export.has_fixed_labels:
+        columns[FIXED] = pl.select(pl.when(labels == text).then(pl.lit("1"))).to_series()
     if list(fields) != [LABEL]:
-        columns[LABEL] = column_of([shape.label or None for shape in shapes], pl.String())
+        columns[LABEL] = labels
     return pl.DataFrame(columns)
 
 

@@ -14,13 +14,14 @@ from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import decisions, results
 from natvocab_vocab.store.sql.bulk import fetch_among, upsert
-from natvocab_vocab.store.stream import snapshots
+from natvocab_vocab.store.stream import snapshots, strings
 
 _KEPT_DATASETS = 32
 _PINS_AT_ONCE = 200
 _PIN = {"epoch": pl.Int64(), "image": pl.String(), "position": pl.Int64(), "point": pl.String()}
 _VERDICT = {name: VERDICT_SCHEMA[name] for name in ("vertex", "follows", "entity", "confidence", "reason")}
-_NOTHING = pl.Schema({**_PIN, "id": pl.String(), "text": pl.String(), **_VERDICT}).to_frame()
+_WORDING = {"phrase": pl.String(), "match": pl.Int64(), "is_category": pl.Boolean()}
+_NOTHING = pl.Schema({**_PIN, "id": pl.String(), "text": pl.String(), **_WORDING, **_VERDICT}).to_frame()
 
 
 def every(connection: sa.Connection, dataset: Dataset) -> list[bytes]:
@@ -53,7 +54,9 @@ class PinnedPoints:
         for missing in unread.iter_slices(_PINS_AT_ONCE):
             marks, verdicts = snapshots.judged_marks(connection, dataset, missing["image"])
             ids, images = ids_in_results(marks), documents.stored_names(marks["image"])
-            read = marks.select(ids["id"], "text", images, *verdicts.select(*_VERDICT))
+            read = marks.select(
+                ids["id"], "text", images, *strings.wording(marks, verdicts), *verdicts.select(*_VERDICT)
+            )
             read = pl.concat(read.with_columns(point=either) for either in ids).unique()
             # A point that is gone keeps a row of nulls, so that it is not looked for again.
             parts.append(missing.join(read, on=["point", "image"], how="left").select(_NOTHING.columns))

@@ -24,9 +24,9 @@ _PAGE_BYTES = 2**20
 _BYTES_PER_CELL = 10  # about the least that an attribute takes in a document
 
 
-def entity_counts(connection: sa.Connection, dataset: Dataset, *, after: int | None = None) -> pl.DataFrame:
-    """Every count above zero, or every count that has changed since the revision `after`."""
-    wanted = counts.c.points > 0 if after is None else counts.c.revision > after
+def entity_counts(connection: sa.Connection, dataset: Dataset, *, after: int) -> pl.DataFrame:
+    """Every count that has changed since the revision `after`."""
+    wanted = counts.c.revision > after
     query = sa.select(counts.c.entity, counts.c.points).where(counts.c.epoch == dataset.served, wanted)
     return fetch(connection, query.order_by(counts.c.entity))
 

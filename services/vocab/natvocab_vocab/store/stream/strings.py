@@ -14,17 +14,21 @@ import sqlalchemy as sa
 from natvocab.disambiguate import Reason
 from natvocab.result.overrides import text_key
 from natvocab.result.review import errors_in_thousandths
+from natvocab.result.usage import MAY_BE_A_COMPOUND, is_category
 from natvocab.settings import DOUBTFUL
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.schema import examples, strings, vertices
+from natvocab_vocab.store.schema import counts, examples, strings, vertices
 from natvocab_vocab.store.sql.bulk import execute_among, fetch, fetch_among, upsert
 from natvocab_vocab.store.stream import ledger, snapshots
 from natvocab_vocab.store.stream.ledger import Batch
 
 # A row that has this many images gets no more. Keeping all would take a row for every other point.
 ENOUGH_EXAMPLES = 24
-_ROW = ("text", "vertex", "entity")
+WORDING = ("phrase", "match", "is_category")
+_ROW = ("text", *WORDING, "vertex", "entity")
+# In `counts`, this row's revision is the last at which a string that may be a compound lost points.
+LOST_COMPOUND = "+"
 _SUMS = ("points", "doubtful", "errors")
 _IS_DOUBTFUL = (pl.col("confidence") < DOUBTFUL) & (pl.col("reason") != Reason.NO_ANSWER.value)
 
@@ -49,6 +53,12 @@ def stored_texts(texts: pl.Series) -> pl.DataFrame:
     return pl.DataFrame(rows, {"key": pl.String, "text": pl.String}, orient="row")
 
 
+def wording(marks: pl.DataFrame, verdicts: pl.DataFrame) -> list[pl.Series]:
+    """The columns of WORDING."""
+    phrase = verdicts["phrase"].str.replace_all("\0", " ", literal=True)
+    return [phrase, verdicts["match"].cast(pl.Int64), is_category(marks)]
+
+
 def tally(marks: pl.DataFrame, verdicts: pl.DataFrame, *, most_images: int | None = ENOUGH_EXAMPLES) -> Tally:
     doubtful = ~pl.col("follows") & _IS_DOUBTFUL
     names = marks["image"].unique(maintain_order=True)
@@ -56,6 +66,7 @@ def tally(marks: pl.DataFrame, verdicts: pl.DataFrame, *, most_images: int | Non
     grouped = (
         verdicts.select(
             marks["text"],
+            *wording(marks, verdicts),
             image=marks["image"].rle_id(),
             vertex=pl.when("follows").then("vertex"),
             entity=pl.when(~pl.col("follows")).then("entity"),
@@ -86,53 +97,18 @@ def apply(connection: sa.Connection, dataset: Dataset, batch: Batch, new: Tally)
     spent = sa.delete(strings).filter_by(epoch=epoch, points=0)
     execute_among(connection, spent, strings.c.key, change.filter(pl.col("points") < 0)["key"])
     _add_examples(connection, epoch, new.images)
-
-
-def with_keys(connection: sa.Connection, dataset: Dataset, keys: pl.Series) -> pl.DataFrame:
-    """Rows of `id`, `key`, `text`, `entity` and `points`, with followers under their vertex's entity."""
-    return fetch_among(connection, _meant(dataset), strings.c.key, keys)
-
-
-def meaning(connection: sa.Connection, dataset: Dataset, entity: str) -> pl.DataFrame:
-    """Like `with_keys`, for the rows that have an entity before any decision."""
-    followed = sa.select(vertices.c.vertex).filter_by(epoch=dataset.served, entity=entity).correlate(None)
-    return fetch(
-        connection, _meant(dataset).where((strings.c.entity == entity) | strings.c.vertex.in_(followed))
-    )
-
-
-def doubts(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
-    """Each doubtful string's `key`, commonest `text`, `points` and `errors`, the most errors first."""
-    own = (strings.c[name] for name in ("key", "text", *_SUMS))
-    query = _followed(dataset, *own, vertices.c.confidence, vertices.c.reason)
-    rows = fetch(connection, query.where((strings.c.doubtful > 0) | (vertices.c.confidence < DOUBTFUL)))
-    following = pl.when(_IS_DOUBTFUL).then("points").otherwise(0)
-    return ranked_doubts(
-        rows.with_columns(
-            points=pl.col("doubtful") + following,
-            errors=pl.col("errors") + following * errors_in_thousandths().fill_null(0),
-        ).filter(pl.col("points") > 0)
-    )
-
-
-def ranked_doubts(rows: pl.DataFrame, *commonest: str) -> pl.DataFrame:
-    """A row for each `key`, with its sums and the cells of its largest row."""
-    return (
-        rows.sort(-pl.col("points"), "text", *commonest)
-        .group_by("key")
-        .agg(pl.first("text", *commonest), pl.sum("points", "errors"))
-        .filter(pl.col("points") > 0)
-        .sort("errors", "key", descending=[True, False])
-    )
+    if len(change.filter(pl.col("points") < 0, MAY_BE_A_COMPOUND)):
+        lost = {"epoch": epoch, "entity": LOST_COMPOUND, "points": 0, "revision": dataset.revision + 1}
+        upsert(connection, counts, pl.DataFrame([lost]))
 
 
 def by_doubt(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
     """All the points, with the columns of `as_tallies`. A string's doubtful ones have rows of their own."""
     entity = sa.func.coalesce(strings.c.entity, vertices.c.entity).label("entity")
-    own = (strings.c[name] for name in ("key", "text", "vertex", *_SUMS))
+    own = (strings.c[name] for name in ("id", "key", "text", *WORDING, "vertex", *_SUMS))
     rows = fetch(connection, _followed(dataset, *own, entity, vertices.c.confidence, vertices.c.reason))
     decided, followers = rows.filter(pl.col("vertex").is_null()), rows.drop_nulls("vertex")
-    named = ("key", "text", "entity")
+    named = ("id", "key", "text", *WORDING, "entity")
     # A point without an entity is doubtful, unless it is no answer at all.
     sure = decided.select(
         *named,
@@ -151,8 +127,10 @@ def as_tallies(rows: pl.DataFrame) -> pl.DataFrame:
     """From rows of `points` that share a `confidence` and a `reason`. One that `is_blank` is no answer."""
     is_doubtful = _IS_DOUBTFUL.fill_null(False)
     return rows.select(
+        "id",
         "key",
         "text",
+        *WORDING,
         "entity",
         "points",
         errors=is_doubtful * pl.col("points") * errors_in_thousandths().fill_null(0),
@@ -175,6 +153,7 @@ def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFram
 
 def example_images(connection: sa.Connection, dataset: Dataset, rows: pl.DataFrame) -> pl.Series:
     """Stored names of images that have these rows of strings, the commonest rows taking turns."""
+    rows = rows.group_by("id").agg(pl.sum("points"))
     ranked = rows.sort("points", "id", descending=[True, False]).head(ENOUGH_EXAMPLES).select(string="id")
     query = sa.select(examples.c.string, examples.c.image).filter_by(epoch=dataset.served)
     found = fetch_among(connection, query.order_by(examples.c.image), examples.c.string, ranked["string"])
@@ -182,11 +161,6 @@ def example_images(connection: sa.Connection, dataset: Dataset, rows: pl.DataFra
         pl.int_range(pl.len()).over("string"), maintain_order=True
     )
     return turns["image"].unique(maintain_order=True).head(ENOUGH_EXAMPLES)
-
-
-def _meant(dataset: Dataset) -> sa.Select[*tuple[Any, ...]]:
-    entity = sa.func.coalesce(strings.c.entity, vertices.c.entity).label("entity")
-    return _followed(dataset, strings.c.id, strings.c.key, strings.c.text, entity, strings.c.points)
 
 
 def _followed(dataset: Dataset, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
