@@ -103,6 +103,12 @@ def test_a_row_that_states_an_entity_means_it_whatever_its_name():
     assert casts(["taxi", "banana", "truck", "car door"], classes) == ["banana", None, None, None]
 
 
+def test_a_stated_entity_takes_its_near_synonyms():
+    classes = pl.DataFrame({"name": ["Computer keyboard"], "entity": ["n03085013"]})
+
+    assert casts(["keyboard", "piano"], classes, "cast_relation") == ["related", None]
+
+
 def test_a_pinned_entity_outweighs_the_spelling():
     assert class_of("dog", CAT, 1.0, ["dog", "cat"]) == "cat"
     assert class_of("dog", CAR, 1.0, ["dog", "cat"]) is None

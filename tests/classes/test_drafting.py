@@ -68,9 +68,11 @@ def test_a_deleted_class_does_not_come_back_as_related(street, deleted):
     draft = natvocab.draft_classes(street, 20)
     before = classes_by_text(draft)
 
-    after = classes_by_text(draft.filter(pl.col("name") != deleted))
+    shorter = draft.filter(pl.col("name") != deleted)
+    with_a_new_row = pl.concat([shorter, pl.DataFrame({"name": ["forklift"]})], how="diagonal")
 
-    assert after == {text: None if name == deleted else name for text, name in before.items()}
+    expected = {text: None if name == deleted else name for text, name in before.items()}
+    assert classes_by_text(shorter) == classes_by_text(with_a_new_row) == expected
 
 
 def test_two_senses_of_a_word_are_two_classes_with_two_names():

@@ -15,7 +15,13 @@ from natvocab.arrays import Flags
 from natvocab.classes.casting.evidence import NO_ALIAS
 from natvocab.classes.casting.matching import Matcher
 from natvocab.classes.casting.scorer import Scorer, shipped_scorer
-from natvocab.classes.casting.senses import are_kin, entities_of_rows, is_catch_all, read_aliases
+from natvocab.classes.casting.senses import (
+    are_kin,
+    entities_of_rows,
+    is_catch_all,
+    near_synonyms,
+    read_aliases,
+)
 from natvocab.classes.casting.terms import Cutter, Name
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.disambiguate.model import shipped_model
@@ -37,6 +43,8 @@ _AS_THE_POINT = -1.0  # in place of a confidence
 _SPELLED = 0.99  # the confidence of a string that spells a class
 _IN_ANOTHER_SENSE = 0.6  # ... but may not mean it
 _WITHOUT_MEANING = 0.5  # ... but got no entity though it is a known word, as in another language
+_NEAR_SYNONYM = 0.75
+_AT_MOST = 0.999  # since a confidence of 1 is a person's decision
 _USUAL = 0.9  # the chance of a word's sense from which the word is a synonym of that entity
 
 
@@ -96,7 +104,9 @@ class Caster:
             cast="entity",
             cast_name="name",
             cast_relation=pl.when(row.is_not_null()).then(_RELATIONS.gather(casts["relation"])),
-            cast_confidence=pl.when(row.is_not_null()).then(casts["confidence"].round(3)),
+            cast_confidence=pl.when(row.is_not_null()).then(
+                casts["confidence"].round(3).clip(None, _AT_MOST)
+            ),
         )
         own = pl.col("cast_confidence")
         sure = pl.when(own == _AS_THE_POINT).then(confidence).otherwise(own)
@@ -104,20 +114,25 @@ class Caster:
 
     def _cast_distinct(self, words: list[Word]) -> list[_Cast]:
         outcomes = list(map(self.by_rule, words))
-        left = {place: name for place, name in enumerate(outcomes) if isinstance(name, Name)}
-        casts = [outcome if isinstance(outcome, _Cast) else _Cast() for outcome in outcomes]
-        if not left or not self._aliases:
-            return casts
-        matches = self.matcher.match(
-            list(left.values()),
-            np.array([words[place].entity for place in left], np.int32),
-            self._scorer or shipped_scorer(),
-            is_stated=self._is_stated[[alias.row for alias in self._aliases]],
-            has_catch_all=self._catch_all != _NO_ROW,
+        left = dict.fromkeys(
+            (name, word.entity) for name, word in zip(outcomes, words, strict=True) if isinstance(name, Name)
         )
-        for (place, name), *match in zip(left.items(), *(column.tolist() for column in matches), strict=True):
-            casts[place] = self._matched(words[place], name, *match)
-        return casts
+        matches = {}
+        if left and self._aliases:
+            found = self.matcher.match(
+                [name for name, _ in left],
+                np.array([entity for _, entity in left], np.int32),
+                self._scorer or shipped_scorer(),
+                is_stated=self._is_stated[[alias.row for alias in self._aliases]],
+                has_catch_all=self._catch_all != _NO_ROW,
+            )
+            matches = dict(zip(left, zip(*(column.tolist() for column in found), strict=True), strict=True))
+        return [
+            self._matched(word, outcome, *matches.get((outcome, word.entity), (NO_ALIAS, _SPELLED, False)))
+            if isinstance(outcome, Name)
+            else outcome
+            for outcome, word in zip(outcomes, words, strict=True)
+        ]
 
     def by_rule(self, word: Word) -> _Cast | Name:
         """The cast if a rule gives one, and otherwise the string's terms for the scorer."""
@@ -127,6 +142,8 @@ class Caster:
         if word.certainty == _PINNED and (entity == NO_ENTITY or is_decisive):
             return self._by_tree(entity)
         row = self._spelled(word.text.strip(), key)
+        if row is None and above == _NO_ROW and entity in self._row_beside:
+            return _Cast(self._row_beside[entity], _RELATED, _NEAR_SYNONYM)
         if row is None and (self._is_stated[above] if is_decisive else self._is_exact and above == _NO_ROW):
             return self._by_tree(entity)
         name = self._cutter.cut(key, entity)
@@ -173,8 +190,6 @@ class Caster:
         if alias == NO_ALIAS:
             return _Cast(confidence=probability)
         row, _, senses, _, is_whole, is_member = self._aliases[alias]
-        if self._is_stated[row] and not self._fits(word.entity, [row]):
-            return _Cast()
         if not is_kind:
             return _Cast(row, _RELATED, probability)
         if word.certainty != _IN_DOUBT and not self._fits(word.entity, [row]) and self._is_surely(word, name):
@@ -244,6 +259,13 @@ class Caster:
         """The entities that several classes have, as glass bottle and plastic bottle do."""
         pairs = self.rows.select("name", entity=pl.Series(self._entity)).unique()
         return set(pairs.filter(pl.col("entity").is_duplicated())["entity"])
+
+    @cached_property
+    def _row_beside(self) -> dict[int, int]:
+        """The row of each near-synonym of a stated entity. A draft has no rows for these to delete."""
+        stated = {self._entity[row]: row for row in reversed(np.flatnonzero(self._is_stated).tolist())}
+        groups = near_synonyms() if stated else []
+        return {one: stated[own] for group in groups for own in group[::-1] if own in stated for one in group}
 
     @cached_property
     def _row_above(self) -> list[int]:

@@ -22,7 +22,7 @@ from natvocab.ontology.word_vectors import word_vectors
 
 # How many times as likely as a string's best class no class must be, for the string to get none. It runs
 # from that of a list that picks a few things to that of a long one that files all things of its field.
-_LENIENCY, _COVERED, _LONG = (0.9, 3.0), (0.25, 0.5), 30
+_LENIENCY, _COVERED, _LONG = (0.75, 3.0), (0.25, 0.5), 30
 _LEAST_PROBABILITY, _SURELY = 0.15, 0.8
 
 _MOST_MEMBERS, _FAMILIAR = 16, 110  # the everyday things under a class, and the most that their names cost
@@ -91,19 +91,16 @@ class Matcher:
         """An alias whose row states an entity takes only what lies under that."""
         inputs = self._inputs(cut, entity)
         leniency = self._leniency / (1 + has_catch_all)
-        is_exact = is_stated.all()
 
         def choose(first: int, stop: int) -> Matches:
             shortlists, features = evidence.weigh_up(*inputs, first, stop)
             found = probabilities(scorer, shortlists, features)
             feature = dict(zip(evidence.FEATURES, np.moveaxis(features, 2, 0), strict=True))
-            none = 1 - np.cumsum(found, axis=1)[:, -1]
-            is_under = feature["under" if is_exact else "a sense is under"] > evidence.PLAUSIBLE
-            # Keyboard is short for computer keyboard. But from a draft, the row "keyboard" was deleted.
-            is_short_for = feature["same last word"] * feature["above"] > 0
-            found[is_stated[shortlists] & ~is_under & (is_exact | ~is_short_for)] = 0
+            is_under = feature["a sense is under"] > evidence.PLAUSIBLE
+            found[is_stated[shortlists] & (feature["under"] == 0)] = 0
             # However alike, a goat is no sheep.
             found[(feature["other species"] > _SURELY) & ~is_under & (feature["share of words"] == 0)] = 0
+            none = 1 - np.cumsum(found, axis=1)[:, -1]
             best = np.arange(len(found)), found.argmax(axis=1)
             fits = found[best] > np.maximum(none / leniency, _LEAST_PROBABILITY)
             is_kind = is_under[best] & self._is_whole[shortlists[best]]

@@ -12,7 +12,7 @@ from natvocab.arrays import Floats, Ints, starts_of
 from natvocab.classes.model import ClassList
 from natvocab.normalize import NO_ENTITY, Match, normalize
 from natvocab.normalize.readings import PENALTY_PER_NAT
-from natvocab.ontology import Ontology
+from natvocab.ontology import Ontology, builtin_ontology
 from natvocab.ontology.graph import VECTOR_SCALE, Graph
 from natvocab.ontology.lexicon import word_key
 from natvocab.settings import Settings
@@ -25,6 +25,7 @@ _FILLER = re.compile(r"\b(?:others?|misc|miscellaneous|unlabell?ed|general|gener
 _WARES = re.compile(r" (?:product|item|good|equipment|gear|supply|device|material|aisle)$")
 _PLURAL = re.compile(r"(?:ies|(?<!s)s)$")
 _FAMILIAR = 110  # a misspelt name is put right only to a word that costs no more
+_CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _HINT = re.compile(r"\(([^()]*)\)")
 _ALTERNATIVES = re.compile(r"[/,&+]|\b(?:and|or)\b", re.IGNORECASE)
 
@@ -105,7 +106,7 @@ def _as_heading(name: str) -> tuple[list[str], list[str]]:
 
 
 def _items(name: str, ontology: Ontology) -> list[str]:
-    bare = _HINT.sub(" ", name).replace("_", " ")
+    bare = _CAMEL_CASE.sub(" ", _HINT.sub(" ", name)).replace("_", " ")
     if ontology.lexicon.noun(word_key(bare)):
         return [bare]
     bare = _FILLER.sub(" ", bare)
@@ -227,3 +228,21 @@ def are_kin(graph: Graph, first: int, second: int) -> bool:
     if first in ancestors(graph, second) or second in ancestors(graph, first):
         return True
     return bool(similarities(graph, np.array([first]), np.array([second]))[0, 0] > _TWINS)
+
+
+def word_lines(file: Path) -> list[list[str]]:
+    lines = file.read_text(encoding="utf-8").splitlines()
+    return [line.rstrip(",").split(", ") for line in lines if not line.startswith("#")]
+
+
+@cache
+def near_synonyms() -> list[list[int]]:
+    """Groups of built-in entities that people take for one thing, such as road and street."""
+    ontology, groups = builtin_ontology(), []
+    for first, *others in word_lines(Path(__file__).with_name("near_synonyms.txt")):
+        group = ontology.named(first)[:1]
+        for senses in filter(None, map(ontology.named, others)):
+            alike = similarities(ontology.graph, np.array(group[:1]), np.array(senses))[0]
+            group += np.array(senses)[alike >= min(alike.max(), _TWINS)].tolist()
+        groups.append(group)
+    return groups

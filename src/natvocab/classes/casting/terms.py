@@ -85,7 +85,7 @@ class Names(NamedTuple):
 
 
 class Name(NamedTuple):
-    terms: list[str]
+    terms: tuple[str, ...]
     head: int
     last: int
     is_as_typed: bool = True  # false where no term can mean the entity, so that its name stands in
@@ -115,10 +115,10 @@ class Cutter:
             stop = start
         if head is None and entity != NO_ENTITY:
             known = [term for term in reversed(terms) if self._ontology.lexicon.roles(term)]
-            return Name([*known, self.name_of(entity)], len(known), len(known), is_as_typed=False)
+            return Name((*known, self.name_of(entity)), len(known), len(known), is_as_typed=False)
         end = max(len(terms) - 1, 0)
         last = min(last, end)
-        return Name(terms[::-1] or [""], end - (last if head is None else head), end - last)
+        return Name(tuple(reversed(terms)) or ("",), end - (last if head is None else head), end - last)
 
     def chance(self, name: Name, entity: int) -> float:
         """Of the entity among the senses of the head, without any context."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from natvocab.classes.casting.senses import are_kin, similarities
+from natvocab.classes.casting.senses import are_kin, near_synonyms, word_lines
 from natvocab.ontology import Ontology, builtin_ontology
 from natvocab.ontology.graph import VECTOR_SCALE
 from natvocab.ontology.lexicon import word_key
@@ -22,32 +22,12 @@ _THINGS_OF_THOSE_KINDS = frozenset(
     )
 )  # fmt: skip
 _CROP_KINDS = {13, 20}  # food and plant, as which broccoli is two entities
-_LIKE = 0.5  # the similarity from which a listed word's sense is meant
 _SYNONYMS = 0.86  # the similarity of two names from which a kind is folded into what it is a kind of
-
-
-def _lines(name: str) -> list[list[str]]:
-    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
-    return [line.rstrip(",").split(", ") for line in lines if not line.startswith("#")]
 
 
 @cache
 def _not_things() -> frozenset[str]:
-    return frozenset(word for line in _lines("not_things.txt") for word in line)
-
-
-@cache
-def _near_synonyms() -> list[list[int]]:
-    ontology, groups = builtin_ontology(), []
-    for first, *others in _lines("near_synonyms.txt"):
-        group = ontology.named(first)[:1]
-        for senses in filter(None, map(ontology.named, others)):
-            alike = similarities(ontology.graph, np.array(group[:1]), np.array(senses))[0]
-            group += [
-                sense for sense, one in zip(senses, alike, strict=True) if one >= min(alike.max(), _LIKE)
-            ]
-        groups.append(group)
-    return groups
+    return frozenset(word for line in word_lines(Path(__file__).with_name("not_things.txt")) for word in line)
 
 
 def is_thing(entity: int, name: str, ontology: Ontology) -> bool:
@@ -74,7 +54,7 @@ def fold(names: Mapping[int, str], apart: Collection[int], ontology: Ontology) -
             group_of.update(dict.fromkeys(theirs, ours))
 
     built_in = {entity: name for entity, name in names.items() if entity < len(builtin_ontology().entities)}
-    for group in _near_synonyms():
+    for group in near_synonyms():
         present = [entity for entity in group if entity in built_in]
         for entity in present[1:]:
             join(present[0], entity)
