@@ -116,3 +116,31 @@ def test_the_file_reads_back_as_the_same_list_with_the_same_counts_and_an_edit_i
     out.write_text(edited := out.read_text().replace("sofa,", "settee,"))
     assert CliRunner().invoke(main, command).exit_code == 1
     assert out.read_text() == edited
+
+
+def test_a_draft_in_a_builds_folder_replaces_none_of_its_tables_and_outlives_the_next_build(tmp_path, street):
+    street.write(tmp_path)
+    points = (tmp_path / "points.csv").read_bytes()
+
+    def draft(name):
+        return CliRunner().invoke(main, ["classes", str(tmp_path), "--out", str(tmp_path / name)])
+
+    assert "is not a draft" in draft("points.csv").output
+    assert (tmp_path / "points.csv").read_bytes() == points
+    assert draft("classes.csv").exit_code == draft("classes.csv").exit_code == 0
+    natvocab.build(NAMES.head(3)).write(tmp_path)
+    assert (tmp_path / "classes.csv").exists()
+
+
+def test_a_live_dataset_is_drafted_as_its_files_are(tmp_path, rig, client):
+    marks = pl.DataFrame({"image": list("xyz"), "annotator": "ann", "text": ["man", "guy", "edge"]})
+    client.send(marks)
+    rig.settle()
+
+    options = ["--server", rig.server, "--dataset", client.dataset, "--out", str(tmp_path / "classes.csv")]
+    done = CliRunner().invoke(main, ["classes", *options])
+
+    assert done.exit_code == 0, done.output
+    assert (tmp_path / "classes.csv").read_text() == natvocab.draft_classes(
+        natvocab.build(marks), 80
+    ).write_csv()

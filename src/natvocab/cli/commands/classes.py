@@ -9,8 +9,10 @@ from natvocab.cli.commands.analyses import source_options
 from natvocab.cli.options.building import SIZE, alpha_option
 from natvocab.cli.options.kinds import PATH
 from natvocab.cli.terminal.text import printable, warn
+from natvocab.errors import InputError
 from natvocab.plurals import counted
 
+_HEADER = b"name,entity,parent,objects,"
 _CLASS: dict[str, Any] = {"metavar": "CLASS", "multiple": True}
 
 
@@ -57,8 +59,14 @@ def classes(
         raise click.UsageError(
             f"--out is {printable(str(out))}, but a draft is a CSV file. End its name with .csv."
         )
-    output = Output(out.parent, keep=input_paths(list(source.values())))
+    output = Output(out.parent, "lasting", keep=input_paths(list(source.values())))
     output.check([out.name])
+    if out.is_file():  # natvocab wrote it, but it may be a build's table
+        with out.open("rb") as file:
+            if not file.read(len(_HEADER)).startswith(_HEADER):
+                raise InputError(
+                    f"{out} is there already, and is not a draft.\nChoose another name for --out."
+                )
     with open_analyzer(**source) as analyzer:
         result = analyzer.result()
         table = draft_classes(
