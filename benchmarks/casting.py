@@ -20,7 +20,7 @@ from scripts.fit_caster import PUBLISHED, Task, accuracy, all_tasks, fit, held_o
 
 TARGETS = {"kitchen": 0.72, "rooms": 0.85}
 ANIMALS = ["dog", "cat", "horse", "cow", "sheep", "bird", "elephant", "bear", "zebra", "giraffe"]
-RUNS = 5
+RUNS = 7
 
 
 def unseen(tasks: list[Task]) -> pl.DataFrame:
@@ -75,7 +75,7 @@ def processor_seconds(*arguments: object) -> float:
 
 
 def report_cost(folder: Path, corpus: Path) -> None:
-    """The least of several whole builds, taken in turns."""
+    """Whole builds, taken in turns."""
     with tempfile.TemporaryDirectory() as scratch:
         coco, draft = Path(scratch, "coco.csv"), Path(scratch, "draft.csv")
         pl.read_csv(folder / "vocabularies" / "coco.csv").select("name").write_csv(coco)
@@ -87,9 +87,10 @@ def report_cost(folder: Path, corpus: Path) -> None:
         }
         options = {"none": (), **{name: ("--classes", path) for name, path in lists.items()}}
         runs = [{name: processor_seconds(corpus, *one) for name, one in options.items()} for _ in range(RUNS)]
-    least = pl.DataFrame(runs).min().row(0, named=True)
+    times = pl.DataFrame(runs)
     for name in lists:
-        print(f"Casting to {name} adds {least[name] / least['none'] - 1:.0%} to {least['none']:.1f} s")
+        added = times[name] / times["none"] - 1
+        print(f"Casting to {name} adds {added.median():.0%}, from {added.min():.0%} to {added.max():.0%}")
 
 
 def main() -> None:

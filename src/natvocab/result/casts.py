@@ -110,9 +110,16 @@ class Casts:
 
 def _best_voters(voters: Longs, row: Longs, number: Ints, confidence: Floats, objects: int) -> Longs:
     """For each object, the surest voter for the class `number` with the most votes, or -1 if it has none."""
-    votes = (
-        pl.DataFrame({"key": row << 32 | (number + 1)}).select(pl.len().over("key")).to_series().to_numpy()
+    # Votes need counting only on the few objects whose voters differ.
+    anyone = np.zeros(objects, number.dtype)
+    anyone[row] = number
+    is_split = np.zeros(objects, np.bool_)
+    is_split[row[number != anyone[row]]] = True
+    split, votes = np.flatnonzero(is_split[row]), np.ones(len(row))
+    _, place, counts = np.unique(
+        row[split] << 32 | (number[split] + 1), return_inverse=True, return_counts=True
     )
+    votes[split] = counts[place]
     rank = votes + confidence / 2
     best = np.zeros(objects)
     np.maximum.at(best, row, rank)
