@@ -29,7 +29,7 @@ up: .venv/installed ## Run the services on this machine, installing Redis if nee
 	scripts/with_programs.sh redis-server -- $(BIN)/natvocab up --data natvocab-data $(ARGS)
 
 test: .venv/installed ## Run the tests that need no server; ARGS="-k mouse" picks some
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and grpcurl
 	.ci/servers

@@ -192,6 +192,7 @@ def test_a_missing_extra_says_what_to_install(folder, tmp_path, monkeypatch, mod
 )
 def test_a_mistake_earns_a_message(folder, monkeypatch, command, message):
     monkeypatch.chdir(folder)
+    monkeypatch.setattr("natvocab.rpc.client.connection._FIRST_CONTACT_SECONDS", 0)
 
     outcome = run(*command.split())
 

@@ -114,7 +114,7 @@ def test_top_names_fall_into_the_papers_domains_without_a_column():
     ("options", "message"),
     [
         ({"by": "country"}, "no column 'country'"),
-        ({"min_count": 0}, "--min-count is 0"),
+        ({"min_count": 0}, "`min_count` is 0"),
         ({"where": ["domain"]}, "such as domain=food"),
         ({"where": ["domain=toys"]}, "No mark has domain=toys"),
         ({"names": "stemmed"}, "typed, corrected, entity"),

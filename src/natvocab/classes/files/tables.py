@@ -54,7 +54,10 @@ def read_rows(source: Source, name: str) -> Listing:
         vocabulary="vocabulary",
     )
     if len(rows) and not rows["name"].count() and not rows["entity"].count():
-        raise InputError(f"{name}: no column is headed `name` or `entity`.\nHead the classes' column `name`.")
+        raise InputError(
+            f"{name}, {rows['place'][0]}: it has no name, and nor has any other row.\n"
+            "Head the classes' column `name`, and fill it in."
+        )
     entries = [
         Entry._make((*cells, tuple(split_synonyms(synonyms or "")), vocabulary))
         for *cells, synonyms, vocabulary in rows.iter_rows()
