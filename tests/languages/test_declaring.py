@@ -25,7 +25,11 @@ def test_a_row_declares_its_own_language_and_the_option_that_of_the_rest(tmp_pat
     assert run("build", tmp_path / "in.csv", "--language", "de_DE", "--out", tmp_path / "out").exit_code == 0
 
     points = natvocab.load(tmp_path / "out").points
-    assert points.select("name", "language").rows() == [("boot", "en-GB"), ("Boot", "de"), ("Boot", "DE")]
+    assert points.select("name", "language").rows() == [
+        ("boot", "en-GB"),
+        ("Boot (boat)", "de"),
+        ("Boot (boat)", "DE"),
+    ]
     assert "German" in run("explain", "--point", points["id"][1], tmp_path / "out").output
 
 

@@ -90,11 +90,15 @@ def _is_a_label(phrase: str) -> bool:
 
 
 def _votes(rows: pl.DataFrame, own: dict[str, str], ontology: Ontology) -> dict[str, tuple[int, str, bool]]:
-    """For each class, the points of its commonest name, that name, and whether the name is English."""
+    """For each class whose name may change, the points of its commonest, that, and whether it is English."""
     wording = wording_of(ontology)
     votes: dict[str, Counter[tuple[str, bool]]] = defaultdict(Counter)
     spellings: dict[tuple[str, str], str] = {}
-    voters = rows.with_columns(row=ontology.rows(rows["entity"]))
+    # Most classes are plainly called what the ontology calls them, and their other strings need no reading.
+    names = pl.col("owner").replace_strict(own, default=None, return_dtype=pl.String)
+    is_plain = pl.col("phrase") == names
+    voters = rows.with_columns(row=ontology.rows(rows["entity"]), plain=pl.col("points") * is_plain)
+    voters = voters.filter(2 * pl.sum("plain").over("owner") < pl.sum("points").over("owner")).drop("plain")
     ranked = voters.sort("points", "text", descending=[True, False]).drop("is_pinned", "compound", "of_head")
     for text, phrase, match, category, entity, is_decided, points, owner, row in ranked.iter_rows():
         naming = wording.naming(phrase, row) if row >= 0 else None
