@@ -68,7 +68,7 @@ def test_a_links_language_goes_with_the_marks_made_through_it(gateway, photos, r
     rig.settle()
 
     points = rig.client.snapshot().result().points
-    assert dict(points.select("annotator", "name").rows()) == {"ann": "boot", "uwe": "boat"}
+    assert dict(points.select("annotator", "name").rows()) == {"ann": "boot", "uwe": "Boot (boat)"}
     assert [link.language for link in rig.client.list_links()] == ["", "de"]
 
 
@@ -314,7 +314,7 @@ def test_an_image_goes_to_someone_else_when_its_annotator_is_erased_or_leaves_it
 
     assert Person(gateway, "joe").work_through() == ["a.jpg", "b.jpg"]
     assert erased.ask("POST", "/task").status_code == 401
-    assert gateway.run("links", "list", "--csv") == "name,role,finished\njoe,annotator,2\n"
+    assert gateway.run("links", "list", "--csv") == "name,role,finished,language\njoe,annotator,2,\n"
     assert "was erased" in gateway.run("links", "add", "Ida Q", code=1)
     with rig.database.reading() as connection:
         assert set(connection.scalars(sa.select(schema.assignments.c.annotator))) == {"eve", "joe"}

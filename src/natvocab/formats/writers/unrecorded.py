@@ -21,6 +21,7 @@ _POINTS = "id,image,annotator,text,x,y,object,entity,wordnet,name,status,confide
 _OBJECTS = "image,object,x,y,entity,wordnet,name,support,annotators,points,names"
 _CLASSES = "entity,name,parent,points,total_points,depth,wordnet,gloss"
 _RELEASED = "number,entity,name,parent,points,wordnet,gloss"
+_REVIEW = "text,entity,points,expected_errors,(harm,)?status,current,current_name,candidates,example"
 _REPORT = r"(?s)<!doctype html>.*<title>Natural vocabulary report</title>"
 
 # Patterns for a file's name and for its start. `~` is the size or release that `convert` adds to a name.
@@ -29,7 +30,7 @@ _RESULTS = {
     "objects.csv": _OBJECTS + "(,[xy]_m..)*\n",
     "vocabulary.csv": _CLASSES + "\n",
     r"vocabulary-\d+.csv": _CLASSES + ",cast_points\n",
-    "review.csv": "text,entity,points,expected_errors,status,current,current_name,candidates,example\n",
+    "review.csv": _REVIEW + "\n",
     "draft-ontology.csv": "entity,name,parent,synonyms,parent_name,points\n",
     "rejected.csv": "file,row,cause\n",
     "empty-images.csv": "image,image_width,image_height,image_uri\n",
