@@ -13,7 +13,7 @@ import polars as pl
 from natvocab.arrays import Ints, Longs, starts_of
 from natvocab.languages import AUTO, ENGLISH
 from natvocab.marks import SYNSET, distinct_texts, string_codes
-from natvocab.normalize.labels import Form, label_of
+from natvocab.normalize.labels import Form, Label, label_of
 from natvocab.normalize.multilingual.detection import declared_languages, languages_of
 from natvocab.normalize.multilingual.reader import read_foreign
 from natvocab.normalize.phrases import HeadFinder, SpacyHeadFinder
@@ -37,6 +37,7 @@ __all__ = [
 
 
 _NOT_LETTERS = re.compile("[^a-z]+")
+_MOST_KNOWN = 50_000
 
 _speller_for = lru_cache(maxsize=8)(Speller)
 
@@ -90,7 +91,13 @@ def normalize(
     is_paper = settings.method == "paper"
     finder = (SpacyHeadFinder if settings.tagger == "spacy" else HeadFinder)(ontology, every_sense=is_paper)
     reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
-    english = cache(reader.read)
+    known = _known_readings(ontology, settings.method, settings.tagger)
+    if len(known) > _MOST_KNOWN:
+        known.clear()
+
+    def english(label: Label) -> Reading:
+        return known.get(label) or known.setdefault(label, reader.read(label))
+
     readings = [
         english(label)
         if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE, Form.GUESSED)
@@ -130,6 +137,12 @@ def normalize(
             letters=np.frombuffer(bytearray("".join(letters), "ascii"), np.uint8),
         ),
     )
+
+
+@lru_cache(maxsize=4)
+def _known_readings(ontology: Ontology, method: str, tagger: str) -> dict[Label, Reading]:
+    """A service meets the same strings in batch after batch."""
+    return {}
 
 
 def _vertices(readings: list[Reading]) -> Longs:

@@ -4,7 +4,7 @@ It is naive Bayes over a short list of telling words, so no lexicon is opened to
 A lead is the log of how much likelier words are in a language than in English, in tenths of a nat.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,7 @@ _BORROWED = 40  # what an English word costs more in another language
 _OWN_LETTERS, _OWN_SCRIPT = 45, 200  # the lead of a word that English could not spell
 _PRIOR = 80  # the lead that a submission needs by itself
 _MOST_FOR, _MOST_AGAINST = _PRIOR + 25, 50  # how far the rest of an image may move that
+_MOST_PLAIN = 50_000
 _CROWD, _USUAL_LEAD = 5, 10
 _WORTH_WEIGHING = 30  # an image is English unless one of its words has this lead
 
@@ -91,12 +92,29 @@ def words_of(texts: pl.Series) -> pl.DataFrame:
 
 def _telling(texts: pl.Series, ontology: Ontology) -> pl.Series:
     """The texts that have a word of another language, which in English work are few."""
+    plain = _plain_texts(ontology)
+    if len(plain) > _MOST_PLAIN:
+        plain.clear()
+    texts = new = pl.Series([text for text in texts.to_list() if text not in plain], dtype=pl.String)
+    if new.is_empty():
+        return new
     words = words_of(texts)
-    is_listed = pl.col("word").is_in(
-        _clues().filter(pl.col("in_english") - pl.col("cost") >= _WORTH_WEIGHING)["word"].implode()
-    )
+    is_listed = pl.col("word").is_in(_telling_words().implode())
     texts = texts.gather(words.filter(is_listed | pl.col("word").str.contains("[^a-z]"))["text"].unique())
-    return texts.filter(leads(texts, ontology).max(axis=1, initial=0) >= _WORTH_WEIGHING)
+    telling = texts.filter(leads(texts, ontology).max(axis=1, initial=0) >= _WORTH_WEIGHING)
+    plain.update(set(new.to_list()) - set(telling))
+    return telling
+
+
+@lru_cache(maxsize=4)
+def _plain_texts(ontology: Ontology) -> set[str]:
+    """Those that were found to have none, since a service meets the same texts in batch after batch."""
+    return set()
+
+
+@cache
+def _telling_words() -> pl.Series:
+    return _clues().filter(pl.col("in_english") - pl.col("cost") >= _WORTH_WEIGHING)["word"].unique()
 
 
 def _detected(marks: pl.DataFrame, ontology: Ontology) -> pl.Series:
