@@ -137,3 +137,9 @@ def test_an_odd_list_or_no_rows_are_no_error(classes):
 
     assert caster.cast(words)["cast_name"][0] == classes[0].strip()
     assert caster.cast(words.clear()).is_empty()
+
+
+def test_a_general_word_goes_to_its_everyday_kind_and_not_to_a_rare_sense():
+    mapped = natvocab.map_names(["keyboard"], ["Musical keyboard", "Computer keyboard", "Piano", "Laptop"])
+
+    assert mapped["cast_name"].to_list() == ["Computer keyboard"]

@@ -265,10 +265,11 @@ class Caster:
 
     @cached_property
     def _row_beside(self) -> dict[int, int]:
-        """The row of each near-synonym of a stated entity. A draft has no rows for these to delete."""
-        stated = {self._entity[row]: row for row in reversed(np.flatnonzero(self._is_stated).tolist())}
-        groups = near_synonyms() if stated else []
-        return {one: stated[own] for group in groups for own in group[::-1] if own in stated for one in group}
+        """The row of each near-synonym of a row's entity. A draft has no rows for these to delete."""
+        rows = {entity: row for row, entity in reversed(list(enumerate(self._entity)))}
+        return {
+            one: rows[own] for group in near_synonyms() for own in group[::-1] if own in rows for one in group
+        }
 
     @cached_property
     def _row_above(self) -> list[int]:
