@@ -109,6 +109,7 @@ def test_a_few_such_words_in_a_large_english_collection_get_a_note():
     notes = natvocab.build(table.with_row_index("image")).notes
 
     assert any("looks like German" in note for note in notes)
+    assert not any("\n" in note for note in notes)  # which a terminal would show spelled out
 
 
 def test_an_english_build_opens_no_other_lexicon():
@@ -122,3 +123,14 @@ def test_an_english_build_opens_no_other_lexicon():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
 
     assert done.stdout.splitlines() == ["0 set()", "1"]
+
+
+def test_class_names_in_the_points_language_get_a_note_with_their_entities():
+    names = pl.DataFrame({"text": ["rote Zange", "Nägel", "Stiefel"], "count": 1})
+
+    def notes(classes):
+        return " ".join(natvocab.build(names, language="de", classes=classes).notes)
+
+    assert "n03966976 for 'Zange', n03804744 for 'Nagel'" in notes(["Zange", "Nagel", "Hammer"])
+    assert "Class names" not in notes(["pliers", "boot", "hat"])
+    assert "Class names" not in notes(pl.DataFrame({"name": ["Zange"], "entity": ["n03966976"]}))
