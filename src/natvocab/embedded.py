@@ -17,7 +17,7 @@ from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks,
 from natvocab.languages import AUTO
 from natvocab.marks import EMPTY_IMAGE_SCHEMA
 from natvocab.normalize import languages_of, normalize
-from natvocab.normalize.multilingual.undeclared import check_undeclared, foreign_class_notes
+from natvocab.normalize.multilingual.undeclared import check_undeclared
 from natvocab.ontology import Ontology, builtin_ontology, extend_ontology
 from natvocab.output import EMPTY_IMAGES, USED_CLASSES, USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
 from natvocab.result.overrides import OVERRIDE_COLUMNS, Overrides
@@ -88,10 +88,6 @@ def result_of(
     """The rest of `build`, once everything has been read."""
     languages = languages_of(loaded.marks, ontology, settings.language)
     notes = check_undeclared(loaded.marks, languages, ontology) if settings.language == AUTO else []
-    if classes is not None:
-        notes += foreign_class_notes(
-            classes.rows.filter(classes.rows["entity"].is_null())["name"].to_list(), languages, ontology
-        )
     marks, verdicts, meanings = pipeline.find_meanings(loaded.marks, ontology, settings, on_step, languages)
     result = Result(
         marks,

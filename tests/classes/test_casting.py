@@ -143,3 +143,11 @@ def test_a_general_word_goes_to_its_everyday_kind_and_not_to_a_rare_sense():
     mapped = natvocab.map_names(["keyboard"], ["Musical keyboard", "Computer keyboard", "Piano", "Laptop"])
 
     assert mapped["cast_name"].to_list() == ["Computer keyboard"]
+
+
+def test_a_string_that_lacks_a_classs_modifier_is_in_doubt():
+    classes = ["plastic bucket", "plastic bottle", "metal chair", "plastic cup"]
+
+    mapped = natvocab.map_names(["wooden chair", "bottle", "small plastic bottles"], classes)
+
+    assert (mapped["cast_confidence"].fill_null(0) > 0.8).to_list() == [False, False, True]

@@ -125,12 +125,18 @@ def test_an_english_build_opens_no_other_lexicon():
     assert done.stdout.splitlines() == ["0 set()", "1"]
 
 
-def test_class_names_in_the_points_language_get_a_note_with_their_entities():
-    names = pl.DataFrame({"text": ["rote Zange", "Nägel", "Stiefel"], "count": 1})
+def test_a_class_list_is_read_in_its_own_language():
+    classes = ["Hammer", "Zange", "Säge", "Leiter", "Eimer", "Nagel", "Schraube", "Handschuh"]
 
-    def notes(classes):
-        return " ".join(natvocab.build(names, language="de", classes=classes).notes)
+    german = natvocab.map_names(
+        ["Engel", "Strauch", "Salbei", "rote Zangen", "Nägel"], classes, language="de"
+    )
 
-    assert "n03966976 for 'Zange', n03804744 for 'Nagel'" in notes(["Zange", "Nagel", "Hammer"])
-    assert "Class names" not in notes(["pliers", "boot", "hat"])
-    assert "Class names" not in notes(pl.DataFrame({"name": ["Zange"], "entity": ["n03966976"]}))
+    assert german["cast_name"].to_list() == [None, None, None, "Zange", "Nagel"]
+    assert natvocab.map_names(["pail", "angel"], classes)["cast_name"].to_list() == ["Eimer", None]
+
+
+def test_a_word_that_spells_a_class_only_without_its_accents_is_not_that_class():
+    mapped = natvocab.map_names(["Bär", "Säge"], ["sage", "bar", "boot"], language="de")
+
+    assert mapped["cast_name"].to_list() == [None, None]

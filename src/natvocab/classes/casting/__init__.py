@@ -18,6 +18,7 @@ from natvocab.classes.casting.scorer import Scorer, shipped_scorer
 from natvocab.classes.casting.senses import (
     are_kin,
     entities_of_rows,
+    in_own_language,
     is_catch_all,
     near_synonyms,
     read_aliases,
@@ -44,6 +45,7 @@ _SPELLED = 0.99  # the confidence of a string that spells a class
 _IN_ANOTHER_SENSE = 0.6  # ... but may not mean it
 _WITHOUT_MEANING = 0.5  # ... but got no entity though it is a known word, as in another language
 _NEAR_SYNONYM = 0.75
+_OF_ANOTHER_KIND = 0.5
 _AT_MOST = 0.999  # since a confidence of 1 is a person's decision
 _USUAL = 0.9  # the chance of a word's sense from which the word is a synonym of that entity
 
@@ -67,11 +69,14 @@ class Caster:
 
     def __init__(self, classes: ClassList, ontology: Ontology, scorer: Scorer | None = None) -> None:
         self._ontology, self._scorer, self._cutter = ontology, scorer, Cutter(ontology)
+        translated = in_own_language(classes, ontology)
+        classes = translated or classes
         self._aliases = read_aliases(classes, ontology)
         self.rows = classes.rows.with_columns(entity=entities_of_rows(self._aliases, classes, ontology))
         self._names: list[str] = self.rows["name"].to_list()
         self._is_stated: Flags = classes.rows["entity"].is_not_null().to_numpy()
-        self._is_exact = bool(self._is_stated.all())
+        # The scorer knows only English words.
+        self._is_exact = bool(self._is_stated.all()) or translated is not None
         self._entity: list[int] = ontology.rows(self.rows["entity"]).tolist()
         self._catch_all = next(
             (row for row, name in enumerate(self._names) if not self._is_stated[row] and is_catch_all(name)),
@@ -179,7 +184,8 @@ class Caster:
         # A list that has both Mouse and Computer mouse tells the senses apart, so the sense decides.
         by_tree = self._by_tree(entity)
         if is_false_friend:  # Spanish "pan" is no pan, though the list may be in Spanish too
-            return _Cast(row, _SAME, _IN_ANOTHER_SENSE) if by_tree.row == _NO_ROW else by_tree
+            may_be = by_tree.row == _NO_ROW and word.text.isascii() == self._names[row].isascii()
+            return _Cast(row, _SAME, _IN_ANOTHER_SENSE) if may_be else by_tree
         has_its_own_class = by_tree.relation == _SAME and word.text != self._names[row]
         head = self._cutter.noun(name.terms[name.head])
         is_misnomer = (
@@ -192,7 +198,14 @@ class Caster:
     def _matched(self, word: Word, name: Name, alias: int, probability: float, is_kind: bool) -> _Cast:
         if alias == NO_ALIAS:
             return _Cast(confidence=probability)
-        row, _, senses, _, is_whole, is_member = self._aliases[alias]
+        row, phrase, senses, _, is_whole, is_member = self._aliases[alias]
+        # A class such as "metal chair" has only some chairs, and the string does not say that it is one.
+        if not is_whole and word.entity in senses:
+            said = {
+                self._cutter.singular(one) for one in f"{word_key(word.text)} {' '.join(name.terms)}".split()
+            }
+            if said.isdisjoint(map(self._cutter.singular, phrase.split()[:-1])) and " " in phrase:
+                return _Cast(row, _RELATED, min(probability, _OF_ANOTHER_KIND))
         if not is_kind:
             return _Cast(row, _RELATED, probability)
         if word.certainty != _IN_DOUBT and not self._fits(word.entity, [row]) and self._is_surely(word, name):

@@ -1,6 +1,7 @@
 """What the names of a class list mean. The list is its own context, and its classes are distinct."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import polars as pl
 from natvocab.arrays import Floats, Ints, starts_of
 from natvocab.classes.model import ClassList
 from natvocab.normalize import NO_ENTITY, Match, normalize
+from natvocab.normalize.multilingual.detection import CODES, leads
 from natvocab.normalize.readings import PENALTY_PER_NAT
 from natvocab.ontology import Ontology, builtin_ontology
 from natvocab.ontology.graph import VECTOR_SCALE, Graph
@@ -37,6 +39,7 @@ _TAKEN = -3.0  # if another class surely has it
 _UNDER_ITS_PARENT = 4.0
 _LIKE_ITS_PARENT = 8.0  # for each unit of similarity
 _NEAREST, _MOST_CONTEXT, _ROUNDS = 3, 1_000, 3
+_ONE_IN, _FOREIGN_LEAD = 3, 30  # a list is in a language if one name in so many has that lead
 _LEAST_CHANCE = 0.02
 _TWINS = 0.5  # the similarity of two senses that a class list seldom tells apart
 
@@ -61,6 +64,24 @@ class _Text(NamedTuple):
 
 def is_catch_all(name: str) -> bool:
     return _CATCH_ALL.fullmatch(word_key(name)) is not None
+
+
+def in_own_language(classes: ClassList, ontology: Ontology) -> ClassList | None:
+    """A list whose names are in another language than English, with the entities that they mean there."""
+    rows = classes.rows
+    names = rows.filter(pl.col("entity").is_null())["name"]
+    # An English list may have boot or pie.
+    others = [one for one in names if not (one.isascii() and ontology.lexicon.noun(word_key(one)))]
+    if _ONE_IN * len(others) < len(names) or not others:
+        return None
+    lead = leads(pl.Series(others), ontology)
+    best = int(lead.clip(0).sum(axis=0).argmax())
+    if _ONE_IN * np.count_nonzero(lead[:, best] >= _FOREIGN_LEAD) < len(names):
+        return None
+    read = normalize(rows["name"].to_list(), ontology, Settings(language=CODES[best])).candidates.likeliest()
+    return replace(
+        classes, rows=rows.with_columns(pl.col("entity").fill_null(ontology.column("entity", read)))
+    )
 
 
 def read_aliases(classes: ClassList, ontology: Ontology) -> list[Alias]:

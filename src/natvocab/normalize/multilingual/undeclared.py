@@ -4,7 +4,6 @@ Detection sees one image, where "Boot" by itself is English. Whoever reads whole
 instead of guessing, so that a result never depends on which marks came together.
 """
 
-import numpy as np
 import polars as pl
 
 from natvocab.errors import InputError
@@ -12,7 +11,6 @@ from natvocab.languages import AUTO, ENGLISH, LANGUAGES
 from natvocab.normalize import NO_ENTITY, normalize
 from natvocab.normalize.multilingual.detection import CODES, declared_languages, leads
 from natvocab.ontology import Ontology
-from natvocab.ontology.lexicon import word_key
 from natvocab.plurals import counted
 from natvocab.settings import Settings
 
@@ -47,30 +45,6 @@ def check_undeclared(table: pl.DataFrame, languages: pl.Series, ontology: Ontolo
     if len(misread) > _TOLERATED * len(marks):
         raise InputError(cause)
     return [*notes, *cause.splitlines()]
-
-
-def foreign_class_notes(names: list[str], languages: pl.Series, ontology: Ontology) -> list[str]:
-    """Class names are read as English, so note those that seem to be in one of the points' `languages`."""
-    codes = sorted(set(languages.unique()) & set(CODES))
-    # An English list may have boot or pie, whatever language the points are in.
-    names = [one for one in names if codes and not (one.isascii() and ontology.lexicon.noun(word_key(one)))]
-    if not names:
-        return []
-    lead = pl.DataFrame(leads(pl.Series(names), ontology), CODES, orient="row")
-    english = normalize(names, ontology, Settings()).candidates.likeliest()
-    meant: dict[str, str] = {}
-    for code in codes:
-        own = normalize(names, ontology, Settings(), [code] * len(names)).candidates.likeliest()
-        for row in np.flatnonzero((lead[code].to_numpy() > 0) & (own != NO_ENTITY) & (own != english)):
-            meant.setdefault(names[row], ontology.entities["entity"][int(own[row])])
-    if not meant:
-        return []
-    examples = ", ".join(f"{entity} for {name[:30]!r}" for name, entity in list(meant.items())[:_EXAMPLES])
-    return [
-        f"Class names are read as English, but {len(meant):,} of this list's may not be. "
-        "Such a class misses other words for its thing, and may take unrelated ones.",
-        f"Give each an `entity` in the list, such as {examples}.",
-    ]
 
 
 def _misread(marks: pl.DataFrame, detected: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
