@@ -29,8 +29,9 @@ demo: .venv/installed ## Turn the small example into a class list and a training
 up: .venv/installed ## Run the services on this machine, installing Redis if need be; ARGS="--port 8000"
 	scripts/with_programs.sh redis-server -- $(BIN)/natvocab up --data natvocab-data $(ARGS)
 
+# A process a core, so that threads on such small tables would only get in each other's way.
 test: .venv/installed ## Run the tests that need no server; ARGS="-k mouse" picks some
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	POLARS_MAX_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and grpcurl
 	.ci/servers

@@ -41,13 +41,16 @@ def test_the_grpcurl_examples_in_the_docs_give_what_they_show(suite):
     examples = "".join(blocks("console", suite)).split("$ ")[1:]
 
     assert len(examples) > 10
+    wrong = []
     for example in examples:
         command, shown = re.fullmatch(
             r"(grpcurl .*? (?:natvocab|grpc)\.[\w./]+)\n(.*)", example, re.DOTALL
         ).groups()
         done = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=60)
         pattern = ".*".join(re.escape("".join(part.split())) for part in shown.split("..."))
-        assert re.fullmatch(pattern, "".join((done.stdout + done.stderr).split())), done.stdout + done.stderr
+        if not re.fullmatch(pattern, output := "".join((done.stdout + done.stderr).split())):
+            wrong.append(f"{shown}but it gave {output}")
+    assert not wrong, "\n".join(wrong)
 
 
 def test_the_python_example_in_the_docs_runs(suite, capsys):
