@@ -130,9 +130,25 @@ class PostgreSQL:
         shutil.rmtree(self._data)
 
     def start(self) -> None:
-        with (self._data / "server.log").open("ab") as log:
-            self._process = self._spawn("postgres", "-h", LOOPBACK, "-p", str(self._port), "-k", "", log=log)
-        until(self._answers, "PostgreSQL to start", 120)
+        """It is started again if it exits, as it may right after a kill."""
+
+        def launch() -> None:
+            with (self._data / "server.log").open("ab") as log:
+                self._process = self._spawn(
+                    "postgres", "-h", LOOPBACK, "-p", str(self._port), "-k", "", log=log
+                )
+
+        def is_up() -> bool:
+            if self._process.poll() is not None:
+                launch()
+            return self._answers()
+
+        launch()
+        try:
+            until(is_up, "PostgreSQL to start", 120)
+        except TimeoutError as error:
+            error.add_note(self.log()[-1_000:])
+            raise
 
     def kill(self) -> None:
         """Every process of it at once, as when its machine dies."""
