@@ -1,7 +1,6 @@
 import gzip
 import json
 import socket
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -9,11 +8,11 @@ import pytest
 import natvocab
 from natvocab import InputError, analysis, read_classes
 from natvocab.classes.releases import freeze
-from tests.clicks import DOG, objects
+from tests.clicks import DATA, DOG, objects
 
 CAT, RODENT, DEVICE = "n02121620", "n02330245", "n03793489"
 BAT, CLUB = "n02139199", "n02806379"
-VOCABULARIES = Path("/work/shared/data/vocabularies")
+VOCABULARIES = DATA / "vocabularies"
 
 SKOS = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> . @prefix : <http://example.org/> .
 :z a skos:Concept ; skos:prefLabel "Tier"@de, "animal"@en-GB ; skos:narrower :a .
