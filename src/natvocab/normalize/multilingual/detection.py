@@ -95,13 +95,13 @@ def _telling(texts: pl.Series, ontology: Ontology) -> pl.Series:
     plain = _plain_texts(ontology)
     if len(plain) > _MOST_PLAIN:
         plain.clear()
-    texts = new = pl.Series([text for text in texts.to_list() if text not in plain], dtype=pl.String)
+    new = pl.Series([text for text in texts.to_list() if text not in plain], dtype=pl.String)
     if new.is_empty():
         return new
-    words = words_of(texts)
+    words = words_of(new)
     is_listed = pl.col("word").is_in(_telling_words().implode())
-    texts = texts.gather(words.filter(is_listed | pl.col("word").str.contains("[^a-z]"))["text"].unique())
-    telling = texts.filter(leads(texts, ontology).max(axis=1, initial=0) >= _WORTH_WEIGHING)
+    suspects = new.gather(words.filter(is_listed | pl.col("word").str.contains("[^a-z]"))["text"].unique())
+    telling = suspects.filter(leads(suspects, ontology).max(axis=1, initial=0) >= _WORTH_WEIGHING)
     plain.update(set(new.to_list()) - set(telling))
     return telling
 
