@@ -1,6 +1,7 @@
 """From marks to features: read each image once, and compute only what the cache lacks."""
 
 import hashlib
+import math
 import os
 import threading
 from collections import defaultdict, deque
@@ -20,7 +21,7 @@ from natvocab.errors import InputError
 from natvocab.marks import BOX
 from natvocab.vision import IMAGE_MODELS, INPUT_SIZE, POINT_PATCH, require_extra
 from natvocab.vision.cache import FeatureCache, default_cache_folder
-from natvocab.vision.features import PROBLEM_SCHEMA, Embeddings, Features, widths_of
+from natvocab.vision.features import PROBLEM_SCHEMA, Embeddings, Features, Vectors, unit, widths_of
 from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut, decode
 from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, version_of, without_secrets
 from natvocab.vision.weights import find_weights
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 Key = TypeVar("Key")
 _IN_FLIGHT = 2  # a GPU always has a batch queued behind the one it works on
 _FEATURES_VERSION = 1  # raise this when the same weights and pixels would give other features
+_TEXTS_A_BATCH = 32
 _REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
 # Compiling the network pays once so many patches were not in the cache, and so many are still to come.
 _COMPUTED_BEFORE_COMPILING, _LEFT_TO_COMPILE_FOR = 10_000, 200_000
@@ -134,6 +136,32 @@ class Embedder:
         from natvocab.vision.network import Network
 
         return Network(self.weights, self._device)
+
+    @property
+    def reads_text(self) -> bool:
+        return self.weights.reads_text
+
+    @cached_property
+    def logit_scale(self) -> float:
+        """What an image-text model multiplies the cosine of a patch and a text by, to get log odds."""
+        return math.exp(self.weights.number("logit_scale"))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Unit vectors of texts, in the space of the patches' `last_layer`."""
+        if not self.reads_text:
+            raise InputError(
+                f"The model {self.weights.name} cannot read text.\nUse one of the SigLIP or CLIP families."
+            )
+        # A text is cached as a picture would be, under a digest that no picture's bytes can have.
+        contents = {text: b"text" + hashlib.sha256(text.encode()).digest() for text in texts}
+        found = {text: self._cache.of(content).get(WHOLE_IMAGE) for text, content in contents.items()}
+        new = iter([text for text, vector in found.items() if vector is None])
+        while batch := list(islice(new, _TEXTS_A_BATCH)):
+            with self._one_at_a_time:
+                vectors = self.network.read(batch)
+            self._cache.store([(contents[text], WHOLE_IMAGE) for text in batch], vectors)
+            found.update(zip(batch, vectors, strict=True))
+        return unit(np.array([found[text] for text in texts], np.float32).reshape(-1, self.widths[0]))
 
     def embed(
         self,

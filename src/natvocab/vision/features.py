@@ -50,13 +50,16 @@ class Features:
 
 def widths_of(weights: Weights) -> Widths:
     config = weights.settings("config.json")
+    if weights.reads_text:
+        tokens = config["vision_config"].get("hidden_size", 768)  # a file leaves out what is the default
+        return config.get("projection_dim", tokens), tokens, HUES * SATURATIONS
     if "hidden_sizes" in config:
         return config["hidden_sizes"][-1], config["hidden_sizes"][-2], HUES * SATURATIONS
     if {"hidden_size", "patch_size"} <= config.keys():
         return config["hidden_size"], config["hidden_size"], HUES * SATURATIONS
     raise InputError(
         f"The model {weights.name} is not a vision transformer or a convolutional network.\n"
-        "Use one of the DINOv2, ViT, ResNet or ConvNeXt families."
+        "Use one of the SigLIP, CLIP, DINOv2, ViT, ResNet or ConvNeXt families."
     )
 
 

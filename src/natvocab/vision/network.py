@@ -30,6 +30,7 @@ _COLOUR_GRID = 32
 
 class Network:
     def __init__(self, weights: Weights, device: str | None = None) -> None:
+        self._weights = weights
         self.device = choose_device(device)
         self.dtype = fastest_dtype(self.device)
         self._on_gpu = self.device.type == "cuda"
@@ -46,7 +47,7 @@ class Network:
         except (AttributeError, TypeError, ValueError) as error:
             raise InputError(
                 f"The model {weights.name} cannot describe patches of {INPUT_SIZE} pixels: {error}\n"
-                "Use one of the DINOv2, ViT, ResNet or ConvNeXt families."
+                "Use one of the SigLIP, CLIP, DINOv2, ViT, ResNet or ConvNeXt families."
             ) from error
 
     @cached_property
@@ -89,11 +90,27 @@ class Network:
 
     def layers(self, inputs: torch.Tensor) -> list[torch.Tensor]:
         """The model alone: its last layer and the one before, for normalised pixels."""
+        if self._weights.reads_text:
+            output = self._model.get_image_features(inputs)
+            return [output.pooler_output, output.last_hidden_state.mean(1)]
         output = self._model(inputs, output_hidden_states=True)
         before = output.hidden_states[-2]
         if before.dim() == 4:
             return [output.pooler_output.flatten(1), before.mean((2, 3))]
         return [output.last_hidden_state[:, 0], self._model.layernorm(before[:, 0])]
+
+    def read(self, texts: Sequence[str]) -> NDArray[np.float16]:
+        """An image-text model's vectors of a batch of texts."""
+        # SigLIP was trained on padded texts with no mask, and CLIP never looks past a text's end.
+        length = self._model.config.text_config.max_position_embeddings
+        tokens = self._tokenizer(list(texts), padding="max_length", truncation=True, max_length=length)
+        with torch.inference_mode():
+            output = self._model.get_text_features(torch.tensor(tokens["input_ids"], device=self.device))
+        return np.asarray(output.pooler_output.half().cpu().numpy())
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return _load(transformers.PreTrainedTokenizerFast, self._weights)  # needs no sentencepiece
 
     def _features(self, patches: torch.Tensor) -> torch.Tensor:
         pixels = patches.permute(0, 3, 1, 2) / 255

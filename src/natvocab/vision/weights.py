@@ -30,6 +30,21 @@ class Weights:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
         return whole.hexdigest()[:16]
 
+    @cached_property
+    def reads_text(self) -> bool:
+        """Whether it is an image-text model, which puts pictures and descriptions in one space."""
+        return self.settings("config.json").get("model_type") in ("siglip", "clip")
+
+    def number(self, name: str) -> float:
+        """A parameter that is a single number."""
+        from safetensors import safe_open
+
+        for path in self.folder.glob("model*.safetensors"):
+            with safe_open(path, "numpy") as file:
+                if name in set(file.keys()):
+                    return float(file.get_tensor(name).item())
+        raise InputError(f"The model {self.name} has no {name}.\nDownload it again, or choose another.")
+
     def settings(self, file_name: str) -> dict[str, Any]:
         """What one of the model's JSON files says; nothing if it has no such file."""
         path = self.folder / file_name
