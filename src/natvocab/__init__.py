@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from natvocab.conversion import convert
     from natvocab.embedded import build, load, load_ontology
     from natvocab.explanation import Explanation, explain_point, explain_text
+    from natvocab.formats import using_encoding
     from natvocab.mapping import map_names
     from natvocab.ontology import Ontology
     from natvocab.output import Result
@@ -44,6 +45,7 @@ __all__ = [
     "map_names",
     "read_classes",
     "relabel",
+    "using_encoding",
 ]
 
 # Imported on first use, so that `natvocab --help` does not wait for Polars and Numba.
@@ -54,6 +56,7 @@ _HOMES = {
     "conversion": ("convert",),
     "embedded": ("build", "load", "load_ontology"),
     "explanation": ("Explanation", "explain_point", "explain_text"),
+    "formats": ("using_encoding",),
     "mapping": ("map_names",),
     "ontology": ("Ontology",),
     "output": ("Result",),

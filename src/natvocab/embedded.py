@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from natvocab.classes.model import ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
-from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table
+from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table, using_encoding
 from natvocab.languages import AUTO
 from natvocab.marks import EMPTY_IMAGE_SCHEMA
 from natvocab.normalize import languages_of, normalize
@@ -43,6 +44,9 @@ def build(
     text_fields: Sequence[str] = (),
     match_file_names: bool = False,
     image_folders: Sequence[str | os.PathLike[str]] | None = None,
+    encoding: str | None = None,
+    read_predictions: bool = False,
+    min_score: float | None = None,
     on_step: Callable[[str], object] = lambda step: None,
 ) -> Result:
     """Find the objects, meanings and vocabulary of annotations: paths, or Polars or pandas frames.
@@ -60,14 +64,19 @@ def build(
         text_fields=text_fields,
         match_file_names=match_file_names,
         image_folders=image_folders,
+        encoding=encoding,
+        read_predictions=read_predictions,
+        min_score=min_score,
     )
     on_step(STEPS[0])
-    ontology = load_ontology(ontology)
-    listed = None if classes is None else read_classes(classes, ontology)
-    pinned = load_overrides(overrides, ontology, listed)
+    with using_encoding(encoding):
+        ontology = load_ontology(ontology)
+        listed = None if classes is None else read_classes(classes, ontology)
+        pinned = load_overrides(overrides, ontology, listed)
     # Polars works without the GIL, so the files are read while the lexicon, the speller and Numba load.
     with ThreadPoolExecutor(1) as background:
         reading = background.submit(
+            copy_context().run,
             read_marks,
             sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources],
             options,

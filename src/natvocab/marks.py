@@ -26,6 +26,7 @@ CROWD, OUTLINE = "iscrowd", "outlined"
 # The attribute in which a file says what its text means, as a synset's name or id. A guess ends in "?".
 SYNSET = "synset"
 FIXED = "fixed_label"  # 1 where the text was chosen from its source's labels, and not typed
+SCORE = "score"  # how sure a model is of its mark, from 0 to 1
 STAGE_ATTRIBUTES = (FIXED, LANGUAGE, SYNSET)  # those that a result depends on
 # Images that are known to hold nothing. A mark has the same facts about its image, where they are known.
 EMPTY_IMAGE_SCHEMA = pl.Schema(

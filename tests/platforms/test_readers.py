@@ -388,11 +388,11 @@ def test_an_export_saved_in_any_unicode_encoding_gives_the_same_marks(save, clic
     [("cp1252", "café"), ("cp1252", "man\u2019s £5 hat"), ("cp1252", "Straße"),
      ("cp1251", "большая собака"), ("cp932", "犬と猫のおもちゃ")],
 )  # fmt: skip
-def test_the_code_pages_that_excel_saves_are_read_and_named(load, encoding, text):
-    loaded = load(f"image,annotator,text\r\na,ann,dog\r\na,bob,{text}\r\n".encode(encoding), "a.csv")
+def test_the_code_pages_that_excel_saves_are_read(load, encoding, text):
+    content = f"image,annotator,text\r\na,ann,dog\r\na,bob,{text}\r\n".encode(encoding)
+    loaded = load(content, "a.csv", encoding=encoding)
 
     assert loaded.marks["text"].to_list() == ["dog", text]
-    assert "read as " in loaded.notes[0]
 
 
 def test_utf8_is_never_guessed_at_even_when_damaged(load, refusal):
@@ -420,7 +420,7 @@ def test_deep_xml_is_refused_in_any_encoding_and_long_xml_is_not(load, refusal, 
 def test_utf_16_behind_plain_spaces_does_not_slip_past_the_checks(refusal):
     document = '<!DOCTYPE annotations [<!ENTITY e "dog">]>' + cvat('<points label="&e;" points="1,1"/>')
 
-    assert "zero byte" in refusal(b"    " + document.encode("utf-16-le"), "a.xml")
+    assert "defines entities" in refusal(b"    " + document.encode("utf-16-le"), "a.xml")
 
 
 def test_a_workbooks_table_is_found_on_a_later_sheet_below_a_title(tmp_path):

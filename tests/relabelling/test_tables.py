@@ -33,7 +33,7 @@ CLASSES = {"poodle": "Dog", "banana": "", "truck": "Vehicle", "": ""}
 def test_a_table_keeps_every_byte_but_its_labels(run, table, encoding):
     Path("in.csv").write_bytes(table.format("poodle", "banana").encode(encoding))
 
-    output = run("relabel in.csv --classes classes.txt --out out.csv")
+    output = run("relabel in.csv --classes classes.txt --out out.csv --encoding cp1252")
 
     assert Path("out.csv").read_bytes() == table.format("Dog", "").encode(encoding)
     assert re.search(r"No class: .*, left in place with no label\n  banana \d\n", output)
@@ -121,7 +121,7 @@ def test_each_row_gets_the_class_that_build_gives_it(run, listed):
 def test_a_class_name_stays_one_cell_and_no_formula():
     Path("in.csv").write_bytes("image,text,note\na,banana,café déjà vu\n".encode("cp1252"))
 
-    done = natvocab.relabel("in.csv", "out.csv", classes=["dog"], other='=ж,"1"')
+    done = natvocab.relabel("in.csv", "out.csv", classes=["dog"], other='=ж,"1"', encoding="cp1252")
 
     assert Path("out.csv").read_text("utf-8-sig") == 'image,text,note\na,"\'=ж,""1""",café déjà vu\n'
     assert "is in UTF-8" in done.notes[-1]

@@ -4,7 +4,7 @@
 """
 
 from natvocab.formats.files.sources import Source
-from natvocab.formats.files.text import decoded
+from natvocab.formats.files.text import decoded, using_encoding
 from natvocab.formats.formulas import unguarded
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS, ReadOptions, Units
@@ -27,5 +27,6 @@ __all__ = [
     "read_table",
     "row_error",
     "unguarded",
+    "using_encoding",
     "write_csv",
 ]

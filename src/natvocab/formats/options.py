@@ -7,6 +7,7 @@ from math import inf
 from typing import Literal, Self, get_args
 
 from natvocab.errors import InputError
+from natvocab.formats.files.text import checked_encoding
 from natvocab.languages import LANGUAGE
 from natvocab.marks import COUNT, MARK_SCHEMA
 
@@ -22,6 +23,7 @@ class ReadOptions:
 
     `text_fields` are the fields of a platform's shapes to take the text from, in order of preference.
     Given `image_folders`, images' headers are read only from there and from their input's own folder.
+    `encoding` is that of files which are not Unicode. A `min_score` asks for predictions too.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -31,8 +33,15 @@ class ReadOptions:
     text_fields: Sequence[str] = ()
     match_file_names: bool = False
     image_folders: Sequence[str | os.PathLike[str]] | None = None
+    encoding: str | None = None
+    read_predictions: bool = False
+    min_score: float | None = None
 
     def __post_init__(self) -> None:
+        if self.encoding is not None:
+            checked_encoding(self.encoding)
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise InputError(f"The least score is {self.min_score!r}. Give a number from 0 to 1.")
         for column in self.columns:
             if column not in (*INPUT_COLUMNS, COUNT):
                 raise InputError(
@@ -46,6 +55,10 @@ class ReadOptions:
         size = self.image_size
         if size is not None and (len(size) != 2 or not all(0 < side < inf for side in size)):
             raise InputError(f"The image size is {size!r}. Give a width and a height above 0, in pixels.")
+
+    @property
+    def wants_predictions(self) -> bool:
+        return self.read_predictions or self.min_score is not None
 
     def allowing(self, folder: os.PathLike[str]) -> Self:
         given = self.image_folders

@@ -8,6 +8,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import Source, open_sources
+from natvocab.formats.files.text import using_encoding
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS, ReadOptions
 from natvocab.formats.sheet import Sheet
@@ -29,6 +30,11 @@ def read_marks(
     if not sources:
         raise InputError("There is nothing to read. Give at least one file or data frame.")
     options = options or ReadOptions()
+    with using_encoding(options.encoding):
+        return _read_marks(sources, options, for_dataset=for_dataset)
+
+
+def _read_marks(sources: Sequence[Source], options: ReadOptions, *, for_dataset: bool) -> Submissions:
     wanted = Wanted(("image", "text"), INPUT_COLUMNS, options.columns)
     columns = replace(wanted, renamed={name: one for name, one in options.columns.items() if name != COUNT})
     names, stand_ins, parts = [], [], []

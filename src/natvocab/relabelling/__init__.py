@@ -21,7 +21,7 @@ from natvocab.errors import InputError
 from natvocab.formats import INPUT_COLUMNS, Content, Output, ReadOptions, Source, Units, read_marks
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import contents, is_packed
-from natvocab.formats.files.text import as_utf8
+from natvocab.formats.files.text import as_utf8, taking_encoding
 from natvocab.formats.messages import shown
 from natvocab.languages import AUTO
 from natvocab.ontology import Ontology
@@ -63,6 +63,7 @@ class Relabelled:
         return int(self.mapping.filter(pl.col("cast_name").is_null())["annotations"].sum())
 
 
+@taking_encoding
 def relabel(
     source: str | os.PathLike[str],
     out: str | os.PathLike[str],
@@ -82,12 +83,13 @@ def relabel(
     units: Units | None = None,
     image_size: tuple[int, int] | None = None,
     skip_bad: bool = False,
+    encoding: str | None = None,
 ) -> Relabelled:
     """Write COCO, Pascal VOC, YOLO or a table again, under `classes`, a `release` or the best `size`.
 
     An annotation that no class fits goes to the class called `other`. Without one it is left out, or in a
     table gets an empty label. `mapping` is a file for the table of that name, which can be filled in as
-    overrides. The remaining options are those of `build`, and the last four are for tables.
+    overrides. The remaining options are those of `build`, and the last five are for tables.
     """
     if sum(one is not None for one in (classes, size, release)) != 1:
         raise InputError("Relabelling needs one list of classes.\nGive one of classes, size and release.")

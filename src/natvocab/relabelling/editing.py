@@ -1,6 +1,5 @@
 """Changing some of a file's bytes, and leaving the rest as they are."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,6 +13,7 @@ import numpy as np
 from natvocab.classes.model import ClassList
 from natvocab.errors import InputError
 from natvocab.formats import Content
+from natvocab.formats.files.text import read_text
 from natvocab.formats.messages import shown
 
 Span = tuple[int, int]
@@ -85,9 +85,11 @@ def spliced(data: bytes, edits: Iterable[Edit]) -> bytes:
 
 
 def encoded_like(original: bytes, text: bytes) -> bytes:
-    """UTF-8 text with the byte-order mark, or in the UTF-16, that the original has."""
-    encoding = json.detect_encoding(original)
-    return text if encoding == "utf-8" else text.decode().encode(encoding)
+    """UTF-8 text in the original's encoding, or as it is if that lacks some of its letters."""
+    try:
+        return text.decode().encode(read_text(original, "the original").encoding)
+    except UnicodeEncodeError:
+        return text
 
 
 def span_of(value: msgspec.Raw, document: bytes) -> Span:

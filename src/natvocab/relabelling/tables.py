@@ -15,7 +15,7 @@ from natvocab.errors import InputError
 from natvocab.formats.files.delimited import split_at_column
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import is_packed, open_sources
-from natvocab.formats.files.text import as_utf8, code_page
+from natvocab.formats.files.text import read_text
 from natvocab.formats.files.workbook import read_workbook
 from natvocab.formats.files.xml_documents import parsed_xml
 from natvocab.formats.formulas import guarded
@@ -24,7 +24,6 @@ from natvocab.formats.sheet import Sheet
 from natvocab.relabelling.editing import (
     CONTROLS,
     OTHER_FORMATS,
-    encoded_like,
     json_items,
     with_items,
     with_member,
@@ -51,14 +50,11 @@ class Table:
         texts = dict(zip(rows.to_list(), labels.to_list(), strict=True))
         if is_packed(self._data):
             return self._workbook(texts) if self._sheet.for_spreadsheets else self._parquet(texts)
-        text = as_utf8(self._data, self._source)
+        text, encoding, _ = read_text(self._data, self._source)
         if not self._sheet.for_spreadsheets and re.match(rb"\s*(\[\s*)?\{", text):
-            return encoded_like(self._data, self._json(text, texts))
-        encoding = code_page(text)
-        edit = self._delimited if self._sheet.for_spreadsheets else _lines
-        new = edit(text.decode(encoding).encode() if encoding else text, texts)
-        if not encoding:
-            return encoded_like(self._data, new)
+            new = self._json(text, texts)
+        else:
+            new = (self._delimited if self._sheet.for_spreadsheets else _lines)(text, texts)
         try:
             return new.decode().encode(encoding)
         except UnicodeEncodeError:

@@ -31,6 +31,19 @@ def _language(context: click.Context, option: click.Parameter, written: str) -> 
     return checked_code(written)
 
 
+def _encoding(context: click.Context, option: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        from natvocab.formats import using_encoding
+
+        context.with_resource(using_encoding(name))
+
+
+# It holds for every file that the command reads, so the command itself is not given it.
+encoding_option = click.option(
+    "--encoding", metavar="NAME", callback=_encoding, expose_value=False, is_eager=True,
+    help="The encoding of files that are not Unicode, such as cp1252, cp1250 or big5.",
+)  # fmt: skip
+
 files_argument = click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 
 image_size_option = click.option(
@@ -48,6 +61,7 @@ table_options = together(
     click.option("--units", type=click.Choice(["fractions", "pixels"]),
                  help="What coordinates are in, where a file leaves it open."),
     image_size_option,
+    encoding_option,
     click.option("--skip-bad", is_flag=True, help="Leave out bad rows and list them, instead of stopping."),
 )  # fmt: skip
 
@@ -57,6 +71,10 @@ reading_options = together(
     text_field_option,
     click.option("--match-file-names", is_flag=True,
                  help="Know images by file name alone, whatever their folder or URL."),
+    click.option("--read-predictions", is_flag=True,
+                 help="Also read models' predictions. Each model is an annotator, weighed by its scores."),
+    click.option("--min-score", type=click.FloatRange(0, 1), metavar="S",
+                 help="Read predictions, and leave out those that score less."),
 )  # fmt: skip
 
 language_option = click.option(

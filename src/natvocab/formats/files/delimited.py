@@ -17,7 +17,6 @@ import polars as pl
 from natvocab.arrays import Bytes, Longs
 from natvocab.errors import InputError
 from natvocab.formats.files.headers import HEAD_ROWS, Wanted
-from natvocab.formats.files.text import decoded
 from natvocab.formats.messages import row_error
 from natvocab.formats.sheet import Sheet, numbered_from
 from natvocab.submissions.rules import check_density
@@ -54,7 +53,7 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
 
 def read_lines(data: bytes, source: str, wanted: Wanted) -> Sheet:
     """A .txt file has a name a line, unless it has known headers or a tab in every line."""
-    lines = pl.Series(re.split(r"\r\n?|\n", decoded(data, source))).replace("", None)
+    lines = pl.Series(re.split(r"\r\n?|\n", data.decode())).replace("", None)
     header = _find_header(data, wanted)
     is_table = len(header.cells) > 1 and wanted.header_score(header.cells)[0]
     if is_table or lines.str.strip_chars().str.contains("\t|^$").all():
@@ -103,7 +102,7 @@ def _find_header(data: bytes, wanted: Wanted) -> _Header:
     lines = data[:_BLOCK].splitlines(keepends=True)[:HEAD_ROWS]
     best, best_score = _Header([], 1, 0, ","), (0, 0)
     for separator in _SEPARATORS:
-        # The table is decoded strictly later.
+        # The block may end inside a character.
         reader = csv.reader((line.decode(errors="replace") for line in lines), delimiter=separator)
         offset = 0
         with suppress(csv.Error):
@@ -171,7 +170,7 @@ def _has_short_rows(raw: Bytes, header: _Header) -> bool:
 
 def _read_by_row(data: bytes, header: _Header, source: str, wanted: Wanted) -> Sheet:
     above = len(data[: header.offset].splitlines())
-    body = io.StringIO(decoded(data, source), newline="").readlines()[above:]
+    body = io.StringIO(data.decode(), newline="").readlines()[above:]
     reader = csv.reader(
         body,
         delimiter=header.separator,

@@ -9,7 +9,6 @@ import msgspec
 
 from natvocab.errors import InputError
 from natvocab.formats.files.json_lines import read_json_lines, read_json_records
-from natvocab.formats.files.text import decoded
 from natvocab.formats.platforms import coco, label_studio, label_studio_short, via, visual_genome, zooniverse
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab.formats.sheet import Sheet
@@ -44,8 +43,6 @@ _RECORDS_SNIFFED = 1_000
 
 def read_json(data: bytes, source: str, image_data: Callable[[], bytes | None]) -> Export | Sheet:
     """`image_data` fetches Visual Genome's file of that name."""
-    if not data.isascii():
-        decoded(data, source)
     try:
         document = _decode(data)
     except RecursionError:

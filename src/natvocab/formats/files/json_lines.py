@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from natvocab.formats.files.frames import cell_text, read_polars
-from natvocab.formats.files.text import decoded
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS
 from natvocab.formats.sheet import Sheet
@@ -20,7 +19,7 @@ _FIX = 'Write one object a line, as in {"image": "a.jpg", "text": "dog"}.'
 def read_json_lines(data: bytes, source: str) -> Sheet:
     if regular := _read_regular(data, source):
         return regular
-    return read_json_records(enumerate(io.StringIO(decoded(data, source), newline=None), 1), source)
+    return read_json_records(enumerate(io.StringIO(data.decode(), newline=None), 1), source)
 
 
 def _read_regular(data: bytes, source: str) -> Sheet | None:

@@ -14,7 +14,7 @@ from natvocab.errors import InputError
 from natvocab.formats.files.delimited import read_delimited, read_lines
 from natvocab.formats.files.frames import PandasFrame, read_pandas, read_parquet, read_polars
 from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.text import as_utf8, from_code_page
+from natvocab.formats.files.text import as_utf8, read_text
 from natvocab.formats.files.unpacking import gunzipped
 from natvocab.formats.messages import shown
 from natvocab.formats.sheet import Sheet
@@ -145,7 +145,7 @@ def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet
         return read_workbook(data, name, wanted)
     if data and (suffix == ".parquet" or (data.startswith(_PARQUET) and data.endswith(_PARQUET))):
         return read_parquet(data, name)
-    text = as_utf8(data, name)
+    text = (read := read_text(data, name)).utf8
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty. Export it again, or leave it out.")
     if suffix == ".xml" or re.match(rb"\s*<(\?xml|annotation)", text):
@@ -157,10 +157,9 @@ def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet
 
         beside = (one for one in (*map(path.with_name, _IMAGE_DATA), *image_data) if one.is_file())
         return read_json(text, name, lambda: next((as_utf8(contents(one), name) for one in beside), None))
-    text, notes = from_code_page(text)
     may_be_names = suffix == ".txt" and wanted.renamed == {}
     sheet = (read_lines if may_be_names else read_delimited)(text, name, wanted)
-    return replace(sheet, notes=[*notes, *sheet.notes])
+    return replace(sheet, notes=[*read.notes, *sheet.notes])
 
 
 def is_packed(data: bytes) -> bool:

@@ -1,60 +1,100 @@
-"""Bytes to text."""
+"""Bytes to text, for every kind of input. chardet says which encoding it is, or the user does."""
 
-import json
+import codecs
 import re
-
-import polars as pl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import NamedTuple, ParamSpec, TypeVar, cast
 
 from natvocab.errors import InputError
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 _SHOWN = 20
-# What Excel's plain "CSV" is on Western, Cyrillic and East Asian Windows.
-_CODE_PAGES = ("cp1252", "cp1251", "cp932", "gb18030", "cp949")
+_SURE = 0.6  # of chardet's confidence: see benchmarks/encodings.py
+_UTF8 = "utf-8"
+
+# One command opens files in many places: annotations, the images' list beside them, classes and overrides.
+_named: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
-def decoded(data: bytes, source: str) -> str:
+class Text(NamedTuple):
+    """A file's text as UTF-8, which is what the parsers take, and the `encoding` that it was in."""
+
+    utf8: bytes
+    encoding: str
+    is_guessed: bool = False
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"read as {self.encoding}. If letters look wrong, pass --encoding NAME."] * self.is_guessed
+
+
+@contextmanager
+def using_encoding(name: str | None) -> Iterator[None]:
+    """Within this block, read every file that is not Unicode in this encoding, such as cp1250."""
+    token = _named.set(_named.get() if name is None else checked_encoding(name))
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(error.encoding)
-        lines = re.split(r"\r\n?|\n", before)
+        yield
+    finally:
+        _named.reset(token)
+
+
+def taking_encoding(function: Callable[P, T]) -> Callable[P, T]:
+    """The function's keyword `encoding` holds for every file that it reads."""
+
+    @wraps(function)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        with using_encoding(cast("str | None", options.get("encoding"))):
+            return function(*arguments, **options)
+
+    return call
+
+
+def checked_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+        return codecs.lookup(name).name
+    except (LookupError, ValueError):
         raise InputError(
-            f"{source}, line {len(lines)}: the text is not {error.encoding.upper()} after "
-            f"{lines[-1][-_SHOWN:]!r}. The file is damaged, or in an unusual code page. "
-            'Save it as UTF-8 (in Excel, "CSV UTF-8").'
+            f"There is no encoding {name!r}. Give one of Python's, such as cp1252, cp1250, big5 or utf-8."
         ) from None
 
 
-def as_utf8(data: bytes, source: str) -> bytes:
-    """For parsers that take bytes. What should be UTF-8 already is theirs to check, which saves a pass."""
-    return data if json.detect_encoding(data) == "utf-8" else decoded(data, source).encode()
-
-
-def from_code_page(data: bytes) -> tuple[bytes, list[str]]:
-    """A spreadsheet's text as UTF-8, with a note if it was in a code page. Anything else stays as it is."""
-    if not (encoding := code_page(data)):
-        return data, []
-    return data.decode(encoding).encode(), [f"read as {encoding}. If letters look wrong, save it as UTF-8."]
-
-
-def code_page(data: bytes) -> str | None:
-    if _is_utf8(data):
-        return None
+def read_text(data: bytes, source: str) -> Text:
+    """Raises InputError, which asks for the encoding, unless the user named it or chardet is sure of it."""
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_CODE_PAGES, no_match_encoding=None)
+    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, compat_names=False)
+    guess, named = found["encoding"] or _UTF8, _named.get()
+    if guess == "ascii" or guess == "cp1252" and data.isascii():
+        return Text(data, _UTF8)
+    is_sure = found["confidence"] >= _SURE
+    is_unicode = is_sure and guess.startswith(("utf-8", "utf-16", "utf-32"))
+    encoding = guess if is_unicode else named or (guess if is_sure else _UTF8)
     try:
-        data.decode(encoding := found["encoding"] or "utf-8")
-    except UnicodeDecodeError:
-        return None
-    return encoding
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise _undecodable(error, source, guess) from None
+    is_guessed = is_sure and not is_unicode and not named
+    return Text(data if encoding == _UTF8 else text.encode(), encoding, is_guessed)
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Even if damaged: as a code page, every accented letter would be wrong."""
-    try:
-        pl.Series([data]).cast(pl.String)  # ten times as quick as decoding
-    except pl.exceptions.ComputeError:
-        sound = data.decode(errors="ignore")
-        return len(data) - len(sound.encode()) <= len(sound) - len(sound.encode("ascii", "ignore"))
-    return True
+def as_utf8(data: bytes, source: str) -> bytes:
+    return read_text(data, source).utf8
+
+
+def decoded(data: bytes, source: str) -> str:
+    return as_utf8(data, source).decode()
+
+
+def _undecodable(error: UnicodeDecodeError, source: str, guess: str) -> InputError:
+    lines = re.split(r"\r\n?|\n", error.object[: error.start].decode(error.encoding, "replace"))
+    return InputError(
+        f"{source}, line {len(lines)}: the text is not {error.encoding.upper()} after "
+        f"{lines[-1][-_SHOWN:]!r}. The file is damaged, or in a code page. "
+        'Name it with --encoding, such as cp1252, or save it as UTF-8 (in Excel, "CSV UTF-8").'
+    )

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from natvocab.errors import InputError
-from natvocab.formats.files.text import as_utf8, decoded
+from natvocab.formats.files.text import as_utf8
 from natvocab.formats.messages import shown
 from natvocab.formats.platforms import cvat, labelme
 from natvocab.formats.platforms.work import Export
@@ -59,16 +59,11 @@ def parsed_xml(data: bytes, source: str) -> ElementTree.Element:
     if _is_deep(text):
         raise InputError(f"{source}: the XML is nested too deeply. Export it again.")
     try:
-        # An editor that saves in another encoding leaves the declaration as it was.
-        parser = ElementTree.XMLParser(encoding=None if text is data else "utf-8")
+        # The declaration still names the encoding that the text was in.
+        parser = ElementTree.XMLParser(encoding="utf-8")
         return ElementTree.fromstring(text.lstrip(b" \t\r\n"), parser)
     except ElementTree.ParseError as error:
-        decoded(text, source)  # a code page is the likelier cause
         raise InputError(f"{source}: the XML is broken or cut off ({error}). Export it again.") from None
-    except (ValueError, LookupError):
-        raise InputError(
-            f"{source}: its encoding cannot be read. Save it as UTF-8, and declare that."
-        ) from None
 
 
 def _is_deep(data: bytes) -> bool:

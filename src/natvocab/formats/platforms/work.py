@@ -36,6 +36,7 @@ class Shape(msgspec.Struct, gc=False):
     is_outlined: bool = False  # the box is around a polygon or a mask
     is_crowd: bool = False
     synset: str | None = None
+    score: float | None = None  # from 0 to 1, in a model's work
 
     def name(self, field: str, names: str | Sequence[str]) -> None:
         if not isinstance(names, str):
@@ -70,6 +71,7 @@ class Work(msgspec.Struct, gc=False, kw_only=True):
     version: int = 0  # microseconds since 1970
     project: str = ""  # if the export has all of a project: a slash, and then its id if that is known
     is_empty: bool = False  # the export says that the image holds nothing, which is more than a withdrawal
+    is_prediction: bool = False  # a model's, which is read only on request. Its annotator is the model.
     row: int = 0  # the record or line of a file
 
 

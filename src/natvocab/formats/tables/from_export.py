@@ -15,10 +15,11 @@ from natvocab.errors import InputError
 from natvocab.formats.files.sources import Origin
 from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, listed, text_columns
-from natvocab.formats.platforms.work import Clicks, Export, Listing, Shape, Work
+from natvocab.formats.platforms.work import PREDICTIONS, Clicks, Export, Listing, Shape, Work
 from natvocab.formats.sheet import as_text
 from natvocab.formats.tables.image_sizes import with_sizes
-from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SYNSET
+from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works
+from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SCORE, SYNSET
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
 from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, UNNAMED, Submissions, all_but, as_emptiness
@@ -49,16 +50,24 @@ def submissions_from_file(
 ) -> Submissions:
     """With everything that the file's reader should be told. Unless `alone`, it may only withdraw work."""
     source = origin.name
+    for work in export.works:
+        if work.is_prediction and not work.annotator:
+            work.annotator = f"{origin.stand_in} (model)"
     fields = chosen_fields(export.fields, options.text_fields, source)
     read, reasons = submissions_from(export, fields, origin.folder, options)
     marks = read.marks
     left_out = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(reasons.items()))
     withdraws = not alone and (export.listings or read.headers["key"].count())
+    is_unasked = PREDICTIONS in reasons and not options.wants_predictions
     if marks.is_empty() and not export.unreadable and not withdraws:
         raise InputError(
             f"{source}: this {export.platform} export has no marks. "
             + (f"Left out were {left_out}. " if left_out else "")
-            + "Export it again once people have drawn shapes, or leave it out."
+            + (
+                ON_REQUEST.replace("to", "To", 1)
+                if is_unasked
+                else "Export it again once people have drawn shapes, or leave it out."
+            )
         )
     if options.text_fields and len(marks) and (marks["text"] == "").all():
         offered = {field for work in export.works for shape in work.shapes for field in shape.texts}
@@ -68,7 +77,7 @@ def submissions_from_file(
             f"Give --text-field one of {listed({*offered, LABEL})}."
         )
     notes = [*_remarks(export, marks, fields, asked=bool(options.text_fields))]
-    notes += [f"left out {left_out}."] * bool(left_out)
+    notes += [ON_REQUEST] * is_unasked + [f"left out {left_out}."] * bool(left_out)
     if unnamed := marks["annotator"].null_count():
         notes.append(f"it does not say who made {unnamed:,} of its marks, so they count as one person's.")
     owned = origin.own(read, export.unreadable).noting(*(f"{source}: {one}" for one in notes))
@@ -82,13 +91,14 @@ def submissions_from(
 
     Images are looked for in `folder`, if there is one. An annotator that the platform omits is null.
     """
-    works = export.works
+    options = options or ReadOptions()
+    works, unread = chosen_works(export.works, options)
     shapes = list(chain.from_iterable([work.shapes for work in works]))
     clicks = [work.clicks or _NO_CLICKS for work in works]
     counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
     owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 2), counts), dtype=pl.Int64)
     drawn = pl.concat([_shapes_table(export, shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
-    described = _works_table(works, folder, options or ReadOptions())
+    described = _works_table(works, folder, options)
     filled = [column.name for column in described if column.count() or column.name in _SIDES]
     table = described[filled][owners].hstack(drawn)
     table = _in_fractions(table, export.in_percent)
@@ -99,7 +109,7 @@ def submissions_from(
     marks = settle_geometry(conforming(table, MARK_SCHEMA))
     if has_repeats(marks["id"]):  # they are the platform's, and not the user's to mend
         marks = marks.with_columns(pl.when(pl.col("id").is_unique()).then("id"))
-    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, CROWD, OUTLINE, FIXED, SYNSET, *PIXELS)
+    names = (*SIZE, "file_name", LABEL, OTHER_NAMES, CROWD, OUTLINE, FIXED, SCORE, SYNSET, *PIXELS)
     attributes = {name: table[name] for name in names if name in table and table[name].count()}
 
     platform = pl.lit(export.platform)
@@ -121,7 +131,7 @@ def submissions_from(
         Submissions.of(headers, marks, owners, attributes, rows),
         listings=conforming(listings.with_columns(platform=platform), LISTING_SCHEMA),
     )
-    return read, export.left_out + Counter({"shapes that lie outside their image": len(outside)})
+    return read, export.left_out + unread + Counter({"shapes that lie outside their image": len(outside)})
 
 
 def _remarks(export: Export, marks: pl.DataFrame, fields: Sequence[str], *, asked: bool) -> Iterator[str]:
@@ -187,6 +197,7 @@ def _shapes_table(export: Export, shapes: Sequence[Shape], fields: Sequence[str]
         "text": text,
         OTHER_NAMES: others,
         SYNSET: column_of([shape.synset or None for shape in shapes], pl.String()),
+        SCORE: as_text(column_of([shape.score for shape in shapes], pl.Float64())),
         "left": column_of([shape.left for shape in shapes], pl.Float64()),
         "top": column_of([shape.top for shape in shapes], pl.Float64()),
         "right": right,

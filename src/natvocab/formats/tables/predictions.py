@@ -1,0 +1,27 @@
+"""A model's work: which of it is read, and its scores."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from natvocab.formats.options import ReadOptions
+from natvocab.formats.platforms.work import PREDICTIONS, Work
+
+ON_REQUEST = "to read the model's predictions, pass --read-predictions or --min-score S."
+_LOW = "predictions under the least score"
+
+
+def chosen_works(works: Sequence[Work], options: ReadOptions) -> tuple[list[Work], Counter[str]]:
+    """People's work and as much of models' as was asked for, with the counts of what is left out."""
+    chosen, left_out, least = [], Counter[str](), options.min_score or 0
+    for work in works:
+        if not work.is_prediction:
+            chosen.append(work)
+        elif options.wants_predictions:
+            shapes = [shape for shape in work.shapes if shape.score is None or shape.score >= least]
+            left_out[_LOW] += len(work.shapes) - len(shapes)
+            chosen.append(replace(work, shapes=shapes))
+        else:
+            left_out[PREDICTIONS] += len(work.shapes)
+    return chosen, left_out
