@@ -1,17 +1,20 @@
 """A result in the formats of other tools."""
 
+import io
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple, get_args
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import polars as pl
 
+from natvocab.analysis.display import as_csv
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
 from natvocab.errors import InputError
-from natvocab.formats import Content, Output
+from natvocab.formats import Content, Output, ReadOptions
 from natvocab.formats.writers.coco import as_coco
 from natvocab.formats.writers.instances import images_table, instances_table
 from natvocab.formats.writers.labels import as_cvat, as_label_studio
@@ -58,8 +61,6 @@ def convert(
         raise InputError(f"There is no format {unknown[0]!r}.\nChoose from {', '.join(get_args(Target))}.")
     if sum(one is not None for one in (classes, size, release)) > 1:
         raise InputError("There can be only one list of classes.\nGive classes, a size or a release.")
-    if not 0 <= click_box <= 1:
-        raise InputError(f"A click's box is {click_box} of the image.\nGive a share from 0 to 1.")
     suffix = f"-{release.name}" if release else "" if size is None else f"-{size}"
     vocabulary = release.table if release else None if size is None else result.reduce(size, alpha).table
     listed = result.classes if classes is None else read_classes(classes, result.ontology)
@@ -67,31 +68,9 @@ def convert(
         listed = release.class_list if release else ClassList.of_vocabulary(vocabulary)
     cast = result.with_classes(listed or ClassList.of_vocabulary(result.vocabulary))
 
-    files: dict[str, Content] = {}
-    left_out, notes = dict[str, int](), list[str]()
-    if formats & {"coco", "yolo"}:
-        counts = cast.class_counts
-        instances, left_out = instances_table(cast.objects, cast.points, counts["name"], click_box)
-        # Without its objects, an image would teach that it has none.
-        lost = cast.objects.drop_nulls("cast_name").join(instances, on="image", how="anti")
-        images = images_table(cast.points, cast.empty_images).join(
-            lost, on="image", how="anti", maintain_order="left"
-        )
-        left_out["images on which no object with a class is left"] = lost["image"].n_unique()
-        notes += _about_boxes(instances, click_box)
-    if "coco" in formats:
-        files[f"coco{suffix}.json"], unsized = as_coco(instances, images, counts, image_size)
-        left_out["images of unknown size with no object, in COCO"] = unsized
-    if "yolo" in formats:
-        if instances.is_empty():
-            raise InputError(
-                "No object has both a class and a place, so YOLO would have nothing to train on.\n"
-                "Build from points or boxes, on images of known size, with classes that fit them."
-            )
-        numbering = yolo_numbers(counts, are_lasting=release is not None)
-        dataset, advice = as_yolo(instances.filter(~pl.col("is_crowd")), images, numbering, Path(folder))
-        files, notes = files | dataset, notes + advice
-        left_out["crowds, in YOLO"] = int(instances["is_crowd"].sum())
+    files, left_out, notes = _for_training(
+        cast, formats, suffix, Path(folder), release, ReadOptions(image_size=image_size), click_box
+    )
     if "parquet" in formats:
         tables = _tables(cast if listed else result, vocabulary, release)
         files |= {f"{name}{suffix}.parquet": as_parquet(table) for name, table in tables.items()}
@@ -103,7 +82,69 @@ def convert(
     keep = [classes] if isinstance(classes, str | os.PathLike) else []
     Output(Path(folder), stale=YOLO_FILES if "yolo" in formats else (), keep=keep).write(files)
     paths = [Path(folder, name) for name in dict.fromkeys(name.partition("/")[0] for name in files)]
-    return Converted(paths, {reason: count for reason, count in left_out.items() if count}, notes)
+    return Converted(paths, left_out, notes)
+
+
+def as_one_file(
+    result: Result, to: str, *, release: Release | None, sizing: ReadOptions, click_box: float
+) -> tuple[str, bytes, list[str]]:
+    """The name and content of `convert`'s COCO file, or of its YOLO files as a ZIP archive; and notes."""
+    if to not in ("coco", "yolo"):
+        raise InputError(f"There is no format {to[:40]!r} to download.\nChoose coco or yolo.")
+    suffix, listed = (f"-{release.name}", release.class_list) if release else ("", result.classes)
+    cast = result.with_classes(listed or ClassList.of_vocabulary(result.vocabulary))
+    files, left_out, notes = _for_training(cast, {to}, suffix, None, release, sizing, click_box)
+    notes = [*(f"Left out {reason}: {count:,}" for reason, count in left_out.items()), *notes]
+    if to == "coco":
+        [(name, content)] = files.items()
+        assert isinstance(content, bytes)
+        return name, content, notes
+    with ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            assert not isinstance(content, Path)  # there are no links without a folder
+            data = as_csv(content) if isinstance(content, pl.DataFrame) else content
+            archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
+    return f"yolo{suffix}.zip", packed.getvalue(), notes
+
+
+def _for_training(
+    cast: Result,
+    formats: Collection[str],
+    suffix: str,
+    folder: Path | None,
+    release: Release | None,
+    sizing: ReadOptions,
+    click_box: float,
+) -> tuple[dict[str, Content], dict[str, int], list[str]]:
+    """The files of COCO and YOLO, if those are among the formats, with what `Converted` says of them."""
+    if not 0 <= click_box <= 1:
+        raise InputError(f"A click's box is {click_box} of the image.\nGive a share from 0 to 1.")
+    files: dict[str, Content] = {}
+    left_out, notes = dict[str, int](), list[str]()
+    if "coco" in formats or "yolo" in formats:
+        counts = cast.class_counts
+        instances, left_out = instances_table(cast.objects, cast.points, counts["name"], click_box)
+        # Without its objects, an image would teach that it has none.
+        lost = cast.objects.drop_nulls("cast_name").join(instances, on="image", how="anti")
+        images = images_table(cast.points, cast.empty_images).join(
+            lost, on="image", how="anti", maintain_order="left"
+        )
+        left_out["images on which no object with a class is left"] = lost["image"].n_unique()
+        notes += _about_boxes(instances, click_box)
+    if "coco" in formats:
+        files[f"coco{suffix}.json"], unsized = as_coco(instances, images, counts, sizing)
+        left_out["images of unknown size with no object, in COCO"] = unsized
+    if "yolo" in formats:
+        if instances.is_empty():
+            raise InputError(
+                "No object has both a class and a place, so YOLO would have nothing to train on.\n"
+                "Build from points or boxes, on images of known size, with classes that fit them."
+            )
+        numbering = yolo_numbers(counts, are_lasting=release is not None)
+        dataset, advice = as_yolo(instances.filter(~pl.col("is_crowd")), images, numbering, folder)
+        files, notes = files | dataset, notes + advice
+        left_out["crowds, in YOLO"] = int(instances["is_crowd"].sum())
+    return files, {reason: count for reason, count in left_out.items() if count}, notes
 
 
 def _about_boxes(instances: pl.DataFrame, click_box: float) -> Iterator[str]:

@@ -39,16 +39,17 @@ from natvocab_vocab.store.sql.database import Database
 
 
 def servicers(state: State, find_token: FindToken | None = None) -> list[object]:
+    vocabulary = Vocabulary(state)
     return [
         Annotations(state),
-        Vocabulary(state),
+        vocabulary,
         Datasets(state),
         Pipeline(state),
         Suggestions(state),
         Annotators(state),
         Browse(state),
         Review(state),
-        Classes(state),
+        Classes(state, vocabulary.result),
         Tasks(state),
         Releases(state),
         Connections(state),

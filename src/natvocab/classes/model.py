@@ -78,6 +78,15 @@ class ClassList:
         """The list's spelling of a name, in any case and spacing."""
         return self._spellings.get(name_key(name))
 
+    def having_synonym(self, word: str) -> str | None:
+        """The name of the first class that has this synonym, as it has a name that it had before."""
+        return self._synonyms.get(name_key(word))
+
+    @cached_property
+    def _synonyms(self) -> dict[str, str]:
+        pairs = self.classes.select("synonyms", "name").explode("synonyms").drop_nulls().reverse()
+        return {name_key(word): name for word, name in pairs.iter_rows()}
+
     @cached_property
     def _spellings(self) -> dict[str, str]:
         return {name_key(name): name for name in self.classes["name"]}

@@ -154,7 +154,7 @@ def _signs(release: Release) -> Iterator[tuple[int, tuple[object, ...], tuple[ob
     """What shows two classes to be one, as a number, a sign that it bears, and a sign to seek for it.
 
     The surest is 1, name and meaning together; then 2, an id that both were given, as after a renaming; then
-    3, the name alone, unless both were given ids.
+    3, the name alone, unless both were given ids; then 4, an earlier name that is now a synonym.
     """
     given = [(one.number, one.entity) for one in release.rows or release.classes if one.entity]
     for number, entity in given:
@@ -166,6 +166,12 @@ def _signs(release: Release) -> Iterator[tuple[int, tuple[object, ...], tuple[ob
         yield one.number, (3, name, one.number in has_id), (3, name, False)
         if one.number not in has_id:
             yield one.number, (3, name, False), (3, name, True)
+    names = {one.number: name_key(one.name) for one in release.classes}
+    for number, name in names.items():
+        yield number, (4, name), (4, None)  # nothing bears the second
+    for row in release.rows or ():
+        for synonym in row.synonyms:
+            yield row.number, (4, names[row.number]), (4, name_key(synonym))
 
 
 def _refuse_changed_numbers(release: Release, kept: dict[int, int], taken: dict[int, ReleasedClass]) -> None:

@@ -159,8 +159,9 @@ class Overrides:
 
 
 def class_named(name: str, classes: ClassList) -> str | None:
-    """The list's spelling of a name, NO_CLASS for a word that says none, or else None."""
-    return classes.spelled(name) or (NO_CLASS if name_key(name) in (NONE, NO_CLASS) else None)
+    """The class that has this name or synonym, NO_CLASS for a word that says none, or else None."""
+    says_none = name_key(name) in (NONE, NO_CLASS)
+    return classes.spelled(name) or (NO_CLASS if says_none else classes.having_synonym(name))
 
 
 def _pins_of(

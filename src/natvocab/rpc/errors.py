@@ -24,7 +24,7 @@ class Incompatible(NatvocabError):
 
 
 class Superseded(NatvocabError):
-    """The batch was finished or withdrawn, so its chain can stop."""
+    """What the call builds on has changed since: a batch was finished or withdrawn, or a list was edited."""
 
 
 class StorageFull(NatvocabError):

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19natvocab/v1/classes.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"z\n\nClassCount\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x0e\n\x06parent\x18\x04 \x01(\t\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x0f\n\x07wordnet\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\"M\n\x11SetClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x07\x63lasses\x18\x02 \x01(\x0b\x32\x16.natvocab.v1.ClassList\"=\n\x12SetClassesResponse\x12\'\n\x07\x63lasses\x18\x01 \x01(\x0b\x32\x16.natvocab.v1.ClassList\"$\n\x11GetClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"=\n\x12GetClassesResponse\x12\'\n\x07\x63lasses\x18\x01 \x01(\x0b\x32\x16.natvocab.v1.ClassList\"&\n\x13\x43ountClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"n\n\x14\x43ountClassesResponse\x12(\n\x07\x63lasses\x18\x01 \x03(\x0b\x32\x17.natvocab.v1.ClassCount\x12\x1c\n\x14points_without_class\x18\x02 \x01(\x03\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\t2\x83\x02\n\x0e\x43lassesService\x12M\n\nSetClasses\x12\x1e.natvocab.v1.SetClassesRequest\x1a\x1f.natvocab.v1.SetClassesResponse\x12M\n\nGetClasses\x12\x1e.natvocab.v1.GetClassesRequest\x1a\x1f.natvocab.v1.GetClassesResponse\x12S\n\x0c\x43ountClasses\x12 .natvocab.v1.CountClassesRequest\x1a!.natvocab.v1.CountClassesResponseBC\n\x0bnatvocab.v1B\x0c\x43lassesProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19natvocab/v1/classes.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"z\n\nClassCount\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x0e\n\x06parent\x18\x04 \x01(\t\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x0f\n\x07wordnet\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\"X\n\nListChange\x12\x0f\n\x07version\x18\x01 \x01(\x05\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12\x12\n\nchanged_by\x18\x03 \x01(\t\x12\x14\n\x0c\x63hanged_time\x18\x04 \x01(\x01\"m\n\tCastGroup\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\r\n\x05gloss\x18\x03 \x01(\t\x12\x0f\n\x07strings\x18\x04 \x03(\t\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x12\n\nclass_name\x18\x06 \x01(\t\"M\n\x11SetClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x07\x63lasses\x18\x02 \x01(\x0b\x32\x16.natvocab.v1.ClassList\"=\n\x12SetClassesResponse\x12\'\n\x07\x63lasses\x18\x01 \x01(\x0b\x32\x16.natvocab.v1.ClassList\"$\n\x11GetClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"=\n\x12GetClassesResponse\x12\'\n\x07\x63lasses\x18\x01 \x01(\x0b\x32\x16.natvocab.v1.ClassList\"&\n\x13\x43ountClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"n\n\x14\x43ountClassesResponse\x12(\n\x07\x63lasses\x18\x01 \x03(\x0b\x32\x17.natvocab.v1.ClassCount\x12\x1c\n\x14points_without_class\x18\x02 \x01(\x03\x12\x0e\n\x06\x63ursor\x18\x03 \x01(\t\")\n\x16\x44\x65scribeClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\xd8\x01\n\x17\x44\x65scribeClassesResponse\x12(\n\x07\x63lasses\x18\x01 \x03(\x0b\x32\x17.natvocab.v1.ClassCount\x12\x1c\n\x14points_without_class\x18\x02 \x01(\x03\x12\x0f\n\x07outside\x18\x03 \x01(\x05\x12\x10\n\x08\x64oubtful\x18\x04 \x01(\x05\x12\x17\n\x0fhas_own_numbers\x18\x05 \x01(\x08\x12\x0f\n\x07version\x18\x06 \x01(\x05\x12(\n\x07\x63hanges\x18\x07 \x03(\x0b\x32\x17.natvocab.v1.ListChange\"\xcc\x05\n\x12\x45\x64itClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x12\n\nchanged_by\x18\x03 \x01(\t\x12>\n\x07replace\x18\x04 \x01(\x0b\x32+.natvocab.v1.EditClassesRequest.ReplacementH\x00\x12\x35\n\x04\x64rop\x18\x05 \x01(\x0b\x32%.natvocab.v1.EditClassesRequest.NamesH\x00\x12\x35\n\x04keep\x18\x06 \x01(\x0b\x32%.natvocab.v1.EditClassesRequest.NamesH\x00\x12\x36\n\x05merge\x18\x07 \x01(\x0b\x32%.natvocab.v1.EditClassesRequest.MergeH\x00\x12\x36\n\x03\x61\x64\x64\x18\x08 \x01(\x0b\x32\'.natvocab.v1.EditClassesRequest.MeaningH\x00\x12\x37\n\x04\x66ile\x18\t \x01(\x0b\x32\'.natvocab.v1.EditClassesRequest.MeaningH\x00\x12\x39\n\x06\x64\x65\x66ine\x18\n \x01(\x0b\x32\'.natvocab.v1.EditClassesRequest.MeaningH\x00\x12\x12\n\x08renumber\x18\x0b \x01(\x08H\x00\x12\x0e\n\x04undo\x18\x0c \x01(\x05H\x00\x1a\x16\n\x05Names\x12\r\n\x05names\x18\x01 \x03(\t\x1a$\n\x05Merge\x12\r\n\x05names\x18\x01 \x03(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x1a;\n\x07Meaning\x12\x12\n\nclass_name\x18\x01 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0c\n\x04word\x18\x03 \x01(\t\x1aG\n\x0bReplacement\x12\'\n\x07\x63lasses\x18\x01 \x01(\x0b\x32\x16.natvocab.v1.ClassList\x12\x0f\n\x07summary\x18\x02 \x01(\tB\x06\n\x04\x65\x64it\">\n\x13\x45\x64itClassesResponse\x12\'\n\x06\x63hange\x18\x01 \x01(\x0b\x32\x17.natvocab.v1.ListChange\"\xae\x01\n\x0fGetCastsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x14\n\nclass_name\x18\x02 \x01(\tH\x00\x12\x11\n\x07outside\x18\x03 \x01(\x08H\x00\x12\x12\n\x08\x64oubtful\x18\x04 \x01(\x08H\x00\x12\x12\n\ncontaining\x18\x05 \x01(\t\x12\r\n\x05group\x18\x06 \x01(\t\x12\r\n\x05limit\x18\x07 \x01(\x05\x12\x15\n\rwith_examples\x18\x08 \x01(\x08\x42\x04\n\x02of\"o\n\x10GetCastsResponse\x12&\n\x06groups\x18\x01 \x03(\x0b\x32\x16.natvocab.v1.CastGroup\x12\r\n\x05total\x18\x02 \x01(\x05\x12$\n\x08\x65xamples\x18\x03 \x03(\x0b\x32\x12.natvocab.v1.Point\"\xa6\x01\n\x13\x44raftClassesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x05\x12\x16\n\tmin_count\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0c\n\x04keep\x18\x05 \x03(\t\x12\x0b\n\x03\x62\x61r\x18\x06 \x03(\t\x12\x11\n\tbar_under\x18\x07 \x03(\tB\x0c\n\n_min_countB\x08\n\x06_alpha\"?\n\x14\x44raftClassesResponse\x12\'\n\x07\x63lasses\x18\x01 \x01(\x0b\x32\x16.natvocab.v1.ClassList\"\x9a\x01\n\x15\x43onvertObjectsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\x0f\n\x07release\x18\x03 \x01(\t\x12\x13\n\x0bimage_width\x18\x04 \x01(\x05\x12\x14\n\x0cimage_height\x18\x05 \x01(\x05\x12\x16\n\tclick_box\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_click_box\"K\n\x16\x43onvertObjectsResponse\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\x0c\x12\r\n\x05notes\x18\x03 \x03(\t2\xac\x05\n\x0e\x43lassesService\x12M\n\nSetClasses\x12\x1e.natvocab.v1.SetClassesRequest\x1a\x1f.natvocab.v1.SetClassesResponse\x12M\n\nGetClasses\x12\x1e.natvocab.v1.GetClassesRequest\x1a\x1f.natvocab.v1.GetClassesResponse\x12S\n\x0c\x43ountClasses\x12 .natvocab.v1.CountClassesRequest\x1a!.natvocab.v1.CountClassesResponse\x12\\\n\x0f\x44\x65scribeClasses\x12#.natvocab.v1.DescribeClassesRequest\x1a$.natvocab.v1.DescribeClassesResponse\x12P\n\x0b\x45\x64itClasses\x12\x1f.natvocab.v1.EditClassesRequest\x1a .natvocab.v1.EditClassesResponse\x12G\n\x08GetCasts\x12\x1c.natvocab.v1.GetCastsRequest\x1a\x1d.natvocab.v1.GetCastsResponse\x12S\n\x0c\x44raftClasses\x12 .natvocab.v1.DraftClassesRequest\x1a!.natvocab.v1.DraftClassesResponse\x12Y\n\x0e\x43onvertObjects\x12\".natvocab.v1.ConvertObjectsRequest\x1a#.natvocab.v1.ConvertObjectsResponseBC\n\x0bnatvocab.v1B\x0c\x43lassesProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,18 +35,50 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'\n\013natvocab.v1B\014ClassesProtoP\001Z\026natvocab/v1;natvocabv1\252\002\013Natvocab.V1'
   _globals['_CLASSCOUNT']._serialized_start=68
   _globals['_CLASSCOUNT']._serialized_end=190
-  _globals['_SETCLASSESREQUEST']._serialized_start=192
-  _globals['_SETCLASSESREQUEST']._serialized_end=269
-  _globals['_SETCLASSESRESPONSE']._serialized_start=271
-  _globals['_SETCLASSESRESPONSE']._serialized_end=332
-  _globals['_GETCLASSESREQUEST']._serialized_start=334
-  _globals['_GETCLASSESREQUEST']._serialized_end=370
-  _globals['_GETCLASSESRESPONSE']._serialized_start=372
-  _globals['_GETCLASSESRESPONSE']._serialized_end=433
-  _globals['_COUNTCLASSESREQUEST']._serialized_start=435
-  _globals['_COUNTCLASSESREQUEST']._serialized_end=473
-  _globals['_COUNTCLASSESRESPONSE']._serialized_start=475
-  _globals['_COUNTCLASSESRESPONSE']._serialized_end=585
-  _globals['_CLASSESSERVICE']._serialized_start=588
-  _globals['_CLASSESSERVICE']._serialized_end=847
+  _globals['_LISTCHANGE']._serialized_start=192
+  _globals['_LISTCHANGE']._serialized_end=280
+  _globals['_CASTGROUP']._serialized_start=282
+  _globals['_CASTGROUP']._serialized_end=391
+  _globals['_SETCLASSESREQUEST']._serialized_start=393
+  _globals['_SETCLASSESREQUEST']._serialized_end=470
+  _globals['_SETCLASSESRESPONSE']._serialized_start=472
+  _globals['_SETCLASSESRESPONSE']._serialized_end=533
+  _globals['_GETCLASSESREQUEST']._serialized_start=535
+  _globals['_GETCLASSESREQUEST']._serialized_end=571
+  _globals['_GETCLASSESRESPONSE']._serialized_start=573
+  _globals['_GETCLASSESRESPONSE']._serialized_end=634
+  _globals['_COUNTCLASSESREQUEST']._serialized_start=636
+  _globals['_COUNTCLASSESREQUEST']._serialized_end=674
+  _globals['_COUNTCLASSESRESPONSE']._serialized_start=676
+  _globals['_COUNTCLASSESRESPONSE']._serialized_end=786
+  _globals['_DESCRIBECLASSESREQUEST']._serialized_start=788
+  _globals['_DESCRIBECLASSESREQUEST']._serialized_end=829
+  _globals['_DESCRIBECLASSESRESPONSE']._serialized_start=832
+  _globals['_DESCRIBECLASSESRESPONSE']._serialized_end=1048
+  _globals['_EDITCLASSESREQUEST']._serialized_start=1051
+  _globals['_EDITCLASSESREQUEST']._serialized_end=1767
+  _globals['_EDITCLASSESREQUEST_NAMES']._serialized_start=1565
+  _globals['_EDITCLASSESREQUEST_NAMES']._serialized_end=1587
+  _globals['_EDITCLASSESREQUEST_MERGE']._serialized_start=1589
+  _globals['_EDITCLASSESREQUEST_MERGE']._serialized_end=1625
+  _globals['_EDITCLASSESREQUEST_MEANING']._serialized_start=1627
+  _globals['_EDITCLASSESREQUEST_MEANING']._serialized_end=1686
+  _globals['_EDITCLASSESREQUEST_REPLACEMENT']._serialized_start=1688
+  _globals['_EDITCLASSESREQUEST_REPLACEMENT']._serialized_end=1759
+  _globals['_EDITCLASSESRESPONSE']._serialized_start=1769
+  _globals['_EDITCLASSESRESPONSE']._serialized_end=1831
+  _globals['_GETCASTSREQUEST']._serialized_start=1834
+  _globals['_GETCASTSREQUEST']._serialized_end=2008
+  _globals['_GETCASTSRESPONSE']._serialized_start=2010
+  _globals['_GETCASTSRESPONSE']._serialized_end=2121
+  _globals['_DRAFTCLASSESREQUEST']._serialized_start=2124
+  _globals['_DRAFTCLASSESREQUEST']._serialized_end=2290
+  _globals['_DRAFTCLASSESRESPONSE']._serialized_start=2292
+  _globals['_DRAFTCLASSESRESPONSE']._serialized_end=2355
+  _globals['_CONVERTOBJECTSREQUEST']._serialized_start=2358
+  _globals['_CONVERTOBJECTSREQUEST']._serialized_end=2512
+  _globals['_CONVERTOBJECTSRESPONSE']._serialized_start=2514
+  _globals['_CONVERTOBJECTSRESPONSE']._serialized_end=2589
+  _globals['_CLASSESSERVICE']._serialized_start=2592
+  _globals['_CLASSESSERVICE']._serialized_end=3276
 # @@protoc_insertion_point(module_scope)

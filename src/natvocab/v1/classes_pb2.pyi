@@ -61,6 +61,82 @@ class ClassCount(_message.Message):
 Global___ClassCount: _TypeAlias = ClassCount  # noqa: Y015
 
 @_typing.final
+class ListChange(_message.Message):
+    """One change of the list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    CHANGED_BY_FIELD_NUMBER: _builtins.int
+    CHANGED_TIME_FIELD_NUMBER: _builtins.int
+    version: _builtins.int
+    """The version that it made. They count from 1."""
+    summary: _builtins.str
+    """Such as "Renamed couch to sofa"."""
+    changed_by: _builtins.str
+    """Empty for SetClasses, and once the person is erased."""
+    changed_time: _builtins.float
+    """In seconds since 1970."""
+    def __init__(
+        self,
+        *,
+        version: _builtins.int = ...,
+        summary: _builtins.str = ...,
+        changed_by: _builtins.str = ...,
+        changed_time: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed_by", b"changed_by", "changed_time", b"changed_time", "summary", b"summary", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListChange: _TypeAlias = ListChange  # noqa: Y015
+
+@_typing.final
+class CastGroup(_message.Message):
+    """The points of one meaning, or of one string, that go to one class."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ENTITY_FIELD_NUMBER: _builtins.int
+    GLOSS_FIELD_NUMBER: _builtins.int
+    STRINGS_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    CLASS_NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The entity's name, or else the commonest string."""
+    entity: _builtins.str
+    """Empty for a string."""
+    gloss: _builtins.str
+    points: _builtins.int
+    class_name: _builtins.str
+    """Empty for none."""
+    @_builtins.property
+    def strings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The commonest few, as typed."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        entity: _builtins.str = ...,
+        gloss: _builtins.str = ...,
+        strings: _abc.Iterable[_builtins.str] | None = ...,
+        points: _builtins.int = ...,
+        class_name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "entity", b"entity", "gloss", b"gloss", "name", b"name", "points", b"points", "strings", b"strings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CastGroup: _TypeAlias = CastGroup  # noqa: Y015
+
+@_typing.final
 class SetClassesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -193,3 +269,466 @@ class CountClassesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CountClassesResponse: _TypeAlias = CountClassesResponse  # noqa: Y015
+
+@_typing.final
+class DescribeClassesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeClassesRequest: _TypeAlias = DescribeClassesRequest  # noqa: Y015
+
+@_typing.final
+class DescribeClassesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLASSES_FIELD_NUMBER: _builtins.int
+    POINTS_WITHOUT_CLASS_FIELD_NUMBER: _builtins.int
+    OUTSIDE_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
+    HAS_OWN_NUMBERS_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    points_without_class: _builtins.int
+    outside: _builtins.int
+    """How many groups GetCasts has for `outside`, and for `doubtful`."""
+    doubtful: _builtins.int
+    has_own_numbers: _builtins.bool
+    version: _builtins.int
+    """0 until the first change."""
+    @_builtins.property
+    def classes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassCount]:
+        """Empty if there is no list."""
+
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListChange]:
+        """Those that can be taken back, the latest first: up to 100, and fewer of a very long list."""
+
+    def __init__(
+        self,
+        *,
+        classes: _abc.Iterable[Global___ClassCount] | None = ...,
+        points_without_class: _builtins.int = ...,
+        outside: _builtins.int = ...,
+        doubtful: _builtins.int = ...,
+        has_own_numbers: _builtins.bool = ...,
+        version: _builtins.int = ...,
+        changes: _abc.Iterable[Global___ListChange] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "classes", b"classes", "doubtful", b"doubtful", "has_own_numbers", b"has_own_numbers", "outside", b"outside", "points_without_class", b"points_without_class", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeClassesResponse: _TypeAlias = DescribeClassesResponse  # noqa: Y015
+
+@_typing.final
+class EditClassesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Names(_message.Message):
+        """Classes by their names."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAMES_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+        def __init__(
+            self,
+            *,
+            names: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Merge(_message.Message):
+        """They become one class. Merging one class renames it."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAMES_FIELD_NUMBER: _builtins.int
+        NAME_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        @_builtins.property
+        def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+        def __init__(
+            self,
+            *,
+            names: _abc.Iterable[_builtins.str] | None = ...,
+            name: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "names", b"names"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Meaning(_message.Message):
+        """A class, and what it is to stand for or to take in."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CLASS_NAME_FIELD_NUMBER: _builtins.int
+        ENTITY_FIELD_NUMBER: _builtins.int
+        WORD_FIELD_NUMBER: _builtins.int
+        class_name: _builtins.str
+        entity: _builtins.str
+        word: _builtins.str
+        """For `file`: the entity's name, or without an entity the string."""
+        def __init__(
+            self,
+            *,
+            class_name: _builtins.str = ...,
+            entity: _builtins.str = ...,
+            word: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "entity", b"entity", "word", b"word"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Replacement(_message.Message):
+        """A whole list."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CLASSES_FIELD_NUMBER: _builtins.int
+        SUMMARY_FIELD_NUMBER: _builtins.int
+        summary: _builtins.str
+        """Such as "Uploaded coco.json"."""
+        @_builtins.property
+        def classes(self) -> _common_pb2.ClassList: ...
+        def __init__(
+            self,
+            *,
+            classes: _common_pb2.ClassList | None = ...,
+            summary: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "summary", b"summary"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    CHANGED_BY_FIELD_NUMBER: _builtins.int
+    REPLACE_FIELD_NUMBER: _builtins.int
+    DROP_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    MERGE_FIELD_NUMBER: _builtins.int
+    ADD_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    DEFINE_FIELD_NUMBER: _builtins.int
+    RENUMBER_FIELD_NUMBER: _builtins.int
+    UNDO_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    version: _builtins.int
+    """From DescribeClasses, or from the caller's last edit."""
+    changed_by: _builtins.str
+    renumber: _builtins.bool
+    """Forgets the list's own numbers."""
+    undo: _builtins.int
+    """Goes back to the list as it was before the change that made this version."""
+    @_builtins.property
+    def replace(self) -> Global___EditClassesRequest.Replacement: ...
+    @_builtins.property
+    def drop(self) -> Global___EditClassesRequest.Names: ...
+    @_builtins.property
+    def keep(self) -> Global___EditClassesRequest.Names:
+        """Drops all the others."""
+
+    @_builtins.property
+    def merge(self) -> Global___EditClassesRequest.Merge: ...
+    @_builtins.property
+    def add(self) -> Global___EditClassesRequest.Meaning: ...
+    @_builtins.property
+    def file(self) -> Global___EditClassesRequest.Meaning:
+        """The class takes in the entity with its kinds, or the string."""
+
+    @_builtins.property
+    def define(self) -> Global___EditClassesRequest.Meaning:
+        """Says which sense of its name the class has."""
+
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        version: _builtins.int = ...,
+        changed_by: _builtins.str = ...,
+        replace: Global___EditClassesRequest.Replacement | None = ...,
+        drop: Global___EditClassesRequest.Names | None = ...,
+        keep: Global___EditClassesRequest.Names | None = ...,
+        merge: Global___EditClassesRequest.Merge | None = ...,
+        add: Global___EditClassesRequest.Meaning | None = ...,
+        file: Global___EditClassesRequest.Meaning | None = ...,
+        define: Global___EditClassesRequest.Meaning | None = ...,
+        renumber: _builtins.bool = ...,
+        undo: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["add", b"add", "define", b"define", "drop", b"drop", "edit", b"edit", "file", b"file", "keep", b"keep", "merge", b"merge", "renumber", b"renumber", "replace", b"replace", "undo", b"undo"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["add", b"add", "changed_by", b"changed_by", "dataset", b"dataset", "define", b"define", "drop", b"drop", "edit", b"edit", "file", b"file", "keep", b"keep", "merge", b"merge", "renumber", b"renumber", "replace", b"replace", "undo", b"undo", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_edit: _TypeAlias = _typing.Literal["replace", "drop", "keep", "merge", "add", "file", "define", "renumber", "undo"]  # noqa: Y015
+    _WhichOneofArgType_edit: _TypeAlias = _typing.Literal["edit", b"edit"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_edit) -> _WhichOneofReturnType_edit | None: ...
+
+Global___EditClassesRequest: _TypeAlias = EditClassesRequest  # noqa: Y015
+
+@_typing.final
+class EditClassesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHANGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def change(self) -> Global___ListChange: ...
+    def __init__(
+        self,
+        *,
+        change: Global___ListChange | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["change", b"change"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EditClassesResponse: _TypeAlias = EditClassesResponse  # noqa: Y015
+
+@_typing.final
+class GetCastsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    CLASS_NAME_FIELD_NUMBER: _builtins.int
+    OUTSIDE_FIELD_NUMBER: _builtins.int
+    DOUBTFUL_FIELD_NUMBER: _builtins.int
+    CONTAINING_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    WITH_EXAMPLES_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    class_name: _builtins.str
+    """By meaning."""
+    outside: _builtins.bool
+    """By meaning: answers that have no class, unless a person decided so."""
+    doubtful: _builtins.bool
+    """By string: those that have a class with a confidence under 0.8."""
+    containing: _builtins.str
+    """When set, only the groups that have this in their name or in a string, in any case."""
+    group: _builtins.str
+    """When set, only the group with this entity or, of those that have none, this name."""
+    limit: _builtins.int
+    """The most groups to give: 100 by default, and at most 10,000."""
+    with_examples: _builtins.bool
+    """Whether to give examples, which takes reading some images."""
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        class_name: _builtins.str = ...,
+        outside: _builtins.bool = ...,
+        doubtful: _builtins.bool = ...,
+        containing: _builtins.str = ...,
+        group: _builtins.str = ...,
+        limit: _builtins.int = ...,
+        with_examples: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "doubtful", b"doubtful", "of", b"of", "outside", b"outside"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "containing", b"containing", "dataset", b"dataset", "doubtful", b"doubtful", "group", b"group", "limit", b"limit", "of", b"of", "outside", b"outside", "with_examples", b"with_examples"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_of: _TypeAlias = _typing.Literal["class_name", "outside", "doubtful"]  # noqa: Y015
+    _WhichOneofArgType_of: _TypeAlias = _typing.Literal["of", b"of"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_of) -> _WhichOneofReturnType_of | None: ...
+
+Global___GetCastsRequest: _TypeAlias = GetCastsRequest  # noqa: Y015
+
+@_typing.final
+class GetCastsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GROUPS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    """Without the limit."""
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___CastGroup]:
+        """The most points first."""
+
+    @_builtins.property
+    def examples(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Point]: ...
+    def __init__(
+        self,
+        *,
+        groups: _abc.Iterable[Global___CastGroup] | None = ...,
+        total: _builtins.int = ...,
+        examples: _abc.Iterable[_common_pb2.Point] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "groups", b"groups", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCastsResponse: _TypeAlias = GetCastsResponse  # noqa: Y015
+
+@_typing.final
+class DraftClassesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    MIN_COUNT_FIELD_NUMBER: _builtins.int
+    ALPHA_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    BAR_FIELD_NUMBER: _builtins.int
+    BAR_UNDER_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    size: _builtins.int
+    """As the options of `natvocab classes`."""
+    min_count: _builtins.int
+    alpha: _builtins.float
+    @_builtins.property
+    def keep(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def bar(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def bar_under(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        size: _builtins.int = ...,
+        min_count: _builtins.int | None = ...,
+        alpha: _builtins.float | None = ...,
+        keep: _abc.Iterable[_builtins.str] | None = ...,
+        bar: _abc.Iterable[_builtins.str] | None = ...,
+        bar_under: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_min_count", b"_min_count", "alpha", b"alpha", "min_count", b"min_count"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_min_count", b"_min_count", "alpha", b"alpha", "bar", b"bar", "bar_under", b"bar_under", "dataset", b"dataset", "keep", b"keep", "min_count", b"min_count", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
+    _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
+    _WhichOneofReturnType__min_count: _TypeAlias = _typing.Literal["min_count"]  # noqa: Y015
+    _WhichOneofArgType__min_count: _TypeAlias = _typing.Literal["_min_count", b"_min_count"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_count) -> _WhichOneofReturnType__min_count | None: ...
+
+Global___DraftClassesRequest: _TypeAlias = DraftClassesRequest  # noqa: Y015
+
+@_typing.final
+class DraftClassesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLASSES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def classes(self) -> _common_pb2.ClassList: ...
+    def __init__(
+        self,
+        *,
+        classes: _common_pb2.ClassList | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DraftClassesResponse: _TypeAlias = DraftClassesResponse  # noqa: Y015
+
+@_typing.final
+class ConvertObjectsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    RELEASE_FIELD_NUMBER: _builtins.int
+    IMAGE_WIDTH_FIELD_NUMBER: _builtins.int
+    IMAGE_HEIGHT_FIELD_NUMBER: _builtins.int
+    CLICK_BOX_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    format: _builtins.str
+    """"coco" or "yolo"."""
+    release: _builtins.str
+    """A release's name. Without one, the classes are the dataset's list, or else its whole vocabulary."""
+    image_width: _builtins.int
+    """For images that have no size of their own, and no file in the dataset's folders."""
+    image_height: _builtins.int
+    click_box: _builtins.float
+    """As --click-box."""
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        format: _builtins.str = ...,
+        release: _builtins.str = ...,
+        image_width: _builtins.int = ...,
+        image_height: _builtins.int = ...,
+        click_box: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_click_box", b"_click_box", "click_box", b"click_box"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_click_box", b"_click_box", "click_box", b"click_box", "dataset", b"dataset", "format", b"format", "image_height", b"image_height", "image_width", b"image_width", "release", b"release"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__click_box: _TypeAlias = _typing.Literal["click_box"]  # noqa: Y015
+    _WhichOneofArgType__click_box: _TypeAlias = _typing.Literal["_click_box", b"_click_box"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__click_box) -> _WhichOneofReturnType__click_box | None: ...
+
+Global___ConvertObjectsRequest: _TypeAlias = ConvertObjectsRequest  # noqa: Y015
+
+@_typing.final
+class ConvertObjectsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    file_name: _builtins.str
+    """A JSON file for COCO. For YOLO a ZIP archive, without the images."""
+    content: _builtins.bytes
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was left out, and what else a person should know."""
+
+    def __init__(
+        self,
+        *,
+        file_name: _builtins.str = ...,
+        content: _builtins.bytes = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name", "notes", b"notes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConvertObjectsResponse: _TypeAlias = ConvertObjectsResponse  # noqa: Y015

@@ -50,6 +50,31 @@ class ClassesServiceStub:
                 request_serializer=natvocab_dot_v1_dot_classes__pb2.CountClassesRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_classes__pb2.CountClassesResponse.FromString,
                 _registered_method=True)
+        self.DescribeClasses = channel.unary_unary(
+                '/natvocab.v1.ClassesService/DescribeClasses',
+                request_serializer=natvocab_dot_v1_dot_classes__pb2.DescribeClassesRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_classes__pb2.DescribeClassesResponse.FromString,
+                _registered_method=True)
+        self.EditClasses = channel.unary_unary(
+                '/natvocab.v1.ClassesService/EditClasses',
+                request_serializer=natvocab_dot_v1_dot_classes__pb2.EditClassesRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_classes__pb2.EditClassesResponse.FromString,
+                _registered_method=True)
+        self.GetCasts = channel.unary_unary(
+                '/natvocab.v1.ClassesService/GetCasts',
+                request_serializer=natvocab_dot_v1_dot_classes__pb2.GetCastsRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_classes__pb2.GetCastsResponse.FromString,
+                _registered_method=True)
+        self.DraftClasses = channel.unary_unary(
+                '/natvocab.v1.ClassesService/DraftClasses',
+                request_serializer=natvocab_dot_v1_dot_classes__pb2.DraftClassesRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_classes__pb2.DraftClassesResponse.FromString,
+                _registered_method=True)
+        self.ConvertObjects = channel.unary_unary(
+                '/natvocab.v1.ClassesService/ConvertObjects',
+                request_serializer=natvocab_dot_v1_dot_classes__pb2.ConvertObjectsRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_classes__pb2.ConvertObjectsResponse.FromString,
+                _registered_method=True)
 
 
 class ClassesServiceServicer:
@@ -77,6 +102,41 @@ class ClassesServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DescribeClasses(self, request, context):
+        """Gives all that an editor shows of the list at one moment, also if there is none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EditClasses(self, request, context):
+        """Makes one change. It is ABORTED if the list has changed since the version that the caller saw.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCasts(self, request, context):
+        """Says what goes to a class, what goes to none, or what is cast in doubt.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DraftClasses(self, request, context):
+        """Drafts a list as `natvocab classes` does, and stores nothing. Like an analysis, it reads every point.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ConvertObjects(self, request, context):
+        """Gives the objects as `natvocab convert` writes them. It reads every point too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ClassesServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +154,31 @@ def add_ClassesServiceServicer_to_server(servicer, server):
                     servicer.CountClasses,
                     request_deserializer=natvocab_dot_v1_dot_classes__pb2.CountClassesRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_classes__pb2.CountClassesResponse.SerializeToString,
+            ),
+            'DescribeClasses': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribeClasses,
+                    request_deserializer=natvocab_dot_v1_dot_classes__pb2.DescribeClassesRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_classes__pb2.DescribeClassesResponse.SerializeToString,
+            ),
+            'EditClasses': grpc.unary_unary_rpc_method_handler(
+                    servicer.EditClasses,
+                    request_deserializer=natvocab_dot_v1_dot_classes__pb2.EditClassesRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_classes__pb2.EditClassesResponse.SerializeToString,
+            ),
+            'GetCasts': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCasts,
+                    request_deserializer=natvocab_dot_v1_dot_classes__pb2.GetCastsRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_classes__pb2.GetCastsResponse.SerializeToString,
+            ),
+            'DraftClasses': grpc.unary_unary_rpc_method_handler(
+                    servicer.DraftClasses,
+                    request_deserializer=natvocab_dot_v1_dot_classes__pb2.DraftClassesRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_classes__pb2.DraftClassesResponse.SerializeToString,
+            ),
+            'ConvertObjects': grpc.unary_unary_rpc_method_handler(
+                    servicer.ConvertObjects,
+                    request_deserializer=natvocab_dot_v1_dot_classes__pb2.ConvertObjectsRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_classes__pb2.ConvertObjectsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +263,141 @@ class ClassesService:
             '/natvocab.v1.ClassesService/CountClasses',
             natvocab_dot_v1_dot_classes__pb2.CountClassesRequest.SerializeToString,
             natvocab_dot_v1_dot_classes__pb2.CountClassesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribeClasses(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.ClassesService/DescribeClasses',
+            natvocab_dot_v1_dot_classes__pb2.DescribeClassesRequest.SerializeToString,
+            natvocab_dot_v1_dot_classes__pb2.DescribeClassesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EditClasses(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.ClassesService/EditClasses',
+            natvocab_dot_v1_dot_classes__pb2.EditClassesRequest.SerializeToString,
+            natvocab_dot_v1_dot_classes__pb2.EditClassesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCasts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.ClassesService/GetCasts',
+            natvocab_dot_v1_dot_classes__pb2.GetCastsRequest.SerializeToString,
+            natvocab_dot_v1_dot_classes__pb2.GetCastsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DraftClasses(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.ClassesService/DraftClasses',
+            natvocab_dot_v1_dot_classes__pb2.DraftClassesRequest.SerializeToString,
+            natvocab_dot_v1_dot_classes__pb2.DraftClassesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ConvertObjects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.ClassesService/ConvertObjects',
+            natvocab_dot_v1_dot_classes__pb2.ConvertObjectsRequest.SerializeToString,
+            natvocab_dot_v1_dot_classes__pb2.ConvertObjectsResponse.FromString,
             options,
             channel_credentials,
             insecure,

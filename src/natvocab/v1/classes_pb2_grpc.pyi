@@ -39,6 +39,16 @@ class ClassesServiceStub:
     """Gives the list."""
     CountClasses: _grpc.UnaryUnaryMultiCallable[_classes_pb2.CountClassesRequest, _classes_pb2.CountClassesResponse]
     """Counts the points of each class, in the list's order. Without a list it is NOT_FOUND."""
+    DescribeClasses: _grpc.UnaryUnaryMultiCallable[_classes_pb2.DescribeClassesRequest, _classes_pb2.DescribeClassesResponse]
+    """Gives all that an editor shows of the list at one moment, also if there is none."""
+    EditClasses: _grpc.UnaryUnaryMultiCallable[_classes_pb2.EditClassesRequest, _classes_pb2.EditClassesResponse]
+    """Makes one change. It is ABORTED if the list has changed since the version that the caller saw."""
+    GetCasts: _grpc.UnaryUnaryMultiCallable[_classes_pb2.GetCastsRequest, _classes_pb2.GetCastsResponse]
+    """Says what goes to a class, what goes to none, or what is cast in doubt."""
+    DraftClasses: _grpc.UnaryUnaryMultiCallable[_classes_pb2.DraftClassesRequest, _classes_pb2.DraftClassesResponse]
+    """Drafts a list as `natvocab classes` does, and stores nothing. Like an analysis, it reads every point."""
+    ConvertObjects: _grpc.UnaryUnaryMultiCallable[_classes_pb2.ConvertObjectsRequest, _classes_pb2.ConvertObjectsResponse]
+    """Gives the objects as `natvocab convert` writes them. It reads every point too."""
 
 @_typing.type_check_only
 class ClassesServiceAsyncStub(ClassesServiceStub):
@@ -51,6 +61,16 @@ class ClassesServiceAsyncStub(ClassesServiceStub):
     """Gives the list."""
     CountClasses: _aio.UnaryUnaryMultiCallable[_classes_pb2.CountClassesRequest, _classes_pb2.CountClassesResponse]  # type: ignore[assignment]
     """Counts the points of each class, in the list's order. Without a list it is NOT_FOUND."""
+    DescribeClasses: _aio.UnaryUnaryMultiCallable[_classes_pb2.DescribeClassesRequest, _classes_pb2.DescribeClassesResponse]  # type: ignore[assignment]
+    """Gives all that an editor shows of the list at one moment, also if there is none."""
+    EditClasses: _aio.UnaryUnaryMultiCallable[_classes_pb2.EditClassesRequest, _classes_pb2.EditClassesResponse]  # type: ignore[assignment]
+    """Makes one change. It is ABORTED if the list has changed since the version that the caller saw."""
+    GetCasts: _aio.UnaryUnaryMultiCallable[_classes_pb2.GetCastsRequest, _classes_pb2.GetCastsResponse]  # type: ignore[assignment]
+    """Says what goes to a class, what goes to none, or what is cast in doubt."""
+    DraftClasses: _aio.UnaryUnaryMultiCallable[_classes_pb2.DraftClassesRequest, _classes_pb2.DraftClassesResponse]  # type: ignore[assignment]
+    """Drafts a list as `natvocab classes` does, and stores nothing. Like an analysis, it reads every point."""
+    ConvertObjects: _aio.UnaryUnaryMultiCallable[_classes_pb2.ConvertObjectsRequest, _classes_pb2.ConvertObjectsResponse]  # type: ignore[assignment]
+    """Gives the objects as `natvocab convert` writes them. It reads every point too."""
 
 class ClassesServiceServicer(metaclass=_abc_1.ABCMeta):
     """A dataset's class list, to which its points are cast. An empty `dataset` means "default"."""
@@ -78,5 +98,45 @@ class ClassesServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_classes_pb2.CountClassesResponse, _abc.Awaitable[_classes_pb2.CountClassesResponse]]:
         """Counts the points of each class, in the list's order. Without a list it is NOT_FOUND."""
+
+    @_abc_1.abstractmethod
+    def DescribeClasses(
+        self,
+        request: _classes_pb2.DescribeClassesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classes_pb2.DescribeClassesResponse, _abc.Awaitable[_classes_pb2.DescribeClassesResponse]]:
+        """Gives all that an editor shows of the list at one moment, also if there is none."""
+
+    @_abc_1.abstractmethod
+    def EditClasses(
+        self,
+        request: _classes_pb2.EditClassesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classes_pb2.EditClassesResponse, _abc.Awaitable[_classes_pb2.EditClassesResponse]]:
+        """Makes one change. It is ABORTED if the list has changed since the version that the caller saw."""
+
+    @_abc_1.abstractmethod
+    def GetCasts(
+        self,
+        request: _classes_pb2.GetCastsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classes_pb2.GetCastsResponse, _abc.Awaitable[_classes_pb2.GetCastsResponse]]:
+        """Says what goes to a class, what goes to none, or what is cast in doubt."""
+
+    @_abc_1.abstractmethod
+    def DraftClasses(
+        self,
+        request: _classes_pb2.DraftClassesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classes_pb2.DraftClassesResponse, _abc.Awaitable[_classes_pb2.DraftClassesResponse]]:
+        """Drafts a list as `natvocab classes` does, and stores nothing. Like an analysis, it reads every point."""
+
+    @_abc_1.abstractmethod
+    def ConvertObjects(
+        self,
+        request: _classes_pb2.ConvertObjectsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classes_pb2.ConvertObjectsResponse, _abc.Awaitable[_classes_pb2.ConvertObjectsResponse]]:
+        """Gives the objects as `natvocab convert` writes them. It reads every point too."""
 
 def add_ClassesServiceServicer_to_server(servicer: ClassesServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anatvocab/v1/releases.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"\x9d\x01\n\x07Release\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12+\n\x07\x63lasses\x18\x04 \x03(\x0b\x32\x1a.natvocab.v1.ReleasedClass\x12#\n\x04rows\x18\x05 \x03(\x0b\x32\x15.natvocab.v1.ClassRowB\x08\n\x06_alpha\"}\n\rReleasedClass\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06parent\x18\x04 \x01(\t\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x0f\n\x07wordnet\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\"s\n\x0eReleaseSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63lasses\x18\x04 \x01(\x05\x12\x0e\n\x06points\x18\x05 \x01(\x03\x42\x08\n\x06_alpha\"\x9b\x01\n\x0b\x43lassChange\x12\x0e\n\x06\x63hange\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x12\n\nold_parent\x18\x05 \x01(\t\x12\x12\n\nnew_parent\x18\x06 \x01(\t\x12\x12\n\nold_points\x18\x07 \x01(\x03\x12\x12\n\nnew_points\x18\x08 \x01(\x03\"\x98\x01\n\x14\x43reateReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\x04size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\'\n\x07\x63lasses\x18\x05 \x01(\x0b\x32\x16.natvocab.v1.ClassListB\x07\n\x05_sizeB\x08\n\x06_alpha\">\n\x15\x43reateReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"2\n\x11GetReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\";\n\x12GetReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"M\n\x13ListReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x14ListReleasesResponse\x12-\n\x08releases\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.ReleaseSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x13\x44iffReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08old_name\x18\x02 \x01(\t\x12\x10\n\x08new_name\x18\x03 \x01(\t\"A\n\x14\x44iffReleasesResponse\x12)\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x18.natvocab.v1.ClassChange2\xe2\x02\n\x0fReleasesService\x12V\n\rCreateRelease\x12!.natvocab.v1.CreateReleaseRequest\x1a\".natvocab.v1.CreateReleaseResponse\x12M\n\nGetRelease\x12\x1e.natvocab.v1.GetReleaseRequest\x1a\x1f.natvocab.v1.GetReleaseResponse\x12S\n\x0cListReleases\x12 .natvocab.v1.ListReleasesRequest\x1a!.natvocab.v1.ListReleasesResponse\x12S\n\x0c\x44iffReleases\x12 .natvocab.v1.DiffReleasesRequest\x1a!.natvocab.v1.DiffReleasesResponseBD\n\x0bnatvocab.v1B\rReleasesProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1anatvocab/v1/releases.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"\x9d\x01\n\x07Release\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12+\n\x07\x63lasses\x18\x04 \x03(\x0b\x32\x1a.natvocab.v1.ReleasedClass\x12#\n\x04rows\x18\x05 \x03(\x0b\x32\x15.natvocab.v1.ClassRowB\x08\n\x06_alpha\"}\n\rReleasedClass\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06parent\x18\x04 \x01(\t\x12\x0e\n\x06points\x18\x05 \x01(\x03\x12\x0f\n\x07wordnet\x18\x06 \x01(\t\x12\r\n\x05gloss\x18\x07 \x01(\t\"s\n\x0eReleaseSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x63reated_time\x18\x02 \x01(\x01\x12\x12\n\x05\x61lpha\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63lasses\x18\x04 \x01(\x05\x12\x0e\n\x06points\x18\x05 \x01(\x03\x42\x08\n\x06_alpha\"\x9b\x01\n\x0b\x43lassChange\x12\x0e\n\x06\x63hange\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x12\n\nold_parent\x18\x05 \x01(\t\x12\x12\n\nnew_parent\x18\x06 \x01(\t\x12\x12\n\nold_points\x18\x07 \x01(\x03\x12\x12\n\nnew_points\x18\x08 \x01(\x03\"\xca\x01\n\x14\x43reateReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\x04size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05\x61lpha\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\'\n\x07\x63lasses\x18\x05 \x01(\x0b\x32\x16.natvocab.v1.ClassList\x12\x1c\n\x0f\x63lasses_version\x18\x06 \x01(\x05H\x02\x88\x01\x01\x42\x07\n\x05_sizeB\x08\n\x06_alphaB\x12\n\x10_classes_version\">\n\x15\x43reateReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"2\n\x11GetReleaseRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\";\n\x12GetReleaseResponse\x12%\n\x07release\x18\x01 \x01(\x0b\x32\x14.natvocab.v1.Release\"M\n\x13ListReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"^\n\x14ListReleasesResponse\x12-\n\x08releases\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.ReleaseSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x13\x44iffReleasesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08old_name\x18\x02 \x01(\t\x12\x10\n\x08new_name\x18\x03 \x01(\t\"A\n\x14\x44iffReleasesResponse\x12)\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x18.natvocab.v1.ClassChange2\xe2\x02\n\x0fReleasesService\x12V\n\rCreateRelease\x12!.natvocab.v1.CreateReleaseRequest\x1a\".natvocab.v1.CreateReleaseResponse\x12M\n\nGetRelease\x12\x1e.natvocab.v1.GetReleaseRequest\x1a\x1f.natvocab.v1.GetReleaseResponse\x12S\n\x0cListReleases\x12 .natvocab.v1.ListReleasesRequest\x1a!.natvocab.v1.ListReleasesResponse\x12S\n\x0c\x44iffReleases\x12 .natvocab.v1.DiffReleasesRequest\x1a!.natvocab.v1.DiffReleasesResponseBD\n\x0bnatvocab.v1B\rReleasesProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,21 +42,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CLASSCHANGE']._serialized_start=474
   _globals['_CLASSCHANGE']._serialized_end=629
   _globals['_CREATERELEASEREQUEST']._serialized_start=632
-  _globals['_CREATERELEASEREQUEST']._serialized_end=784
-  _globals['_CREATERELEASERESPONSE']._serialized_start=786
-  _globals['_CREATERELEASERESPONSE']._serialized_end=848
-  _globals['_GETRELEASEREQUEST']._serialized_start=850
-  _globals['_GETRELEASEREQUEST']._serialized_end=900
-  _globals['_GETRELEASERESPONSE']._serialized_start=902
-  _globals['_GETRELEASERESPONSE']._serialized_end=961
-  _globals['_LISTRELEASESREQUEST']._serialized_start=963
-  _globals['_LISTRELEASESREQUEST']._serialized_end=1040
-  _globals['_LISTRELEASESRESPONSE']._serialized_start=1042
-  _globals['_LISTRELEASESRESPONSE']._serialized_end=1136
-  _globals['_DIFFRELEASESREQUEST']._serialized_start=1138
-  _globals['_DIFFRELEASESREQUEST']._serialized_end=1212
-  _globals['_DIFFRELEASESRESPONSE']._serialized_start=1214
-  _globals['_DIFFRELEASESRESPONSE']._serialized_end=1279
-  _globals['_RELEASESSERVICE']._serialized_start=1282
-  _globals['_RELEASESSERVICE']._serialized_end=1636
+  _globals['_CREATERELEASEREQUEST']._serialized_end=834
+  _globals['_CREATERELEASERESPONSE']._serialized_start=836
+  _globals['_CREATERELEASERESPONSE']._serialized_end=898
+  _globals['_GETRELEASEREQUEST']._serialized_start=900
+  _globals['_GETRELEASEREQUEST']._serialized_end=950
+  _globals['_GETRELEASERESPONSE']._serialized_start=952
+  _globals['_GETRELEASERESPONSE']._serialized_end=1011
+  _globals['_LISTRELEASESREQUEST']._serialized_start=1013
+  _globals['_LISTRELEASESREQUEST']._serialized_end=1090
+  _globals['_LISTRELEASESRESPONSE']._serialized_start=1092
+  _globals['_LISTRELEASESRESPONSE']._serialized_end=1186
+  _globals['_DIFFRELEASESREQUEST']._serialized_start=1188
+  _globals['_DIFFRELEASESREQUEST']._serialized_end=1262
+  _globals['_DIFFRELEASESRESPONSE']._serialized_start=1264
+  _globals['_DIFFRELEASESRESPONSE']._serialized_end=1329
+  _globals['_RELEASESSERVICE']._serialized_start=1332
+  _globals['_RELEASESSERVICE']._serialized_end=1686
 # @@protoc_insertion_point(module_scope)

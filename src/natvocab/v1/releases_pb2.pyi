@@ -191,11 +191,14 @@ class CreateReleaseRequest(_message.Message):
     SIZE_FIELD_NUMBER: _builtins.int
     ALPHA_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
+    CLASSES_VERSION_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     name: _builtins.str
     size: _builtins.int
     """As in ReduceRequest. Without a size or `classes`, the dataset's class list, or else its full vocabulary."""
     alpha: _builtins.float
+    classes_version: _builtins.int
+    """When given, it is ABORTED if the dataset's class list is no longer at this version."""
     @_builtins.property
     def classes(self) -> _common_pb2.ClassList: ...
     def __init__(
@@ -206,17 +209,22 @@ class CreateReleaseRequest(_message.Message):
         size: _builtins.int | None = ...,
         alpha: _builtins.float | None = ...,
         classes: _common_pb2.ClassList | None = ...,
+        classes_version: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_size", b"_size", "alpha", b"alpha", "classes", b"classes", "size", b"size"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_classes_version", b"_classes_version", "_size", b"_size", "alpha", b"alpha", "classes", b"classes", "classes_version", b"classes_version", "size", b"size"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_size", b"_size", "alpha", b"alpha", "classes", b"classes", "dataset", b"dataset", "name", b"name", "size", b"size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alpha", b"_alpha", "_classes_version", b"_classes_version", "_size", b"_size", "alpha", b"alpha", "classes", b"classes", "classes_version", b"classes_version", "dataset", b"dataset", "name", b"name", "size", b"size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__alpha: _TypeAlias = _typing.Literal["alpha"]  # noqa: Y015
     _WhichOneofArgType__alpha: _TypeAlias = _typing.Literal["_alpha", b"_alpha"]  # noqa: Y015
+    _WhichOneofReturnType__classes_version: _TypeAlias = _typing.Literal["classes_version"]  # noqa: Y015
+    _WhichOneofArgType__classes_version: _TypeAlias = _typing.Literal["_classes_version", b"_classes_version"]  # noqa: Y015
     _WhichOneofReturnType__size: _TypeAlias = _typing.Literal["size"]  # noqa: Y015
     _WhichOneofArgType__size: _TypeAlias = _typing.Literal["_size", b"_size"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__alpha) -> _WhichOneofReturnType__alpha | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__classes_version) -> _WhichOneofReturnType__classes_version | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__size) -> _WhichOneofReturnType__size | None: ...
 

@@ -1,6 +1,6 @@
 """BrowseService."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import grpc
 import polars as pl
@@ -136,6 +136,11 @@ def _sample(live: Live, rows: pl.DataFrame) -> pl.DataFrame:
     pinned = rows.filter(pl.col("points") > 0)["image"].drop_nulls().head(strings.ENOUGH_EXAMPLES)
     shown = strings.example_images(live.connection, live.dataset, rows.drop_nulls("id"))
     return live.points_in(pl.concat([pinned, shown]))
+
+
+def examples_of(live: Live, rows: pl.DataFrame, chosen: Callable[[pl.DataFrame], pl.DataFrame]) -> list[Point]:
+    """Of the points in some images that have these rows of strings, those that are `chosen`."""
+    return _examples(chosen(_sample(live, rows)))
 
 
 def _examples(sample: pl.DataFrame) -> list[Point]:

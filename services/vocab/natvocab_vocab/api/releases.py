@@ -15,7 +15,7 @@ from natvocab.rpc.messages.classes import checked_classes
 from natvocab.rpc.messages.releases import encode_release, summarize
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA
-from natvocab.v1 import releases_pb2 as pb
+from natvocab.v1 import class_lists, releases_pb2 as pb
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer
 from natvocab_vocab import limits
 from natvocab_vocab.api.paging import Page
@@ -36,6 +36,8 @@ class Releases(ReleasesServiceServicer):
     ) -> pb.CreateReleaseResponse:
         # Under the dataset's lock, so that two releases never give one number away.
         with self._state.writing(request.dataset) as (connection, dataset):
+            if request.HasField("classes_version"):
+                class_lists.check_version(connection, dataset, request.classes_version)
             if (parked := ledger.parked(connection, dataset))["count"]:
                 raise InputError(
                     f"The release would for ever miss the {counted(parked['count'], 'parked image')}.\n"

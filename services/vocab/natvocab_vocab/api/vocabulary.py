@@ -11,7 +11,7 @@ import polars as pl
 from natvocab.analysis.catalog import ANALYSES, find
 from natvocab.analysis.display import as_csv
 from natvocab.errors import InputError
-from natvocab.result import Tables
+from natvocab.output import Result
 from natvocab.result.usage import MAY_BE_A_COMPOUND
 from natvocab.rpc.messages.analyses import decode_options
 from natvocab.rpc.messages.classes import encode_classes
@@ -116,14 +116,18 @@ class Vocabulary(VocabularyServiceServicer):
         analysis.check(options)
         with self._state.reading(request.dataset) as (connection, dataset):
             parked = Parked(**ledger.parked(connection, dataset))
-        table = analysis.run(
-            self._latest.of(dataset, lambda: self._result(request.dataset, context)), options
-        )
+        table = analysis.run(self.result(request.dataset, context), options)
         if not request.csv:
             return pb.AnalyzeResponse(table=encode_table(table), parked=parked)
         return pb.AnalyzeResponse(csv=as_csv(table).decode(), parked=parked)
 
-    def _result(self, name: str, context: grpc.ServicerContext) -> Tables:
+    def result(self, name: str, context: grpc.ServicerContext) -> Result:
+        """Every point of a dataset, as `export` has them."""
+        with self._state.reading(name) as (_, dataset):
+            pass
+        return self._latest.of(dataset, lambda: self._result(name, context))
+
+    def _result(self, name: str, context: grpc.ServicerContext) -> Result:
         with self._state.reading(name) as (connection, dataset):
             points = ledger.status(connection, dataset)["points"]
             names = totals.attribute_count(connection, dataset)
@@ -172,10 +176,10 @@ class LatestResult:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._kept: dict[Dataset, Tables] = {}
+        self._kept: dict[Dataset, Result] = {}
         self._expiry = threading.Timer(0, self._kept.clear)
 
-    def of(self, dataset: Dataset, read: Callable[[], Tables]) -> Tables:
+    def of(self, dataset: Dataset, read: Callable[[], Result]) -> Result:
         """A dataset's row changes with every write and every step of computing, so it serves as the key."""
         with self._lock:
             if (result := self._kept.get(dataset)) is None:

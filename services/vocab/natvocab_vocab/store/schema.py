@@ -276,6 +276,16 @@ class_lists = Table(
     Column("message", LargeBinary, nullable=False),  # a ClassList
 )
 
+# The latest changes of each class list.
+class_list_changes = _of_a_dataset(
+    "class_list_changes",
+    Column("version", Integer, primary_key=True),
+    Column("summary", Text, nullable=False),
+    Column("changed_by", Name, nullable=False),
+    Column("changed_time", Double, nullable=False),
+    Column("earlier", LargeBinary, nullable=False),  # the ClassList before it, or empty for none
+)
+
 # The folders whose images the console may show.
 image_folders = _of_a_dataset(
     "image_folders",

@@ -11,14 +11,14 @@ from natvocab.marks import BOX
 
 
 def as_coco(
-    instances: pl.DataFrame, images: pl.DataFrame, classes: pl.DataFrame, image_size: tuple[int, int] | None
+    instances: pl.DataFrame, images: pl.DataFrame, classes: pl.DataFrame, sizing: ReadOptions
 ) -> tuple[bytes, int]:
     """The file, and how many images it leaves out, having neither a size nor an instance.
 
     The first two tables are those of `instances.py`, and `classes` is a result's `class_counts`.
     """
     sides = pl.col("width", "height")
-    images = with_sizes(images, ReadOptions(image_size=image_size))
+    images = with_sizes(images, sizing)
     sized = images.with_columns(sides.round().cast(pl.Int64, strict=False)).filter(
         pl.all_horizontal(sides > 0)
     )

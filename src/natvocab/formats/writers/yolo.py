@@ -59,9 +59,12 @@ def _quoted(text: str) -> str:
 
 
 def as_yolo(
-    instances: pl.DataFrame, images: pl.DataFrame, numbering: Numbering, folder: Path
+    instances: pl.DataFrame, images: pl.DataFrame, numbering: Numbering, folder: Path | None
 ) -> tuple[dict[str, Content], list[str]]:
-    """The files, and what the user must know to train on them. The tables are those of `instances.py`."""
+    """The files, and what the user must know to train on them. The tables are those of `instances.py`.
+
+    Without a `folder` that they are written in, no image is looked for or linked.
+    """
     left, top, right, bottom = map(pl.col, BOX)
     sides = ((left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
     line = pl.concat_str(
@@ -88,14 +91,33 @@ def as_yolo(
         f"train: train.txt\nval: val.txt\nnc: {len(numbering.names)}\n{names_entry(numbering.names)}\n"
     )
 
-    notes, lacking = list(numbering.notes), []
+    notes = list(numbering.notes)
+    if folder is None:
+        notes.append(f"YOLO needs the images in images/ beside data.yaml, such as images/{names[0]}.")
+    else:
+        links, advice = _image_links(names, table["image_uri"].to_list(), folder)
+        files, notes = files | links, notes + advice
+    if names != table["image"].to_list():
+        files["image-files.csv"] = pl.DataFrame(
+            {"image": table["image"], "file": [f"images/{one}" for one in names]}
+        )
+        notes.append(f"Some images have other names in YOLO; see {Path(folder or '', 'image-files.csv')}.")
+    return files, notes
+
+
+def _image_links(
+    names: Sequence[str], uris: Sequence[str | None], folder: Path
+) -> tuple[dict[str, Content], list[str]]:
+    """A link to each image that the folder lacks and that is a local file, and a note on the others."""
+    links: dict[str, Content] = {}
+    notes, lacking = [], []
     is_users = (folder / "images").is_symlink() or not CAN_LINK
-    for name, uri in zip(names, table["image_uri"], strict=True):
+    for name, uri in zip(names, uris, strict=True):
         place = folder / "images" / name
         if _is_file(place) and (is_users or not place.is_symlink()):
             continue
         if not is_users and uri and uri.lower().endswith(PICTURES) and _is_file(uri):
-            files[f"images/{name}"] = Path(uri).resolve()
+            links[f"images/{name}"] = Path(uri).resolve()
         else:
             lacking.append(name)
     if lacking:
@@ -103,12 +125,7 @@ def as_yolo(
             f"YOLO needs the images in {folder / 'images'}, and {len(lacking):,} of {len(names):,} are not "
             f"there, such as {lacking[0]}. Copy them in, or make that a link to their folder."
         )
-    if names != table["image"].to_list():
-        files["image-files.csv"] = pl.DataFrame(
-            {"image": table["image"], "file": [f"images/{one}" for one in names]}
-        )
-        notes.append(f"Some images have other names in YOLO; see {folder / 'image-files.csv'}.")
-    return files, notes
+    return links, notes
 
 
 def _is_file(path: str | Path) -> bool:

@@ -17,6 +17,7 @@ from natvocab_vocab.store import documents, identities, schema
 from natvocab_vocab.store.annotators import links, tasks
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.identities import name_of, person
+from natvocab_vocab.store.review import class_lists
 from natvocab_vocab.store.schema import listings, replaced_submissions, submissions, suggestions
 from natvocab_vocab.store.sql.bulk import execute_among, fetch_among
 from natvocab_vocab.store.stream import writes
@@ -59,15 +60,14 @@ def find(connection: sa.Connection, dataset: Dataset, annotator: str, origin: st
 
 
 def people(connection: sa.Connection, dataset: Dataset) -> set[str]:
-    """Everyone whose name is stored: as an annotator or as the owner of a link."""
+    """Everyone whose name is stored: as an annotator, the owner of a link or an editor of the class list."""
 
     def rows(*columns: sa.Column[Any]) -> Iterable[sa.Row[*tuple[Any, ...]]]:
         query = sa.select(*columns).filter_by(dataset=dataset.id)
         return connection.execute(query.execution_options(yield_per=1_000))
 
-    own = {
-        name for column in (schema.links.c.name, schema.assignments.c.annotator) for (name,) in rows(column)
-    }
+    named = (schema.links.c.name, schema.assignments.c.annotator, schema.class_list_changes.c.changed_by)
+    own = {name for column in named for (name,) in rows(column) if name}
     found = {person(documents.shown_name(name), EXPORT) for (name,) in rows(listings.c.annotator) if name}
     for table in (submissions, replaced_submissions):
         for key, source, document in rows(table.c.key, table.c.source, table.c.document):
@@ -91,6 +91,7 @@ def erase(connection: sa.Connection, dataset: Dataset, who: str, *, is_computed:
     for name in filter(str.isprintable, own):  # other names are refused for links
         links.remove(connection, dataset, name)
         tasks.withdraw(connection, dataset, name)
+        class_lists.forget_editor(connection, dataset, name)
     theirs = listings.c.annotator.in_([documents.stored_name(name) for name in accounts])
     connection.execute(sa.delete(listings).filter_by(dataset=dataset.id).where(theirs))
 

@@ -24,6 +24,7 @@ CONTENT = (
     schema.erasures,
     schema.decisions,
     schema.class_lists,
+    schema.class_list_changes,
     schema.releases,
     schema.tasks,
     schema.assignments,
