@@ -1,20 +1,15 @@
-"""The console in Chromium, against `natvocab up`."""
+"""The console in a browser, against `natvocab up`."""
 
 import io
-import shutil
-from contextlib import ExitStack
-from itertools import count
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.rigs.servers import Suite
-from natvocab.rpc.client import Client
 from tests.console.drawings import place_of, save_scenes, save_target
+from tests.console.team import enter, mark, on_screen, points_of, press, release, saved, visit
 from tests.console.test_decisions import POODLE
-from tests.console.test_releases import run
 from tests.services.rig import said
 from tests.vision.test_stored_suggestions import store_round
 
@@ -27,102 +22,6 @@ ODD_LABELS = [
     "كلب صغير",
     "כלב (2)",
 ]
-_datasets = count()
-
-
-class Team(ExitStack):
-    """A dataset of its own, and a browser profile for each person. A script's error fails the test."""
-
-    def __init__(self, suite, browser):
-        super().__init__()
-        self.browser, self.troubles = browser, []
-        self.client = self.enter_context(Client(suite.server, dataset=f"team-{next(_datasets)}"))
-        self.client.create_dataset()
-
-    def run(self, *arguments):
-        return run(*arguments, "--server", self.client.server, "--dataset", self.client.dataset)
-
-    def join(self, name, role="annotator", *, width=1280, height=800):
-        url = self.run("links", "add", name, "--role", role).split()[-1]
-        context = self.enter_context(self.browser.new_context(viewport={"width": width, "height": height}))
-        context.set_default_timeout(10_000)
-        page, origin = context.new_page(), url.partition("#")[0]
-        page.on("pageerror", lambda error: self.troubles.append(str(error)))
-        page.on(
-            "console",
-            lambda message: "Content Security" in message.text and self.troubles.append(message.text),
-        )
-        page.on(
-            "request", lambda request: request.url.startswith(origin) or self.troubles.append(request.url)
-        )
-        page.goto(url)
-        page.wait_for_selector(".page:not([aria-busy])")
-        return page
-
-    def send(self, *submissions):
-        self.client.wait(self.client.submit(submissions).position)
-
-    def marks(self):
-        return sorted((mark.text, mark.x, mark.y) for one in self.client.submissions() for mark in one.marks)
-
-
-@pytest.fixture(scope="module")
-def servers(tmp_path_factory):
-    chromium = shutil.which("chromium")
-    assert chromium, "Chromium is not on PATH. Run .ci/console, which installs it."
-    expect.set_options(timeout=10_000)
-    with Suite(tmp_path_factory.mktemp("suite") / "data") as suite, sync_playwright() as playwright:
-        yield suite, playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def team(servers):
-    with Team(*servers) as team:
-        yield team
-        assert team.troubles == []
-
-
-def on_screen(page, x, y):
-    box = page.locator(".stage img").bounding_box()
-    return box["x"] + x * box["width"], box["y"] + y * box["height"]
-
-
-def enter(page, text):
-    page.keyboard.insert_text(text)
-    page.keyboard.press("Enter")
-
-
-def mark(page, place, text):
-    page.mouse.click(*on_screen(page, *place))
-    enter(page, text)
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def saved(page):
-    expect(page.locator("aside .state")).to_have_text("Saved")
-
-
-def visit(page, route):
-    page.evaluate(
-        "route => new Promise(done => { onhashchange = () => done(); location.hash = route; })",
-        route,
-    )
-    page.wait_for_selector(".page:not([aria-busy])")
-
-
-def points_of(page, entity):
-    return page.locator(f'.node[data-entity="{entity}"] .own')
-
-
-def release(page, name):
-    visit(page, "#/releases")
-    page.get_by_label("Name", exact=True).focus()
-    enter(page, name)
-    expect(page.get_by_role("link", name=f"{name}.json")).to_be_visible()
 
 
 def test_the_whole_loop_from_clicks_to_a_release_diff(team, tmp_path):

@@ -25,6 +25,7 @@ ROUTES = [
     for method in route.methods
 ]
 ANNOTATING = {("POST", "/task"), ("PUT", "/work")}
+FOR_ANYONE = {("GET", "/picture"), ("GET", "/pulse")}
 
 
 class Person(requests.Session):
@@ -186,7 +187,7 @@ def test_every_route_refuses_a_visitor_without_the_role_for_it(gateway):
     for method, path in ROUTES:
         statuses = [person.ask(method, path).status_code for person in (stranger, annotator, reader)]
         assert statuses[0] == requests.request(method, reader.api + path, timeout=60).status_code == 401, path
-        assert (statuses[1] == 403) == ((method, path) not in {*ANNOTATING, ("GET", "/picture")}), path
+        assert (statuses[1] == 403) == ((method, path) not in {*ANNOTATING, *FOR_ANYONE}), path
         assert (statuses[2] == 403) == (method != "GET"), path
     assert (
         reader.post(f"{gateway.url}/v1/datasets/default/deletions", json={"deletions": []}).status_code == 403

@@ -32,6 +32,7 @@ ROLES = {
     ("POST", "/console/api/task"): {"annotator"},
     ("PUT", "/console/api/work"): {"annotator"},
     ("GET", "/console/api/picture"): {"annotator", "reader", "reviewer"},
+    ("GET", "/console/api/pulse"): {"annotator", "reader", "reviewer"},
     ("GET", "/console/api/session"): {"annotator", "reader", "reviewer"},
 }
 ROUTES = {

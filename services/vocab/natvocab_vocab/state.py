@@ -81,14 +81,19 @@ class State:
 
     @contextmanager
     def writing(self, name: str, *, patience: float = 30) -> Iterator[tuple[sa.Connection, Dataset]]:
-        """A dataset's writers queue here, holding none of the connections that other datasets need."""
+        """A dataset's writers queue here, holding none of the connections that other datasets need.
+
+        Whatever they change moves the revision that open pages follow, in the same transaction.
+        """
         with self._making_lock:
             lock = self._write_locks.setdefault(name or DEFAULT_DATASET, threading.Lock())
         if not lock.acquire(timeout=patience):
             raise Busy(LOCKED)
         try:
             with self.database.writing(patience=patience) as connection:
-                yield connection, datasets.find(connection, name, lock=True)
+                dataset = datasets.find(connection, name, lock=True)
+                with datasets.counting_changes(connection, dataset):
+                    yield connection, dataset
         finally:
             lock.release()
 

@@ -72,7 +72,7 @@ class BrowseServiceServicer:
     """
 
     def GetRevision(self, request, context):
-        """Gives a value that changes whenever the result may have. It costs next to nothing.
+        """Gives a value that changes whenever anything stored for the dataset does. It costs next to nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,7 +34,7 @@ class BrowseServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> BrowseServiceAsyncStub: ...
     GetRevision: _grpc.UnaryUnaryMultiCallable[_browse_pb2.GetRevisionRequest, _browse_pb2.GetRevisionResponse]
-    """Gives a value that changes whenever the result may have. It costs next to nothing."""
+    """Gives a value that changes whenever anything stored for the dataset does. It costs next to nothing."""
     GetEntity: _grpc.UnaryUnaryMultiCallable[_browse_pb2.GetEntityRequest, _browse_pb2.GetEntityResponse]
     """Describes an entity: its strings, and a sample of its points with their annotators."""
     GetString: _grpc.UnaryUnaryMultiCallable[_browse_pb2.GetStringRequest, _browse_pb2.GetStringResponse]
@@ -52,7 +52,7 @@ class BrowseServiceAsyncStub(BrowseServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetRevision: _aio.UnaryUnaryMultiCallable[_browse_pb2.GetRevisionRequest, _browse_pb2.GetRevisionResponse]  # type: ignore[assignment]
-    """Gives a value that changes whenever the result may have. It costs next to nothing."""
+    """Gives a value that changes whenever anything stored for the dataset does. It costs next to nothing."""
     GetEntity: _aio.UnaryUnaryMultiCallable[_browse_pb2.GetEntityRequest, _browse_pb2.GetEntityResponse]  # type: ignore[assignment]
     """Describes an entity: its strings, and a sample of its points with their annotators."""
     GetString: _aio.UnaryUnaryMultiCallable[_browse_pb2.GetStringRequest, _browse_pb2.GetStringResponse]  # type: ignore[assignment]
@@ -73,7 +73,7 @@ class BrowseServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _browse_pb2.GetRevisionRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_browse_pb2.GetRevisionResponse, _abc.Awaitable[_browse_pb2.GetRevisionResponse]]:
-        """Gives a value that changes whenever the result may have. It costs next to nothing."""
+        """Gives a value that changes whenever anything stored for the dataset does. It costs next to nothing."""
 
     @_abc_1.abstractmethod
     def GetEntity(

@@ -1,5 +1,6 @@
 """Who is asking. A link's token becomes a cookie and is looked up each time, so revoking is instant."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -11,7 +12,7 @@ from pydantic import Field
 
 from natvocab.rpc.client import Client
 from natvocab.rpc.defaults import ANNOTATOR, READER, REVIEWER, ROLES
-from natvocab.rpc.errors import Forbidden
+from natvocab.rpc.errors import Forbidden, Unauthenticated
 from natvocab.rpc.security.policy import digest_of
 from natvocab_gateway.access import Admission, AdmittingRoute, Gateway, peer_of
 from natvocab_gateway.messages import Body
@@ -33,6 +34,11 @@ class Visitor:
     client: Client
     language: str = ""
 
+    @property
+    def id(self) -> str:
+        """No secret. It stays the same when a person's link is replaced by one with the same role."""
+        return hashlib.sha256(f"{self.client.dataset} {self.role} {self.name}".encode()).hexdigest()[:16]
+
 
 class Joining(Body):
     token: str = Field(max_length=200)
@@ -46,6 +52,9 @@ def visitors_router() -> APIRouter:
 def _allowing(*roles: str) -> Any:
     async def visitor(request: Request, gateway: State) -> Visitor:
         found = await run_in_threadpool(_visitor, request, gateway, request.cookies.get(_cookie(request), ""))
+        # A browser's tabs share the cookie, so each says whose page it shows.
+        if request.query_params.get("visitor", found.id) != found.id:
+            raise Unauthenticated("Another link was opened in this browser.\nOpen your own again.")
         if found.role not in roles:
             raise Forbidden(f"Your link is for the role {found.role}, which may not do this.")
         return found
@@ -74,7 +83,7 @@ def join(body: Joining, request: Request, response: Response, gateway: Gateway) 
 
 
 def session(visitor: Anyone) -> dict[str, str]:
-    return {"name": visitor.name, "role": visitor.role, "dataset": visitor.client.dataset}
+    return {"id": visitor.id, "name": visitor.name, "role": visitor.role, "dataset": visitor.client.dataset}
 
 
 router.add_api_route("/session", session, route_class_override=AdmittingRoute)

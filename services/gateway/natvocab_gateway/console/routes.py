@@ -8,13 +8,14 @@ from google.protobuf import descriptor_pool
 from google.protobuf.message_factory import GetMessageClass
 
 from natvocab.analysis.display import as_csv
+from natvocab.rpc.defaults import ANNOTATOR
 from natvocab.rpc.messages.releases import decode_release
 from natvocab.rpc.messages.suggestions import as_table
 from natvocab.v1.releases_pb2 import CreateReleaseRequest, CreateReleaseResponse
 from natvocab.vocabulary import VOCABULARY_SCHEMA
 from natvocab_gateway.access import Gateway
 from natvocab_gateway.api import describe
-from natvocab_gateway.console.access import Reader, Reviewer, visitors_router
+from natvocab_gateway.console.access import Anyone, Reader, Reviewer, visitors_router
 from natvocab_gateway.messages import answer_of, as_json, body_of, query_of
 
 # The method and path, the RPC, and who may call it. A POST has the request's fields in its body, and the
@@ -69,15 +70,17 @@ for _row in _RPCS:
 
 
 @router.get("/pulse")
-def pulse(visitor: Reader, gateway: Gateway) -> Response:
+def pulse(visitor: Anyone, gateway: Gateway) -> Response:
     """Open pages ask for this again and again, and fetch their content only when `revision` changes."""
+    revision = visitor.client.call("GetRevision").revision
+    if visitor.role == ANNOTATOR:
+        return as_json({"revision": revision})
     connectors = [
         describe(stored, gateway.registry).model_dump(include={"name", "platform", "synced_at", "error"})
         for stored in gateway.registry.listed(visitor.client.dataset)
     ]
     if gateway.authenticates:  # an error names the platform's address
         connectors = [one | {"error": one["error"] and _FOR_ADMINS} for one in connectors]
-    revision = visitor.client.call("GetRevision").revision
     status = visitor.client.call("GetStatus")
     return as_json({"revision": revision, "status": status, "connectors": connectors})
 

@@ -19,8 +19,9 @@ from natvocab.v1.browse_pb2_grpc import BrowseServiceServicer
 from natvocab.v1.common_pb2 import Point
 from natvocab.vocabulary import frontier
 from natvocab_vocab.api.paging import Page
-from natvocab_vocab.live import Live, cursor_of, reading
+from natvocab_vocab.live import Live, reading
 from natvocab_vocab.state import State
+from natvocab_vocab.store import datasets
 from natvocab_vocab.store.stream import snapshots, strings
 
 _EXAMPLES, _STRINGS, _IMAGES_A_PAGE, _CORNERS = 12, 100, 50, 12
@@ -33,8 +34,8 @@ class Browse(BrowseServiceServicer):
     def GetRevision(
         self, request: pb.GetRevisionRequest, context: grpc.ServicerContext
     ) -> pb.GetRevisionResponse:
-        with self._state.reading(request.dataset) as (_, dataset):
-            return pb.GetRevisionResponse(revision=cursor_of(dataset))
+        with self._state.reading(request.dataset) as (connection, dataset):
+            return pb.GetRevisionResponse(revision=f"{dataset.id}.{datasets.changes(connection, dataset)}")
 
     def GetEntity(self, request: pb.GetEntityRequest, context: grpc.ServicerContext) -> pb.GetEntityResponse:
         with reading(self._state, request.dataset) as live:

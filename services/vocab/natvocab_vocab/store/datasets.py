@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import sqlalchemy as sa
@@ -43,6 +43,13 @@ class Dataset:
     served: int
 
 
+# Not `changes`: what is kept for an equal Dataset need not be computed again when, say, a link is added.
+_COLUMNS = [datasets.c[field.name] for field in fields(Dataset)]
+_COUNT_A_CHANGE = (
+    sa.update(datasets).filter_by(id=sa.bindparam("dataset")).values(changes=datasets.c.changes + 1)
+)
+
+
 @dataclass(frozen=True)
 class Configuration:
     settings: Settings
@@ -63,7 +70,7 @@ def find(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset
 
 
 def named(connection: sa.Connection, name: str, *, lock: bool) -> Dataset | None:
-    query = sa.select(datasets).filter_by(name=name)
+    query = sa.select(*_COLUMNS).filter_by(name=name)
     row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None and lock:  # PostgreSQL overlooks a row that took the place of the one it waited for
         row = connection.execute(query.with_for_update()).first()
@@ -71,7 +78,7 @@ def named(connection: sa.Connection, name: str, *, lock: bool) -> Dataset | None
 
 
 def every(connection: sa.Connection) -> list[Dataset]:
-    query = sa.select(datasets).where(~datasets.c.name.startswith(HIDDEN)).order_by(datasets.c.name)
+    query = sa.select(*_COLUMNS).where(~datasets.c.name.startswith(HIDDEN)).order_by(datasets.c.name)
     return [Dataset(*row) for row in connection.execute(query)]
 
 
@@ -99,7 +106,7 @@ def add(connection: sa.Connection, name: str, configuration: Configuration) -> N
     """Like `create`, under any name."""
     empty = sa.insert(datasets).values(name=name, position=0, reflected=0, revision=0, epoch=0, served=0)
     with _refusing_a_taken(name):
-        dataset = Dataset(*connection.execute(empty.returning(*datasets.c)).one())
+        dataset = Dataset(*connection.execute(empty.returning(*_COLUMNS)).one())
     start_epoch(connection, dataset, configuration)
 
 
@@ -144,7 +151,28 @@ def is_of_this_release(connection: sa.Connection, epoch: int) -> bool:
 def update(connection: sa.Connection, dataset: Dataset, **values: int | str) -> Dataset:
     """Gives it as it now is."""
     statement = sa.update(datasets).where(datasets.c.id == dataset.id).values(values)
-    return Dataset(*connection.execute(statement.returning(*datasets.c)).one())
+    return Dataset(*connection.execute(statement.returning(*_COLUMNS)).one())
+
+
+@contextmanager
+def counting_changes(connection: sa.Connection, dataset: Dataset) -> Iterator[None]:
+    """If the block changes any row, of whichever table, the dataset's `changes` grows."""
+    has_written = False
+
+    @sa.event.listens_for(connection, "after_cursor_execute")
+    def note(_connection: sa.Connection, cursor: Any, statement: str, *_: object) -> None:
+        nonlocal has_written
+        # SQLite does not count the rows that a statement returns until they are fetched.
+        if not statement.startswith("SELECT") and (cursor.rowcount or cursor.description):
+            has_written = True
+
+    yield
+    if has_written:
+        connection.execute(_COUNT_A_CHANGE, {"dataset": dataset.id})
+
+
+def changes(connection: sa.Connection, dataset: Dataset) -> int:
+    return connection.execute(sa.select(datasets.c.changes).filter_by(id=dataset.id)).scalar_one()
 
 
 def note_progress(connection: sa.Connection, dataset: Dataset) -> None:

@@ -64,6 +64,7 @@ datasets = Table(
     Column("revision", BigInteger, nullable=False),
     Column("epoch", Integer, nullable=False),  # the one being computed
     Column("served", Integer, nullable=False),  # the last one that was complete
+    Column("changes", BigInteger, nullable=False, server_default="0"),  # transactions that changed any row
     sqlite_autoincrement=True,
 )
 

@@ -2,6 +2,15 @@
 
 const PATIENCE_MS = 30_000;
 
+// Whose page this tab shows. Every request says so, and is refused once the browser holds another link.
+let visitor = sessionStorage.getItem("visitor");
+
+export function bindTo(id) {
+  sessionStorage.setItem("visitor", (visitor = id));
+}
+
+export const isBoundToAnother = (id) => visitor !== null && visitor !== id;
+
 // `status` is 0 when the gateway could not be reached.
 export class ApiError extends Error {
   constructor(message, status) {
@@ -15,20 +24,23 @@ export class ApiError extends Error {
 }
 
 export function address(path, query = {}) {
-  const search = new URLSearchParams(query).toString();
-  return `/console/api/${path}${search && `?${search}`}`;
+  const search = new URLSearchParams(query);
+  if (visitor && path !== "session") search.set("visitor", visitor);
+  return `/console/api/${path}?${search}`.replace(/\?$/, "");
 }
 
-export async function call(method, path, { query, body } = {}) {
+function unreachable() {
+  throw new ApiError("The server cannot be reached. Check your connection.", 0);
+}
+
+export async function call(method, path, { query, body, patience = PATIENCE_MS } = {}) {
   const response = await fetch(address(path, query), {
     method,
     headers: body ? { "Content-Type": "application/json" } : {},
     body: body && JSON.stringify(body, (_, value) => value?.toWellFormed?.() ?? value),
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  }).catch(() => {
-    throw new ApiError("The server cannot be reached. Check your connection.", 0);
-  });
-  if (response.ok) return response.status === 204 ? null : response.json();
+    signal: AbortSignal.timeout(patience),
+  }).catch(unreachable);
+  if (response.ok) return response.status === 204 ? null : response.json().catch(unreachable);
   const { detail } = await response
     .json()
     .catch(() => ({ detail: `The server answered ${response.status}.` }));

@@ -1,10 +1,11 @@
 // Signs in, shows the page that the address names, and keeps it current.
 //
 // A page is a function of { root, query, me, signal }. It may return a function that fetches and draws its
-// content, which is then called at once and whenever the dataset changes. `signal` aborts on leaving.
+// content. That is called at once, whenever anything stored for the dataset changes, and again after it has
+// failed. `signal` aborts on leaving.
 
-import { call, get } from "./api.js";
-import { button, card, code, empty, h, notify, redraw, tabLinks, typed } from "./dom.js";
+import { bindTo, call, isBoundToAnother } from "./api.js";
+import { button, card, code, empty, h, ignoreRepeats, notify, redraw, tabLinks, typed } from "./dom.js";
 import { annotate } from "./pages/annotate.js";
 import { decisions } from "./pages/decisions.js";
 import { entity } from "./pages/entity.js";
@@ -17,6 +18,7 @@ import { headline, status } from "./pages/status.js";
 import { vocabulary } from "./pages/vocabulary.js";
 
 const PULSE_MS = 500;
+const PULSE_PATIENCE_MS = 5000;
 const TABS = {
   vocabulary: "Vocabulary",
   images: "Images",
@@ -29,58 +31,75 @@ const TAB_OF = { entity: "vocabulary", image: "images", refinements: "review", d
 
 const main = document.querySelector("main");
 const nav = document.querySelector("nav");
+const pulseLine = document.getElementById("pulse");
+const who = document.getElementById("who");
 let me = null;
 let open = null;
 let revision = null;
+let isWaiting = false; // to sign in, for the server or for this tab's own link
 
 function place() {
   const [name, search] = location.hash.replace(/^#\/?/, "").split("?");
   return { name, query: Object.fromEntries(new URLSearchParams(search)) };
 }
 
-function signedOut(reason) {
-  me = null;
+function drawIfChanged(parent, child) {
+  if (!child.isEqualNode(parent.firstChild)) redraw(parent, child);
+}
+
+// In place of any page.
+function stop(title, ...paragraphs) {
   open?.leaving.abort();
-  for (const part of [nav, document.getElementById("pulse"), document.getElementById("who")]) redraw(part);
-  redraw(
-    main,
-    h(
-      "div.narrow",
-      {},
-      card(
-        null,
-        h("h1", {}, "Open your link"),
-        reason && h("p.problem", {}, reason),
-        h(
-          "p",
-          {},
-          "Everyone uses the console through a link of their own. Ask whoever runs this server for yours.",
-        ),
-        h("p", {}, "If that is you, make one:"),
-        h("p", {}, code("natvocab links add YOU --role reviewer")),
-      ),
-    ),
+  me = open = null;
+  for (const part of [nav, pulseLine, who]) redraw(part);
+  const body = paragraphs.filter(Boolean).map((one) => h("p", {}, one));
+  drawIfChanged(main, h("div.narrow", {}, card(null, h("h1", {}, title), body)));
+}
+
+function signedOut(reason) {
+  isWaiting = false;
+  stop(
+    "Open your link",
+    reason && h("span.problem", {}, reason),
+    "Everyone uses the console through a link of their own. Ask whoever runs this server for yours.",
+    "If that is you, make one:",
+    code("natvocab links add YOU --role reviewer"),
   );
 }
 
-async function signIn() {
-  const { name, query } = place();
-  try {
-    if (name === "join") {
-      await call("POST", "session", { body: { token: query.token ?? "" } });
-      history.replaceState(null, "", "/");
-    }
-    me = await get("session");
-  } catch (error) {
-    return signedOut((name === "join" || error.status !== 401) && error.message);
-  }
-  const leave = () => call("DELETE", "session").then(() => signedOut());
-  redraw(
-    document.getElementById("who"),
-    h("span", {}, typed(me.name), ` · ${me.role}`),
-    button("Sign out", leave),
+function displaced(other) {
+  isWaiting = true;
+  const goOn = () => (bindTo(other.id), history.replaceState(null, "", "/"), signIn());
+  stop(
+    "Another link was opened in this browser",
+    "This tab has stopped, so that nothing is done in another dataset or under another name.",
+    "Open its own link again to go on where you were.",
+    button(["Go on as ", typed(other.name), " in ", typed(other.dataset)], goOn),
   );
-  redraw(document.getElementById("pulse"));
+}
+
+// `wasRefused` when a link that worked has just been refused.
+async function signIn({ wasRefused = false } = {}) {
+  const { name, query } = place();
+  const isJoining = name === "join";
+  let found;
+  isWaiting = false;
+  try {
+    const patience = PULSE_PATIENCE_MS;
+    if (isJoining) await call("POST", "session", { body: { token: query.token ?? "" }, patience });
+    found = await call("GET", "session", { patience });
+  } catch (error) {
+    if (!error.mayPass) return signedOut((isJoining || wasRefused || error.status !== 401) && error.message);
+    isWaiting = true;
+    return stop("The server is not answering", error.message, "This page tries again by itself.");
+  }
+  if (isJoining) history.replaceState(null, "", "/");
+  else if (isBoundToAnother(found.id)) return displaced(found);
+  bindTo((me = found).id);
+  const leave = () => call("DELETE", "session").then(() => signedOut());
+  redraw(who, h("span", {}, typed(me.name), ` · ${me.role}`), button("Sign out", leave));
+  redraw(pulseLine);
+  revision = null;
   show();
 }
 
@@ -93,57 +112,58 @@ async function show() {
 
   open?.leaving.abort();
   const root = h(`div.page.${name}`, { "aria-busy": "true" });
-  const page = (open = { root, leaving: new AbortController(), revision });
-  main.replaceChildren(root);
+  const page = (open = { root, leaving: new AbortController(), failure: h("div.failure") });
+  main.replaceChildren(page.failure, root);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
   page.refresh = (isAnnotator ? annotate : PAGES[name])({ root, query, me, signal: page.leaving.signal });
-  try {
-    await page.refresh?.();
-  } catch (error) {
-    page.refresh = null;
-    redraw(
-      root,
-      card(
-        null,
-        empty("This page cannot be shown", error.message),
-        h("p.centred", {}, button("Try again", show)),
-      ),
-    );
-  }
+  await refresh(page);
   root.removeAttribute("aria-busy");
 }
 
-async function beat() {
-  const line = document.getElementById("pulse");
+// A page that fails is hidden, and not left to look current. It keeps its state for when it recovers.
+async function refresh(page) {
+  Object.assign(page, { revision, isRefreshing: true });
   try {
-    const pulse = await get("pulse");
-    revision = pulse.revision;
-    const latest = headline(pulse);
-    if (me && !latest.isEqualNode(line.firstChild)) redraw(line, latest);
-    dispatchEvent(new CustomEvent("pulse", { detail: pulse }));
+    await page.refresh?.();
+    page.root.hidden = false;
+    redraw(page.failure);
   } catch (error) {
-    if (error.status === 401 || error.status === 403) return signedOut(error.message);
-    return redraw(line, h("span.state.bad", {}, "Not connected"));
+    if (error.status === undefined) reportError(error);
+    if (error.mayPass || error.status === 401) page.revision = undefined;
+    page.root.hidden = true;
+    const advice = [error.message, " This page tries again by itself."];
+    drawIfChanged(page.failure, card(null, empty("This page cannot be shown", advice)));
   }
-  const page = open;
-  // Drawing anew under a pressed pointer would swallow the click.
-  if (page.revision === revision || page.root.matches("[aria-busy], :active")) return;
-  page.revision = revision;
-  await page.refresh?.().catch((error) => {
-    if (error.mayPass) page.revision = null;
-    throw error;
-  });
+  page.isRefreshing = false;
+}
+
+async function beat() {
+  const asking = me;
+  const pulse = await call("GET", "pulse", { patience: PULSE_PATIENCE_MS }).catch((error) => error);
+  if (me !== asking) return;
+  if (pulse instanceof Error) {
+    if (pulse.status === 401) return signIn({ wasRefused: true });
+    drawIfChanged(pulseLine, h("span.state.bad", {}, "Not connected"));
+  } else {
+    // A connector's state is not part of the revision: its lease changes without the dataset's lock.
+    revision = JSON.stringify([pulse.revision, pulse.connectors]);
+    drawIfChanged(pulseLine, pulse.status ? headline(pulse) : h("span"));
+    // Drawing anew under a pressed pointer would swallow the click.
+    if (open.revision !== revision && !open.isRefreshing && !open.root.matches(":active")) refresh(open);
+  }
+  dispatchEvent(new CustomEvent("pulse", { detail: pulse }));
 }
 
 async function keepCurrent() {
   try {
-    if (me && me.role !== "annotator" && !document.hidden) await beat();
+    if (!document.hidden) await (me ? beat() : isWaiting && signIn());
   } finally {
     setTimeout(keepCurrent, PULSE_MS);
   }
 }
 
+ignoreRepeats();
 addEventListener("hashchange", () => (me && place().name !== "join" ? show() : signIn()));
 addEventListener("unhandledrejection", (event) => {
   if (event.reason?.status === undefined) return;

@@ -4,6 +4,7 @@ import { address } from "./api.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const NOTICE_MS = 6000;
+const DOUBLE_CLICK = { ms: 400, pixels: 8 };
 
 // The attributes of a field for a name, with nothing from the browser to bias what is typed.
 export const UNAIDED = {
@@ -79,9 +80,49 @@ export function tabLinks(labels, current) {
   });
 }
 
+// Gives a wrapper for actions. While one of them is on its way, none of them starts.
+export function oneAtATime() {
+  let isBusy = false;
+  return (action) =>
+    async (...given) => {
+      if (isBusy) return;
+      isBusy = true;
+      try {
+        await action(...given);
+      } finally {
+        isBusy = false;
+      }
+    };
+}
+
+// The second click on a control, or a key that is held, would act on whatever has been drawn in its place.
+// Only a control with `data-repeats` takes them.
+export function ignoreRepeats() {
+  const ignore = (event) => (event.preventDefault(), event.stopImmediatePropagation());
+  let last = null;
+  // A touch screen may leave `detail` at 1, and a person may have set a slower double click.
+  const isSecond = (event) =>
+    event.detail > 0 &&
+    last &&
+    event.timeStamp - last.timeStamp < DOUBLE_CLICK.ms * (event.detail > 1 ? 2 : 1) &&
+    Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_CLICK.pixels;
+  const onPress = (event) => {
+    if (isSecond(event)) return ignore(event);
+    if (event.type !== "click") return;
+    last = event.detail > 0 && event.target.closest(":is(button, a):not([data-repeats])") ? event : null;
+  };
+  for (const type of ["mousedown", "click"]) addEventListener(type, onPress, true);
+  const isCommand = ({ key, code, altKey }) => key === "Enter" || (altKey && code.startsWith("Digit"));
+  addEventListener(
+    "keydown",
+    (event) => event.repeat && isCommand(event) && !event.target.matches("[data-repeats]") && ignore(event),
+    true,
+  );
+}
+
 export const entityLink = (entity, name) => link("entity", { id: entity }, typed(name));
 export const button = (label, onclick, attributes = {}) =>
-  h("button", { type: "button", onclick, ...attributes }, label);
+  h("button", { type: "button", onclick: oneAtATime()(onclick), ...attributes }, label);
 export const download = (label, path, query) =>
   h("a.button", { href: address(path, query), download: true, "data-key": label }, label);
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
@@ -91,7 +132,8 @@ export const heading = (title, ...summary) =>
 export const empty = (title, ...advice) => h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
 
 export function form(onsubmit, ...children) {
-  return h("form", { onsubmit: (event) => (event.preventDefault(), onsubmit()) }, children);
+  const submit = oneAtATime()(onsubmit);
+  return h("form", { onsubmit: (event) => (event.preventDefault(), submit()) }, children);
 }
 
 // A header that starts with # is of a column of numbers.

@@ -37,21 +37,6 @@ export function listenForKeys(root, signal) {
   );
 }
 
-// Ignores keys while an action is on its way, or a quick second key would decide on something unseen.
-export function oneAtATime() {
-  let isBusy = false;
-  return (action) =>
-    async (...given) => {
-      if (isBusy) return;
-      isBusy = true;
-      try {
-        await action(...given);
-      } finally {
-        isBusy = false;
-      }
-    };
-}
-
 export async function decide(choice, ...outcome) {
   await call("POST", "decisions", { body: { decision: choice } });
   notify(outcome, " ", kbd("U"), " undoes it.");

@@ -2,9 +2,8 @@
 
 import { call } from "../api.js";
 import { clicking } from "../clicking.js";
-import { button, card, counted, empty, h, kbd, notify, redraw } from "../dom.js";
+import { button, card, counted, empty, h, kbd, notify, oneAtATime, redraw } from "../dom.js";
 import { naming } from "../naming.js";
-import { oneAtATime } from "../reviewing.js";
 import { Viewer } from "../viewer.js";
 import { unsentImage, Work } from "../work.js";
 
@@ -128,7 +127,11 @@ export function annotate({ root, me, signal }) {
     mode.start();
   }
 
-  // The image may have gone to someone else since.
-  return () =>
-    take(unsentImage(me)).catch((error) => (error.status === 404 ? take() : Promise.reject(error)));
+  // An image that is open stays as it is. One with unsent changes may have gone to someone else since.
+  let isOpen = false;
+  return async () => {
+    if (isOpen) return;
+    await take(unsentImage(me)).catch((error) => (error.status === 404 ? take() : Promise.reject(error)));
+    isOpen = true;
+  };
 }

@@ -1,12 +1,11 @@
 // The embedder's suggestions, one at a time.
 
 import { get, latest } from "../api.js";
-import { card, code, empty, h, patches, percent, redraw, typed } from "../dom.js";
+import { card, code, empty, h, oneAtATime, patches, percent, redraw, typed } from "../dom.js";
 import {
   decide,
   keyed,
   listenForKeys,
-  oneAtATime,
   reviewHeading,
   senseLabel,
   undoMyLast,

@@ -12,6 +12,7 @@ import {
   link,
   number,
   patches,
+  oneAtATime,
   redraw,
   typed,
 } from "../dom.js";
@@ -19,7 +20,6 @@ import {
   decide,
   keyed,
   listenForKeys,
-  oneAtATime,
   reviewHeading,
   senseLabel,
   undoMyLast,

@@ -89,7 +89,7 @@ export function status({ root, me, signal }) {
       ),
     );
   }
-  addEventListener("pulse", (event) => drawSuite(event.detail), { signal });
+  addEventListener("pulse", (event) => event.detail.revision && drawSuite(event.detail), { signal });
 
   return async () => {
     const [pulse, progress, { links }] = await Promise.all([get("pulse"), get("progress"), getAll("links")]);
