@@ -64,7 +64,7 @@ def submissions_from_file(
             f"{source}: this {export.platform} export has no marks. "
             + (f"Left out were {left_out}. " if left_out else "")
             + (
-                ON_REQUEST.replace("to", "To", 1)
+                ON_REQUEST
                 if is_unasked
                 else "Export it again once people have drawn shapes, or leave it out."
             )
@@ -77,7 +77,7 @@ def submissions_from_file(
             f"Give --text-field one of {listed({*offered, LABEL})}."
         )
     notes = [*_remarks(export, marks, fields, asked=bool(options.text_fields))]
-    notes += [ON_REQUEST] * is_unasked + [f"left out {left_out}."] * bool(left_out)
+    notes += [f"left out {left_out}." + f" {ON_REQUEST}" * is_unasked] * bool(left_out)
     if unnamed := marks["annotator"].null_count():
         notes.append(f"it does not say who made {unnamed:,} of its marks, so they count as one person's.")
     owned = origin.own(read, export.unreadable).noting(*(f"{source}: {one}" for one in notes))

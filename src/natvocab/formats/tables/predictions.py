@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from natvocab.formats.options import ReadOptions
 from natvocab.formats.platforms.work import PREDICTIONS, Work
 
-ON_REQUEST = "to read the model's predictions, pass --read-predictions or --min-score S."
+ON_REQUEST = "To read predictions, pass --read-predictions or --min-score S."
 _LOW = "predictions under the least score"
 
 
