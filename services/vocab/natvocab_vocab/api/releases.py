@@ -15,7 +15,7 @@ from natvocab.rpc.messages.classes import checked_classes
 from natvocab.rpc.messages.releases import encode_release, summarize
 from natvocab.rpc.messages.tables import as_messages
 from natvocab.settings import DEFAULT_ALPHA
-from natvocab.v1 import class_lists, releases_pb2 as pb
+from natvocab.v1 import releases_pb2 as pb
 from natvocab.v1.releases_pb2_grpc import ReleasesServiceServicer
 from natvocab_vocab import limits
 from natvocab_vocab.api.paging import Page
@@ -23,7 +23,7 @@ from natvocab_vocab.live import Live
 from natvocab_vocab.live_casts import LiveCasts
 from natvocab_vocab.state import State
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.review import releases
+from natvocab_vocab.store.review import class_lists, releases
 from natvocab_vocab.store.stream import ledger
 
 
