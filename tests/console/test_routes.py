@@ -300,7 +300,7 @@ def test_pictures_come_upright_and_only_from_added_folders(gateway, client, phot
     assert Person(gateway, "ann").take()["image"] is None
 
 
-def test_an_image_goes_to_someone_else_when_its_annotator_is_erased_or_leaves_it_unmarked(
+def test_an_image_goes_to_someone_else_when_its_annotator_is_erased_or_leaves_it_unfinished(
     gateway, rig, photos
 ):
     gateway.run("images", "add", photos, "--annotators", 1)
@@ -313,12 +313,12 @@ def test_an_image_goes_to_someone_else_when_its_annotator_is_erased_or_leaves_it
     gateway.run("links", "revoke", "bob")
     gateway.run("links", "revoke", "eve")
 
-    assert Person(gateway, "joe").work_through() == ["a.jpg", "b.jpg"]
+    assert Person(gateway, "joe").work_through() == ["a.jpg", "b.jpg", "more/c.jpg"]
     assert erased.ask("POST", "/task").status_code == 401
-    assert gateway.run("links", "list", "--csv") == "name,role,finished,language\njoe,annotator,2,\n"
+    assert gateway.run("links", "list", "--csv") == "name,role,finished,language\njoe,annotator,3,\n"
     assert "was erased" in gateway.run("links", "add", "Ida Q", code=1)
     with rig.database.reading() as connection:
-        assert set(connection.scalars(sa.select(schema.assignments.c.annotator))) == {"eve", "joe"}
+        assert set(connection.scalars(sa.select(schema.assignments.c.annotator))) == {"bob", "eve", "joe"}
 
 
 def test_the_downloaded_reduction_is_the_file_that_export_writes(gateway, rig, client, tmp_path):

@@ -32,13 +32,13 @@ SCOPES = ["read", "write", "admin", "service"]
 # An RPC that is not named here is expected to take the service token alone.
 STATED = {
     ("read", "its dataset"): """
-        ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress
+        ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress ListStranded
         GetRevision GetEntity GetString FindSenses ListImages GetFrontier GetRelease ListReleases DiffReleases
         ListDoubts ListRefinements ListDecisions ExportDecisions
         GetClasses CountClasses GetVocabulary Reduce GetImage Watch Export Analyze""",
     ("write", "its dataset"): """
         Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask
-        StartSend FinishSend""",
+        SaveTask SkipTask StartSend FinishSend""",
     ("admin", "its dataset"): """
         CreateDataset ConfigureDataset DeleteDataset Erase CreateLink ListLinks RevokeLink
         CreateToken RevokeToken SetClasses Backup Verify Recompute""",

@@ -33,8 +33,10 @@ def calls(rig, client):
     """Each call by the field that it lists, on a dataset that has some of everything."""
     client.submit([said("ann", text, image=text * 60) for text in AMBIGUOUS])
     rig.settle()
+    client.call("AddImages", folder="/photos", tasks=[{"image": name} for name in NAMES], annotators=2)
     for name in NAMES:
         rig.connect(name).create_dataset()
+        client.call("TakeTask", annotator=name)
         client.ask(client.tasks.CreateLink, tasks_pb2.CreateLinkRequest(name=name, role="reader"))
         client.ask(client.releases.CreateRelease, releases_pb2.CreateReleaseRequest(name=name))
         client.ask(client.connections.SaveConnection, connections_pb2.SaveConnectionRequest(name=name))
@@ -58,6 +60,7 @@ def calls(rig, client):
         ),
         "tokens": (client.tokens.ListTokens, tokens_pb2.ListTokensRequest),
         "links": (client.tasks.ListLinks, tasks_pb2.ListLinksRequest),
+        "stranded": (client.tasks.ListStranded, tasks_pb2.ListStrandedRequest),
         "releases": (client.releases.ListReleases, releases_pb2.ListReleasesRequest),
         "connections": (client.connections.ListConnections, connections_pb2.ListConnectionsRequest),
         "decisions": (client.review.ListDecisions, review_pb2.ListDecisionsRequest),

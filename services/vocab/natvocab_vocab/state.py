@@ -97,6 +97,13 @@ class State:
         finally:
             lock.release()
 
+    def check_backlog(self, dataset: Dataset) -> None:
+        if (backlog := dataset.position - dataset.reflected) > self.limits.backlog_points:
+            raise Busy(
+                f"{backlog:,} points are waiting to be reflected, which is over the limit.\n"
+                "Try again shortly. If it lasts, check that the workers and services are running."
+            )
+
     def identity_key(self, name: str) -> bytes:
         """The dataset's key for pseudonyms, which is made when it is first needed."""
         with self.reading(name) as (connection, dataset):

@@ -85,6 +85,131 @@ class GivenBox(_message.Message):
 Global___GivenBox: _TypeAlias = GivenBox  # noqa: Y015
 
 @_typing.final
+class TaskMark(_message.Message):
+    """A click or the answer for a box. Its name, its place and its presence each have a version, and the highest
+    wins. A version is the server's time of the change, in milliseconds since 1970, and above the one that it follows.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    FLAG_FIELD_NUMBER: _builtins.int
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    DELETED_FIELD_NUMBER: _builtins.int
+    NAME_VERSION_FIELD_NUMBER: _builtins.int
+    PLACE_VERSION_FIELD_NUMBER: _builtins.int
+    PRESENCE_VERSION_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """For a box its object, and for a click any string of up to 100 characters. Points have ids of their own."""
+    text: _builtins.str
+    flag: _builtins.str
+    """"occluded" or "unclear box", in place of a text."""
+    x: _builtins.float
+    y: _builtins.float
+    deleted: _builtins.bool
+    name_version: _builtins.int
+    place_version: _builtins.int
+    presence_version: _builtins.int
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        flag: _builtins.str = ...,
+        x: _builtins.float = ...,
+        y: _builtins.float = ...,
+        deleted: _builtins.bool = ...,
+        name_version: _builtins.int = ...,
+        place_version: _builtins.int = ...,
+        presence_version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deleted", b"deleted", "flag", b"flag", "id", b"id", "name_version", b"name_version", "place_version", b"place_version", "presence_version", b"presence_version", "text", b"text", "x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskMark: _TypeAlias = TaskMark  # noqa: Y015
+
+@_typing.final
+class TaskWork(_message.Message):
+    """An annotator's marks on a task, deleted ones included. Those that came through Submit start at version 0."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MARKS_FIELD_NUMBER: _builtins.int
+    FINISHED_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    finished: _builtins.bool
+    time: _builtins.int
+    """The server's, in milliseconds since 1970."""
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskMark]: ...
+    def __init__(
+        self,
+        *,
+        marks: _abc.Iterable[Global___TaskMark] | None = ...,
+        finished: _builtins.bool = ...,
+        time: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "marks", b"marks", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskWork: _TypeAlias = TaskWork  # noqa: Y015
+
+@_typing.final
+class StrandedTask(_message.Message):
+    """A task that its annotator will not finish."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    ANNOTATOR_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
+    BOXES_FIELD_NUMBER: _builtins.int
+    HOLDERS_FIELD_NUMBER: _builtins.int
+    HAS_TAKER_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    annotator: _builtins.str
+    cause: _builtins.str
+    """"revoked", "other_role", "skipped", or "added_again" since it was skipped. With "no_link" the task is still
+    theirs, until RevokeLink.
+    """
+    marks: _builtins.int
+    """How many marks they made, and how many boxes the task has."""
+    boxes: _builtins.int
+    has_taker: _builtins.bool
+    """Whether someone else with an annotator's link can still be given it."""
+    @_builtins.property
+    def holders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those who have the image open now."""
+
+    def __init__(
+        self,
+        *,
+        image: _builtins.str = ...,
+        annotator: _builtins.str = ...,
+        cause: _builtins.str = ...,
+        marks: _builtins.int = ...,
+        boxes: _builtins.int = ...,
+        holders: _abc.Iterable[_builtins.str] | None = ...,
+        has_taker: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "boxes", b"boxes", "cause", b"cause", "has_taker", b"has_taker", "holders", b"holders", "image", b"image", "marks", b"marks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StrandedTask: _TypeAlias = StrandedTask  # noqa: Y015
+
+@_typing.final
 class Link(_message.Message):
     """A person who may use the console."""
 
@@ -260,24 +385,178 @@ class TakeTaskResponse(_message.Message):
 
     TASK_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
+    WORK_FIELD_NUMBER: _builtins.int
     finished: _builtins.int
     @_builtins.property
     def task(self) -> Global___Task:
         """Absent when nothing is left for them."""
 
+    @_builtins.property
+    def work(self) -> Global___TaskWork: ...
     def __init__(
         self,
         *,
         task: Global___Task | None = ...,
         finished: _builtins.int = ...,
+        work: Global___TaskWork | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["task", b"task"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["task", b"task", "work", b"work"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished", "task", b"task", "work", b"work"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TakeTaskResponse: _TypeAlias = TakeTaskResponse  # noqa: Y015
+
+@_typing.final
+class SaveTaskRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    ANNOTATOR_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
+    FINISH_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    annotator: _builtins.str
+    image: _builtins.str
+    finish: _builtins.bool
+    """Also finish the task. One with a box that has no answer is never finished by this call, and opens again."""
+    language: _builtins.str
+    """The ISO 639-1 code that changed marks get."""
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskMark]:
+        """Those that changed, each whole."""
+
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        annotator: _builtins.str = ...,
+        image: _builtins.str = ...,
+        marks: _abc.Iterable[Global___TaskMark] | None = ...,
+        finish: _builtins.bool = ...,
+        language: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "dataset", b"dataset", "finish", b"finish", "image", b"image", "language", b"language", "marks", b"marks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SaveTaskRequest: _TypeAlias = SaveTaskRequest  # noqa: Y015
+
+@_typing.final
+class SaveTaskResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORK_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def work(self) -> Global___TaskWork: ...
+    def __init__(
+        self,
+        *,
+        work: Global___TaskWork | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["work", b"work"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["work", b"work"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SaveTaskResponse: _TypeAlias = SaveTaskResponse  # noqa: Y015
+
+@_typing.final
+class SkipTaskRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    ANNOTATOR_FIELD_NUMBER: _builtins.int
+    IMAGE_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    annotator: _builtins.str
+    image: _builtins.str
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        annotator: _builtins.str = ...,
+        image: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotator", b"annotator", "dataset", b"dataset", "image", b"image"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SkipTaskRequest: _TypeAlias = SkipTaskRequest  # noqa: Y015
+
+@_typing.final
+class SkipTaskResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SkipTaskResponse: _TypeAlias = SkipTaskResponse  # noqa: Y015
+
+@_typing.final
+class ListStrandedRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    page_size: _builtins.int
+    """At most 10,000. The default is 50."""
+    page_token: _builtins.str
+    """From the previous page."""
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStrandedRequest: _TypeAlias = ListStrandedRequest  # noqa: Y015
+
+@_typing.final
+class ListStrandedResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STRANDED_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def stranded(self) -> _containers.RepeatedCompositeFieldContainer[Global___StrandedTask]: ...
+    def __init__(
+        self,
+        *,
+        stranded: _abc.Iterable[Global___StrandedTask] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "stranded", b"stranded"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListStrandedResponse: _TypeAlias = ListStrandedResponse  # noqa: Y015
 
 @_typing.final
 class FinishTaskRequest(_message.Message):

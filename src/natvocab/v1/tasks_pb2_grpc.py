@@ -50,10 +50,25 @@ class TasksServiceStub:
                 request_serializer=natvocab_dot_v1_dot_tasks__pb2.TakeTaskRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_tasks__pb2.TakeTaskResponse.FromString,
                 _registered_method=True)
+        self.SaveTask = channel.unary_unary(
+                '/natvocab.v1.TasksService/SaveTask',
+                request_serializer=natvocab_dot_v1_dot_tasks__pb2.SaveTaskRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_tasks__pb2.SaveTaskResponse.FromString,
+                _registered_method=True)
         self.FinishTask = channel.unary_unary(
                 '/natvocab.v1.TasksService/FinishTask',
                 request_serializer=natvocab_dot_v1_dot_tasks__pb2.FinishTaskRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_tasks__pb2.FinishTaskResponse.FromString,
+                _registered_method=True)
+        self.SkipTask = channel.unary_unary(
+                '/natvocab.v1.TasksService/SkipTask',
+                request_serializer=natvocab_dot_v1_dot_tasks__pb2.SkipTaskRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_tasks__pb2.SkipTaskResponse.FromString,
+                _registered_method=True)
+        self.ListStranded = channel.unary_unary(
+                '/natvocab.v1.TasksService/ListStranded',
+                request_serializer=natvocab_dot_v1_dot_tasks__pb2.ListStrandedRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_tasks__pb2.ListStrandedResponse.FromString,
                 _registered_method=True)
         self.GetProgress = channel.unary_unary(
                 '/natvocab.v1.TasksService/GetProgress',
@@ -108,8 +123,29 @@ class TasksServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SaveTask(self, request, context):
+        """Merges changed marks into an annotator's submission on their task. Calls may repeat, and come in any order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def FinishTask(self, request, context):
-        """Lets the annotator move on. The marks themselves go through Submit.
+        """Lets the annotator move on. The marks themselves go through Submit or SaveTask.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SkipTask(self, request, context):
+        """Gives up a task whose picture cannot be shown. It goes to someone else, or back after AddImages has it again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStranded(self, request, context):
+        """Names the tasks that their annotators will not finish, until others have finished their images.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -124,6 +160,7 @@ class TasksServiceServicer:
 
     def CreateLink(self, request, context):
         """Makes a person's link, in place of any that they had. Only a hash of its token is kept.
+        With another role than annotator, a task that they have not finished goes to someone else.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -144,7 +181,7 @@ class TasksServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def RevokeLink(self, request, context):
-        """Ends a person's link. A task that they have not marked goes to someone else.
+        """Ends a person's link. A task that they have not finished goes to someone else, and their marks stay.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -168,10 +205,25 @@ def add_TasksServiceServicer_to_server(servicer, server):
                     request_deserializer=natvocab_dot_v1_dot_tasks__pb2.TakeTaskRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_tasks__pb2.TakeTaskResponse.SerializeToString,
             ),
+            'SaveTask': grpc.unary_unary_rpc_method_handler(
+                    servicer.SaveTask,
+                    request_deserializer=natvocab_dot_v1_dot_tasks__pb2.SaveTaskRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_tasks__pb2.SaveTaskResponse.SerializeToString,
+            ),
             'FinishTask': grpc.unary_unary_rpc_method_handler(
                     servicer.FinishTask,
                     request_deserializer=natvocab_dot_v1_dot_tasks__pb2.FinishTaskRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_tasks__pb2.FinishTaskResponse.SerializeToString,
+            ),
+            'SkipTask': grpc.unary_unary_rpc_method_handler(
+                    servicer.SkipTask,
+                    request_deserializer=natvocab_dot_v1_dot_tasks__pb2.SkipTaskRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_tasks__pb2.SkipTaskResponse.SerializeToString,
+            ),
+            'ListStranded': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStranded,
+                    request_deserializer=natvocab_dot_v1_dot_tasks__pb2.ListStrandedRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_tasks__pb2.ListStrandedResponse.SerializeToString,
             ),
             'GetProgress': grpc.unary_unary_rpc_method_handler(
                     servicer.GetProgress,
@@ -292,6 +344,33 @@ class TasksService:
             _registered_method=True)
 
     @staticmethod
+    def SaveTask(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.TasksService/SaveTask',
+            natvocab_dot_v1_dot_tasks__pb2.SaveTaskRequest.SerializeToString,
+            natvocab_dot_v1_dot_tasks__pb2.SaveTaskResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def FinishTask(request,
             target,
             options=(),
@@ -308,6 +387,60 @@ class TasksService:
             '/natvocab.v1.TasksService/FinishTask',
             natvocab_dot_v1_dot_tasks__pb2.FinishTaskRequest.SerializeToString,
             natvocab_dot_v1_dot_tasks__pb2.FinishTaskResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SkipTask(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.TasksService/SkipTask',
+            natvocab_dot_v1_dot_tasks__pb2.SkipTaskRequest.SerializeToString,
+            natvocab_dot_v1_dot_tasks__pb2.SkipTaskResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStranded(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.TasksService/ListStranded',
+            natvocab_dot_v1_dot_tasks__pb2.ListStrandedRequest.SerializeToString,
+            natvocab_dot_v1_dot_tasks__pb2.ListStrandedResponse.FromString,
             options,
             channel_credentials,
             insecure,

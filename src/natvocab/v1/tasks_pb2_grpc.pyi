@@ -41,18 +41,26 @@ class TasksServiceStub:
     """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators.
     Whoever has marks on an image has had it, however they were sent.
     """
+    SaveTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.SaveTaskRequest, _tasks_pb2.SaveTaskResponse]
+    """Merges changed marks into an annotator's submission on their task. Calls may repeat, and come in any order."""
     FinishTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.FinishTaskRequest, _tasks_pb2.FinishTaskResponse]
-    """Lets the annotator move on. The marks themselves go through Submit."""
+    """Lets the annotator move on. The marks themselves go through Submit or SaveTask."""
+    SkipTask: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.SkipTaskRequest, _tasks_pb2.SkipTaskResponse]
+    """Gives up a task whose picture cannot be shown. It goes to someone else, or back after AddImages has it again."""
+    ListStranded: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.ListStrandedRequest, _tasks_pb2.ListStrandedResponse]
+    """Names the tasks that their annotators will not finish, until others have finished their images."""
     GetProgress: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.GetProgressRequest, _tasks_pb2.GetProgressResponse]
     """Says how much of the offered work is done."""
     CreateLink: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.CreateLinkRequest, _tasks_pb2.CreateLinkResponse]
-    """Makes a person's link, in place of any that they had. Only a hash of its token is kept."""
+    """Makes a person's link, in place of any that they had. Only a hash of its token is kept.
+    With another role than annotator, a task that they have not finished goes to someone else.
+    """
     FindLink: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.FindLinkRequest, _tasks_pb2.FindLinkResponse]
     """Says whose link a token is, in whichever dataset, or answers NOT_FOUND."""
     ListLinks: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.ListLinksRequest, _tasks_pb2.ListLinksResponse]
     """Names everyone who has a link."""
     RevokeLink: _grpc.UnaryUnaryMultiCallable[_tasks_pb2.RevokeLinkRequest, _tasks_pb2.RevokeLinkResponse]
-    """Ends a person's link. A task that they have not marked goes to someone else."""
+    """Ends a person's link. A task that they have not finished goes to someone else, and their marks stay."""
 
 @_typing.type_check_only
 class TasksServiceAsyncStub(TasksServiceStub):
@@ -67,18 +75,26 @@ class TasksServiceAsyncStub(TasksServiceStub):
     """Gives an annotator's unfinished task, or else one that they never had and that still lacks annotators.
     Whoever has marks on an image has had it, however they were sent.
     """
+    SaveTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.SaveTaskRequest, _tasks_pb2.SaveTaskResponse]  # type: ignore[assignment]
+    """Merges changed marks into an annotator's submission on their task. Calls may repeat, and come in any order."""
     FinishTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.FinishTaskRequest, _tasks_pb2.FinishTaskResponse]  # type: ignore[assignment]
-    """Lets the annotator move on. The marks themselves go through Submit."""
+    """Lets the annotator move on. The marks themselves go through Submit or SaveTask."""
+    SkipTask: _aio.UnaryUnaryMultiCallable[_tasks_pb2.SkipTaskRequest, _tasks_pb2.SkipTaskResponse]  # type: ignore[assignment]
+    """Gives up a task whose picture cannot be shown. It goes to someone else, or back after AddImages has it again."""
+    ListStranded: _aio.UnaryUnaryMultiCallable[_tasks_pb2.ListStrandedRequest, _tasks_pb2.ListStrandedResponse]  # type: ignore[assignment]
+    """Names the tasks that their annotators will not finish, until others have finished their images."""
     GetProgress: _aio.UnaryUnaryMultiCallable[_tasks_pb2.GetProgressRequest, _tasks_pb2.GetProgressResponse]  # type: ignore[assignment]
     """Says how much of the offered work is done."""
     CreateLink: _aio.UnaryUnaryMultiCallable[_tasks_pb2.CreateLinkRequest, _tasks_pb2.CreateLinkResponse]  # type: ignore[assignment]
-    """Makes a person's link, in place of any that they had. Only a hash of its token is kept."""
+    """Makes a person's link, in place of any that they had. Only a hash of its token is kept.
+    With another role than annotator, a task that they have not finished goes to someone else.
+    """
     FindLink: _aio.UnaryUnaryMultiCallable[_tasks_pb2.FindLinkRequest, _tasks_pb2.FindLinkResponse]  # type: ignore[assignment]
     """Says whose link a token is, in whichever dataset, or answers NOT_FOUND."""
     ListLinks: _aio.UnaryUnaryMultiCallable[_tasks_pb2.ListLinksRequest, _tasks_pb2.ListLinksResponse]  # type: ignore[assignment]
     """Names everyone who has a link."""
     RevokeLink: _aio.UnaryUnaryMultiCallable[_tasks_pb2.RevokeLinkRequest, _tasks_pb2.RevokeLinkResponse]  # type: ignore[assignment]
-    """Ends a person's link. A task that they have not marked goes to someone else."""
+    """Ends a person's link. A task that they have not finished goes to someone else, and their marks stay."""
 
 class TasksServiceServicer(metaclass=_abc_1.ABCMeta):
     """Hands images out to annotators, and keeps the console's links. An empty `dataset` means "default"."""
@@ -110,12 +126,36 @@ class TasksServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def SaveTask(
+        self,
+        request: _tasks_pb2.SaveTaskRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tasks_pb2.SaveTaskResponse, _abc.Awaitable[_tasks_pb2.SaveTaskResponse]]:
+        """Merges changed marks into an annotator's submission on their task. Calls may repeat, and come in any order."""
+
+    @_abc_1.abstractmethod
     def FinishTask(
         self,
         request: _tasks_pb2.FinishTaskRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tasks_pb2.FinishTaskResponse, _abc.Awaitable[_tasks_pb2.FinishTaskResponse]]:
-        """Lets the annotator move on. The marks themselves go through Submit."""
+        """Lets the annotator move on. The marks themselves go through Submit or SaveTask."""
+
+    @_abc_1.abstractmethod
+    def SkipTask(
+        self,
+        request: _tasks_pb2.SkipTaskRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tasks_pb2.SkipTaskResponse, _abc.Awaitable[_tasks_pb2.SkipTaskResponse]]:
+        """Gives up a task whose picture cannot be shown. It goes to someone else, or back after AddImages has it again."""
+
+    @_abc_1.abstractmethod
+    def ListStranded(
+        self,
+        request: _tasks_pb2.ListStrandedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_tasks_pb2.ListStrandedResponse, _abc.Awaitable[_tasks_pb2.ListStrandedResponse]]:
+        """Names the tasks that their annotators will not finish, until others have finished their images."""
 
     @_abc_1.abstractmethod
     def GetProgress(
@@ -131,7 +171,9 @@ class TasksServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tasks_pb2.CreateLinkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tasks_pb2.CreateLinkResponse, _abc.Awaitable[_tasks_pb2.CreateLinkResponse]]:
-        """Makes a person's link, in place of any that they had. Only a hash of its token is kept."""
+        """Makes a person's link, in place of any that they had. Only a hash of its token is kept.
+        With another role than annotator, a task that they have not finished goes to someone else.
+        """
 
     @_abc_1.abstractmethod
     def FindLink(
@@ -155,6 +197,6 @@ class TasksServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _tasks_pb2.RevokeLinkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_tasks_pb2.RevokeLinkResponse, _abc.Awaitable[_tasks_pb2.RevokeLinkResponse]]:
-        """Ends a person's link. A task that they have not marked goes to someone else."""
+        """Ends a person's link. A task that they have not finished goes to someone else, and their marks stay."""
 
 def add_TasksServiceServicer_to_server(servicer: TasksServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

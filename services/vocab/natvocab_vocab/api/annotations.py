@@ -156,12 +156,8 @@ class Annotations(AnnotationsServiceServicer):
         with self._state.writing(name) as (connection, dataset):
             _check_same(dataset, dataset_id)
             backlog = dataset.position - dataset.reflected
-            # Deleting is never held back, since it may be the way out of a backlog.
-            if backlog > self._state.limits.backlog_points and not write.only_deletes:
-                raise Busy(
-                    f"{backlog:,} points are waiting to be reflected, which is over the limit.\n"
-                    "Try again shortly. If it lasts, check that the workers and services are running."
-                )
+            if not write.only_deletes:  # which may be the way out of a backlog
+                self._state.check_backlog(dataset)
             receipt = writes.commit(connection, dataset, write, send)
         if not backlog:  # with one, the dispatcher is looking often already
             self._state.work.set()

@@ -1,23 +1,35 @@
 """TasksService."""
 
+import time
 from pathlib import PurePath
 
 import grpc
+import msgspec
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from natvocab.errors import InputError
 from natvocab.rpc.client.offers import fits
+from natvocab.rpc.defaults import ANNOTATOR
 from natvocab.rpc.errors import NotFound
+from natvocab.rpc.messages.records import as_record
+from natvocab.rpc.messages.submissions import from_messages
 from natvocab.settings import MAX_MARKS_PER_IMAGE
+from natvocab.submissions.checking import refusals
+from natvocab.submissions.sends import now
 from natvocab.v1 import tasks_pb2 as pb
+from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer
 from natvocab.vision.sources import is_remote
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
-from natvocab_vocab.store.annotators import links, tasks
+from natvocab_vocab.store.annotators import links, stranded, tasks
+from natvocab_vocab.store.annotators.tasks import Cause
+from natvocab_vocab.store.annotators.work import TaskMark, Work
+from natvocab_vocab.store.stream import writes
 
 _MOST_ANNOTATORS = 1_000
+_STRANDED_A_PAGE = 50
 _LONGEST_FOLDER, _MOST_TASK_BYTES = 4_096, 2 * 2**20
 
 
@@ -64,7 +76,25 @@ class Tasks(TasksServiceServicer):
                 else tasks.take(connection, dataset, request.annotator)
             )
             finished = tasks.finished(connection, dataset, annotator=request.annotator)
-        return pb.TakeTaskResponse(task=ParseDict(task, pb.Task()) if task else None, finished=finished)
+            if not task:
+                return pb.TakeTaskResponse(finished=finished)
+            work = Work(connection, dataset, request.annotator, task)
+        return pb.TakeTaskResponse(task=ParseDict(task, pb.Task()), finished=finished, work=_encode(work))
+
+    def SaveTask(self, request: pb.SaveTaskRequest, context: grpc.ServicerContext) -> pb.SaveTaskResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            links.check_name(connection, dataset, request.annotator)
+            task = tasks.given(connection, dataset, request.annotator, request.image)
+            work = Work(connection, dataset, request.annotator, task)
+            # Finishing stores even no marks: the annotator found nothing.
+            if work.merge(TaskMark(**as_record(one)) for one in request.marks) or request.finish:
+                self._state.check_backlog(dataset)
+                if refused := writes.commit(connection, dataset, _submitting(request, work)).refusals:
+                    raise InputError(f"The marks cannot be saved: {refused[0]}")
+                work.is_finished = (work.is_finished or request.finish) and not work.lacks_answers
+                work.store(connection, finished=work.is_finished)
+        self._state.work.set()
+        return pb.SaveTaskResponse(work=_encode(work))
 
     def FinishTask(
         self, request: pb.FinishTaskRequest, context: grpc.ServicerContext
@@ -73,6 +103,23 @@ class Tasks(TasksServiceServicer):
             links.check_name(connection, dataset, request.annotator)
             tasks.finish(connection, dataset, request.annotator, request.image)
         return pb.FinishTaskResponse()
+
+    def SkipTask(self, request: pb.SkipTaskRequest, context: grpc.ServicerContext) -> pb.SkipTaskResponse:
+        with self._state.writing(request.dataset) as (connection, dataset):
+            links.check_name(connection, dataset, request.annotator)
+            stranded.skip(connection, dataset, request.annotator, request.image)
+        return pb.SkipTaskResponse()
+
+    def ListStranded(
+        self, request: pb.ListStrandedRequest, context: grpc.ServicerContext
+    ) -> pb.ListStrandedResponse:
+        page = Page(request, ("", ""), default_size=_STRANDED_A_PAGE)
+        with self._state.writing(request.dataset) as (connection, dataset):
+            tasks.count_sent(connection, dataset)
+        with self._state.reading(request.dataset) as (connection, dataset):
+            found = stranded.every(connection, dataset, page.after, page.limit)
+            listed, token = page.take((key, pb.StrandedTask(**one)) for key, one in found)
+        return pb.ListStrandedResponse(stranded=listed, next_page_token=token)
 
     def GetProgress(
         self, request: pb.GetProgressRequest, context: grpc.ServicerContext
@@ -85,6 +132,8 @@ class Tasks(TasksServiceServicer):
     ) -> pb.CreateLinkResponse:
         with self._state.writing(request.dataset) as (connection, dataset):
             token = links.create(connection, dataset, request.name, request.role, request.language)
+            if request.role != ANNOTATOR:
+                stranded.give_up_all(connection, dataset, request.name, Cause.OTHER_ROLE)
         return pb.CreateLinkResponse(token=token)
 
     def FindLink(self, request: pb.FindLinkRequest, context: grpc.ServicerContext) -> pb.FindLinkResponse:
@@ -102,10 +151,29 @@ class Tasks(TasksServiceServicer):
         self, request: pb.RevokeLinkRequest, context: grpc.ServicerContext
     ) -> pb.RevokeLinkResponse:
         with self._state.writing(request.dataset) as (connection, dataset):
-            if not request.name.isprintable() or not links.remove(connection, dataset, request.name):
+            is_known = request.name.isprintable() and (
+                links.remove(connection, dataset, request.name)
+                | stranded.give_up_all(connection, dataset, request.name, Cause.REVOKED)
+            )
+            if not is_known:
                 raise NotFound(f"{request.name[:80]!r} has no link.\nSee who has with `natvocab links list`.")
-            tasks.withdraw_unmarked(connection, dataset, request.name)
         return pb.RevokeLinkResponse()
+
+
+def _encode(work: Work) -> pb.TaskWork:
+    marks = [pb.TaskMark(**msgspec.structs.asdict(one)) for one in work.marks.values()]
+    return pb.TaskWork(marks=marks, finished=work.is_finished, time=time.time_ns() // 10**6)
+
+
+def _submitting(request: pb.SaveTaskRequest, work: Work) -> writes.Write:
+    submission = Submission(
+        image=request.image,
+        annotator=request.annotator,
+        version=max(now(), work.submission_version + 1),
+        marks=[Mark(**fields) for fields in work.as_submitted(request.language)],
+    )
+    given = from_messages([submission])
+    return writes.prepare(given, refusals(given))
 
 
 def _checked(index: int, task: pb.Task) -> tasks.Task:

@@ -310,6 +310,10 @@ assignments = _of_a_dataset(
     Column("annotator", Name, primary_key=True),
     Column("image", Name, primary_key=True),
     Column("finished", Boolean, nullable=False),
+    Column("marks", Text),  # with their ids and versions, deleted ones too
+    Column("given_up", Text),  # the cause; such a task does not count as `taken`
+    Column("was_marked", Boolean),  # when it was given up
+    Index("assignments_by_image", "dataset", "image"),
 )
 
 links = _of_a_dataset(

@@ -162,7 +162,10 @@ NEEDS: dict[str, Need] = {
     "TasksService/AddImages": ADMIN_OF_ALL,  # it names a folder on the server, which may be another dataset's
     "TasksService/LocateImage": READ,
     "TasksService/TakeTask": WRITE,
+    "TasksService/SaveTask": WRITE,
     "TasksService/FinishTask": WRITE,
+    "TasksService/SkipTask": WRITE,
+    "TasksService/ListStranded": READ,
     "TasksService/GetProgress": READ,
     "TasksService/CreateLink": ADMIN,
     "TasksService/FindLink": INTERNAL,

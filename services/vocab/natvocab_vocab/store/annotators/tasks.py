@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Any
 
 import polars as pl
@@ -23,6 +24,20 @@ from natvocab_vocab.store.stream import reads
 # A task's JSON: `image`, and where it has them `imageUri` and `boxes`.
 Task = dict[str, Any]
 
+
+class Cause(StrEnum):
+    """Why a task was given up."""
+
+    REVOKED = "revoked"
+    OTHER_ROLE = "other_role"
+    SKIPPED = "skipped"
+    ADDED_AGAIN = "added_again"  # since it was skipped, so its picture may show now
+
+
+OPEN = {"finished": False, "given_up": None}
+
+# Marks that come after such a task were sent from elsewhere.
+_GIVEN_UP_UNMARKED = assignments.c.was_marked.is_(False)
 _IMAGES_AT_ONCE = 2_000
 
 
@@ -65,12 +80,15 @@ def add(
         (DEFAULT_ANNOTATORS, ["taken", "wanted"]) if annotators is None else (annotators, ["taken"])
     )
     upsert(connection, tasks, rows.with_columns(dataset=dataset.id, wanted=wanted, taken=0), keeping=keeping)
+    skipped = sa.update(assignments).filter_by(dataset=dataset.id, given_up=Cause.SKIPPED.value)
+    again = skipped.values(given_up=Cause.ADDED_AGAIN.value)
+    execute_among(connection, again, assignments.c.image, known["image"])
     return len(rows) - len(known)
 
 
 def locate(connection: sa.Connection, dataset: Dataset, image: str) -> str:
     """Its URI, from its task or else its marks. Empty if neither has one."""
-    if task := _task(connection, dataset, documents.stored_name(image)):
+    if task := stored_task(connection, dataset, documents.stored_name(image)):
         return str(task.get("imageUri", ""))
     page, _ = reads.page_of_submissions(
         connection, dataset, image=image, key="", prefix="", after="", size=20
@@ -80,30 +98,46 @@ def locate(connection: sa.Connection, dataset: Dataset, image: str) -> str:
 
 
 def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> Task | None:
-    theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator)
-    if image := connection.scalar(theirs.filter_by(finished=False).limit(1)):
-        return _task(connection, dataset, image)
-    _count_sent(connection, dataset)
+    """Their open task, else one that they gave up and that nobody took over, else a new one."""
+    whose = {"dataset": dataset.id, "annotator": annotator}
+    theirs = sa.select(assignments.c.image).filter_by(**whose)
+    if image := connection.scalar(theirs.filter_by(**OPEN).limit(1)):
+        return stored_task(connection, dataset, image)
+    count_sent(connection, dataset)
     lacking = sa.select(tasks.c.image).where(
         tasks.c.dataset == dataset.id,
         tasks.c.taken + tasks.c.sent < tasks.c.wanted,
-        tasks.c.image.not_in(theirs),
-        ~_is_marked_by(connection, dataset, annotator, tasks.c.image),
+        may_get(connection, dataset, annotator, tasks.c.image),
     )
-    if (image := connection.scalar(lacking.order_by(tasks.c.image).limit(1))) is None:
+    first = lacking.order_by(tasks.c.image).limit(1)
+    if image := connection.scalar(first.where(tasks.c.image.in_(theirs.filter_by(finished=False)))):
+        resumed = sa.update(assignments).filter_by(**whose, image=image)
+        connection.execute(resumed.values(given_up=None, was_marked=None))
+    elif image := connection.scalar(first):
+        connection.execute(sa.insert(assignments).values(**whose, image=image, finished=False))
+    else:
         return None
-    row = {"dataset": dataset.id, "annotator": annotator, "image": image, "finished": False}
-    connection.execute(sa.insert(assignments).values(row))
-    _count_taken(connection, dataset, [image], 1)
-    return _task(connection, dataset, image)
+    count_taken(connection, dataset, [image], 1)
+    return stored_task(connection, dataset, image)
+
+
+def may_get(
+    connection: sa.Connection, dataset: Dataset, annotator: str, image: sa.ColumnElement[str]
+) -> sa.ColumnElement[bool]:
+    """Whether they have had no turn on a stored image, or one that they may take up again."""
+    theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator)
+    is_over = assignments.c.given_up.is_(None) | (assignments.c.given_up == Cause.SKIPPED.value)
+    is_unmarked = ~_is_marked_by(connection, dataset, annotator, image)
+    return image.not_in(theirs.where(is_over)) & (image.in_(theirs.where(~_GIVEN_UP_UNMARKED)) | is_unmarked)
 
 
 def given(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> Task:
     stored = documents.stored_name(image)
-    query = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator, image=stored)
-    if connection.scalar(query) is None or not (task := _task(connection, dataset, stored)):
+    if not count(
+        connection, assignments, dataset=dataset.id, annotator=annotator, image=stored, given_up=None
+    ):
         raise NotFound("That image is not one of this annotator's tasks.\nTake the next task instead.")
-    return task
+    return stored_task(connection, dataset, stored)
 
 
 def finish(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> None:
@@ -117,7 +151,7 @@ def finished(connection: sa.Connection, dataset: Dataset, **whose: str) -> int:
 
 
 def progress(connection: sa.Connection, dataset: Dataset) -> dict[str, int]:
-    _count_sent(connection, dataset)
+    count_sent(connection, dataset)
     had = tasks.c.taken + tasks.c.sent
     most = sa.case((had > tasks.c.wanted, had), else_=tasks.c.wanted)
     query = sa.select(sa.func.count(), sa.func.sum(most), sa.func.sum(tasks.c.sent))
@@ -126,31 +160,25 @@ def progress(connection: sa.Connection, dataset: Dataset) -> dict[str, int]:
     return {"images": offered, "wanted": wanted or 0, "finished": done}
 
 
-def withdraw_unmarked(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
-    """Offer an annotator's open task again, unless they have marks on it, which count as done."""
-    is_open = {"dataset": dataset.id, "annotator": annotator, "finished": False}
-    marked = _is_marked_by(connection, dataset, annotator, assignments.c.image)
-    connection.execute(sa.update(assignments).filter_by(**is_open).where(marked).values(finished=True))
-    withdraw(connection, dataset, annotator, finished=False)
-
-
-def withdraw(connection: sa.Connection, dataset: Dataset, annotator: str, **which: bool) -> None:
+def withdraw(connection: sa.Connection, dataset: Dataset, annotator: str) -> None:
     """Forget that an annotator had tasks, so that others get them."""
-    statement = sa.delete(assignments).filter_by(dataset=dataset.id, annotator=annotator, **which)
-    _count_taken(connection, dataset, connection.scalars(statement.returning(assignments.c.image)).all(), -1)
+    statement = sa.delete(assignments).filter_by(dataset=dataset.id, annotator=annotator)
+    rows = connection.execute(statement.returning(assignments.c.image, assignments.c.given_up)).all()
+    count_taken(connection, dataset, [image for image, given_up in rows if not given_up], -1)
 
 
-def _count_taken(connection: sa.Connection, dataset: Dataset, names: Sequence[str], change: int) -> None:
+def count_taken(connection: sa.Connection, dataset: Dataset, names: Sequence[str], change: int) -> None:
     statement = sa.update(tasks).filter_by(dataset=dataset.id).values(taken=tasks.c.taken + change)
     execute_among(connection, statement, tasks.c.image, pl.Series(names, dtype=pl.String))
 
 
-def _task(connection: sa.Connection, dataset: Dataset, stored: str) -> Task | None:
+def stored_task(connection: sa.Connection, dataset: Dataset, stored: str) -> Task:
+    """Empty if the image is not on offer."""
     document = connection.scalar(sa.select(tasks.c.document).filter_by(dataset=dataset.id, image=stored))
-    return json.loads(document) if document else None
+    return json.loads(document) if document else {}
 
 
-def _count_sent(connection: sa.Connection, dataset: Dataset) -> None:
+def count_sent(connection: sa.Connection, dataset: Dataset) -> None:
     """Bring each task's `sent` up to date: how many marked its image outside the console.
 
     It is counted when tasks are asked for, and only for images written to since, so writes pay nothing.
@@ -165,7 +193,7 @@ def _count_sent(connection: sa.Connection, dataset: Dataset) -> None:
 
 
 def _is_marked_by(
-    connection: sa.Connection, dataset: Dataset, annotator: str, image: sa.Column[str]
+    connection: sa.Connection, dataset: Dataset, annotator: str, image: sa.ColumnElement[str]
 ) -> sa.Exists:
     """Whether a submission on the image has the annotator, by a search of its JSON.
 
@@ -190,6 +218,7 @@ def _senders(connection: sa.Connection, dataset: Dataset, stored: pl.Series) -> 
         submissions.c.dataset == dataset.id, submissions.c.marks > 0
     )
     given = sa.select(assignments.c.image, assignments.c.annotator).filter_by(dataset=dataset.id)
+    given = given.where(~_GIVEN_UP_UNMARKED)
     found, key = defaultdict[str, set[str]](set), identities.key_of(connection, dataset)
     for image, document in fetch_among(connection, marked, submissions.c.image, stored).rows():
         found[image].add(documents.annotator_of(document))
