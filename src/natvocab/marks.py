@@ -27,13 +27,14 @@ CROWD, OUTLINE = "iscrowd", "outlined"
 SYNSET = "synset"
 FIXED = "fixed_label"  # 1 where the text was chosen from its source's labels, and not typed
 SCORE = "score"  # how sure a model is of its mark, from 0 to 1
-STAGE_ATTRIBUTES = (FIXED, LANGUAGE, SYNSET)  # those that a result depends on
+STAGE_ATTRIBUTES = (FIXED, LANGUAGE, SCORE, SYNSET)  # those that a result depends on
 # Images that are known to hold nothing. A mark has the same facts about its image, where they are known.
 EMPTY_IMAGE_SCHEMA = pl.Schema(
     dict.fromkeys(("image", "image_width", "image_height", "image_uri"), pl.String())
 )
 
 NO_OBJECT = -1
+FULL_VOTE = 1000  # a person's. Scores are rounded to such parts, so that votes add up exactly in any order.
 
 # The annotator of the rows of a list of names. Each stands for as many points as its attribute COUNT says.
 LISTED, COUNT = "(list of names)", "count"
@@ -47,6 +48,7 @@ class Marks(NamedTuple):
     reading: Ints  # a row of the batch's Readings
     box: Floats  # one row of BOX a mark: a point is a box without extent, and no geometry is NaN
     given_object: Ints  # or NO_OBJECT
+    vote: Ints  # see `votes_of`
 
 
 def in_canonical_order(table: pl.DataFrame) -> pl.DataFrame:
@@ -89,7 +91,17 @@ def arrays_of(ordered: pl.DataFrame, reading: Ints) -> Marks:
         reading=reading,
         box=np.require(ordered.select(corners).to_numpy(order="c"), np.float64, ("C", "W")),
         given_object=string_codes(ordered["object"]),
+        vote=votes_of(ordered),
     )
+
+
+def votes_of(table: pl.DataFrame) -> Ints:
+    """What each mark's vote weighs: FULL_VOTE, or where it has a score from 0 to 1, a part of that."""
+    if SCORE not in table or not table[SCORE].count():
+        return np.full(len(table), FULL_VOTE, np.int32)
+    score = pl.col(SCORE).cast(pl.Float64, strict=False)
+    part = pl.when(score.is_between(0, 1)).then((score * FULL_VOTE).round().clip(1))
+    return table.select(part.fill_null(FULL_VOTE).cast(pl.Int32)).to_series().to_numpy(writable=True)
 
 
 def weights_of(table: pl.DataFrame) -> Longs | None:

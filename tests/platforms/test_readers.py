@@ -174,7 +174,7 @@ def test_what_is_left_out_is_counted_with_its_reason(load):
         "drafts that were never submitted: 1",
         "model predictions: 1",
         "shapes that lie outside their image: 1",
-        "shapes without a point, box or outline: 1.",
+        "shapes without a point, box or outline: 1. To read predictions, pass --read-predictions or --min-score S.",
     ]
 
 

@@ -66,9 +66,7 @@ def _subset(marks: Marks, chosen: Flags) -> tuple[Longs, Marks]:
     if len(rows) == len(chosen):
         return rows, marks
     starts = np.searchsorted(rows, marks.image_starts)
-    return rows, Marks(
-        starts, marks.annotator[rows], marks.reading[rows], marks.box[rows], marks.given_object[rows]
-    )
+    return rows, Marks(starts, *(column[rows] for column in marks[1:]))
 
 
 def _by_eq_1(marks: Marks) -> Ints:
@@ -90,9 +88,7 @@ def _by_votes(
     def work(first: int, stop: int) -> None:
         starts = marks.image_starts[first : stop + 1]
         with _HUGE_IMAGE_TURN if np.diff(starts).max() > _MARKS_IN_A_HUGE_IMAGE else nullcontext():
-            voted_objects(
-                starts, marks.box, marks.annotator, marks.reading, names, graph, weights, linkage, leader
-            )
+            voted_objects(marks._replace(image_starts=starts), names, graph, weights, linkage, leader)
 
     in_slices(work, len(marks.image_starts) - 1, smallest=_IMAGES_PER_SLICE)
     return leader

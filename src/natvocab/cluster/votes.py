@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natvocab.arrays import Floats, Ints, Longs
+from natvocab.arrays import Floats, Ints
 from natvocab.cluster.names import NameFeatures
 from natvocab.cluster.odds import pair_odds
 from natvocab.cluster.pairs import NEVER, ODDS_SCALE, Odds, Singles, Weights, area, overlap, weights_from
 from natvocab.kernels import kernel
+from natvocab.marks import FULL_VOTE, Marks
 from natvocab.ontology.graph import Graph
 
 # A score and an index share one integer, so that one vector `max` finds the best and, of equals, the first.
@@ -24,6 +25,7 @@ _HALF, _ONE = np.float32(0.5), np.float32(1)
 # spacing of the annotator's marks of that name. So someone who counts cells or a crowd keeps every click.
 _REPEAT_OF_IMAGE, _REPEAT_OF_EXTENT, _REPEAT_OF_SPACING = 0.015, 0.07, 0.03
 _REPEAT_OVERLAP = 0.85
+_GUESS_OVERLAP = 0.7  # a model's boxes of one name. Detectors commonly suppress at this overlap.
 
 
 class Linkage(NamedTuple):
@@ -165,10 +167,7 @@ NAME_WEIGHTS = weights_from({"namesakes": 2.0, "kinship": 1.0})
 
 @kernel
 def voted_objects(
-    image_starts: Longs,
-    box: Floats,
-    annotator: Ints,
-    reading: Ints,
+    marks: Marks,
     names: NameFeatures,
     graph: Graph,
     weights: Weights,
@@ -176,16 +175,22 @@ def voted_objects(
     leader: Ints,
 ) -> None:
     """Set each mark's `leader` to a mark of its image, the same for all the marks of one object."""
+    image_starts, annotator, reading, box, _, weight = marks
     place, latest = np.full(len(names.name), -1, np.int32), np.full(len(graph.parent), -1, np.int32)
     for image in range(len(image_starts) - 1):
         first, stop = image_starts[image], image_starts[image + 1]
         if stop - first < 2:
             continue
-        vote, votes = _votes(box[first:stop], annotator[first:stop], reading[first:stop], names)
+        vote, votes = _votes(
+            box[first:stop], annotator[first:stop], reading[first:stop], weight[first:stop], names
+        )
         boxes, voters, readings = np.empty((votes, 4)), np.empty(votes, np.int32), np.empty(votes, np.int32)
-        for mark in range(stop - 1, first - 1, -1):  # backwards, so that a vote is its first mark
+        heaviest = np.zeros(votes, np.int32)
+        for mark in range(first, stop):  # a vote is the first of its best scored marks
             row = vote[mark - first]
-            voters[row], readings[row] = annotator[mark], reading[mark]
+            if weight[mark] <= heaviest[row]:
+                continue
+            voters[row], readings[row], heaviest[row] = annotator[mark], reading[mark], weight[mark]
             for corner in range(4):
                 boxes[row, corner] = box[mark, corner]
         odds = pair_odds(boxes, voters, readings, names, graph, weights, place, latest)
@@ -195,19 +200,26 @@ def voted_objects(
 
 
 @kernel
-def _votes(box: Floats, annotator: Ints, reading: Ints, names: NameFeatures) -> tuple[Ints, int]:
+def _votes(
+    box: Floats, annotator: Ints, reading: Ints, weight: Ints, names: NameFeatures
+) -> tuple[Ints, int]:
     """Number an image's marks, giving an annotator's repeat the number of the mark that it repeats.
 
     Marks are sorted by x, so the search for that mark is short. Marks without geometry are never repeats.
     """
     vote, votes = np.empty(len(box), np.int32), 0
+    guesses = _first_guesses(box, annotator, reading, weight, names)
     for mark in range(len(box)):
+        if guesses[mark] != mark:
+            continue
         vote[mark], ours, namesakes = votes, reading[mark], 0
         for earlier in range(mark - 1, -1, -1):
             across = (box[mark, 0] + box[mark, 2] - box[earlier, 0] - box[earlier, 2]) / 2
             if not across <= _REPEAT_OF_IMAGE:
                 break
             if annotator[earlier] != annotator[mark] or names.name[reading[earlier]] != names.name[ours]:
+                continue
+            if guesses[earlier] != earlier:
                 continue
             if area(box, mark) > 0 and area(box, earlier) > 0:
                 is_repeat = overlap(box, mark, earlier) >= _REPEAT_OVERLAP
@@ -224,7 +236,40 @@ def _votes(box: Floats, annotator: Ints, reading: Ints, names: NameFeatures) -> 
                 vote[mark] = vote[earlier]
                 break
         votes += vote[mark] == votes
+    for mark in range(len(box)):
+        vote[mark] = vote[guesses[mark]]
     return vote, votes
+
+
+@kernel
+def _first_guesses(box: Floats, annotator: Ints, reading: Ints, weight: Ints, names: NameFeatures) -> Ints:
+    """For each mark itself, or the better scored box for which it is the same model's further guess.
+
+    This is non-maximum suppression, but the further guesses stay as names of the object.
+    """
+    first, kept, count = np.empty(len(box), np.int32), np.empty(len(box), np.int32), 0
+    scored, left = np.empty(len(box), np.int32), 0
+    for mark in range(len(box)):
+        first[mark], scored[left] = mark, mark
+        left += weight[mark] < FULL_VOTE and area(box, mark) > 0
+    for mark in range(len(box) if left else 0):
+        kept[count] = mark
+        count += weight[mark] == FULL_VOTE and area(box, mark) > 0
+    for _ in range(left):
+        best = -1
+        for slot in range(left):
+            if scored[slot] >= 0 and (best < 0 or weight[scored[slot]] > weight[scored[best]]):
+                best = slot
+        mark, scored[best] = scored[best], -1
+        for other in kept[:count]:
+            are_namesakes = names.name[reading[other]] == names.name[reading[mark]]
+            least = _GUESS_OVERLAP if are_namesakes else _REPEAT_OVERLAP
+            if annotator[other] == annotator[mark] and overlap(box, mark, other) >= least:
+                first[mark] = other
+                break
+        kept[count] = mark
+        count += first[mark] == mark
+    return first
 
 
 @kernel

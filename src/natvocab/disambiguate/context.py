@@ -9,7 +9,7 @@ from natvocab.arrays import Flags, Floats, Ints, Longs
 from natvocab.disambiguate import model
 from natvocab.disambiguate.subject import votes_of
 from natvocab.kernels import inner_kernel, kernel
-from natvocab.marks import Marks
+from natvocab.marks import FULL_VOTE, Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Language, Match
 from natvocab.normalize.readings import PENALTY_PER_NAT
 from natvocab.normalize.senses import MOST_CANDIDATES
@@ -52,10 +52,11 @@ class Senses(NamedTuple):
 
 
 class ObjectNames(NamedTuple):
-    """The distinct names of one object, most given first."""
+    """The distinct names of one object, most given first. A person's vote is FULL_VOTE."""
 
     reading: Ints
     votes: Ints
+    is_typed: Ints  # 0 if only models gave it, and they make no slips
 
 
 class Scene(NamedTuple):
@@ -128,7 +129,7 @@ def list_options(
         features[option, model.PRIOR] = -candidates.penalty[first + option] / PENALTY_PER_NAT
         if options[option] == NO_ENTITY:
             features[option, model.NONE] = 1
-            features[option, model.REPEATED] = np.log(names.votes[name]) * (not is_word)
+            features[option, model.REPEATED] = np.log(max(names.votes[name] / FULL_VOTE, 1.0)) * (not is_word)
 
     # Beyond this many edits, even the rarest string is simply another word.
     limit = min(
@@ -139,7 +140,8 @@ def list_options(
     source, cheapest, others = -1, limit + 1, -names.votes[name]
     for other_name in range(min(count, MOST_NAMES)):
         others += names.votes[other_name]
-    for other_name in range(min(count, MOST_NAMES) if candidates.match[reading] != Match.CUSTOM else 0):
+    may_be_slip = names.is_typed[name] and candidates.match[reading] != Match.CUSTOM
+    for other_name in range(min(count, MOST_NAMES) if may_be_slip else 0):
         other = names.reading[other_name]
         # A real word is a slip only against twice its votes; a very common one, only if one name has them.
         against = names.votes[other_name] if candidates.surprise[reading] < _VERY_COMMON else others
@@ -224,7 +226,7 @@ def add_object_features(
         is_outvoted = names.votes[other_name] < names.votes[name] and not is_doubtful
         if is_outvoted and _slips(candidates, other, reading, _ONE_SLIP, table) <= _ONE_SLIP:
             continue
-        vote_weight = np.sqrt(names.votes[other_name])
+        vote_weight = np.sqrt(names.votes[other_name] / FULL_VOTE)
         total_weight += vote_weight
         for slot in range(candidates.starts[other], candidates.starts[other + 1]):
             theirs, weight = candidates.entity[slot], vote_weight * senses.prior[slot]

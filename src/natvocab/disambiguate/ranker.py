@@ -22,7 +22,7 @@ from natvocab.disambiguate.tables import (
     Verdicts,
 )
 from natvocab.kernels import in_slices, inner_kernel
-from natvocab.marks import Marks
+from natvocab.marks import FULL_VOTE, Marks
 from natvocab.normalize import NO_ENTITY, Candidates, Match, Readings
 from natvocab.normalize.spelling import edit_table
 from natvocab.ontology import Ontology
@@ -49,7 +49,7 @@ class Scores(NamedTuple):
     sense: Ints  # ragged: each candidate's posterior, weighted by the strength of the context
     supported: Ints  # for a word that may be new, what its object's other names mean
     support: Ints  # the share of those names that mean it, in thousandths
-    doubt: Ints  # ONE for such a word if its object has other names, else 0
+    doubt: Ints  # for such a word, the weight of its object's other names, up to ONE
 
 
 class Trace(NamedTuple):
@@ -167,7 +167,7 @@ def _scratch(marks: int, readings: int, slots: int, dimensions: int) -> _Scratch
 
     return _Scratch(
         Scene(ints(dimensions), np.zeros(context.KINDS), ints(SUBJECTS + 1), ints(readings, -1), ints(marks)),
-        ObjectNames(ints(marks), ints(marks)),
+        ObjectNames(ints(marks), ints(marks), ints(marks)),
         name_of_key=ints(readings, -1),
         first_of_object=ints(marks),
         first_of_name=ints(marks),
@@ -240,7 +240,8 @@ def _score_images(
                             if is_plain:
                                 scored_in[reading] = image
                                 _copy_scene(features, 0, known, first, total)
-                _judge(mark, options[:total], features, weights, posterior, scores)
+                heard = min(names.votes[name] / FULL_VOTE, 1.0)
+                _judge(mark, heard, options[:total], features, weights, posterior, scores)
                 place = first_of_name[name]
                 while place >= 0:
                     _copy_verdict(mark, base + place, options[:total], features, scores, trace)
@@ -278,8 +279,10 @@ def _gather_names(
         if name < 0:
             name = name_of_key[candidates.key[reading]] = count
             names.reading[name], names.votes[name], first_of_name[name] = reading, 0, -1
+            names.is_typed[name] = 0
             count += 1
-        names.votes[name] += 1
+        names.votes[name] += marks.vote[base + place]
+        names.is_typed[name] |= marks.vote[base + place] == FULL_VOTE
         following[place], first_of_name[name] = first_of_name[name], place
         place = after
     for name in range(count):
@@ -290,15 +293,25 @@ def _gather_names(
             best = other if names.votes[other] > names.votes[best] else best
         names.reading[name], names.reading[best] = names.reading[best], names.reading[name]
         names.votes[name], names.votes[best] = names.votes[best], names.votes[name]
+        names.is_typed[name], names.is_typed[best] = names.is_typed[best], names.is_typed[name]
         first_of_name[name], first_of_name[best] = first_of_name[best], first_of_name[name]
     return count
 
 
 @inner_kernel
 def _judge(
-    mark: int, options: Ints, features: Floats, weights: Floats, posterior: Floats, scores: Scores
+    mark: int,
+    heard: float,
+    options: Ints,
+    features: Floats,
+    weights: Floats,
+    posterior: Floats,
+    scores: Scores,
 ) -> None:
-    """Take the softmax of the options' scores, and decide the mark if context puts the best well ahead."""
+    """Take the softmax of the options' scores, and decide the mark if context puts the best well ahead.
+
+    `heard` is below 1 where the name has less than one full vote.
+    """
     if len(options) == 1 and options[0] != NO_ENTITY:
         scores.entity[mark], scores.probability[mark] = options[0], ONE
         scores.reason[mark] = Reason.ONLY_SENSE
@@ -326,7 +339,7 @@ def _judge(
     scores.reason[mark] = Reason.SLIP if is_slip else Reason.OBJECT if is_by_object else Reason.SCENE
     scores.follows[mark] = options[best] == NO_ENTITY or not (is_slip or by_object + by_scene >= _DECISIVE)
     # One object is one observation, however many gave it this name.
-    strength = min(abs(by_object + by_scene) / _DECISIVE, 1.0)
+    strength = heard * min(abs(by_object + by_scene) / _DECISIVE, 1.0)
     scores.has_context[mark] = strength > 0
     for option in range(scores.slot_starts[mark + 1] - scores.slot_starts[mark]):
         scores.sense[scores.slot_starts[mark] + option] = round(ONE * strength * posterior[option] / total)
@@ -366,8 +379,8 @@ def _note_support(
             )
         if votes > most:
             scores.supported[mark], most = entity, votes
-    scores.support[mark] = ONE * most // max(all_votes, 1)
-    scores.doubt[mark] = ONE * (all_votes > 0)
+    scores.doubt[mark] = ONE * min(all_votes, FULL_VOTE) // FULL_VOTE
+    scores.support[mark] = scores.doubt[mark] * most // max(all_votes, 1)
 
 
 def resolve(vertices: dict[int, Sums], ontology: Ontology, fitted: model.Model) -> dict[int, Meaning]:

@@ -9,6 +9,7 @@ import polars as pl
 from natvocab.arrays import Floats, Ints, Longs
 from natvocab.classes.model import CAST_SCHEMA, ClassList
 from natvocab.classes.tree import caster_for
+from natvocab.marks import votes_of
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import grown, nearest_known
 
@@ -83,6 +84,7 @@ class Casts:
             object_row[voters],
             number.fill_null(-1).to_numpy()[voters],
             casts["cast_confidence"].fill_null(0).to_numpy()[voters],
+            votes_of(points)[voters],
             len(objects),
         )
         untyped = np.flatnonzero(chosen < 0)
@@ -125,7 +127,9 @@ def _with_compounds_of(classes: ClassList, ontology: Ontology) -> Ontology:
     return grown(ontology, classes.rows["entity"])
 
 
-def _best_voters(voters: Longs, row: Longs, number: Ints, confidence: Floats, objects: int) -> Longs:
+def _best_voters(
+    voters: Longs, row: Longs, number: Ints, confidence: Floats, vote: Ints, objects: int
+) -> Longs:
     """For each object, the surest voter for the class `number` with the most votes, or -1 if it has none."""
     # Votes need counting only on the few objects whose voters differ.
     anyone = np.zeros(objects, number.dtype)
@@ -133,10 +137,8 @@ def _best_voters(voters: Longs, row: Longs, number: Ints, confidence: Floats, ob
     is_split = np.zeros(objects, np.bool_)
     is_split[row[number != anyone[row]]] = True
     split, votes = np.flatnonzero(is_split[row]), np.ones(len(row))
-    _, place, counts = np.unique(
-        row[split] << 32 | (number[split] + 1), return_inverse=True, return_counts=True
-    )
-    votes[split] = counts[place]
+    _, place = np.unique(row[split] << 32 | (number[split] + 1), return_inverse=True)
+    votes[split] = np.bincount(place, vote[split])[place]
     rank = votes + confidence / 2
     best = np.zeros(objects)
     np.maximum.at(best, row, rank)

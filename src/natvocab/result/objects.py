@@ -5,7 +5,7 @@ import polars as pl
 
 from natvocab.arrays import Bytes, Flags, Floats, Ints, Longs, starts_of
 from natvocab.kernels import inner_kernel, kernel
-from natvocab.marks import BOX
+from natvocab.marks import BOX, FULL_VOTE, votes_of
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
@@ -18,13 +18,14 @@ _END = 0x1E  # the record separator
 def objects_table(points: pl.DataFrame, codes: Codes, entity: Ints, ontology: Ontology) -> pl.DataFrame:
     """`points` is in canonical order."""
     by_object, starts = codes.by_object, codes.object_starts
+    vote = votes_of(points)
     label, support, annotators = _consensus(
-        starts, by_object, codes.annotator, entity, ontology.graph.parent, ontology.is_everyday
+        starts, by_object, codes.annotator, vote, entity, ontology.graph.parent, ontology.is_everyday
     )
 
     def mean(name: str) -> pl.Series:
         return pl.Series(
-            name, _means(points[name].to_numpy(writable=True), by_object, starts), nan_to_null=True
+            name, _means(points[name].to_numpy(writable=True), vote, by_object, starts), nan_to_null=True
         ).round(5)
 
     return pl.DataFrame(
@@ -53,13 +54,14 @@ def _names(codes: Codes) -> pl.Series:
 
 
 @kernel
-def _means(values: Floats, by_object: Longs, starts: Longs) -> Floats:
+def _means(values: Floats, vote: Ints, by_object: Longs, starts: Longs) -> Floats:
     means = np.empty(len(starts) - 1)
     for object_row in range(len(means)):
-        total, count = 0.0, 0
+        total, count = 0.0, 0.0
         for mark in by_object[starts[object_row] : starts[object_row + 1]]:
             if not np.isnan(values[mark]):
-                total, count = total + values[mark], count + 1
+                weight = vote[mark] / FULL_VOTE
+                total, count = total + weight * values[mark], count + weight
         means[object_row] = total / count
     return means
 
@@ -111,41 +113,48 @@ def _append_count(text: Bytes, end: int, count: int) -> int:
 
 @kernel
 def _consensus(
-    starts: Longs, by_object: Longs, annotator: Ints, entity: Ints, parent: Ints, is_everyday: Flags
+    starts: Longs,
+    by_object: Longs,
+    annotator: Ints,
+    vote: Ints,
+    entity: Ints,
+    parent: Ints,
+    is_everyday: Flags,
 ) -> tuple[Ints, Floats, Ints]:
     """Each object's entity, the share of its voters who named that or a kind of it, and its annotators.
 
     An object's marks are a ragged row of `by_object`. The deepest entity with a majority wins, of those
     that somebody named and the everyday ones above them: three breeds make a dog, but a dog and a cat no
     carnivore. Without a majority the best supported name wins. An annotator who named no entity has no vote.
+    A model's vote for an entity is its best score for that or a kind of it.
     """
     count = len(starts) - 1
     labels, shares, annotators = np.empty(count, np.int32), np.empty(count), np.zeros(count, np.int32)
     support, named = np.zeros(len(parent), np.int64), np.zeros(len(parent), np.int64)
-    last_voter = np.full(len(parent), -1, np.int64)
+    last_voter, last_vote = np.full(len(parent), -1, np.int64), np.zeros(len(parent), np.int64)
     # Each annotator's marks on the object are a linked list.
     latest, earlier = np.full(len(annotator), -1, np.int64), np.empty(len(annotator), np.int64)
     voter = 0
     for object_row in range(count):
-        marks, first_voter = by_object[starts[object_row] : starts[object_row + 1]], voter
+        marks, first_voter, votes = by_object[starts[object_row] : starts[object_row + 1]], voter, 0
         for mark in marks:
             earlier[mark], latest[annotator[mark]] = latest[annotator[mark]], mark
         for own in marks:
-            mark, has_voted = latest[annotator[own]], False
+            mark, heaviest = latest[annotator[own]], 0
             annotators[object_row] += mark >= 0
             latest[annotator[own]] = -1
             while mark >= 0:
-                node, mark = entity[mark], earlier[mark]
+                node, weight, mark = entity[mark], vote[mark], earlier[mark]
                 if node != NO_ENTITY:
-                    named[node], has_voted = named[node] + 1, True
-                while node != NO_PARENT and last_voter[node] != voter:
-                    support[node] = support[node] + 1 if last_voter[node] >= first_voter else 1
-                    last_voter[node], node = voter, parent[node]
-            voter += has_voted
-        label = labels[object_row] = _best_label(
-            marks, entity, parent, is_everyday, support, named, voter - first_voter
-        )
-        shares[object_row] = 0 if label == NO_ENTITY else support[label] / (voter - first_voter)
+                    named[node], heaviest = named[node] + weight, max(heaviest, weight)
+                while node != NO_PARENT and (last_voter[node] != voter or last_vote[node] < weight):
+                    if last_voter[node] < first_voter:
+                        support[node] = 0
+                    support[node] += weight - (last_vote[node] if last_voter[node] == voter else 0)
+                    last_voter[node], last_vote[node], node = voter, weight, parent[node]
+            voter, votes = voter + (heaviest > 0), votes + heaviest
+        label = labels[object_row] = _best_label(marks, entity, parent, is_everyday, support, named, votes)
+        shares[object_row] = 0 if label == NO_ENTITY else support[label] / votes
         for mark in marks:
             if entity[mark] != NO_ENTITY:
                 named[entity[mark]] = 0
@@ -154,13 +163,13 @@ def _consensus(
 
 @inner_kernel
 def _best_label(
-    marks: Longs, entity: Ints, parent: Ints, is_everyday: Flags, support: Longs, named: Longs, voters: int
+    marks: Longs, entity: Ints, parent: Ints, is_everyday: Flags, support: Longs, named: Longs, votes: int
 ) -> int:
     label, best = NO_ENTITY, (0, 0, 0, 0)
     for mark in marks:
         candidate = int(entity[mark])
         while candidate != NO_ENTITY and candidate != label:
-            has_majority = 2 * support[candidate] > voters
+            has_majority = 2 * support[candidate] > votes
             if named[candidate] or (has_majority and is_everyday[candidate]):
                 depth, node = 0, candidate
                 while node != NO_PARENT and has_majority:
