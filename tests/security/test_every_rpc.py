@@ -34,7 +34,7 @@ STATED = {
     ("read", "its dataset"): """
         ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress ListStranded
         GetRevision GetEntity GetString FindSenses ListImages GetFrontier GetRelease ListReleases DiffReleases
-        ListDoubts ListRefinements ListDecisions ExportDecisions
+        ListDoubts ListRefinements ListFindings ListDecisions ExportDecisions
         GetClasses CountClasses GetVocabulary Reduce GetImage Watch Export Analyze""",
     ("write", "its dataset"): """
         Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask

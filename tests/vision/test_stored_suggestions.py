@@ -173,3 +173,52 @@ def test_a_grant_that_cannot_work_is_refused(client, source, options):
         add_images(client, source, **options)
 
     assert not client.suggestion_round().now.image_sources
+
+
+def store_findings(client, **changed):
+    store_round(client, **{"suggested": pl.lit(CAT), "reason": pl.lit("mismatch"), **changed})
+
+
+def findings(client, **fields):
+    return [(one.point.image, one.finding) for one in client.items("ListFindings", **fields)]
+
+
+def test_findings_come_surest_first_and_apart_from_refinements(rig, client):
+    client.submit([said("ann", "zqxv" if image == "b" else "dog", image=image) for image in "abcd"])
+    rig.settle()
+    reasons = {"a": "mismatch", "b": "unknown-word", "c": "accepted", "d": "mismatch"}
+    store_findings(
+        client,
+        reason=pl.col("image").replace_strict(reasons),
+        confidence=pl.col("image").replace_strict({"a": 0.6, "b": 0.9, "c": 1.0, "d": 0.6}),
+    )
+
+    expected = [("b", "unknown-word"), ("a", "mismatch"), ("d", "mismatch")]
+    assert findings(client) == findings(client, page_size=1) == expected
+    assert client.call("ListFindings", page_size=1).total == 3
+    assert suggested_images(client) == [one.point.image for one in client.items("ListRefinements")] == ["c"]
+    assert client.suggestions(findings=True)["image"].to_list() == ["a", "b", "d"]
+
+
+@pytest.mark.parametrize(("entity", "counts"), [(CAT, {"dog": 1, "cat": 1}), ("", {"dog": 2})])
+def test_a_finding_changes_nothing_until_accepted_and_is_back_after_an_undo(rig, client, entity, counts):
+    client.submit([said("ann", "dog", image=image) for image in "ab"])
+    rig.settle()
+    store_findings(client)
+    assert rig.counts() == {"dog": 2}
+
+    decision = client.decide(entity, by="ida", point=client.image("a").points[0].id, image="a")
+    assert (rig.counts(), findings(client)) == (counts, [("b", "mismatch")])
+
+    client.undo(decision.number, by="ida")
+    assert (rig.counts(), len(findings(client))) == ({"dog": 2}, 2)
+
+
+def test_a_decision_on_a_string_withdraws_the_findings_of_its_points(rig, client):
+    client.submit([said("ann", "zqxv", image="a"), said("ann", "dog", image="b")])
+    rig.settle()
+    store_findings(client)
+
+    client.decide(POODLE, by="ida", text="zqxv")
+
+    assert (findings(client), client.call("ListFindings").total) == ([("b", "mismatch")], 1)

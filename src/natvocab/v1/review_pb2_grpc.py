@@ -47,6 +47,11 @@ class ReviewServiceStub:
                 request_serializer=natvocab_dot_v1_dot_review__pb2.ListRefinementsRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_review__pb2.ListRefinementsResponse.FromString,
                 _registered_method=True)
+        self.ListFindings = channel.unary_unary(
+                '/natvocab.v1.ReviewService/ListFindings',
+                request_serializer=natvocab_dot_v1_dot_review__pb2.ListFindingsRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_review__pb2.ListFindingsResponse.FromString,
+                _registered_method=True)
         self.Decide = channel.unary_unary(
                 '/natvocab.v1.ReviewService/Decide',
                 request_serializer=natvocab_dot_v1_dot_review__pb2.DecideRequest.SerializeToString,
@@ -84,6 +89,13 @@ class ReviewServiceServicer:
 
     def ListRefinements(self, request, context):
         """Lists the embedder's confident suggestions that nobody has accepted or declined.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFindings(self, request, context):
+        """Lists the findings of the embedder's audit that nobody has accepted or declined, the surest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -129,6 +141,11 @@ def add_ReviewServiceServicer_to_server(servicer, server):
                     servicer.ListRefinements,
                     request_deserializer=natvocab_dot_v1_dot_review__pb2.ListRefinementsRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_review__pb2.ListRefinementsResponse.SerializeToString,
+            ),
+            'ListFindings': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFindings,
+                    request_deserializer=natvocab_dot_v1_dot_review__pb2.ListFindingsRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_review__pb2.ListFindingsResponse.SerializeToString,
             ),
             'Decide': grpc.unary_unary_rpc_method_handler(
                     servicer.Decide,
@@ -208,6 +225,33 @@ class ReviewService:
             '/natvocab.v1.ReviewService/ListRefinements',
             natvocab_dot_v1_dot_review__pb2.ListRefinementsRequest.SerializeToString,
             natvocab_dot_v1_dot_review__pb2.ListRefinementsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFindings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.ReviewService/ListFindings',
+            natvocab_dot_v1_dot_review__pb2.ListFindingsRequest.SerializeToString,
+            natvocab_dot_v1_dot_review__pb2.ListFindingsResponse.FromString,
             options,
             channel_credentials,
             insecure,

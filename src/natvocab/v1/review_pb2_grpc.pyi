@@ -40,6 +40,8 @@ class ReviewServiceStub:
     """Lists the undecided strings that have doubtful points or casts, in the order of review.csv."""
     ListRefinements: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListRefinementsRequest, _review_pb2.ListRefinementsResponse]
     """Lists the embedder's confident suggestions that nobody has accepted or declined."""
+    ListFindings: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListFindingsRequest, _review_pb2.ListFindingsResponse]
+    """Lists the findings of the embedder's audit that nobody has accepted or declined, the surest first."""
     Decide: _grpc.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _review_pb2.DecideResponse]
     """Stores a decision. Of those on one string or point, the latest that is not undone holds."""
     Undo: _grpc.UnaryUnaryMultiCallable[_review_pb2.UndoRequest, _review_pb2.UndoResponse]
@@ -61,6 +63,8 @@ class ReviewServiceAsyncStub(ReviewServiceStub):
     """Lists the undecided strings that have doubtful points or casts, in the order of review.csv."""
     ListRefinements: _aio.UnaryUnaryMultiCallable[_review_pb2.ListRefinementsRequest, _review_pb2.ListRefinementsResponse]  # type: ignore[assignment]
     """Lists the embedder's confident suggestions that nobody has accepted or declined."""
+    ListFindings: _aio.UnaryUnaryMultiCallable[_review_pb2.ListFindingsRequest, _review_pb2.ListFindingsResponse]  # type: ignore[assignment]
+    """Lists the findings of the embedder's audit that nobody has accepted or declined, the surest first."""
     Decide: _aio.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _review_pb2.DecideResponse]  # type: ignore[assignment]
     """Stores a decision. Of those on one string or point, the latest that is not undone holds."""
     Undo: _aio.UnaryUnaryMultiCallable[_review_pb2.UndoRequest, _review_pb2.UndoResponse]  # type: ignore[assignment]
@@ -91,6 +95,14 @@ class ReviewServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_review_pb2.ListRefinementsResponse, _abc.Awaitable[_review_pb2.ListRefinementsResponse]]:
         """Lists the embedder's confident suggestions that nobody has accepted or declined."""
+
+    @_abc_1.abstractmethod
+    def ListFindings(
+        self,
+        request: _review_pb2.ListFindingsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_review_pb2.ListFindingsResponse, _abc.Awaitable[_review_pb2.ListFindingsResponse]]:
+        """Lists the findings of the embedder's audit that nobody has accepted or declined, the surest first."""
 
     @_abc_1.abstractmethod
     def Decide(

@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Suggestion(_message.Message):
-    """A more specific entity for a point, as in refinements.csv."""
+    """Another entity for a point: a more specific one, as in refinements.csv, or a finding, as in audit.csv."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -39,8 +39,9 @@ class Suggestion(_message.Message):
     """Empty when no kind of the entity has a usable example."""
     confidence: _builtins.float
     accepted: _builtins.bool
+    """For a finding, whether it is sure enough for audit-overrides.csv."""
     reason: _builtins.str
-    """`accepted`, or why not."""
+    """`accepted`, or why not. For a finding: `sense`, `mismatch` or `unknown-word`."""
     def __init__(
         self,
         *,
@@ -190,18 +191,22 @@ class ListSuggestionsRequest(_message.Message):
 
     DATASET_FIELD_NUMBER: _builtins.int
     IMAGE_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     image: _builtins.str
     """When empty, every image."""
+    findings: _builtins.bool
+    """The audit's findings, in place of the more specific entities."""
     def __init__(
         self,
         *,
         dataset: _builtins.str = ...,
         image: _builtins.str = ...,
+        findings: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "image", b"image"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "findings", b"findings", "image", b"image"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

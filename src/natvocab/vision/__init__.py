@@ -17,6 +17,7 @@ PRECISION = 0.95
 REFINEMENTS_FILE = "refinements.csv"
 SKIPPED_FILE = "skipped-images.csv"
 REFINEMENT_COLUMNS = ("id", "entity", "suggested", "confidence", "accepted")
+FINDINGS = ("sense", "mismatch", "unknown-word")
 _PACKAGES = ("torch", "transformers", "safetensors", "boto3")
 
 

@@ -36,6 +36,7 @@ _RPCS = (
     ("GET /classes", "ClassesService/GetClasses", Reader),
     ("GET /doubts", "ReviewService/ListDoubts", Reader),
     ("GET /refinements", "ReviewService/ListRefinements", Reader),
+    ("GET /findings", "ReviewService/ListFindings", Reader),
     ("GET /decisions", "ReviewService/ListDecisions", Reader),
     ("POST /decisions", "ReviewService/Decide", Reviewer),
     ("DELETE /decisions", "ReviewService/Undo", Reviewer),

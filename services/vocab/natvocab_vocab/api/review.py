@@ -14,13 +14,10 @@ from natvocab.ontology.compounds import head_of
 from natvocab.ontology.custom import MAX_DEPTH, PINNED_ONLY
 from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, class_named, text_key
 from natvocab.rpc.errors import NotFound
-from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
-from natvocab.rpc.messages.tables import as_messages
 from natvocab.submissions.ids import ids_in_results
 from natvocab.v1 import review_pb2 as pb
-from natvocab.v1.common_pb2 import Point
 from natvocab.v1.review_pb2_grpc import ReviewServiceServicer
-from natvocab_vocab import limits
+from natvocab_vocab import limits, live_suggestions
 from natvocab_vocab.api.browse import check_text, senses
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, decisions_of, reading
@@ -29,7 +26,7 @@ from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.annotators import links
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.review import decisions, suggestions
+from natvocab_vocab.store.review import decisions
 from natvocab_vocab.store.stream import snapshots
 
 _DOUBTS, _REFINEMENTS, _LONGEST_NAME = 100, 20, 80
@@ -66,16 +63,23 @@ class Review(ReviewServiceServicer):
         with reading(self._state, request.dataset) as live:
             listed, token = page.take(
                 ((documents.stored_name(one.point.image), one.point.id), one)
-                for rows in suggestions.standing(
-                    live.connection,
-                    live.dataset,
-                    ROUND_SCHEMA,
-                    first_image=page.after[0],
-                    only_confident=True,
-                )
-                for one in _open_refinements(live, rows)
+                for one in live_suggestions.open_refinements(live, first_image=page.after[0])
             )
         return pb.ListRefinementsResponse(refinements=listed, next_page_token=token)
+
+    def ListFindings(
+        self, request: pb.ListFindingsRequest, context: grpc.ServicerContext
+    ) -> pb.ListFindingsResponse:
+        page = Page(request, (-2.0, "", ""), default_size=_REFINEMENTS)
+        with reading(self._state, request.dataset) as live:
+            rows = live_suggestions.open_findings(live)
+            listed, token = page.take(
+                ((-one.confidence, documents.stored_name(one.point.image), one.point.id), one)
+                for one in live_suggestions.described(
+                    live, rows.filter(-pl.col("confidence") >= page.after[0])
+                )
+            )
+        return pb.ListFindingsResponse(findings=listed, total=len(rows), next_page_token=token)
 
     def Decide(self, request: pb.DecideRequest, context: grpc.ServicerContext) -> pb.DecideResponse:
         with self._state.writing(request.dataset) as (connection, dataset):
@@ -133,36 +137,6 @@ def _save(connection: sa.Connection, dataset: Dataset, decision: pb.Decision) ->
 
 def _csv(table: pl.DataFrame | None, columns: tuple[str, ...]) -> str:
     return as_csv(pl.DataFrame(schema=dict.fromkeys(columns, pl.String)) if table is None else table).decode()
-
-
-def _open_refinements(live: Live, page: pl.DataFrame) -> list[pb.OpenRefinement]:
-    decided = pl.DataFrame(
-        [(one.point, one.image) for one in live.standing],
-        dict.fromkeys(("id", "image"), pl.String),
-        orient="row",
-    )
-    page = page.join(decided, on=["id", "image"], how="anti", maintain_order="left")
-    if page.is_empty():
-        return []
-    # The embedder saw the whole dataset, where a point may have its other id.
-    marks, verdicts = snapshots.judged_marks(
-        live.connection, live.dataset, documents.stored_names(page["image"])
-    )
-    ids, points = ids_in_results(marks), live.result(marks, verdicts).points
-    suggested = page.select("id", "image", "entity", "suggested", likeness="confidence")
-    either = pl.concat(points.with_columns(id=one) for one in ids).unique(
-        ["id", "image"], maintain_order=True
-    )
-    points = either.join(suggested, on=["id", "image", "entity"])
-    points = points.sort(documents.stored_names(points["image"]), "id")
-    known = {sense.entity: sense for sense in senses(live.used, points["suggested"])}
-    return [
-        pb.OpenRefinement(point=point, suggested=known[suggested], confidence=likeness)
-        for point, suggested, likeness in zip(
-            as_messages(points, Point), points["suggested"], points["likeness"], strict=True
-        )
-        if suggested in known
-    ]
 
 
 def _checked(live: Live, given: pb.Decision) -> pb.Decision:

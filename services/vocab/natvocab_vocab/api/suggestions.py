@@ -4,10 +4,8 @@ import json
 from collections.abc import Iterator
 
 import grpc
-import polars as pl
 import sqlalchemy as sa
 
-from natvocab.result.overrides import Overrides
 from natvocab.rpc.errors import Superseded
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
@@ -16,6 +14,7 @@ from natvocab.v1 import suggestions_pb2 as pb
 from natvocab.v1.suggestions_pb2_grpc import SuggestionsServiceServicer
 from natvocab.vision.features import SKIPPED_SCHEMA
 from natvocab_vocab.live import Live, decisions_of
+from natvocab_vocab.live_suggestions import unchanged
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
 from natvocab_vocab.store.datasets import Dataset
@@ -37,8 +36,10 @@ class Suggestions(SuggestionsServiceServicer):
     ) -> Iterator[pb.ListSuggestionsResponse]:
         with self._state.streaming(request.dataset) as (connection, dataset):
             live = Live(self._state, connection, dataset)
-            for page in suggestions.standing(connection, dataset, ROUND_SCHEMA, image=request.image):
-                for rows in _undecided(page, live.overrides).iter_slices(_ROWS_A_MESSAGE):
+            for page in suggestions.standing(
+                connection, dataset, ROUND_SCHEMA, image=request.image, findings=request.findings
+            ):
+                for rows in unchanged(page, live.overrides).iter_slices(_ROWS_A_MESSAGE):
                     yield pb.ListSuggestionsResponse(suggestions=as_messages(rows, pb.Suggestion))
 
     def StoreRound(
@@ -82,11 +83,3 @@ def _check_round(connection: sa.Connection, dataset: Dataset, basis: pb.Basis) -
     is_same_dataset &= basis.image_sources == last.now.image_sources
     if not is_same_dataset or not last.position <= basis.position <= last.now.position:
         raise Superseded("The dataset was deleted, or has a later decision, grant or round of suggestions.")
-
-
-def _undecided(rows: pl.DataFrame, overrides: Overrides | None) -> pl.DataFrame:
-    """Without the suggestions for points that have since been pinned to another entity, or unpinned."""
-    if overrides is None:
-        return rows.remove("pinned")
-    pins = overrides.of(rows)
-    return rows.filter((pins == rows["entity"]).fill_null(~rows["pinned"]))

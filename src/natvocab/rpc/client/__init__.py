@@ -280,11 +280,11 @@ class Client(Writing):
         """How far the embedder has come, and the images that it skipped."""
         return self.call("GetRound")
 
-    def suggestions(self, *, image: str = "") -> "pl.DataFrame":
-        """The embedder's suggestions that stand now."""
+    def suggestions(self, *, image: str = "", findings: bool = False) -> "pl.DataFrame":
+        """The embedder's refinements that stand now, or else its audit's `findings`."""
         from natvocab.rpc.messages.suggestions import SUGGESTION_SCHEMA, as_table
 
-        pages = self._streamed("ListSuggestions", list, STREAM_SECONDS, image=image)
+        pages = self._streamed("ListSuggestions", list, STREAM_SECONDS, image=image, findings=findings)
         return as_table((as_record(one) for page in pages for one in page.suggestions), SUGGESTION_SCHEMA)
 
     def _wait_for_suggestions(self, position: int, timeout: float | None) -> None:

@@ -151,6 +151,7 @@ NEEDS: dict[str, Need] = {
     "ReleasesService/DiffReleases": READ,
     "ReviewService/ListDoubts": READ,
     "ReviewService/ListRefinements": READ,
+    "ReviewService/ListFindings": READ,
     "ReviewService/Decide": WRITE,
     "ReviewService/Undo": WRITE,
     "ReviewService/ListDecisions": READ,

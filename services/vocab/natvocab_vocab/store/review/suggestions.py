@@ -6,13 +6,14 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
+from natvocab.vision import FINDINGS
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, suggestion_rounds, suggestions, vertices
 from natvocab_vocab.store.sql.bulk import fetch, fetch_among, upsert
 
 _IMAGES_A_PAGE = 200
-_IMAGES_TO_REVIEW = 40
+_IMAGES_TO_READ, _IMAGES_TO_REVIEW = 2_000, 40
 _SKIPPED_KEPT = 1_000
 _LONGEST_URI = 500
 
@@ -57,10 +58,12 @@ def standing(
     image: str = "",
     first_image: str = "",
     only_confident: bool = False,
+    findings: bool = False,
 ) -> Iterator[pl.DataFrame]:
     """Those of images that have not been written to since, and of points that still mean the same.
 
-    They come in the order of stored names, from `first_image` on. A page is read only when it is wanted.
+    They are refinements, or else `findings`, in the order of stored names from `first_image` on. A page is
+    read only when it is wanted.
     """
     same_image = sa.and_(images.c.dataset == suggestions.c.dataset, images.c.image == suggestions.c.image)
     query = (
@@ -68,15 +71,20 @@ def standing(
         .join(images, same_image)
         .where(suggestions.c.dataset == dataset.id, images.c.position <= suggestions.c.position)
         .order_by(suggestions.c.image)
-        .limit(_IMAGES_TO_REVIEW if only_confident else _IMAGES_A_PAGE)
+        .limit(_IMAGES_TO_REVIEW if only_confident else _IMAGES_TO_READ)
     )
     if image:
         query = query.where(suggestions.c.image == documents.stored_name(image))
     if only_confident:
         query = query.where(suggestions.c.document.contains("true"))
+    if findings:
+        query = query.where(sa.or_(*(suggestions.c.document.contains(f'"{one}"') for one in FINDINGS)))
     page = fetch(connection, query.where(suggestions.c.image >= first_image))
     while len(page):
-        rows = _meaning_the_same(connection, dataset, documents.unpack_rows(page["document"], schema))
+        rows = documents.unpack_rows(page["document"], schema)
+        rows = _meaning_the_same(
+            connection, dataset, rows.filter(pl.col("reason").is_in(FINDINGS) == findings)
+        )
         yield rows.filter("accepted") if only_confident else rows
         page = fetch(connection, query.where(suggestions.c.image > page["image"][-1]))
 
@@ -85,4 +93,4 @@ def _meaning_the_same(connection: sa.Connection, dataset: Dataset, rows: pl.Data
     meanings = sa.select(vertices.c.vertex, vertices.c.entity.label("now")).filter_by(epoch=dataset.served)
     followed = fetch_among(connection, meanings, vertices.c.vertex, rows["vertex"])
     rows = rows.join(followed, on="vertex", how="left", maintain_order="left")
-    return rows.filter(pl.col("vertex").is_null() | (pl.col("now") == pl.col("entity")))
+    return rows.filter(pl.col("vertex").is_null() | pl.col("now").eq_missing(pl.col("entity")))
