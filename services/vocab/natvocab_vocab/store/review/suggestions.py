@@ -93,4 +93,4 @@ def _meaning_the_same(connection: sa.Connection, dataset: Dataset, rows: pl.Data
     meanings = sa.select(vertices.c.vertex, vertices.c.entity.label("now")).filter_by(epoch=dataset.served)
     followed = fetch_among(connection, meanings, vertices.c.vertex, rows["vertex"])
     rows = rows.join(followed, on="vertex", how="left", maintain_order="left")
-    return rows.filter(pl.col("vertex").is_null() | pl.col("now").eq_missing(pl.col("entity")))
+    return rows.filter(pl.col("vertex").is_null() | pl.col("now").eq_missing(pl.col("entity"))).drop("now")
