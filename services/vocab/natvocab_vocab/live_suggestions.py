@@ -24,7 +24,7 @@ def unchanged(rows: pl.DataFrame, overrides: Overrides | None) -> pl.DataFrame:
     if overrides is None:
         return rows.remove("pinned")
     pins = overrides.of(rows)
-    return rows.filter((pins == rows["entity"]).fill_null(~rows["pinned"]))
+    return rows.filter((pins == rows["entity"].fill_null("")).fill_null(~rows["pinned"]))
 
 
 def open_refinements(live: Live, *, first_image: str) -> Iterator[OpenRefinement]:
