@@ -1,7 +1,8 @@
 import pytest
 
+from tests.gateway.cvat_stand_in import CvatStandIn
 from tests.gateway.harness import Gateway
-from tests.gateway.stand_ins import CvatStandIn, LabelStudioStandIn
+from tests.gateway.stand_ins import LabelStudioStandIn
 from tests.platforms.conftest import samples  # noqa: F401
 from tests.services.conftest import client, location, postgresql, rig, stateless  # noqa: F401
 

@@ -1,6 +1,5 @@
 """Local servers that answer as the platforms' published APIs do, and fail when told to."""
 
-import hmac
 import json
 import re
 import threading
@@ -18,17 +17,22 @@ def now():
 
 
 class StandIn:
-    """`faults` maps a pattern of requests to an iterator of the statuses to give them first."""
+    """`faults` maps a pattern of requests to an iterator of the statuses to give them first.
+
+    A status comes with a web page, unless it is in a pair with its JSON.
+    """
 
     def __init__(self):
-        self.faults, self.requests, self.webhooks = {}, [], {}
+        self.faults, self.requests, self.answered, self.webhooks = {}, [], [], {}
         self.authorization, self.has_project = f"Token {TOKEN}", True
         stand_in = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, answer = stand_in._answer(self, json.loads(sent or "null"))
+                status, answer = stand_in._answer(self, sent := json.loads(sent or "null"))
+                if status < 300:
+                    stand_in.answered.append((f"{self.command} {self.path}", sent, answer))
                 self.send_response(status)
                 self.send_header("Content-Type", "text/html" if answer == "page" else "application/json")
                 if status == 429:
@@ -56,7 +60,7 @@ class StandIn:
         self.requests.append(line := f"{request.command} {request.path}")
         for pattern, statuses in self.faults.items():
             if re.search(pattern, line) and (status := next(statuses, None)):
-                return status, "page"
+                return status if isinstance(status, tuple) else (status, "page")
         address = urlsplit(request.path)
         route = [request.command, *address.path.strip("/").split("/")[1:]]
         if route == ["POST", "token", "refresh"] and body == {"refresh": "a.personal.token"}:
@@ -66,69 +70,21 @@ class StandIn:
         try:
             match route:
                 case ["POST", "webhooks"]:
-                    number = max(self.webhooks, default=0) + 1
-                    return 201, self.webhooks.setdefault(number, body | {"id": number})
+                    return 201, self.add_webhook(body)
                 case ["DELETE", "webhooks", number]:
                     return 200, self.webhooks.pop(int(number))
             return 200, self.get(route[1:], dict(parse_qsl(address.query)))
         except LookupError:
             return 404, {"detail": "Not found."}
 
+    def add_webhook(self, body):
+        number = max(self.webhooks, default=0) + 1
+        return self.webhooks.setdefault(number, body | {"id": number})
+
     @property
     def webhook(self):
         (only,) = self.webhooks.values()
         return only
-
-
-class CvatStandIn(StandIn):
-    """Project 7, whose lists have two results a page."""
-
-    def __init__(self):
-        super().__init__()
-        self.jobs, self.unlisted = {}, set()
-        field = {"id": 13, "name": "name", "input_type": "text"}
-        self.labels = [{"id": 67, "name": "thing", "attributes": [field]}]
-        self.frames = [{"name": f"{number}.png", "width": 200, "height": 100} for number in range(2)]
-
-    def draw(self, job, *frames, assignee="ann"):
-        """Replace a job's shapes with a point for each text of each frame."""
-        shapes = [
-            {"id": job * 100 + frame * 10 + place, "type": "points", "frame": frame, "label_id": 67,
-             "points": [20 + 40 * place, 50], "attributes": [{"spec_id": 13, "value": text}]}
-            for frame, texts in enumerate(frames)
-            for place, text in enumerate(texts)
-        ]  # fmt: skip
-        about = {
-            "id": job,
-            "task_id": 1,
-            "project_id": 7,
-            "updated_date": now(),
-            "assignee": {"username": assignee},
-        }
-        self.jobs[job] = about, {"shapes": shapes, "tags": [], "tracks": []}
-
-    def deliver(self, event, secret=None, **resource):
-        body = json.dumps({"event": event, "webhook_id": 1, **resource}).encode()
-        signature = hmac.new((secret or self.webhook["secret"]).encode(), body, "sha256").hexdigest()
-        headers = {"X-Signature-256": f"sha256={signature}"}
-        return requests.post(self.webhook["target_url"], body, headers=headers, timeout=60).status_code
-
-    def get(self, route, query):
-        match route:
-            case ["users", "self"] | ["tasks", _]:
-                return {"id": 1, "subset": ""}
-            case ["projects", "7"] if self.has_project:
-                return {"id": 7, "organization": None}
-            case ["jobs", number]:
-                return self.jobs[int(number)][0]
-            case ["jobs", number, "annotations"]:
-                return self.jobs[int(number)][1]
-            case ["jobs", number, "data", "meta"]:
-                return {"frames": self.frames, "size": len(self.frames), "deleted_frames": []}
-        jobs = [job for number, (job, _) in sorted(self.jobs.items()) if number not in self.unlisted]
-        listed = {"jobs": jobs, "labels": self.labels, "webhooks": list(self.webhooks.values())}[route[0]]
-        end = 2 * int(query["page"])
-        return {"results": listed[end - 2 : end], "next": f"{self.url}/next" if end < len(listed) else None}
 
 
 class LabelStudioStandIn(StandIn):

@@ -151,7 +151,7 @@ def test_cvats_own_replies_give_their_stated_reading(samples, gateway, cvat, cli
         json.loads((samples / f"cvat/job-27{part}.json").read_bytes())
         for part in ("", ".annotations", ".labels")
     )
-    cvat.jobs[27], cvat.labels = (job | {"project_id": 7}, drawing), labels["results"]
+    cvat.jobs[27], cvat.labels = (job | {"project_id": 7, "task_id": 1}, drawing), labels["results"]
     cvat.frames[0] = {"name": "30.png", "width": 810, "height": 399}
 
     gateway.run("connect", "cvat", cvat.url, "--project", 7)

@@ -17,6 +17,7 @@ from natvocab.errors import InputError
 from natvocab.rpc.client.gateway import Gateway
 from natvocab.rpc.errors import Unavailable
 from natvocab_gateway import connectors, following, state
+from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors import rest
 from natvocab_gateway.connectors.hosts import AllowedHosts
 from tests.gateway.harness import texts
@@ -31,6 +32,10 @@ DOG = {"submissions": [{"image": "a.jpg", "annotator": "ann", "marks": [{"text":
 def secured(tmp_path):
     with Secured(tmp_path) as secured:
         yield secured
+
+
+def at(url):
+    return Connection(name="cvat", platform="cvat", dataset="ours", secret="", url=url)
 
 
 def as_holder_of(gateway, secured, token, **more):
@@ -209,7 +214,7 @@ def test_the_check_does_not_rest_on_a_private_name_of_urllib3(cvat, monkeypatch)
     monkeypatch.setattr(HTTPConnection, "connect", lambda self: setattr(self, "sock", opening(self)))
 
     with pytest.raises(InputError, match="may not call"):
-        rest.Api("CVAT", cvat.url, AllowedHosts([])).get("/", dict)
+        rest.Api("CVAT", at(cvat.url), AllowedHosts([])).get("/", dict)
     assert cvat.requests == []
 
 
@@ -235,7 +240,7 @@ def test_a_checked_address_is_called_by_its_name_and_not_looked_up_again(tmp_pat
         server.socket, port = context.wrap_socket(server.socket, server_side=True), server.server_port
         threading.Thread(target=server.serve_forever, daemon=True).start()
         right, wrong = (
-            rest.Api("CVAT", f"https://{host}:{port}", AllowedHosts(["127.0.0.0/8"]))
+            rest.Api("CVAT", at(f"https://{host}:{port}"), AllowedHosts(["127.0.0.0/8"]))
             for host in ("labels.test", "other.test")
         )
 

@@ -5,7 +5,7 @@ import requests
 
 from tests.gateway.harness import texts
 from tests.platforms.conftest import save  # noqa: F401
-from tests.platforms.histories import annotation, at, caesar, classifications, cvat_export, short, task
+from tests.platforms.histories import annotation, caesar, classifications, cvat_export, short, task
 
 
 @pytest.fixture(params=[1, -1], ids=["sent first", "connected first"])
@@ -30,8 +30,6 @@ def test_label_studio(gateway, label_studio, client, save, in_either_order, writ
 
 def test_cvat(gateway, cvat, client, save, in_either_order):  # noqa: F811
     cvat.draw(1, ["pug"], ["cat"])
-    answer = cvat.get
-    cvat.get = lambda route, query: {"created_date": at(1)} if route[0] == "tasks" else answer(route, query)
 
     in_either_order(
         lambda: gateway.run("send", save(cvat_export(["dog"], ["cat"]), "annotations.xml")),

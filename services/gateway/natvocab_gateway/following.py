@@ -21,6 +21,8 @@ from natvocab.rpc.errors import NotFound, Superseded, Unavailable
 from natvocab.rpc.messages.records import Record
 from natvocab_gateway.connections import Connection, Registry, WrongKey
 from natvocab_gateway.connectors import CONNECTORS
+from natvocab_gateway.connectors.cvat import Cvat
+from natvocab_gateway.connectors.cvat_memory import Memory
 from natvocab_gateway.connectors.hosts import AllowedHosts
 from natvocab_gateway.reconciliation import Report, Source, reconcile
 
@@ -64,7 +66,7 @@ class LeasedSource:
     """Passes a platform's answers on only while the lease holds, so a lost one stores nothing more."""
 
     def __init__(self, source: Source, lease: Lease) -> None:
-        self.record, self._source, self._lease = source.record, source, lease
+        self.record, self.exported, self._source, self._lease = source.record, source.exported, source, lease
 
     def listing(self) -> Iterator[Export]:
         for page in self._source.listing():
@@ -85,6 +87,7 @@ class Follower:
         self._held: set[Lease] = set()
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._unreadable: set[str] = set()
+        self._memories: dict[Connection, Memory] = {}
         self._may_have_missed_webhooks = True
 
     @contextmanager
@@ -110,7 +113,8 @@ class Follower:
         if not connection.every:
             raise InputError(f"{connection.name} only receives webhooks: its platform has nothing to pull.")
         if check:
-            source, client = self._source(connection), self._patient.of(connection.dataset)
+            self._memories.pop(connection, None)  # a check trusts no timestamp
+            source, client = self.source(connection), self._patient.of(connection.dataset)
             return reconcile(connection, source, client, check=True, stopping=self._stopping)
         lease = Lease(self._client.of(connection.dataset), connection.name)
         while not (stored := lease.take(only_if_due=False)):
@@ -140,6 +144,8 @@ class Follower:
             with suppress(Superseded):  # its own thread finds out before it stores anything
                 lease.renew()
         pulled = self._pulled()
+        for ended in set(self._memories) - {connection for connection, _ in pulled}:
+            self._memories.pop(ended, None)
         for platform in CONNECTORS:
             _observe(platform, pulled)
         for connection, stored in pulled:
@@ -184,7 +190,7 @@ class Follower:
             with self._noting_failure(connection, lease):
                 started = time.monotonic()
                 source, client = (
-                    LeasedSource(self._source(connection), lease),
+                    LeasedSource(self.source(connection), lease),
                     self._patient.of(lease.dataset),
                 )
                 report = reconcile(connection, source, client, check=False, stopping=self._stopping)
@@ -214,7 +220,9 @@ class Follower:
             lease.end(error=cause, due_seconds=min(pause, _RETRY_SECONDS), rest_seconds=ROUND_SECONDS)
             raise
 
-    def _source(self, connection: Connection) -> Source:
+    def source(self, connection: Connection) -> Source:
+        if connection.platform == "cvat":
+            return Cvat(connection, self._hosts, self._memories.setdefault(connection, Memory()))
         return CONNECTORS[connection.platform](connection, self._hosts)
 
     def _warn(self, message: str, error: Exception, **about: str) -> None:

@@ -5,7 +5,7 @@ they replace.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import Literal, Protocol
@@ -22,7 +22,7 @@ from natvocab.submissions.rules import breaches, content_rules
 from natvocab.submissions.sends import Outcome
 from natvocab_gateway.connections import Connection
 
-Kind = Literal["new", "changed", "deleted"]
+Kind = Literal["new", "changed", "deleted", "stray"]
 
 _KINDS: dict[int, Kind] = {Outcome.NEW: "new", Outcome.REPLACED: "changed", Outcome.DELETED: "deleted"}
 _UNITS_PER_DELETION = 100
@@ -32,6 +32,7 @@ class Source(Protocol):
     """A *unit* is what a platform can be asked for by id. A work's key is `UNIT` or `UNIT.N`."""
 
     record: str  # the platform's word for what an unreadable row's number is the id of
+    exported: str  # how the keys start that its pages may cover
 
     def listing(self) -> Iterator[Export]:
         """All of the project's work, a page at a time. It may miss what moves meanwhile."""
@@ -42,7 +43,7 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Difference:
-    """`kind` is what happened on the platform."""
+    """`kind` is what happened on the platform. A stray was sent from an export, and is not there as such."""
 
     kind: Kind
     key: str
@@ -62,9 +63,8 @@ def submissions_of(export: Export, connection: Connection) -> tuple[Submissions,
     read, left_out = submissions_from(
         export, chosen_fields(export.fields, connection.text_fields, connection.name)
     )
-    own = pl.Series(
-        [f"{connection.name}/{work.key}" if work.key else None for work in export.works], dtype=pl.String
-    )
+    keys = (work.key for work in export.works if not work.is_prediction)
+    own = pl.Series([f"{connection.name}/{key}" if key else None for key in keys], dtype=pl.String)
     read = read.with_headers(
         key=pl.coalesce(own, "key"),
         replaces=pl.when(own.is_not_null()).then("key"),
@@ -87,6 +87,8 @@ def reconcile(
 ) -> Report:
     """Compare everything and, unless this is a `check`, mend it. A failed listing deletes nothing."""
     pull = _Pull(connection, source, client, prefix="", check=check)
+    exported = client.submissions(key_prefix=source.exported) if source.exported else ()
+    sent = {one.key: one.image for one in exported}
     for page in source.listing():
         if stopping.is_set():
             raise Unavailable("The connection was changed or removed, or the gateway is stopping.")
@@ -94,6 +96,7 @@ def reconcile(
     unseen = pull.unseen_units()
     for start in range(0, len(unseen), _UNITS_PER_DELETION):
         pull.confirm(unseen[start : start + _UNITS_PER_DELETION])
+    pull.drop_strays(sent)
     return pull.report
 
 
@@ -114,6 +117,8 @@ class _Pull:
         stored = client.submissions(key_prefix=f"{connection.name}/{prefix}")
         self._images = {one.key: one.image for one in stored}
         self._outcomes: dict[str, int] = {}
+        self._covered: set[str] = set()
+        self._taken_over: set[str] = set()
         self._units = defaultdict(list)
         for key in self._images:
             self._units[key.rpartition("/")[2].partition(".")[0]].append(key)
@@ -124,6 +129,9 @@ class _Pull:
         report.problems += [problem for problem in unreadable if problem not in report.problems]
         given, left_out = submissions_of(export, self._connection)
         receipt = self._client.store(given, self._started, check=self._check)
+        self._covered.add(export.covers)
+        if export.covers:
+            self._taken_over.update(given.headers["replaces"].filter(given.counts > 0))
         described = zip(
             given.headers["key"], given.headers["image"], given.counts, receipt.outcomes, strict=True
         )
@@ -142,6 +150,22 @@ class _Pull:
         report.problems += (
             f"{given.headers['key'][index]}: {cause}" for index, cause in receipt.refusals.items()
         )
+
+    def drop_strays(self, sent: Mapping[str, str]) -> None:
+        """Of the keys and images that were `sent` from exports, those of the project that no work replaced.
+
+        They were deleted since, or the export knew them by another key, so that they would count twice.
+        """
+        lengths = {len(start) for start in self._covered if start}
+        strays = [
+            key
+            for key in sent
+            if key not in self._taken_over and any(key[:length] in self._covered for length in lengths)
+        ]
+        if strays and not self.report.problems:
+            self.report.differences += (Difference("stray", key, sent[key]) for key in strays)
+            if not self._check:
+                self._client.delete({"key": key} for key in strays)
 
     def unseen_units(self) -> list[str]:
         return [unit for unit, keys in self._units.items() if any(key not in self._outcomes for key in keys)]

@@ -17,7 +17,6 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.errors import NotFound
 from natvocab_gateway.access import Admission, AdmittingRoute, Gateway, RawBody, peer_of
 from natvocab_gateway.connections import Connection, Platform
-from natvocab_gateway.connectors.cvat import Cvat
 from natvocab_gateway.connectors.label_studio import SECRET_HEADER, typed_fields
 from natvocab_gateway.reconciliation import deleted, reconcile_unit, submissions_of
 from natvocab_gateway.state import State
@@ -115,7 +114,7 @@ def from_cvat(connection: FromCvat, body: RawBody, gateway: Gateway) -> Response
     with _decoding("CVAT"):
         event = msgspec.json.decode(body, type=_CvatEvent)
     if event.job:
-        source, client = Cvat(connection, gateway.hosts), gateway.client.of(connection.dataset)
+        source, client = gateway.follower.source(connection), gateway.client.of(connection.dataset)
         with _reconciled_on_failure(connection, gateway), gateway.platform_calls.taken(connection.dataset):
             reconcile_unit(connection, source, client, str(event.job.id))
     elif event.event != "ping":

@@ -1,16 +1,19 @@
 """CVAT. A unit is a job."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import count
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from itertools import count, groupby
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from natvocab.errors import InputError
-from natvocab.formats.platforms.cvat import Drawing, Frames, Job, Label, Task, read_job, typed_fields
+from natvocab.formats.platforms.cvat import api
+from natvocab.formats.platforms.cvat.api import Drawing, Frames, Job, Label, Task, typed_fields
+from natvocab.formats.platforms.cvat.frames import KEYS
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab_gateway.connections import Connection
+from natvocab_gateway.connectors.cvat_memory import Memory, Namesakes
 from natvocab_gateway.connectors.hosts import AllowedHosts
 from natvocab_gateway.connectors.rest import Api, Gone
 
@@ -33,14 +36,20 @@ class _Known(msgspec.Struct):
     target_url: str = ""
 
 
-class Cvat:
-    record = "job"
+class _Deleted(msgspec.Struct):
+    deleted_frames: list[int] = []
 
-    def __init__(self, connection: Connection, hosts: AllowedHosts) -> None:
-        self._connection = connection
+
+class Cvat:
+    record, exported = "job", KEYS
+
+    def __init__(self, connection: Connection, hosts: AllowedHosts, memory: Memory | None = None) -> None:
+        self._connection, self._memory = connection, memory or Memory()
+        self._tasks: dict[int, Task] = {}
+        self._deleted: dict[int, _Deleted] = {}
         # Personal access tokens have a dot, and those from /api/auth/login do not.
         scheme = "Bearer" if "." in connection.token else "Token"
-        self._api = Api("CVAT", connection.url, hosts, lambda: f"{scheme} {connection.token}")
+        self._api = Api("CVAT", connection, hosts, lambda: f"{scheme} {connection.token}")
 
     def adopt(self, title: str) -> int:
         if not self._connection.project:
@@ -59,25 +68,88 @@ class Cvat:
         except Gone:
             self._api.get("/api/users/self", _Known)  # the project is gone, not the whole API
             return
-        for job in self._pages("/api/jobs", _Page[Job]):
-            yield self.fetch(str(job.id))
+        jobs = self._jobs()
+        self._memory.forget(self._memory.jobs - {job.id for job in jobs})
+        for job in self._named(jobs):
+            yield self._read(job)
 
     def fetch(self, unit: str) -> Export:
-        path = f"/api/jobs/{unit}"
         try:
             # The job comes first, so that its time is never later than its shapes.
-            job = self._api.get(path, Job)
+            job = self._api.get(f"/api/jobs/{unit}", Job)
         except Gone:
             return Export("CVAT")
         if job.project_id != self._connection.project:
             return Export("CVAT")
-        drawing = self._api.get(f"{path}/annotations/", Drawing)
-        frames = self._api.get(f"{path}/data/meta", Frames)
-        task = self._api.get(f"/api/tasks/{job.task_id}", Task)
+        self._memory.forget([job.id])
+        if job.task_id not in self._memory.renamed:
+            earlier = [one for one in self._jobs() if one.task_id <= job.task_id and one.id != job.id]
+            for _ in self._named([*earlier, job]):
+                pass
+        return self._read(job)
+
+    def _jobs(self) -> list[Job]:
+        self._tasks |= {task.id: task for task in self._pages("/api/tasks", _Page[Task])}
+        return self._pages("/api/jobs", _Page[Job])
+
+    def _named(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        """Gives each job once the names of its task's images are settled."""
+        namesakes = Namesakes()
+        in_order = sorted(jobs, key=lambda job: (job.task_id, job.id))
+        for number, group in groupby(in_order, lambda job: job.task_id):
+            task, theirs = self._task(number), list(group)
+            frames = (
+                (frame, person.username if (person := job.assignee or task.assignee) else None)
+                for job in theirs
+                if not (job.is_ground_truth or job.is_merge)
+                for frame in self._frames(job).frames
+            )
+            self._memory.renamed[number] = namesakes.add_task(task.subset or "", frames)
+            yield from theirs
+
+    def _read(self, job: Job) -> Export:
+        task, renamed = self._task(job.task_id), self._memory.renamed[job.task_id]
+        if job.is_ground_truth:
+            return api.read_ground_truth(task)
+        frames = self._frames(job)
         try:
-            return read_job(job, drawing, self._labels, frames, task)
+            if job.is_merge:
+                return api.read_merge(job, frames, task)
+            # Deleting a label deletes its shapes, and a new field appears on each.
+            stamp = job.updated_date, self._labels
+            ask = partial(self._api.get, f"/api/jobs/{job.id}/annotations/", Drawing)
+            drawing = self._memory.recall(job.id, Drawing, stamp, ask)
+            return api.read_job(job, drawing, self._labels, frames, task, lambda one: renamed.get(one, one))
+        except InputError:
+            raise
         except ValueError as error:
             return Export("CVAT", unreadable=[(job.id, malformed("CVAT", error))])
+
+    def _frames(self, job: Job) -> Frames:
+        """Deleting a frame moves only its task's time, as does a save in any of the task's jobs."""
+        fresh: list[Frames] = []
+
+        def ask_for_frames() -> Frames:
+            fresh.append(self._api.get(f"/api/jobs/{job.id}/data/meta", Frames))
+            return fresh[0]
+
+        def ask_for_deleted() -> _Deleted:
+            if fresh:
+                return _Deleted(fresh[0].deleted_frames)
+            if task.id not in self._deleted:
+                self._deleted[task.id] = self._api.get(f"/api/tasks/{task.id}/data/meta", _Deleted)
+            return self._deleted[task.id]
+
+        task = self._task(job.task_id)
+        frames = self._memory.recall(job.id, Frames, job.updated_date, ask_for_frames)
+        stamp = job.updated_date, task.updated_date
+        frames.deleted_frames = self._memory.recall(job.id, _Deleted, stamp, ask_for_deleted).deleted_frames
+        return frames
+
+    def _task(self, number: int) -> Task:
+        if number not in self._tasks:
+            self._tasks[number] = self._api.get(f"/api/tasks/{number}", Task)
+        return self._tasks[number]
 
     def register(self, webhook_url: str) -> None:
         webhook = {

@@ -75,11 +75,11 @@ def typed_fields(project: Project) -> set[str]:
 
 
 class LabelStudio:
-    record = "task"
+    record, exported = "task", ""  # its listings withdraw what an export has and it does not
 
     def __init__(self, connection: Connection, hosts: AllowedHosts) -> None:
         self._connection, self._hosts = connection, hosts
-        self._api = Api("Label Studio", connection.url, hosts, self._authorization)
+        self._api = Api("Label Studio", connection, hosts, self._authorization)
         self._access, self._access_ends = "", 0.0
 
     def adopt(self, title: str) -> int:
@@ -183,7 +183,7 @@ class LabelStudio:
         if token.count(".") != 2:
             return f"Token {token}"
         if time.monotonic() >= self._access_ends:
-            api = Api("Label Studio", self._connection.url, self._hosts)
+            api = Api("Label Studio", self._connection, self._hosts)
             self._access = api.call("POST", "/api/token/refresh/", _Access, json={"refresh": token}).access
             self._access_ends = time.monotonic() + _ACCESS_SECONDS
         return f"Bearer {self._access}"

@@ -10,12 +10,14 @@ from urllib3.util import Retry
 
 from natvocab.errors import InputError, NatvocabError
 from natvocab.rpc.errors import Unavailable
+from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.hosts import AllowedHosts
 
 T = TypeVar("T")
 
 _TIMEOUT_SECONDS = (10, 120)
 _LARGEST_ANSWER = 128 * 2**20
+_LONGEST_EXPLANATION = 400
 _TRANSIENT = (408, 429, 500, 502, 503, 504)
 # Backing off for 7 seconds in all, or as Retry-After says. A POST is repeated only if it was never sent.
 _RETRY = Retry(
@@ -40,9 +42,11 @@ class Api:
     """`authorization` gives the header's value."""
 
     def __init__(
-        self, platform: str, url: str, hosts: AllowedHosts, authorization: Callable[[], str] | None = None
-    ) -> None:
-        self._platform, self._url, self._authorization = platform, url, authorization
+        self, platform: str, connection: Connection, hosts: AllowedHosts,
+        authorization: Callable[[], str] | None = None,
+    ) -> None:  # fmt: skip
+        self._platform, self._url, self._authorization = platform, connection.url, authorization
+        self._secrets = {connection.token, connection.secret}
         self._session = _Session()
         for scheme in ("http://", "https://"):  # not the URL, which requests may spell another way
             self._session.mount(scheme, hosts.adapter(_RETRY))
@@ -65,14 +69,18 @@ class Api:
         except requests.RequestException as error:
             raise Unavailable(f"Cannot reach {where} ({type(error).__name__}).\nCheck its address.") from None
         status, answered = response.status_code, f"{where} answered {response.status_code} to {method} {path}"
+        is_json = "json" in response.headers.get("Content-Type", "")
+        says = self._explanation(content) if is_json and status >= HTTPStatus.BAD_REQUEST else ""
         if status == HTTPStatus.UNAUTHORIZED:
             raise InputError(f"{answered}: it refuses the token.\nRun `natvocab connect` with a new one.")
         if status == HTTPStatus.FORBIDDEN:
-            raise NotPermitted(f"{answered}.\nUse the token of someone who may manage the project.")
-        if status == HTTPStatus.NOT_FOUND and "json" in response.headers.get("Content-Type", ""):
+            raise NotPermitted(f"{answered}{says}.\nUse the token of someone who may manage the project.")
+        if status == HTTPStatus.NOT_FOUND and is_json:
             raise Gone(f"{answered}.\nCheck the project's number.")
         if status in _TRANSIENT:
             raise Unavailable(f"{answered}, even when tried again.")
+        if says:
+            raise InputError(f"{answered}{says}.")
         if status >= HTTPStatus.MULTIPLE_CHOICES:
             raise InputError(f"{answered}.\nGive the address of its front page, as it is after any redirect.")
         try:
@@ -82,8 +90,31 @@ class Api:
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self._authorization:
-            request.headers["Authorization"] = self._authorization()
+            request.headers["Authorization"] = header = self._authorization()
+            self._secrets.add(header.partition(" ")[2])
         return request
+
+    def _explanation(self, content: bytearray) -> str:
+        """The platform's own words for a refusal, less any secret that it repeats from the request."""
+        try:
+            said = _words(msgspec.json.decode(content))
+        except (ValueError, RecursionError):
+            return ""
+        for secret in filter(None, self._secrets):
+            said = said.replace(secret, "...")
+        said = "".join(filter(str.isprintable, " ".join(said.split())))[:_LONGEST_EXPLANATION].rstrip(".")
+        return said and f": {said}"
+
+
+def _words(said: object) -> str:
+    """Both platforms give a `detail`, a list of messages, or such lists under the fields that they fault."""
+    if isinstance(said, list):
+        return " ".join(map(_words, said))
+    if isinstance(said, dict):
+        if "detail" in said:
+            return _words([said["detail"], said.get("validation_errors")])
+        return " ".join(f"{field}: {_words(cause)}" for field, cause in said.items())
+    return said if isinstance(said, str) else ""
 
 
 def _content(response: requests.Response, where: str) -> bytearray:

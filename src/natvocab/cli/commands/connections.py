@@ -166,6 +166,7 @@ def print_reconciliations(reports: dict[str, "Record"], *, check: bool = False) 
     for name, report in reports.items():
         kinds = Counter(one.kind for one in report.differences)
         found = ", ".join(f"{kinds[kind]:,} {kind}" for kind in ("new", "changed", "deleted"))
+        found += f", {kinds['stray']:,} stray from an export" * ("stray" in kinds)
         say(f"{name}: {counted(report.submissions, 'submission')}, {found if kinds else 'no difference'}")
         if check:
             say(*(f"  {one.kind:<8}{one.key}  {one.image}" for one in report.differences))

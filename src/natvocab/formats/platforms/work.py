@@ -97,6 +97,8 @@ class Export:
     fields: set[str] = field(default_factory=set)
     left_out: Counter[str] = field(default_factory=Counter)
     unreadable: list[tuple[int, str]] = field(default_factory=list)
+    covers: str = ""  # from an API: how the keys start that exports give to the same work
+    notes: list[str] = field(default_factory=list)  # for whoever reads a file
 
     def add_each(self, records: Iterable[tuple[int, Record]], add: Callable[[Record], object]) -> None:
         """Decode numbered records. One that is malformed spoils only itself."""

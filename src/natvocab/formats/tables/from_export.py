@@ -76,7 +76,7 @@ def submissions_from_file(
             f"{source}: no shape has anything in {listed(fields)}. "
             f"Give --text-field one of {listed({*offered, LABEL})}."
         )
-    notes = [*_remarks(export, marks, fields, asked=bool(options.text_fields))]
+    notes = [*_remarks(export, marks, fields, asked=bool(options.text_fields)), *export.notes]
     notes += [f"left out {left_out}." + f" {ON_REQUEST}" * is_unasked] * bool(left_out)
     if unnamed := marks["annotator"].null_count():
         notes.append(f"it does not say who made {unnamed:,} of its marks, so they count as one person's.")
