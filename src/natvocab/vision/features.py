@@ -84,9 +84,13 @@ class Embeddings:
 
     @property
     def skipped(self) -> pl.DataFrame:
-        """A row for each image that could not be used."""
-        counted = self.problems.drop_nulls("cause").group_by(pl.all()).len("points")
-        return counted.select(SKIPPED_SCHEMA.names()).cast(SKIPPED_SCHEMA).sort("image_uri", "cause")
+        return count_skipped(self.problems)
+
+
+def count_skipped(problems: pl.DataFrame) -> pl.DataFrame:
+    """A row for each image that could not be used."""
+    counted = problems.drop_nulls("cause").group_by(pl.all()).len("points")
+    return counted.select(SKIPPED_SCHEMA.names()).cast(SKIPPED_SCHEMA).sort("image_uri", "cause")
 
 
 class Points(NamedTuple):

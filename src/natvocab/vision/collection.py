@@ -1,0 +1,74 @@
+"""A dataset's points, whose features are fetched a bounded number at a time."""
+
+import zlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+
+from natvocab.arrays import Flags, Ints, Longs
+from natvocab.errors import InputError
+from natvocab.marks import string_codes
+from natvocab.settings import Method
+from natvocab.vision.features import PROBLEM_SCHEMA, Embeddings, Points, count_skipped
+
+# A point's features take about 3 kB. More examples of one entity cost time and add little.
+CHUNK, MOST_OF_AN_ENTITY, MOST_EXAMPLES = 8_192, 500, 50_000
+
+
+class Collection:
+    """`entity` has each mark's row of the ontology. A mark without an `image_uri` takes its image's.
+
+    Points whose images cannot be used are left out of what is returned, and are noted in `skipped`.
+    """
+
+    def __init__(
+        self, marks: pl.DataFrame, entity: Ints, embed: Callable[[pl.DataFrame], Embeddings]
+    ) -> None:
+        uri = pl.col("image_uri")
+        self.marks = marks.with_columns(uri.fill_null(uri.min().over("image")))
+        self.entity = entity
+        self._image = string_codes(marks["image"])
+        self._embed = embed
+        self._problems = [pl.DataFrame(schema={"row": pl.Int64, **PROBLEM_SCHEMA})]
+        self._was_tried = np.zeros(len(marks), bool)
+
+    def examples(self, wanted: Flags, method: Method = "default") -> Points:
+        """A sample of each entity's wanted points. The paper's methods learn from all."""
+        return self._points(np.flatnonzero(wanted) if method == "paper" else self._sample(wanted))[1]
+
+    def chunks(self, wanted: Flags) -> Iterator[tuple[Longs, Points]]:
+        """All the wanted points in their order, with their rows of `marks`. There is at least one chunk."""
+        rows = np.flatnonzero(wanted)
+        for first in range(0, max(len(rows), 1), CHUNK):
+            yield self._points(rows[first : first + CHUNK])
+
+    @property
+    def skipped(self) -> pl.DataFrame:
+        """A row for each image that was needed and could not be used."""
+        return count_skipped(pl.concat(self._problems).drop("row"))
+
+    def require_some(self) -> None:
+        """Raise if every image was skipped, since the fault is then in the set-up and not in an image."""
+        if 0 < sum(map(len, self._problems)) == self._was_tried.sum():
+            uri, cause = self.skipped.select("image_uri", "cause").row(0)
+            raise InputError("No image can be used.\n" + (f"{uri}: {cause}" if uri else cause))
+
+    def _sample(self, wanted: Flags) -> Longs:
+        """By a hash of the ids, so that new points displace few of those whose features are cached."""
+        rows = np.flatnonzero(wanted)
+        marks, entity = self.marks.select("id", "image_uri")[rows], self.entity[rows]
+        lot = np.fromiter((zlib.crc32(one.encode()) for one in marks["id"]), np.int64, len(rows))
+        order = np.lexsort((lot, marks["image_uri"].is_null().to_numpy(), entity))
+        place = np.arange(len(rows)) - np.searchsorted(entity[order], entity[order])
+        room = np.searchsorted(np.bincount(place).cumsum(), MOST_EXAMPLES, side="right")
+        return np.sort(rows[order[place < np.clip(room, 1, MOST_OF_AN_ENTITY)]])
+
+    def _points(self, rows: Longs) -> tuple[Longs, Points]:
+        embedded = self._embed(self.marks[rows])
+        is_news = ~embedded.found & ~self._was_tried[rows]
+        if is_news.any():
+            self._problems.append(embedded.problems.select(pl.Series("row", rows), pl.all()).filter(is_news))
+        self._was_tried[rows] = True
+        points = Points(embedded.features, self.entity[rows], self._image[rows])
+        return rows[embedded.found], points.at(embedded.found)
