@@ -21,7 +21,7 @@ _SECTIONS = {
         "relabel": "applying", "release": "release",
     },
     "Analyse it": dict.fromkeys(("reduce", "compare", "naming", "evaluate", "analyze"), "analyses"),
-    "Look at the images": {"refine": "vision", "zero-shot": "vision"},
+    "Look at the images": {"audit": "audit", "refine": "vision", "zero-shot": "vision"},
     "Keep it live": {
         "up": "processes", "send": "streaming", "status": "streaming", "watch": "streaming",
         "export": "streaming", "dataset": "dataset",

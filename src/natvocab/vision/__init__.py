@@ -10,6 +10,7 @@ from natvocab.errors import NatvocabError
 from natvocab.settings import Method
 
 IMAGE_MODELS: dict[Method, str] = {"default": "facebook/dinov2-small", "paper": "microsoft/resnet-50"}
+AUDIT_MODEL = "google/siglip-base-patch16-224"
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 POINT_PATCH = 120  # pixels a side (NV 4.4)
 INPUT_SIZE = 224

@@ -33,9 +33,9 @@ class Collection:
         self._problems = [pl.DataFrame(schema={"row": pl.Int64, **PROBLEM_SCHEMA})]
         self._was_tried = np.zeros(len(marks), bool)
 
-    def examples(self, wanted: Flags, method: Method = "default") -> Points:
+    def examples(self, wanted: Flags, method: Method = "default", *, most: int = MOST_EXAMPLES) -> Points:
         """A sample of each entity's wanted points. The paper's methods learn from all."""
-        return self._points(np.flatnonzero(wanted) if method == "paper" else self._sample(wanted))[1]
+        return self._points(np.flatnonzero(wanted) if method == "paper" else self._sample(wanted, most))[1]
 
     def chunks(self, wanted: Flags) -> Iterator[tuple[Longs, Points]]:
         """All the wanted points in their order, with their rows of `marks`. There is at least one chunk."""
@@ -54,14 +54,14 @@ class Collection:
             uri, cause = self.skipped.select("image_uri", "cause").row(0)
             raise InputError("No image can be used.\n" + (f"{uri}: {cause}" if uri else cause))
 
-    def _sample(self, wanted: Flags) -> Longs:
+    def _sample(self, wanted: Flags, most: int) -> Longs:
         """By a hash of the ids, so that new points displace few of those whose features are cached."""
         rows = np.flatnonzero(wanted)
         marks, entity = self.marks.select("id", "image_uri")[rows], self.entity[rows]
         lot = np.fromiter((zlib.crc32(one.encode()) for one in marks["id"]), np.int64, len(rows))
         order = np.lexsort((lot, marks["image_uri"].is_null().to_numpy(), entity))
         place = np.arange(len(rows)) - np.searchsorted(entity[order], entity[order])
-        room = np.searchsorted(np.bincount(place).cumsum(), MOST_EXAMPLES, side="right")
+        room = np.searchsorted(np.bincount(place).cumsum(), most, side="right")
         return np.sort(rows[order[place < np.clip(room, 1, MOST_OF_AN_ENTITY)]])
 
     def _points(self, rows: Longs) -> tuple[Longs, Points]:
