@@ -15,17 +15,21 @@ def suite(tmp_path_factory):
         yield suite
 
 
-@pytest.fixture(scope="session", params=["chromium"])
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
 def browser(request):
-    program = shutil.which(request.param)
+    """The system's own. Firefox is driven over WebDriver BiDi."""
+    program = shutil.which(request.param) or shutil.which(f"{request.param}-esr")
     assert program, f"{request.param} is not on PATH. Run .ci/console, which installs it."
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        channel = "moz-firefox" if request.param == "firefox" else None
+        yield playwright[request.param].launch(executable_path=program, channel=channel)
 
 
 @pytest.fixture
-def team(suite, browser):
+def team(suite, browser, request):
+    if (only := request.node.get_closest_marker("chromium_only")) and browser.browser_type.name != "chromium":
+        pytest.skip(*only.args or ["It needs Chromium's own protocol."])
     with Team(suite, browser) as team:
         yield team
         assert team.troubles == []
