@@ -33,6 +33,7 @@ SCOPES = ["read", "write", "admin", "service"]
 STATED = {
     ("read", "its dataset"): """
         ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress ListStranded
+        SearchVocabulary
         GetRevision GetEntity GetString FindSenses ListImages GetFrontier GetRelease ListReleases DiffReleases
         ListDoubts ListRefinements ListFindings ListDecisions ExportDecisions
         GetClasses CountClasses GetVocabulary Reduce GetImage Watch Export Analyze""",

@@ -53,7 +53,7 @@ DAMAGES = [
         "strings",
         "'giraffe': points 9 should be 2",
     ),
-    (f"""UPDATE examples SET image = '"one.jpg"' WHERE {TWO}""", "examples", "'one.jpg': shown for a string"),
+    (f"""UPDATE examples SET image = '"one.jpg"' WHERE {TWO}""", "examples", "'one.jpg': points 1 should be"),
     (f"UPDATE images SET marks = 4 WHERE {TWO}", "ledger", "'two.jpg': marks 4 should be 1"),
     (f"DELETE FROM images WHERE {TWO}", "ledger", "'two.jpg': marks none should be 1"),
 ]

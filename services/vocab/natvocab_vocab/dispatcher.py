@@ -62,7 +62,7 @@ def dispatching(state: State, redis_url: str) -> Iterator[None]:
             log.info("Sent", extra={"dataset": last, "batch": batch})
         return _IDLE_SECONDS if due is None else _BUSY_SECONDS
 
-    with redis, repeating("dispatcher", dispatch, state.work):
+    with redis, repeating("dispatcher", dispatch, state.work), state.presence.watching(redis):
         yield
 
 

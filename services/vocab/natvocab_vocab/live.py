@@ -45,9 +45,7 @@ class Live:
         self.decisions = decisions_of(connection, dataset)
         self.made = {one.entity: (one.entity, one.name, one.parent) for one in self.decisions if one.name}
         latest = {
-            (one.point, one.image, text_key(one.text), bool(one.class_name)): one
-            for one in self.decisions
-            if not one.undone_time
+            (*_subject(one), bool(one.class_name)): one for one in self.decisions if not one.undone_time
         }
         self.standing = [one for one in latest.values() if not one.class_name]
         self._on_classes = [one for one in latest.values() if one.class_name]
@@ -81,7 +79,7 @@ class Live:
         """`strings.by_doubt` under the decisions, with the `pin` and the `class_pin` that hold for each row.
 
         `entity` is as in the result, and `compound` is one that the row names, whether a class or not. A
-        pinned point is taken from its string by a row of -1 points, and has one of its own, with its `image`.
+        pinned point is taken from its string by a row of -1 points, and has one of its own, each with `image`.
         """
         return self._tallied[0]
 
@@ -114,6 +112,11 @@ class Live:
 
     def points_in(self, stored_images: pl.Series) -> pl.DataFrame:
         return self.result(*snapshots.judged_marks(self.connection, self.dataset, stored_images)).points
+
+    def holding(self, like: Decision) -> list[Decision]:
+        """The decisions that hold on the same string or point, the oldest first."""
+        same = (one for one in (*self.standing, *self._on_classes) if _subject(one) == _subject(like))
+        return sorted(same, key=lambda one: one.number)
 
     def can_pin(self, entity: str) -> bool:
         return is_entity(entity, self.computed_with) or bool(self._lineage(entity))
@@ -206,7 +209,7 @@ class Live:
         )
         parts = [
             strings.by_doubt(self.connection, self.dataset),
-            taken,
+            taken.hstack(points.select("image")),
             own.hstack(points.select("image", "pin", "class_pin")),
         ]
         rows = pl.concat(parts, how="diagonal_relaxed").with_columns(
@@ -253,6 +256,10 @@ def decisions_of(connection: sa.Connection, dataset: Dataset) -> list[Decision]:
 
 def cursor_of(dataset: Dataset) -> str:
     return f"{dataset.served}.{dataset.revision}"
+
+
+def _subject(decision: Decision) -> tuple[str, str, str]:
+    return decision.point, decision.image, text_key(decision.text)
 
 
 def _table(rows: Sequence[Sequence[str | None]], *columns: str) -> pl.DataFrame:

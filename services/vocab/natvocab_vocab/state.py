@@ -18,6 +18,7 @@ from natvocab.rpc.defaults import DEFAULT_DATASET
 from natvocab.rpc.errors import AlreadyExists, Busy, NotFound, Unfinished
 from natvocab.rpc.messages.recipes import Recipes, decode_settings
 from natvocab.rpc.security.limits import Quota
+from natvocab.rpc.serving.presence import Presence
 from natvocab.settings import Settings
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.changes import Changes
@@ -42,6 +43,7 @@ class State:
         self.database, self.limits = database, limits
         self.changes = Changes(database.notifier)
         self.work = threading.Event()  # set to wake the dispatcher
+        self.presence = Presence()
         self.pinned_points = PinnedPoints()
         # Each recently read dataset's tallies, with the state of the dataset that they are of.
         self.kept_tallies: Callable[[int], dict[object, Any]] = lru_cache(_KEPT_TALLIES)(

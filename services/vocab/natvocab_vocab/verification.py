@@ -55,7 +55,7 @@ class Verification:
         self._recipe = (ontology, settings)
         self._report = pb.VerifyResponse()
         self._evidence, self._strings = _Sum(*_EVIDENCE), _Sum(*_STRING)
-        self._unseen_examples = self._stored(schema.examples, "string", "image")
+        self._examples: list[pl.DataFrame] = []
 
     def reports(self) -> Iterator[pb.VerifyResponse]:
         """What has been found after each page of images, and then in all."""
@@ -103,10 +103,10 @@ class Verification:
             found = unlike.select("image", faults).drop_nulls()
             self._note(kind, found, lambda row: f"{_image(row)}: {row['fault']}")
 
-        tally = strings.tally(table, weighing.verdicts, most_images=None)
+        tally = strings.tally(table, weighing.verdicts)
         self._evidence.add(right.evidence)
         self._strings.add(tally.rows.select(*_STRING, *_STRING_SUMS))
-        self._unseen_examples = self._unseen_examples.join(tally.images, on=["string", "image"], how="anti")
+        self._examples.append(tally.images)
         self._report.images += len(right.results)
         self._report.points += len(table)
 
@@ -121,8 +121,8 @@ class Verification:
         self._compare("evidence sums", stored, evidence.cast(stored.schema), _EVIDENCE, vertex)
         stored = self._stored(schema.strings, *_STRING, *_STRING_SUMS)
         self._compare("strings", stored, by_string, ["id", "text"], lambda row: _text(row["text"]))
-        unseen = self._unseen_examples.sort("image")
-        self._note("examples", unseen, lambda row: f"{_image(row)}: shown for a string that it lacks")
+        stored = self._stored(schema.examples, "string", "image", "points")
+        self._compare("examples", stored, pl.concat(self._examples), ["image", "string"], _image)
 
         vertices = self._stored(schema.vertices, *MEANING_SCHEMA, "followers", "revision", "published")
         followers = by_string.drop_nulls("vertex").group_by("vertex").agg(followers=pl.sum("points"))

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 
 from redis import Redis, RedisError
 
+from natvocab.rpc.serving.health import probe_on
+from natvocab.rpc.serving.presence import ANSWER_SECONDS, STAGES, WORKER, vouching
 from natvocab.rpc.serving.queue import QUEUE, celery_app, consume, redis_client
 from natvocab.rpc.serving.repeating import repeating
 from natvocab.rpc.serving.server import Listen, running
@@ -28,8 +31,11 @@ class Liveness:
     def beat(self) -> None:
         self._last = time.monotonic()
 
+    def still_seconds(self) -> float:
+        return time.monotonic() - self._last
+
     def is_alive(self) -> bool:
-        return time.monotonic() - self._last < self._hung_seconds
+        return self.still_seconds() < self._hung_seconds
 
     def beat_if_redis_is_down(self) -> float:
         """For a thread of its own, since a probe cannot wait for a ping. Gives the seconds to rest."""
@@ -51,6 +57,11 @@ def work(
         repeating("liveness", liveness.beat_if_redis_is_down),
         closing(Services(addresses, listen.security.credentials)) as services,
         running([], listen, healthy=False, is_alive=liveness.is_alive) as server,
+        vouching(client, WORKER, lambda: liveness.still_seconds() < ANSWER_SECONDS),
+        ExitStack() as probes,
     ):
+        for stage in STAGES:
+            is_up = partial(probe_on, services.channels[stage], seconds=ANSWER_SECONDS)
+            probes.enter_context(vouching(client, stage, is_up))
         register_tasks(app, services, client, claims)
         consume(app, QUEUE, threads=threads, on_connection=server.set_healthy, on_wake=liveness.beat)

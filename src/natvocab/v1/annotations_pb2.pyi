@@ -639,6 +639,7 @@ class GetStatusResponse(_message.Message):
     OLDEST_STALE_SECONDS_FIELD_NUMBER: _builtins.int
     RECOMPUTING_FIELD_NUMBER: _builtins.int
     PARKED_FIELD_NUMBER: _builtins.int
+    DOWN_FIELD_NUMBER: _builtins.int
     images: _builtins.int
     """Images that have live marks, and those marks."""
     points: _builtins.int
@@ -652,6 +653,12 @@ class GetStatusResponse(_message.Message):
     """New settings, ontology or algorithms are being applied. Until then reads give the earlier result."""
     @_builtins.property
     def parked(self) -> Global___Parked: ...
+    @_builtins.property
+    def down(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What has not answered for some seconds, so that nothing is computed: "redis", "worker", or any of
+        "normalizer", "clusterer" and "disambiguator".
+        """
+
     def __init__(
         self,
         *,
@@ -663,10 +670,11 @@ class GetStatusResponse(_message.Message):
         oldest_stale_seconds: _builtins.float = ...,
         recomputing: _builtins.bool = ...,
         parked: Global___Parked | None = ...,
+        down: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["parked", b"parked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "oldest_stale_seconds", b"oldest_stale_seconds", "parked", b"parked", "points", b"points", "position", b"position", "recomputing", b"recomputing", "reflected", b"reflected", "stale_images", b"stale_images"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["down", b"down", "images", b"images", "oldest_stale_seconds", b"oldest_stale_seconds", "parked", b"parked", "points", b"points", "position", b"position", "recomputing", b"recomputing", "reflected", b"reflected", "stale_images", b"stale_images"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -30,6 +30,7 @@ class Sense(_message.Message):
     GLOSS_FIELD_NUMBER: _builtins.int
     PARENT_NAME_FIELD_NUMBER: _builtins.int
     POINTS_FIELD_NUMBER: _builtins.int
+    TOTAL_POINTS_FIELD_NUMBER: _builtins.int
     entity: _builtins.str
     name: _builtins.str
     gloss: _builtins.str
@@ -37,6 +38,8 @@ class Sense(_message.Message):
     """The name of its parent in the ontology."""
     points: _builtins.int
     """How many of the points in question mean it now."""
+    total_points: _builtins.int
+    """Its points and those of all its kinds. Only GetEntity and SearchVocabulary count them."""
     def __init__(
         self,
         *,
@@ -45,10 +48,11 @@ class Sense(_message.Message):
         gloss: _builtins.str = ...,
         parent_name: _builtins.str = ...,
         points: _builtins.int = ...,
+        total_points: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "gloss", b"gloss", "name", b"name", "parent_name", b"parent_name", "points", b"points"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "gloss", b"gloss", "name", b"name", "parent_name", b"parent_name", "points", b"points", "total_points", b"total_points"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -147,6 +151,8 @@ class GetEntityResponse(_message.Message):
     EXAMPLES_FIELD_NUMBER: _builtins.int
     ANNOTATORS_FIELD_NUMBER: _builtins.int
     SAMPLED_POINTS_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    ABOVE_FIELD_NUMBER: _builtins.int
     sampled_points: _builtins.int
     @_builtins.property
     def sense(self) -> Global___Sense: ...
@@ -160,6 +166,12 @@ class GetEntityResponse(_message.Message):
     def annotators(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tally]:
         """Counted over the sample, which has `sampled_points` of the entity's points."""
 
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedCompositeFieldContainer[Global___Sense]:
+        """The classes right below it, the largest first, and the nearest one above it."""
+
+    @_builtins.property
+    def above(self) -> Global___Sense: ...
     def __init__(
         self,
         *,
@@ -168,10 +180,12 @@ class GetEntityResponse(_message.Message):
         examples: _abc.Iterable[_common_pb2.Point] | None = ...,
         annotators: _abc.Iterable[Global___Tally] | None = ...,
         sampled_points: _builtins.int = ...,
+        kinds: _abc.Iterable[Global___Sense] | None = ...,
+        above: Global___Sense | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["sense", b"sense"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["above", b"above", "sense", b"sense"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotators", b"annotators", "examples", b"examples", "sampled_points", b"sampled_points", "sense", b"sense", "strings", b"strings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["above", b"above", "annotators", b"annotators", "examples", b"examples", "kinds", b"kinds", "sampled_points", b"sampled_points", "sense", b"sense", "strings", b"strings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -272,6 +286,88 @@ class FindSensesResponse(_message.Message):
 Global___FindSensesResponse: _TypeAlias = FindSensesResponse  # noqa: Y015
 
 @_typing.final
+class SearchVocabularyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATASET_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    dataset: _builtins.str
+    text: _builtins.str
+    """Case, accents and punctuation do not count."""
+    def __init__(
+        self,
+        *,
+        dataset: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset", b"dataset", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchVocabularyRequest: _TypeAlias = SearchVocabularyRequest  # noqa: Y015
+
+@_typing.final
+class SearchVocabularyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HITS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    UNKNOWN_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    @_builtins.property
+    def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]:
+        """The hundred best, out of `total`."""
+
+    @_builtins.property
+    def unknown(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tally]:
+        """The twenty commonest strings with the text that mean no entity."""
+
+    def __init__(
+        self,
+        *,
+        hits: _abc.Iterable[Global___Hit] | None = ...,
+        total: _builtins.int = ...,
+        unknown: _abc.Iterable[Global___Tally] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "total", b"total", "unknown", b"unknown"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchVocabularyResponse: _TypeAlias = SearchVocabularyResponse  # noqa: Y015
+
+@_typing.final
+class Hit(_message.Message):
+    """An entity that has points, or whose kinds have."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENSE_FIELD_NUMBER: _builtins.int
+    STRINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sense(self) -> Global___Sense: ...
+    @_builtins.property
+    def strings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tally]:
+        """Its three commonest strings with the text, as typed."""
+
+    def __init__(
+        self,
+        *,
+        sense: Global___Sense | None = ...,
+        strings: _abc.Iterable[Global___Tally] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sense", b"sense"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sense", b"sense", "strings", b"strings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Hit: _TypeAlias = Hit  # noqa: Y015
+
+@_typing.final
 class ListImagesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -279,6 +375,7 @@ class ListImagesRequest(_message.Message):
     CONTAINING_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    ENTITY_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
     containing: _builtins.str
     """When set, only the images whose names contain this."""
@@ -286,6 +383,8 @@ class ListImagesRequest(_message.Message):
     """From the previous page."""
     page_size: _builtins.int
     """At most 10,000, and 50 by default. A page of large items may be shorter."""
+    entity: _builtins.str
+    """When set, only the images with points of this entity or its kinds, and only those points are counted."""
     def __init__(
         self,
         *,
@@ -293,10 +392,11 @@ class ListImagesRequest(_message.Message):
         containing: _builtins.str = ...,
         page_token: _builtins.str = ...,
         page_size: _builtins.int = ...,
+        entity: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["containing", b"containing", "dataset", b"dataset", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["containing", b"containing", "dataset", b"dataset", "entity", b"entity", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -308,8 +408,11 @@ class ListImagesResponse(_message.Message):
 
     IMAGES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
+    total: _builtins.int
+    """On all pages. Only counted for an `entity`."""
     @_builtins.property
     def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tally]: ...
     def __init__(
@@ -317,10 +420,11 @@ class ListImagesResponse(_message.Message):
         *,
         images: _abc.Iterable[Global___Tally] | None = ...,
         next_page_token: _builtins.str = ...,
+        total: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "next_page_token", b"next_page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["images", b"images", "next_page_token", b"next_page_token", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -55,6 +55,11 @@ class BrowseServiceStub:
                 request_serializer=natvocab_dot_v1_dot_browse__pb2.FindSensesRequest.SerializeToString,
                 response_deserializer=natvocab_dot_v1_dot_browse__pb2.FindSensesResponse.FromString,
                 _registered_method=True)
+        self.SearchVocabulary = channel.unary_unary(
+                '/natvocab.v1.BrowseService/SearchVocabulary',
+                request_serializer=natvocab_dot_v1_dot_browse__pb2.SearchVocabularyRequest.SerializeToString,
+                response_deserializer=natvocab_dot_v1_dot_browse__pb2.SearchVocabularyResponse.FromString,
+                _registered_method=True)
         self.ListImages = channel.unary_unary(
                 '/natvocab.v1.BrowseService/ListImages',
                 request_serializer=natvocab_dot_v1_dot_browse__pb2.ListImagesRequest.SerializeToString,
@@ -79,7 +84,7 @@ class BrowseServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetEntity(self, request, context):
-        """Describes an entity: its strings, and a sample of its points with their annotators.
+        """Describes an entity: its kinds, its strings, and a sample of its points with their annotators.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -94,6 +99,13 @@ class BrowseServiceServicer:
 
     def FindSenses(self, request, context):
         """Gives the entities that a word can name, the likeliest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SearchVocabulary(self, request, context):
+        """Finds classes by their names, by what people typed for them, and by what a word means.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -135,6 +147,11 @@ def add_BrowseServiceServicer_to_server(servicer, server):
                     servicer.FindSenses,
                     request_deserializer=natvocab_dot_v1_dot_browse__pb2.FindSensesRequest.FromString,
                     response_serializer=natvocab_dot_v1_dot_browse__pb2.FindSensesResponse.SerializeToString,
+            ),
+            'SearchVocabulary': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchVocabulary,
+                    request_deserializer=natvocab_dot_v1_dot_browse__pb2.SearchVocabularyRequest.FromString,
+                    response_serializer=natvocab_dot_v1_dot_browse__pb2.SearchVocabularyResponse.SerializeToString,
             ),
             'ListImages': grpc.unary_unary_rpc_method_handler(
                     servicer.ListImages,
@@ -256,6 +273,33 @@ class BrowseService:
             '/natvocab.v1.BrowseService/FindSenses',
             natvocab_dot_v1_dot_browse__pb2.FindSensesRequest.SerializeToString,
             natvocab_dot_v1_dot_browse__pb2.FindSensesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchVocabulary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/natvocab.v1.BrowseService/SearchVocabulary',
+            natvocab_dot_v1_dot_browse__pb2.SearchVocabularyRequest.SerializeToString,
+            natvocab_dot_v1_dot_browse__pb2.SearchVocabularyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,11 +36,13 @@ class BrowseServiceStub:
     GetRevision: _grpc.UnaryUnaryMultiCallable[_browse_pb2.GetRevisionRequest, _browse_pb2.GetRevisionResponse]
     """Gives a value that changes whenever anything stored for the dataset does. It costs next to nothing."""
     GetEntity: _grpc.UnaryUnaryMultiCallable[_browse_pb2.GetEntityRequest, _browse_pb2.GetEntityResponse]
-    """Describes an entity: its strings, and a sample of its points with their annotators."""
+    """Describes an entity: its kinds, its strings, and a sample of its points with their annotators."""
     GetString: _grpc.UnaryUnaryMultiCallable[_browse_pb2.GetStringRequest, _browse_pb2.GetStringResponse]
     """Describes a string: what its points mean now, what it could mean, and a sample of its points."""
     FindSenses: _grpc.UnaryUnaryMultiCallable[_browse_pb2.FindSensesRequest, _browse_pb2.FindSensesResponse]
     """Gives the entities that a word can name, the likeliest first."""
+    SearchVocabulary: _grpc.UnaryUnaryMultiCallable[_browse_pb2.SearchVocabularyRequest, _browse_pb2.SearchVocabularyResponse]
+    """Finds classes by their names, by what people typed for them, and by what a word means."""
     ListImages: _grpc.UnaryUnaryMultiCallable[_browse_pb2.ListImagesRequest, _browse_pb2.ListImagesResponse]
     """Lists the images that have marks, fifty at a time."""
     GetFrontier: _grpc.UnaryUnaryMultiCallable[_browse_pb2.GetFrontierRequest, _browse_pb2.GetFrontierResponse]
@@ -54,11 +56,13 @@ class BrowseServiceAsyncStub(BrowseServiceStub):
     GetRevision: _aio.UnaryUnaryMultiCallable[_browse_pb2.GetRevisionRequest, _browse_pb2.GetRevisionResponse]  # type: ignore[assignment]
     """Gives a value that changes whenever anything stored for the dataset does. It costs next to nothing."""
     GetEntity: _aio.UnaryUnaryMultiCallable[_browse_pb2.GetEntityRequest, _browse_pb2.GetEntityResponse]  # type: ignore[assignment]
-    """Describes an entity: its strings, and a sample of its points with their annotators."""
+    """Describes an entity: its kinds, its strings, and a sample of its points with their annotators."""
     GetString: _aio.UnaryUnaryMultiCallable[_browse_pb2.GetStringRequest, _browse_pb2.GetStringResponse]  # type: ignore[assignment]
     """Describes a string: what its points mean now, what it could mean, and a sample of its points."""
     FindSenses: _aio.UnaryUnaryMultiCallable[_browse_pb2.FindSensesRequest, _browse_pb2.FindSensesResponse]  # type: ignore[assignment]
     """Gives the entities that a word can name, the likeliest first."""
+    SearchVocabulary: _aio.UnaryUnaryMultiCallable[_browse_pb2.SearchVocabularyRequest, _browse_pb2.SearchVocabularyResponse]  # type: ignore[assignment]
+    """Finds classes by their names, by what people typed for them, and by what a word means."""
     ListImages: _aio.UnaryUnaryMultiCallable[_browse_pb2.ListImagesRequest, _browse_pb2.ListImagesResponse]  # type: ignore[assignment]
     """Lists the images that have marks, fifty at a time."""
     GetFrontier: _aio.UnaryUnaryMultiCallable[_browse_pb2.GetFrontierRequest, _browse_pb2.GetFrontierResponse]  # type: ignore[assignment]
@@ -81,7 +85,7 @@ class BrowseServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _browse_pb2.GetEntityRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_browse_pb2.GetEntityResponse, _abc.Awaitable[_browse_pb2.GetEntityResponse]]:
-        """Describes an entity: its strings, and a sample of its points with their annotators."""
+        """Describes an entity: its kinds, its strings, and a sample of its points with their annotators."""
 
     @_abc_1.abstractmethod
     def GetString(
@@ -98,6 +102,14 @@ class BrowseServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_browse_pb2.FindSensesResponse, _abc.Awaitable[_browse_pb2.FindSensesResponse]]:
         """Gives the entities that a word can name, the likeliest first."""
+
+    @_abc_1.abstractmethod
+    def SearchVocabulary(
+        self,
+        request: _browse_pb2.SearchVocabularyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_browse_pb2.SearchVocabularyResponse, _abc.Awaitable[_browse_pb2.SearchVocabularyResponse]]:
+        """Finds classes by their names, by what people typed for them, and by what a word means."""
 
     @_abc_1.abstractmethod
     def ListImages(

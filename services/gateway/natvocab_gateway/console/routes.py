@@ -28,6 +28,7 @@ _RPCS = (
     ("GET /entity", "BrowseService/GetEntity", Reader),
     ("GET /string", "BrowseService/GetString", Reader),
     ("GET /senses", "BrowseService/FindSenses", Reader),
+    ("GET /search", "BrowseService/SearchVocabulary", Reader),
     ("GET /frontier", "BrowseService/GetFrontier", Reader),
     ("GET /progress", "TasksService/GetProgress", Reader),
     ("GET /links", "TasksService/ListLinks", Reader),

@@ -130,7 +130,7 @@ class Annotations(AnnotationsServiceServicer):
 
     def GetStatus(self, request: pb.GetStatusRequest, context: grpc.ServicerContext) -> pb.GetStatusResponse:
         with self._state.reading(request.dataset) as (connection, dataset):
-            return pb.GetStatusResponse(**ledger.status(connection, dataset))
+            return pb.GetStatusResponse(**ledger.status(connection, dataset), down=self._state.presence.down)
 
     def Wait(self, request: pb.WaitRequest, context: grpc.ServicerContext) -> pb.WaitResponse:
         def reflected() -> pb.WaitResponse | None:

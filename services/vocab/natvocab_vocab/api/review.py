@@ -13,7 +13,7 @@ from natvocab.ontology import ONTOLOGY_COLUMNS
 from natvocab.ontology.compounds import head_of
 from natvocab.ontology.custom import MAX_DEPTH, PINNED_ONLY
 from natvocab.result.overrides import NONE, OVERRIDE_COLUMNS, class_named, text_key
-from natvocab.rpc.errors import NotFound
+from natvocab.rpc.errors import NotFound, Superseded
 from natvocab.submissions.ids import ids_in_results
 from natvocab.v1 import review_pb2 as pb
 from natvocab.v1.review_pb2_grpc import ReviewServiceServicer
@@ -22,6 +22,7 @@ from natvocab_vocab.api.browse import check_text, senses
 from natvocab_vocab.api.paging import Page
 from natvocab_vocab.live import Live, decisions_of, reading
 from natvocab_vocab.live_casts import doubts_of
+from natvocab_vocab.search import has_text
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.annotators import links
@@ -40,7 +41,7 @@ class Review(ReviewServiceServicer):
         self, request: pb.ListDoubtsRequest, context: grpc.ServicerContext
     ) -> pb.ListDoubtsResponse:
         with reading(self._state, request.dataset) as live:
-            doubts = doubts_of(live)
+            doubts = doubts_of(live).filter(has_text(request.containing))
         rows = doubts.select("harm", "errors", "key", "text", "points", "cast_name").iter_rows()
         listed, token = Page(request, (-sys.maxsize, ""), default_size=_DOUBTS).take(
             (
@@ -86,6 +87,8 @@ class Review(ReviewServiceServicer):
             links.check_name(connection, dataset, request.decision.decided_by)
             live = Live(self._state, connection, dataset)
             decision = _checked(live, request.decision)
+            if request.HasField("seen"):
+                _check_seen(live, decision, request.seen)
             decision.number, decision.decided_time = len(live.decisions) + 1, time.time()
             limits.DECISIONS.check(decision.number)
             limits.DECISION_BYTES.check(sum(one.ByteSize() for one in (*live.decisions, decision)))
@@ -113,7 +116,8 @@ class Review(ReviewServiceServicer):
         self, request: pb.ListDecisionsRequest, context: grpc.ServicerContext
     ) -> pb.ListDecisionsResponse:
         with reading(self._state, request.dataset) as live:
-            latest_first = (((-one.number,), one) for one in reversed(live.decisions))
+            wanted = live.holding(pb.Decision(text=request.text)) if request.text else live.decisions
+            latest_first = (((-one.number,), one) for one in reversed(wanted))
             listed, token = Page(request, (-sys.maxsize,)).take(latest_first)
             pinned = {one.entity for one in listed}
             names = {one.entity: one.name for one in senses(live.used, pinned)}
@@ -133,6 +137,14 @@ class Review(ReviewServiceServicer):
 def _save(connection: sa.Connection, dataset: Dataset, decision: pb.Decision) -> None:
     decisions.save(connection, dataset, decision.number, decision.SerializeToString())
     datasets.update(connection, dataset, revision=dataset.revision + 1)
+
+
+def _check_seen(live: Live, decision: pb.Decision, seen: int) -> None:
+    if later := [one for one in live.holding(decision) if one.number > seen]:
+        raise Superseded(
+            f"{later[-1].decided_by or 'Someone'} has just decided this, so your decision was not stored.\n"
+            "Look at theirs first."
+        )
 
 
 def _csv(table: pl.DataFrame | None, columns: tuple[str, ...]) -> str:

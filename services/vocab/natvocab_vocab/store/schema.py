@@ -256,11 +256,12 @@ strings = _of_an_epoch(
     with_rowid=False,
 )
 
-# Some of the images that have each row of `strings`.
+# The images that have each row of `strings`.
 examples = _of_an_epoch(
     "examples",
     Column("string", BigInteger, primary_key=True),
     Column("image", Name, primary_key=True),
+    Column("points", Integer, nullable=False, server_default="1"),
     with_rowid=False,
 )
 

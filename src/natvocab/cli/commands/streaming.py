@@ -121,6 +121,8 @@ def status(client: "Client", as_json: bool) -> None:
     click.echo(f"Dataset  {client.dataset} on {client.server}")
     click.echo(f"Stored   {counted(now.points, 'point')} on {counted(now.images, 'image')}")
     click.echo(f"Backlog  {backlog if now.stale_images else 'none'}")
+    if now.down:
+        click.echo(f"Down     {', '.join(now.down)}. Nothing is lost, but the backlog waits.")
     if now.recomputing:
         click.echo("         Recomputing. Until that is done, the earlier result is served.")
     click.echo("\n".join([f"Parked   {now.parked.count or 'none'}", *parked_lines(now.parked)]))

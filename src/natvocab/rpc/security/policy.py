@@ -106,6 +106,7 @@ NEEDS: dict[str, Need] = {
     "BrowseService/GetEntity": READ,
     "BrowseService/GetString": READ,
     "BrowseService/FindSenses": READ,
+    "BrowseService/SearchVocabulary": READ,
     "BrowseService/ListImages": READ,
     "BrowseService/GetFrontier": READ,
     "ClassesService/SetClasses": ADMIN,

@@ -47,9 +47,13 @@ class Health(health.HealthServicer):
 def probe(address: str, service: str = "", *, seconds: float = 1) -> bool | None:
     """What a health port says of readiness, or of LIVENESS. None if it does not answer in time."""
     with open_channel(address) as channel:
-        check = health_pb2_grpc.HealthStub(channel).Check  # type: ignore[attr-defined]
-        try:
-            answer: _STATUS = check(health_pb2.HealthCheckRequest(service=service), timeout=seconds)
-        except grpc.RpcError:
-            return None
+        return probe_on(channel, service, seconds=seconds)
+
+
+def probe_on(channel: grpc.Channel, service: str = "", *, seconds: float) -> bool | None:
+    check = health_pb2_grpc.HealthStub(channel).Check  # type: ignore[attr-defined]
+    try:
+        answer: _STATUS = check(health_pb2.HealthCheckRequest(service=service), timeout=seconds)
+    except grpc.RpcError:
+        return None
     return answer.status == _STATUS.SERVING

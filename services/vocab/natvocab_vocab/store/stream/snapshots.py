@@ -97,11 +97,15 @@ def marked_images(
         images.c.image.icontains(documents.whole_text(containing)[1:-1], autoescape=True),
     )
     for stored, marks in connection.execute(query.order_by(images.c.image).limit(most)).all():
-        name = documents.shown_name(stored)
-        if documents.stored_name(name) != stored:  # a long name is cut short, and whole in its submissions
-            whole = sa.select(submissions.c.document).filter_by(dataset=dataset.id, image=stored).limit(1)
-            name = json.loads(connection.execute(whole).scalar_one())["image"]
-        yield stored, name, marks
+        yield stored, whole_name(connection, dataset, stored), marks
+
+
+def whole_name(connection: sa.Connection, dataset: Dataset, stored: str) -> str:
+    """Of an image with marks. A long name is stored cut short, and is whole in its submissions."""
+    if documents.stored_name(name := documents.shown_name(stored)) == stored:
+        return name
+    whole = sa.select(submissions.c.document).filter_by(dataset=dataset.id, image=stored).limit(1)
+    return str(json.loads(connection.execute(whole).scalar_one())["image"])
 
 
 def judged_if_any(

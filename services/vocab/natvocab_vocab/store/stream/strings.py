@@ -1,4 +1,4 @@
-"""The points of each typed string, by verdict, and a few images to show for each.
+"""The points of each typed string, by verdict, and by image.
 
 A decision on a string then moves a few rows' points, however many those are.
 """
@@ -23,8 +23,6 @@ from natvocab_vocab.store.sql.bulk import execute_among, fetch, fetch_among, ups
 from natvocab_vocab.store.stream import ledger, snapshots
 from natvocab_vocab.store.stream.ledger import Batch
 
-# A row that has this many images gets no more. Keeping all would take a row for every other point.
-ENOUGH_EXAMPLES = 24
 WORDING = ("phrase", "match", "is_category")
 _ROW = ("text", *WORDING, "vertex", "entity")
 # In `counts`, this row's revision is the last at which a string that may be a compound lost points.
@@ -35,7 +33,7 @@ _IS_DOUBTFUL = (pl.col("confidence") < DOUBTFUL) & (pl.col("reason") != Reason.N
 
 @dataclass(frozen=True)
 class Tally:
-    """`rows` has the columns of `strings`, and `images` each `string` with an `image` that has it."""
+    """`rows` has the columns of `strings`, and `images` has those of `examples`."""
 
     rows: pl.DataFrame
     images: pl.DataFrame
@@ -59,10 +57,9 @@ def wording(marks: pl.DataFrame, verdicts: pl.DataFrame) -> list[pl.Series]:
     return [phrase, verdicts["match"].cast(pl.Int64), is_category(marks)]
 
 
-def tally(marks: pl.DataFrame, verdicts: pl.DataFrame, *, most_images: int | None = ENOUGH_EXAMPLES) -> Tally:
+def tally(marks: pl.DataFrame, verdicts: pl.DataFrame) -> Tally:
     doubtful = ~pl.col("follows") & _IS_DOUBTFUL
     names = marks["image"].unique(maintain_order=True)
-    images = pl.col("image").unique(maintain_order=True)
     grouped = (
         verdicts.select(
             marks["text"],
@@ -75,28 +72,30 @@ def tally(marks: pl.DataFrame, verdicts: pl.DataFrame, *, most_images: int | Non
             errors=pl.when(doubtful).then(errors_in_thousandths()).otherwise(0),
         )
         .group_by(_ROW)
-        .agg(pl.sum(*_SUMS), images.head(most_images) if most_images else images)
+        .agg(pl.sum(*_SUMS), "image")
     )
     ids = pl.Series([_id(row) for row in grouped.select(_ROW).iter_rows()], dtype=pl.Int64)
     rows = grouped.with_columns(*stored_texts(grouped["text"]), id=ids)
     shown = rows.select("image", string="id").explode("image").drop_nulls()
+    shown = shown.group_by("string", "image").agg(points=pl.len().cast(pl.Int64))
     return Tally(rows.drop("image"), shown.with_columns(documents.stored_names(names).gather(shown["image"])))
 
 
 def apply(connection: sa.Connection, dataset: Dataset, batch: Batch, new: Tally) -> None:
     """Call this before the batch's results are replaced, since it reads what they contributed."""
-    epoch, change = dataset.epoch, new.rows
+    epoch, change, shown = dataset.epoch, new.rows, new.images
     names = ledger.images_of(connection, batch)["image"]
     if earlier := snapshots.judged_if_any(connection, replace(dataset, served=epoch), names):
-        old = tally(*earlier, most_images=None)
-        _forget_examples(connection, epoch, old.images)
+        old = tally(*earlier)
+        _forget_examples(connection, epoch, old.images.join(shown, on=["string", "image"], how="anti"))
+        shown = shown.join(old.images, on=shown.columns, how="anti")
         both = pl.concat([change, old.rows.with_columns(-pl.col(_SUMS))])
         change = both.group_by("id", "key", *_ROW).agg(pl.sum(*_SUMS))
         change = change.filter(pl.any_horizontal(pl.col(_SUMS) != 0))
     upsert(connection, strings, change.sort("key", "id").with_columns(epoch=epoch), adding=_SUMS)
     spent = sa.delete(strings).filter_by(epoch=epoch, points=0)
     execute_among(connection, spent, strings.c.key, change.filter(pl.col("points") < 0)["key"])
-    _add_examples(connection, epoch, new.images)
+    upsert(connection, examples, shown.sort("string", "image").with_columns(epoch=epoch))
     if len(change.filter(pl.col("points") < 0, MAY_BE_A_COMPOUND)):
         lost = {"epoch": epoch, "entity": LOST_COMPOUND, "points": 0, "revision": dataset.revision + 1}
         upsert(connection, counts, pl.DataFrame([lost]))
@@ -151,18 +150,6 @@ def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFram
     ]
 
 
-def example_images(connection: sa.Connection, dataset: Dataset, rows: pl.DataFrame) -> pl.Series:
-    """Stored names of images that have these rows of strings, the commonest rows taking turns."""
-    rows = rows.group_by("id").agg(pl.sum("points"))
-    ranked = rows.sort("points", "id", descending=[True, False]).head(ENOUGH_EXAMPLES).select(string="id")
-    query = sa.select(examples.c.string, examples.c.image).filter_by(epoch=dataset.served)
-    found = fetch_among(connection, query.order_by(examples.c.image), examples.c.string, ranked["string"])
-    turns = ranked.join(found, on="string", maintain_order="left_right").sort(
-        pl.int_range(pl.len()).over("string"), maintain_order=True
-    )
-    return turns["image"].unique(maintain_order=True).head(ENOUGH_EXAMPLES)
-
-
 def _followed(dataset: Dataset, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
     same = (vertices.c.epoch == strings.c.epoch) & (vertices.c.vertex == strings.c.vertex)
     return (
@@ -174,15 +161,6 @@ def _followed(dataset: Dataset, *columns: sa.ColumnElement[Any]) -> sa.Select[*t
 
 def _id(row: tuple[object, ...]) -> int:
     return int.from_bytes(hashlib.blake2b(ascii(row).encode(), digest_size=8).digest(), signed=True)
-
-
-def _add_examples(connection: sa.Connection, epoch: int, offered: pl.DataFrame) -> None:
-    counted = sa.select(examples.c.string).filter_by(epoch=epoch).group_by(examples.c.string)
-    full = fetch_among(
-        connection, counted.having(sa.func.count() >= ENOUGH_EXAMPLES), examples.c.string, offered["string"]
-    )
-    wanted = offered.join(full, on="string", how="anti")
-    upsert(connection, examples, wanted.sort("string", "image").with_columns(epoch=epoch))
 
 
 def _forget_examples(connection: sa.Connection, epoch: int, gone: pl.DataFrame) -> None:
