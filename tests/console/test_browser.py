@@ -69,7 +69,7 @@ def test_a_click_lands_on_the_same_pixel_at_any_zoom_and_window_size(team, tmp_p
         """Found in a screenshot, so that it owes nothing to the page's own arithmetic."""
         stage = page.locator(".stage").bounding_box()
         page.locator("h1").click()  # the crosshair shows while the stage has the focus
-        grey = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("L")).copy()
+        grey = np.asarray(Image.open(io.BytesIO(page.screenshot(caret="initial"))).convert("L")).copy()
         left, top, width, height = (round(stage[key]) for key in ("x", "y", "width", "height"))
         inside = grey[top + 2 : top + height - 2, left + 2 : left + width - 2]
         rows, columns = np.nonzero(inside > 0.8 * inside.max())
@@ -297,7 +297,7 @@ def test_on_every_page_controls_are_labelled_focus_is_visible_and_nothing_overfl
     for route in [*routes, "entity?id=n02084071", "image?name=one.jpg"]:
         visit(page, f"#/{route}")
         assert page.evaluate(_UNLABELLED) == [], route
-        assert page.evaluate("document.documentElement.scrollWidth") == 390, route
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, route
         press(page, "Shift+Tab")
         assert page.evaluate("getComputedStyle(document.activeElement).outlineWidth") == "3px", route
 

@@ -13,6 +13,7 @@ from natvocab.v1 import browse_pb2, review_pb2
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry
 from natvocab_vocab.store import schema
+from natvocab_vocab.store.sql.database import migrate
 from tests.services.rig import Rig, assert_exports_what_build_writes, pages_of, said
 from tests.vision.test_stored_suggestions import POODLE, store_round
 
@@ -320,27 +321,17 @@ def test_a_database_from_before_the_console_is_computed_again_so_that_decisions_
         rig.client.submit([said("ann", "dog")])
         rig.settle()
         with rig.database.writing() as connection:
-            for name in (
-                "strings",
-                "examples",
-                "decisions",
-                "image_folders",
-                "tasks",
-                "assignments",
-                "links",
-                "releases",
-                "tokens",
-                "connections",
-                "past_erasures",
-                "attributes",
-                "class_lists",
-                "listings",
-            ):
+            then = sa.MetaData()
+            with sa.create_engine("sqlite://").connect() as scratch:
+                migrate(scratch, "0003")
+                then.reflect(scratch)
+            for name in set(schema.metadata.tables) - set(then.tables):
                 schema.metadata.tables[name].drop(connection)
             for change in (
                 *(f"DROP INDEX submissions_by_{name}" for name in ("source", "number")),
                 *(f"ALTER TABLE submissions DROP COLUMN {name}" for name in ("source", "sent", "number")),
                 "ALTER TABLE replaced_submissions DROP COLUMN source",
+                "ALTER TABLE datasets DROP COLUMN changes",
                 "ALTER TABLE epochs DROP COLUMN language",
             ):
                 connection.execute(sa.text(change))

@@ -43,12 +43,15 @@ def search(live: Live, text: str) -> tuple[list[str], pl.DataFrame]:
     names = live.used.column("name", live.used.rows(counts["entity"]))
     named = counts.with_columns(key=pl.Series(map(stored_key, names), dtype=pl.String))
     read = _read(live, text, _languages(live, text, None))
+    parents = live.used.column("entity", live.used.parent[live.used.rows(read.filter("is_whole")["entity"])])
     ways = [
         typed.group_by("entity", "fit").agg(pl.sum("points")).filter(pl.col("points") > 0),
         named.select("entity", "points", fit=fit).drop_nulls("fit"),
         read.select("entity", fit=pl.when("is_whole").then(_MEANT).otherwise(_GUESSED)).join(
             counts, on="entity", how="left"
         ),
+        # A fridge is a kind of refrigerator, which may be all that the vocabulary has.
+        counts.filter(pl.col("entity").is_in(parents.implode())).with_columns(fit=_GUESSED),
         pl.DataFrame({"entity": [text.strip()], "fit": [_WHOLE]}),
     ]
     found = pl.concat(ways, how="diagonal_relaxed").drop_nulls("entity")
