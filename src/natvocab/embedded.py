@@ -14,7 +14,16 @@ from natvocab.classes.model import ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
-from natvocab.formats import ReadOptions, Source, Units, is_foreign, read_marks, read_table, using_encoding
+from natvocab.formats import (
+    BoxFormat,
+    ReadOptions,
+    Source,
+    Units,
+    is_foreign,
+    read_marks,
+    read_table,
+    using_encoding,
+)
 from natvocab.languages import AUTO
 from natvocab.marks import EMPTY_IMAGE_SCHEMA
 from natvocab.normalize import languages_of, normalize
@@ -44,6 +53,7 @@ def build(
     text_fields: Sequence[str] = (),
     match_file_names: bool = False,
     image_folders: Sequence[str | os.PathLike[str]] | None = None,
+    box_format: BoxFormat | None = None,
     encoding: str | None = None,
     read_predictions: bool = False,
     min_score: float | None = None,
@@ -64,6 +74,7 @@ def build(
         text_fields=text_fields,
         match_file_names=match_file_names,
         image_folders=image_folders,
+        box_format=box_format,
         encoding=encoding,
         read_predictions=read_predictions,
         min_score=min_score,

@@ -12,7 +12,7 @@ T = TypeVar("T")
 # A quotation, such as a whole command or a user's text, or else a flag and perhaps a value for it.
 _FLAG = re.compile(
     r"`[^`]*`|(?<!\w)'[^']*'|(?<!\S)--(?P<flag>[a-z][a-z-]*)"
-    r"(?: (?P<value>\w+=\w+|WIDTHxHEIGHT|[A-Z]{3,}|\d+|pixels|fractions|label|lexicon|platform|own)\b)?"
+    r"(?: (?P<value>\w+=\w+|WIDTHxHEIGHT|[A-Z]{3,}|\d+|pixels|fractions|xyxy|xywh|cxcywh|none|label|lexicon|platform|own)\b)?"
 )
 _PLURALS = {"column": "columns", "text_field": "text_fields", "size": "sizes", "images": "image_folders"}
 

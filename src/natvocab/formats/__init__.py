@@ -7,7 +7,7 @@ from natvocab.formats.files.sources import Source
 from natvocab.formats.files.text import decoded, using_encoding
 from natvocab.formats.formulas import unguarded
 from natvocab.formats.messages import row_error
-from natvocab.formats.options import INPUT_COLUMNS, ReadOptions, Units
+from natvocab.formats.options import INPUT_COLUMNS, BoxFormat, ReadOptions, Units
 from natvocab.formats.reading import read_marks, read_table
 from natvocab.formats.tables.image_sizes import header_sizes
 from natvocab.formats.writers.csv import write_csv
@@ -15,6 +15,7 @@ from natvocab.formats.writers.folder import Content, Output, is_foreign
 
 __all__ = [
     "INPUT_COLUMNS",
+    "BoxFormat",
     "Content",
     "Output",
     "ReadOptions",

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+_SAMPLE = 50
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -44,3 +46,20 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return column
     return column.cast(pl.String).str.strip_suffix(".0")
+
+
+def as_numbers(cells: pl.Series) -> pl.Series:
+    """Null for an empty cell, and NaN for one that holds no number."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    typed = cells.str.strip_chars().str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
+    numbers = typed.cast(pl.Float64, strict=False).fill_null(float("nan"))
+    return pl.select(pl.when(typed != "").then(numbers).alias(cells.name)).to_series()
+
+
+def sample_of(column: pl.Series) -> list[str]:
+    """A few filled cells from all over a column, to see what kind of thing it holds."""
+    filled = column.drop_nulls()
+    cells = as_text(filled.gather_every(len(filled) // _SAMPLE + 1)).str.strip_chars()
+    return [cell[:1000] for cell in cells if cell]

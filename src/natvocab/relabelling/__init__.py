@@ -18,7 +18,7 @@ from natvocab.classes.model import ROW_SCHEMA, ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
 from natvocab.errors import InputError
-from natvocab.formats import INPUT_COLUMNS, Content, Output, ReadOptions, Source, Units, read_marks
+from natvocab.formats import INPUT_COLUMNS, BoxFormat, Content, Output, ReadOptions, Source, Units, read_marks
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import contents, is_packed
 from natvocab.formats.files.text import as_utf8, taking_encoding
@@ -83,20 +83,23 @@ def relabel(
     units: Units | None = None,
     image_size: tuple[int, int] | None = None,
     skip_bad: bool = False,
+    box_format: BoxFormat | None = None,
     encoding: str | None = None,
 ) -> Relabelled:
     """Write COCO, Pascal VOC, YOLO or a table again, under `classes`, a `release` or the best `size`.
 
     An annotation that no class fits goes to the class called `other`. Without one it is left out, or in a
     table gets an empty label. `mapping` is a file for the table of that name, which can be filled in as
-    overrides. The remaining options are those of `build`, and the last five are for tables.
+    overrides. The remaining options are those of `build`, and `columns` to `box_format` are for tables.
     """
     if sum(one is not None for one in (classes, size, release)) != 1:
         raise InputError("Relabelling needs one list of classes.\nGive one of classes, size and release.")
     if other is not None and not other.strip():
         raise InputError("The class for the others has no name.\nGive it one, such as other.")
     settings = Settings(method=method, tagger=tagger, language=language or AUTO)
-    options = ReadOptions(columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad)
+    options = ReadOptions(
+        columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad, box_format=box_format
+    )
     path, out = _paths(Path(source), Path(out))
     opened = _open(path, out.name, options, are_lasting=release is not None)
     given = [one for one in (classes, ontology, overrides) if isinstance(one, str | os.PathLike)]

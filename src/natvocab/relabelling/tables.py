@@ -43,7 +43,7 @@ class Table:
         if not isinstance(sheet, Sheet):
             raise InputError(f"{self._source}: this is an export of {sheet.platform}.\n{OTHER_FORMATS}")
         self._sheet = sheet
-        self._column = replace(wanted, required=["text"]).locate(sheet.headers, self._source)["text"]
+        self._column = replace(wanted, required=["text"]).locate(sheet, self._source)["text"]
         self.notes: list[str] = []
 
     def rewritten(self, rows: pl.Series, labels: pl.Series) -> bytes:

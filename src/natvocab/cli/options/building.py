@@ -60,6 +60,8 @@ table_options = together(
                  help="Read a column from another header, such as text=label. Repeatable."),
     click.option("--units", type=click.Choice(["fractions", "pixels"]),
                  help="What coordinates are in, where a file leaves it open."),
+    click.option("--box-format", type=click.Choice(["xyxy", "xywh", "cxcywh", "yxyx", "none"]),
+                 help="What a box's four numbers are, where a table leaves it open."),
     image_size_option,
     encoding_option,
     click.option("--skip-bad", is_flag=True, help="Leave out bad rows and list them, instead of stopping."),

@@ -19,11 +19,14 @@ from natvocab.errors import InputError
 from natvocab.formats.files.headers import HEAD_ROWS, Wanted
 from natvocab.formats.messages import row_error
 from natvocab.formats.sheet import Sheet, numbered_from
+from natvocab.marks import BOX
+from natvocab.submissions.addresses import is_picture
 from natvocab.submissions.rules import check_density
 
 _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 18
 _FEW_COLUMNS = 30
+_RETINANET = ["image", *BOX, "text"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class _Header:
     row: int
     offset: int  # in bytes
     separator: str
+    is_implied: bool = False  # the file has none, and starts with its first row
 
     @property
     def padded(self) -> bool:
@@ -41,6 +45,8 @@ class _Header:
 
 def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
     header = _find_header(data, wanted)
+    if header.is_implied:
+        data = header.separator.join(header.cells).encode() + b"\n" + data
     if any("\0" in cell for cell in header.cells):
         raise InputError(f"{source}: this is not a table or an export. Save it as CSV, in UTF-8.")
     if len(header.cells) > _FEW_COLUMNS:  # short rows are padded
@@ -93,7 +99,11 @@ def split_at_column(data: bytes, wanted: Wanted, column: int) -> Cells:
     after = rf"(?:{separator}{padding}{cell})*+(?:\r\n?|\n|\Z)"
     row = rf"(?!\Z)({before})({cell})({after})"
     return Cells(
-        data[: header.offset], re.split(row.encode(), body), header.row, header.separator, has_quoting
+        data[: header.offset],
+        re.split(row.encode(), body),
+        header.row + header.is_implied,
+        header.separator,
+        has_quoting,
     )
 
 
@@ -107,6 +117,8 @@ def _find_header(data: bytes, wanted: Wanted) -> _Header:
         offset = 0
         with suppress(csv.Error):
             for row, cells in enumerate(reader, 1):
+                if row == 1 and wanted.renamed is not None and _is_retinanet(cells):
+                    return _Header(_RETINANET, 0, 0, separator, is_implied=True)
                 score = wanted.header_score(cells)
                 if score > best_score:
                     best, best_score = _Header(cells, row, offset, separator), score
@@ -114,6 +126,14 @@ def _find_header(data: bytes, wanted: Wanted) -> _Header:
                     return best
                 offset = sum(map(len, lines[: reader.line_num]))
     return best
+
+
+def _is_retinanet(cells: list[str]) -> bool:
+    """RetinaNet's CSV has no header. An image with nothing in it has a row of empty cells."""
+    if len(cells) != len(_RETINANET) or not is_picture(cells[0]):
+        return False
+    are_numbers = [bool(re.fullmatch(r"\s*-?[\d.]+", cell)) for cell in cells[1:]]
+    return are_numbers == [True] * 4 + [False] or not any(cells[1:])
 
 
 def _read_regular(data: bytes, header: _Header) -> Sheet | None:

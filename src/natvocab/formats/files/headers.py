@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from natvocab.errors import InputError
+from natvocab.formats.files.usual_headers import USUAL, plain, usual_place
+from natvocab.formats.sheet import Sheet
 from natvocab.marks import COUNT
+from natvocab.submissions.rules import VERDICT_COLUMNS
 
 HEAD_ROWS = 30  # the header is one of a table's first rows
 _HEADERS_SHOWN = 30
@@ -44,7 +47,10 @@ class Wanted:
     def header_score(self, cells: Sequence[str]) -> tuple[int, int]:
         """How much a row looks like the header: by its known words, or else by its number of cells."""
         bare = [cell.strip(' "') for cell in cells]
-        known = len(self._keys if self.platform_of(bare) else self._keys.intersection(map(_key, bare)))
+        keys = {*map(_key, bare)}
+        if self.renamed is not None:
+            keys |= {_key(USUAL[key]) for key in map(plain, bare) if key in USUAL}
+        known = len(self._keys if self.platform_of(bare) else self._keys & keys)
         # One known word may be a title or an answer, unless it heads a list of names.
         is_list = self.renamed is not None and [*map(_key, bare)] == [_key(self.header_of("text"))]
         return (known, 0) if known > 1 or is_list else (0, sum(map(bool, cells)))
@@ -56,9 +62,9 @@ class Wanted:
             return None
         return next((name for name, telling in _PLATFORMS if keys.issuperset(map(_key, telling))), None)
 
-    def locate(self, headers: Sequence[str], source: str) -> dict[str, int]:
-        """The position of each column that is there. An exact header wins over one spelled loosely."""
-        renamed = self.renamed or {}
+    def locate(self, sheet: Sheet, source: str) -> dict[str, int]:
+        """The position of each column that is there: by its exact header, a loose one, or another tool's."""
+        headers, renamed = sheet.headers, self.renamed or {}
         keys = [_key(header) for header in headers]
         found: dict[str, int] = {}
         for column in dict.fromkeys((*renamed, *self.required, *self.optional)):
@@ -75,7 +81,15 @@ class Wanted:
                 )
             if places:
                 found[column] = places[0]
-            elif column in renamed or column in self.required:
+            elif column in renamed:
+                raise self.missing(column, headers, source)
+        takes_usual = self.renamed is not None and not is_our_output(headers)
+        for column in dict.fromkeys((*self.required, *self.optional)):
+            if column in found:
+                continue
+            if takes_usual and (place := usual_place(column, sheet, found.values(), source)) is not None:
+                found[column] = place
+            elif column in self.required:
                 raise self.missing(column, headers, source)
         return found
 
@@ -92,6 +106,10 @@ class Wanted:
         return InputError(
             f"{source}: the column {header!r} is missing. The headers are {listed}{more}. {fix}"
         )
+
+
+def is_our_output(headers: Sequence[str]) -> bool:
+    return set(VERDICT_COLUMNS) <= set(headers)
 
 
 def _key(header: str) -> str:

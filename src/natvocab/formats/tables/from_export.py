@@ -1,6 +1,5 @@
 """A platform's shapes as submissions, from a file or from a connection."""
 
-import os.path
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +16,7 @@ from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, listed, text_columns
 from natvocab.formats.platforms.work import PREDICTIONS, Clicks, Export, Listing, Shape, Work
 from natvocab.formats.sheet import as_text
-from natvocab.formats.tables.image_sizes import with_sizes
+from natvocab.formats.tables.image_sizes import file_beside, with_sizes
 from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works
 from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SCORE, SYNSET
 from natvocab.plurals import counted
@@ -183,10 +182,7 @@ def _works_table(works: Sequence[Work], folder: Path | None, options: ReadOption
 def _reachable(uri: str | None, folder: Path | None) -> str | None:
     if not uri or is_url(uri):
         return uri or None
-    for place in () if folder is None else (f"{folder}/{uri}", f"{folder}/images/{uri}"):
-        if os.path.isfile(place):  # noqa: PTH113  (Path.is_file raises for a name that is too long)
-            return os.path.normpath(place)
-    return None
+    return None if folder is None else file_beside(uri.lstrip("/"), folder)
 
 
 def _shapes_table(export: Export, shapes: Sequence[Shape], fields: Sequence[str]) -> pl.DataFrame:

@@ -1,11 +1,19 @@
 """Coordinates: from cells in any units to fractions of the image."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
+from natvocab.formats.files.sources import Origin
+from natvocab.formats.files.usual_headers import plain
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import SIZE, ReadOptions
-from natvocab.formats.tables.image_sizes import with_sizes
+from natvocab.formats.sheet import as_numbers
+from natvocab.formats.tables.box_formats import MEANINGS, corners, fitting_format
+from natvocab.formats.tables.image_sizes import files_named, with_sizes
+from natvocab.formats.tables.place_columns import Places
 from natvocab.formats.tables.units import guess_units, reach_of, refuse_percentages
+from natvocab.marks import BOX
 from natvocab.submissions.rules import COORDINATES, DECIMALS, Rule, geometry_rules, quoted
 
 _SIDE = {"x": "width", "y": "height"}
@@ -13,20 +21,48 @@ _SIDE = {"x": "width", "y": "height"}
 _SIZED_BY = (*SIZE, "image_uri")
 _NO_SIZE = (
     "the coordinates are pixels, but the image's size is unknown. Add image_width and image_height columns, "
-    "an image_uri that leads to the image file{}, or --image-size WIDTHxHEIGHT."
+    "an image_uri that leads to the image file{}, or --image-size WIDTHxHEIGHT. "
+    "If other columns hold it, pass --column image_width=HEADER and --column image_height=HEADER."
 )
 
 
 def in_fractions(
-    cells: pl.DataFrame, rows: pl.Series, source: str, options: ReadOptions
+    cells: pl.DataFrame, places: Places, rows: pl.Series, origin: Origin, options: ReadOptions
+) -> tuple[pl.DataFrame, list[Rule], list[str]]:
+    """One file's cells with points and corners as fractions, the rules that they have yet to pass, and notes."""
+    if not (present := [name for name in COORDINATES if name in cells]):
+        return cells, [], []
+    table, rules = _divided(cells, present, rows, origin, options.allowing(origin.folder))
+    notes = []
+    if BOX[0] in present:
+        box_format = fitting_format(table, places.formats, places.headers, origin.name)
+        if box_format != "xyxy":
+            table = table.with_columns(edge.round(DECIMALS) for edge in corners(box_format))
+        if box_format != "xyxy" or len(places.formats) > 1:
+            notes.append(f"read the boxes as {MEANINGS[box_format]}.")
+    if "placed" in table:
+        table = table.with_columns(pl.col(present).round(DECIMALS))
+    return table, [rule._replace(cause=_under_headers(rule.cause, places)) for rule in rules], notes
+
+
+def _under_headers(cause: pl.Expr, places: Places) -> pl.Expr:
+    """A cause starts with the column that it is about, which the file may head otherwise."""
+    for name, header in places.headers.items():
+        if plain(header) != plain(name):
+            cause = cause.str.replace(f"^{name} ", header.replace("$", "$$") + " ")
+    if BOX[0] in places.headers and places.headers[BOX[0]] == places.headers[BOX[1]]:
+        return cause.str.replace("not a number. Give a number, .*", "not one box. Give each box a row.")
+    return cause
+
+
+def _divided(
+    cells: pl.DataFrame, present: Sequence[str], rows: pl.Series, origin: Origin, options: ReadOptions
 ) -> tuple[pl.DataFrame, list[Rule]]:
-    """One file's cells with coordinates as fractions, and the rules that they have yet to pass."""
-    present = [name for name in COORDINATES if name in cells]
-    if not present:
-        return cells, []
+    """Where the coordinates were pixels, the table has the column `placed`."""
+    source = origin.name
     table = cells.with_columns(
         *(cells[name].alias(f"typed_{name}") for name in present),
-        *(_numbers(cells[name]) for name in present),
+        *(as_numbers(cells[name]) for name in present),
     )
     coordinates = table[present]
     sizes_offered = bool(options.image_size) or any(
@@ -38,11 +74,13 @@ def in_fractions(
             present, outside=outside + ("." if sizes_offered else " and --image-size.")
         )
 
+    if not sizes_offered:
+        table = table.with_columns(image_uri=files_named(table["image"], origin.folder))
     # A column of its own, because the rules run after division by an unknown size has emptied the row.
     table = table.with_columns(placed=pl.any_horizontal(pl.col(present).is_not_null()))
     placed = pl.col("placed")
     sized = pl.all_horizontal(pl.col("width", "height").is_not_null())
-    width, height = (_numbers(table[name]) if name in table else pl.lit(None, pl.Float64) for name in SIZE)
+    width, height = (as_numbers(table[name]) if name in table else pl.lit(None, pl.Float64) for name in SIZE)
     table = table.with_columns(width=width, height=height)
     uris = pl.when(placed).then("image_uri") if "image_uri" in table else pl.lit(None, pl.String)
     table = table.with_columns(with_sizes(table.select("width", "height", image_uri=uris), options)[:, :2])
@@ -57,18 +95,7 @@ def in_fractions(
         Rule(placed & ~sized, pl.lit(no_size)),
         *geometry_rules(present, outside="which is outside the image. Check the value and the image's size."),
     ]
-    fractions = [(pl.col(name) / pl.col(_SIDE[name[0]])).round(DECIMALS) for name in present]
-    return table.with_columns(fractions), rules
-
-
-def _numbers(cells: pl.Series) -> pl.Series:
-    """Null for an empty cell, and NaN for one that holds no number."""
-    numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() == cells.null_count():
-        return numbers
-    typed = cells.str.strip_chars().str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
-    numbers = typed.cast(pl.Float64, strict=False).fill_null(float("nan"))
-    return pl.select(pl.when(typed != "").then(numbers).alias(cells.name)).to_series()
+    return table.with_columns(pl.col(name) / pl.col(_SIDE[name[0]]) for name in present), rules
 
 
 def _size_rules(table: pl.DataFrame, placed: pl.Expr) -> list[Rule]:

@@ -24,6 +24,19 @@ def resolved_uris(uris: pl.Series, folder: Path) -> pl.Series:
     return uris.replace(relative, [os.path.normpath(folder / uri) for uri in relative])
 
 
+def file_beside(name: str, folder: Path) -> str | None:
+    """Where an image that an input only names lies: beside the input, or in `images` there."""
+    for place in (folder / name, f"{folder}/images/{name}"):
+        if os.path.isfile(place):  # noqa: PTH113  (Path.is_file raises for a name that is too long)
+            return os.path.normpath(place)
+    return None
+
+
+def files_named(images: pl.Series, folder: Path) -> pl.Series:
+    found = {name: file_beside(name, folder) for name in images.drop_nulls().unique()}
+    return images.replace_strict(found, default=None, return_dtype=pl.String)
+
+
 def with_sizes(table: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
     """Fill a null `width` or `height` from the header of the image at `image_uri`, else from the options."""
     sides = pl.col("width", "height")

@@ -8,7 +8,9 @@ import polars as pl
 
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import Origin
+from natvocab.formats.files.usual_headers import USUAL, plain
 from natvocab.formats.sheet import Sheet, as_text
+from natvocab.formats.tables.place_headers import role_of
 from natvocab.languages import LANGUAGE
 from natvocab.marks import COUNT, LISTED
 from natvocab.submissions.rules import Rule, breaches, quoted
@@ -22,9 +24,9 @@ _OF_ANNOTATIONS = re.compile(
 
 def with_images(sheet: Sheet, origin: Origin, renamed: Mapping[str, str]) -> Sheet:
     """Add an image and an annotator to each row of a list. Any other table stays as it is."""
-    found = Wanted((), ("text", COUNT, LANGUAGE), renamed).locate(sheet.headers, origin.name)
+    found = Wanted((), ("text", COUNT, LANGUAGE), renamed).locate(sheet, origin.name)
     others = [header for place, header in enumerate(sheet.headers) if place not in found.values()]
-    if set(found) - {COUNT, LANGUAGE} != {"text"} or any(map(_OF_ANNOTATIONS.search, others)):
+    if set(found) - {COUNT, LANGUAGE} != {"text"} or any(map(_is_of_annotations, others)):
         return sheet
     if COUNT in found:
         sheet = _with_counts(sheet, found[COUNT])
@@ -38,6 +40,13 @@ def with_images(sheet: Sheet, origin: Origin, renamed: Mapping[str, str]) -> She
             *sheet.notes,
             *["there is no image column, so this is read as a list of names."] * bool(others),
         ],
+    )
+
+
+def _is_of_annotations(header: str) -> bool:
+    is_place = role_of(header) not in (None, "point", "width", "height")
+    return (
+        is_place or USUAL.get(plain(header)) in ("image", "annotator") or bool(_OF_ANNOTATIONS.search(header))
     )
 
 

@@ -1,0 +1,79 @@
+"""The headers under which other tools write natvocab's input columns."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from natvocab.errors import InputError
+from natvocab.formats.sheet import Sheet, sample_of
+from natvocab.marks import SCORE
+
+# For each column, groups of headers from the likeliest to the least. They are spelled as `plain` gives them.
+_GROUPS = {
+    "image": (
+        "imagepath imgpath filepath path",
+        "filename imagename imagefile imagefilename imgname imgfile fname img imagefn",
+        "imageid imgid photoid",
+        "file photo picture images",
+        "imageurl imgurl photourl imageuri url",
+    ),
+    "text": (
+        "labelname classname categoryname objectname labeltext classlabel objectlabel",
+        "label labels class category name tag objectclass answer response",
+    ),
+    "annotator": (
+        "annotatorid annotatorname",
+        "worker workerid labeler labeller labelerid labellerid rater raterid radid coder",
+        "username user userid participant participantid createdby annotatedby",
+    ),
+    SCORE: ("confidence conf confidencescore detectionscore detscore scores", "probability prob"),
+    "image_width": ("imgwidth imagew imgw originalwidth origwidth framewidth",),
+    "image_height": ("imgheight imageh imgh originalheight origheight frameheight",),
+}
+_MODELS = "model modelname modelversion detector"  # only beside scores, since a car has a model too
+# Beside one of these, a file holds many images.
+_PARTS = {"frame", "frameid", "frameindex", "framenumber", "page", "pagenumber", "slice"}
+_NUMBER = re.compile(r"\s*-?\d+(\.0)?\s*")
+
+USUAL = {header: column for column, groups in _GROUPS.items() for header in " ".join(groups).split()}
+
+
+def plain(header: str) -> str:
+    return re.sub(r"[\W_]", "", header).casefold()
+
+
+def usual_place(column: str, sheet: Sheet, taken: Collection[int], source: str) -> int | None:
+    """Where the sheet has a column under another tool's header. Raises InputError if it may be either of two."""
+    keys = {place: plain(header) for place, header in enumerate(sheet.headers) if place not in taken}
+    groups = list(_GROUPS.get(column, ()))
+    if column == "image" and _PARTS & {*keys.values()}:
+        return None
+    if column == "annotator" and any(SCORE in (key, USUAL.get(key)) for key in map(plain, sheet.headers)):
+        groups.append(_MODELS)
+    ranked = [
+        [place for header in group.split() for place, key in keys.items() if key == header]
+        for group in groups
+    ]
+    if column == "text":
+        return _label_among(ranked, sheet, source)
+    needs_every_row = column in ("image", "annotator")
+    found = [place for group in ranked for place in group if sheet.columns[place].count()]
+    whole = [place for place in found if not needs_every_row or not sheet.columns[place].has_nulls()]
+    return next(iter(whole or found), None)
+
+
+def _label_among(ranked: Sequence[Sequence[int]], sheet: Sheet, source: str) -> int | None:
+    """Words win over the numbers of classes, which detectors write beside them."""
+    worded = [[place for place in group if _has_words(sheet.columns[place])] for group in ranked]
+    places = next(filter(None, (*worded, *ranked)), None)
+    if places and len(places) > 1:
+        first, second = (sheet.headers[place].strip() for place in sorted(places)[:2])
+        raise InputError(
+            f"{source}: the names could be under {first!r} or {second!r}. Say which with --column text=HEADER."
+        )
+    return places[0] if places else None
+
+
+def _has_words(column: pl.Series) -> bool:
+    return not all(map(_NUMBER.fullmatch, sample_of(column)))
