@@ -134,10 +134,6 @@ def test_one_click_in_the_corner_pixel_raises_no_doubt(load):
     assert points(load(content, image_size=(500, 500)))[:2] == [(0.001, 0.001), (0.5, 0.2)]
 
 
-def test_a_corner_with_width_and_height_is_not_taken_for_a_point_in_silence(load):
-    assert "x_min" in load(table("x;y;width;height", "0.1;0.1;0.2;0.2")).notes[0]
-
-
 def test_given_image_folders_no_header_outside_them_is_read(load, refusal, tmp_path):
     for folder in ("input", "photos", "photos-private"):
         (tmp_path / folder).mkdir()

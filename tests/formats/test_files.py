@@ -141,13 +141,13 @@ def test_an_inch_sign_needs_no_quoting(load):
 @pytest.mark.parametrize("gap", ["", "\n"])
 def test_json_values_become_strings(load, gap):
     lines = [
-        '{"image": 9007199254740993, "text": "\\ud83d\\udc36", "sure": true, "score": 2.0}',
-        '{"image": "007", "text": 12, "score": 0.5}',
+        '{"image": 9007199254740993, "text": "\\ud83d\\udc36", "sure": true, "rank": 2.0}',
+        '{"image": "007", "text": 12, "rank": 0.5}',
     ]
 
     marks = load(f"\n{gap}".join(lines), "marks.jsonl").marks
 
-    assert marks.select("image", "text", "score", "sure").rows() == [
+    assert marks.select("image", "text", "rank", "sure").rows() == [
         ("9007199254740993", "🐶", "2", "true"),
         ("007", "12", "0.5", None),
     ]

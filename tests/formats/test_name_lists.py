@@ -74,7 +74,7 @@ def test_a_bad_count_is_named_by_its_row(file, count):
     assert read_marks([path], ReadOptions(skip_bad=True)).marks["text"].to_list() == ["dog"]
 
 
-@pytest.mark.parametrize("header", ["filename", "Photo ID", "worker", "x1"])
+@pytest.mark.parametrize("header", ["source file", "Photo No", "worker", "rater", "x1", "cx"])
 def test_annotations_that_lack_an_image_column_are_no_list(file, header):
     with pytest.raises(InputError, match="'image' is missing"):
         read_marks([file(f"{header},text\n1,dog\n")])
@@ -105,7 +105,7 @@ def test_a_pandas_series_gives_a_frame_with_its_index():
 @pytest.mark.parametrize(
     ("content", "argument", "flag"),
     [
-        ("image,label\na,dog\n", 'columns={"text": "HEADER"}', "--column text=HEADER"),
+        ("image,thing\na,dog\n", 'columns={"text": "HEADER"}', "--column text=HEADER"),
         ("image,text\na,dog\n,cat\n", "skip_bad=True", "--skip-bad"),
         ("image,text,x,y\na,dog,300,200\n", "image_size=(WIDTH, HEIGHT)", "--image-size WIDTHxHEIGHT"),
     ],

@@ -207,7 +207,7 @@ def test_a_bad_row_is_named_by_the_files_own_header(refusal):
     good = [f'"{one}"' for one in CORNERS]
 
     assert "row 4: width is 'wide'" in refusal(
-        table("left,top,width,height", [*CORNERS, "1,1,wide,1"]), **SIZE
+        table("left,top,width,height", [*CORNERS, "9,9,wide,9"]), **SIZE
     )
     assert "row 4: bbox is '[1 2 3]', which is not one box" in refusal(
         table("bbox", [*good, "1 2 3"]), **SIZE

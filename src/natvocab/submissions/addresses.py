@@ -1,6 +1,7 @@
 """Images that are named by a path or a URL."""
 
 import re
+import unicodedata
 from urllib.parse import unquote
 
 _PICTURE = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif|heic|svg)$", re.IGNORECASE)
@@ -19,6 +20,7 @@ _SIGNING = re.compile(
 )
 # Label Studio puts eight random digits before the name of an upload, and a local file in `?d=`.
 _UPLOAD = re.compile(r"(/upload/\d+/)[0-9a-f]{8}-")
+_UPLOADED_FILE = re.compile(r"^[0-9a-f]{8}(?:-(?![0-9a-f]{4}-[0-9a-f]{4}-)|__)(?=[^.])")  # but no UUID
 _LOCAL_FILE = re.compile(r"/local-files/?\?d=")
 
 
@@ -40,6 +42,21 @@ def without_secrets(address: str) -> str:
     if len(kept) < len(parameters):
         kept = [parameter for parameter in kept if not _SIGNING.match(parameter)]
     return f"{path}?{'&'.join(kept)}" if kept else path
+
+
+def composed(name: str) -> str:
+    """macOS spells é in a file's name as e and an accent. An image goes by the composed spelling (NFC)."""
+    return unicodedata.normalize("NFC", name)
+
+
+def spellings(name: str) -> list[str]:
+    """Those to look an image up by. Version 0.1 stored names as they came."""
+    return list(dict.fromkeys((name, composed(name), unicodedata.normalize("NFD", name))))
+
+
+def without_upload_prefix(name: str) -> str:
+    """A file's name, less the eight random digits that Label Studio's COCO, YOLO and VOC put before it."""
+    return _UPLOADED_FILE.sub("", name)
 
 
 def file_name(address: str) -> str:

@@ -6,7 +6,7 @@ import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.plurals import counted
-from natvocab.submissions.addresses import file_name
+from natvocab.submissions.addresses import composed, file_name, without_upload_prefix
 from natvocab.submissions.annotators import with_distinct_annotators
 from natvocab.submissions.model import EXPORT, FILE, Submissions
 from natvocab.submissions.rules import crowded_images, has_repeats, quoted, repeated_ids
@@ -50,12 +50,13 @@ def collected(
         )
     if match_file_names:
         whole = _matched_by_file_name(whole)
+    given = whole
     if overlap:
         whole = _without_outdated(whole, servers)
     whole = _without_repeated_ids(whole, names)
     whole = whole.rejecting(crowded_images(whole.marks))
     if len(names) > 1 and len(whole.marks):
-        whole = whole.noting(*_overlap_notes(whole, names, matched=match_file_names))
+        whole = whole.noting(*_overlap_notes(given, whole, names, matched=match_file_names))
     return whole
 
 
@@ -125,11 +126,13 @@ def _matched_by_file_name(whole: Submissions) -> Submissions:
     return whole.renamed("image", rename).noting(*notes * bool(len(kept)))
 
 
-def _overlap_notes(whole: Submissions, names: Sequence[str], *, matched: bool) -> Iterator[str]:
+def _overlap_notes(given: Submissions, whole: Submissions, names: Sequence[str], *, matched: bool) -> Iterator[str]:
+    """`given` still has the work that another input repeats, which the inputs share too."""
     marks, files = whole.marks, whole.each("file")
     table = marks.select("image", "annotator", "text", "object", pl.col("x", "y").round(_PLACE_DECIMALS))
     table = table.with_columns(files)
-    images, annotators = (_shared(table.select("file", column), column) for column in ("image", "annotator"))
+    marked = given.headers.filter(given.counts > 0)
+    images, annotators = (_shared(marked.select("file", column), column) for column in ("image", "annotator"))
     yield (f"The inputs share {_listed(images, 'image')} and {_listed(annotators, 'annotator')}.")
     # Two people may well type the same name, but hardly at the same place to four decimals.
     who = pl.when(pl.col("x").is_null()).then(pl.struct("annotator", "object"))
@@ -162,8 +165,16 @@ def _file_names(whole: Submissions) -> pl.DataFrame:
     )
     images = named.drop_nulls("image").group_by("file", "image").agg(pl.col("name").min())
     images = images.with_columns(pl.coalesce("name", "image"))
-    bare = pl.Series([file_name(name) or name for name in images["name"]], dtype=pl.String)
-    return images.with_columns(name=bare)
+    bare = [composed(file_name(name) or name) for name in images["name"]]
+    images = images.with_columns(
+        name=pl.Series(bare, dtype=pl.String), short=pl.Series(map(without_upload_prefix, bare), dtype=pl.String)
+    )
+    # A date has eight digits too. So the prefixes must show a letter, or another input the name without one.
+    name, short = pl.col("name"), pl.col("short")
+    are_random = ((name != short) & name.str.contains(r"^\d{0,7}[a-f]")).any().over("file")
+    is_alone = name.n_unique().over("file", "short") == 1
+    is_upload = is_alone & (are_random | short.is_in(name.implode()))
+    return images.select("file", "image", name=pl.when(is_upload).then(short).otherwise(name))
 
 
 def _shared(table: pl.DataFrame, column: str) -> pl.Series:

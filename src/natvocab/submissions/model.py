@@ -74,6 +74,8 @@ class Submissions:
     ) -> Self:
         """Columns of the schemas that are absent are null, and `marks` may have others, which are dropped."""
         headers = conforming(headers, HEADER_SCHEMA)
+        if not (images := with_composed_images(headers)["image"]).equals(headers["image"]):
+            headers, marks = headers.with_columns(images), marks.drop("image", strict=False)
         inherited = [headers[name].gather(owners) for name in ("image", "annotator") if name not in marks]
         own = conforming(marks.with_columns(inherited), MARK_SCHEMA)
         places = [
@@ -217,6 +219,11 @@ class Submissions:
             headers=ordered.filter(numbers.is_last_distinct()).drop("index"),
             content=marks if owners.is_sorted() else marks.sort("owner", maintain_order=True),
         )
+
+
+def with_composed_images(table: pl.DataFrame) -> pl.DataFrame:
+    """`addresses.composed` for a column."""
+    return table.with_columns(pl.col("image").str.normalize("NFC"))
 
 
 def as_emptiness(images: pl.DataFrame) -> pl.Series:

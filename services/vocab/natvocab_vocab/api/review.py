@@ -165,7 +165,7 @@ def _checked(live: Live, given: pb.Decision) -> pb.Decision:
         marks, _ = snapshots.one_image(live.connection, live.dataset, given.image)
         if given.point not in pl.concat(ids_in_results(marks).get_columns()):
             raise NotFound(f"The image has no point {given.point[:80]!r}.\nIt may have been edited since.")
-        decision.point, decision.image = given.point, given.image
+        decision.point, decision.image = given.point, marks["image"][0]
 
     if given.class_name:
         decision.class_name = _class_of(live, given)

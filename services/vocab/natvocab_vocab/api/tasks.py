@@ -16,6 +16,7 @@ from natvocab.rpc.messages.submissions import from_messages
 from natvocab.settings import MAX_MARKS_PER_IMAGE
 from natvocab.submissions.checking import refusals
 from natvocab.submissions.sends import now
+from natvocab.submissions.addresses import composed
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer
@@ -39,6 +40,8 @@ class Tasks(TasksServiceServicer):
 
     def AddImages(self, request: pb.AddImagesRequest, context: grpc.ServicerContext) -> pb.AddImagesResponse:
         folder = request.folder
+        for task in request.tasks:
+            task.image = composed(task.image)
         if (
             not (PurePath(folder).is_absolute() or is_remote(folder))
             or "\0" in folder

@@ -21,7 +21,7 @@ from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works
 from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SCORE, SYNSET
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
-from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, UNNAMED, Submissions, all_but, as_emptiness
+from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, UNNAMED, Submissions, all_but, as_emptiness, with_composed_images
 from natvocab.submissions.rules import (
     COORDINATES,
     DECIMALS,
@@ -128,7 +128,7 @@ def submissions_from(
     )
     read = replace(
         Submissions.of(headers, marks, owners, attributes, rows),
-        listings=conforming(listings.with_columns(platform=platform), LISTING_SCHEMA),
+        listings=conforming(with_composed_images(listings).with_columns(platform=platform), LISTING_SCHEMA),
     )
     return read, export.left_out + unread + Counter({"shapes that lie outside their image": len(outside)})
 

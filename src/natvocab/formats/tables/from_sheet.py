@@ -20,7 +20,7 @@ from natvocab.formats.tables.place_headers import unread_places
 from natvocab.formats.tables.predictions import SCORE_RULE, are_scores, passing_over, scored_rows
 from natvocab.languages import LANGUAGE
 from natvocab.marks import BOX, MARK_SCHEMA, SCORE
-from natvocab.submissions.model import Submissions
+from natvocab.submissions.model import Submissions, with_composed_images
 from natvocab.submissions.rules import (
     ADDED_COLUMNS,
     CAST_COLUMNS,
@@ -86,7 +86,8 @@ def strings_from_sheet(sheet: Sheet, source: str, wanted: Wanted) -> pl.DataFram
     absent = pl.lit(None, pl.String)
     names = (*wanted.required, *wanted.optional)
     columns = {name: _trimmed(pl.col(name)) if name in found else absent for name in names}
-    return table.select(**columns, row="row")
+    table = table.select(**columns, row="row")
+    return with_composed_images(table) if "image" in table else table
 
 
 def _trimmed(cells: pl.Expr) -> pl.Expr:

@@ -116,8 +116,9 @@ def _roles(columns: Sequence[_Column]) -> dict[str, _Column]:
             rivals.setdefault(role, []).append(one)
     roles = {}
     for role, some in rivals.items():
-        first, *others = sorted(some, key=lambda one: len(one.header))
-        if all(plain(first.header) in plain(one.header) and one.header != first.header for one in others):
+        first, *others = sorted(some, key=lambda one: len(plain(one.header)))
+        keys = [plain(one.header) for one in others]
+        if all(plain(first.header) in key and key != plain(first.header) for key in keys):
             roles[role] = first
     numbers = sorted(
         int(role[1:]) for role in roles if re.fullmatch(r"x\d+", role) and f"y{role[1:]}" in roles

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from natvocab.errors import InputError
+from natvocab.submissions.addresses import composed
 from natvocab.v1.tasks_pb2 import GivenBox, Task
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _find_tasks(folder: Path, boxes: Path | str | None, prefix: str) -> tuple[li
     }
     widths, _ = header_sizes(pl.Series(list(inside.values()), dtype=pl.String))
     tasks = {
-        name: Task(image=prefix + name, image_uri=uri)
+        composed(name): Task(image=composed(prefix + name), image_uri=uri)
         for (name, uri), width in zip(inside.items(), widths, strict=True)
         if width
     }
@@ -74,7 +75,7 @@ def _find_tasks(folder: Path, boxes: Path | str | None, prefix: str) -> tuple[li
         )
     if boxes:
         _add_boxes(tasks, boxes)
-    unreadable = [name for name in paths if name not in tasks]
+    unreadable = [name for name in paths if composed(name) not in tasks]
     return [task for task in tasks.values() if task.boxes or not boxes], unreadable
 
 

@@ -7,6 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from natvocab.rpc.defaults import PAGE_BYTES
+from natvocab.submissions.addresses import spellings
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions
@@ -54,8 +55,9 @@ def page_of_submissions(
         query = query.where(submissions.c.key >= start, submissions.c.key <= end, has_own_key)
     if image:
         # Asked for one image in the order of keys, a database may walk every key to avoid sorting.
-        on_image = sa.select(submissions.c.key).filter_by(
-            dataset=dataset.id, image=documents.stored_name(image)
+        on_image = sa.select(submissions.c.key).where(
+            submissions.c.dataset == dataset.id,
+            submissions.c.image.in_([documents.stored_name(name) for name in spellings(image)]),
         )
         query = query.where(submissions.c.key.in_(on_image.correlate(None)))
     page: list[dict[str, Any]] = []

@@ -13,6 +13,7 @@ from natvocab.rpc.errors import NotFound
 from natvocab.settings import MAX_ATTRIBUTES, Settings
 from natvocab.submissions.model import empty_images
 from natvocab.submissions.rules import check_density
+from natvocab.submissions.addresses import spellings
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import counts, images, results, submissions, vertices
@@ -53,8 +54,11 @@ def meanings(
 
 
 def one_image(connection: sa.Connection, dataset: Dataset, image: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    marks, verdicts = judged_marks(connection, dataset, pl.Series([documents.stored_name(image)]))
-    if marks.is_empty():
+    for name in spellings(image):
+        marks, verdicts = judged_marks(connection, dataset, pl.Series([documents.stored_name(name)]))
+        if len(marks):
+            break
+    else:
         raise NotFound(
             f"The image {image[:80]!r} has no points.\nCheck its name, or wait until it is reflected."
         )
