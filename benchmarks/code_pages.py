@@ -19,7 +19,7 @@ from natvocab.formats import decoded, using_encoding
 # The words of the other languages come from curation/translations.csv.
 _WORDS = {
     "el": "σκύλος γάτα δέντρο αυτοκίνητο σπίτι άνδρας γυναίκα ποδήλατο καρέκλα τραπέζι παράθυρο Ήλιος Άλογο",
-    "he": "כלב חתול עץ מכונית בית איש אישה אופניים כיסא שולחן חלון שמש סוס",
+    "he": "כלב חתול עץ מכונית בית איש אישה אופניים כיסא שולחן חלון שמש ציפור",
     "th": "สุนัข แมว ต้นไม้ รถยนต์ บ้าน ผู้ชาย ผู้หญิง จักรยาน เก้าอี้ โต๊ะ หน้าต่าง",
     "lt": "šuo katė medis mašina namas vyras moteris dviratis kėdė ąžuolas žirgas paukštis gėlė",
     "tw": "狗 貓 樹 汽車 房子 男人 女人 腳踏車 椅子 桌子 窗戶 太陽 馬 鳥 電腦 雨傘 紅綠燈 蘋果 書 飛機",

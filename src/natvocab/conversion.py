@@ -15,6 +15,7 @@ from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
 from natvocab.errors import InputError
 from natvocab.formats import Content, Output, ReadOptions
+from natvocab.formats.files.text import taking_encoding
 from natvocab.formats.writers.coco import as_coco
 from natvocab.formats.writers.instances import images_table, instances_table
 from natvocab.formats.writers.labels import as_cvat, as_label_studio
@@ -39,6 +40,7 @@ class Converted(NamedTuple):
     notes: list[str]
 
 
+@taking_encoding
 def convert(
     result: Result,
     to: Target | Collection[Target],
@@ -50,6 +52,7 @@ def convert(
     release: Release | None = None,
     image_size: tuple[int, int] | None = None,
     click_box: float = DEFAULT_CLICK_BOX,
+    encoding: str | None = None,
 ) -> Converted:
     """Write the files, all or none, under `classes`, the best of a `size` or a `release`.
 

@@ -22,8 +22,8 @@ from natvocab.formats import (
     is_foreign,
     read_marks,
     read_table,
-    using_encoding,
 )
+from natvocab.formats.files.text import taking_encoding
 from natvocab.languages import AUTO
 from natvocab.marks import EMPTY_IMAGE_SCHEMA
 from natvocab.normalize import languages_of, normalize
@@ -37,6 +37,7 @@ from natvocab.submissions.model import Submissions, empty_images
 STEPS = ("Reading", *pipeline.STEPS)
 
 
+@taking_encoding
 def build(
     sources: Source | Sequence[Source],
     *,
@@ -75,15 +76,13 @@ def build(
         match_file_names=match_file_names,
         image_folders=image_folders,
         box_format=box_format,
-        encoding=encoding,
         read_predictions=read_predictions,
         min_score=min_score,
     )
     on_step(STEPS[0])
-    with using_encoding(encoding):
-        ontology = load_ontology(ontology)
-        listed = None if classes is None else read_classes(classes, ontology)
-        pinned = load_overrides(overrides, ontology, listed)
+    ontology = load_ontology(ontology)
+    listed = None if classes is None else read_classes(classes, ontology)
+    pinned = load_overrides(overrides, ontology, listed)
     # Polars works without the GIL, so the files are read while the lexicon, the speller and Numba load.
     with ThreadPoolExecutor(1) as background:
         reading = background.submit(
@@ -160,7 +159,8 @@ def load(folder: str | os.PathLike[str]) -> Result:
     )
 
 
-def load_ontology(source: Source | Ontology | None = None) -> Ontology:
+@taking_encoding
+def load_ontology(source: Source | Ontology | None = None, *, encoding: str | None = None) -> Ontology:
     """The built-in ontology, with `entity,name,parent,synonyms` or any other class list laid over it."""
     if source is None or isinstance(source, Ontology):
         return source or builtin_ontology()

@@ -12,7 +12,8 @@ T = TypeVar("T")
 # A quotation, such as a whole command or a user's text, or else a flag and perhaps a value for it.
 _FLAG = re.compile(
     r"`[^`]*`|(?<!\w)'[^']*'|(?<!\S)--(?P<flag>[a-z][a-z-]*)"
-    r"(?: (?P<value>\w+=\w+|WIDTHxHEIGHT|[A-Z]{3,}|\d+|pixels|fractions|xyxy|xywh|cxcywh|none|label|lexicon|platform|own)\b)?"
+    r"(?: (?P<value>\w+=\w+|WIDTHxHEIGHT|[A-Z]{3,}|\d+|pixels|fractions|label|lexicon|platform|own"
+    r"|xyxy|xywh|cxcywh|none|(?<=--encoding )[\w-]+)\b)?"
 )
 _PLURALS = {"column": "columns", "text_field": "text_fields", "size": "sizes", "images": "image_folders"}
 
@@ -45,6 +46,8 @@ def naming_arguments(function: Callable[P, T]) -> Callable[P, T]:
 def _as_argument(found: re.Match[str], parameters: Mapping[str, Parameter]) -> str:
     name, value = (found["flag"] or "").replace("-", "_"), found["value"]
     name = name if name in parameters else _PLURALS.get(name, "")
+    if found["flag"] == "encoding" and name not in parameters:
+        return f'natvocab.using_encoding("{value}")'
     if name not in parameters:
         return found[0]
     if value is None:

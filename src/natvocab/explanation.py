@@ -12,6 +12,7 @@ from natvocab.disambiguate.context import prior_senses
 from natvocab.embedded import build
 from natvocab.errors import InputError
 from natvocab.formats import Source
+from natvocab.formats.files.text import taking_encoding
 from natvocab.normalize import Match, languages_of
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import base_of, nearest_known
@@ -40,6 +41,7 @@ class Explanation:
     candidates: pl.DataFrame
 
 
+@taking_encoding
 def explain_text(
     text: str,
     *,
@@ -48,6 +50,7 @@ def explain_text(
     language: str | None = None,
     ontology: Source | Ontology | None = None,
     overrides: Source | None = None,
+    encoding: str | None = None,
 ) -> Explanation:
     """What a string means with no context at all."""
     if len(text) > MAX_TEXT_LENGTH:

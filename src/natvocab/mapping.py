@@ -11,6 +11,7 @@ from natvocab.embedded import build
 from natvocab.errors import InputError
 from natvocab.formats import Source
 from natvocab.formats.files.frames import cell_text
+from natvocab.formats.files.text import taking_encoding
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import base_of
 from natvocab.settings import MAX_TEXT_LENGTH
@@ -18,6 +19,7 @@ from natvocab.settings import MAX_TEXT_LENGTH
 _COLUMNS = ("text", "entity", "name", "wordnet", "status", "confidence")
 
 
+@taking_encoding
 def map_names(
     names: Iterable[object],
     classes: Classes | None = None,
@@ -25,6 +27,7 @@ def map_names(
     language: str | None = None,
     ontology: Source | Ontology | None = None,
     overrides: Source | None = None,
+    encoding: str | None = None,
 ) -> Any:
     """A row for each name, in the order given, with what `build` gives it as part of a list.
 

@@ -21,6 +21,12 @@ def table(headers, places):
     return "\n".join([f"image,annotator,text,{headers}", *(f"a.jpg,ann,dog,{one}" for one in places)])
 
 
+def keyed(keys, places):
+    return [
+        f'"{dict(zip(keys.split(), json.loads(box), strict=True))}"' for box in map("[{}]".format, places)
+    ]
+
+
 def boxes(read):
     return read.marks.select(BOX).rows()
 
@@ -29,7 +35,8 @@ def boxes(read):
     ("headers", "places"),
     [
         *((one, CORNERS) for one in (
-            "x1,y1,x2,y2", "X0,Y0,X1,Y1", "left,top,right,bottom", "xtl,ytl,xbr,ybr", "min_x,min_y,max_x,max_y",
+            "x1,y1,x2,y2", "X0,Y0,X1,Y1", "left,top,right,bottom", "xtl,ytl,xbr,ybr",
+            "min_x,min_y,max_x,max_y",
             "bbox.x1,bbox.y1,bbox.x2,bbox.y2", "Left (px),Top (px),Right (px),Bottom (px)", "x,y,x2,y2",
             "box_xmin,box_ymin,box_xmax,box_ymax", "top_left_x,top_left_y,bottom_right_x,bottom_right_y",
         )),
@@ -39,15 +46,15 @@ def boxes(read):
             "left,top,width,height", "x_min,y_min,w,h", "x1,y1,w,h", "x,y,w,h", "x,y,width,height",
             "bbox_x,bbox_y,bbox_width,bbox_height", "bb_left,bb_top,bb_width,bb_height",
         )),
-        *((one, CENTRE_AND_SIZE) for one in ("cx,cy,w,h", "x_center,y_center,width,height", "x,y,width,height")),
+        *((one, CENTRE_AND_SIZE) for one in ("cx,cy,w,h", "x_center,y_center,width,height", "x,y,w,h")),
         ("xc,yc,w,h", ["0.05,0.05,0.1,0.1", "0.95,0.9,0.1,0.2"]),
         *(("bbox", [form.format(*one.split(",")) for one in places])
           for places in (CORNERS, CORNER_AND_SIZE, CENTRE_AND_SIZE)
           for form in ('"[{}, {}, {}, {}]"', '"({}.0,{}.0,{}.0,{}.0)"', "{} {} {} {}", "[ {}. {}. {}. {}.]")),
         ("Bounding Box", ['"[[0, 0], [100, 50]]"', '"[[900, 400], [1000, 500]]"']),
         ("yxyx", ["0 0 50 100", "400 900 500 1000"]),
-        ("box", [f'''"{dict(zip(('xmin', 'ymin', 'xmax', 'ymax'), eval(one), strict=True))}"''' for one in CORNERS]),
-        ("bbox", [f'''"{dict(zip(('x', 'y', 'w', 'h'), eval(one), strict=True))}"''' for one in CORNER_AND_SIZE]),
+        ("box", keyed("xmin ymin xmax ymax", CORNERS)),
+        ("bbox", keyed("x y w h", CORNER_AND_SIZE)),
     ],
 )  # fmt: skip
 def test_boxes_under_usual_headers_are_read(load, headers, places):

@@ -11,6 +11,7 @@ from natvocab.classes.files import Entry, Listing, open_listing
 from natvocab.classes.model import MAX_CLASSES, ROW_SCHEMA, ClassList, name_key, with_distinct_names
 from natvocab.errors import InputError
 from natvocab.formats import Source
+from natvocab.formats.files.text import taking_encoding
 from natvocab.ontology import Ontology, builtin_ontology
 from natvocab.ontology.compounds import grown
 from natvocab.ontology.custom import MAX_DEPTH
@@ -24,7 +25,10 @@ _ID = r"[^\s,;|]+"
 _TO_MERGE = "Give one of them another name. To make them one class, "
 
 
-def read_classes(source: Classes, ontology: Ontology | None = None) -> ClassList:
+@taking_encoding
+def read_classes(
+    source: Classes, ontology: Ontology | None = None, *, encoding: str | None = None
+) -> ClassList:
     """A file, a data frame or a list of names. Raises InputError with the row and the fix.
 
     With an `ontology`, an id that it lacks is refused.

@@ -50,7 +50,8 @@ class ReadOptions:
             if column not in (*INPUT_COLUMNS, BBOX, *BOX_SIZE, COUNT):
                 raise InputError(
                     f"There is no input column {column!r}. Put natvocab's name first and your header second, "
-                    f"as in --column text=label. The columns are {', '.join((*INPUT_COLUMNS, BBOX, *BOX_SIZE))}."
+                    "as in --column text=label. "
+                    f"The columns are {', '.join((*INPUT_COLUMNS, BBOX, *BOX_SIZE))}."
                 )
         if isinstance(self.text_fields, str):
             raise InputError(f"The text fields are one string. Give a list, as in [{self.text_fields!r}].")

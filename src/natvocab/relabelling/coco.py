@@ -11,7 +11,6 @@ import msgspec
 
 from natvocab.classes.model import ClassList, name_key
 from natvocab.errors import InputError
-from natvocab.formats import decoded
 from natvocab.formats.messages import shown
 from natvocab.formats.platforms.coco import Category, Image, check_ids
 from natvocab.relabelling.editing import (
@@ -48,8 +47,6 @@ def open_coco(
 ) -> Annotations:
     """`text` is the `original` in UTF-8, `members` are its top-level values, and `name` is the new file's."""
     source = shown(path)
-    if not text.isascii():
-        decoded(text, source)  # to say where it is not UTF-8
     try:
         images = msgspec.json.decode(members["images"], type=list[Image], strict=False)
         categories = msgspec.json.decode(members["categories"], type=list[Category], strict=False)

@@ -126,7 +126,9 @@ def _matched_by_file_name(whole: Submissions) -> Submissions:
     return whole.renamed("image", rename).noting(*notes * bool(len(kept)))
 
 
-def _overlap_notes(given: Submissions, whole: Submissions, names: Sequence[str], *, matched: bool) -> Iterator[str]:
+def _overlap_notes(
+    given: Submissions, whole: Submissions, names: Sequence[str], *, matched: bool
+) -> Iterator[str]:
     """`given` still has the work that another input repeats, which the inputs share too."""
     marks, files = whole.marks, whole.each("file")
     table = marks.select("image", "annotator", "text", "object", pl.col("x", "y").round(_PLACE_DECIMALS))
@@ -167,7 +169,8 @@ def _file_names(whole: Submissions) -> pl.DataFrame:
     images = images.with_columns(pl.coalesce("name", "image"))
     bare = [composed(file_name(name) or name) for name in images["name"]]
     images = images.with_columns(
-        name=pl.Series(bare, dtype=pl.String), short=pl.Series(map(without_upload_prefix, bare), dtype=pl.String)
+        name=pl.Series(bare, dtype=pl.String),
+        short=pl.Series(map(without_upload_prefix, bare), dtype=pl.String),
     )
     # A date has eight digits too. So the prefixes must show a letter, or another input the name without one.
     name, short = pl.col("name"), pl.col("short")

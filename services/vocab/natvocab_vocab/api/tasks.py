@@ -14,9 +14,9 @@ from natvocab.rpc.errors import NotFound
 from natvocab.rpc.messages.records import as_record
 from natvocab.rpc.messages.submissions import from_messages
 from natvocab.settings import MAX_MARKS_PER_IMAGE
+from natvocab.submissions.addresses import composed
 from natvocab.submissions.checking import refusals
 from natvocab.submissions.sends import now
-from natvocab.submissions.addresses import composed
 from natvocab.v1 import tasks_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab.v1.tasks_pb2_grpc import TasksServiceServicer

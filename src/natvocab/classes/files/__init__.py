@@ -13,7 +13,7 @@ from natvocab.classes.files.tables import has_header, read_lines, read_names, re
 from natvocab.classes.model import ClassList
 from natvocab.classes.releases import is_release, read_release
 from natvocab.errors import InputError
-from natvocab.formats import Source, decoded
+from natvocab.formats import Source
 from natvocab.formats.files.frames import PandasFrame
 from natvocab.formats.files.sources import contents, is_packed
 from natvocab.formats.files.text import as_utf8
@@ -72,8 +72,8 @@ def _open_file(path: Path) -> Listing:
     if is_json:
         return read_json(text, path)
     if suffix in (".yaml", ".yml"):
-        return read_yaml(decoded(text, name), name)
+        return read_yaml(text.decode(), name)
     is_table = suffix in (".csv", ".tsv")
     if has_header(start.decode(errors="replace"), is_table):
         return read_rows(path, name)
-    return read_lines(decoded(text, name), name, is_table)
+    return read_lines(text.decode(), name, is_table)

@@ -34,8 +34,7 @@ def read_json(data: bytes, path: Path) -> Listing:
         if document and all(map(is_number, document)):
             names = msgspec.json.decode(data, type=dict[str, str])
             return Listing(source, [Entry(f"class {key}", name, number=key) for key, name in names.items()])
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        decoded(data, source)
+    except (msgspec.DecodeError, RecursionError) as error:
         at = re.search(r"byte (\d+)", str(error))
         line = f", line {len(data[: int(at[1]) + 1].splitlines())}" if at else ""
         raise InputError(

@@ -82,6 +82,7 @@ def _facts(data: bytes, source: str) -> Iterator[tuple[str, str, NamedNode | Lit
         kind = RdfFormat.JSON_LD
     elif re.match(rb"\s*<([?!]|[\w:]+\s)", data) or source.lower().endswith(".xml"):
         kind = RdfFormat.RDF_XML
+        data = re.sub(rb"^\s*<\?xml[^>]*>", b"", data)  # it names the encoding that the text was in
         if _ODD_ENTITY.search(data):
             raise InputError(f"{source}: it defines entities that are not plain text.\nSave it as Turtle.")
         if not re.search(rb"<(\w+:)?RDF\b", data):

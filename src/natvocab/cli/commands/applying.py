@@ -10,6 +10,7 @@ import click
 from natvocab.cli.options.building import (
     alpha_option,
     classes_option,
+    encoding_option,
     image_size_option,
     method_options,
     overrides_option,
@@ -36,6 +37,7 @@ _CLASSES_SHOWN, _LABELS_SHOWN = 100, 8
               metavar="FORMAT", help="One of the formats above. Repeatable.")  # fmt: skip
 @click.option("--out", type=PATH, metavar="DIR", help="The folder to write in. By default the build's own.")
 @classes_option
+@encoding_option
 @size_option
 @alpha_option
 @release_option

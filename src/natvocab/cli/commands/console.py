@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from natvocab.cli.options.building import encoding_option
 from natvocab.cli.options.clients import (
     pass_client,
     pass_gateway_client,
@@ -36,6 +37,7 @@ def images() -> None:
 @click.option("--annotators", type=click.IntRange(0, 1_000), metavar="N",
               help="How many people each image goes to. With 0 they are only shown. "
                    f"By default {DEFAULT_ANNOTATORS}; images added before keep theirs.")  # fmt: skip
+@encoding_option
 @click.option("--boxes", type=PATH, metavar="FILE",
               help="Have these boxes named: image,x_min,y_min,x_max,y_max, as fractions.")  # fmt: skip
 @click.option(

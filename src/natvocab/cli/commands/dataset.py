@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options.building import classes_option, method_options
+from natvocab.cli.options.building import classes_option, encoding_option, method_options
 from natvocab.cli.options.clients import pass_server_client
 from natvocab.cli.options.kinds import typed_flags
 from natvocab.cli.terminal.tables import csv_option, print_rows
@@ -33,6 +33,7 @@ def dataset() -> None:
 @pass_server_client
 @method_options
 @classes_option
+@encoding_option
 def create(client: "Client", name: str, **options: Any) -> None:
     """Make an empty dataset.
 
@@ -49,6 +50,7 @@ def create(client: "Client", name: str, **options: Any) -> None:
 @method_options
 @click.option("--builtin-ontology", is_flag=True, help="Drop the dataset's own ontology.")
 @classes_option
+@encoding_option
 @click.option("--drop-classes", is_flag=True, help="Drop the dataset's class list.")
 def configure(client: "Client", name: str, **options: Any) -> None:
     """Change what is given, and recompute in the background.

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from natvocab.cli.options.building import alpha_option, classes_option, out_option, size_option
+from natvocab.cli.options.building import (
+    alpha_option,
+    classes_option,
+    encoding_option,
+    out_option,
+    size_option,
+)
 from natvocab.cli.options.clients import client_options, refuse_server_flags, timeout_option
 from natvocab.cli.options.kinds import PATH, together
 from natvocab.cli.terminal.tables import csv_option, print_rows, print_table
@@ -42,6 +48,7 @@ def release() -> None:
 @release.command()
 @click.argument("name")
 @classes_option
+@encoding_option
 @size_option
 @alpha_option
 @_series_options

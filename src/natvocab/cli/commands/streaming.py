@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from natvocab.cli.options.building import (
+    encoding_option,
     files_argument,
     language_option,
     output_options,
@@ -174,6 +175,7 @@ def watch(client: "Client", as_json: bool, cursor: str) -> None:
 @click.command()
 @pass_client
 @output_options
+@encoding_option
 @release_option
 @wait_option(default=True)
 @click.option("--suggestions", is_flag=True, help="Also wait for the embedder's suggestions.")

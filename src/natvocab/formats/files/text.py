@@ -14,7 +14,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _SHOWN = 20
-_SURE = 0.6  # of chardet's confidence: see benchmarks/encodings.py
+_SURE = 0.3  # twice the highest confidence that chardet gave a wrong answer in benchmarks/code_pages.py
+_EXAMINED = 200_000  # bytes. Decoding checks the rest.
 _UTF8 = "utf-8"
 
 # One command opens files in many places: annotations, the images' list beside them, classes and overrides.
@@ -66,19 +67,20 @@ def checked_encoding(name: str) -> str:
 
 def read_text(data: bytes, source: str) -> Text:
     """Raises InputError, which asks for the encoding, unless the user named it or chardet is sure of it."""
+    # Plain ASCII needs no decoding, and a dataset may have 100,000 such files. UTF-16 and ISO 2022 are not.
+    if data.isascii() and b"\0" not in data and b"\x1b" not in data:
+        return Text(data, _UTF8)
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, compat_names=False)
-    guess, named = found["encoding"] or _UTF8, _named.get()
-    if guess == "ascii" or guess == "cp1252" and data.isascii():
-        return Text(data, _UTF8)
-    is_sure = found["confidence"] >= _SURE
-    is_unicode = is_sure and guess.startswith(("utf-8", "utf-16", "utf-32"))
-    encoding = guess if is_unicode else named or (guess if is_sure else _UTF8)
+    named = _named.get()
+    found = chardet.detect(data, max_bytes=len(data) if named else _EXAMINED, compat_names=False)
+    guess = (found["encoding"] or "ascii").replace("ascii", _UTF8)
+    is_sure, is_unicode = found["confidence"] >= _SURE, guess.startswith((_UTF8, "utf-16", "utf-32"))
+    encoding = guess if is_sure and (is_unicode or not named) else named or _UTF8
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise _undecodable(error, source, guess) from None
+        raise _question(error, source, encoding, guess) from None
     is_guessed = is_sure and not is_unicode and not named
     return Text(data if encoding == _UTF8 else text.encode(), encoding, is_guessed)
 
@@ -91,10 +93,17 @@ def decoded(data: bytes, source: str) -> str:
     return as_utf8(data, source).decode()
 
 
-def _undecodable(error: UnicodeDecodeError, source: str, guess: str) -> InputError:
-    lines = re.split(r"\r\n?|\n", error.object[: error.start].decode(error.encoding, "replace"))
+def _question(error: UnicodeDecodeError, source: str, encoding: str, guess: str) -> InputError:
+    lines = re.split(r"\r\n?|\n", error.object[: error.start].decode(encoding, "replace"))
+    before, after = lines[-1][-_SHOWN:], error.object[error.start : error.start + _SHOWN]
+    readings = {name: re.split(r"[\r\n]", after.decode(name, "ignore"))[0] for name in (guess, "cp1252")}
+    examples = "".join(
+        f"\n  With --encoding {name} it reads {before + reading!r}."
+        for name, reading in readings.items()
+        if name != encoding and not name.startswith("utf")
+    )
     return InputError(
-        f"{source}, line {len(lines)}: the text is not {error.encoding.upper()} after "
-        f"{lines[-1][-_SHOWN:]!r}. The file is damaged, or in a code page. "
-        'Name it with --encoding, such as cp1252, or save it as UTF-8 (in Excel, "CSV UTF-8").'
+        f"{source}, line {len(lines)}: the text is not {encoding.upper()} after {before!r}. The file is "
+        "damaged, or in a code page.\nName that with --encoding NAME, "
+        'or save it as UTF-8 (in Excel, "CSV UTF-8").' + examples
     )

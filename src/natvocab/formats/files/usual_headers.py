@@ -44,7 +44,7 @@ def plain(header: str) -> str:
 
 
 def usual_place(column: str, sheet: Sheet, taken: Collection[int], source: str) -> int | None:
-    """Where the sheet has a column under another tool's header. Raises InputError if it may be either of two."""
+    """Where the sheet has a column under another tool's header. Two for the text are a question."""
     keys = {place: plain(header) for place, header in enumerate(sheet.headers) if place not in taken}
     groups = list(_GROUPS.get(column, ()))
     if column == "image" and _PARTS & {*keys.values()}:
@@ -70,7 +70,8 @@ def _label_among(ranked: Sequence[Sequence[int]], sheet: Sheet, source: str) -> 
     if places and len(places) > 1:
         first, second = (sheet.headers[place].strip() for place in sorted(places)[:2])
         raise InputError(
-            f"{source}: the names could be under {first!r} or {second!r}. Say which with --column text=HEADER."
+            f"{source}: the names could be under {first!r} or {second!r}. "
+            "Say which with --column text=HEADER."
         )
     return places[0] if places else None
 

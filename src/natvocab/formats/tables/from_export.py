@@ -21,7 +21,15 @@ from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works
 from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SCORE, SYNSET
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
-from natvocab.submissions.model import EXPORT, LISTING_SCHEMA, UNNAMED, Submissions, all_but, as_emptiness, with_composed_images
+from natvocab.submissions.model import (
+    EXPORT,
+    LISTING_SCHEMA,
+    UNNAMED,
+    Submissions,
+    all_but,
+    as_emptiness,
+    with_composed_images,
+)
 from natvocab.submissions.rules import (
     COORDINATES,
     DECIMALS,

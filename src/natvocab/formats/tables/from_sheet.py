@@ -169,11 +169,11 @@ def _under_other_headers(headers: Mapping[str, str], wanted: Wanted) -> Iterator
     guessed = {name: one for name, one in headers.items() if plain(one) != plain(wanted.header_of(name))}
     shapes = {"the box": BOX, "the point": POINT, "the image's size": SIZE}
     groups = {f"the {name}": (name,) for name in guessed if name not in (*COORDINATES, *SIZE)} | shapes
-    read = [
-        f"{what} from {', '.join(map(repr, dict.fromkeys(headers[name] for name in names if name in headers)))}"
-        for what, names in groups.items()
-        if guessed.keys() & names
-    ]
+    read = []
+    for what, names in groups.items():
+        if guessed.keys() & names:
+            shown = dict.fromkeys(repr(headers[name]) for name in names if name in headers)
+            read.append(f"{what} from {', '.join(shown)}")
     if read:
         yield f"took {'; '.join(read)}. To choose others, pass --column NAME=HEADER."
 

@@ -29,7 +29,7 @@ _NO_SIZE = (
 def in_fractions(
     cells: pl.DataFrame, places: Places, rows: pl.Series, origin: Origin, options: ReadOptions
 ) -> tuple[pl.DataFrame, list[Rule], list[str]]:
-    """One file's cells with points and corners as fractions, the rules that they have yet to pass, and notes."""
+    """One file's cells with points and corners as fractions, the rules yet to be passed, and notes."""
     if not (present := [name for name in COORDINATES if name in cells]):
         return cells, [], []
     table, rules = _divided(cells, present, rows, origin, options.allowing(origin.folder))

@@ -109,7 +109,7 @@ def find_places(sheet: Sheet, found: Mapping[str, int], options: ReadOptions, *,
 
 
 def _roles(columns: Sequence[_Column]) -> dict[str, _Column]:
-    """The one column of numbers for each role. Of `cx` and `cx_norm` it is the first; of two alike, neither."""
+    """The one column of numbers for each role. `cx` wins over `cx_norm`, and neither of two alike."""
     rivals: dict[str, list[_Column]] = {}
     for one in columns:
         if (role := role_of(one.header)) and is_numeric(one.cells):
@@ -199,7 +199,7 @@ def _is_size_beside_points(
 
 
 def _is_images_size(size: Sequence[_Column], places: Places, images: pl.Series) -> bool:
-    """Whether they are one pair of pixel counts an image, hold its marks, and are not those marks' own size."""
+    """Whether they are pixels, the same all over an image, hold its marks, and are not the marks' size."""
     sides = [as_numbers(one.cells) for one in size]
     pairs = pl.DataFrame({"image": images, "width": sides[0], "height": sides[1]}).drop_nulls().unique()
     if pairs["image"].n_unique() < _MOST * len(pairs):

@@ -45,7 +45,8 @@ _SHAPE = re.compile(
 )
 _SOME_NUMBERS = re.compile(r"""\d\.?[\s,;]+[\[(]?-?\.?\d|["']\s*:\s*-?\d|["']counts["']""")
 _A_SHAPE = re.compile(  # whatever its header
-    rf"""^[\[(]+\s*(?:{NUMBER}[\s,;\[\]()]+){{4}}$|["'](x_?min|x1?|left|bbox|box)["']\s*:|^POLYGON|^POINT ?\("""
+    rf"""^[\[(]+\s*(?:{NUMBER}[\s,;\[\]()]+){{4}}$"""
+    r"""|["'](x_?min|x1?|left|bbox|box)["']\s*:|^POLYGON|^POINT ?\("""
 )
 _NUMERIC = re.compile(r"[-+\u2212]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*(%|px)?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

@@ -11,7 +11,7 @@ import polars as pl
 
 from natvocab.formats.options import SIZE
 from natvocab.marks import BOX, CROWD, EMPTY_IMAGE_SCHEMA, OUTLINE
-from natvocab.submissions.addresses import file_name, is_url
+from natvocab.submissions.addresses import file_name, is_url, spellings
 
 _ROOTED = re.compile(r"/|[A-Za-z]:/|(.*/)?\.\.(/|$)")
 _UNFIT = re.compile(
@@ -31,7 +31,8 @@ def images_table(points: pl.DataFrame, empty_images: pl.DataFrame) -> pl.DataFra
         .rename(dict(zip(SIZE, ("width", "height"), strict=True)))
     )
     # A platform that numbers its images gives their file names apart.
-    given = images["file_name"].fill_null(images["image"]).str.replace_all("\\", "/", literal=True).to_list()
+    named = images["file_name"].fill_null(images["image"]).str.replace_all("\\", "/", literal=True)
+    given = list(map(_as_on_disk, named, images["image_uri"]))
     bare = {one: file_name(one) for one in given if is_url(one) or _ROOTED.match(one)}
     uses = Counter(bare.get(one, one) for one in given)
     # Where bare names repeat, the folders that tell them apart stay.
@@ -41,6 +42,13 @@ def images_table(points: pl.DataFrame, empty_images: pl.DataFrame) -> pl.DataFra
     bare |= {one: "/".join(path[shared:]) for one, path in parts.items()}
     names = [_fit(bare.get(one, one)) for one in given]
     return images.with_columns(file_name=pl.Series(distinct(names), dtype=pl.String))
+
+
+def _as_on_disk(name: str, uri: str | None) -> str:
+    """An image's name has composed accents, and its file's may not."""
+    return (
+        name if name.isascii() else next((one for one in spellings(name) if (uri or "").endswith(one)), name)
+    )
 
 
 def _fit(path: str) -> str:

@@ -11,9 +11,9 @@ from natvocab.marks import in_canonical_order
 from natvocab.ontology import Ontology
 from natvocab.rpc.errors import NotFound
 from natvocab.settings import MAX_ATTRIBUTES, Settings
+from natvocab.submissions.addresses import spellings
 from natvocab.submissions.model import empty_images
 from natvocab.submissions.rules import check_density
-from natvocab.submissions.addresses import spellings
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import counts, images, results, submissions, vertices
