@@ -46,7 +46,7 @@ def test_an_objects_box_leans_to_the_surer_one():
 
 
 def test_a_models_word_is_no_slip_of_the_keyboard():
-    table = boxes(("a", "dig", 0.2), *((one, "dog", 0.9) for one in "bcdef"))
+    table = boxes(("a", "hose", 0.2), *((one, "horse", 0.9) for one in "bcdef"))
 
     assert natvocab.build(table.drop("score")).points["reason"].to_list().count("slip") == 1
     assert "slip" not in natvocab.build(table).points["reason"]

@@ -66,7 +66,7 @@ def _subset(marks: Marks, chosen: Flags) -> tuple[Longs, Marks]:
     if len(rows) == len(chosen):
         return rows, marks
     starts = np.searchsorted(rows, marks.image_starts)
-    return rows, Marks(starts, *(column[rows] for column in marks[1:]))
+    return rows, Marks._make([starts, *(column[rows] for column in marks[1:])])
 
 
 def _by_eq_1(marks: Marks) -> Ints:

@@ -49,6 +49,12 @@ def print_overview(
         best = result.reduce(size, alpha)
         scores = f"coverage {best.coverage:.1%}, specificity {best.specificity:.1%}"
         lines.append(f"Best {counted(size, 'class')}: {scores}")
+    if codes := result.summary["status"].get("code"):
+        example = result.points.filter(status="code")["text"][0][:40]
+        lines.append(
+            f"{counted(codes, 'point')} with a code or a number for a name, such as {example!r}, and so "
+            "no entity. Give the names instead, or pin each code with --overrides."
+        )
     if result.classes:
         lines += _cast_lines(result, out)
     if release:

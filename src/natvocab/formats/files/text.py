@@ -96,10 +96,11 @@ def decoded(data: bytes, source: str) -> str:
 def _question(error: UnicodeDecodeError, source: str, encoding: str, guess: str) -> InputError:
     lines = re.split(r"\r\n?|\n", error.object[: error.start].decode(encoding, "replace"))
     before, after = lines[-1][-_SHOWN:], error.object[error.start : error.start + _SHOWN]
-    readings = {name: re.split(r"[\r\n]", after.decode(name, "ignore"))[0] for name in (guess, "cp1252")}
+    # Of two that read alike, the Western one is shown, being the commonest.
+    readings = {re.split(r"[\r\n]", after.decode(name, "ignore"))[0]: name for name in (guess, "cp1252")}
     examples = "".join(
         f"\n  With --encoding {name} it reads {before + reading!r}."
-        for name, reading in readings.items()
+        for reading, name in readings.items()
         if name != encoding and not name.startswith("utf")
     )
     return InputError(

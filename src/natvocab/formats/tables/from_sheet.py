@@ -17,7 +17,7 @@ from natvocab.formats.tables.geometry import in_fractions
 from natvocab.formats.tables.image_sizes import resolved_uris
 from natvocab.formats.tables.place_columns import Places, find_places
 from natvocab.formats.tables.place_headers import unread_places
-from natvocab.formats.tables.predictions import SCORE_RULE, are_scores, passing_over, scored_rows
+from natvocab.formats.tables.scores import SCORE_RULE, are_scores, passing_over, scored_rows
 from natvocab.languages import LANGUAGE
 from natvocab.marks import BOX, MARK_SCHEMA, SCORE
 from natvocab.submissions.model import Submissions, with_composed_images

@@ -1,27 +1,15 @@
-"""A model's work: which of it is read, and its scores."""
+"""Which of the models' work in an export is read."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-import polars as pl
 from msgspec.structs import replace
 
-from natvocab.errors import InputError
 from natvocab.formats.options import ReadOptions
 from natvocab.formats.platforms.work import PREDICTIONS, Work
-from natvocab.formats.sheet import as_numbers
-from natvocab.marks import SCORE
-from natvocab.submissions.rules import Rule, quoted
+from natvocab.formats.tables.scores import LOW
 
 ON_REQUEST = "To read predictions, pass --read-predictions or --min-score S."
-_LOW = "predictions under the least score"
-_DOUBTFUL = 0.25  # detectors seldom show a guess under this
-_STRAY_SHARE = 0.02
-
-SCORE_RULE = Rule(
-    ~pl.col(SCORE).map_batches(as_numbers, pl.Float64).is_between(0, 1),
-    pl.format("the score is {}. Give a number from 0 to 1, or leave it empty.", quoted(pl.col(SCORE))),
-)
 
 
 def chosen_works(works: Sequence[Work], options: ReadOptions) -> tuple[list[Work], Counter[str]]:
@@ -32,38 +20,8 @@ def chosen_works(works: Sequence[Work], options: ReadOptions) -> tuple[list[Work
             chosen.append(work)
         elif options.wants_predictions:
             shapes = [shape for shape in work.shapes if shape.score is None or shape.score >= least]
-            left_out[_LOW] += len(work.shapes) - len(shapes)
+            left_out[LOW] += len(work.shapes) - len(shapes)
             chosen.append(replace(work, shapes=shapes))
         else:
             left_out[PREDICTIONS] += len(work.shapes)
     return chosen, left_out
-
-
-def are_scores(column: pl.Series) -> bool:
-    """Whether a table's column runs from 0 to 1, but for a few bad cells. Ratings and percentages do not."""
-    cells = as_numbers(column).drop_nulls()
-    numbers = cells.drop_nans()
-    return 2 * len(numbers) >= len(cells) and (~numbers.is_between(0, 1)).sum() <= _STRAY_SHARE * len(numbers)
-
-
-def passing_over(header: str, column: pl.Series, source: str, options: ReadOptions) -> list[str]:
-    """What to say of a column that is headed like scores and holds none. An error if they were asked for."""
-    cause = f"the column {header.strip()!r} does not run from 0 to 1"
-    fix = "If it holds a model's scores in percent, divide them by 100."
-    if options.wants_predictions or SCORE in options.columns:
-        raise InputError(f"{source}: {cause}. {fix}")
-    return [f"{cause}, so votes are not weighed by it. {fix}"] * bool(as_numbers(column).is_not_nan().any())
-
-
-def scored_rows(cells: pl.Series, source: str, options: ReadOptions) -> tuple[pl.Series, list[str]]:
-    """Which of a table's rows to keep, and what to say. Giving such a table is asking for its predictions."""
-    scores = as_numbers(cells)
-    is_low = scores.is_between(0, options.min_score or 0, closed="left").fill_null(False)
-    if is_low.all():
-        raise InputError(f"{source}: every mark scores under {options.min_score}. Lower --min-score.")
-    notes = [f"left out {_LOW}: {is_low.sum():,}."] * is_low.any()
-    if (scores < 1).any():
-        doubtful = (scores < _DOUBTFUL).sum() * (options.min_score is None)
-        hint = f" Marks under {_DOUBTFUL}: {doubtful:,}. To leave such out, pass --min-score S."
-        notes.append("each vote is weighed by its score." + hint * bool(doubtful))
-    return ~is_low, notes
