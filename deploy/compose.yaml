@@ -106,6 +106,7 @@ services:
     command: [serve, embedder]
     environment:
       <<: [*serving, *vocab, *redis]
+      NATVOCAB_GATEWAY_ADDRESS: gateway:7074
       NATVOCAB_IMAGES: /photos
     volumes: *photos
     ports: ["127.0.0.1:7075:7075"]

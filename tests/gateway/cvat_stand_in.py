@@ -10,7 +10,14 @@ import requests
 
 from tests.gateway.stand_ins import StandIn, now
 
-_NAME = {"id": 13, "name": "name", "input_type": "text", "mutable": False, "default_value": "", "values": [""]}
+_NAME = {
+    "id": 13,
+    "name": "name",
+    "input_type": "text",
+    "mutable": False,
+    "default_value": "",
+    "values": [""],
+}
 
 
 def point(frame, text, x=20, **more):
@@ -36,25 +43,45 @@ class CvatStandIn(StandIn):
     def add_task(self, task, names, *, subset="", width=200, first=0, step=1, video_frames=0):
         size = video_frames or len(names)
         self.tasks[task] = {
-            "id": task, "project_id": 7, "subset": subset, "size": size, "assignee": None,
+            "id": task,
+            "project_id": 7,
+            "subset": subset,
+            "size": size,
+            "assignee": None,
             "mode": "interpolation" if video_frames else "annotation",
-            "created_date": f"2027-01-02T10:{task:02}:00.000123Z", "updated_date": now(),
-            "jobs": {"completed": 0, "validation": 0}, "labels": {},
-        }  # fmt: skip
+            "created_date": f"2027-01-02T10:{task:02}:00.000123Z",
+            "updated_date": now(),
+            "jobs": {"completed": 0, "validation": 0},
+            "labels": {},
+        }
         self.media[task] = {
             "frames": [{"name": name, "width": width, "height": 100, "related_files": 0} for name in names],
-            "size": size, "start_frame": first, "stop_frame": first + step * (size - 1),
-            "frame_filter": f"step={step}" * (step > 1), "deleted_frames": [], "chunks_updated_date": now(),
-        }  # fmt: skip
+            "size": size,
+            "start_frame": first,
+            "stop_frame": first + step * (size - 1),
+            "frame_filter": f"step={step}" * (step > 1),
+            "deleted_frames": [],
+            "chunks_updated_date": now(),
+        }
 
     def save(self, job, shapes=(), tracks=(), *, task=1, frames=None, assignee="ann", **more):
         """Replace a job's annotations, which moves its time and its task's."""
         frames = frames or range(self.tasks[task]["size"])
         about = {
-            "id": job, "task_id": task, "project_id": 7, "type": "annotation", "mode": self.tasks[task]["mode"],
-            "start_frame": frames[0], "stop_frame": frames[-1], "updated_date": now(),
-            "assignee": _user(assignee), "replicas_count": 0, "parent_job_id": None, "issues": {}, "labels": {},
-        }  # fmt: skip
+            "id": job,
+            "task_id": task,
+            "project_id": 7,
+            "type": "annotation",
+            "mode": self.tasks[task]["mode"],
+            "start_frame": frames[0],
+            "stop_frame": frames[-1],
+            "updated_date": now(),
+            "assignee": _user(assignee),
+            "replicas_count": 0,
+            "parent_job_id": None,
+            "issues": {},
+            "labels": {},
+        }
         shapes = [{"id": job * 100 + number} | shape for number, shape in enumerate(shapes)]
         self.jobs[job] = about | more, {"version": 0, "shapes": shapes, "tags": [], "tracks": list(tracks)}
         self.tasks[task]["updated_date"] = now()
@@ -103,12 +130,14 @@ class CvatStandIn(StandIn):
     def _media_of(self, job):
         media, own = self.media[job["task_id"]], range(job["start_frame"], job["stop_frame"] + 1)
         return media | {
-            "frames": media["frames"] if job["mode"] == "interpolation" else media["frames"][own[0] : own.stop],
+            "frames": media["frames"]
+            if job["mode"] == "interpolation"
+            else media["frames"][own[0] : own.stop],
             "size": len(own),
             "start_frame": _absolute(media, own[0]),
             "stop_frame": _absolute(media, own[-1]),
             "deleted_frames": [frame for frame in media["deleted_frames"] if frame in own],
-        }  # fmt: skip
+        }
 
     def export(self):
         """The project as "CVAT for images", with the points of its ordinary jobs and without tracks."""
@@ -122,14 +151,22 @@ class CvatStandIn(StandIn):
                 _child(fields, "attribute", **field)
         for task in sorted(self.tasks.values(), key=lambda task: (task["subset"], task["id"])):
             media, subset = self.media[task["id"]], task["subset"] or "default"
-            jobs = [one for one in self.jobs.values() if (one[0]["task_id"], one[0]["type"]) == (task["id"], "annotation")]  # fmt: skip
+            jobs = [
+                one
+                for one in self.jobs.values()
+                if (one[0]["task_id"], one[0]["type"]) == (task["id"], "annotation")
+            ]
             self._describe(tasks, task, [job for job, _ in jobs])
             for frame in range(task["size"]):
                 number = offsets[subset] + _absolute(media, frame)
                 name = f"frame_{number:06d}"
                 if task["mode"] == "annotation":
                     stem, extension = media["frames"][frame]["name"].rsplit(".", 1)
-                    name = f"{stem}_{seen[subset, stem]}.{extension}" if seen[subset, stem] else f"{stem}.{extension}"  # fmt: skip
+                    name = (
+                        f"{stem}_{seen[subset, stem]}.{extension}"
+                        if seen[subset, stem]
+                        else f"{stem}.{extension}"
+                    )
                     seen[subset, stem] += 1
                 about = {"id": number, "name": name, "subset": subset, "task_id": task["id"], "height": 100}
                 about["width"] = media["frames"][0]["width"]
@@ -149,7 +186,14 @@ class CvatStandIn(StandIn):
         segments = _child(element, "segments")
         for job in jobs:  # segments are numbered apart from jobs
             url = f"{self.url}/api/jobs/{job['id']}"
-            _child(segments, "segment", id=job["id"] + 500, start=job["start_frame"], stop=job["stop_frame"], url=url)  # fmt: skip
+            _child(
+                segments,
+                "segment",
+                id=job["id"] + 500,
+                start=job["start_frame"],
+                stop=job["stop_frame"],
+                url=url,
+            )
         if task["mode"] == "interpolation":
             _child(element, "original_size", width=media["frames"][0]["width"], height=100)
 

@@ -22,14 +22,16 @@ class RealLabelStudio:
         home = Path(os.environ["NATVOCAB_LABEL_STUDIO"])
         self._data, self._migrated, port = data, home / _DATABASE, free_ports()
         self.url = f"http://127.0.0.1:{port}"
-        data.mkdir()
+        self.local_files = data / "local"
+        self.local_files.mkdir(parents=True)
         if self._migrated.exists():  # migrating a new database takes longer than the test
             shutil.copy(self._migrated, data)
         settings = {
             "COLLECT_ANALYTICS": "false", "SENTRY_DSN": "", "FRONTEND_SENTRY_DSN": "",
             "LATEST_VERSION_CHECK": "false", "SSRF_PROTECTION_ENABLED": "false",
             "LABEL_STUDIO_BASE_DATA_DIR": str(data), "XDG_CONFIG_HOME": str(data),
-            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": "", "LOCAL_FILES_SERVING_ENABLED": "true",
+            "LOCAL_FILES_DOCUMENT_ROOT": str(self.local_files),
         }  # fmt: skip
         command = [
             home / "venv/bin/label-studio", "start", "--no-browser", "--internal-host", "127.0.0.1",

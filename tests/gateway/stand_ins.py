@@ -23,6 +23,7 @@ class StandIn:
     """
 
     def __init__(self):
+        self.files = {}  # by path, the content or else where it is redirected to
         self.faults, self.requests, self.answered, self.webhooks = {}, [], [], {}
         self.authorization, self.has_project = f"Token {TOKEN}", True
         stand_in = self
@@ -34,11 +35,14 @@ class StandIn:
                 if status < 300:
                     stand_in.answered.append((f"{self.command} {self.path}", sent, answer))
                 self.send_response(status)
+                self.send_header("Set-Cookie", "sessionid=private; Path=/")
+                if status == 303:
+                    self.send_header("Location", answer)
                 self.send_header("Content-Type", "text/html" if answer == "page" else "application/json")
                 if status == 429:
                     self.send_header("Retry-After", "1")
                 self.end_headers()
-                self.wfile.write(json.dumps(answer).encode())
+                self.wfile.write(answer if isinstance(answer, bytes) else json.dumps(answer).encode())
 
             do_POST = do_DELETE = do_GET
 
@@ -67,6 +71,8 @@ class StandIn:
             return 200, {"access": "short-lived"}
         if request.headers.get("Authorization") != self.authorization:
             return 401, {"detail": "Invalid token."}
+        if file := self.files.get(request.path):
+            return 200 if isinstance(file, bytes) else 303, file
         try:
             match route:
                 case ["POST", "webhooks"]:

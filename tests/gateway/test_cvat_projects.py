@@ -7,8 +7,6 @@ import pytest
 from natvocab.formats import read_marks
 from tests.gateway.cvat_stand_in import point
 from tests.gateway.harness import TOKEN, texts
-from tests.gateway.test_sending_beside import in_either_order  # noqa: F401
-from tests.platforms.conftest import save  # noqa: F401
 
 
 @pytest.fixture
@@ -33,7 +31,9 @@ def batches(cvat):
             cvat.save(job, shapes, task=task, frames=frames)
 
 
-def test_a_projects_export_and_its_connection_count_once(cvat, client, gateway, connect, save, in_either_order):  # fmt: skip
+def test_a_projects_export_and_its_connection_count_once(
+    cvat, client, gateway, connect, save, in_either_order
+):
     batches(cvat)
     path = save(cvat.export(), "annotations.xml")
 
@@ -85,7 +85,9 @@ def test_a_task_copied_for_another_person_has_the_same_images(cvat, client, conn
     assert held(client) == [("0.png", "dog"), (second, "pug")]
 
 
-@pytest.mark.parametrize(("count", "kind"), [("replicas_count", "replica"), ("consensus_replicas", "consensus_replica")])  # fmt: skip
+@pytest.mark.parametrize(
+    ("count", "kind"), [("replicas_count", "replica"), ("consensus_replicas", "consensus_replica")]
+)
 def test_a_merge_and_the_ground_truth_are_no_annotators(
     cvat, client, gateway, connect, save, in_either_order, count, kind
 ):
@@ -116,7 +118,11 @@ def test_a_track_has_a_mark_on_each_frame_where_it_shows(cvat, client, gateway, 
 
     cvat.add_task(1, [f"{number}.png" for number in range(8)])
     renamed = [{"spec_id": 13, "value": "pug"}]
-    keys = [key(0, 0, attributes=[{"spec_id": 13, "value": "dog"}]), key(4, 80, outside=True), key(6, 100, attributes=renamed)]  # fmt: skip
+    keys = [
+        key(0, 0, attributes=[{"spec_id": 13, "value": "dog"}]),
+        key(4, 80, outside=True),
+        key(6, 100, attributes=renamed),
+    ]
     cvat.save(1, tracks=[{"id": 1, "frame": 0, "label_id": 67, "shapes": keys}])
     connect()
     cvat.delete_frame(1, 2)

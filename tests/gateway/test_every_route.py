@@ -161,7 +161,7 @@ def test_a_webhook_takes_the_secret_of_a_live_connection_of_its_own(secured, ask
 
     assert ask(method, path, bearer(secured.token("admin")), name=name).status_code == 401
     assert [deliver(name, "theirs"), deliver(sibling, "sibling"), deliver(removed, "removed")] == [401] * 3
-    assert deliver(name, "right") == 400
+    assert deliver(name, "right") == (204 if platform == "caesar" else 400)
 
 
 @pytest.mark.parametrize(("method", "path"), [one for one in API + CONSOLE + WEBHOOKS if one[0] != "GET"])

@@ -5,22 +5,31 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
+from urllib.parse import quote
 
 import polars as pl
 import pytest
 import requests
-from PIL import Image
+from PIL import Image, ImageDraw
+from playwright.sync_api import sync_playwright
 
 from benchmarks.inputs.exports import Click, label_studio_result
 from benchmarks.rigs.servers import Suite, differing_files, natvocab, until
+from natvocab.formats import ReadOptions, read_marks
 from natvocab.formats.writers.labels import as_label_studio
 from natvocab.rpc.client import Client
+from natvocab.rpc.security.credentials import Credentials
+from natvocab.vision.sources import ImageSources
+from natvocab_embedder.platforms import platforms_behind
+from tests.console.team import Team, on_screen, visit
 from tests.gateway.harness import TOKEN, texts
 from tests.gateway.real_label_studio import RealLabelStudio
+from tests.platforms.test_annotation_tools import box
 
 pytestmark = pytest.mark.platforms
 
@@ -195,3 +204,84 @@ def test_a_project_is_adopted_and_back_filled_and_its_deletion_is_followed(serve
         owner("DELETE", f"projects/{project}/")
         run("sync", "--dataset", "labels")
         assert texts(client) == []
+
+
+def test_uploads_and_local_files_show_in_the_console_and_reach_the_embedder(servers, tmp_path):
+    platform, suite = servers
+    owner, folder = platform.user(), platform.local_files / "day one"
+    folder.mkdir()
+    for name, colour, place in (("café 1.png", "green", tmp_path), ("b+c.png", "blue", folder)):
+        picture = Image.new("RGB", (800, 600), colour)
+        ImageDraw.Draw(picture).ellipse((40, 240, 160, 360), "orange")
+        picture.save(place / name)
+
+    with (
+        sync_playwright() as playwright,
+        Team(suite, playwright.chromium.launch(executable_path=shutil.which("chromium"))) as team,
+    ):
+        project = team.client.connect("label-studio", platform.url, token=TOKEN, title="Pictures").project
+        owner(
+            "POST",
+            f"projects/{project}/import",
+            files={"file": ("café 1.png", (tmp_path / "café 1.png").read_bytes())},
+        )
+        storage = {"project": project, "path": str(folder), "use_blob_urls": True}
+        owner("POST", f"storages/localfiles/{owner('POST', 'storages/localfiles/', json=storage)['id']}/sync")
+        for task in owner("GET", "tasks/", params={"project": project})["tasks"]:
+            owner(
+                "POST", f"tasks/{task['id']}/annotations/", json={"result": result(random.Random(0), "ball")}
+            )
+        team.client.sync()
+        team.client.wait(timeout=120)
+        local, upload = sorted(team.client.submissions(), key=lambda one: one.image)
+        assert "/local-files/" in local.image and "/upload/" in upload.image
+
+        page = team.join("rita", "reader")
+        for one, colour in ((local, (0, 0, 255)), (upload, (0, 128, 0))):
+            visit(page, f"#/image?name={quote(one.image, safe='')}")
+            page.wait_for_function("document.querySelector('.stage img')?.naturalWidth === 800")
+            shot = Image.open(io.BytesIO(page.screenshot(path=tmp_path / "console.png"))).convert("RGB")
+            assert shot.getpixel(on_screen(page, 0.7, 0.2)) == pytest.approx(colour, abs=4)
+        assert team.troubles == []  # among which is any request that is not to the gateway
+
+        fetch = platforms_behind(f"127.0.0.1:{suite.port + 4}", Credentials())
+        files = ImageSources([platform.local_files.parent / "media", platform.local_files])
+        for one, path in ((local, folder / "b+c.png"), (upload, tmp_path / "café 1.png")):
+            uri = one.marks[0].image_uri
+            assert fetch(team.client.dataset, uri) == files.read(uri) == path.read_bytes()
+    assert TOKEN not in suite.output()
+
+
+def test_the_configuration_tells_two_images_apart_and_predictions_are_read_on_request(servers, save):
+    platform, suite = servers
+    owner = platform.user()
+    tags = "".join(
+        f'<Image name="img{n}" value="${side}"/><RectangleLabels name="box{n}" toName="img{n}">'
+        '<Label value="dog"/><Label value="cat"/></RectangleLabels>'
+        for n, side in ((1, "right"), (2, "left"))
+    )
+    project = owner("POST", "projects/", json={"title": "Pairs", "label_config": f"<View>{tags}</View>"})[
+        "id"
+    ]
+    boxes = [
+        box(f"r{n}", text, control=f"box{n}", tag=f"img{n}", type="rectanglelabels")
+        for n, text in ((1, "dog"), (2, "cat"))
+    ]
+    given = {
+        "annotations": [{"result": boxes}],
+        "predictions": [{"result": boxes[:1], "model_version": "yolo", "score": 0.5}],
+    }
+    owner("POST", f"projects/{project}/import", json=[given | {"data": {"left": "a.jpg", "right": "b.jpg"}}])
+
+    with Client(suite.server, dataset="pairs") as client:
+        client.create_dataset()
+        client.connect("label-studio", platform.url, token=TOKEN, project=project)
+        client.sync()
+        assert sorted((one.image, one.marks[0].text) for one in client.submissions()) == [
+            ("a.jpg", "cat"),
+            ("b.jpg", "dog"),
+        ]
+    page = owner("GET", "tasks/", params={"project": project, "fields": "all"})
+    marks = read_marks([save(page)], ReadOptions(read_predictions=True)).marks
+    assert marks.drop_nulls("score").select("annotator", "text", "score").rows() == [("yolo", "dog", "0.5")]
+    print("EXPORT", owner("GET", f"projects/{project}/export?exportType=JSON")[0]["predictions"])

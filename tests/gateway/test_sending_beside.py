@@ -4,17 +4,11 @@ import pytest
 import requests
 
 from tests.gateway.harness import texts
-from tests.platforms.conftest import save  # noqa: F401
 from tests.platforms.histories import annotation, caesar, classifications, cvat_export, short, task
 
 
-@pytest.fixture(params=[1, -1], ids=["sent first", "connected first"])
-def in_either_order(request):
-    return lambda *steps: [step() for step in steps[:: request.param]]
-
-
 @pytest.mark.parametrize("written", [lambda one: [one], short], ids=["json", "json-min"])
-def test_label_studio(gateway, label_studio, client, save, in_either_order, written):  # noqa: F811
+def test_label_studio(gateway, label_studio, client, save, in_either_order, written):
     path = save(written(task(1, annotation(1, "dog"), annotation(2, "cat", by=2))))
     other_project = save(written(task(2, annotation(3, "fox"))), "other.json")
     label_studio.tasks = [task(1, annotation(1, "pug", updated=9), annotation(2, by=2, updated=9))]
@@ -28,7 +22,7 @@ def test_label_studio(gateway, label_studio, client, save, in_either_order, writ
     assert "no difference" in gateway.run("sync", "--check")
 
 
-def test_cvat(gateway, cvat, client, save, in_either_order):  # noqa: F811
+def test_cvat(gateway, cvat, client, save, in_either_order):
     cvat.draw(1, ["pug"], ["cat"])
 
     in_either_order(
@@ -39,7 +33,7 @@ def test_cvat(gateway, cvat, client, save, in_either_order):  # noqa: F811
     assert texts(client) == ["cat", "pug"]
 
 
-def test_zooniverse(gateway, client, save, in_either_order):  # noqa: F811
+def test_zooniverse(gateway, client, save, in_either_order):
     url = gateway.run("connect", "caesar").split()[-1]
     path = save(classifications((1, 7, "dog"), (2, None, "cat"), (4, 8, "fox")), "classifications.csv")
     streamed = [(1, 7, "dog"), (2, None, "cat"), (3, 8, "cow"), (5, 7, "pug")]

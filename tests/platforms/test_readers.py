@@ -282,7 +282,7 @@ def test_a_short_export_counts_every_label_after_a_shapes_first(load, kind):
     loaded = load(short_export(kind, **controls), f"a.{kind}")
 
     assert loaded.marks["text"].to_list() == ["dog", "cat"]
-    assert "labels after a shape's first: 2" in loaded.notes[-1]
+    assert "labels after a shape's first: 1" in loaded.notes[-1] and "could also be" in " ".join(loaded.notes)
 
 
 def test_a_short_export_mixes_rows_of_clicks_with_rows_of_other_shapes(load, refusal):

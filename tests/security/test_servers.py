@@ -9,7 +9,8 @@ from benchmarks.rigs.servers import Suite, free_ports, natvocab, redis_server
 from natvocab.cli import main
 from natvocab.errors import InputError
 from natvocab.rpc.errors import Unavailable
-from natvocab.rpc.serving.queue import QUEUE, celery_app, check_redis_url, redis_client, send_chain
+from natvocab.rpc.serving.queue import QUEUE, celery_app, send_chain
+from natvocab.rpc.serving.redis_address import check_redis, redis_client
 from natvocab_vocab.store.sql.database import Database
 
 
@@ -79,7 +80,7 @@ def test_a_suite_streams_through_a_verified_redis_whatever_celerys_variables_say
 @pytest.mark.parametrize("rest", ["?ssl_cert_reqs=requierd", "?ssl_cert_reqs=true", "/0;redis://127.0.0.1:2"])
 def test_a_url_that_celery_would_read_as_unchecked_is_refused(rest):
     with pytest.raises(InputError, match="Redis"):
-        check_redis_url(f"rediss://127.0.0.1:1{rest}")
+        check_redis(f"rediss://127.0.0.1:1{rest}")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from natvocab.cli import main
 from natvocab.errors import InputError
 from natvocab.rpc.security.credentials import Tls
 from natvocab.rpc.security.settings import Security, split_tokens
-from natvocab.rpc.serving.queue import check_redis_url
+from natvocab.rpc.serving.redis_address import check_redis
 from natvocab.rpc.serving.server import Listen
 from natvocab.suite.layout import lay_out
 from natvocab_vocab.store.sql.database import Database
@@ -191,7 +191,7 @@ def test_a_secret_that_was_blanked_is_made_again_and_does_not_turn_authenticatio
     ("use", "address"),
     [
         *(
-            (check_redis_url, f"redis://:{one}@127.0.0.1:1")
+            (check_redis, f"redis://:{one}@127.0.0.1:1")
             for one in ("hun/ter", "1/hunter", "1?hunter", "[hun]")
         ),
         (Database, "postgresql://ann:x@hunter@127.0.0.1:1/natvocab"),

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.rigs.servers import Suite, free_ports, redis_server, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Superseded
-from natvocab.rpc.serving.queue import redis_client
+from natvocab.rpc.serving.redis_address import redis_client
 from natvocab.rpc.serving.repeating import repeating
 from natvocab_worker import tasks
 from natvocab_worker.server import Liveness

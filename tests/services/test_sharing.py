@@ -12,7 +12,8 @@ from prometheus_client import REGISTRY
 from benchmarks.rigs.servers import redis_server, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Busy, Unavailable
-from natvocab.rpc.serving.queue import QUEUE, redis_client
+from natvocab.rpc.serving.queue import QUEUE
+from natvocab.rpc.serving.redis_address import redis_client
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab_vocab import changes
 from natvocab_vocab.dispatcher import dispatching, due_batches

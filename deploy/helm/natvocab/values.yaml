@@ -35,6 +35,7 @@ postgresql:
 
 redis:
   # A Secret whose `key` is the URL of your Redis or Valkey. Empty for the bundled server.
+  # For Sentinels it is redis+sentinel://:PASSWORD@HOST:26379,HOST:26379/MASTER. A Cluster cannot be used.
   existingSecret: ""
   key: url
   image: redis:8
@@ -108,7 +109,7 @@ parts:
     enabled: true
     replicas: 1
     gpu: false
-    # Where images may be read from: a mounted folder, https://HOST/PATH or s3://BUCKET/PREFIX.
+    # Where images may be read from: a mounted folder, https://HOST/PATH, or s3://, gs:// or azure-blob://BUCKET/PREFIX.
     # A dataset reads its own part of one that ends in /{dataset}, and what `natvocab images add` grants it.
     # With none, it is not asked for suggestions.
     images: []

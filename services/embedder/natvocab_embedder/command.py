@@ -19,12 +19,14 @@ from natvocab.vision import require_extra
 @text_model_option
 @setting("--follow/--no-follow", variable="follow", default=True,
          help="Take rounds of suggestions from the queue, or only answer calls.")  # fmt: skip
+@setting("--gateway", variable="gateway-address", metavar="HOST:PORT",
+         help="The gateway, which fetches the images of connected platforms.")  # fmt: skip
 @vocab_option
 @redis_option
 @server_options("embedder")
 def embedder(
     *, redis: str, follow: bool, precision: float, zero_shot_model: Path | None,
-    text_model: str | None, **options: Any,
+    text_model: str | None, gateway: str | None, **options: Any,
 ) -> None:  # fmt: skip
     """Look at images for features, refinements and classes.
 
@@ -39,11 +41,20 @@ def embedder(
         name: options.pop(name) for name in ("images", "image_model", "patch_size", "cache", "device")
     }
     listen = listening("embedder", **options)
+    from natvocab.rpc.serving.redis_address import check_redis
     from natvocab_embedder.models import Models
+    from natvocab_embedder.platforms import platforms_behind
     from natvocab_embedder.server import serve
 
+    if follow:
+        check_redis(redis)
+    platforms = platforms_behind(gateway, listen.security.credentials) if gateway else None
     secured = listen.security.authenticates
     with Models(
-        secured=secured, zero_shot_model=zero_shot_model, text_model=text_model, **of_embedder
+        secured=secured,
+        platforms=platforms,
+        zero_shot_model=zero_shot_model,
+        text_model=text_model,
+        **of_embedder,
     ) as models:
         serve(listen, models, redis=redis if follow else None, precision=precision)

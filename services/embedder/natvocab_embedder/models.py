@@ -53,6 +53,7 @@ class Models(ExitStack):
         *,
         images: Sequence[str | Path],
         secured: bool = False,
+        platforms: Callable[[str, str], bytes | None] | None = None,
         image_model: str | None = None,
         patch_size: int = POINT_PATCH,
         cache: Path | None = None,
@@ -62,7 +63,7 @@ class Models(ExitStack):
     ) -> None:
         super().__init__()
         self.stopping = threading.Event()
-        self.sources = DatasetSources(images, secured=secured)
+        self.sources = DatasetSources(images, secured=secured, platforms=platforms)
         self._open = partial(
             Embedder,
             self.sources.of_all,

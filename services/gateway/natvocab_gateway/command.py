@@ -20,11 +20,14 @@ def _listed(context: click.Context, option: click.Parameter, entries: str | None
          help="What connections may call besides public addresses, once authentication is on.")  # fmt: skip
 @setting("--trusted-proxies", metavar="NETWORK,...", callback=_listed,
          help="Whose X-Forwarded-For to believe, when failed attempts are counted.")  # fmt: skip
+@setting("--images", multiple=True, metavar="SOURCE",
+         help="A host or a bucket whose images the console may show. Repeatable.")  # fmt: skip
 @console_url_option
 def gateway(
     connections_key: str | None,
     platform_hosts: list[str],
     trusted_proxies: list[str],
+    images: tuple[str, ...],
     console_url: str | None,
     **options: Any,
 ) -> None:
@@ -40,6 +43,7 @@ def gateway(
     chosen = Options(
         connections_key=(connections_key or "").strip(),
         console_url=console_url,
+        images=images,
         platform_hosts=platform_hosts,
         trusted_proxies=trusted_proxies,
     )

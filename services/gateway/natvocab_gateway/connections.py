@@ -11,6 +11,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
+from natvocab.formats.platforms.zooniverse_workflows import Workflow
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Unavailable
 from natvocab.rpc.messages.records import Record
@@ -28,6 +29,7 @@ class Connection(msgspec.Struct, frozen=True, kw_only=True):
     project: int = 0
     text_fields: tuple[str, ...] = ()
     every: float = 0  # seconds between reconciliations, or 0 when there is nothing to pull
+    workflows: tuple[Workflow, ...] = ()  # Caesar's
 
     def __repr__(self) -> str:
         return f"<Connection {self.name}>"

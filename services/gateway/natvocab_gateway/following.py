@@ -108,6 +108,15 @@ class Follower:
         self._client.of(connection.dataset).call("HintConnection", name=connection.name)
         self._woken.set()
 
+    def report(self, connection: Connection, trouble: str) -> None:
+        """For a connection that has no reconciliation to tell of it. It stays until the next `connect`."""
+        _ERRORS.labels(connection.platform).inc()
+        log.warning("A webhook needs attention", extra={"connection": connection.name, "cause": trouble})
+        lease = Lease(self._client.of(connection.dataset), connection.name)
+        with suppress(NatvocabError):
+            if lease.take(only_if_due=False):
+                lease.end(error=trouble)
+
     def sync(self, connection: Connection, *, check: bool) -> Report:
         """Reconcile now, or as soon as the lease is free. A check writes nothing, and so needs no lease."""
         if not connection.every:

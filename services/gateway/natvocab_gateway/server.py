@@ -23,6 +23,7 @@ from natvocab.rpc.serving.server import (
     serving_metrics,
     wait_for_signal,
 )
+from natvocab.vision.sources import DatasetSources, is_remote
 from natvocab_gateway.app import create_app
 from natvocab_gateway.connections import Registry
 from natvocab_gateway.connectors.hosts import AllowedHosts
@@ -43,6 +44,7 @@ _SHORTEST_KEY = 32
 class Options:
     connections_key: str = field(repr=False)
     console_url: str | None = None
+    images: Sequence[str] = ()
     platform_hosts: Sequence[str] = ()
     trusted_proxies: Sequence[str] = ()
 
@@ -107,6 +109,7 @@ def _state(listen: Listen, options: Options) -> Iterator[State]:
             registry=registry,
             hosts=hosts,
             follower=Follower(registry, hosts, client=client, patient=patient),
+            images=DatasetSources(list(filter(is_remote, options.images)), secured=security.authenticates),
         )
 
 

@@ -9,6 +9,7 @@ from natvocab.rpc.errors import NotFound, Unauthenticated
 from natvocab.rpc.security.authentication import FAILURES_PER_SECOND, Authenticator, hiding_the_cause
 from natvocab.rpc.security.limits import Quota, RateLimiter
 from natvocab.rpc.security.settings import Security
+from natvocab.vision.sources import DatasetSources
 from natvocab_gateway.connections import Registry
 from natvocab_gateway.connectors.hosts import AllowedHosts
 from natvocab_gateway.following import Follower
@@ -47,6 +48,8 @@ class State:
     registry: Registry
     hosts: AllowedHosts
     follower: Follower
+    images: DatasetSources  # the hosts and buckets that the console may show
     # Slow platforms and backlogs must not take all the 40 threads that answer requests.
     platform_calls: Quota = field(default_factory=lambda: Quota("calls to platforms", each=8, total=16))
+    picture_calls: Quota = field(default_factory=lambda: Quota("pictures to fetch", each=16, total=16))
     waits: Quota = field(default_factory=lambda: Quota("releases waiting", each=4, total=8))

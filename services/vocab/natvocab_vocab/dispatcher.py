@@ -5,15 +5,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from redis import ResponseError
+
 from natvocab.rpc.errors import Busy, NotFound
 from natvocab.rpc.serving.queue import (
     EMBEDDER_QUEUE,
     QUEUE,
     SUGGEST_TASK,
     celery_app,
-    redis_client,
     send_chain,
 )
+from natvocab.rpc.serving.redis_address import check_redis, redis_client
 from natvocab.rpc.serving.repeating import repeating
 from natvocab_vocab.api.suggestions import last_round
 from natvocab_vocab.state import State
@@ -54,8 +56,12 @@ def dispatching(state: State, redis_url: str) -> Iterator[None]:
     def dispatch() -> float:
         """Whatever fails here is safe in the ledger, and comes due again."""
         nonlocal last
-        if redis.llen(QUEUE) >= _LONG_QUEUE:
-            return _BUSY_SECONDS
+        try:
+            if redis.llen(QUEUE) >= _LONG_QUEUE:
+                return _BUSY_SECONDS
+        except ResponseError:
+            check_redis(redis_url)  # for a plain cause, if the server was away when this service started
+            raise
         due = due_batches(state, time.time(), after=last)
         for last, batch in due or ():
             send_chain(app, last, batch)

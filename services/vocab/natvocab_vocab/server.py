@@ -12,7 +12,7 @@ from natvocab.ontology import builtin_ontology
 from natvocab.result import Tables
 from natvocab.rpc.security.authentication import FindToken
 from natvocab.rpc.security.policy import SERVICE
-from natvocab.rpc.serving.queue import check_redis_url
+from natvocab.rpc.serving.redis_address import check_redis
 from natvocab.rpc.serving.server import Listen, one_process_at_a_time, running, wait_for_signal
 from natvocab.settings import Settings
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
@@ -59,7 +59,7 @@ def servicers(state: State, find_token: FindToken | None = None) -> list[object]
 
 
 def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest: bool = False) -> None:
-    check_redis_url(redis)
+    check_redis(redis)
     with closing(Database(database, plaintext=listen.security.tls.plaintext)) as opened:
         if not listen.security.authenticates:
             _check_never_secured(opened)

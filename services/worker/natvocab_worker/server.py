@@ -9,7 +9,8 @@ from redis import Redis, RedisError
 
 from natvocab.rpc.serving.health import probe_on
 from natvocab.rpc.serving.presence import ANSWER_SECONDS, STAGES, WORKER, vouching
-from natvocab.rpc.serving.queue import QUEUE, celery_app, consume, redis_client
+from natvocab.rpc.serving.queue import QUEUE, celery_app, consume
+from natvocab.rpc.serving.redis_address import check_redis, redis_client
 from natvocab.rpc.serving.repeating import repeating
 from natvocab.rpc.serving.server import Listen, running
 from natvocab_worker.steps import Services
@@ -50,6 +51,7 @@ def work(
     listen: Listen, *, redis: str, addresses: Mapping[str, str], threads: int, hung_seconds: float
 ) -> None:
     """Returns after Ctrl-C or SIGTERM, once the running steps are done."""
+    check_redis(redis)
     app, client = celery_app(redis), redis_client(redis)
     claims, liveness = Claims(client), Liveness(client, hung_seconds=hung_seconds)
     with (

@@ -1,7 +1,7 @@
 """From sources to checked submissions."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import polars as pl
 
@@ -80,6 +80,20 @@ def read_table(
     if not isinstance(sheet, Sheet):
         raise InputError(f"{origin.name} holds annotations. Give a table of {', '.join(required)}.")
     return strings_from_sheet(sheet, origin.name, wanted)
+
+
+def read_workflows(source: Source) -> list[dict[str, object]]:
+    """Zooniverse's export of a project's workflows, as a connection to Caesar takes them."""
+    from natvocab.formats.platforms import zooniverse_workflows
+
+    table = read_table(source, required=zooniverse_workflows.COLUMNS, optional=["minor_version"])
+    try:
+        rows = table.select(*zooniverse_workflows.COLUMNS, "minor_version").rows()
+        return [asdict(workflow) for workflow in zooniverse_workflows.read_workflows(rows)]
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"The workflows are not as Zooniverse writes them: {str(error)[:200]}. Export them again."
+        ) from None
 
 
 def _refuse_bad_rows(rejected: pl.DataFrame, names: Sequence[str], *, skippable: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 _PICTURE = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif|heic|svg)$", re.IGNORECASE)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
@@ -22,6 +22,24 @@ _SIGNING = re.compile(
 _UPLOAD = re.compile(r"(/upload/\d+/)[0-9a-f]{8}-")
 _UPLOADED_FILE = re.compile(r"^[0-9a-f]{8}(?:-(?![0-9a-f]{4}-[0-9a-f]{4}-)|__)(?=[^.])")  # but no UUID
 _LOCAL_FILE = re.compile(r"/local-files/?\?d=")
+_SERVED = re.compile(r"/(data/upload/|data/local-files/?\?d=|storage-data/uploaded/?\?filepath=)")
+
+LABEL_STUDIO_SCHEME = "label-studio://"
+
+
+def served_by_label_studio(address: str) -> str | None:
+    """The URI of an upload or a local file. It names no server, as exports do not, and a server can move."""
+    return LABEL_STUDIO_SCHEME + address if address.startswith("/") and _SERVED.search(address) else None
+
+
+def label_studio_file(uri: str) -> tuple[str, str] | None:
+    """The route by which Label Studio serves the file at this URI or URL, and the file's path after it."""
+    found = _SERVED.search(uri)
+    if found is None:
+        return None
+    rest = uri[found.end() :]
+    path = unquote_plus(rest.partition("&")[0]) if "?" in found[0] else unquote(rest.partition("?")[0])
+    return None if ".." in re.split(r"[/\\]", path) else (found[0], path)
 
 
 def is_url(address: str) -> bool:

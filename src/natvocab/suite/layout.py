@@ -90,7 +90,9 @@ def lay_out(
         private["vocab"] |= secrets.variable("NATVOCAB_ADMIN_TOKEN", ADMIN_TOKEN)
     elif not os.environ.get("NATVOCAB_TLS_CERT"):  # these may be set for a client of some other server
         shared |= {"NATVOCAB_TLS_CA": "", "NATVOCAB_TLS_NAME": ""}
-    flags = {"vocab": ["--suggest"], EMBEDDER: [f"--images={source}" for source in images]} if images else {}
+    sources = [f"--images={source}" for source in images]
+    gateway = f"--gateway={_address(hosts[GATEWAY], own[GATEWAY])}"
+    flags = {"vocab": ["--suggest"], GATEWAY: sources, EMBEDDER: [*sources, gateway]} if images else {}
     return broker + [
         Part(
             name,

@@ -4,8 +4,9 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,14 +14,20 @@ from urllib.parse import unquote, urljoin, urlsplit
 from urllib.request import url2pathname
 
 from natvocab.errors import InputError
+from natvocab.submissions.addresses import LABEL_STUDIO_SCHEME, label_studio_file
 
 MAX_IMAGE_BYTES = 64 << 20
 TIMEOUT_SECONDS = 30
 _MAX_REDIRECTS = 5
 _CONNECTIONS = 32
-_DEFAULT_PORTS = {"http": 80, "https": 443, "s3": None}
+_BUCKETS = ("s3", "gs", "azure-blob")
+_DEFAULT_PORTS = {"http": 80, "https": 443, **dict.fromkeys(_BUCKETS)}
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|file:|data:")
 _OUTSIDE = "It is outside the allowed sources. Allow its folder, host or bucket with --images."
+_NOT_UPLOADED = (
+    "It is one of Label Studio's files. Connect its project, or allow Label Studio's media folder or the "
+    "root of its local files, with --images or `natvocab images add`."
+)
 _OWN = "/{dataset}"
 _NOT_GRANTED = (
     "It is outside the dataset's sources. Grant its folder, host or bucket with `natvocab images add`, "
@@ -36,6 +43,10 @@ class Unreachable(UnusableImage):
     """The image's server did not answer properly, and may later."""
 
 
+class _NotHere(UnusableImage):
+    """None of the sources has the image, though a platform may."""
+
+
 class _Remote(NamedTuple):
     scheme: str
     host: str
@@ -47,16 +58,20 @@ class _Remote(NamedTuple):
 
 
 _Place = TypeVar("_Place", Path, _Remote)
+# Asks a dataset's platform for an image. It gives None if the platform has no such image.
+Platform = Callable[[str], bytes | None]
 
 
 class ImageSources:
     """Each of `allowed` is a folder, `http(s)://host[:port][/path]` or `s3://bucket[/prefix]`.
 
-    S3 takes its endpoint and credentials from the usual AWS settings, such as AWS_ENDPOINT_URL.
+    A bucket may also be `gs://` or `azure-blob://`. Each takes its endpoint and credentials from its cloud's
+    usual settings, such as AWS_ENDPOINT_URL. `platform` is asked for a URL that none of them has.
     """
 
     def __init__(self, allowed: Iterable[str | Path] = (), *, refusal: str = _OUTSIDE) -> None:
         self._refusal = refusal
+        self.platform: Platform | None = None
         self._folders: list[Path] = []
         self._remotes: list[_Remote] = []
         self._clients: dict[str, Any] = {}
@@ -69,19 +84,43 @@ class ImageSources:
             else:
                 raise InputError(
                     f"{without_secrets(source)} is not a source of images.\n"
-                    "Give a folder that exists, https://HOST[/PATH] or s3://BUCKET[/PREFIX]."
+                    "Give a folder that exists, https://HOST[/PATH], or s3://BUCKET[/PREFIX] or the "
+                    "like with gs:// or azure-blob://."
                 )
 
     def allow(self, granted: "ImageSources", *, within: "ImageSources") -> None:
         """Add what both of them allow."""
         self._folders += _common(granted._folders, within._folders)
         self._remotes += _common(granted._remotes, within._remotes)
+        self._clients, self._connecting = within._clients, within._connecting
 
     def read(self, uri: str) -> bytes:
         """Raises UnusableImage for an image that is not allowed, not there or too large."""
         if (path := local_path(uri)) is not None:
             return self._read_file(path)
-        return self._read_object(uri) if uri.lower().startswith("s3:") else self._read_url(uri)
+        try:
+            if uri.startswith(LABEL_STUDIO_SCHEME):
+                return self._read_upload(uri)
+            scheme = self._check_allowed(uri, _NotHere).scheme
+        except _NotHere:
+            if self.platform and (content := self.platform(uri)) is not None:
+                return content
+            raise
+        if scheme in _BUCKETS:
+            return self._read_object(uri) if scheme == "s3" else self._read_blob(uri)
+        return self._read_url(uri)
+
+    def _read_upload(self, uri: str) -> bytes:
+        if found := label_studio_file(uri):
+            for folder in self._folders:
+                for path in _places_in(folder, *found):
+                    if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises for a name that is too long)
+                        return self._read_file(path)
+        raise _NotHere(_NOT_UPLOADED)
+
+    def add_folders(self, folders: Iterable[str]) -> None:
+        """Those that are not there allow nothing."""
+        self._folders += (path.resolve() for path in map(Path, folders) if path.is_dir())
 
     def _read_file(self, path: Path) -> bytes:
         try:
@@ -103,7 +142,9 @@ class ImageSources:
         try:
             for _ in range(_MAX_REDIRECTS + 1):
                 self._check_allowed(url)
-                response = self._client("http").request("GET", url, redirect=False, preload_content=False)
+                response = self._client("http", _http_client).request(
+                    "GET", url, redirect=False, preload_content=False
+                )
                 with closing(response):
                     if not (location := response.get_redirect_location()):
                         _check_status(response.status)
@@ -115,11 +156,16 @@ class ImageSources:
         raise UnusableImage("Its server redirects too many times.")
 
     def _read_object(self, uri: str) -> bytes:
-        from botocore.exceptions import BotoCoreError, ClientError
+        try:
+            from botocore.exceptions import BotoCoreError, ClientError
+        except ImportError:
+            raise UnusableImage("Reading from S3 needs boto3, which the vision extra has.") from None
 
         bucket = self._check_allowed(uri).host
         try:
-            found = self._client("s3").get_object(Bucket=bucket, Key="".join(uri.split("/", 3)[3:]))
+            found = self._client("s3", _s3_client).get_object(
+                Bucket=bucket, Key="".join(uri.split("/", 3)[3:])
+            )
             with closing(found["Body"]) as body:
                 _check_size(found["ContentLength"])
                 return _drain(body.iter_chunks(1 << 16))
@@ -128,16 +174,34 @@ class ImageSources:
         except BotoCoreError as error:
             raise Unreachable(f"Its bucket cannot be reached ({type(error).__name__}).") from None
 
-    def _check_allowed(self, url: str) -> _Remote:
+    def _read_blob(self, uri: str) -> bytes:
+        from obstore import exceptions
+
+        scheme, bucket, *_ = self._check_allowed(uri)
+        try:
+            store = self._client(f"{scheme}://{bucket}", partial(_blob_store, scheme, bucket))
+            found = store.get("".join(uri.split("/", 3)[3:]))
+            _check_size(found.meta["size"])
+            return _drain(found.stream(min_chunk_size=1 << 16))
+        except UnusableImage:
+            raise
+        except (FileNotFoundError, exceptions.NotFoundError, ValueError):
+            raise _refusal(404) from None
+        except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
+            raise _refusal(403) from None
+        except exceptions.BaseError:  # whose message has the URL
+            raise Unreachable("Its bucket cannot be reached. Check the cloud's credentials.") from None
+
+    def _check_allowed(self, url: str, refusal: type[UnusableImage] = UnusableImage) -> _Remote:
         remote = _remote(url)
         if remote is None or not any(map(remote.is_relative_to, self._remotes)):
-            raise UnusableImage(self._refusal)
+            raise refusal(self._refusal)
         return remote
 
-    def _client(self, kind: str) -> Any:
+    def _client(self, kind: str, make: Callable[[], Any]) -> Any:
         with self._connecting:
             if kind not in self._clients:
-                self._clients[kind] = _s3_client() if kind == "s3" else _http_client()
+                self._clients[kind] = make()
             return self._clients[kind]
 
 
@@ -173,6 +237,20 @@ def local_path(uri: str) -> Path | None:
     return None if is_url(uri) else Path(uri)
 
 
+def _places_in(folder: Path, route: str, path: str) -> list[Path]:
+    """Where a file of Label Studio's would be, if the folder is its own, a part of that, or an export's."""
+    steps = Path("upload" if route == "/data/upload/" else "", path.lstrip("/")).parts
+    # The folder may be where the path starts, or anywhere along it.
+    places = [
+        folder.joinpath(*steps[known:])
+        for known in range(len(steps))
+        if known == 0 or folder.parts[-known:] == steps[:known]
+    ]
+    if steps[:1] == ("upload",) and "local-files" not in route:  # whose names are unique
+        places += [folder.joinpath("media", *steps), folder / "images" / steps[-1], folder / steps[-1]]
+    return places
+
+
 def _common(some: list[_Place], others: list[_Place]) -> list[_Place]:
     inner = [one for one in some if any(map(one.is_relative_to, others))]
     return inner + [other for other in others if any(map(other.is_relative_to, some))]
@@ -187,7 +265,7 @@ def _remote(url: str) -> _Remote | None:
         return None
     segments = tuple(filter(None, re.split(r"[/\\]", unquote(parts.path))))
     climbs = any(segment.split(";")[0] == ".." for segment in segments)
-    if parts.scheme == "s3":  # a key is literal: ?, # and % are characters like any other
+    if parts.scheme in _BUCKETS:  # a key is literal: ?, # and % are characters like any other
         segments = tuple(url.rstrip("/").split("/")[3:])
         climbs |= ".." in segments
     if not parts.hostname or climbs or re.search(r"[@\\]", parts.netloc) or not url.isprintable():
@@ -222,6 +300,14 @@ def _s3_client() -> Any:
     return boto3.Session().client("s3", config=config)
 
 
+def _blob_store(scheme: str, bucket: str) -> Any:
+    from obstore.store import AzureStore, GCSStore
+
+    limit = timedelta(seconds=TIMEOUT_SECONDS)
+    options: dict[str, Any] = {"retry_config": {"max_retries": 2, "retry_timeout": limit}}
+    return GCSStore(bucket, **options) if scheme == "gs" else AzureStore(bucket, **options)
+
+
 def _drain(chunks: Iterable[bytes]) -> bytes:
     """A body may be longer than it says, or trickle for ever."""
     deadline = time.monotonic() + 4 * TIMEOUT_SECONDS
@@ -253,9 +339,17 @@ class DatasetSources:
     """Where each dataset's images may be. A source that ends in /{dataset} gives each a part of its own.
 
     All datasets share the other sources, unless `secured`: then a dataset needs a grant within them.
+    `platforms` is a Platform that takes the dataset first.
     """
 
-    def __init__(self, sources: Sequence[str | Path], *, secured: bool = False) -> None:
+    def __init__(
+        self,
+        sources: Sequence[str | Path],
+        *,
+        secured: bool = False,
+        platforms: Callable[[str, str], bytes | None] | None = None,
+    ) -> None:
+        self._platforms = platforms
         self._given, self._secured = [str(source).rstrip("/") or "/" for source in sources], secured
         self.of_all = ImageSources(source.removesuffix(_OWN) for source in self._given)
 
@@ -265,4 +359,5 @@ class DatasetSources:
         own = filter(is_source, (source.replace(_OWN, f"/{dataset}") for source in given))
         sources = ImageSources(own, refusal=_NOT_GRANTED) if self._secured else ImageSources(own)
         sources.allow(ImageSources(one for one in granted if is_source(one)), within=self.of_all)
+        sources.platform = self._platforms and partial(self._platforms, dataset)
         return sources

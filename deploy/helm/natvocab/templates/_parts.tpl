@@ -28,7 +28,7 @@ worker:
 embedder:
   port: 7075
   public: true
-  calls: [redis, vocab]
+  calls: [redis, vocab, gateway]
   {{- with .Values.parts.embedder.images }}
   env: {NATVOCAB_IMAGES: {{ join " " . | quote }}}
   {{- end }}

@@ -9,17 +9,21 @@ from fastapi import Response
 from pydantic import AfterValidator, BaseModel, Field
 
 from natvocab.errors import InputError
+from natvocab.formats.platforms.zooniverse_workflows import Workflow
 from natvocab.rpc.defaults import CONNECTION_NAME, DEFAULT_PROJECT_TITLE, DEFAULT_SYNC_SECONDS
+from natvocab.rpc.errors import Unavailable
 from natvocab.rpc.messages.receipts import encode_receipt
 from natvocab.rpc.messages.records import Record, as_message
 from natvocab.submissions import sends
 from natvocab.v1.annotations_pb2 import DeleteRequest, Receipt, SubmitRequest
 from natvocab.v1.classes_pb2 import CountClassesResponse, GetClassesResponse, SetClassesResponse
 from natvocab.v1.common_pb2 import ClassList
+from natvocab.vision.sources import Unreachable
 from natvocab_gateway import connectors
 from natvocab_gateway.access import Admin, Deleter, Gateway, Reader, Submitter, dataset_router
 from natvocab_gateway.connections import Connection, Platform, Registry, WrongKey
 from natvocab_gateway.messages import Body, answer_of, as_json, body_of
+from natvocab_gateway.platform_pictures import platform_picture
 from natvocab_gateway.reconciliation import Report
 
 _Submissions: Any = body_of(SubmitRequest)
@@ -98,6 +102,7 @@ class NewConnection(Body, str_max_length=4_000):
     title: str = Field(DEFAULT_PROJECT_TITLE, min_length=3, max_length=50)
     text_fields: tuple[Annotated[str, Field(min_length=1, max_length=200)], ...] = Field((), max_length=20)
     every: float = Field(DEFAULT_SYNC_SECONDS, ge=1, le=10**7, description="Seconds between reconciliations.")
+    workflows: tuple[Workflow, ...] = Field((), description="For Caesar, which gives tools only by number.")
     public_url: BaseUrl | None = Field(
         None, description="The gateway as the platform sees it, for a webhook."
     )
@@ -128,8 +133,8 @@ def connect(dataset: str, body: NewConnection, _: Admin, gateway: Gateway) -> Co
     """Follow a project. Call `sync` afterwards, to fetch the work that it already has."""
     if body.platform in connectors.CONNECTORS and not (body.url and body.token):
         raise InputError(f"A connection to {body.platform} needs its url and a token.")
-    fields = body.model_dump(exclude={"title", "public_url"}, exclude_none=True)
-    wanted = Connection(**fields, dataset=dataset, secret="")
+    fields = body.model_dump(exclude={"title", "public_url", "workflows"}, exclude_none=True)
+    wanted = Connection(**fields, dataset=dataset, secret="", workflows=body.workflows)
     with gateway.platform_calls.taken(dataset):
         made = connectors.connect(
             wanted, gateway.registry, gateway.hosts, title=body.title, public_url=body.public_url
@@ -141,6 +146,20 @@ def connect(dataset: str, body: NewConnection, _: Admin, gateway: Gateway) -> Co
 @router.get("/connections")
 def list_connections(dataset: str, _: Admin, gateway: Gateway) -> list[Described]:
     return [describe(stored, gateway.registry) for stored in gateway.registry.listed(dataset)]
+
+
+class WantedPicture(Body):
+    uri: str = Field(min_length=1, max_length=10_000)
+
+
+@router.post("/connections/picture", response_class=Response)
+def picture(dataset: str, body: WantedPicture, _: Admin, gateway: Gateway) -> Response:
+    """The file of an image in a connected project, for the embedder. It is empty if no project has it."""
+    try:
+        content = platform_picture(gateway, dataset, body.uri)
+    except Unreachable as error:
+        raise Unavailable(str(error)) from None
+    return Response(content, media_type="application/octet-stream")
 
 
 @router.post("/connections/{name}/sync")

@@ -11,12 +11,14 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from natvocab.errors import InputError, NatvocabError
-from natvocab.formats.platforms import label_studio, zooniverse
+from natvocab.formats.platforms import label_studio
+from natvocab.formats.platforms.label_studio_images import image_tags
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import NotFound
 from natvocab_gateway.access import Admission, AdmittingRoute, Gateway, RawBody, peer_of
 from natvocab_gateway.connections import Connection, Platform
+from natvocab_gateway.connectors.caesar import read_classification
 from natvocab_gateway.connectors.label_studio import SECRET_HEADER, typed_fields
 from natvocab_gateway.reconciliation import deleted, reconcile_unit, submissions_of
 from natvocab_gateway.state import State
@@ -98,7 +100,7 @@ def from_label_studio(connection: FromLabelStudio, body: RawBody, gateway: Gatew
             if event.project is None or event.project.id != connection.project:
                 raise InputError(f"This webhook is for project {connection.project} alone.")
             for task, annotation in event.saved():
-                label_studio.add_annotation(export, task, annotation)
+                label_studio.add_annotation(export, task, annotation, image_tags(event.project.label_config))
         export.fields = typed_fields(event.project)
         export.works += deleted(map(str, event.deleted_annotations()))
         _store(export, connection, client)
@@ -124,14 +126,19 @@ def from_cvat(connection: FromCvat, body: RawBody, gateway: Gateway) -> Response
 
 @router.post("/caesar/{dataset}/{name}/{secret}", status_code=HTTPStatus.NO_CONTENT)
 def from_caesar(connection: FromCaesar, secret: str, body: RawBody, gateway: Gateway) -> None:
-    """Caesar can send no header, so the secret is in the path."""
-    export = zooniverse.new_export()
-    with _decoding("Caesar"):
-        zooniverse.add_classification(export, zooniverse.decode_classification(body))
-    export.fields = {zooniverse.subtask_field(1)}  # one classification cannot tell what the workflow has
-    for work in export.works:
-        work.key = ""  # by image and volunteer, so that doing an image again is still one vote
-    _store(export, connection, gateway.client.of(connection.dataset))
+    """Caesar can send no header, so the secret is in the path.
+
+    An error from one extractor holds up all that Caesar does for the workflow. So a classification that could
+    never be stored is accepted too, and the connection's `error` tells of it.
+    """
+    try:
+        with _decoding("Caesar"):
+            export, trouble = read_classification(body, connection)
+        _store(export, connection, gateway.client.of(connection.dataset))
+    except InputError as error:
+        trouble = f"A classification was dropped. {error}"
+    if trouble:
+        gateway.follower.report(connection, trouble)
 
 
 def _store(export: Export, connection: Connection, client: Client) -> None:

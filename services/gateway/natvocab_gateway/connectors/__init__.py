@@ -32,6 +32,7 @@ def connect(
         name=earlier.name if earlier else wanted.name or _default_name(wanted),
         secret=earlier.secret if earlier else secrets.token_urlsafe(32),
         text_fields=wanted.text_fields or (earlier.text_fields if earlier else ()),
+        workflows=wanted.workflows or (earlier.workflows if earlier else ()),
         every=wanted.every if connector else 0,
     )
     if connector and public_url:

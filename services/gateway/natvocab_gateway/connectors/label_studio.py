@@ -2,8 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator
+from base64 import urlsafe_b64encode
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import cached_property
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import msgspec
@@ -17,8 +20,11 @@ from natvocab.formats.platforms.label_studio import (
     new_export,
     read_tasks,
 )
-from natvocab.formats.platforms.work import Export
+from natvocab.formats.platforms.label_studio_images import image_tags
+from natvocab.formats.platforms.work import Export, Texts
 from natvocab.rpc.errors import Unavailable
+from natvocab.submissions.addresses import LABEL_STUDIO_SCHEME, label_studio_file
+from natvocab.vision.sources import MAX_IMAGE_BYTES
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.hosts import AllowedHosts
 from natvocab_gateway.connectors.rest import Api, Gone, NotPermitted
@@ -36,6 +42,7 @@ _CLICK_AND_TYPE = {
     "expert_instruction": "Click on each object and type its name. Be as specific as you can.",
     "maximum_annotations": 3,
 }
+_STORAGES = ("s3://", "gs://", "azure-blob://")
 _PAGE_SIZE = 100
 _ACCESS_SECONDS = 240  # an access token lasts 300
 
@@ -62,16 +69,24 @@ class _Access(msgspec.Struct):
     access: str
 
 
-def typed_fields(project: Project) -> set[str]:
+def typed_fields(project: Project, kinds: Collection[str] = ("TextArea",)) -> set[str]:
     """The fields that a project has for each region, whether or not anybody has typed into them yet."""
     try:
-        areas = ElementTree.fromstring(project.label_config or "<View/>").iter("TextArea")
+        tags = [
+            tag
+            for tag in ElementTree.fromstring(project.label_config or "<View/>").iter()
+            if tag.tag in kinds
+        ]
     except ElementTree.ParseError:
         raise InputError(
             "The project's labeling configuration is not XML. Mend it in Label Studio."
         ) from None
-    settings = ({name.lower(): value for name, value in area.items()} for area in areas)
-    return {area.get("name", "") for area in settings if area.get("perregion", "").lower() == "true"}
+    settings = ({"kind": tag.tag, **{name.lower(): value for name, value in tag.items()}} for tag in tags)
+    return {
+        one.get("name", "")
+        for one in settings
+        if one.get("perregion", "").lower() == "true" or one["kind"] == "Labels"
+    }
 
 
 class LabelStudio:
@@ -85,7 +100,7 @@ class LabelStudio:
     def adopt(self, title: str) -> int:
         """The connection's project, else the one with this title, which is made if need be."""
         if self._connection.project:
-            return self._project().id
+            return self._project.id
         found = self._api.get("/api/projects/", _Projects, title=title, page_size=_PAGE_SIZE).results
         numbers = sorted(project.id for project in found if project.title == title)
         if len(numbers) > 1:
@@ -95,10 +110,10 @@ class LabelStudio:
         return self._api.call("POST", "/api/projects/", _Known, json={"title": title, **_CLICK_AND_TYPE}).id
 
     def fields(self) -> set[str]:
-        return typed_fields(self._project())
+        return typed_fields(self._project)
 
     def all_fields(self) -> set[str]:
-        return self.fields()
+        return typed_fields(self._project, ("TextArea", "Choices", "Taxonomy", "Labels"))
 
     def listing(self) -> Iterator[Export]:
         try:
@@ -109,7 +124,7 @@ class LabelStudio:
         last = 0
         while tasks := self._tasks_after(last):
             numbers = [msgspec.json.decode(task, type=_Known).id for task in tasks]
-            yield replace(read_tasks(zip(numbers, tasks, strict=True)), fields=fields)
+            yield replace(read_tasks(zip(numbers, tasks, strict=True), self._tags), fields=fields)
             previous, last = last, numbers[-1]
             if last <= previous:
                 raise Unavailable(
@@ -128,10 +143,26 @@ class LabelStudio:
         def add(record: msgspec.Raw) -> None:
             task = decode_task(record)
             if task.project == self._connection.project:
-                add_annotation(export, task, msgspec.convert(annotation, Annotation, strict=False))
+                add_annotation(
+                    export, task, msgspec.convert(annotation, Annotation, strict=False), self._tags
+                )
 
         export.add_each([(owner.task or 0, record)], add)
         return replace(export, fields=self.fields())
+
+    def path_of_picture(self, uri: str) -> str | None:
+        """Where Label Studio serves this image, if it does. The path is built anew, so it can be no other."""
+        if uri.startswith(_STORAGES):
+            encoded = urlsafe_b64encode(uri.encode()).decode()
+            return f"/projects/{self._connection.project}/resolve/?fileuri={quote(encoded)}"
+        found = uri.startswith((LABEL_STUDIO_SCHEME, f"{self._connection.url}/")) and label_studio_file(uri)
+        return found[0].replace("files?", "files/?") + quote(found[1]) if found else None
+
+    def has_work_on(self, uri: str, unit: str) -> bool:
+        return unit.isdecimal() and any(work.uri == uri for work in self.fetch(unit).works)
+
+    def download(self, path: str) -> bytes:
+        return self._api.download(path, MAX_IMAGE_BYTES)
 
     def register(self, webhook_url: str) -> None:
         webhook = {
@@ -160,8 +191,13 @@ class LabelStudio:
         for webhook in webhooks:
             self._api.call("DELETE", f"/api/webhooks/{webhook}/", msgspec.Raw)
 
+    @cached_property
     def _project(self) -> Project:
         return self._api.get(f"/api/projects/{self._connection.project}/", Project)
+
+    @property
+    def _tags(self) -> Texts:
+        return image_tags(self._project.label_config)
 
     def _tasks_after(self, last: int) -> list[msgspec.Raw]:
         """By id and not by page number, since a deletion meanwhile would shift every later page."""

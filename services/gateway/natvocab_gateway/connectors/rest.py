@@ -34,6 +34,27 @@ class NotPermitted(InputError):
 
 
 class _Session(requests.Session):
+    def __init__(self, hosts: AllowedHosts) -> None:
+        super().__init__()
+        for scheme in ("http://", "https://"):  # not the URL, which requests may spell another way
+            self.mount(scheme, hosts.adapter(_RETRY))
+
+    def fetch(
+        self, where: str, method: str, url: str, largest: int, **arguments: Any
+    ) -> tuple[requests.Response, bytearray]:
+        content = bytearray()
+        try:
+            with self.request(method, url, timeout=_TIMEOUT_SECONDS, stream=True, **arguments) as response:
+                for chunk in response.iter_content(2**16):
+                    content += chunk
+                    if len(content) > largest:
+                        raise InputError(
+                            f"{where} answered with over {largest >> 20} MB.\nMake jobs or images smaller."
+                        )
+        except requests.RequestException as error:
+            raise Unavailable(f"Cannot reach {where} ({type(error).__name__}).\nCheck its address.") from None
+        return response, content
+
     def get_redirect_target(self, resp: requests.Response) -> None:
         """A redirect could take the token elsewhere, or pass a login page off as an answer."""
 
@@ -47,27 +68,32 @@ class Api:
     ) -> None:  # fmt: skip
         self._platform, self._url, self._authorization = platform, connection.url, authorization
         self._secrets = {connection.token, connection.secret}
-        self._session = _Session()
-        for scheme in ("http://", "https://"):  # not the URL, which requests may spell another way
-            self._session.mount(scheme, hosts.adapter(_RETRY))
+        self._hosts, self._session = hosts, _Session(hosts)
 
     def get(self, path: str, kind: type[T], **parameters: Any) -> T:
         return self.call("GET", path, kind, params=parameters)
 
+    def download(self, path: str, largest: int) -> bytes:
+        """A redirect to a signed link is followed by a session that has neither the token nor its cookies."""
+        where, url = f"{self._platform} at {self._url}", self._url + path
+        response, content = self._session.fetch(where, "GET", url, largest, auth=self._sign)
+        if response.is_redirect:
+            where = f"the storage of {where}"
+            with _Session(self._hosts) as stranger:
+                link = response.headers["Location"]
+                response, content = stranger.fetch(
+                    where, "GET", link, largest, auth=lambda unsigned: unsigned
+                )
+        if not HTTPStatus.OK <= response.status_code < HTTPStatus.MULTIPLE_CHOICES:
+            kind = Unavailable if response.status_code in _TRANSIENT else InputError
+            raise kind(f"Asked for the image, {where} answered {response.status_code}.")
+        return bytes(content)
+
     def call(self, method: str, path: str, kind: type[T], **arguments: Any) -> T:
-        where = f"{self._platform} at {self._url}"
-        try:
-            with self._session.request(
-                method,
-                self._url + path,
-                auth=self._sign,
-                timeout=_TIMEOUT_SECONDS,
-                stream=True,
-                **arguments,
-            ) as response:
-                content = _content(response, where)
-        except requests.RequestException as error:
-            raise Unavailable(f"Cannot reach {where} ({type(error).__name__}).\nCheck its address.") from None
+        where, url = f"{self._platform} at {self._url}", self._url + path
+        response, content = self._session.fetch(
+            where, method, url, _LARGEST_ANSWER, auth=self._sign, **arguments
+        )
         status, answered = response.status_code, f"{where} answered {response.status_code} to {method} {path}"
         is_json = "json" in response.headers.get("Content-Type", "")
         says = self._explanation(content) if is_json and status >= HTTPStatus.BAD_REQUEST else ""
@@ -115,14 +141,3 @@ def _words(said: object) -> str:
             return _words([said["detail"], said.get("validation_errors")])
         return " ".join(f"{field}: {_words(cause)}" for field, cause in said.items())
     return said if isinstance(said, str) else ""
-
-
-def _content(response: requests.Response, where: str) -> bytearray:
-    content = bytearray()
-    for chunk in response.iter_content(2**16):
-        content += chunk
-        if len(content) > _LARGEST_ANSWER:
-            raise InputError(
-                f"{where} answered with over {_LARGEST_ANSWER >> 20} MB.\nMake its jobs smaller."
-            )
-    return content

@@ -1,13 +1,14 @@
-"""Images and patches, from the folders that were added and from nowhere else.
+"""Images and patches, from the dataset's folders, hosts, buckets and platforms, and from nowhere else.
 
 Each is decoded and written anew. So every browser gets the same upright pixels that the embedder sees, and
 no metadata, such as where a photo was taken, leaves the server.
 """
 
 import io
+import logging
 import threading
+from functools import partial
 from http import HTTPStatus
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -15,9 +16,14 @@ from PIL import Image, ImageDraw
 
 from natvocab.rpc.defaults import ANNOTATOR
 from natvocab.vision.patches import decode
-from natvocab.vision.sources import ImageSources, UnusableImage
+from natvocab.vision.sources import Unreachable, UnusableImage, is_remote
+from natvocab_gateway.access import Gateway
 from natvocab_gateway.console.access import Anyone, Reader, Visitor, visitors_router
 from natvocab_gateway.console.annotating import task_of
+from natvocab_gateway.platform_pictures import platform_picture
+from natvocab_gateway.state import State
+
+log = logging.getLogger("natvocab.http")
 
 _PATCH_SIDE, _RING = 240, 9
 _LEAST_CONTEXT, _MARGIN = 0.36, 1.25  # of the image's shorter side, and of a box
@@ -31,31 +37,45 @@ router = visitors_router()
 
 
 @router.get("/picture")
-def picture(image: Name, visitor: Anyone) -> Response:
+def picture(image: Name, visitor: Anyone, gateway: Gateway) -> Response:
     if visitor.role == ANNOTATOR:
         task_of(visitor, image)  # which refuses an image that they were not given
+    content = _read(gateway, visitor, image)
     with _decoding:
-        return _as_jpeg(_opened(visitor, image))
+        return _as_jpeg(_opened(content))
 
 
 @router.get("/patch")
 def patch(
-    image: Name, x: Fraction, y: Fraction, visitor: Reader, width: Fraction = 0, height: Fraction = 0
-) -> Response:
+    image: Name, x: Fraction, y: Fraction, visitor: Reader, gateway: Gateway,
+    width: Fraction = 0, height: Fraction = 0,
+) -> Response:  # fmt: skip
     """The surroundings of a point, or of a box with that centre, with the mark drawn in."""
+    content = _read(gateway, visitor, image)
     with _decoding:
-        whole = _opened(visitor, image)
+        whole = _opened(content)
         return _as_jpeg(
             whole
             and _around(whole, x * whole.width, y * whole.height, width * whole.width, height * whole.height)
         )
 
 
-def _opened(visitor: Visitor, image: str) -> Image.Image | None:
-    place = visitor.client.call("LocateImage", image=image)
-    sources = ImageSources(folder for folder in map(Path, place.folders) if folder.is_dir())
+def _read(gateway: State, visitor: Visitor, image: str) -> bytes | None:
+    place, dataset = visitor.client.call("LocateImage", image=image), visitor.client.dataset
+    sources = gateway.images.of(dataset, filter(is_remote, place.folders))
+    sources.platform = partial(platform_picture, gateway, dataset)
+    sources.add_folders(place.folders)
     try:
-        return decode(sources.read(place.image_uri)) if place.image_uri else None
+        return sources.read(place.image_uri) if place.image_uri else None
+    except UnusableImage as error:
+        level = logging.WARNING if isinstance(error, Unreachable) else logging.DEBUG
+        log.log(level, "Cannot show an image", extra={"dataset": dataset, "cause": str(error)})
+        return None
+
+
+def _opened(content: bytes | None) -> Image.Image | None:
+    try:
+        return decode(content) if content else None
     except UnusableImage:
         return None
 

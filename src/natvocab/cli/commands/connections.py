@@ -10,7 +10,7 @@ from natvocab.cli.options.building import text_field_option
 from natvocab.cli.options.clients import (
     pass_gateway_client,
 )
-from natvocab.cli.options.kinds import secret, together
+from natvocab.cli.options.kinds import PATH, secret, together
 from natvocab.cli.terminal.tables import csv_option, print_rows
 from natvocab.cli.terminal.text import first_of, say
 from natvocab.plurals import counted
@@ -82,6 +82,8 @@ def cvat(client: "Client", **options: Any) -> None:
 
 
 @connect.command()
+@click.option("--workflows", type=PATH, metavar="FILE",
+              help="The project's export of its workflows, for the labels of its tools.")  # fmt: skip
 @_shared_options
 def caesar(client: "Client", **options: Any) -> None:
     """Take classifications from Zooniverse's Caesar.
@@ -90,9 +92,11 @@ def caesar(client: "Client", **options: Any) -> None:
 
     \b
     Example:
-      natvocab connect caesar --public-url https://tunnel.example.com
+      natvocab connect caesar --workflows workflows.csv --public-url https://tunnel.example.com
     """
     connection = client.connect("caesar", **options)
+    if not options["workflows"]:
+        say("Caesar gives tools only by number. If their labels are your classes, give --workflows FILE.")
     say(f"Connected {connection.name}. Give Caesar this URL, and nobody else:", connection.webhook_url)
 
 

@@ -50,7 +50,7 @@ def add_images(client: "Client", folder: str, annotators: int | None, **options:
 
     Each is named by its path there, and stays where it is. Run it again to add new files, or to change
     the number of annotators. It also grants the folder to the dataset, for a secured suite's embedder.
-    An https://, s3:// or file:// URL is only granted.
+    The URL of a host, a bucket or a server's folder is only granted.
 
     \b
     Examples:

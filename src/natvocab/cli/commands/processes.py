@@ -21,7 +21,7 @@ from natvocab.vision import require_extra
          help="For the vocab service and the gateway. Beyond loopback it implies --secure.")  # fmt: skip
 @setting("--secure", is_flag=True, help="From now on demand tokens and use TLS, with secrets in DIR/secrets.")
 @setting("--database", metavar="URL", help="Use this PostgreSQL database instead of a SQLite file in DIR.")
-@setting("--redis", metavar="URL", help="Use this Redis server instead of starting one.")
+@setting("--redis", metavar="URL", help="Use this Redis, or these Sentinels, instead of starting one.")
 @setting("--workers", type=click.IntRange(1, 64), default=1, metavar="N", help="Worker processes.")
 @images_option
 @hung_option
@@ -42,6 +42,10 @@ def up(data: Path, **options: Any) -> None:
 
     if options["images"]:
         require_extra()
+    if options["redis"]:
+        from natvocab.rpc.serving.redis_address import check_redis
+
+        check_redis(options["redis"])
     data = data.absolute()
     supervise(lay_out(data, **options), data, hung_seconds=options["hung_seconds"], say=click.echo)
 

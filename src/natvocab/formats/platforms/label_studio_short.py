@@ -11,16 +11,17 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from natvocab.errors import InputError
 from natvocab.formats.platforms.label_studio import (
     Value,
     add_labels,
-    image_key,
     list_by_annotator,
     new_export,
     shape_of,
     work_on,
 )
-from natvocab.formats.platforms.texts import USUAL_FIELDS
+from natvocab.formats.platforms.label_studio_images import image_keys
+from natvocab.formats.platforms.texts import USUAL_FIELDS, listed
 from natvocab.formats.platforms.work import WHOLE_IMAGE, Clicks, Export, Shape, records_of, version_or_zero
 from natvocab.submissions.versions import label_studio_key
 
@@ -29,9 +30,11 @@ _BOOKKEEPING = (*_IDENTIFYING, "lead_time", "agreement")
 # It knows less than the JSON export of the same moment, so it counts as this many microseconds older.
 _HANDICAP = 2_000
 _UNPAIRED = "names that this short export cannot pair with their shapes (export as JSON instead, which can)"
+_SECOND_IMAGES = frozenset(("image1", "image2", "image_1", "image_2"))
 _JSON_STARTS = ('["', "[{", '{"')
 
 Item = Value | str
+Labelling = list[tuple[str, Value]]  # each control's name, and its entry for one shape
 _decode_items = msgspec.json.Decoder(list[Item] | Value, strict=False).decode
 _decode_plain_row = msgspec.json.Decoder(dict[str, list[Item] | str | int | float | None]).decode
 _decode_row = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -102,26 +105,32 @@ class _Reader:
 
     def add(self, cells: dict[str, Any], identifying: Sequence[Any]) -> None:
         task, annotator, number, created, updated = identifying
-        work = work_on(cells.pop(image_key(cells) or "", None), task, annotator)
+        keys = list({*image_keys(cells), *_SECOND_IMAGES.intersection(cells)})
+        if len(keys) > 1:
+            raise InputError(
+                f"Task {str(task)[:20]} has an image in each of {listed(keys)}, and "
+                "Label Studio's short exports do not say which one a shape is on. Export as JSON instead."
+            )
+        work = work_on(cells.pop(keys[0]) if keys else None, task, annotator)
         if number:
             work.identity = label_studio_key(task, number, created or work.image)
             work.project = "/"
             work.version = max(version_or_zero(str(updated)) - _HANDICAP, 0)
         self.export.works.append(work)
         self._tasks[id(work)] = task
-        controls, fields = self._sorted_out(cells)
-        if len(controls) > 1:
-            controls = _without_repeats(controls)
+        named, fields = self._sorted_out(cells)
+        controls, labelling = _without_repeats(named) if len(named) > 1 else ([*named.values()], {})
         values = controls[0] if len(controls) == 1 else [value for control in controls for value in control]
         if values:
             work.width, work.height = values[0].original_width, values[0].original_height
-        has_labels = len(controls) > 1 or (values and values[0].all_labels())
+        has_labels = len(named) > 1 or (values and values[0].all_labels())
         if len(fields) == 1 and not has_labels and (clicks := _as_clicks(values, *fields.items())):
             work.clicks = clicks
             return
         shapes = [shape_of(self.export, value, value) for value in values]
         if has_labels:
-            self._label(shapes, values)
+            for shape, value in zip(shapes, values, strict=True):
+                self._label(shape, labelling.get(id(value)) or [(next(iter(named)), value)])
         for field, names in fields.items():
             if len(controls) == 1 and len(names) == len(shapes):
                 for shape, name in zip(shapes, names, strict=True):
@@ -131,9 +140,9 @@ class _Reader:
                 self._unpaired[field] += len(names)
         work.shapes = list(filter(None, shapes))
 
-    def _sorted_out(self, cells: dict[str, Any]) -> tuple[list[list[Value]], dict[str, list[Item]]]:
+    def _sorted_out(self, cells: dict[str, Any]) -> tuple[dict[str, list[Value]], dict[str, list[Item]]]:
         """Each control's shapes, and each field's names."""
-        controls: list[list[Value]] = []
+        controls: dict[str, list[Value]] = {}
         fields: dict[str, list[Item]] = {}
         for key, cell in cells.items():
             if not cell:
@@ -147,15 +156,15 @@ class _Reader:
                 fields[key] = cell
                 self.export.fields.add(key)
             elif _is_region(cell[0]):
-                controls.append(cell)
+                controls[key] = cell
             elif cell[0].all_labels():
                 self.export.left_out[WHOLE_IMAGE] += 1
         return controls, fields
 
-    def _label(self, shapes: list[Shape | None], values: list[Value]) -> None:
-        for shape, value in zip(shapes, values, strict=True):
+    def _label(self, shape: Shape | None, labelling: Labelling) -> None:
+        for control, value in labelling:
             if shape is not None and value.all_labels():
-                add_labels(self.export, shape, value)
+                add_labels(self.export, shape, value, control)
                 self._labelled = True
 
     def finished(self) -> Export:
@@ -174,18 +183,26 @@ def _as_clicks(values: list[Value], field: tuple[str, list[Any]]) -> Clicks | No
     return Clicks(*field, xs, ys) if is_plain else None
 
 
-def _without_repeats(controls: list[list[Value]]) -> list[list[Value]]:
-    """A control that labels or rates another's shapes repeats their places. Its labels join theirs."""
+def _without_repeats(controls: dict[str, list[Value]]) -> tuple[list[list[Value]], dict[int, Labelling]]:
+    """A control that labels or rates another's shapes repeats their places.
+
+    Gives each control's own shapes, and by the `id()` of each, what all controls say of it.
+    """
+
+    def rank(control: tuple[str, list[Value]]) -> tuple[bool, bool, int]:
+        first = control[1][0]
+        return not first.all_labels(), bool(first.choices or first.taxonomy), -len(control[1])
+
     kept: list[list[Value]] = []
     seen: dict[object, Value] = {}
-    for control in sorted(controls, key=lambda control: (not control[0].all_labels(), -len(control))):
+    labelling: dict[int, Labelling] = {}
+    for name, control in sorted(controls.items(), key=rank):
         fresh = []
         for value in control:
             place = value.x, value.y, value.width, value.height, value.radiusX, str(value.points)
-            if (first := seen.get(place)) is None:
+            labelling.setdefault(id(seen.get(place, value)), []).append((name, value))
+            if place not in seen:
                 fresh.append((place, value))
-            else:
-                first.add_labels_of(value)
         seen.update(fresh)
         kept += [[value for _, value in fresh]] * bool(fresh)
-    return kept
+    return kept, labelling

@@ -95,6 +95,7 @@ class Export:
     works: list[Work] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
     fields: set[str] = field(default_factory=set)
+    other_fields: set[str] = field(default_factory=set)  # the text only if the user chooses one
     left_out: Counter[str] = field(default_factory=Counter)
     unreadable: list[tuple[int, str]] = field(default_factory=list)
     covers: str = ""  # from an API: how the keys start that exports give to the same work

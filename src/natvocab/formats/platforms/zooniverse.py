@@ -1,5 +1,6 @@
 """Zooniverse's classifications, from its CSV export and from Caesar."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, partial
 from itertools import chain
@@ -11,9 +12,11 @@ import polars as pl
 from natvocab.formats.platforms.outlines import Box, Point, around_ellipse, around_points, turned_about_centre
 from natvocab.formats.platforms.work import (
     NO_OUTLINE,
+    NO_TEXTS,
     WHOLE_IMAGE,
     Export,
     Shape,
+    Texts,
     Work,
     records_of,
     version_at,
@@ -23,6 +26,11 @@ from natvocab.submissions.addresses import file_name, is_picture
 from natvocab.submissions.versions import zooniverse_key
 
 _Scalar = str | float | bool | None
+_CODED = "sub-tasks' answers that are given only as a number or a code"
+_CODE = re.compile(r"\d+|(?=.*\d)[0-9a-f]{6,}")  # the project builder gives each option a random one
+# The CSV has whole seconds and knows the tools' labels, so it counts as later than all that Caesar says of
+# the same second.
+_SECOND, _LAST_OF_CSV, _LAST_OF_CAESAR = 1_000_000, 999_999, 998_999
 _HEADERS = (
     "classification_id",
     "subject_ids",
@@ -56,6 +64,9 @@ class _Entry(msgspec.Struct):
     tool: int | None = None
     toolIndex: int | None = None
     tool_label: str | None = None
+    option: Any = None  # these three are a dropdown's
+    label: Any = None
+    selection: Any = None
     frame: int | None = None
     details: list[_Detail | None] | None = None
     x: float | None = None
@@ -85,6 +96,7 @@ class _Size(msgspec.Struct, gc=False):
 class _Metadata(msgspec.Struct, gc=False):
     subject_dimensions: list[_Size | None] | None = None
     finished_at: str | None = None
+    workflow_version: str | float | None = None
 
 
 class _Subject(msgspec.Struct, gc=False):
@@ -99,6 +111,7 @@ class Classification(msgspec.Struct):
     annotations: dict[str, list[_Entry]] | list[_Entry]
     user_id: int | None = None
     workflow_id: int | str | None = None
+    workflow_version: str | float | None = None
     created_at: str | None = None
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
     subject: _Subject = msgspec.field(default_factory=_Subject)
@@ -131,23 +144,28 @@ def read_csv(table: pl.DataFrame, rows: Iterable[int]) -> Export:
 def read_caesar(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
     export = new_export()
     export.add_each(records, lambda record: add_classification(export, decode_classification(record)))
+    if not export.fields and any(not shape.label for work in export.works for shape in work.shapes):
+        export.notes.append("Caesar does not send the tools' labels. The classifications CSV has them.")
     return _one_vote(export)
 
 
-def add_classification(export: Export, given: Classification) -> None:
+def add_classification(export: Export, given: Classification, names: Texts = NO_TEXTS) -> None:
+    """Caesar gives tools by number. `names` are those of the workflow."""
     answers = given.annotations
+    second, rest = divmod(version_at(given.created_at or given.metadata.finished_at), _SECOND)
     whole = Work(
         key=str(given.id),
         identity=zooniverse_key(
             given.user_id or f"anonymous-{given.id}", given.subject_id, given.workflow_id
         ),
-        version=version_at(given.created_at or given.metadata.finished_at),
+        version=second * _SECOND + min(rest, _LAST_OF_CAESAR),
         image=str(given.subject_id),
         annotator=f"anonymous-{given.id}" if given.user_id is None else str(given.user_id),
         file_name=_file_name(given.subject.metadata),
         shapes=[],
     )
-    _add(export, whole, answers if isinstance(answers, list) else chain(*answers.values()), given.metadata)
+    listed = answers if isinstance(answers, list) else chain(*answers.values())
+    _add(export, whole, listed, given.metadata, names)
 
 
 def _add_row(export: Export, file_names: dict[str, str | None], row: tuple[str | None, ...]) -> None:
@@ -156,17 +174,17 @@ def _add_row(export: Export, file_names: dict[str, str | None], row: tuple[str |
     ]
     if subject not in file_names:
         file_names[subject] = _file_name(_decode_subjects(subjects or "{}").get(subject))
-    volunteer = number or f"anonymous-{key}"
+    volunteer, time = number or f"anonymous-{key}", version_or_zero(created)
     whole = Work(
         key=key,
         identity=zooniverse_key(volunteer, subject, workflow),
-        version=version_or_zero(created),
+        version=time and time - time % _SECOND + _LAST_OF_CSV,
         image=subject,
         annotator=name or volunteer,
         file_name=file_names[subject],
         shapes=[],
     )
-    _add(export, whole, _decode_answers(answers), _decode_metadata(metadata or "{}"))
+    _add(export, whole, _decode_answers(answers), _decode_metadata(metadata or "{}"), NO_TEXTS)
 
 
 def _file_name(subject: Mapping[str, Any] | None) -> str | None:
@@ -176,7 +194,7 @@ def _file_name(subject: Mapping[str, Any] | None) -> str | None:
     return names[0] if len(set(names)) == 1 else None
 
 
-def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metadata) -> None:
+def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metadata, names: Texts) -> None:
     """Add a work for each frame of the subject that has marks."""
     answers = list(_uncombined(given))
     later = {
@@ -194,13 +212,25 @@ def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metada
                 export.left_out[NO_OUTLINE] += 1
                 continue
             texts: dict[str, str] = {}
+            typed = menus = 0
             for detail in mark.details or ():
                 value = detail and (later.get((detail.task, index)) if detail.task else detail.value)
                 if isinstance(value, str):
-                    field = subtask_field(len(texts) + 1)
+                    field = subtask_field(typed := typed + 1)
                     texts[field] = value
                     export.fields.add(field)
-            shape = Shape(f"{whole.key}-{answer.task}-{index}", texts, mark.tool_label, *place)
+                elif _is_dropdown(value):
+                    field = f"dropdown-{(menus := menus + 1)}"
+                    if chosen := _chosen(value, names):
+                        texts[field] = chosen
+                        export.other_fields.add(field)
+                    export.left_out[_CODED] += chosen is None
+                elif value not in (None, []):
+                    export.left_out[_CODED] += 1
+            label = mark.tool_label
+            if label is None and names:
+                label = names.get(f"{answer.task}.{mark.toolIndex if mark.tool is None else mark.tool}")
+            shape = Shape(f"{whole.key}-{answer.task}-{index}", texts, label, *place)
             shape.is_outlined = bool(mark.points or mark.pathX)
             frames.setdefault(mark.frame or 0, []).append(shape)
     sizes = dict(enumerate(metadata.subject_dimensions or ()))
@@ -213,6 +243,31 @@ def _add(export: Export, whole: Work, given: Iterable[_Entry], metadata: _Metada
             work.image, work.identity = f"{whole.image}#{frame}", f"{whole.identity}#{frame}"
             work.file_name = None
         export.works.append(work)
+
+
+def _is_dropdown(value: object) -> bool:
+    """Its answer is an object, or a list with one for each of its menus."""
+    return isinstance(value[0] if isinstance(value, list) and value else value, dict | _Entry)
+
+
+def _chosen(value: object, names: Texts) -> str | None:
+    """What a dropdown's last menu with an answer says, or None if that is only a code."""
+    for menu in reversed(value if isinstance(value, list) else [value]):
+        answer = msgspec.structs.asdict(menu) if isinstance(menu, _Entry) else menu
+        if not isinstance(answer, dict):
+            continue
+        given = (answer.get(key) for key in ("label", "value", "selection"))
+        if (text := next((str(one) for one in given if one not in (None, "")), None)) is not None:
+            is_code = answer.get("option") and not answer.get("label") and _CODE.fullmatch(text)
+            return names.get(text, None if is_code else text) if answer.get("option") else text
+    return ""
+
+
+def with_dropdown(export: Export) -> Export:
+    """Where nobody types a name, what they choose in a menu is more exact than the tool's label."""
+    if not export.fields and export.other_fields:
+        export.fields = {min(export.other_fields)}
+    return export
 
 
 def _uncombined(answers: Iterable[_Entry]) -> Iterator[_Entry]:
@@ -264,4 +319,4 @@ def _one_vote(export: Export) -> Export:
         if one.identity not in counted
     ]
     export.works = [*latest.values(), *withdrawn]
-    return export
+    return with_dropdown(export)

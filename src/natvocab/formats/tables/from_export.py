@@ -17,7 +17,7 @@ from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, li
 from natvocab.formats.platforms.work import PREDICTIONS, Clicks, Export, Listing, Shape, Work
 from natvocab.formats.sheet import as_text
 from natvocab.formats.tables.image_sizes import file_beside, with_sizes
-from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works
+from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works, name_by_labels
 from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SCORE, SYNSET
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
@@ -100,6 +100,7 @@ def submissions_from(
     """
     options = options or ReadOptions()
     works, unread = chosen_works(export.works, options)
+    name_by_labels(works, fields)
     shapes = list(chain.from_iterable([work.shapes for work in works]))
     clicks = [work.clicks or _NO_CLICKS for work in works]
     counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
@@ -145,7 +146,7 @@ def _remarks(export: Export, marks: pl.DataFrame, fields: Sequence[str], *, aske
     named = (marks["text"] != "").sum()
     where = "their label" if list(fields) == [LABEL] else f"the field {listed(fields)}"
     yield f"read as {export.platform}: {counted(len(marks), 'mark')}, {named:,} named by {where}."
-    others = {*export.fields, *([LABEL] if LABEL in marks else [])} - set(fields)
+    others = {*export.fields, *export.other_fields, *([LABEL] if LABEL in marks else [])} - set(fields)
     if others and not asked:
         yield f"the text could also be {listed(others)}. To choose, pass --text-field NAME."
     if OUTLINE in marks:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from natvocab.formats.options import ReadOptions
+from natvocab.formats.platforms.texts import LABEL
 from natvocab.formats.platforms.work import PREDICTIONS, Work
 from natvocab.formats.tables.scores import LOW
 
@@ -25,3 +26,11 @@ def chosen_works(works: Sequence[Work], options: ReadOptions) -> tuple[list[Work
         else:
             left_out[PREDICTIONS] += len(work.shapes)
     return chosen, left_out
+
+
+def name_by_labels(works: Sequence[Work], fields: Sequence[str]) -> None:
+    """A detector types nothing, so its labels are its names beside the field that people type into."""
+    for work in works:
+        for shape in work.shapes if work.is_prediction and LABEL not in fields else ():
+            if shape.label and not any(map(shape.texts.get, fields)):
+                shape.name(fields[0], shape.label)

@@ -337,8 +337,13 @@ class Client(Writing):
     ) -> Record:  # fmt: skip
         """Follow "label-studio" or "cvat", and then `sync` to back-fill; or give "caesar" the `webhook_url`.
 
-        `fields` are `token`, `project`, `title`, `name`, `every` and `text_fields`.
+        `fields` are `token`, `project`, `title`, `name`, `every`, `text_fields`, and for Caesar the
+        `workflows`: the path of Zooniverse's export of them.
         """
+        if path := fields.pop("workflows", None):
+            from natvocab.formats.reading import read_workflows
+
+            fields["workflows"] = read_workflows(path)
         gateway = self._gateway
         public_url = (public_url or gateway.url).rstrip("/")
         fields |= {"platform": platform, "url": url, "public_url": public_url if webhook and url else None}

@@ -14,6 +14,8 @@ from natvocab.rpc.security.credentials import Certificates, Credentials, host_of
 if TYPE_CHECKING:
     import requests
 
+_PICTURE_SECONDS = 300
+
 
 @dataclass(frozen=True)
 class Gateway:
@@ -53,8 +55,13 @@ class Gateway:
         """Reconcile a connection now, and give the report. With `check`, nothing changes."""
         return self.call("POST", name, "sync", params={"check": check})
 
-    def _request(self, method: str, *path: str, **arguments: Any) -> Any:
-        """A back-fill takes as long as the platform does, so only connecting has a time limit."""
+    def picture(self, uri: str) -> bytes | None:
+        """An image that only a connection's token can fetch, or None if the dataset's platforms lack it."""
+        content: bytes = self._request("POST", "picture", json={"uri": uri}, seconds=_PICTURE_SECONDS)
+        return content or None
+
+    def _request(self, method: str, *path: str, seconds: float | None = None, **arguments: Any) -> Any:
+        """A back-fill takes as long as the platform does, so by default only connecting has a time limit."""
         import requests
         from urllib3.exceptions import ConnectTimeoutError
 
@@ -62,9 +69,10 @@ class Gateway:
         try:
             with self._session() as session:
                 response = session.request(
-                    method, f"{self.url}/v1/datasets/{steps}", timeout=(5, None), **arguments
+                    method, f"{self.url}/v1/datasets/{steps}", timeout=(5, seconds), **arguments
                 )
-            answer = response.json(object_hook=Record)
+            is_file = response.headers.get("Content-Type") == "application/octet-stream"
+            answer = response.content if is_file else response.json(object_hook=Record)
         except requests.exceptions.SSLError:
             raise NatvocabError(
                 f"The gateway at {self.url} has no TLS, or a certificate that is not trusted.\n"

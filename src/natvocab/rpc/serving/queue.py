@@ -1,18 +1,15 @@
 """The Celery side of the pipeline: sending chains of tasks, and running a worker in a service's process."""
 
 import os
-import ssl
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 from celery import Celery, bootsteps, chain, signals
 from celery.exceptions import SecurityWarning
-from redis import Redis
 
-from natvocab.errors import InputError
+from natvocab.rpc.serving.redis_address import TIMEOUTS, VERIFIED, sentinels_in
 
 QUEUE = "natvocab"
 STEPS = ("read", "normalize", "cluster", "weigh", "apply", "resolve", "publish")
@@ -23,38 +20,24 @@ SUGGEST_TASK = "natvocab.suggest"
 
 # How long a chain may go unheard of before it is sent again.
 LEASE_SECONDS = 5
-# The last is also how soon a worker gives up a connection that has gone silent.
-_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 5, "health_check_interval": 3}
 # With a thread pool, Celery acknowledges and fetches only when its event loop wakes.
 _WAKE_SECONDS = 0.05
 
 
-def check_redis_url(redis_url: str) -> None:
-    """The libraries' own errors would show the part of a password that they took for something else."""
-    with suppress(ValueError):
-        url = urlsplit(redis_url)
-        is_cut_in_the_password = "@" in url.path + url.query + url.fragment
-        is_one_url = ";" not in redis_url and not is_cut_in_the_password  # Celery splits at a semicolon
-        # Celery takes a value that it does not know for "none".
-        checks = parse_qs(url.query).get("ssl_cert_reqs", ())
-        is_understood = {"required", "optional", "none"}.issuperset(checks)
-        if url.scheme in ("redis", "rediss") and url.port != 0 and is_one_url and is_understood:
-            return
-    raise InputError(
-        "The URL of Redis cannot be used.\n"
-        "Write it as redis://HOST:PORT or redis://:PASSWORD@HOST:PORT, with signs escaped, as / is by %2F. "
-        "For TLS write rediss://, and leave ssl_cert_reqs out."
-    )
-
-
 def celery_app(redis_url: str) -> Celery:
-    check_redis_url(redis_url)
+    sentinels = sentinels_in(redis_url)
     # These are some other program's. Celery puts them above every setting, and has no switch for that.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
-    app = Celery("natvocab", broker=redis_url, set_as_current=False)
-    if urlsplit(redis_url).scheme == "rediss":  # on which Celery alone checks nothing
-        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+    app = Celery(
+        "natvocab", broker=";".join(sentinels.celery_urls) if sentinels else redis_url, set_as_current=False
+    )
+    transport = dict(TIMEOUTS)
+    if sentinels:
+        transport |= {"master_name": sentinels.master, "sentinel_kwargs": sentinels.options}
+        app.conf.broker_use_ssl = sentinels.tls or None
+    elif urlsplit(redis_url).scheme == "rediss":
+        app.conf.broker_use_ssl = dict(VERIFIED)
     app.conf.update(
         task_default_queue=QUEUE,
         task_acks_late=True,
@@ -62,17 +45,13 @@ def celery_app(redis_url: str) -> Celery:
         task_publish_retry=False,
         # With emulated acknowledgements, a worker exits about every other time that Redis is killed.
         # Without them nothing is redelivered, which is the ledger's job anyway.
-        broker_transport_options={"ack_emulation": False, **_TIMEOUTS},
+        broker_transport_options={"ack_emulation": False, **transport},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
     )
     return app
-
-
-def redis_client(redis_url: str) -> Redis:
-    return Redis.from_url(redis_url, **_TIMEOUTS)
 
 
 def task_name(step: str) -> str:

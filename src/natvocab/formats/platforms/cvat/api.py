@@ -174,7 +174,7 @@ def read_job(
         for place, shape in enumerate(shapes):
             shape.id = None if drawn.id is None else f"{job.id}-{drawn.id}" + f"-{place}" * (place > 0)
         by_model = is_prediction(drawn.source, texts, label, defaults)
-        made[drawn.frame, by_model] += scored(shapes, drawn.score) if by_model else shapes
+        made[drawn.frame, by_model] += scored(shapes, drawn.score, defaults) if by_model else shapes
     for (number, by_model), shapes in made.items():
         work = _work_on(job, frames, number, task, image_of)
         export.works.append(as_prediction(work, shapes) if by_model else replace(work, shapes=shapes))

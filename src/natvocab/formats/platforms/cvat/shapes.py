@@ -44,12 +44,18 @@ def is_prediction(source: str | None, texts: Texts, label: str | None, defaults:
     )
 
 
-def scored(shapes: list[Shape], score: float | str | None) -> list[Shape]:
-    """A model's shapes. CVAT's own score is 1 unless the model gave one, which older ones put in a field."""
+def scored(shapes: list[Shape], score: float | str | None, defaults: Defaults) -> list[Shape]:
+    """A model's shapes, less the fields that nobody typed into.
+
+    CVAT's own score is 1 unless the model gave one, which older ones put in a field.
+    """
     for shape in shapes:
         given = (score, *(text for field, text in shape.texts.items() if field.lower() in _SCORES))
         numbers = (_number(one) for one in given if one is not None)
         shape.score = min((one for one in numbers if one is not None and 0 <= one <= 1), default=None)
+        shape.texts = {
+            field: text for field, text in shape.texts.items() if (shape.label, field) not in defaults
+        }
     return shapes
 
 

@@ -70,11 +70,13 @@ def _tasks_in(root: Element) -> dict[str | None, _Task]:
 
 def _defaults_in(root: Element) -> Defaults:
     return {
-        (label.findtext("name"), field.findtext("name", "").strip()): field.findtext("default_value", "").strip()
+        (label.findtext("name"), field.findtext("name", "").strip()): field.findtext(
+            "default_value", ""
+        ).strip()
         for label in root.iterfind("meta//label")
         for field in label.iterfind("attributes/attribute")
         if field.findtext("input_type", "").strip() == "text"
-    }  # fmt: skip
+    }
 
 
 class _Reader:
@@ -170,7 +172,7 @@ class _Reader:
             label, source = (track or given).get("label"), (track or given).get("source")
             shapes = shapes_of(self.export, kind, numbers, angle, texts, label)
             if source == "auto" and is_prediction(source, texts, label, self._defaults):
-                predicted += scored(shapes, given.get("score"))
+                predicted += scored(shapes, given.get("score"), self._defaults)
             else:
                 drawn += shapes
                 self._is_merged |= source == "consensus"
