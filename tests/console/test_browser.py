@@ -138,15 +138,16 @@ def test_a_dropped_connection_and_a_reload_lose_nothing(team, tmp_path):
     saved(page)
     assert [text for text, _, _ in team.marks()] == ["house"]
 
-    page.route("**/work", lambda route: route.abort())
+    page.route("**/api/work*", lambda route: route.abort())
     mark(page, place_of("car"), "car")
     page.mouse.click(*on_screen(page, *place_of("tree")))
     page.keyboard.insert_text("half typ")
     page.reload()
-    expect(page.locator(".pin")).to_have_count(3)
-    page.unroute("**/work")
+    expect(page.locator(".pin")).to_have_count(2)
+    page.unroute("**/api/work*")
+    enter(page, "ed")
     saved(page)
-    assert [text for text, _, _ in team.marks()] == ["car", "half typ", "house"]
+    assert [text for text, _, _ in team.marks()] == ["car", "half typed", "house"]
 
 
 def test_a_tab_that_was_left_open_does_not_wipe_the_marks_made_in_another(team, tmp_path):
@@ -173,11 +174,11 @@ def test_a_reload_returns_to_unsent_changes_on_the_previous_image(team, tmp_path
     page.get_by_role("button", name="Previous image").press("Enter")
     page.get_by_role("button", name="Delete: hose").wait_for()
 
-    page.route("**/work", lambda route: route.abort())
+    page.route("**/api/work*", lambda route: route.abort())
     page.get_by_role("button", name="Delete: hose").press("Enter")
     mark(page, place_of("car"), "car")
     page.reload()
-    page.unroute("**/work")
+    page.unroute("**/api/work*")
 
     expect(page.locator(".pin")).to_have_text(["car"])
     saved(page)

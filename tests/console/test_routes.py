@@ -24,7 +24,7 @@ ROUTES = [
     for route in module.router.routes
     for method in route.methods
 ]
-ANNOTATING = {("POST", "/task"), ("PUT", "/work")}
+ANNOTATING = {("POST", "/task"), ("DELETE", "/task"), ("GET", "/work"), ("PUT", "/work")}
 FOR_ANYONE = {("GET", "/picture"), ("GET", "/pulse")}
 
 
@@ -41,13 +41,16 @@ class Person(requests.Session):
     def take(self):
         return self.ask("POST", "/task").json()
 
-    def save(self, image, **work):
-        return self.ask("PUT", "/work", json={"annotator": self.name, "image": image, **work})
+    def save(self, image, *marks, finish=False):
+        versions = {"name_version": 1, "place_version": 1, "presence_version": 1}
+        changes = {"marks": [{"id": "new"} | versions | mark for mark in marks], "finish": finish}
+        return self.ask("PUT", "/work", params={"image": image.encode(errors="surrogatepass")}, json=changes)
 
     def work_through(self):
         images = []
-        while image := self.take()["image"]:
-            assert self.save(image, finished=True).ok
+        while image := (task := self.take())["image"]:
+            answers = [{"id": box["object"], "text": "dog"} for box in task["boxes"]]
+            assert self.save(image, *answers, finish=True).json()["finished"]
             images.append(image)
         return images
 
@@ -65,7 +68,7 @@ def photos(tmp_path):
 def test_a_links_language_goes_with_the_marks_made_through_it(gateway, photos, rig):
     gateway.run("images", "add", photos)
     for person in (Person(gateway, "ann"), Person(gateway, "uwe", "annotator", "--language", "de-DE")):
-        assert person.save(person.take()["image"], clicks=[{"text": "Boot", "x": 0.5, "y": 0.5}]).ok
+        assert person.save(person.take()["image"], {"text": "Boot", "x": 0.5, "y": 0.5}).ok
     rig.settle()
 
     points = rig.client.snapshot().result().points
@@ -91,12 +94,12 @@ def test_each_image_goes_to_the_set_number_of_annotators_and_never_twice_to_one(
 def test_an_annotator_gets_back_their_own_marks_and_nobody_elses(gateway, photos):
     gateway.run("images", "add", photos)
     ann, bob = Person(gateway, "ann"), Person(gateway, "bob")
-    clicks = [{"text": ' <b>"dog" 🐕 כלב', "x": 0.25, "y": 0.5}]
-    assert ann.save(ann.take()["image"], clicks=clicks).ok
+    click = {"text": ' <b>"dog" 🐕 כלב', "x": 0.25, "y": 0.5}
+    assert ann.save(ann.take()["image"], click).ok
 
-    assert ann.take()["clicks"] == clicks
-    assert (bob.take()["image"], bob.take()["clicks"]) == ("a.jpg", [])
-    assert bob.save("a.jpg", annotator="ann").status_code == 409
+    [mark] = ann.take()["work"]["marks"]
+    assert click.items() <= mark.items()
+    assert (bob.take()["image"], bob.take()["work"]["marks"]) == ("a.jpg", [])
     assert [bob.save("b.jpg").status_code, bob.picture("b.jpg").status_code] == [404, 404]
 
 
@@ -107,7 +110,7 @@ def test_a_box_is_named_or_opted_out_of_without_sight_of_its_reference(gateway, 
     ann = Person(gateway, "ann")
     assert "husky" not in str(ann.take())
 
-    ann.save("b.jpg", namings=[{"object": "b1", "text": "dog"}, {"object": "b2", "flag": "occluded"}])
+    ann.save("b.jpg", {"id": "b1", "text": "dog"}, {"id": "b2", "flag": "occluded"})
 
     marks = sorted(
         (mark.object, mark.text, mark.flag, mark.reference, mark.x_max)
@@ -116,18 +119,6 @@ def test_a_box_is_named_or_opted_out_of_without_sight_of_its_reference(gateway, 
     assert marks == [("b1", "dog", "", "husky", 0.5), ("b2", "", "occluded", "", 1)]
     boxes.write_text("image,x_min,y_min,x_max,y_max\nb.jpg,10,10,50,50\n")
     assert "row 2: the corners" in gateway.run("images", "add", photos, "--boxes", boxes, code=1)
-
-
-def test_a_save_takes_away_only_marks_that_its_page_has_shown(gateway, client, photos, tmp_path):
-    boxes = tmp_path / "boxes.csv"
-    boxes.write_text("image,x_min,y_min,x_max,y_max\n" + "b.jpg,0,0,0.5,0.5\n" * 3)
-    gateway.run("images", "add", photos, "--boxes", boxes)
-    ann = Person(gateway, "ann")
-    ann.save(ann.take()["image"], namings=[{"object": "b1", "text": "dog"}, {"object": "b2", "text": "cat"}])
-
-    assert ann.save("b.jpg", namings=[{"object": "b3", "text": "cow"}], shown=["b2"]).ok
-
-    assert sorted(mark.text for mark in next(client.submissions()).marks) == ["cow", "dog"]
 
 
 def test_an_image_that_was_handed_out_keeps_its_task_and_a_second_takes_a_prefix(gateway, photos, tmp_path):
@@ -188,7 +179,7 @@ def test_every_route_refuses_a_visitor_without_the_role_for_it(gateway):
         statuses = [person.ask(method, path).status_code for person in (stranger, annotator, reader)]
         assert statuses[0] == requests.request(method, reader.api + path, timeout=60).status_code == 401, path
         assert (statuses[1] == 403) == ((method, path) not in {*ANNOTATING, *FOR_ANYONE}), path
-        assert (statuses[2] == 403) == (method != "GET"), path
+        assert (statuses[2] == 403) == (method != "GET" or (method, path) in ANNOTATING), path
     assert (
         reader.post(f"{gateway.url}/v1/datasets/default/deletions", json={"deletions": []}).status_code == 403
     )
@@ -305,9 +296,9 @@ def test_an_image_goes_to_someone_else_when_its_annotator_is_erased_or_leaves_it
 ):
     gateway.run("images", "add", photos, "--annotators", 1)
     erased, idle, busy = (Person(gateway, name) for name in ("Ida Q", "bob", "eve"))
-    erased.save(erased.take()["image"], finished=True)
+    erased.save(erased.take()["image"], finish=True)
     idle.take()
-    busy.save(busy.take()["image"], clicks=[{"text": "dog", "x": 0.5, "y": 0.5}])
+    busy.save(busy.take()["image"], {"text": "dog", "x": 0.5, "y": 0.5})
 
     rig.client.erase("Ida Q")
     gateway.run("links", "revoke", "bob")
@@ -382,7 +373,8 @@ def test_odd_values_get_an_answer_or_a_refusal_and_never_a_failure(gateway, rig,
         reviewer.ask("POST", "/session", json={"token": odd}),
         reviewer.ask("GET", "/vocabulary"),
         annotator.save(odd),
-        annotator.save(image, clicks=[{"text": odd, "x": 0, "y": 1}] * 2),
+        annotator.save(image, *({"id": one, "text": odd, "x": 0, "y": 1} for one in "ab")),
+        annotator.save(image, {"id": odd, "text": "dog", "flag": odd}),
     ]
 
     assert [(one.request.method, one.url[:60]) for one in answers if one.status_code >= 500] == []

@@ -31,6 +31,7 @@ _RPCS = (
     ("GET /search", "BrowseService/SearchVocabulary", Reader),
     ("GET /frontier", "BrowseService/GetFrontier", Reader),
     ("GET /progress", "TasksService/GetProgress", Reader),
+    ("GET /stranded", "TasksService/ListStranded", Reader),
     ("GET /links", "TasksService/ListLinks", Reader),
     ("GET /releases", "ReleasesService/ListReleases", Reader),
     ("GET /diff", "ReleasesService/DiffReleases", Reader),

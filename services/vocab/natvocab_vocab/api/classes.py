@@ -48,7 +48,9 @@ class Classes(ClassesServiceServicer):
             if request.HasField("classes"):
                 classes = self._checked(Live(self._state, connection, dataset), request.classes)
                 message, summary = encode_classes(classes), f"Set a list of {counted(len(classes), 'class')}"
-            class_lists.replace(connection, dataset, message.SerializeToString() if message else None, summary)
+            class_lists.replace(
+                connection, dataset, message.SerializeToString() if message else None, summary
+            )
         self._state.changes.announce(dataset.name)
         return pb.SetClassesResponse(classes=message)
 
@@ -159,7 +161,9 @@ class Classes(ClassesServiceServicer):
     ) -> pb.ConvertObjectsResponse:
         size = (request.image_width, request.image_height)
         if any(size) and min(size) < 1:
-            raise InputError("The images' size is not whole.\nGive a width and a height in pixels, or neither.")
+            raise InputError(
+                "The images' size is not whole.\nGive a width and a height in pixels, or neither."
+            )
         with self._state.reading(request.dataset) as (connection, dataset):
             release = releases.find(connection, dataset, request.release) if request.release else None
             folders = datasets.image_sources(connection, dataset)
@@ -189,7 +193,10 @@ class Classes(ClassesServiceServicer):
             raise InputError("There is no edit.\nGive one, such as drop or merge.")
         if edit == "replace":
             classes = self._checked(live, request.replace.classes)
-            return classes, f"{request.replace.summary or 'Set a list'}, with {counted(len(classes), 'class')}"
+            return (
+                classes,
+                f"{request.replace.summary or 'Set a list'}, with {counted(len(classes), 'class')}",
+            )
         classes, given = _list_of(live), getattr(request, edit)
         entity = getattr(given, "entity", None) or None
         if (entity or edit == "define") and not is_entity(entity or "", live.ontology):

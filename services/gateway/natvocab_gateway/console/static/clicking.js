@@ -1,63 +1,72 @@
 // Click & Type (Pont-Tuset et al. 2019, Sec. 3.1).
 
-import { button, h, kbd, redraw, typed, UNAIDED } from "./dom.js";
-import { atPoint, clamp, follow } from "./viewer.js";
+import { button, byKey, h, kbd, redraw, typed } from "./dom.js";
+import { NameField } from "./typing.js";
+import { atPoint, clamp } from "./viewer.js";
+import { newId } from "./work.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const [STEP, FINE_STEP] = [0.02, 0.002];
 
-export function clicking(viewer, work) {
+export function clicking(viewer, work, signal) {
   let cursor = { x: 0.5, y: 0.5 };
-  let editing = null; // a click's place in the list, or one past the end, and where it is
+  let editing = null; // the place of the mark that is being named
+  const restored = work.drafts;
   const [marks, crosshair, list] = [h("div.marks"), h("span.crosshair"), h("div")];
-  const input = h("input.editor", {
-    "aria-label": "Name of the object",
-    hidden: true,
-    ...UNAIDED,
-    oninput: () => work.draft({ clicks: edited() }),
-    onblur: () => document.hasFocus() && commit(),
-    onpointerdown: (event) => event.stopPropagation(),
-    onkeydown(event) {
-      if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
-      if (event.key === "Escape") close();
-      else commit();
-      viewer.stage.focus();
+  const name = new NameField(
+    work,
+    {
+      "aria-label": "Name of the object",
+      class: "editor",
+      enterkeyhint: "done",
+      hidden: true,
+      onpointerdown: (event) => event.stopPropagation(),
     },
-  });
+    (event) => {
+      if (event.key === "Escape") name.cancel();
+      else if (event.key === "Tab") name.commit();
+      else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) name.commit({ confirms: true });
+      else return;
+      close();
+      if (event.key !== "Tab") (event.preventDefault(), restoreNext());
+    },
+  );
+  const { input } = name;
   viewer.frame.append(marks, crosshair);
   viewer.stage.append(input);
 
-  const clicks = () => work.state.clicks;
-  const store = (changed) => (work.change({ clicks: changed }), draw());
-  const remove = (index) => (store(clicks().toSpliced(index, 1)), viewer.stage.focus());
+  const change = (id, fields) => (commit(), work.change(id, fields), draw());
+  const remove = (id) => (change(id, { deleted: true }), viewer.stage.focus());
+  const add = ({ x, y }) => edit(newId(), { x, y, deleted: false });
 
-  // A name that is left empty takes its mark away.
-  function edited() {
-    const { index, x, y } = editing;
-    return clicks().toSpliced(index, 1, ...(input.value.trim() ? [{ x, y, text: input.value }] : []));
-  }
-
-  function edit(index, { x, y, text = "" }) {
-    editing = { index, x, y };
-    Object.assign(input, { hidden: false, value: text });
-    aim({ x, y });
+  function edit(id, fields = {}) {
+    commit();
+    const { x, y } = work.mark(id) ?? fields;
+    if (x === undefined) return;
+    name.open(id, fields);
+    editing = { x, y };
+    input.hidden = false;
+    aim(editing);
     draw();
     input.focus({ preventScroll: true });
-    input.select();
+    if (!name.isRestored) input.select();
+  }
+
+  function restoreNext() {
+    const draft = restored.shift();
+    if (draft) edit(draft.id, draft.fields);
   }
 
   function close() {
     editing = null;
+    viewer.stage.focus({ preventScroll: true });
     input.hidden = true;
-    work.draft();
     draw();
   }
 
+  // Not on losing the focus: drawing the list anew would take a control from under a press, and a reload can blur.
   function commit() {
-    if (!editing) return;
-    const changed = input.value !== (clicks()[editing.index]?.text ?? "") && edited();
-    if (changed) work.change({ clicks: changed });
-    close();
+    if (editing) (name.commit(), close());
   }
 
   function placeEditor() {
@@ -88,67 +97,68 @@ export function clicking(viewer, work) {
     return place;
   }
 
-  function drag(index, down) {
-    // Committing may take away a mark and renumber the rest, so a press during an edit does only that.
-    if (editing) return follow(down, { moved() {}, clicked: commit, dropped: commit });
-    const [pin, click, grip] = [down.currentTarget, clicks()[index], viewer.placeOf(down)];
-    let place = click;
-    follow(down, {
+  function drag(mark, down) {
+    const grip = viewer.placeOf(down);
+    let place;
+    viewer.follow(down, {
       moved(event) {
         const now = viewer.placeOf(event);
-        place = { x: clamp(click.x + now.x - grip.x), y: clamp(click.y + now.y - grip.y) };
-        Object.assign(pin.style, atPoint(place));
+        place = { x: clamp(mark.x + now.x - grip.x), y: clamp(mark.y + now.y - grip.y) };
+        Object.assign(byKey(marks, `pin ${mark.id}`)?.style ?? {}, atPoint(place));
       },
-      dropped: () => store(clicks().with(index, { ...click, ...place })),
-      clicked: () => edit(index, click),
+      dropped: () => change(mark.id, place),
+      cancelled: draw,
+      clicked: () => edit(mark.id),
     });
   }
 
-  function pin(click, index) {
+  function pin(mark) {
+    const { id, x, y, text } = mark;
     return h(
-      click.x > 0.8 ? "button.pin.leftwards" : "button.pin",
+      x > 0.8 ? "button.pin.leftwards" : "button.pin",
       {
         type: "button",
-        style: atPoint(click),
-        "data-key": `pin ${index}`,
-        "aria-label": `Mark: ${click.text}`,
-        onpointerdown: (event) => drag(index, event),
-        onfocus: () => (aim({ x: click.x, y: click.y }), viewer.reveal(click)),
+        style: atPoint(mark),
+        "data-key": `pin ${id}`,
+        "aria-label": `Mark: ${text}`,
+        onpointerdown: (event) => drag(mark, event),
+        onfocus: () => (aim({ x, y }), viewer.reveal(mark)),
         onkeydown(event) {
-          if (event.key in ARROWS) store(clicks().with(index, { ...click, ...stepped(click, event) }));
-          else if (event.key === "Delete" || event.key === "Backspace") remove(index);
+          if (event.key in ARROWS) change(id, stepped(mark, event));
+          else if (event.key === "Delete" || event.key === "Backspace") remove(id);
           else if ((event.key === "Enter" || event.key === " ") && !event.ctrlKey && !event.metaKey)
-            (event.preventDefault(), edit(index, click));
+            (event.preventDefault(), edit(id));
         },
       },
-      h("span.tag", {}, typed(click.text)),
+      h("span.tag", {}, typed(text)),
+    );
+  }
+
+  function row(mark) {
+    const { id, text } = mark;
+    return h(
+      "li",
+      {},
+      button(typed(text), () => (viewer.reveal(mark), edit(id)), {
+        "aria-label": `Edit: ${text}`,
+        "data-key": `edit ${id}`,
+      }),
+      button("×", () => remove(id), { "aria-label": `Delete: ${text}`, "data-key": `delete ${id}` }),
     );
   }
 
   function draw() {
+    // The dot takes the second half of a double click on a mark, which would otherwise make a new one.
+    const onpointerdown = (event) => viewer.follow(event, {});
     redraw(
       marks,
-      clicks().map((click, index) => index !== editing?.index && pin(click, index)),
-      editing && h("span.dot", { style: atPoint(editing) }),
+      work.marks.map((mark) => !(editing && mark.id === name.id) && pin(mark)),
+      editing && h("span.dot", { style: atPoint(editing), onpointerdown }),
     );
     redraw(
       list,
-      clicks().length
-        ? h(
-            "ul.mine",
-            {},
-            clicks().map((click, index) =>
-              h(
-                "li",
-                {},
-                button(typed(click.text), () => (viewer.reveal(click), edit(index, click)), {
-                  "aria-label": `Edit: ${click.text}`,
-                  "data-key": `edit ${index}`,
-                }),
-                button("×", () => remove(index), { "aria-label": `Delete: ${click.text}` }),
-              ),
-            ),
-          )
+      work.marks.length
+        ? h("ul.mine", {}, work.marks.map(row))
         : h("p.note", {}, "No marks yet. Click on an object."),
     );
     placeEditor();
@@ -156,12 +166,14 @@ export function clicking(viewer, work) {
 
   viewer.onlayout = placeEditor;
   viewer.focus = () => cursor;
-  viewer.onclick = (place) => (commit(), edit(clicks().length, place));
+  viewer.onclick = add;
   viewer.stage.addEventListener("keydown", (event) => {
     if (event.target !== viewer.stage || event.ctrlKey || event.metaKey) return;
     if (event.key in ARROWS) stepped(cursor, event);
-    else if (event.key === "Enter") (event.preventDefault(), edit(clicks().length, cursor));
+    else if (event.key === "Enter") (event.preventDefault(), add(cursor));
   });
+  const isBeside = (event) => !event.composedPath().some((one) => one.matches?.("button, .stage"));
+  addEventListener("click", (event) => isBeside(event) && !name.isRestored && commit(), { signal });
   aim(cursor);
 
   return {
@@ -174,8 +186,10 @@ export function clicking(viewer, work) {
       [kbd("Del"), "delete it"],
       [[kbd("+"), kbd("−"), kbd("0")], "zoom; drag to pan"],
     ],
+    name,
     draw,
     commit,
-    start: () => viewer.stage.focus(),
+    start: () => (close(), restoreNext()),
+    resume: close,
   };
 }

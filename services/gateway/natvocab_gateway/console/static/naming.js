@@ -1,6 +1,7 @@
 // Naming given boxes, with the two ways to opt out of Silberer et al. 2020, Sec. 4.2.
 
-import { button, field, form, h, kbd, redraw, UNAIDED } from "./dom.js";
+import { button, field, h, kbd, redraw } from "./dom.js";
+import { isComposing, NameField } from "./typing.js";
 import { overBox } from "./viewer.js";
 
 const OPT_OUTS = {
@@ -10,89 +11,91 @@ const OPT_OUTS = {
 
 export function naming(viewer, work, finish) {
   const { boxes } = work.task;
-  const answerTo = (box) => work.state.namings.find((one) => one.object === box.object);
-  const firstOpen = () => boxes.findIndex((box) => !answerTo(box));
-  let place = firstOpen() < 0 ? boxes.length - 1 : firstOpen();
+  const placeOf = (id) => boxes.findIndex((box) => box.object === id);
+  const firstOpen = () => boxes.findIndex((box) => !work.mark(box.object));
+  // Those that were there before this page. Later ones are another tab's.
+  const drafts = new Set(work.drafts.map((draft) => draft.id));
+  let place = 0;
 
-  const [outline, position, optOuts] = [h("span.box.asked"), h("p.note"), h("div.choices")];
-  const input = h("input", {
-    ...UNAIDED,
-    oninput: () => work.draft({ namings: answered({ text: input.value }) }),
+  const name = new NameField(work, { enterkeyhint: "next" }, (event) => {
+    if (event.key === "Escape") name.cancel();
+    else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) (event.preventDefault(), next());
   });
+  const [outline, position] = [h("span.box.asked"), h("span")];
+  const previous = button("Previous box", () => (name.commit(), goTo(place - 1)), { "data-repeats": true });
+  const optOuts = Object.values(OPT_OUTS).map(([flag, label]) => [flag, button(label, () => optOut(flag))]);
   viewer.frame.append(outline);
 
-  function answered({ text = "", flag = "" }) {
-    const { object } = boxes[place];
-    const others = work.state.namings.filter((one) => one.object !== object);
-    return text.trim() || flag ? [...others, { object, text, flag }] : others;
-  }
-
-  function commit() {
-    if (input.value !== (answerTo(boxes[place])?.text ?? ""))
-      work.change({ namings: answered({ text: input.value }) });
-  }
-
   function advance() {
-    if (!answerTo(boxes[place])) return input.focus();
-    const next = place + 1 < boxes.length ? place + 1 : firstOpen();
-    return next < 0 ? finish() : goTo(next);
+    const following = !work.mark(name.id) ? place : place + 1 < boxes.length ? place + 1 : firstOpen();
+    goTo(following < 0 ? place : following);
+    if (following < 0) return finish();
+  }
+
+  function next() {
+    name.commit({ confirms: true });
+    return advance();
   }
 
   function optOut(flag) {
-    input.value = "";
-    work.change({ namings: answered({ flag }) });
+    name.cancel();
+    work.change(name.id, { text: "", flag, deleted: false });
     return advance();
   }
 
   function goTo(index) {
-    place = index;
+    const { object } = boxes[(place = index)];
+    const draft = drafts.has(object) && work.drafts.find((one) => one.id === object);
+    name.open(object, { ...draft?.fields, deleted: false });
     draw();
-    input.focus();
+    viewer.reveal(viewer.focus());
+    name.input.focus();
   }
 
   function draw() {
-    if (firstOpen() >= 0) place = Math.min(place, firstOpen()); // an undo can open an earlier box again
-    const box = boxes[place];
-    Object.assign(outline.style, overBox(box));
-    viewer.reveal(viewer.focus());
-    input.value = answerTo(box)?.text ?? "";
-    redraw(
-      position,
-      `Box ${place + 1} of ${boxes.length} `,
-      place > 0 && button("Previous box", () => (commit(), goTo(place - 1))),
-    );
-    redraw(
-      optOuts,
-      Object.values(OPT_OUTS).map(([flag, label]) =>
-        button(label, () => optOut(flag), { "aria-pressed": String(answerTo(box)?.flag === flag) }),
-      ),
-    );
+    if (!name.isEdited) name.open(name.id, name.fields);
+    Object.assign(outline.style, overBox(boxes[place]));
+    redraw(position, `Box ${place + 1} of ${boxes.length}`);
+    previous.disabled = place === 0;
+    for (const [flag, control] of optOuts) control.ariaPressed = String(work.mark(name.id)?.flag === flag);
   }
 
   viewer.focus = () => ({
     x: (boxes[place].x_min + boxes[place].x_max) / 2,
     y: (boxes[place].y_min + boxes[place].y_max) / 2,
   });
-  const onkeydown = (event) =>
-    event.altKey && event.code in OPT_OUTS && (event.preventDefault(), optOut(OPT_OUTS[event.code][0]));
+  // AltGr, which types letters on many keyboards, is Ctrl and Alt on Windows.
+  function onkeydown(event) {
+    if (!event.altKey || event.ctrlKey || event.shiftKey || !(event.code in OPT_OUTS) || isComposing(event))
+      return;
+    event.preventDefault();
+    optOut(OPT_OUTS[event.code][0]);
+  }
 
   return {
     title: "Name the object in the box",
     panel: h(
       "div",
       { onkeydown },
-      position,
-      form(() => (commit(), advance()), h("div.tools", {}, field("Name", input), h("button", {}, "Next"))),
-      optOuts,
+      h("p.note.position", {}, position, previous),
+      h("div.tools", {}, field("Name", name.input), button("Next", next)),
+      h(
+        "div.choices",
+        {},
+        optOuts.map(([, control]) => control),
+      ),
     ),
     keys: [
       [kbd("Enter"), "next box"],
       [kbd("Alt 1"), "it is hidden"],
       [kbd("Alt 2"), "the box is unclear"],
     ],
+    name,
     draw,
-    commit,
-    start: () => input.focus(),
+    commit: () => name.commit(),
+    start: () => goTo([placeOf([...drafts][0]), firstOpen(), boxes.length - 1].find((one) => one >= 0)),
+    // Goes on at the mark with this id, if there is one.
+    resume: (id) => goTo(id ? placeOf(id) : place),
     // Shows a box that still needs an answer, if there is one.
     isUnfinished: () => firstOpen() >= 0 && (goTo(firstOpen()), true),
   };

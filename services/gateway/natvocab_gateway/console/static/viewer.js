@@ -6,7 +6,8 @@ import { button, h, percent } from "./dom.js";
 
 const MOST_ZOOM = 32;
 const ZOOM_STEP = 1.5;
-const DRAG_PIXELS = 4;
+const DRAG_PIXELS = { mouse: 4, other: 10 };
+const WHEEL_NOTCH = { wheel: 100, pinch: 40 }; // a touchpad sends a pinch as a wheel with Ctrl
 
 export const clamp = (value, least = 0, most = 1) => Math.min(Math.max(value, least), most);
 export const atPoint = ({ x, y }) => ({ left: percent(x, 4), top: percent(y, 4) });
@@ -16,25 +17,12 @@ export const overBox = (box) => ({
   height: percent(box.y_max - box.y_min, 4),
 });
 
-// Follows a pointer that went down, to tell a drag from a click.
-export function follow(down, { moved, dropped, clicked }) {
-  if (down.button !== 0 || !down.isPrimary) return;
-  down.preventDefault();
-  down.stopPropagation();
-  const over = new AbortController();
-  const listen = (type, handler) => addEventListener(type, handler, { signal: over.signal });
-  let isDrag = false;
-  listen("pointermove", (event) => {
-    isDrag ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > DRAG_PIXELS;
-    if (isDrag) moved(event);
-  });
-  listen("pointerup", () => (over.abort(), isDrag ? dropped?.() : clicked?.()));
-  listen("pointercancel", () => (over.abort(), isDrag && dropped?.()));
-}
+const distance = (one, other) => Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY);
 
 export class Viewer {
   #zoom = 1;
   #centre = { x: 0.5, y: 0.5 }; // the place in the middle of the stage
+  #gesture = null; // of the pointers that are down
   onclick = null;
   onlayout = null;
 
@@ -48,7 +36,8 @@ export class Viewer {
       "wheel",
       (event) => {
         event.preventDefault();
-        this.zoomBy(ZOOM_STEP ** clamp(-event.deltaY / 100, -1, 1), this.placeOf(event));
+        const notches = -event.deltaY / WHEEL_NOTCH[event.ctrlKey ? "pinch" : "wheel"];
+        this.zoomBy(ZOOM_STEP ** clamp(notches, -1, 1), this.placeOf(event));
       },
       { passive: false },
     );
@@ -69,12 +58,56 @@ export class Viewer {
     return this.#zoom;
   }
 
+  // A press leaves the focus where it is, such as in a name that is being typed.
   buttons() {
+    const zooming = (label, factor, attributes) =>
+      button(label, () => this.zoomBy(factor), {
+        "data-repeats": true,
+        onmousedown: (event) => event.preventDefault(),
+        ...attributes,
+      });
     return [
-      button("−", () => this.zoomBy(1 / ZOOM_STEP), { "aria-label": "Zoom out" }),
-      button("+", () => this.zoomBy(ZOOM_STEP), { "aria-label": "Zoom in" }),
-      button("Fit", () => this.zoomBy(0)),
+      zooming("−", 1 / ZOOM_STEP, { "aria-label": "Zoom out" }),
+      zooming("+", ZOOM_STEP, { "aria-label": "Zoom in" }),
+      zooming("Fit", 0),
     ];
+  }
+
+  // Follows a pointer that went down, to tell a drag from a click. A second one cancels both, and pinches.
+  follow(down, { moved, dropped, cancelled, clicked }) {
+    if (down.button !== 0) return;
+    down.preventDefault();
+    down.stopPropagation();
+    if (!down.isPrimary) return this.#gesture?.(down);
+
+    const [over, pointers] = [new AbortController(), new Map([[down.pointerId, down]])];
+    const least = DRAG_PIXELS[down.pointerType] ?? DRAG_PIXELS.other;
+    const listen = (type, handler) =>
+      addEventListener(type, (event) => pointers.has(event.pointerId) && handler(event), {
+        signal: over.signal,
+      });
+    let kind = "click";
+    this.#gesture = (another) => {
+      if (kind === "drag") cancelled?.();
+      kind = "pinch";
+      pointers.set(another.pointerId, another);
+    };
+    listen("pointermove", (event) => {
+      const before = [...pointers.values()];
+      pointers.set(event.pointerId, event);
+      if (kind === "click" && distance(event, down) > least) kind = "drag";
+      if (kind === "drag") moved?.(event);
+      else if (pointers.size > 1) this.#pinch(before, [...pointers.values()]);
+    });
+    const lift = (outcomes) => (event) => {
+      pointers.delete(event.pointerId);
+      if (pointers.size) return;
+      over.abort();
+      this.#gesture = null;
+      outcomes[kind]?.();
+    };
+    listen("pointerup", lift({ click: clicked, drag: dropped }));
+    listen("pointercancel", lift({ drag: cancelled }));
   }
 
   placeOf({ clientX, clientY }) {
@@ -136,7 +169,7 @@ export class Viewer {
 
   #press(down) {
     const [from, size, place] = [{ ...this.#centre }, this.#size(), this.placeOf(down)];
-    follow(down, {
+    this.follow(down, {
       moved: ({ clientX, clientY }) => {
         this.#centre = {
           x: from.x - (clientX - down.clientX) / size.x,
@@ -146,6 +179,20 @@ export class Viewer {
       },
       clicked: () => place.x === clamp(place.x) && place.y === clamp(place.y) && this.onclick?.(place),
     });
+  }
+
+  // What was between the fingers stays between them.
+  #pinch(before, after) {
+    const [from, to] = [before, after].map(([one, other]) => ({
+      clientX: (one.clientX + other.clientX) / 2,
+      clientY: (one.clientY + other.clientY) / 2,
+      spread: Math.max(distance(one, other), 1),
+    }));
+    const size = this.#size();
+    const held = this.placeOf(from);
+    this.#centre.x -= (to.clientX - from.clientX) / size.x;
+    this.#centre.y -= (to.clientY - from.clientY) / size.y;
+    this.zoomBy(to.spread / from.spread, held);
   }
 
   #key(event) {

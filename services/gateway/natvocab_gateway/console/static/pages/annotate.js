@@ -4,93 +4,142 @@ import { call } from "../api.js";
 import { clicking } from "../clicking.js";
 import { button, card, counted, empty, h, kbd, notify, oneAtATime, redraw } from "../dom.js";
 import { naming } from "../naming.js";
+import { Outbox, unsentImages } from "../outbox.js";
+import { isComposing } from "../typing.js";
 import { Viewer } from "../viewer.js";
-import { unsentImage, Work } from "../work.js";
+import { takeTask, Work } from "../work.js";
+
+const DOUBLE_PRESS_MS = 400;
 
 export function annotate({ root, me, signal }) {
   const inTurn = oneAtATime();
   const lastKey = JSON.stringify(["natvocab-last", me.dataset, me.name]);
-  let onkey = null;
-  addEventListener("keydown", (event) => (event.ctrlKey || event.metaKey) && onkey?.(event), { signal });
+  let showing = null; // aborts when something else is shown
+  let refresh = inTurn(() => takeNext({ isReturning: true }));
+  let finishTime = -Infinity;
 
-  function tell(title, advice, ...buttons) {
-    redraw(root, h("div.narrow", {}, card(null, empty(title, advice), h("p.tools.centred", {}, buttons))));
+  function show(onchange, ...content) {
+    showing?.abort();
+    showing = new AbortController();
+    refresh = onchange;
+    redraw(root, content);
+  }
+  signal.addEventListener("abort", () => showing?.abort());
+
+  function tell(onchange, title, advice, ...buttons) {
+    const told = h("div.narrow", {}, card(null, empty(title, advice), h("p.tools.centred", {}, buttons)));
+    if (!told.isEqualNode(root.firstChild)) show(onchange, told);
   }
 
-  function wayBack(image, leaving) {
+  function wayBack(image, leave) {
     const last = sessionStorage.getItem(lastKey);
-    return (
-      last !== null &&
-      last !== image &&
-      button(
-        "Previous image",
-        inTurn(() => (leaving?.(), take(last))),
-      )
-    );
+    const goBack = inTurn(async () => (await leave?.(), open(await takeTask(last))));
+    return last !== null && last !== image && button("Previous image", goBack);
   }
 
-  async function take(image = "") {
-    const task = await call("POST", "task", { query: { image } });
-    onkey = null;
+  // Unsent work comes first, unless its image has gone to someone else. A page that loads returns to it.
+  async function takeNext({ isReturning = false } = {}) {
+    const lost = [];
+    for (const image of unsentImages(me, { withDrafts: isReturning })) {
+      const task = await takeTask(image).catch((error) =>
+        error.status === 404 ? null : Promise.reject(error),
+      );
+      if (!task) lost.push(image);
+      else if (isReturning || !(await new Work(task, me).flush())) return open(task);
+    }
+    const task = await takeTask();
+    for (const image of lost.filter((one) => one !== task.image))
+      if (new Outbox(me, image).discard())
+        notify("An image has gone to someone else, so your last changes to it were not saved.");
+    return open(task);
+  }
+
+  async function open(task) {
     if (task.image === null) {
       const title = task.finished
         ? `Thank you. You finished ${counted(task.finished, "image")}.`
         : "There is nothing to annotate yet";
-      const advice = "No image is waiting for you. Come back when more have been added.";
-      return tell(
-        title,
-        advice,
-        wayBack(null),
-        button(
-          "Look again",
-          inTurn(() => take()),
-        ),
-      );
+      const advice = "No image is waiting for you. If one comes, it shows here.";
+      return tell(inTurn(takeNext), title, advice, wayBack(null));
     }
     const viewer = new Viewer(
       task.image,
       "The image. Aim with the arrow keys, and press Enter to mark an object.",
     );
-    open(task, viewer, await viewer.loaded());
+    const [work, isShown] = [new Work(task, me), await viewer.loaded()];
+    if (signal.aborted) return;
+    if (isShown) return edit(work, viewer);
+
+    const skip = async () => {
+      await work.leave({ finish: false });
+      await call("DELETE", "task", { query: { image: task.image } });
+      await takeNext();
+    };
+    redraw(root);
+    tell(
+      null,
+      "The image cannot be shown",
+      "Check your connection and try again. If you skip it, it goes to someone else, and your lead sees that.",
+      button(
+        "Try again",
+        inTurn(async () => open(await takeTask(task.image))),
+      ),
+      button("Skip it", inTurn(skip)),
+    );
   }
 
-  function open(task, viewer, isShown) {
-    const saved = h("span.state.good", { role: "status" }, "Saved");
-    const work = new Work(
-      task,
-      me,
-      (outcome) => {
-        const trouble = outcome.mayPass
-          ? "Offline. Kept in this browser, and sent when the server is back."
-          : outcome.message;
-        saved.className = `state ${trouble ? "bad" : outcome ? "good" : "busy"}`;
-        saved.textContent = trouble ?? (outcome ? "Saved" : "Saving");
-      },
-      signal,
-    );
+  function edit(work, viewer) {
+    const { task } = work;
+    show(() => work.sync());
+    const { signal } = showing;
+    signal.addEventListener("abort", () => work.close());
 
     const finish = inTurn(async () => {
       mode.commit();
-      if (isShown && mode.isUnfinished?.())
-        return notify("This box still needs a name, or a reason why it has none.");
-      await work.finish();
+      if (!work.marks.length && performance.now() - finishTime < DOUBLE_PRESS_MS) return;
+      const pressed = performance.now();
+      if (!mode.isUnfinished?.()) await work.leave({ finish: true });
+      if (mode.isUnfinished?.()) return notify("This box still needs a name, or a reason why it has none.");
+      finishTime = pressed;
       sessionStorage.setItem(lastKey, task.image);
-      await take();
+      await takeNext();
     });
-    const mode = (task.boxes.length ? naming : clicking)(viewer, work, finish);
-    const undo = () => (mode.commit(), work.undo(), mode.draw());
+    const mode = task.boxes.length ? naming(viewer, work, finish) : clicking(viewer, work, signal);
+    const leave = () => (mode.commit(), work.leave({ finish: false }));
 
-    if (!isShown) {
-      const advice =
-        "Check your connection and try again. If its file is gone, skip it and tell whoever sent you the link.";
-      const again = inTurn(() => take(task.image));
-      return tell("The image cannot be shown", advice, button("Try again", again), button("Skip it", finish));
+    function step(direction) {
+      mode.commit();
+      const id = work[direction]();
+      if (id === false) notify("That mark was changed in another tab since, so it stays as it is.");
+      mode.resume(id);
     }
-    onkey = (event) => {
-      if (event.key === "Enter" && !event.repeat) (event.preventDefault(), finish());
-      else if (event.key.toLowerCase() === "z" && !event.target.value) (event.preventDefault(), undo());
-    };
-    const keys = [...mode.keys, [kbd("Ctrl Z"), "undo"], [kbd("Ctrl Enter"), "finish the image"]];
+
+    function onkeydown(event) {
+      if (!(event.ctrlKey || event.metaKey) || event.altKey || isComposing(event)) return;
+      if (event.key === "Enter") return (event.preventDefault(), finish());
+      // On a keyboard with another script, a shortcut goes by the place of its key.
+      const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace("Key", "");
+      const direction = { Z: event.shiftKey ? "redo" : "undo", Y: "redo" }[letter];
+      // While a name is being typed, these keys are the field's own.
+      if (direction && !mode.name.isEdited) (event.preventDefault(), step(direction));
+    }
+    addEventListener("keydown", onkeydown, { signal });
+
+    const status = h("span", { role: "status" });
+    function drawStatus() {
+      if (work.error?.status === 404) setTimeout((refresh = inTurn(takeNext)));
+      const [kind, text] = statusOf(work, mode.name);
+      status.className = `state ${kind}`;
+      if (status.textContent !== text) status.textContent = text;
+    }
+
+    const keys = [
+      ...mode.keys,
+      [kbd("Ctrl Z"), "undo; with Shift, redo"],
+      [kbd("Ctrl Enter"), "finish the image"],
+    ];
+    const stepping = (label, direction) => button(label, () => step(direction), { "data-repeats": true });
+    const note = task.work.finished ? "You have finished this image before." : "Be as specific as you can.";
     redraw(
       root,
       h(
@@ -99,8 +148,8 @@ export function annotate({ root, me, signal }) {
         h(
           "div.brief",
           {},
-          h("div", {}, h("h1", {}, mode.title), h("p.note", {}, "Be as specific as you can.")),
-          h("div.tools", {}, button("Undo", undo), viewer.buttons()),
+          h("div", {}, h("h1", {}, mode.title), h("p.note", {}, note)),
+          h("div.tools", {}, stepping("Undo", "undo"), stepping("Redo", "redo"), viewer.buttons()),
         ),
         viewer.stage,
       ),
@@ -114,24 +163,29 @@ export function annotate({ root, me, signal }) {
           {},
           keys.map(([key, does]) => [h("dt", {}, key), h("dd", {}, does)]),
         ),
-        h("p", {}, saved, h("span.note", {}, ` · ${counted(task.finished, "image")} finished`)),
+        h("p", {}, status, h("span.note", {}, ` · ${counted(task.finished, "image")} finished`)),
         h(
-          "p.tools",
+          "p.tools.leaving",
           {},
           button("Finish image", finish, { class: "primary" }),
-          wayBack(task.image, mode.commit),
+          wayBack(task.image, leave),
         ),
       ),
     );
-    mode.draw();
+    root.hidden = false; // after a failure, and a hidden field cannot take the focus
+    Object.assign(work, { onstatus: drawStatus, onmarks: mode.draw });
     mode.start();
+    drawStatus();
+    if (!work.isSaved) work.sync();
   }
 
-  // An image that is open stays as it is. One with unsent changes may have gone to someone else since.
-  let isOpen = false;
-  return async () => {
-    if (isOpen) return;
-    await take(unsentImage(me)).catch((error) => (error.status === 404 ? take() : Promise.reject(error)));
-    isOpen = true;
-  };
+  return () => refresh?.();
+}
+
+function statusOf(work, name) {
+  if (work.error?.mayPass && !work.isSaved)
+    return ["bad", "Offline. Kept in this browser, and sent when the server is back."];
+  if (work.error && !work.error.mayPass) return ["bad", work.error.message];
+  if (name.isEdited) return ["busy", "Enter saves it"];
+  return work.isSaved ? ["good", "Saved"] : ["busy", "Saving"];
 }

@@ -16,6 +16,7 @@ import {
   typed,
   when,
 } from "../dom.js";
+import { strandedCard } from "../stranded.js";
 
 const state = (kind, text) => h(`span.state.${kind}`, {}, text);
 
@@ -92,7 +93,8 @@ export function status({ root, me, signal }) {
   addEventListener("pulse", (event) => event.detail.revision && drawSuite(event.detail), { signal });
 
   return async () => {
-    const [pulse, progress, { links }] = await Promise.all([get("pulse"), get("progress"), getAll("links")]);
+    const asked = [get("pulse"), get("progress"), getAll("links"), strandedCard()];
+    const [pulse, progress, { links }, stranded] = await Promise.all(asked);
     drawSuite(pulse);
     redraw(
       people,
@@ -109,6 +111,7 @@ export function status({ root, me, signal }) {
             ]
           : empty("No images are on offer", "Add some with ", code("natvocab images add FOLDER"), "."),
       ),
+      stranded,
       card(
         "People",
         table(
