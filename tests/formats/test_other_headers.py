@@ -221,6 +221,15 @@ def test_a_bad_row_is_named_by_the_files_own_header(refusal):
     )
 
 
+@pytest.mark.parametrize("width", ["N/A", '"1,000"'])
+def test_one_bad_size_spoils_only_its_row(load, width):
+    content = f"file,label,width,height,x1,y1,x2,y2\na,dog,1000,500,0,0,100,50\nb,cat,{width},500,0,0,100,50"
+
+    read = load(content, skip_bad=True)
+
+    assert boxes(read) == BOXES[:1] and read.rejected["cause"][0].startswith("width is")
+
+
 def test_two_columns_that_could_hold_the_names_are_a_question(load, refusal):
     content = "filename,label,category\na.jpg,poodle,animal"
 

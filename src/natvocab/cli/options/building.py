@@ -57,7 +57,7 @@ text_field_option = click.option(
 
 table_options = together(
     click.option("--column", "columns", multiple=True, metavar="NAME=HEADER", callback=_column_map,
-                 help="Read a column from another header, such as text=label. Repeatable."),
+                 help="Read a column from another header, such as text=comment. Repeatable."),
     click.option("--units", type=click.Choice(["fractions", "pixels"]),
                  help="What coordinates are in, where a file leaves it open."),
     click.option("--box-format", type=click.Choice(["xyxy", "xywh", "cxcywh", "yxyx", "none"]),

@@ -200,15 +200,19 @@ def _is_size_beside_points(
 
 def _is_images_size(size: Sequence[_Column], places: Places, images: pl.Series) -> bool:
     """Whether they are pixels, the same all over an image, hold its marks, and are not the marks' size."""
-    sides = [as_numbers(one.cells) for one in size]
+    numbers = [as_numbers(one.cells) for one in size]
+    # A cell that is no size is a bad row later, and says nothing here.
+    sides = [one.set(~one.is_between(2, 1e9, closed="right").fill_null(False), None) for one in numbers]
+    if any(2 * side.count() < given.count() for side, given in zip(sides, numbers, strict=True)):
+        return False
     pairs = pl.DataFrame({"image": images, "width": sides[0], "height": sides[1]}).drop_nulls().unique()
     if pairs["image"].n_unique() < _MOST * len(pairs):
         return False
     are_own = []
     for axis, side in zip(POINT, sides, strict=True):
         names = [name for name in (f"{axis}_min", f"{axis}_max") if name in places.cells] or [axis]
-        low, high = (as_numbers(places.cells[name]) for name in (names[0], names[-1]))
-        if not _mostly((side > 2) & (low <= side * 1.05) & (high <= side * 1.5)):
+        low, high = (as_numbers(places.cells[name]).fill_nan(None) for name in (names[0], names[-1]))
+        if not _mostly((low <= side * 1.05) & (high <= side * 1.5)):
             return False
         is_own = ((high - low).abs() - side).abs() <= 1
         are_own.append(_mostly(is_own | (high == side) if len(places.formats) > 1 else is_own))

@@ -21,7 +21,7 @@ SCORE_RULE = Rule(
 def are_scores(column: pl.Series) -> bool:
     """Whether a table's column runs from 0 to 1, but for a few bad cells. Ratings and percentages do not."""
     cells = as_numbers(column).drop_nulls()
-    numbers = cells.drop_nans()
+    numbers = cells.filter(cells.is_finite())
     return 2 * len(numbers) >= len(cells) and (~numbers.is_between(0, 1)).sum() <= _STRAY_SHARE * len(numbers)
 
 
