@@ -290,10 +290,12 @@ _UNLABELLED = """[...document.querySelectorAll("a, button, input, select")]
 def test_on_every_page_controls_are_labelled_focus_is_visible_and_nothing_overflows(team):
     page = team.join("ida", "reviewer", width=390)
     routes = ["images", "review", "refinements", "decisions", "reduce", "releases", "status", "vocabulary"]
+    routes += ["classes", "outside", "casts", "history"]
     for route in routes:
         visit(page, f"#/{route}")
         expect(page.locator(".empty p").first).not_to_be_empty()
     team.send(said("ann", "dog", "poodle", "zorblat", "x" * 300))
+    team.client.set_classes(["dog", "y" * 300])
 
     for route in [*routes, "entity?id=n02084071", "image?name=one.jpg"]:
         visit(page, f"#/{route}")

@@ -12,7 +12,7 @@ from PIL import Image
 
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Mark, Submission
-from natvocab_gateway.console import annotating, pictures, routes
+from natvocab_gateway.console import annotating, classes, pictures, routes
 from natvocab_vocab.store import schema
 from tests.console.drawings import save_target
 from tests.gateway.harness import Gateway
@@ -20,7 +20,7 @@ from tests.services.rig import said
 
 ROUTES = [
     (method, route.path)
-    for module in (annotating, pictures, routes)
+    for module in (annotating, classes, pictures, routes)
     for route in module.router.routes
     for method in route.methods
 ]

@@ -19,7 +19,7 @@ from natvocab.rpc.messages.records import as_record, enum_words
 
 _DIALECT = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 # The gateway fills these in from the caller's link or from the path, so a request cannot give them.
-_SET_BY_GATEWAY = {"dataset", "all_datasets", "decided_by", "undone_by"}
+_SET_BY_GATEWAY = {"dataset", "all_datasets", "changed_by", "decided_by", "undone_by"}
 # Protobuf requires nothing, but a submission whose marks were forgotten would erase the earlier ones.
 _REQUIRED = {
     "SubmitRequest": {"submissions"},

@@ -53,3 +53,4 @@ class State:
     platform_calls: Quota = field(default_factory=lambda: Quota("calls to platforms", each=8, total=16))
     picture_calls: Quota = field(default_factory=lambda: Quota("pictures to fetch", each=16, total=16))
     waits: Quota = field(default_factory=lambda: Quota("releases waiting", each=4, total=8))
+    file_work: Quota = field(default_factory=lambda: Quota("drafts, uploads and downloads", each=2, total=4))

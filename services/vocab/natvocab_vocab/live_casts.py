@@ -65,7 +65,8 @@ class LiveCasts:
     def doubtful(self) -> pl.DataFrame:
         """Likewise for what has a class in doubt, by string, since that is what a person decides."""
         is_open = (pl.col("cast_confidence") < DOUBTFUL) & pl.col("class_pin").is_null()
-        return _grouped(self._cast().filter(is_open, pl.col("cast_name").is_not_null()), by=pl.col("key"))
+        rows = self._cast().with_columns(all_points=pl.sum("points").over("key"))
+        return _grouped(rows.filter(is_open, pl.col("cast_name").is_not_null()), by=pl.col("key"))
 
     def doubts(self) -> pl.DataFrame:
         """As `doubts_of`, with those whose cast is doubtful, and each one's commonest `cast_name`."""
@@ -111,6 +112,8 @@ def groups_of(rows: pl.DataFrame, ontology: Ontology, containing: str = "") -> p
             strings=pl.col("text").unique(maintain_order=True).head(_STRINGS_SHOWN),
         )
     )
+    if "all_points" in rows:
+        groups = groups.join(rows.select("group", "all_points").unique(), on="group")
     found = ontology.rows(groups["group"])  # a string's key is in quotes, and so never an id
     groups = groups.with_columns(ontology.column(name, found) for name in ("entity", "name", "gloss"))
     groups = groups.with_columns(name=pl.coalesce("name", "text"))

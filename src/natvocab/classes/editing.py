@@ -120,6 +120,8 @@ def _spelled(classes: ClassList, names: Collection[str]) -> list[str]:
 def _usable(name: str) -> str:
     if not (name := " ".join(name.split())):
         raise InputError("The name is empty.\nGive the class a name.")
+    if name.startswith("```"):  # a file's reader would pass over its row
+        raise InputError("A name cannot start with ```.\nLeave those out.")
     return name
 
 
@@ -138,6 +140,6 @@ def _given_up(classes: ClassList, word: str, entity: str | None) -> list[Entry]:
     kept = [one for one in entries if not entity or one.entity != entity]
     if emptied := {one.name for one in entries} - {one.name for one in kept}:
         raise InputError(
-            f"That is all that the class {min(map(str, emptied))!r} stands for.\nRename or merge that instead."
+            f"That is all that the class {min(map(str, emptied))!r} stands for.\nRename or merge it instead."
         )
     return kept

@@ -106,6 +106,7 @@ class CastGroup(_message.Message):
     STRINGS_FIELD_NUMBER: _builtins.int
     POINTS_FIELD_NUMBER: _builtins.int
     CLASS_NAME_FIELD_NUMBER: _builtins.int
+    ALL_POINTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The entity's name, or else the commonest string."""
     entity: _builtins.str
@@ -114,6 +115,8 @@ class CastGroup(_message.Message):
     points: _builtins.int
     class_name: _builtins.str
     """Empty for none."""
+    all_points: _builtins.int
+    """Of a doubtful string, also those that are not in doubt. A decision moves them all."""
     @_builtins.property
     def strings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The commonest few, as typed."""
@@ -127,10 +130,11 @@ class CastGroup(_message.Message):
         strings: _abc.Iterable[_builtins.str] | None = ...,
         points: _builtins.int = ...,
         class_name: _builtins.str = ...,
+        all_points: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["class_name", b"class_name", "entity", b"entity", "gloss", b"gloss", "name", b"name", "points", b"points", "strings", b"strings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_points", b"all_points", "class_name", b"class_name", "entity", b"entity", "gloss", b"gloss", "name", b"name", "points", b"points", "strings", b"strings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from natvocab_gateway.console import access, annotating, pictures, routes
+from natvocab_gateway.console import access, annotating, classes, pictures, routes
 
 PREFIX = "/console"
 HEADERS = {
@@ -30,7 +30,7 @@ def is_console(path: str) -> bool:
 
 
 def add_console(app: FastAPI) -> None:
-    for module in (access, annotating, pictures, routes):
+    for module in (access, annotating, classes, pictures, routes):
         app.include_router(module.router, prefix=f"{PREFIX}/api", tags=["console"])
     app.mount(f"{PREFIX}/static", StaticFiles(directory=_STATIC), name="static")
 

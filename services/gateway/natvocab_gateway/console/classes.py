@@ -19,7 +19,7 @@ from natvocab.rpc.messages.releases import decode_release
 from natvocab.v1 import classes_pb2 as pb
 from natvocab_gateway.access import Gateway
 from natvocab_gateway.console.access import Reader, Reviewer, Visitor, visitors_router
-from natvocab_gateway.console.routes import catch_up, download
+from natvocab_gateway.console.routes import catch_up, download, reduced_table
 from natvocab_gateway.messages import Body, answer_of, as_json, body_of, query_of
 
 _Edit: Any = body_of(pb.EditClassesRequest)
@@ -50,6 +50,12 @@ def draft_classes(version: int, fields: _Draft, visitor: Reviewer, gateway: Gate
     with gateway.file_work.taken(visitor.client.dataset):
         classes = visitor.client.call("DraftClasses", **fields).classes
     return _replace(visitor, version, classes, "Drafted a list")
+
+
+@router.post("/classes/reduced", response_model=_EDITED)
+def adopt_reduced(version: int, size: int, alpha: float, visitor: Reviewer) -> Response:
+    classes = ClassList.of_vocabulary(reduced_table(size, alpha, visitor))
+    return _replace(visitor, version, encode_classes(classes), "Took a reduced vocabulary")
 
 
 @router.post("/classes/upload", response_model=_EDITED)

@@ -9,14 +9,16 @@ from google.protobuf.message_factory import GetMessageClass
 
 from natvocab.analysis.display import as_csv
 from natvocab.rpc.defaults import ANNOTATOR
+from natvocab.rpc.messages.records import Record
 from natvocab.rpc.messages.releases import decode_release
 from natvocab.rpc.messages.suggestions import as_table
 from natvocab.v1.releases_pb2 import CreateReleaseRequest, CreateReleaseResponse
 from natvocab.vocabulary import VOCABULARY_SCHEMA
 from natvocab_gateway.access import Gateway
 from natvocab_gateway.api import describe
-from natvocab_gateway.console.access import Anyone, Reader, Reviewer, visitors_router
+from natvocab_gateway.console.access import Anyone, Reader, Reviewer, Visitor, visitors_router
 from natvocab_gateway.messages import answer_of, as_json, body_of, query_of
+from natvocab_gateway.state import State
 
 # The method and path, the RPC, and who may call it. A POST has the request's fields in its body, and the
 # others in the query.
@@ -36,6 +38,8 @@ _RPCS = (
     ("GET /releases", "ReleasesService/ListReleases", Reader),
     ("GET /diff", "ReleasesService/DiffReleases", Reader),
     ("GET /classes", "ClassesService/GetClasses", Reader),
+    ("GET /class-list", "ClassesService/DescribeClasses", Reader),
+    ("GET /casts", "ClassesService/GetCasts", Reader),
     ("GET /doubts", "ReviewService/ListDoubts", Reader),
     ("GET /refinements", "ReviewService/ListRefinements", Reader),
     ("GET /findings", "ReviewService/ListFindings", Reader),
@@ -98,31 +102,38 @@ _NewRelease: Any = body_of(CreateReleaseRequest)
 
 @router.post("/releases", response_model=answer_of(CreateReleaseResponse))
 def create_release(fields: _NewRelease, visitor: Reviewer, gateway: Gateway) -> Response:
-    """A release never changes, so it first waits for the annotations that were sent before it."""
-    with gateway.waits.taken(visitor.client.dataset):
-        visitor.client.wait(timeout=_CATCH_UP_SECONDS)
+    catch_up(visitor, gateway)
     return as_json(visitor.client.call("CreateRelease", **fields))
 
 
 @router.get("/release.json")
 def release_file(name: str, visitor: Reader) -> Response:
     found = visitor.client.call("GetRelease", name=name).release
-    return _download(f"{found.name}.json", decode_release(found).as_json())
+    return download(f"{found.name}.json", decode_release(found).as_json())
 
 
 @router.get("/reduced.csv")
 def reduced_file(size: int, alpha: float, visitor: Reader) -> Response:
-    terms = visitor.client.call("Reduce", size=size, alpha=alpha).terms
-    # A gloss may be empty, which a CSV tells from a missing parent.
-    table = as_table(terms, _REDUCED_SCHEMA).with_columns(pl.col("gloss").fill_null(""))
-    return _download(f"vocabulary-{size}.csv", as_csv(table))
+    return download(f"vocabulary-{size}.csv", as_csv(reduced_table(size, alpha, visitor)))
 
 
 @router.get("/decisions/{file}.csv")
 def decisions_file(file: Literal["overrides", "ontology"], visitor: Reader) -> Response:
-    return _download(f"{file}.csv", getattr(visitor.client.call("ExportDecisions"), file))
+    return download(f"{file}.csv", getattr(visitor.client.call("ExportDecisions"), file))
 
 
-def _download(name: str, content: bytes | str) -> Response:
+def reduced_table(size: int, alpha: float, visitor: Visitor) -> pl.DataFrame:
+    terms = visitor.client.call("Reduce", size=size, alpha=alpha).terms
+    # A gloss may be empty, which a CSV tells from a missing parent.
+    return as_table(terms, _REDUCED_SCHEMA).with_columns(pl.col("gloss").fill_null(""))
+
+
+def catch_up(visitor: Visitor, gateway: State) -> Record:
+    """What is made to last first waits for the annotations that were sent before it."""
+    with gateway.waits.taken(visitor.client.dataset):
+        return visitor.client.wait(timeout=_CATCH_UP_SECONDS)
+
+
+def download(name: str, content: bytes | str) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(content, media_type="application/octet-stream", headers=headers)

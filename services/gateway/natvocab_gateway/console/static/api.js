@@ -33,14 +33,20 @@ function unreachable() {
   throw new ApiError("The server cannot be reached. Check your connection.", 0);
 }
 
-export async function call(method, path, { query, body, patience = PATIENCE_MS } = {}) {
+export async function call(method, path, options) {
+  const response = await respond(method, path, options);
+  return response.status === 204 ? null : response.json().catch(unreachable);
+}
+
+// The response itself, if it is no refusal.
+export async function respond(method, path, { query, body, patience = PATIENCE_MS } = {}) {
   const response = await fetch(address(path, query), {
     method,
     headers: body ? { "Content-Type": "application/json" } : {},
     body: body && JSON.stringify(body, (_, value) => value?.toWellFormed?.() ?? value),
     signal: AbortSignal.timeout(patience),
   }).catch(unreachable);
-  if (response.ok) return response.status === 204 ? null : response.json().catch(unreachable);
+  if (response.ok) return response;
   const { detail } = await response
     .json()
     .catch(() => ({ detail: `The server answered ${response.status}.` }));
@@ -73,4 +79,11 @@ export function latest(fetching, showing) {
     const answer = await fetching(...given);
     if (turn === calls) showing(answer);
   };
+}
+
+// Wraps an async function so that it runs once at a time. Calls that come meanwhile share one more run.
+export function inOrder(action) {
+  let [running, next] = [Promise.resolve(), null];
+  const start = () => ((next = null), (running = action()));
+  return () => (next ??= running.then(start, start));
 }

@@ -7,6 +7,7 @@
 import { bindTo, call, isBoundToAnother } from "./api.js";
 import { button, card, code, empty, h, ignoreRepeats, notify, redraw, tabLinks, typed } from "./dom.js";
 import { annotate } from "./pages/annotate.js";
+import { casts, classes, listHistory, outside } from "./pages/classes.js";
 import { decisions } from "./pages/decisions.js";
 import { entity } from "./pages/entity.js";
 import { image, images } from "./pages/images.js";
@@ -23,11 +24,14 @@ const TABS = {
   vocabulary: "Vocabulary",
   images: "Images",
   review: "Review",
-  reduce: "Reduce",
+  classes: "Classes",
   releases: "Releases",
 };
-const PAGES = { vocabulary, entity, images, image, review, refinements, decisions, reduce, releases, status };
+const OF_CLASSES = { classes, outside, casts, history: listHistory, reduce };
+const PAGES = { vocabulary, entity, images, image, review, refinements, decisions, releases, status };
+Object.assign(PAGES, OF_CLASSES);
 const TAB_OF = { entity: "vocabulary", image: "images", refinements: "review", decisions: "review" };
+for (const name in OF_CLASSES) TAB_OF[name] = "classes";
 
 const main = document.querySelector("main");
 const nav = document.querySelector("nav");

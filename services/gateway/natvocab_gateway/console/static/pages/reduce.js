@@ -1,7 +1,10 @@
 // The best vocabulary of a wanted size, and where it lies on the frontier.
 
-import { get, latest } from "../api.js";
-import { card, download, entityLink, field, h, heading, link, number, percent, redraw, svg } from "../dom.js";
+import { address, get, inOrder } from "../api.js";
+import { button, card, download, entityLink, field, h, number, percent, redraw, route, svg } from "../dom.js";
+import { classesHeading } from "../lists/bench.js";
+import { ask, replaced } from "../lists/dialogs.js";
+import { Editor } from "../lists/editor.js";
 import { noAnnotations } from "./vocabulary.js";
 
 const USUAL_SIZE = 80;
@@ -51,99 +54,79 @@ function plot(corners, chosen) {
 }
 
 export function reduce({ root, me }) {
-  let [frontier, best] = [[], null];
-  const size = h("input", {
-    type: "number",
-    min: 1,
-    step: 1,
-    required: true,
-    onchange: () => size.reportValidity() && Promise.all([outline(), choose()]),
-  });
+  let [frontier, most] = [{}, 0];
+  const size = h("input", { type: "number", min: 1, step: 1, required: true, oninput: changed });
   const shown = h("b");
-  const alpha = h("input", {
-    type: "range",
-    min: 0,
-    max: 1,
-    step: 0.05,
-    value: 0.5,
-    oninput: () => (shown.textContent = alpha.value),
-    onchange: () => size.reportValidity() && choose(),
-  });
-  const [scores, chart, classes, body] = [h("dl.scores"), h("div"), h("div"), h("div")];
+  const alpha = h("input", { type: "range", min: 0, max: 1, step: 0.05, value: 0.5, oninput: changed });
+  const wanted = () => ({ size: size.valueAsNumber, alpha: alpha.value });
+
+  // These follow the fields and not the last answer, which may be of another size.
+  const saving = download("Download CSV", "reduced.csv");
+  const releasing = h("a.button", {}, "Release…");
+  const tools = h("p.tools", {}, saving, me.role === "reviewer" && [releasing, button("Edit as the class list…", adopt)]);
+  tools.addEventListener("click", (event) => size.reportValidity() || (event.preventDefault(), event.stopPropagation()), true);
+
+  const [scores, chart, chips, body] = [h("dl.scores"), h("div"), h("ul.chips"), h("div")];
   const panels = h(
     "div.split",
     {},
     card(
       null,
       h("div.dial", {}, field("Classes", size), field(["α, from specific to wide: ", shown], alpha)),
+      tools,
       scores,
       chart,
     ),
-    classes,
+    card("Classes, with the points cast to each", chips),
   );
-  root.append(
-    heading(
-      "Reduce",
-      "The best vocabulary of a size that you choose. α weighs covering many points against naming them exactly.",
-    ),
-    body,
-  );
+  const summary = "The best vocabulary of a size. α weighs covering many points against naming them exactly.";
+  root.append(...classesHeading("reduce", summary), body);
 
-  const drawChart = () => redraw(chart, best && plot(frontier, best));
-  const outline = latest(
-    () => get("frontier", { size: size.value }),
-    ({ corners }) => ((frontier = corners), drawChart()),
-  );
-  const choose = latest(
-    async (wanted = { size: size.value, alpha: alpha.value }) => ({
-      wanted,
-      ...(await get("reduced", wanted)),
-    }),
-    (answer) => {
-      best = answer;
-      shown.textContent = answer.wanted.alpha;
-      const score = (name, share) => h("div", {}, h("dt", {}, name), h("dd", {}, percent(share, 1)));
-      const releasing = link("releases", answer.wanted, "Release…");
-      releasing.className = "button";
-      redraw(scores, score("Coverage", best.coverage), score("Specificity", best.specificity));
-      redraw(
-        classes,
-        card(
-          "Classes, with the points cast to each",
-          h(
-            "ul.chips",
-            {},
-            best.terms
-              .toSorted((one, other) => other.cast_points - one.cast_points)
-              .map((term) =>
-                h(
-                  "li",
-                  {},
-                  entityLink(term.entity, term.name),
-                  h("span.count", {}, number(term.cast_points)),
-                ),
-              ),
-          ),
-          h(
-            "p.tools",
-            {},
-            download("Download CSV", "reduced.csv", answer.wanted),
-            me.role === "reviewer" && releasing,
-          ),
-        ),
-      );
-      drawChart();
-    },
-  );
+  async function adopt() {
+    const [editor, chosen] = [new Editor(me), wanted()];
+    const described = await editor.describe();
+    editor.shown(described);
+    const submit = async () => {
+      await editor.replace("reduced", { version: described.version, ...chosen });
+      location.hash = route("classes");
+    };
+    ask(root, { title: `Make these ${chosen.size} classes the list`, action: "Make the list", submit }, replaced(described));
+  }
+
+  function changed() {
+    shown.textContent = alpha.value;
+    saving.href = address("reduced.csv", wanted());
+    releasing.href = route("releases", wanted());
+    chips.classList.add("dim");
+    return choose();
+  }
+
+  const choose = inOrder(async () => {
+    if (!size.checkValidity()) return;
+    const asked = wanted();
+    const [best, { corners }] = await Promise.all([
+      get("reduced", asked),
+      frontier.size === asked.size ? frontier : get("frontier", { size: asked.size }),
+    ]);
+    frontier = { size: asked.size, corners };
+    const score = (name, share) => h("div", {}, h("dt", {}, name), h("dd", {}, percent(share, 1)));
+    const chip = (term) =>
+      h("li", {}, entityLink(term.entity, term.name), h("span.count", {}, number(term.cast_points)));
+    redraw(scores, score("Coverage", best.coverage), score("Specificity", best.specificity));
+    redraw(chips, best.terms.toSorted((one, other) => other.cast_points - one.cast_points).map(chip));
+    chips.classList.toggle("dim", JSON.stringify(asked) !== JSON.stringify(wanted()));
+    redraw(chart, plot(corners, best));
+  });
 
   return async () => {
-    const most = await get("class-count");
+    const isFirst = most === 0;
+    most = await get("class-count");
     if (!most) return redraw(body, card(null, noAnnotations()));
     if (!panels.isConnected) redraw(body, panels);
     size.max = most;
-    if (document.activeElement !== size)
-      size.value = Math.min(size.value || Math.min(USUAL_SIZE, Math.ceil(most / 2)), most);
-    if (!size.checkValidity()) return;
-    await Promise.all([choose(), outline()]);
+    frontier = {};
+    if (!isFirst) return choose();
+    size.value = Math.min(USUAL_SIZE, Math.ceil(most / 2));
+    await changed();
   };
 }

@@ -1,6 +1,6 @@
 // Making releases, and comparing two.
 
-import { call, get, getAll, latest } from "../api.js";
+import { call, get, getAll, inOrder, latest } from "../api.js";
 import {
   button,
   card,
@@ -13,6 +13,7 @@ import {
   form,
   h,
   heading,
+  link,
   notify,
   number,
   redraw,
@@ -20,6 +21,7 @@ import {
   typed,
   when,
 } from "../dom.js";
+import { askDownload } from "../lists/dialogs.js";
 
 const AT_ONCE = 200;
 const under = (parent) => (parent ? ["under ", typed(parent)] : "at the top");
@@ -46,7 +48,7 @@ export function releases({ root, query, me }) {
     title: "Letters, digits, dots, dashes and underscores",
     placeholder: "v1",
   });
-  const size = h("input", { type: "number", min: 1, step: 1, placeholder: "all", value: query.size });
+  const size = h("input", { type: "number", min: 1, step: 1, value: query.size, oninput: explain });
   const alpha = h("input", {
     type: "number",
     min: 0,
@@ -60,12 +62,42 @@ export function releases({ root, query, me }) {
   const comparison = card("Compare", h("div.tools", {}, field("From", from), field("To", to)), changes);
   comparison.hidden = true;
 
+  const [explanation, reducing] = [h("p.note"), field("α", alpha)];
+  let described = null; // the class list
+  let released = null;
+  let unanswered = null; // the name of a release that may have been made
+
+  function explain() {
+    const count = described?.classes.length;
+    size.placeholder = count ? "the list" : "all";
+    reducing.hidden = alpha.disabled = !size.value;
+    redraw(
+      explanation,
+      size.value
+        ? ["It freezes the best vocabulary of that size", count > 0 && ", and not the class list", "."]
+        : count
+          ? ["It freezes the ", link("classes", {}, "class list"), `, with ${counted(count, "class", "classes")}.`]
+          : ["It freezes the whole vocabulary. To choose the classes, make a ", link("classes", {}, "class list"), "."],
+    );
+  }
+
   async function create() {
-    const reduced = size.value ? { size: size.valueAsNumber, alpha: alpha.valueAsNumber } : {};
-    const { release } = await call("POST", "releases", { body: { name: name.value, ...reduced } });
-    notify(`Released ${release.name}, with ${counted(release.classes.length, "class", "classes")}.`);
-    name.value = "";
+    const wanted = name.value;
+    const choice = size.value
+      ? { size: size.valueAsNumber, alpha: alpha.valueAsNumber }
+      : { classes_version: described?.version };
+    try {
+      await call("POST", "releases", { body: { name: wanted, ...choice } });
+    } catch (error) {
+      // An answer can be lost after the release was made, and another try then finds its name taken.
+      if (error.mayPass && !released?.some((one) => one.name === wanted)) unanswered = wanted;
+      await refresh();
+      if (unanswered !== wanted || !released.some((one) => one.name === wanted)) throw error;
+    }
     await refresh();
+    const made = released.find((one) => one.name === wanted);
+    notify(`Released ${wanted}, with ${counted(made.classes, "class", "classes")}.`);
+    [name.value, unanswered] = ["", null];
   }
 
   root.append(
@@ -86,9 +118,10 @@ export function releases({ root, query, me }) {
                 {},
                 field("Name", name),
                 field("Classes", size),
-                field("α", alpha),
+                reducing,
                 h("button.primary", {}, "Release"),
               ),
+              explanation,
             ),
           ),
         list,
@@ -116,9 +149,11 @@ export function releases({ root, query, me }) {
     (diff) => drawChanges(diff.changes, AT_ONCE),
   );
 
-  async function refresh() {
-    const all = (await getAll("releases")).releases;
-    if (list.children.length && all.length === to.length) return;
+  const refresh = inOrder(async () => {
+    const [{ releases: all }, listed] = await Promise.all([getAll("releases"), get("class-list")]);
+    described = listed;
+    explain();
+    if (all.length === released?.length) return; // releases are only ever added
     redraw(
       list,
       card(
@@ -126,14 +161,20 @@ export function releases({ root, query, me }) {
         all.length
           ? [
               table(
-                ["Name", "#Classes", "#Points", "#File"],
+                ["Name", "#Classes", "#Points", "#Files"],
                 all
                   .toReversed()
                   .map((one) => [
                     [one.name, h("p.note", {}, when(one.created_time))],
                     number(one.classes) + (one.alpha === null ? "" : ` (α ${one.alpha})`),
                     number(one.points),
-                    download(`${one.name}.json`, "release.json", { name: one.name }),
+                    [
+                      download(`${one.name}.json`, "release.json", { name: one.name }),
+                      " ",
+                      button("Download…", () => askDownload(root, one.name), {
+                        "aria-label": `Download: ${one.name}`,
+                      }),
+                    ],
                   ]),
               ),
               h(
@@ -145,7 +186,7 @@ export function releases({ root, query, me }) {
                 all.length === 1 && " Make a second to compare them.",
               ),
             ]
-          : empty("No releases yet", "Once the vocabulary looks right, a reviewer gives it a name here."),
+          : empty("No releases yet", "Once the classes look right, a reviewer gives them a name here."),
       ),
     );
     for (const [select, place] of [
@@ -159,6 +200,7 @@ export function releases({ root, query, me }) {
     }
     comparison.hidden = all.length < 2;
     if (!comparison.hidden) await compare();
-  }
+    released = all;
+  });
   return refresh;
 }
