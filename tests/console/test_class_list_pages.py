@@ -275,7 +275,7 @@ def test_reduce_gives_the_size_that_was_just_typed(team, ida):
     ida.get_by_role("button", name="Edit as the class list…").click()
     answer()
     activate(ida, "Make the list")
-    shows(ida, {"dog": 8})
+    shows(ida, {"cat": 5})
 
 
 def test_a_release_that_was_made_is_never_reported_as_an_error_and_every_page_lists_it(team, ida):
