@@ -239,7 +239,7 @@ def test_uploads_and_local_files_show_in_the_console_and_reach_the_embedder(serv
         page = team.join("rita", "reader")
         for one, colour in ((local, (0, 0, 255)), (upload, (0, 128, 0))):
             visit(page, f"#/image?name={quote(one.image, safe='')}")
-            page.wait_for_function("document.querySelector('.stage img')?.naturalWidth === 800")
+            page.wait_for_function("() => document.querySelector('.stage img')?.naturalWidth === 800")
             shot = Image.open(io.BytesIO(page.screenshot(path=tmp_path / "console.png"))).convert("RGB")
             assert shot.getpixel(on_screen(page, 0.7, 0.2)) == pytest.approx(colour, abs=4)
         assert team.troubles == []  # among which is any request that is not to the gateway
@@ -284,4 +284,3 @@ def test_the_configuration_tells_two_images_apart_and_predictions_are_read_on_re
     page = owner("GET", "tasks/", params={"project": project, "fields": "all"})
     marks = read_marks([save(page)], ReadOptions(read_predictions=True)).marks
     assert marks.drop_nulls("score").select("annotator", "text", "score").rows() == [("yolo", "dog", "0.5")]
-    print("EXPORT", owner("GET", f"projects/{project}/export?exportType=JSON")[0]["predictions"])

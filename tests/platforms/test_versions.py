@@ -45,6 +45,7 @@ def by_annotator(pairs):
 DOG, CAT, BOBS = annotation(1, "dog"), annotation(2, "cat"), annotation(3, "fox", by=2)
 PUG = annotation(1, "pug", updated=9)
 # Exports from the oldest to the newest, and what each annotator has said in the end.
+MERGED = cvat_export(["merged"], dumped=9).replace("<points ", '<points source="consensus" ')
 HISTORIES = {
     "two projects with one image and person": ([[task(1, DOG)], [task(2, CAT)]], ["cat dog"]),
     "two projects' short exports": ([short(task(1, DOG)), short(task(2, CAT))], ["cat dog"]),
@@ -75,6 +76,15 @@ HISTORIES = {
         ["pug"],
     ),
     "two CVAT jobs on one frame": ([cvat_export(["dog"]), cvat_export(["cat"], job=2)], ["cat", "dog"]),
+    "a CVAT merge and its replicas": (
+        [
+            MERGED,
+            cvat_export(["dog"], job=2, kind="job", assignee="ann"),
+            cvat_export(["pug"], job=3, kind="job", assignee="bob"),
+        ],
+        ["dog", "pug"],
+    ),
+    "a CVAT job before and after its merge": ([cvat_export(["cat"]), MERGED], ["merged"]),
     "two CVAT servers": ([cvat_export(["dog"]), cvat_export(["cat"], created=2)], ["cat", "dog"]),
 }
 

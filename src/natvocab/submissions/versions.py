@@ -10,7 +10,8 @@ from itertools import combinations, product
 
 import polars as pl
 
-LABEL_STUDIO, ZOONIVERSE = "label-studio/", "zooniverse/"
+LABEL_STUDIO, ZOONIVERSE, CVAT = "label-studio/", "zooniverse/", "cvat/"
+MERGE = "merge-"  # before a CVAT job's number, for a frame that holds a merge of other jobs' shapes
 UNSIGNED = "file/"  # starts the key of work that has neither an id nor an annotator
 
 # The year 2100. A higher version is in another unit than microseconds, and nothing could ever replace it.
@@ -66,7 +67,7 @@ def are_current(
             pl.concat_str("number", "created", separator="/"),
             in_its_workflow,
             in_its_workflow.min().over(in_any_workflow, version // _SECOND),
-            key,
+            key.str.replace(rf"^({CVAT}\d+/){MERGE}", "${1}"),
         )
     )
     listed = listings.with_columns(server=server)
@@ -78,7 +79,17 @@ def are_current(
         table = table.join(latest, on=scope, how="left", maintain_order="left")
     is_deleted = pl.max_horizontal("by_anyone", "by_them", -1) > pl.col("time").max().over("same")
     is_latest = file == file.last().over("same", order_by=("time", "task", "file"))
-    return table.select(is_latest & ~is_deleted).to_series()
+    return table.select(is_latest & ~is_deleted & ~_repeat_their_replicas(headers["key"])).to_series()
+
+
+def _repeat_their_replicas(keys: pl.Series) -> pl.Series | pl.Expr:
+    """For each key, that it is a merge on a frame that another job of its task has too."""
+    if not keys.str.contains(f"/{MERGE}", literal=True).any():
+        return pl.lit(False)
+    pattern = rf"(?s)^{CVAT}(?<task>\d+)/(?<merge>{MERGE})?(?<job>\d+)/(?<frame>.*)"
+    is_merge, parts = pl.col("merge").is_not_null(), keys.str.extract_groups(pattern).struct.unnest()
+    parts = parts.with_columns(is_replica=~is_merge.any().over("task", "frame", "job"))
+    return parts.select(is_merge & pl.col("is_replica").any().over("task", "frame")).to_series()
 
 
 def label_studio_servers(headers: pl.DataFrame, listings: pl.DataFrame) -> dict[int, int]:

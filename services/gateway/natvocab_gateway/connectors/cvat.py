@@ -10,8 +10,8 @@ import msgspec
 from natvocab.errors import InputError
 from natvocab.formats.platforms.cvat import api
 from natvocab.formats.platforms.cvat.api import Drawing, Frames, Job, Label, Task, typed_fields
-from natvocab.formats.platforms.cvat.frames import KEYS
 from natvocab.formats.platforms.work import Export, malformed
+from natvocab.submissions.versions import CVAT
 from natvocab_gateway.connections import Connection
 from natvocab_gateway.connectors.cvat_memory import Memory, Namesakes
 from natvocab_gateway.connectors.hosts import AllowedHosts
@@ -41,7 +41,7 @@ class _Deleted(msgspec.Struct):
 
 
 class Cvat:
-    record, exported = "job", KEYS
+    record, exported = "job", CVAT
 
     def __init__(self, connection: Connection, hosts: AllowedHosts, memory: Memory | None = None) -> None:
         self._connection, self._memory = connection, memory or Memory()

@@ -242,7 +242,7 @@ def _work_on(job: Job, frames: Frames, number: int, task: Task, image_of: Callab
         name, exported = f"{name}#{number}", video_frame(frames.start_frame + step * place)
     return Work(
         key=f"{job.id}.{number}",
-        identity=identity(version_at(task.created_date), job.id, exported),
+        identity=identity(version_at(task.created_date), job.id, exported, is_merge=job.is_merge),
         version=version_at(job.updated_date),
         image=f"{task.subset}/{name}" if task.subset else name,
         annotator=job.assignee.username if job.assignee else f"job-{job.id}",

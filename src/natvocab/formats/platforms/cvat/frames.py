@@ -2,16 +2,16 @@
 
 import re
 
-KEYS = "cvat/"
+from natvocab.submissions.versions import CVAT, MERGE
 
 
 def keys_of_task(created: int) -> str:
     """Every server counts jobs from 1, so the time at which the task was created tells them apart."""
-    return f"{KEYS}{created}/"
+    return f"{CVAT}{created}/"
 
 
-def identity(created: int, job: object, frame: str) -> str | None:
-    return f"{keys_of_task(created)}{job}/{frame}" if created else None
+def identity(created: int, job: object, frame: str, *, is_merge: bool = False) -> str | None:
+    return f"{keys_of_task(created)}{MERGE * is_merge}{job}/{frame}" if created else None
 
 
 def video_frame(number: int) -> str:

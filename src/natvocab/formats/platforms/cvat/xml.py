@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from xml.etree.ElementTree import Element
 
+import msgspec
+
 from natvocab.formats.platforms.cvat.frames import identity, number_in, stem_of, video_frame
 from natvocab.formats.platforms.cvat.shapes import Defaults, as_prediction, is_prediction, scored, shapes_of
 from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape, Work, version_or_zero
@@ -13,7 +15,7 @@ from natvocab.formats.platforms.work import WHOLE_IMAGE, Export, Shape, Work, ve
 _NO_FRAMES = 'tracks on images whose names and sizes the file lacks (export as "CVAT for images" instead)'
 _MERGED = (
     "some shapes are CVAT's merge of several people's, and count as one person's. "
-    "To count each of them, give the replica jobs' exports instead of this one, or use `natvocab connect`."
+    "The replica jobs' exports, or `natvocab connect`, take their place and count each of them."
 )
 _REPEAT = re.compile(r"(.*)_([1-9]\d{0,8})", re.DOTALL)
 
@@ -32,8 +34,9 @@ class _Task:
 
     def __init__(self, task: Element, size: Element | None) -> None:
         self.created, self.subset = version_or_zero(task.findtext("created")), task.findtext("subset")
-        self.source = (task.findtext("source") or "").strip()
-        self.video = next((one for one in (task.find("original_size"), size) if one is not None), None)
+        self.id, self.source = task.findtext("id"), task.findtext("source", "").strip()
+        sizes = (one for one in (task.find("original_size"), size) if one is not None)
+        self.video = next(((_number(one, "width"), _number(one, "height")) for one in sizes), None)
         # A frame's id counts all the frames of the task's source, and a job's stop only those in use.
         self.first, self.step = _number(task, "start_frame"), _number(task, "frame_filter") or 1
         self.length = self.first + self.step * _number(task, "size")
@@ -79,6 +82,14 @@ def _defaults_in(root: Element) -> Defaults:
     }
 
 
+class _Shapes(msgspec.Struct, gc=False):
+    """Those of one frame."""
+
+    drawn: list[Shape] = []
+    predicted: list[Shape] = []
+    is_merge: bool = False
+
+
 class _Reader:
     def __init__(self, root: Element) -> None:
         self._defaults, self._tasks = _defaults_in(root), _tasks_in(root)
@@ -88,15 +99,16 @@ class _Reader:
         self._assignee, self._dumped = assignee.strip() or None, version_or_zero(root.findtext("meta/dumped"))
         project = version_or_zero(root.findtext("meta/project/created"))
         self._project = f"/{project}" if project else ""
+        self._sources = Counter(task.source for task in self._tasks.values() if task.video)
         self._stems = Counter[tuple[str | None, str]]()
-        self._tracked = defaultdict[tuple[_Task, int], tuple[list[Shape], list[Shape]]](lambda: ([], []))
-        self._is_merged = False
+        self._tracked = defaultdict[tuple[_Task, int], _Shapes](_Shapes)
 
     def add_image(self, image: Element, by_subset: bool) -> None:
         name, subset, number = image.get("name", ""), image.get("subset"), int(image.get("id") or 0)
         width, height = (float(image.get(side) or 0) for side in ("width", "height"))
         shown = f"{subset}/{name}" if by_subset and subset else name
         work = Work(image=shown, uri=shown, width=width, height=height, shapes=[])
+        shapes = self._read(image)
         if task := self._only or self._tasks.get(image.get("task_id")):
             if subset not in (None, task.subset):
                 name = shown  # other tools write several subsets under one task's id
@@ -104,8 +116,8 @@ class _Reader:
                 name = video_frame(number - task.offset)
             elif not self._only:
                 name = self._name_in(task, name)
-            work.identity = identity(task.created, task.job_with(number), name)
-        self._add(work, *self._read(image))
+            work.identity = identity(task.created, task.job_with(number), name, is_merge=shapes.is_merge)
+        self._add(work, shapes)
 
     def _name_in(self, task: _Task, name: str) -> str:
         """A project's export calls the second `a.jpg` of a subset `a_1.jpg`, and its task's does not."""
@@ -124,40 +136,38 @@ class _Reader:
             return
         shown = [one for one in track if one.get("outside") != "1" and "frame" in one.attrib]
         for frame, read in [(int(one.attrib["frame"]), self._read([one], track.attrib)) for one in shown]:
-            for held, shapes in zip(self._tracked[task, frame], read, strict=True):
-                held += shapes
+            held = self._tracked[task, frame]
+            held.drawn += read.drawn
+            held.predicted += read.predicted
+            held.is_merge |= read.is_merge
 
     def finished(self) -> Export:
-        def add_frame(place: tuple[_Task, int]) -> None:
-            task, frame = place
-            own = frame - task.offset
-            name = f"{task.source}#{(own - task.first) // task.step}" if task.source else video_frame(frame)
-            if sources[task.source] > 1:
-                name = f"task-{ids[task]}/{name}"
-            width, height = (float(task.video.findtext(side) or 0) for side in ("width", "height"))  # type: ignore[union-attr]
-            work = Work(image=name, width=width, height=height, shapes=[])
-            work.identity = identity(task.created, task.job_with(frame), video_frame(own))
-            self._add(work, *self._tracked[place])
-
-        ids = {task: number for number, task in self._tasks.items()}
-        sources = Counter(task.source for task in ids if task.video is not None)
-        self.export.add_each(enumerate(self._tracked, 1), add_frame)
-        self.export.notes += [_MERGED] * self._is_merged
+        self.export.add_each(enumerate(self._tracked, 1), lambda place: self._add_frame(*place))
         return self.export
 
-    def _add(self, work: Work, drawn: list[Shape], predicted: list[Shape]) -> None:
-        work.shapes, work.annotator, work.version = drawn, self._assignee, self._dumped
+    def _add_frame(self, task: _Task, frame: int) -> None:
+        own, shapes = frame - task.offset, self._tracked[task, frame]
+        name = f"{task.source}#{(own - task.first) // task.step}" if task.source else video_frame(frame)
+        if self._sources[task.source] > 1:
+            name = f"task-{task.id}/{name}"
+        width, height = task.video or (0, 0)
+        work = Work(image=name, width=width, height=height, shapes=[])
+        work.identity = identity(
+            task.created, task.job_with(frame), video_frame(own), is_merge=shapes.is_merge
+        )
+        self._add(work, shapes)
+
+    def _add(self, work: Work, shapes: _Shapes) -> None:
+        work.shapes, work.annotator, work.version = shapes.drawn, self._assignee, self._dumped
         work.project = self._project if work.identity else ""
         self.export.works.append(work)
-        if predicted:
-            self.export.works.append(as_prediction(work, predicted))
+        if shapes.predicted:
+            self.export.works.append(as_prediction(work, shapes.predicted))
+        if shapes.is_merge:
+            self.export.notes = [_MERGED]
 
-    def _read(
-        self, elements: Iterable[Element], track: Mapping[str, str] | None = None
-    ) -> tuple[list[Shape], list[Shape]]:
-        """People's shapes and a model's."""
-        drawn: list[Shape] = []
-        predicted: list[Shape] = []
+    def _read(self, elements: Iterable[Element], track: Mapping[str, str] | None = None) -> _Shapes:
+        read = _Shapes()
         for element in elements:
             kind, given = element.tag, element.attrib
             if kind == "tag":
@@ -172,11 +182,11 @@ class _Reader:
             label, source = (track or given).get("label"), (track or given).get("source")
             shapes = shapes_of(self.export, kind, numbers, angle, texts, label)
             if source == "auto" and is_prediction(source, texts, label, self._defaults):
-                predicted += scored(shapes, given.get("score"), self._defaults)
+                read.predicted += scored(shapes, given.get("score"), self._defaults)
             else:
-                drawn += shapes
-                self._is_merged |= source == "consensus"
-        return drawn, predicted
+                read.drawn += shapes
+                read.is_merge |= source == "consensus"
+        return read
 
 
 def _numbers(kind: str, given: Mapping[str, str], element: Element) -> Sequence[float]:
