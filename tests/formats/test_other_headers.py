@@ -58,9 +58,9 @@ def boxes(read):
     ],
 )  # fmt: skip
 def test_boxes_under_usual_headers_are_read(load, headers, places):
-    read = load(table(headers, places), **SIZE)
+    read = load(table(headers, places * 3), **SIZE)
 
-    assert boxes(read) == BOXES
+    assert boxes(read) == BOXES * 3
     assert not read.attributes
     assert "not read" not in " ".join(read.notes)
 
@@ -94,6 +94,10 @@ def test_a_box_that_fits_in_several_ways_is_a_question_with_its_answers(load, re
     assert "--box-format xywh for the top left corner" in refusal(content, **SIZE)
     assert boxes(load(content, box_format="xywh", **SIZE)) == [(0.2, 0.2, 0.6, 0.6)]
     assert boxes(load(content, box_format="cxcywh", **SIZE)) == [(0.0, 0.0, 0.4, 0.4)]
+
+
+def test_one_box_over_the_edge_does_not_make_corners_centres(refusal):
+    assert "--box-format" in refusal(table("bbox", ["900 450 150 80"]), **SIZE)
 
 
 def test_other_answers_to_the_question(load):
@@ -183,6 +187,7 @@ def test_points_under_usual_headers_are_read(load, headers, place):
         ("polygon", '"[[1, 2], [3, 4], [5, 9]]"'), ("box_2d", '"[1, 2, 3, 4]"'), ("where", '"[1, 2, 3, 4]"'),
         ("bbox_0,bbox_1,bbox_2,bbox_3", "1,2,3,4"), ("EncodedPixels", "1 3 10 5"), ("left,top", "1,2"),
         ("bbox", '"[[1, 2, 3, 4], [5, 6, 7, 8]]"'), ("row,col", "1,2"), ("shape", "POINT (1 2)"),
+        ("px,py", "1,2"), ("headx,heady", "1,2"),
         ("x1,y1,x2,y2,X 1,Y 1,X 2,Y 2", "1,2,3,4,5,6,7,8"),
     ],
 )  # fmt: skip
@@ -198,9 +203,14 @@ def test_what_looks_like_geometry_is_never_passed_over_in_silence(load, refusal,
 
 
 def test_columns_that_only_sound_like_geometry_are_attributes(load):
-    read = load(table("location,left,top,mask,max,day,points", ["Paris 12,yes,shirt,masks/1/2.png,3,4,12"]))
+    cells = {
+        "location": "Paris 12", "left": "yes", "top": "shirt", "mask": "m/1/2.png", "max": "3", "day": "4",
+        "points": '"1,5"', "boxed_at": "2025-01-02 10:30", "size_px": "9", "top_k": "5", "shape": "3 224 224",
+    }  # fmt: skip
 
-    assert len(read.attributes) == 7 and not read.notes
+    read = load(table(",".join(cells), [",".join(cells.values())]))
+
+    assert len(read.attributes) == len(cells) and not read.notes
 
 
 def test_any_columns_can_be_named(load):
@@ -235,6 +245,13 @@ def test_two_columns_that_could_hold_the_names_are_a_question(load, refusal):
 
     assert "'label' or 'category'. Say which with --column text=HEADER" in refusal(content)
     assert load(content, columns={"text": "label"}).marks["text"].to_list() == ["poodle"]
+
+
+def test_a_path_that_is_only_a_folder_is_not_the_image(load):
+    assert load("path,filename,label\nx,a.jpg,dog\nx,b.jpg,dog").marks["image"].to_list() == [
+        "a.jpg",
+        "b.jpg",
+    ]
 
 
 def test_a_videos_name_is_not_taken_for_an_image(refusal):

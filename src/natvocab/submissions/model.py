@@ -74,8 +74,8 @@ class Submissions:
     ) -> Self:
         """Columns of the schemas that are absent are null, and `marks` may have others, which are dropped."""
         headers = conforming(headers, HEADER_SCHEMA)
-        if not (images := with_composed_images(headers)["image"]).equals(headers["image"]):
-            headers, marks = headers.with_columns(images), marks.drop("image", strict=False)
+        if (composed := with_composed_images(headers)) is not headers:
+            headers, marks = composed, marks.drop("image", strict=False)
         inherited = [headers[name].gather(owners) for name in ("image", "annotator") if name not in marks]
         own = conforming(marks.with_columns(inherited), MARK_SCHEMA)
         places = [
@@ -222,8 +222,12 @@ class Submissions:
 
 
 def with_composed_images(table: pl.DataFrame) -> pl.DataFrame:
-    """`addresses.composed` for a column."""
-    return table.with_columns(pl.col("image").str.normalize("NFC"))
+    """`addresses.composed` for a column. Gives `table` itself if it can."""
+    names = table["image"]
+    accented = names.filter(names.str.len_bytes() != names.str.len_chars()).unique()  # normalising is slow
+    if (composed := accented.str.normalize("NFC")).equals(accented):
+        return table
+    return table.with_columns(names.replace(accented, composed))
 
 
 def as_emptiness(images: pl.DataFrame) -> pl.Series:

@@ -57,6 +57,8 @@ def usual_place(column: str, sheet: Sheet, taken: Collection[int], source: str) 
     ]
     if column == "text":
         return _label_among(ranked, sheet, source)
+    if column == "image":  # a path may be only the folder
+        ranked[0] = sorted(ranked[0] + ranked[1], key=lambda place: -sheet.columns[place].n_unique())
     needs_every_row = column in ("image", "annotator")
     found = [place for group in ranked for place in group if sheet.columns[place].count()]
     whole = [place for place in found if not needs_every_row or not sheet.columns[place].has_nulls()]

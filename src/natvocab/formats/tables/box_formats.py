@@ -16,6 +16,7 @@ MEANINGS: dict[BoxFormat, str] = {
 
 _OVERSHOOT = 0.01  # of the image, which rounding and careless drawing explain
 _STRAY_SHARE, _STRAYS = 0.02, 10
+_CARELESS = 2  # corners are the usual kind, so this many boxes over the edge do not mean centres
 
 
 def corners(box_format: BoxFormat) -> list[pl.Expr]:
@@ -39,9 +40,8 @@ def fitting_format(
     misfits = {one: boxes.select(corners(one)).select(is_off.sum()).item() for one in formats}
     best, second = sorted(formats, key=misfits.__getitem__)[:2]
     strays = _STRAY_SHARE * len(boxes)
-    if boxes.is_empty() or (
-        misfits[best] <= strays and misfits[second] > max(_STRAYS * misfits[best], min(strays, _STRAYS))
-    ):
+    excused = max(_STRAYS * misfits[best], min(strays, _STRAYS), _CARELESS * (best == "cxcywh"))
+    if boxes.is_empty() or (misfits[best] <= strays and misfits[second] > excused):
         return best
     named = ", ".join(map(repr, dict.fromkeys(headers[name] for name in BOX)))
     answers = [f"\n  --box-format {one} for {MEANINGS[one]}" for one in formats]

@@ -148,7 +148,8 @@ def _members(column: _Column) -> Iterator[_Column]:
         cells = column.cells.str.extract(member).str.strip_chars().replace(["null", "None"], None)
         # A cell with several boxes stays whole, and so is refused as no number.
         cells = cells.zip_with(column.cells.str.count_matches(member).fill_null(0) < 2, column.cells)
-        yield _Column(column.place, f"{BBOX}.{key}", cells)
+        header = f"{column.header}.{key}"
+        yield _Column(column.place, header if role_of(header) else f"{BBOX}.{key}", cells)
 
 
 def _holds(column: _Column, count: int) -> bool:

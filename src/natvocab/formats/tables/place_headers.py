@@ -40,18 +40,18 @@ _LISTS: dict[str, tuple[BoxFormat, ...]] = {
 _LIST = re.compile(rf"(?=.)(?:(?:{_BOX})(?:es|s)?)?({'|'.join(_LISTS)})n?(?:{_UNIT})?")
 
 _SHAPE = re.compile(
-    r"box|rect|poly|segment|mask|rle|contour|coord|geometry|point|region|roi|location|position|shape"
-    r"|bounds|vertices|outline|predictionstring|encodedpixels"
+    r"\b(b?box|bndbox|rect|poly|segment|mask|rle|contour|coord|geometry|(key)?point|region|roi|location|position"
+    r"|bound|vertices|outline|prediction string|encoded pixels)"
 )
-_SOME_NUMBERS = re.compile(r"""\d\.?[\s,;]+[\[(]?-?\.?\d|["']\s*:\s*-?\d|["']counts["']""")
+_SOME_NUMBERS = re.compile(r"""\d\.?[\s,;]+[\[(]?-?\.?\d(?!\d?:)|["']\s*:\s*-?\d|["']counts["']""")
 _A_SHAPE = re.compile(  # whatever its header
     rf"""^[\[(]+\s*(?:{NUMBER}[\s,;\[\]()]+){{4}}$"""
     r"""|["'](x_?min|x1?|left|bbox|box)["']\s*:|^POLYGON|^POINT ?\("""
 )
 _NUMERIC = re.compile(r"[-+\u2212]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*(%|px)?")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_ACROSS = r"[a-z]?x|x[a-z]|xm[ia][nx]|left|right|col|column"
-_DOWN = r"[ac-z]?y|y[a-z]|ym[ia][nx]|top|bottom|row"
+_ACROSS = r"\bx|x\b|\b(left|right|col|column)\b"
+_DOWN = r"\by|y\b|\b(top|bottom|row)\b"
 _EXTENT = re.compile(rf"({_BOX})?(w|h|width|height|angle|rotation|theta|radius)")
 _SHOWN = 8
 
@@ -99,18 +99,24 @@ def _listed(columns: Mapping[int, tuple[str, pl.Series]], chosen: Collection[int
 
 
 def _coordinates(numeric: Mapping[int, str]) -> list[int]:
-    """Coordinates come at least in pairs."""
-    words = {at: " ".join(_WORD.findall(header)).lower() for at, header in numeric.items()}
+    """Coordinates come at least in pairs, whose headers differ only in the axis."""
+    words = {at: _words(header) for at, header in numeric.items()}
     across, down, of_boxes = (
-        [at for at in words if re.search(rf"\b({word})\b", words[at])] for word in (_ACROSS, _DOWN, _BOX)
+        {at: re.sub(pattern, "", one) for at, one in words.items() if re.search(pattern, one)}
+        for pattern in (_ACROSS, _DOWN, rf"\b({_BOX})\b")
     )
+    twins = {*across.values()} & {*down.values()}
     known = [at for at, header in numeric.items() if role_of(header) not in (None, "point", *_SIDES)]
-    return (across + down) * bool(across and down) + of_boxes * (len(of_boxes) > 3) + known * (len(known) > 1)
+    paired = [at for at, stem in (*across.items(), *down.items()) if stem in twins]
+    return paired + [*of_boxes] * (len(of_boxes) > 3) + known * (len(known) > 1)
+
+
+def _words(header: str) -> str:
+    return " ".join(_WORD.findall(header)).lower()
 
 
 def _holds_shapes(header: str, column: pl.Series) -> bool:
     cells = sample_of(column)
-    is_named = _SHAPE.search(plain(header)) or role_of(header) == "point"
-    return 3 * sum(bool((_SOME_NUMBERS if is_named else _A_SHAPE).search(cell)) for cell in cells) > len(
-        cells
-    )
+    telling = _SOME_NUMBERS if _SHAPE.search(_words(header)) or role_of(header) == "point" else _A_SHAPE
+    shapes = [cell for cell in cells if telling.search(cell) and not re.fullmatch(r"-?\d+,\d+", cell)]
+    return 3 * len(shapes) > len(cells)
