@@ -285,24 +285,47 @@ def test_the_first_press_on_a_control_counts_while_a_name_is_open(team, tmp_path
     assert team.marks() == [("car", *near((0.2, 0.9))), ("tree", *near(TREE))]
 
 
-@pytest.mark.chromium_only
+_POINTER = """([type, pointerId, clientX, clientY]) => {
+    const fields = {bubbles: true, pointerType: "touch", isPrimary: !pointerId, pointerId, clientX, clientY};
+    document.elementFromPoint(clientX, clientY).dispatchEvent(new PointerEvent(type, fields));
+}"""
+
+
+class Fingers:
+    """On a line across the screen. Firefox cannot be sent touches, so it gets the events that they cause."""
+
+    def __init__(self, page, y):
+        self.page, self.y, self.places = page, y, {}
+        is_chromium = page.context.browser.browser_type.name == "chromium"
+        self.screen = is_chromium and page.context.new_cdp_session(page)
+
+    def put(self, finger, x):
+        kinds = ("touchMove", "pointermove") if finger in self.places else ("touchStart", "pointerdown")
+        self.places[finger] = x
+        self._send(*kinds, finger, self.places)
+
+    def lift(self, finger):
+        self._send("touchEnd", "pointerup", finger, {finger: self.places[finger]})
+
+    def _send(self, touch, pointer, finger, places):
+        if self.screen:
+            points = [{"id": one, "x": x, "y": self.y} for one, x in places.items()]
+            self.screen.send("Input.dispatchTouchEvent", {"type": touch, "touchPoints": points})
+        else:
+            self.page.evaluate(_POINTER, [pointer, finger, places[finger], self.y])
+
+
 def test_a_pinch_zooms_and_moves_no_mark(team, tmp_path):
     offer(team, tmp_path)
     page = team.join("ann", width=390, height=760)
     mark(page, (0.5, 0.5), "house")
     (x, y), fitted = on_screen(page, 0.5, 0.5), page.locator(".stage img").bounding_box()["width"]
-    touches = page.context.new_cdp_session(page)
+    fingers = Fingers(page, y)
 
-    def touch(kind, *across):
-        points = [{"id": finger, "x": x + one, "y": y} for finger, one in enumerate(across)]
-        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-
-    touch("touchStart", 0)
-    touch("touchMove", -8)
-    touch("touchStart", -8, 42)
-    for spread in (25, 50):
-        touch("touchMove", -8 - spread, 42 + spread)
-    touch("touchEnd")
+    for finger, across in [(0, 0), (0, -20), (1, 30), (0, -45), (1, 55), (0, -70), (1, 80)]:
+        fingers.put(finger, x + across)
+    for finger in (0, 1):
+        fingers.lift(finger)
 
     saved(page)
     assert page.locator(".stage img").bounding_box()["width"] == pytest.approx(3 * fitted, rel=0.02)
@@ -379,7 +402,7 @@ def test_a_skipped_picture_is_not_finished_and_comes_back_once_it_is_repaired(te
     expect(ann.locator(".stage")).to_be_visible()
 
 
-@pytest.mark.chromium_only
+@pytest.mark.chromium_only("Firefox cannot be driven through an input method.")
 @pytest.mark.parametrize(("parts", "text"), [(["q", "qi'che"], "汽车"), (["س", "سيار"], "سيارة (2)")])
 def test_an_input_methods_text_is_saved_as_composed_and_shown_in_its_direction(team, tmp_path, parts, text):
     offer(team, tmp_path)

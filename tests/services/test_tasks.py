@@ -3,11 +3,13 @@
 import random
 
 import pytest
+import sqlalchemy as sa
 
 from natvocab.errors import InputError
 from natvocab.rpc.errors import NotFound
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Mark, Submission
+from natvocab_vocab.store.sql.database import migrate
 
 IMAGE = "a.jpg"
 BOXES = [{"object": f"b{n}", "x_max": n / 4, "y_max": 0.5} for n in (1, 2, 3)]
@@ -191,3 +193,37 @@ def test_an_open_task_of_someone_without_a_link_is_listed_and_can_be_freed(clien
     client.revoke_link("ann")
 
     assert take(client, "bob").task.image == IMAGE
+
+
+def test_another_annotators_own_turn_does_not_pass_for_taking_over(client):
+    offer(client, annotators=2)
+    take(client)
+    take(client, "bob")
+
+    client.revoke_link("ann")
+
+    assert stranded(client) == [("ann", "revoked", 0, [], False)]
+
+
+def test_upgrading_frees_the_task_of_someone_who_had_got_another_role(location):
+    url = (
+        location.replace("postgresql:", "postgresql+psycopg:")
+        if "://" in location
+        else f"sqlite:///{location}"
+    )
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        run = connection.exec_driver_sql
+        migrate(connection, "0006")
+        run("INSERT INTO tasks (dataset, image, wanted, taken, document) VALUES (1, 'a', 3, 3, '{}')")
+        for name, role, finished in [
+            ("ann", "reader", False),
+            ("bob", "annotator", False),
+            ("eve", "reader", True),
+        ]:
+            run(f"INSERT INTO links (dataset, name, role, digest) VALUES (1, '{name}', '{role}', '{name}')")
+            run(f"INSERT INTO assignments VALUES (1, '{name}', 'a', {finished})")
+
+        migrate(connection)
+
+        assert run("SELECT annotator FROM assignments WHERE given_up = 'other_role'").all() == [("ann",)]
+        assert run("SELECT taken FROM tasks").scalar() == 2

@@ -188,7 +188,7 @@ class StrandedTask(_message.Message):
     """Whether someone else with an annotator's link can still be given it."""
     @_builtins.property
     def holders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Those who have the image open now."""
+        """Those who have the image open, once it has been given out often enough again."""
 
     def __init__(
         self,

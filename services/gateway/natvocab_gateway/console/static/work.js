@@ -84,13 +84,10 @@ export class Work {
 
   // A draft survives a reload, and the server never hears of it. It ends when its mark is renamed or deleted.
   get drafts() {
-    const isCurrent = ({ id, name_version, presence_version }) =>
-      this.#stateOf(id).name_version === name_version &&
-      this.#stateOf(id).presence_version === presence_version;
-    return this.#outbox
-      .entries("draft")
-      .map(([, draft]) => draft)
-      .filter(isCurrent);
+    const isOver = ([, draft]) =>
+      ["name_version", "presence_version"].some((name) => this.#stateOf(draft.id)[name] > draft[name]);
+    this.#outbox.remove(this.#outbox.entries("draft").filter(isOver));
+    return this.#outbox.entries("draft").map(([, draft]) => draft);
   }
 
   keepDraft(id, fields) {

@@ -57,7 +57,7 @@ def every(
     finished = sa.select(sa.func.count()).where(on_image, other.c.finished).scalar_subquery()
     has_link = sa.exists().where(links.c.dataset == ours.dataset, links.c.name == ours.annotator)
     query = (
-        sa.select(ours.image, ours.annotator, ours.given_up)
+        sa.select(ours.image, ours.annotator, ours.given_up, offers.c.taken + offers.c.sent < offers.c.wanted)
         .join(offers, (offers.c.dataset == ours.dataset) & (offers.c.image == ours.image))
         .where(ours.dataset == dataset.id, ~ours.finished, ours.given_up.is_not(None) | ~has_link)
         .where(finished + offers.c.sent < offers.c.wanted, sa.tuple_(ours.image, ours.annotator) > after)
@@ -66,10 +66,11 @@ def every(
         sa.select(links.c.name).filter_by(dataset=dataset.id, role=ANNOTATOR)
     ).all()
     rows = connection.execute(query.order_by(ours.image, ours.annotator).limit(most)).all()
-    for image, annotator, cause in rows:
+    for image, annotator, cause, is_on_offer in rows:
         task = tasks.stored_task(connection, dataset, image)
         work = Work(connection, dataset, annotator, task)
-        holders = sa.select(ours.annotator).filter_by(dataset=dataset.id, image=image, **tasks.OPEN)
+        theirs = sa.select(ours.annotator).filter_by(dataset=dataset.id, image=image, **tasks.OPEN)
+        holders = theirs.where(has_link).order_by(ours.annotator)
         takers = (tasks.may_get(connection, dataset, name, sa.literal(image)) for name in annotators)
         found = {
             "image": task["image"],
@@ -77,7 +78,7 @@ def every(
             "cause": cause or "no_link",
             "marks": len(work.live),
             "boxes": len(work.boxes),
-            "holders": connection.scalars(holders.where(has_link).order_by(ours.annotator)).all(),
+            "holders": [] if is_on_offer else connection.scalars(holders).all(),
             "has_taker": any(connection.scalar(sa.select(one)) for one in takers),
         }
         yield (image, annotator), found

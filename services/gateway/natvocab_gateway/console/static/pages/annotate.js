@@ -44,8 +44,9 @@ export function annotate({ root, me, signal }) {
       const task = await takeTask(image).catch((error) =>
         error.status === 404 ? null : Promise.reject(error),
       );
-      if (!task) lost.push(image);
-      else if (isReturning || !(await new Work(task, me).flush())) return open(task);
+      const work = task && new Work(task, me);
+      if (!work) lost.push(image);
+      else if (isReturning ? work.drafts.length || !work.isSaved : !(await work.flush())) return open(task);
     }
     const task = await takeTask();
     for (const image of lost.filter((one) => one !== task.image))
