@@ -26,7 +26,7 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.security.credentials import Credentials
 from natvocab.vision.sources import ImageSources
 from natvocab_embedder.platforms import platforms_behind
-from tests.console.team import Team, on_screen, visit
+from tests.console.team import Team, visit
 from tests.gateway.harness import TOKEN, texts
 from tests.gateway.real_label_studio import RealLabelStudio
 from tests.platforms.test_annotation_tools import box
@@ -239,9 +239,11 @@ def test_uploads_and_local_files_show_in_the_console_and_reach_the_embedder(serv
         page = team.join("rita", "reader")
         for one, colour in ((local, (0, 0, 255)), (upload, (0, 128, 0))):
             visit(page, f"#/image?name={quote(one.image, safe='')}")
-            page.wait_for_function("() => document.querySelector('.stage img')?.naturalWidth === 800")
+            page.wait_for_function("() => document.querySelector('.frame img')?.naturalWidth === 800")
             shot = Image.open(io.BytesIO(page.screenshot(path=tmp_path / "console.png"))).convert("RGB")
-            assert shot.getpixel(on_screen(page, 0.7, 0.2)) == pytest.approx(colour, abs=4)
+            frame = page.locator(".frame img").bounding_box()
+            place = frame["x"] + 0.7 * frame["width"], frame["y"] + 0.2 * frame["height"]
+            assert shot.getpixel(place) == pytest.approx(colour, abs=4)
         assert team.troubles == []  # among which is any request that is not to the gateway
 
         fetch = platforms_behind(f"127.0.0.1:{suite.port + 4}", Credentials())
