@@ -481,7 +481,7 @@ def test_entities_are_refused_in_utf_16_too(refusal, encoding):
         (
             {"images": [{"id": 1, "width": 9, "height": 9}], "categories": [{"id": 1, "name": "dog"}],
              "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 2, 2], "attributes": [1]}]},
-            "sets of attributes",
+            "attributes that are not text",
         ),
     ],
 )  # fmt: skip

@@ -3,13 +3,10 @@
 import glob
 import gzip
 import os
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import polars as pl
 
@@ -18,24 +15,19 @@ from natvocab.classes.model import ROW_SCHEMA, ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
 from natvocab.errors import InputError
-from natvocab.formats import INPUT_COLUMNS, BoxFormat, Content, Output, ReadOptions, Source, Units, read_marks
-from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.sources import contents, is_packed
-from natvocab.formats.files.text import as_utf8, taking_encoding
+from natvocab.formats import BoxFormat, Content, Output, ReadOptions, Source, Units, read_marks
+from natvocab.formats.files.text import taking_encoding
+from natvocab.formats.files.yolo_layout import YAML
 from natvocab.formats.messages import shown
 from natvocab.languages import AUTO
 from natvocab.ontology import Ontology
 from natvocab.output import Result
-from natvocab.relabelling.coco import open_coco
-from natvocab.relabelling.editing import Annotations, json_members
+from natvocab.relabelling.opening import open_labels
 from natvocab.relabelling.samples import representatives, sample
 from natvocab.relabelling.tables import Table
-from natvocab.relabelling.voc import open_voc
-from natvocab.relabelling.yolo import open_yolo
 from natvocab.settings import DEFAULT_ALPHA, Method, Settings, Tagger
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
-_YAML = (".yaml", ".yml")
 _KINDS = {
     ".csv": "CSV or TSV", ".tsv": "CSV or TSV", ".json": "JSON", ".jsonl": "JSON", ".parquet": "Parquet",
     ".xlsx": "a workbook", ".xml": "XML", ".yaml": "YAML",
@@ -47,7 +39,8 @@ class Relabelled:
     """`mapping` has each `text` with its `cast_name`, `cast_relation`, `cast_confidence` and `annotations`.
 
     The `cast_name` is null where no class fitted, and a text that went to several classes has a row for each.
-    `format` is COCO, Pascal VOC, YOLO or table. `rejected` has a table's bad rows, which are left unchanged.
+    `format` is COCO, Pascal VOC, YOLO, labelme JSON, CreateML or table. `rejected` has a table's bad rows,
+    which are left unchanged.
     """
 
     path: Path
@@ -86,7 +79,7 @@ def relabel(
     box_format: BoxFormat | None = None,
     encoding: str | None = None,
 ) -> Relabelled:
-    """Write COCO, Pascal VOC, YOLO or a table again, under `classes`, a `release` or the best `size`.
+    """Write a dataset's labels or a table again, under `classes`, a `release` or the best `size`.
 
     An annotation that no class fits goes to the class called `other`. Without one it is left out, or in a
     table gets an empty label. `mapping` is a file for the table of that name, which can be filled in as
@@ -101,7 +94,7 @@ def relabel(
         columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad, box_format=box_format
     )
     path, out = _paths(Path(source), Path(out))
-    opened = _open(path, out.name, options, are_lasting=release is not None)
+    opened = open_labels(path, out.name, options, are_lasting=release is not None)
     given = [one for one in (classes, ontology, overrides) if isinstance(one, str | os.PathLike)]
     inputs = [path] if isinstance(opened, Table) else opened.inputs
     output = Output(out if path.is_dir() else out.parent, "lasting", keep=[*inputs, *given])
@@ -157,13 +150,13 @@ def relabel(
 
 def _paths(path: Path, out: Path) -> tuple[Path, Path]:
     """A YOLO dataset goes by its data.yaml, which either path may leave off."""
-    if path.is_dir() and len(found := [one for one in path.iterdir() if one.suffix.lower() in _YAML]):
+    if path.is_dir() and len(found := [one for one in path.iterdir() if one.suffix.lower() in YAML]):
         if len(found) > 1 and path / "data.yaml" not in found:
             raise InputError(
                 f"{shown(path)} has several YAML files.\nGive the one that describes the dataset."
             )
         path = found[0] if len(found) == 1 else path / "data.yaml"
-    if path.suffix.lower() in _YAML and out.suffix.lower() not in _YAML:
+    if path.suffix.lower() in YAML and out.suffix.lower() not in YAML:
         out /= path.name
     if path.is_dir() and out.resolve().is_relative_to(path.resolve()):
         raise InputError(f"{shown(out)} is the folder to read, or lies in it.\nWrite to a folder beside it.")
@@ -173,23 +166,6 @@ def _paths(path: Path, out: Path) -> tuple[Path, Path]:
             f"{shown(out)} is named like {new}, but the file stays {old}.\nGive it the old ending."
         )
     return path, out
-
-
-def _open(path: Path, name: str, options: ReadOptions, *, are_lasting: bool) -> Annotations | Table:
-    if path.is_dir():
-        return open_voc(path, None, name)
-    data = contents(path)
-    if path.suffix.lower() in _YAML:
-        return open_yolo(path, data, name, are_lasting=are_lasting)
-    text = b"" if is_packed(data) else as_utf8(data, shown(path))
-    if re.match(rb"\s*<(\?xml|!--|!DOCTYPE|annotation)", text):
-        return open_voc(path, data, name)
-    members = {}
-    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):  # which the table's reader explains
-        members = json_members(text)
-    if members.keys() >= {"images", "annotations", "categories"}:
-        return open_coco(path, data, text, members, name)
-    return Table(path, data, Wanted(("image", "text"), INPUT_COLUMNS, options.columns))
 
 
 def _vocabulary(result: Result, points: pl.Series) -> pl.DataFrame:

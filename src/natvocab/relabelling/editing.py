@@ -1,6 +1,5 @@
 """Changing some of a file's bytes, and leaving the rest as they are."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,10 +10,8 @@ import msgspec
 import numpy as np
 
 from natvocab.classes.model import ClassList
-from natvocab.errors import InputError
 from natvocab.formats import Content
 from natvocab.formats.files.text import read_text
-from natvocab.formats.messages import shown
 
 Span = tuple[int, int]
 Edit = tuple[int, int, bytes]
@@ -22,8 +19,8 @@ Edit = tuple[int, int, bytes]
 Places = Sequence[int | None]
 
 OTHER_FORMATS = (
-    "Give COCO, Pascal VOC, YOLO's data.yaml or a table. For a platform's export, build it with the classes "
-    "and convert the result."
+    "Give a COCO file, Pascal VOC, YOLO, labelme, CreateML or a table. For any other export, build it with "
+    "the classes and convert the result."
 )
 
 CONTROLS = re.compile("[\x00-\x1f\ufffe\uffff]")  # which XML, or a line, cannot hold
@@ -50,29 +47,6 @@ class Annotations:
     # Its arguments are the list, the annotations' places, and the labels' places.
     rewritten: Callable[[ClassList, Places, Places], Mapping[str, Content]]
     notes: list[str] = field(default_factory=list)
-
-
-def files_under(folder: str | Path, *suffixes: str) -> list[str]:
-    """Paths from the folder, less hidden ones, which archivers and editors leave."""
-    found: list[str] = []
-    for inner, folders, files in os.walk(folder):
-        folders[:] = (one for one in folders if not one.startswith("."))
-        prefix = (Path(inner).relative_to(folder).as_posix() + "/").removeprefix("./")
-        found += (prefix + one for one in files if one.lower().endswith(suffixes) and not one.startswith("."))
-    return sorted(found)
-
-
-def read_files(paths: Iterable[str]) -> list[bytes]:
-    contents = []
-    for path in paths:
-        try:
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123  (a Path costs as much as a label file)
-                contents.append(file.read())
-        except OSError as error:
-            raise InputError(
-                f"{shown(path)}: {error.strerror}.\nCheck the file and its permissions."
-            ) from None
-    return contents
 
 
 def spliced(data: bytes, edits: Iterable[Edit]) -> bytes:

@@ -1,6 +1,5 @@
 """Pascal VOC, and LabelMe's XML: another `name` in each `object`."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,8 +18,6 @@ from natvocab.relabelling.editing import (
     Edit,
     Places,
     encoded_like,
-    files_under,
-    read_files,
     spliced,
 )
 
@@ -41,12 +38,10 @@ class _File(NamedTuple):
     names: list[str]
 
 
-def open_voc(path: Path, data: bytes | None, name: str) -> Annotations:
-    """One file, which has `data` and is written as `name`, or a folder with a file for each image."""
-    names = [name] if data is not None else _xml_files(path)
-    paths = [os.fspath(path)] if data is not None else [f"{path}/{one}" for one in names]
-    contents = [data] if data is not None else read_files(paths)
-    files = [_read(content, shown(one)) for one, content in zip(paths, contents, strict=True)]
+def open_voc(given: Sequence[tuple[str, str | Path, bytes]]) -> Annotations:
+    """Each file is its new name, its path and its content."""
+    names, paths = [name for name, _, _ in given], [path for _, path, _ in given]
+    files = [_read(data, shown(path)) for _, path, data in given]
     label_of: dict[str, int] = {}
     label = [label_of.setdefault(one, len(label_of)) for file in files for one in file.names]
 
@@ -72,14 +67,6 @@ def open_voc(path: Path, data: bytes | None, name: str) -> Annotations:
         image=[place for place, file in enumerate(files) for _ in file.names],
         inputs=paths,
         rewritten=rewritten,
-    )
-
-
-def _xml_files(folder: Path) -> list[str]:
-    if names := files_under(folder, ".xml"):
-        return names
-    raise InputError(
-        f"{shown(folder)} has no XML files and no data.yaml.\nGive a folder of Pascal VOC or YOLO, or a file."
     )
 
 

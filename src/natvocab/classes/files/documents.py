@@ -15,7 +15,7 @@ from natvocab.formats import decoded
 from natvocab.formats.files.sources import contents
 from natvocab.formats.messages import shown
 
-_LARGEST_YAML = 4_000_000  # characters, which PyYAML reads in seconds
+_LARGEST_DESCRIPTIONS = 8_000_000  # bytes
 _OPEN_IMAGES_ROOT = "/m/0bl9f"
 
 
@@ -105,7 +105,7 @@ def _descriptions(hierarchy: Path, ids: set[str]) -> dict[str, str]:
     for path in sorted(
         tables, key=lambda path: ("descriptions" not in path.name, path.stat().st_size, path.name)
     ):
-        if ids <= names.keys() or path.stat().st_size > 2 * _LARGEST_YAML:
+        if ids <= names.keys() or path.stat().st_size > _LARGEST_DESCRIPTIONS:
             continue
         with suppress(InputError):
             text, source = decoded(contents(path), shown(path)), shown(path)
@@ -117,35 +117,7 @@ def _descriptions(hierarchy: Path, ids: set[str]) -> dict[str, str]:
 
 
 def read_yaml(text: str, source: str) -> Listing:
-    """YOLO's `names`. Reading nodes, not values, keeps a class called `no` or `007` as it is written."""
-    import yaml
+    from natvocab.formats.files.yaml_documents import class_names, parsed_yaml
 
-    if len(text) > _LARGEST_YAML:
-        raise InputError(
-            f"{source}: it has over {_LARGEST_YAML:,} characters.\nGive the names as a CSV file."
-        )
-    try:
-        root = yaml.compose(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        cause = getattr(error, "problem", None) or "it is nested too deeply, or is not text"
-        raise InputError(f"{source}{line}: the YAML is broken ({cause}).\nMend it.") from None
-    members = root.value if isinstance(root, yaml.MappingNode) else []
-    names = next((value for key, value in members if key.value == "names"), root if not members else None)
-    if isinstance(names, yaml.SequenceNode):
-        numbered = [(str(number), node) for number, node in enumerate(names.value)]
-    elif isinstance(names, yaml.MappingNode):
-        numbered = [
-            (key.value if isinstance(key, yaml.ScalarNode) else "?", node) for key, node in names.value
-        ]
-    else:
-        raise InputError(
-            f"{source}: it has no list of `names`.\nAdd one as YOLO has it: names: [person, car]."
-        )
-    entries = []
-    for number, node in numbered:
-        place = f"line {node.start_mark.line + 1}"
-        if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
-            raise InputError(f"{source}, {place}: this is not a name.\nGive each class one name, in quotes.")
-        entries.append(Entry(place, node.value.strip(), number=number))
-    return Listing(source, entries)
+    names = class_names(parsed_yaml(text, source), source)
+    return Listing(source, [Entry(f"line {one.line}", one.name, number=one.number) for one in names])

@@ -21,6 +21,7 @@ from natvocab.cli.terminal.tables import print_grid
 from natvocab.cli.terminal.text import left_out, printable, warn
 from natvocab.errors import InputError
 from natvocab.formats import Output, ReadOptions, read_marks
+from natvocab.formats.files.trees import is_dataset
 
 if TYPE_CHECKING:
     from natvocab.analysis.responses import Annotations
@@ -131,7 +132,7 @@ def open_analyzer(
     """`building` has the options of `natvocab.build`, which only files can use."""
     if sources:
         refuse_server_flags()
-    if sources and not (len(sources) == 1 and sources[0].is_dir()):
+    if sources and not (len(sources) == 1 and sources[0].is_dir() and not is_dataset(sources[0])):
         files = _Files(sources, building)
         yield Analyzer(files.table, lambda: files.result)
         return

@@ -63,10 +63,11 @@ def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
       natvocab explain --point p17 out
     """
     from natvocab import embedded, explanation
+    from natvocab.formats.files.trees import is_dataset
 
     if point is not None:
         paths = [Path(word) for word in words or ("out",)]
-        is_build = len(paths) == 1 and (paths[0].is_dir() or not words)
+        is_build = len(paths) == 1 and (not words or (paths[0].is_dir() and not is_dataset(paths[0])))
         if is_build and typed_flags(options):
             raise click.UsageError(
                 "A build's folder is explained as it was built. Give annotation files to use other options."

@@ -202,13 +202,14 @@ def _read_by_row(data: bytes, header: _Header, source: str, wanted: Wanted) -> S
     _, headers = next(records, (0, list[str]()))
     width = len(headers)
     named = max((place + 1 for place, name in enumerate(headers) if name.strip()), default=0)
+    may_be_short = wanted.short_rows or wanted.platform_of(headers) == "MTurk"  # which leaves off empty cells
     cells: list[str] = []
     rows, unreadable = [], []
     for row, record in records:
         if len(record) != width:
             if not "".join(record).strip():
                 continue
-            if (len(record) < named and not wanted.short_rows) or "".join(record[width:]).strip():
+            if (len(record) < named and not may_be_short) or "".join(record[width:]).strip():
                 unreadable.append((row, _ragged(len(record), named, header.separator)))
                 continue
             record = (record + [""] * width)[:width]

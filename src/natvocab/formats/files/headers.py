@@ -19,6 +19,7 @@ _PLATFORMS = (
     ("Zooniverse", ("classification_id", "subject_ids", "annotations")),
     ("VIA", ("filename", "region_shape_attributes", "region_attributes")),
     ("Label Studio", ("annotation_id", "annotator", "lead_time")),
+    ("MTurk", ("HITId", "WorkerId")),
     ("ManyNames", ("vg_object_id", "responses")),
     ("ManyNames", ("vg_image_id", "responses")),
 )

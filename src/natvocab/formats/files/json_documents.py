@@ -1,19 +1,34 @@
 """JSON: a platform's export, known by its keys, or else a list of marks."""
 
+import io
 import re
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, tee
 
 import msgspec
 
 from natvocab.errors import InputError
+from natvocab.formats.files import unread
 from natvocab.formats.files.json_lines import read_json_lines, read_json_records
-from natvocab.formats.platforms import coco, label_studio, label_studio_short, via, visual_genome, zooniverse
+from natvocab.formats.platforms import (
+    coco,
+    createml,
+    label_studio,
+    label_studio_short,
+    labelme_json,
+    sagemaker,
+    via,
+    visual_genome,
+    zooniverse,
+)
 from natvocab.formats.platforms.work import Export, malformed
 from natvocab.formats.sheet import Sheet
 
 Records = Iterable[tuple[int, msgspec.Raw]]
+# Gives the source and the text of each file, beside this one or among the inputs, whose name passes a test.
+Neighbours = Callable[[Callable[[str], bool]], Iterable[tuple[str, bytes]]]
 
 _decode = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
 _decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -26,37 +41,43 @@ _READERS: list[tuple[Set[str], Callable[[Records], Export]]] = [
     ({"data", "predictions"}, label_studio.read_tasks),
     ({"annotation_id", "annotator", "lead_time"}, label_studio_short.read_json_min),
     ({"filename", "regions"}, via.read_json),
+    ({"source-ref"}, sagemaker.read_manifest),
 ]
-# Files from the same platforms that cannot be read alone, and what to give instead.
-_PARTIAL: list[tuple[Set[str], str]] = [
-    ({"shapes", "tracks"}, "a reply of CVAT's API, which names no labels or images. Export the job as "
-        '"CVAT for images", or use `natvocab connect cvat`'),
-    ({"event", "webhook_id"}, "a CVAT webhook, which holds no shapes. Use `natvocab connect cvat`"),
-    ({"image_id", "category_id", "score"}, "a list of model predictions. Give people's annotations"),
-    ({"image_id", "coco_id", "width"}, "Visual Genome's list of images. Give objects.json with it"),
-    ({"shapes", "imagePath"}, "from the labelme program, not LabelMe's XML. Convert it to COCO"),
-    ({"project", "file", "metadata"}, "a VIA 3 project, and only VIA 1 and 2 are read. Convert it to COCO"),
-    ({"marks"}, 'an object around a list of "marks". Give the list by itself, with an image in each mark'),
-]  # fmt: skip
+_RESULT = {"image_id", "category_id"}
 _RECORDS_SNIFFED = 1_000
 
 
-def read_json(data: bytes, source: str, image_data: Callable[[], bytes | None]) -> Export | Sheet:
-    """`image_data` fetches Visual Genome's file of that name."""
+def read_json(data: bytes, source: str, beside: Neighbours) -> Export | Sheet:
+    read = _read(data, source, beside)
+    return read if isinstance(read, Export) else read()
+
+
+def read_export(data: bytes, source: str, beside: Neighbours) -> Export | None:
+    """None for any other JSON."""
+    read = _read(data, source, beside)
+    return read if isinstance(read, Export) else None
+
+
+def _read(data: bytes, source: str, beside: Neighbours) -> Export | Callable[[], Sheet]:
     try:
         document = _decode(data)
     except RecursionError:
         raise InputError(f"{source}: the JSON is nested too deeply. Export it again.") from None
     except msgspec.DecodeError as error:
-        return _read_lines(data, source, image_data, error)
+        return _read_lines(data, source, beside, error)
     try:
-        if isinstance(document, dict) and document.keys() >= {"images", "annotations", "categories"}:
-            return coco.read_coco(document)
+        if isinstance(document, dict):
+            if "shapes" in document and not document.keys().isdisjoint(
+                ("imagePath", "imageHeight", "imageData")
+            ):
+                return labelme_json.read_labelme(data)
+            if document.keys() >= {"images", "annotations", "categories"}:
+                return coco.read_coco(document)
         records = list(enumerate(document if isinstance(document, list) else _records_in(document, data), 1))
         if not records:
-            raise InputError(f"{source}: the list is empty. Export it again, or leave it out.")
+            raise unread.UnreadError(source, "an empty list. Export it again, or leave it out")
         texts = ((row, bytes(record).decode()) for row, record in records)
-        return _recognised(records, source, image_data) or read_json_records(texts, source)
+        return _recognised(records, source, beside) or partial(read_json_records, texts, source)
     except InputError:
         raise
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
@@ -64,14 +85,14 @@ def read_json(data: bytes, source: str, image_data: Callable[[], bytes | None]) 
 
 
 def _read_lines(
-    data: bytes, source: str, image_data: Callable[[], bytes | None], error: msgspec.DecodeError
-) -> Export | Sheet:
-    numbered = enumerate(re.finditer(rb"([^\r\n]*)(?:\r\n?|\n|$)", data), 1)
-    lines = ((row, msgspec.Raw(line[1])) for row, line in numbered if line[1].strip())
+    data: bytes, source: str, beside: Neighbours, error: msgspec.DecodeError
+) -> Export | Callable[[], Sheet]:
+    numbered = enumerate(_lines(data), 1)
+    lines = ((row, msgspec.Raw(line)) for row, line in numbered if line.strip())
     # The first line may be the bad one.
     first = list(islice(lines, 2))
     if any(_keys(line) for _, line in first) and not re.match(rb"\s*\[", data):
-        return _recognised(chain(first, lines), source, image_data) or read_json_lines(data, source)
+        return _recognised(chain(first, lines), source, beside) or partial(read_json_lines, data, source)
     at = re.search(r"byte (\d+)", str(error))
     line = data.count(b"\n", 0, int(at[1]) if at else len(data.rstrip())) + 1
     raise InputError(
@@ -89,7 +110,7 @@ def _records_in(document: Mapping[str, msgspec.Raw], data: bytes) -> list[msgspe
     return [msgspec.Raw(data)]
 
 
-def _recognised(records: Records, source: str, image_data: Callable[[], bytes | None]) -> Export | None:
+def _recognised(records: Records, source: str, beside: Neighbours) -> Export | None:
     records, ahead = tee(records)
     # JSON-MIN gives a task without annotations nothing but its data.
     for _, record in islice(ahead, _RECORDS_SNIFFED):
@@ -99,12 +120,48 @@ def _recognised(records: Records, source: str, image_data: Callable[[], bytes | 
         for telling, read in _READERS:
             if telling <= keys:
                 return read(records)
-        if "objects" in keys and keys & {"image_id", "id"}:
-            return visual_genome.read_objects(records, image_data())
-        for telling, cause in _PARTIAL:
-            if telling <= keys:
-                raise InputError(f"{source}: this is {cause}.")
+        if "objects" in keys and keys & {"image_id", "id"} and "size" not in keys:
+            sizes = (text for _, text in beside(lambda name: name.removesuffix(".gz") == "image_data.json"))
+            return visual_genome.read_objects(records, next(sizes, None))
+        if keys >= _RESULT and "score" in keys:
+            return _read_results(records, source, beside)
+        unread.refuse_json(keys, source)
+        if (
+            keys & {*createml.BOX_KEYS}
+            and keys & {*createml.IMAGE_KEYS}
+            and b'"coordinates"' in bytes(record)
+        ):
+            return createml.read_createml(records)
     return None
+
+
+def _read_results(records: Records, source: str, beside: Neighbours) -> Export:
+    """A model's results on COCO have only numbers for images and classes. The dataset's file has names."""
+    results = b"[" + b",".join(bytes(record) for _, record in records) + b"]"
+    found: dict[tuple[object, ...], tuple[str, Export]] = {}
+    for name, text in beside(lambda name: name.lower().endswith((".json", ".json.gz"))):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError, KeyError):
+            if coco.describes(dataset := _decode_members(text), results):
+                export = coco.read_coco({**dataset, "annotations": msgspec.Raw(results)}, are_results=True)
+                named = ((work.image, shape.label) for work in export.works for shape in work.shapes)
+                found.setdefault(tuple(named), (name, export))
+    if len(found) != 1:
+        rivals = " and ".join(name for name, _ in islice(found.values(), 2))
+        raise unread.UnreadError(
+            source,
+            "a list of model predictions for COCO, with numbers for its images and classes. "
+            + (f"{rivals} give those different names. Put only" if found else "Put")
+            + " the COCO file that names them beside it, and pass --read-predictions",
+        )
+    ((name, export),) = found.values()
+    export.notes.append(f"took the names of its images and classes from {name}.")
+    return export
+
+
+def _lines(data: bytes) -> Iterator[bytes]:
+    """Split only as far as they are asked for."""
+    for line in io.BytesIO(data):
+        yield from line.splitlines()
 
 
 def _keys(record: msgspec.Raw) -> Set[str]:

@@ -1,9 +1,11 @@
 """Opening a source, and choosing its reader by what it holds. Readers are imported only when needed."""
 
+import io
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,10 +13,12 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from natvocab.errors import InputError
+from natvocab.formats.files import unread
 from natvocab.formats.files.delimited import read_delimited, read_lines
 from natvocab.formats.files.frames import PandasFrame, read_pandas, read_parquet, read_polars
 from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.text import as_utf8, read_text
+from natvocab.formats.files.text import Text, as_utf8, read_text
+from natvocab.formats.files.trees import DISK, Archive, absolute, open_archive
 from natvocab.formats.files.unpacking import gunzipped
 from natvocab.formats.messages import shown
 from natvocab.formats.sheet import Sheet
@@ -22,12 +26,15 @@ from natvocab.submissions.model import FILE, REJECTED_SCHEMA, Submissions
 from natvocab.submissions.versions import unsigned_key
 
 if TYPE_CHECKING:
+    from natvocab.formats.files.json_documents import Neighbours
     from natvocab.formats.platforms.work import Export
 
 Source = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | PandasFrame
 
 # Visual Genome keeps its images' sizes in a second file.
 _IMAGE_DATA = ("image_data.json", "image_data.json.gz")
+_YAML = (".yaml", ".yml")
+_SNIFFED, _LARGEST_SNIFFED = 5, 2**24  # files of a folder, and bytes
 
 _GZIP, _PARQUET, _ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 # xls, zstd, xz and bzip2.
@@ -84,19 +91,73 @@ def open_sources(sources: Sequence[Source], wanted: Wanted) -> "Iterator[tuple[O
     image_data = [path for path in paths if path.name in _IMAGE_DATA]
     if any(path.name.startswith("objects") for path in paths):
         given = [one for one in given if not (isinstance(one, Path) and one in image_data)]
-    stems = Counter(map(_stem, paths))
+    groups = _label_files(paths)
+    grouped = {path: folder for folder, group in groups.items() for path in group}
+    # The shell's labels/*.xml are their folder, so that they are one person's work.
+    given = [
+        grouped.get(one, one) if isinstance(one, Path) else one
+        for one in given
+        if not (isinstance(one, Path) and one in grouped and one != groups[grouped[one]][0])
+    ]
+    stems = Counter(_stem(one) for one in given if isinstance(one, Path))
     for file, source in enumerate(given):
         if isinstance(source, Path):
             folder = (source if source.is_dir() else source.parent).resolve()
             origin = Origin(file, shown(source), _stem(source), folder, stems[_stem(source)] > 1)
-            yield origin, _recognised(_read_path(source, wanted, image_data), wanted)
+            read = _read_path(source, wanted, _neighbours(source, paths), groups.get(source))
+            yield origin, read
         else:
             name = "data frame" if len(given) == 1 else f"data frame {file + 1}"
-            yield Origin(file, name, name, Path.cwd()), _recognised(_read_frame(source, name), wanted)
+            yield Origin(file, name, name, Path.cwd()), _recognised(_read_frame(source, name), wanted, name)
 
 
 def _stem(path: Path) -> str:
+    """A dataset goes by its folder, whether that or its data.yaml is given."""
+    if path.suffix.lower() in _YAML:
+        path = path.resolve().parent
     return Path(shown(path).removesuffix(".gz")).stem or "folder"
+
+
+def _label_files(paths: Sequence[Path]) -> dict[Path, list[Path]]:
+    """By folder, the files of one ending that each label the image that they are called after."""
+    alike: dict[tuple[Path, str], list[Path]] = {}
+    for path in paths if len(paths) > 1 else ():
+        alike.setdefault((path.parent, path.suffix.lower()), []).append(path)
+    groups = {
+        folder: group
+        for (folder, suffix), group in alike.items()
+        if len(group) > 1
+        and suffix in (".xml", ".json", ".txt")
+        and any(map(_is_of_its_image, group[:_SNIFFED]))
+    }
+    for folder in groups.keys() & paths:
+        raise InputError(f"{groups[folder][0]} is given twice, in {folder} and by itself. Give it once.")
+    return groups
+
+
+def _is_of_its_image(path: Path) -> bool:
+    from natvocab.formats.platforms.yolo import is_labels
+
+    if not path.is_file() or path.stat().st_size > _LARGEST_SNIFFED:
+        return False
+    data = contents(path)
+    named = re.search(rb'<filename>([^<]*)|"imagePath":\s*"([^"]*)', data)
+    if named is None or not (named[2] or b"<size>" in data or b"<bndbox>" in data):
+        return is_labels(data)
+    return (
+        Path((named[1] or named[2] or b"").strip().replace(b"\\", b"/").decode(errors="replace")).stem
+        == path.stem
+    )
+
+
+def _neighbours(path: Path, inputs: Sequence[Path]) -> "Neighbours":
+    def beside(wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+        near = (path.parent / name for name in DISK.names_in(os.fspath(path.parent)))
+        for one in dict.fromkeys((*near, *inputs)):
+            if one != path and wanted(one.name) and one.is_file():
+                yield shown(one), as_utf8(contents(one), shown(one))
+
+    return beside
 
 
 def _check_distinct(paths: Sequence[Path]) -> None:
@@ -107,14 +168,14 @@ def _check_distinct(paths: Sequence[Path]) -> None:
         seen.add(real)
 
 
-def _recognised(read: "Sheet | Export", wanted: Wanted) -> "Sheet | Export":
+def _recognised(read: "Sheet | Export", wanted: Wanted, source: str) -> "Sheet | Export":
     if not isinstance(read, Sheet):
         return read
     sheet = read.without_rows(_is_blank)
     if platform := wanted.platform_of(sheet.headers):
         from natvocab.formats.platforms.sheets import read_platform_sheet
 
-        return read_platform_sheet(platform, sheet)
+        return read_platform_sheet(platform, sheet, wanted.renamed or {}, source)
     return sheet
 
 
@@ -128,23 +189,51 @@ def _read_frame(frame: object, name: str) -> Sheet:
     )
 
 
-def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet | Export":
-    name = shown(path)
+def _read_path(
+    path: Path, wanted: Wanted, beside: "Neighbours", only: Sequence[Path] | None
+) -> "Sheet | Export":
+    """`only` has the files to read, where those are not all of a folder's."""
+    name, is_for_marks = shown(path), wanted.renamed is not None
     if path.is_dir():
-        from natvocab.formats.files.xml_documents import read_xml_folder
+        from natvocab.formats.files.folders import Folder, read_folder
 
-        return read_xml_folder(path)
-    data, suffix = contents(path), Path(name.lower().removesuffix(".gz")).suffix
+        chosen = None if only is None else sorted(map(absolute, only))
+        if is_for_marks and (export := read_folder(Folder(DISK, absolute(path), name), chosen)):
+            return export
+        raise InputError(f"{name}: this is a folder. Name the files in it, as in {shown(path / '*.csv')}.")
+    if is_for_marks and path.suffix.lower() in _YAML and path.is_file():
+        from natvocab.formats.files.folders import Folder, read_described
+
+        return read_described(Folder(DISK, absolute(path.parent), shown(path.parent)), absolute(path))
+    # A dataset's zip can be far larger than memory, for its pictures.
+    data = _ZIP if _is_zip(path) else contents(path)
+    if data.startswith(_ZIP):
+        with open_archive(path if data == _ZIP and path.is_file() else io.BytesIO(data), path) as archive:
+            if not archive.is_file(f"{archive.root}{os.sep}xl{os.sep}workbook.xml"):
+                return _read_archive(archive, name, wanted, beside)
+        from natvocab.formats.files.workbook import read_workbook
+
+        return _recognised(
+            read_workbook(contents(path) if data == _ZIP else data, name, wanted), wanted, name
+        )
+    read = _recognised(_read_data(data, path, wanted, beside), wanted, name)
+    if isinstance(read, Sheet):
+        return read
+    from natvocab.formats.files.parts import Part, joined
+
+    return joined([Part(absolute(path), name, read)], DISK, absolute(path.parent), is_one_file=True)
+
+
+def _read_data(data: bytes, path: Path, wanted: Wanted, beside: "Neighbours") -> "Sheet | Export":
+    name = shown(path)
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
     if _PACKED.match(data):
         raise InputError(
             f"{name}: this is an old workbook or an archive. Save it as xlsx or CSV, or unpack it."
         )
-    if data.startswith(_ZIP):
-        from natvocab.formats.files.workbook import read_workbook
-
-        return read_workbook(data, name, wanted)
     if data and (suffix == ".parquet" or (data.startswith(_PARQUET) and data.endswith(_PARQUET))):
         return read_parquet(data, name)
+    unread.refuse_binary(data, name)
     text = (read := read_text(data, name)).utf8
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty. Export it again, or leave it out.")
@@ -155,11 +244,56 @@ def _read_path(path: Path, wanted: Wanted, image_data: Sequence[Path]) -> "Sheet
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'\s*(\[\s*)?\{\s*"', text):
         from natvocab.formats.files.json_documents import read_json
 
-        beside = (one for one in (*map(path.with_name, _IMAGE_DATA), *image_data) if one.is_file())
-        return read_json(text, name, lambda: next((as_utf8(contents(one), name) for one in beside), None))
-    may_be_names = suffix == ".txt" and wanted.renamed == {}
-    sheet = (read_lines if may_be_names else read_delimited)(text, name, wanted)
+        return read_json(text, name, beside)
+    if suffix == ".txt" and wanted.renamed is not None:
+        unread.refuse_text(text, name)
+        from natvocab.formats.platforms.yolo import is_labels
+
+        if is_labels(text):
+            from natvocab.formats.files.folders import Folder, read_label_file
+
+            return read_label_file(
+                Folder(DISK, absolute(path.parent), shown(path.parent)), absolute(path), text
+            )
+    if suffix == ".data" and re.search(rb"(?m)^names\s*=", text):
+        raise InputError(f"{name}: this is Darknet's description of a dataset. Give the dataset's folder.")
+    return _read_table(read, name, wanted, may_be_names=suffix == ".txt" and wanted.renamed == {})
+
+
+def _read_table(read: Text, source: str, wanted: Wanted, *, may_be_names: bool = False) -> Sheet:
+    sheet = (read_lines if may_be_names else read_delimited)(read.utf8, source, wanted)
     return replace(sheet, notes=[*read.notes, *sheet.notes])
+
+
+def _read_archive(archive: Archive, name: str, wanted: Wanted, beside: "Neighbours") -> "Sheet | Export":
+    """A dataset, or the one table that it holds."""
+    from natvocab.formats.files.folders import Folder, read_folder
+    from natvocab.formats.files.json_documents import read_json
+
+    folder = Folder(archive, archive.root, name, beside)
+    if export := read_folder(folder):
+        return export
+    tables = archive.files_under(archive.root, ".csv", ".tsv") or archive.files_under(
+        archive.root, ".json", ".jsonl"
+    )
+    if len(tables) != 1:
+        raise InputError(
+            f"{name}: this is an archive, but of no dataset, no xlsx workbook and no single table. "
+            "Unpack it, and give the files in it."
+        )
+    text = read_text(archive.read(tables[0]), source := folder.source(tables[0]))
+    is_json = tables[0].lower().endswith((".json", ".jsonl"))
+    read = read_json(text.utf8, source, beside) if is_json else _read_table(text, source, wanted)
+    return _recognised(read, wanted, name)
+
+
+def _is_zip(path: Path) -> bool:
+    """A pipe can be read only once, so it is not looked at here."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(_ZIP)) == _ZIP
+    return False
 
 
 def is_packed(data: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from collections.abc import Iterator
 
 import fastexcel
@@ -10,20 +9,12 @@ import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats.files.headers import HEAD_ROWS, Wanted
-from natvocab.formats.files.unpacking import Unpacker
+from natvocab.formats.files.unpacking import DAMAGED_ZIP, Unpacker, open_member
 from natvocab.formats.sheet import Sheet, numbered_from
 
 # The reader allocates the whole rectangle around a sheet's cells, however few are filled.
 _EMPTY_CELLS, _CELLS_PER_FILLED = 5_000_000, 10
-_DAMAGED = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    OSError,
-    fastexcel.FastExcelError,
-)
+_DAMAGED = (*DAMAGED_ZIP, fastexcel.FastExcelError)
 
 
 def read_workbook(data: bytes, source: str, wanted: Wanted) -> Sheet:
@@ -71,13 +62,9 @@ def _checked_sheets(data: bytes, source: str) -> Iterator[bytes]:
     """Each sheet's XML, refusing a workbook that would take too much memory."""
     packed = io.BytesIO(data)
     archive, unpacker = zipfile.ZipFile(packed), Unpacker(packed, source)
-    if "xl/workbook.xml" not in archive.namelist():
-        raise InputError(
-            f"{source}: this is an archive, but no xlsx workbook. Unpack it, and give the files in it."
-        )
     for member in archive.infolist():
         member.file_size = 2**62  # the stated size may lie, and would cut the count short
-        part = unpacker.read(archive.open(member))
+        part = unpacker.read(open_member(archive, member, source))
         if b"sheetData" not in part:
             continue
         if _is_sparse(part):

@@ -1,14 +1,13 @@
-"""XML from CVAT or LabelMe. Entities are refused, and nothing else is fetched."""
+"""XML from CVAT, Pascal VOC or LabelMe. Entities are refused, and nothing else is fetched."""
 
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
 from natvocab.errors import InputError
 from natvocab.formats.files.text import as_utf8
-from natvocab.formats.messages import shown
-from natvocab.formats.platforms import cvat, labelme
+from natvocab.formats.files.unread import UnreadError
+from natvocab.formats.platforms import cvat, labelme, voc
 from natvocab.formats.platforms.work import Export
 
 _MAX_DEPTH = 1_000
@@ -19,35 +18,14 @@ def read_xml(data: bytes, source: str) -> Export:
     root = parsed_xml(data, source)
     if root.tag == "annotations":
         return cvat.read_xml(root)
-    export = labelme.new_export()
-    _add_labelme(export, root, source)
-    return export
-
-
-def read_xml_folder(folder: Path) -> Export:
-    """LabelMe's collections have a file for each image. A file's row is its place among them."""
-    if not (paths := sorted(map(str, folder.rglob("*.xml")))):
-        example = shown(folder / "*.csv")
-        raise InputError(f"{shown(folder)}: this is a folder. Name the files in it, as in {example}.")
-    export = labelme.new_export()
-    for row, path in enumerate(paths, 1):
-        name = shown(path)
-        try:
-            _add_labelme(export, parsed_xml(Path(path).read_bytes(), name), name, row)
-        except InputError as error:
-            export.unreadable.append((row, str(error)))
-        except OSError as error:
-            export.unreadable.append((row, f"{name}: {error.strerror}. Check its permissions."))
-    return export
-
-
-def _add_labelme(export: Export, root: ElementTree.Element, source: str, row: int = 1) -> None:
-    if root.tag != "annotation" or root.find("size") is not None:
-        raise InputError(
-            f"{source}: this is not LabelMe's XML, or CVAT's given by itself. "
-            'Export as "CVAT for images", COCO or CSV.'
-        )
-    export.add_each([(row, root)], lambda root: labelme.add_image(export, root))
+    if root.tag == "annotation":
+        return voc.read_voc(root) if voc.is_voc(root) else labelme.read_labelme(root)
+    kind = (
+        "dlib's XML, which is not read"
+        if root.tag == "dataset"
+        else "XML, but not CVAT's, VOC's or LabelMe's"
+    )
+    raise UnreadError(source, f"{kind}. Convert it to Pascal VOC, COCO or CSV")
 
 
 def parsed_xml(data: bytes, source: str) -> ElementTree.Element:
@@ -68,6 +46,8 @@ def parsed_xml(data: bytes, source: str) -> ElementTree.Element:
 
 def _is_deep(data: bytes) -> bool:
     """Whether far more elements are open than closed at the end of any whole block."""
+    if len(data) <= _BLOCK:
+        return False
     raw, depth = np.frombuffer(data, np.uint8), 0
     for start in range(0, len(raw) - _BLOCK, _BLOCK):
         block, following = raw[start : start + _BLOCK], raw[start + 1 : start + _BLOCK + 1]

@@ -1,14 +1,18 @@
-"""COCO's instances, and LVIS's."""
+"""COCO's instances, keypoints, panoptic segments and results, and LVIS."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
-from natvocab.formats.platforms.outlines import Box, around_points
-from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, PREDICTIONS, Export, Shape, Work
+from natvocab.formats.platforms.outlines import Box, around_points, around_runs
+from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, Export, Shape, Work, by_maker
 from natvocab.submissions.addresses import file_name, without_secrets
 
+COCO = "COCO"
+
 _LONGEST_NOTHING = len("[[0,0,0,0]]")  # a segmentation with no outline is null, [] or [[]]
+_NOTHING = msgspec.Raw(b"null")
 
 
 class Image(msgspec.Struct, gc=False):
@@ -34,18 +38,28 @@ class Category(msgspec.Struct, gc=False):
 
 
 class _Annotation(msgspec.Struct, gc=False):
-    image_id: int | str
-    category_id: int | str
+    """A panoptic one has only its image, and `segments_info`, which are annotations without one."""
+
+    image_id: int | str | None = None
+    category_id: int | str | None = None
     id: int | str | None = None
     bbox: list[float] | None = None
-    segmentation: msgspec.Raw = msgspec.Raw(b"null")
+    segmentation: msgspec.Raw = _NOTHING
+    keypoints: msgspec.Raw = _NOTHING
     score: float | None = None
-    attributes: object = None
+    attributes: Any = None
+    metadata: Any = None  # COCO Annotator's attributes
     iscrowd: object = None
+    segments_info: "list[_Annotation] | None" = None
 
 
-def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
-    export = Export("COCO")
+class _Mask(msgspec.Struct, gc=False):
+    size: tuple[int, int]
+    counts: list[int] | str
+
+
+def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False) -> Export:
+    export = Export(COCO, units=None)
     images = msgspec.json.decode(document["images"], type=list[Image], strict=False)
     categories = msgspec.json.decode(document["categories"], type=list[Category], strict=False)
     annotations = msgspec.json.decode(document["annotations"], type=list[_Annotation], strict=False)
@@ -53,36 +67,52 @@ def read_coco(document: Mapping[str, msgspec.Raw]) -> Export:
     check_ids(categories, "categories")
     works = {str(image.id): _work_on(image, row) for row, image in enumerate(images, 1)}
     # Tools disagree, even within a file, on whether an id is a number or a string.
-    shapes = {key: works[str(image.id)].shapes for image in images for key in (image.id, str(image.id))}
-    by_id = {key: category for category in categories for key in (category.id, str(category.id))}
-    for row, given in enumerate(annotations, 1):
-        if given.score is not None and given.score < 1:
-            export.left_out[PREDICTIONS] += 1
-            continue
-        try:
-            if (box := _box(given)) is None:
-                export.left_out[NO_OUTLINE] += 1
-                continue
-            number = None if given.id is None else str(given.id)
-            category = by_id[given.category_id]
-            shape = Shape(number, NO_TEXTS, category.name, *box)
-            shape.synset = category.synset if isinstance(category.synset, str) else None
-            shape.is_outlined = len(given.segmentation) > _LONGEST_NOTHING
-            shape.is_crowd = given.iscrowd in (1, "1")
-            shapes[given.image_id].append(shape)
-            if given.attributes:
-                export.left_out["sets of attributes on annotations"] += 1
-        except KeyError as error:
-            cause = f"no image or category has the id {str(error)[:40]}. Add it, or remove the annotation."
-            export.unreadable.append((row, cause))
-        except ValueError:
-            cause = "the outline is malformed. Give a bbox of left, top, width and height."
-            export.unreadable.append((row, cause))
-    annotated = set(map(str, {given.image_id for given in annotations}))
+    shapes: Mapping[object, list[Shape]] = {
+        key: works[str(image.id)].shapes for image in images for key in (image.id, str(image.id))
+    }
+    by_id: Mapping[object, Category] = {key: one for one in categories for key in (one.id, str(one.id))}
+    for row, whole in enumerate(annotations, 1):
+        is_panoptic = whole.segments_info is not None
+        for given in whole.segments_info or () if is_panoptic else (whole,):
+            try:
+                if (shape := _shape(given, export)) is None:
+                    export.left_out[NO_OUTLINE] += 1
+                    continue
+                category = by_id[given.category_id]
+                shape.label = category.name
+                shape.synset = category.synset if isinstance(category.synset, str) else None
+                if is_panoptic:  # whose id is a colour in its mask
+                    shape.id, shape.is_outlined = None, True
+                shapes[whole.image_id].append(shape)
+            except KeyError as error:
+                cause = (
+                    f"no image or category has the id {str(error)[:40]}. Add it, or remove the annotation."
+                )
+                export.unreadable.append((row, cause))
+            except (ValueError, OverflowError):
+                cause = "the outline is malformed. Give a bbox of left, top, width and height."
+                export.unreadable.append((row, cause))
+    annotated = {str(given.image_id) for given in annotations if given.segments_info != []}
     for key, work in works.items():
-        work.is_empty = key not in annotated
-    export.works += works.values()
+        work.is_empty, work.is_prediction = key not in annotated and not are_results, are_results
+    if not are_results and any(
+        one.score is not None for whole in annotations for one in whole.segments_info or (whole,)
+    ):
+        export.works += (each for work in works.values() for each in by_maker(work))
+    else:
+        export.works += works.values()
     return export
+
+
+def describes(document: Mapping[str, msgspec.Raw], results: bytes) -> bool:
+    """Whether a dataset has every image and category that a list of results refers to."""
+    given = msgspec.json.decode(results, type=list[_Annotation], strict=False)
+    images = msgspec.json.decode(document["images"], type=list[Image], strict=False)
+    categories = msgspec.json.decode(document["categories"], type=list[Category], strict=False)
+    image_ids, category_ids = ({str(one.id) for one in some} for some in (images, categories))
+    return image_ids.issuperset(map(str, {one.image_id for one in given})) and category_ids.issuperset(
+        map(str, {one.category_id for one in given})
+    )
 
 
 def check_ids(entries: Iterable[Image | Category], plural: str) -> None:
@@ -93,13 +123,59 @@ def check_ids(entries: Iterable[Image | Category], plural: str) -> None:
             raise ValueError(f"two {plural} have the id {str(entry.id)[:40]!r}")
 
 
-def _box(given: _Annotation) -> Box | None:
-    if given.bbox:
-        left, top, width, height = given.bbox
-        return left, top, left + width, top + height
-    polygons = msgspec.json.decode(given.segmentation, type=list[list[float]] | dict[str, object] | None)
-    numbers = [number for polygon in polygons for number in polygon] if isinstance(polygons, list) else []
-    return around_points(numbers[::2], numbers[1::2]) if numbers else None
+def _shape(given: _Annotation, export: Export) -> Shape | None:
+    left, top, width, height = given.bbox or (0, 0, 0, 0)
+    box: Sequence[float] = left, top, left + width, top + height
+    is_outlined = len(given.segmentation) > _LONGEST_NOTHING
+    attributes = _by_name(given.attributes or given.metadata) if given.attributes or given.metadata else None
+    # Tools fill in zeros where they have only an outline, or nothing. One that was turned says more too.
+    if width <= 0 or height <= 0 or (attributes and is_outlined and attributes.get("rotation")):
+        if outline := _outline(given):
+            box, attributes = outline, attributes and {**attributes, "rotation": 0}
+        elif max(left, top, width, height) <= 0:
+            return None
+    shape = Shape(None if given.id is None else str(given.id), NO_TEXTS, None, *box)
+    if shape.left == shape.right and shape.top == shape.bottom:
+        shape.right = shape.bottom = None
+    shape.is_outlined, shape.is_crowd, shape.score = is_outlined, given.iscrowd in (1, "1"), given.score
+    if attributes:
+        export.add_attributes(shape, attributes)
+    return shape
+
+
+def _by_name(attributes: object) -> Mapping[str, object]:
+    if isinstance(attributes, list) and all(isinstance(one, dict) and "name" in one for one in attributes):
+        return {str(one["name"]): one.get("value") for one in attributes}
+    return attributes if isinstance(attributes, dict) else {"attributes": attributes}
+
+
+def _outline(given: _Annotation) -> Box | None:
+    """The box around its polygons or its mask, or else around the keypoints that were marked."""
+    outline = msgspec.json.decode(given.segmentation, type=list[list[float] | float] | _Mask | None)
+    if isinstance(outline, _Mask):
+        counts = outline.counts
+        return around_runs(_unpacked(counts) if isinstance(counts, str) else counts, outline.size[0])
+    numbers = [number for one in outline or () for number in (one if isinstance(one, list) else [one])]
+    if any(numbers):
+        return around_points(numbers[::2], numbers[1::2])
+    posed = msgspec.json.decode(given.keypoints, type=list[float] | None) or []
+    marked = [at for at in range(0, len(posed) - 2, 3) if posed[at + 2] > 0]
+    return around_points([posed[at] for at in marked], [posed[at + 1] for at in marked]) if marked else None
+
+
+def _unpacked(counts: str) -> list[int]:
+    """Each run is signed, in groups of five bits, and from the fourth on less the one before the last."""
+    runs: list[int] = []
+    run = shift = 0
+    for letter in counts.encode():
+        group = letter - ord("0")
+        run, shift = run | (group & 31) << shift, shift + 5
+        if shift > 64:
+            raise ValueError("a run is too long")
+        if not group & 32:
+            runs.append(run - (1 << shift if group & 16 else 0) + (runs[-2] if len(runs) > 2 else 0))
+            run = shift = 0
+    return runs
 
 
 def _work_on(image: Image, row: int) -> Work:

@@ -1,18 +1,22 @@
-"""LabelMe's XML: a file an image."""
+"""MIT's LabelMe XML: a file an image."""
 
 from xml.etree.ElementTree import Element
 
 from natvocab.formats.platforms.outlines import Box, around_points
 from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, Export, Shape, Work
 
+MIT_LABELME = "LabelMe"
+
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
-def new_export() -> Export:
-    return Export("LabelMe", has_fixed_labels=False)
+def read_labelme(root: Element) -> Export:
+    export = Export(MIT_LABELME, has_fixed_labels=False)
+    export.add_each([(1, root)], lambda root: _add_image(export, root))
+    return export
 
 
-def add_image(export: Export, root: Element) -> None:
+def _add_image(export: Export, root: Element) -> None:
     """Add a work for each person who drew on the image."""
     drawn: dict[str | None, list[Shape]] = {}
     for element in root.findall("object"):

@@ -13,6 +13,18 @@ def around_points(xs: Sequence[float], ys: Sequence[float]) -> Box:
     return min(xs), min(ys), max(xs), max(ys)
 
 
+def around_runs(runs: Sequence[int], height: int) -> Box | None:
+    """A mask as the lengths of its runs down each column in turn, starting with one outside it."""
+    xs, ys, at = list[int](), list[int](), 0
+    for place, run in enumerate(runs):
+        if place % 2 and run > 0 and height > 0:
+            (left, top), (right, bottom) = divmod(at, height), divmod(at + run - 1, height)
+            xs += left, right + 1
+            ys += (top, bottom + 1) if left == right else (0, height)
+        at += run
+    return around_points(xs, ys) if xs else None
+
+
 def around_ellipse(x: float, y: float, radius_x: float, radius_y: float, angle: float = 0) -> Box:
     along, across = cos(radians(angle)), sin(radians(angle))
     return _about(

@@ -1,10 +1,11 @@
 """Platforms' exports that are tables, known by their headers."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
 
-from natvocab.formats.platforms import label_studio_short, via, zooniverse
+from natvocab.formats.platforms import label_studio_short, mturk, via, zooniverse
 from natvocab.formats.platforms.manynames import read_manynames
 from natvocab.formats.platforms.work import Export
 from natvocab.formats.sheet import Sheet, as_text
@@ -16,7 +17,11 @@ _READERS = {
 }
 
 
-def read_platform_sheet(platform: str, sheet: Sheet) -> Export | Sheet:
+def read_platform_sheet(
+    platform: str, sheet: Sheet, renamed: Mapping[str, str], source: str
+) -> Export | Sheet:
+    if platform == mturk.MTURK:
+        return mturk.read_batch(sheet, renamed, source)
     columns = {
         header.strip().removeprefix("#").lower().replace(" ", "_"): as_text(column)
         for header, column in zip(sheet.headers, sheet.columns, strict=True)

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import polars as pl
 
 from natvocab.errors import InputError
+from natvocab.formats.options import Units
+from natvocab.formats.platforms.outlines import turned_about_centre
 
 Record = TypeVar("Record")
 Texts = Mapping[str, str]
@@ -65,6 +67,7 @@ class Work(msgspec.Struct, gc=False, kw_only=True):
     width: float | None = None
     height: float | None = None
     uri: str | None = None
+    picture: str | None = None  # the file on this machine, where its reader has found one
     file_name: str | None = None  # where `image` is only a number
     key: str = ""  # the id by which its server knows it
     identity: str | None = None  # the same in every export and in the API, and on no other server
@@ -87,11 +90,15 @@ class Listing(NamedTuple):
 
 @dataclass
 class Export:
-    """`fields` names the fields that people type into. Coordinates are pixels unless `in_percent`."""
+    """`fields` names the fields that people type into.
+
+    Coordinates are in `units` unless `in_percent`. A format that tools write in either units has None.
+    """
 
     platform: str
     in_percent: bool = False
     has_fixed_labels: bool = True  # people choose a shape's label, and do not type it
+    units: Units | None = "pixels"
     works: list[Work] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
     fields: set[str] = field(default_factory=set)
@@ -100,6 +107,25 @@ class Export:
     unreadable: list[tuple[int, str]] = field(default_factory=list)
     covers: str = ""  # from an API: how the keys start that exports give to the same work
     notes: list[str] = field(default_factory=list)  # for whoever reads a file
+
+    def add_attributes(self, shape: Shape, attributes: Mapping[str, object]) -> None:
+        """Any text among them can be asked for. CVAT keeps a box's rotation there in other tools' formats."""
+        for name, value in attributes.items():
+            if name == "rotation":
+                if isinstance(value, int | float | str) and value and None not in (shape.right, shape.bottom):
+                    box = shape.left, shape.top, shape.right or 0, shape.bottom or 0
+                    shape.left, shape.top, shape.right, shape.bottom = turned_about_centre(
+                        *box, _angle(value)
+                    )
+            elif not value:
+                continue
+            elif isinstance(value, str) or (
+                isinstance(value, list) and all(isinstance(one, str) for one in value)
+            ):
+                shape.name(name, value)
+                self.other_fields.add(name)
+            else:
+                self.left_out["attributes that are not text"] += 1
 
     def add_each(self, records: Iterable[tuple[int, Record]], add: Callable[[Record], object]) -> None:
         """Decode numbered records. One that is malformed spoils only itself."""
@@ -116,6 +142,31 @@ class Export:
             while first < len(works):
                 works[first].row = row
                 first += 1
+
+
+def works_on(shapes: list[Shape], **facts: Any) -> list[Work]:
+    """A file's word on one image, in a format in which only a score tells a model's shape from a person's."""
+    return by_maker(Work(shapes=shapes, **{"is_empty": not shapes, **facts}))
+
+
+def by_maker(work: Work) -> list[Work]:
+    """A score of 1 is what converters give to people's work."""
+    if not (scored := [shape for shape in work.shapes if shape.score is not None]):
+        return [work]
+    for shape in scored:
+        shape.score = None if shape.score == 1 else shape.score
+    guessed = [shape for shape in scored if shape.score is not None]
+    work.shapes = [shape for shape in work.shapes if shape.score is None]
+    model = msgspec.structs.replace(work, shapes=guessed, is_prediction=True)
+    return [work] * bool(work.shapes) + [model] * bool(guessed)
+
+
+def _angle(value: float | str) -> float:
+    """0 for a word, such as `upright`."""
+    try:
+        return float(value) % 360
+    except ValueError:
+        return 0
 
 
 def malformed(platform: str, error: Exception) -> str:

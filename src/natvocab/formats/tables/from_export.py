@@ -18,6 +18,7 @@ from natvocab.formats.platforms.work import PREDICTIONS, Clicks, Export, Listing
 from natvocab.formats.sheet import as_text
 from natvocab.formats.tables.image_sizes import file_beside, with_sizes
 from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works, name_by_labels
+from natvocab.formats.tables.units import guess_units
 from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SCORE, SYNSET
 from natvocab.plurals import counted
 from natvocab.submissions.addresses import is_url
@@ -61,7 +62,7 @@ def submissions_from_file(
         if work.is_prediction and not work.annotator:
             work.annotator = f"{origin.stand_in} (model)"
     fields = chosen_fields(export.fields, options.text_fields, source)
-    read, reasons = submissions_from(export, fields, origin.folder, options)
+    read, reasons = submissions_from(export, fields, origin.folder, options, source)
     marks = read.marks
     left_out = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(reasons.items()))
     withdraws = not alone and (export.listings or read.headers["key"].count())
@@ -92,7 +93,11 @@ def submissions_from_file(
 
 
 def submissions_from(
-    export: Export, fields: Sequence[str], folder: Path | None = None, options: ReadOptions | None = None
+    export: Export,
+    fields: Sequence[str],
+    folder: Path | None = None,
+    options: ReadOptions | None = None,
+    source: str = "",
 ) -> tuple[Submissions, Counter[str]]:
     """A header for each of the export's works, and how many things were left out for each reason.
 
@@ -106,13 +111,14 @@ def submissions_from(
     counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
     owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 2), counts), dtype=pl.Int64)
     drawn = pl.concat([_shapes_table(export, shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
-    described = _works_table(works, folder, options)
+    described = _works_table(works, folder, options, needs_sizes=export.units != "fractions")
     filled = [column.name for column in described if column.count() or column.name in _SIDES]
     table = described[filled][owners].hstack(drawn)
-    table = _in_fractions(table, export.in_percent)
+    rows = pl.Series([work.row for work in works], dtype=pl.Int64).gather(owners)
+    table = _in_fractions(table, _whole_side(export, table, rows, options, source))
     if len(outside := breaches(table, _on_the_image(has_boxes=BOX[0] in table))["index"]):
         kept = all_but(outside, len(table))
-        table, owners = table.filter(kept), owners.filter(kept)
+        table, owners, rows = table.filter(kept), owners.filter(kept), rows.filter(kept)
 
     marks = settle_geometry(conforming(table, MARK_SCHEMA))
     if has_repeats(marks["id"]):  # they are the platform's, and not the user's to mend
@@ -131,7 +137,6 @@ def submissions_from(
     )
     if any(is_empty := [work.is_empty for work in works]):
         headers = headers.with_columns(empty=pl.when(pl.Series(is_empty)).then(as_emptiness(described)))
-    rows = pl.Series([work.row for work in works], dtype=pl.Int64).gather(owners)
     listings = pl.DataFrame(
         export.listings, {name: LISTING_SCHEMA[name] for name in Listing._fields}, orient="row"
     )
@@ -168,13 +173,15 @@ def _on_the_image(*, has_boxes: bool) -> list[Rule]:
     return geometry_rules(COORDINATES if has_boxes else POINT, outside="")
 
 
-def _works_table(works: Sequence[Work], folder: Path | None, options: ReadOptions) -> pl.DataFrame:
-    uris = {uri: _reachable(uri, folder) for uri in {work.uri for work in works}}
+def _works_table(
+    works: Sequence[Work], folder: Path | None, options: ReadOptions, *, needs_sizes: bool
+) -> pl.DataFrame:
+    uris = {uri: _reachable(uri, folder) for uri in {work.uri for work in works if not work.picture}}
     table = pl.DataFrame(
         [
             pl.Series("image", [work.image for work in works], pl.String).str.strip_chars(),
             pl.Series("annotator", [work.annotator for work in works], pl.String),
-            pl.Series("image_uri", [uris[work.uri] for work in works], pl.String),
+            pl.Series("image_uri", [work.picture or uris[work.uri] for work in works], pl.String),
             pl.Series("file_name", [work.file_name for work in works], pl.String),
             pl.Series("width", [work.width for work in works], pl.Float64),
             pl.Series("height", [work.height for work in works], pl.Float64),
@@ -184,7 +191,8 @@ def _works_table(works: Sequence[Work], folder: Path | None, options: ReadOption
     table = table.with_columns(pl.when(pl.all_horizontal(sides.is_finite() & (sides > 0))).then(sides))
     if folder is not None and table["width"].has_nulls():
         table = table.with_columns(sides.fill_null(sides.max().over("image")))
-        table = with_sizes(table, options.allowing(folder))
+        opened = table if needs_sizes else table.with_columns(image_uri=pl.lit(None, pl.String))
+        table = with_sizes(opened, options.allowing(folder)).with_columns(table["image_uri"])
     return table.with_columns(as_text(table[name.removeprefix("image_")]).alias(name) for name in SIZE)
 
 
@@ -232,8 +240,19 @@ def _clicks_table(clicks: Sequence[Clicks], fields: Sequence[str]) -> pl.DataFra
     )
 
 
-def _in_fractions(table: pl.DataFrame, in_percent: bool) -> pl.DataFrame:
-    width, height = (pl.lit(100.0),) * 2 if in_percent else (pl.col("width"), pl.col("height"))
+def _whole_side(
+    export: Export, table: pl.DataFrame, rows: pl.Series, options: ReadOptions, source: str
+) -> float | None:
+    """The coordinate of an image's far edge, or None where coordinates are pixels."""
+    if export.in_percent:
+        return 100.0
+    edges = table.select("left", "top", "right", "bottom")
+    units = export.units or options.units or guess_units(edges, rows, source, sizes_offered=True)
+    return 1.0 if units == "fractions" else None
+
+
+def _in_fractions(table: pl.DataFrame, whole_side: float | None) -> pl.DataFrame:
+    width, height = (pl.lit(whole_side),) * 2 if whole_side else (pl.col("width"), pl.col("height"))
     left, top, right, bottom = (pl.col(name) for name in ("left", "top", "right", "bottom"))
     is_box = right.is_not_null()
     edges = zip(BOX, (left, top, right, bottom), (width, height) * 2, strict=True)
@@ -243,7 +262,7 @@ def _in_fractions(table: pl.DataFrame, in_percent: bool) -> pl.DataFrame:
         pl.when(~is_box).then(top / height).round(DECIMALS).alias("y"),
         *(pl.when(is_box).then(edge / side).round(DECIMALS).alias(name) for name, edge, side in corners),
     )
-    if in_percent or not table["width"].has_nulls():
+    if whole_side or not table["width"].has_nulls():
         return table
     # Without a place, an image's marks would all count as names for one object.
     unplaced = width.is_null()

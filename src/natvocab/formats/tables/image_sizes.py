@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 from urllib.parse import urlsplit
 
 import polars as pl
@@ -68,14 +69,21 @@ def header_sizes(
 def _size(uri: str, roots: Sequence[str] | None) -> tuple[int, int] | tuple[None, None]:
     from urllib.request import url2pathname
 
-    from PIL import Image
-
     try:
         path = Path(url2pathname(urlsplit(uri).path) if uri.startswith("file:") else uri)
         if not path.is_file() or not (roots is None or any(map(path.resolve().is_relative_to, roots))):
             return None, None
+    except (OSError, ValueError):
+        return None, None
+    return displayed_size(path)
+
+
+def displayed_size(file: Path | IO[bytes]) -> tuple[int, int] | tuple[None, None]:
+    from PIL import Image
+
+    try:
         # Pillow warns of large pictures and odd metadata, but no pixel is decoded here.
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
             width, height = image.size
             # PNG's own getexif() decodes the whole picture.
             turned = Image.Image.getexif(image).get(_ORIENTATION) in _QUARTER_TURNS

@@ -10,14 +10,11 @@ from typing import NamedTuple
 
 import polars as pl
 
+from natvocab.formats.files.pictures import PICTURES
 from natvocab.formats.writers.folder import Content
 from natvocab.formats.writers.instances import distinct
 from natvocab.marks import BOX
 
-PICTURES = (
-    ".avif", ".bmp", ".dng", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff",
-    ".webp",
-)  # fmt: skip
 CAN_LINK = sys.platform != "win32"
 # What an earlier conversion may have written.
 YOLO_FILES = ("labels/*", "images/*", "image-files.csv")

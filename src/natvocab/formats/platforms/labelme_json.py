@@ -1,0 +1,88 @@
+"""The JSON of the labelme program and its forks: a file an image. `labelme.py` reads MIT's LabelMe."""
+
+from collections.abc import Iterator, Mapping
+from math import dist
+
+import msgspec
+
+from natvocab.formats.platforms.outlines import around_ellipse, around_points
+from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, WHOLE_IMAGE, Export, Shape, works_on
+from natvocab.submissions.addresses import file_name
+
+LABELME = "labelme JSON"
+
+_OUTLINES = (None, "polygon", "mask")
+
+
+class _Shape(msgspec.Struct, gc=False):
+    label: str | int | None
+    points: list[tuple[float, float]]
+    shape_type: str | None = None  # a polygon, in old files
+    group_id: int | str | None = None
+    description: str | None = None
+    score: float | None = None  # X-AnyLabeling's
+
+
+class _File(msgspec.Struct, gc=False, rename="camel"):
+    shapes: list[_Shape]
+    image_path: str | None = None
+    image_width: float | None = None
+    image_height: float | None = None
+    flags: Mapping[str, object] | None = None
+
+
+_decode = msgspec.json.Decoder(_File, strict=False).decode
+
+
+def read_labelme(data: bytes) -> Export:
+    export = Export(LABELME, has_fixed_labels=False)
+    export.add_each([(1, data)], lambda data: _add_image(export, _decode(data)))
+    return export
+
+
+def _add_image(export: Export, file: _File) -> None:
+    shapes: list[Shape] = []
+    groups: dict[object, Shape] = {}
+    for given in file.shapes:
+        if not given.points:
+            export.left_out[NO_OUTLINE] += 1
+        for shape in _shapes(given):
+            if given.description:
+                export.add_attributes(shape, {"description": given.description})
+            # The pieces of one object, such as a sofa on both sides of a person, share a label and a group.
+            is_piece = given.group_id is not None and shape.right is not None
+            whole = groups.setdefault((given.label, given.group_id), shape) if is_piece else shape
+            if whole is shape:
+                shapes.append(shape)
+            else:
+                _extend(whole, shape)
+    if file.flags and (chosen := sum(map(bool, file.flags.values()))):
+        export.left_out[WHOLE_IMAGE] += chosen
+    path = (file.image_path or "").replace("\\", "/")
+    export.works += works_on(
+        shapes,
+        image=file_name(path),
+        uri=path,
+        width=file.image_width,
+        height=file.image_height,
+        is_empty=not file.shapes,
+    )
+
+
+def _shapes(given: _Shape) -> Iterator[Shape]:
+    label, points, kind = "" if given.label is None else str(given.label), given.points, given.shape_type
+    if kind in ("point", "points") or len(points) <= 1:
+        for x, y in points:
+            yield Shape(None, NO_TEXTS, label, x, y, score=given.score)
+        return
+    if kind == "circle":  # its centre, and a point on its rim
+        box = around_ellipse(*points[0], dist(*points[:2]), dist(*points[:2]))
+    else:
+        box = around_points(*zip(*points, strict=True))
+    yield Shape(None, NO_TEXTS, label, *box, is_outlined=kind in _OUTLINES, score=given.score)
+
+
+def _extend(whole: Shape, piece: Shape) -> None:
+    xs = [whole.left, piece.left, whole.right or 0, piece.right or 0]
+    ys = [whole.top, piece.top, whole.bottom or 0, piece.bottom or 0]
+    whole.left, whole.top, whole.right, whole.bottom = around_points(xs, ys)
