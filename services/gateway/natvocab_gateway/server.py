@@ -109,7 +109,9 @@ def _state(listen: Listen, options: Options) -> Iterator[State]:
             registry=registry,
             hosts=hosts,
             follower=Follower(registry, hosts, client=client, patient=patient),
-            images=DatasetSources(list(filter(is_remote, options.images)), secured=security.authenticates),
+            images=DatasetSources(
+                [source for source in options.images if is_remote(source)], secured=security.authenticates
+            ),
         )
 
 

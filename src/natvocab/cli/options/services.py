@@ -94,7 +94,12 @@ console_url_option = setting(
 hung_option = setting("--hung-seconds", type=click.FloatRange(min=1), default=DEFAULT_HUNG_SECONDS,
                       metavar="SECONDS", help="A process that stands still this long is hung.")  # fmt: skip
 
-redis_option = setting("--redis", default=DEFAULT_REDIS, metavar="URL", help="The Redis or Valkey server, or redis+sentinel://HOST,HOST/MASTER.")
+redis_option = setting(
+    "--redis",
+    default=DEFAULT_REDIS,
+    metavar="URL",
+    help="The Redis or Valkey server, or redis+sentinel://HOST,HOST/MASTER.",
+)
 
 # Kubernetes sets variables such as NATVOCAB_VOCAB_PORT for its Services, so ours end in _ADDRESS.
 address_options = together(

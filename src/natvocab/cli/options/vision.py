@@ -5,8 +5,8 @@ from natvocab.vision import IMAGE_MODELS, POINT_PATCH, PRECISION, TEXT_MODEL
 
 images_option = setting(
     "--images", multiple=True, metavar="SOURCE",
-    help="A folder, https://HOST[/PATH], or s3://, gs:// or azure-blob://BUCKET[/PREFIX] that images may be read "
-         "from. Repeatable.",
+    help="A folder, https://HOST[/PATH], or s3://, gs:// or azure-blob://BUCKET[/PREFIX] that images may "
+         "be read from. Repeatable.",
 )  # fmt: skip
 
 # images, image_model, cache, device and patch_size.

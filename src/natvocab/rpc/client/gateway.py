@@ -72,7 +72,7 @@ class Gateway:
                     method, f"{self.url}/v1/datasets/{steps}", timeout=(5, seconds), **arguments
                 )
             is_file = response.headers.get("Content-Type") == "application/octet-stream"
-            answer = response.content if is_file else response.json(object_hook=Record)
+            answer: Any = response.content if is_file else response.json(object_hook=Record)
         except requests.exceptions.SSLError:
             raise NatvocabError(
                 f"The gateway at {self.url} has no TLS, or a certificate that is not trusted.\n"

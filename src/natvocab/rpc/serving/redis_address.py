@@ -58,7 +58,7 @@ class Sentinels:
         """Each new connection asks which server is the master."""
         username, _, password = (unquote(part) or None for part in self.login.partition(":"))
         options = {**TIMEOUTS, **self.tls, "username": username, "password": password, "db": self.database}
-        found: Any = Sentinel(self.hosts, sentinel_kwargs=self.options, **options)  # type: ignore[no-untyped-call]
+        found: Any = Sentinel(self.hosts, sentinel_kwargs=self.options, **options)
         master: Redis = found.master_for(self.master, ssl=bool(self.tls))
         return master
 
@@ -152,7 +152,7 @@ def _check_sentinels(sentinels: Sentinels) -> bool:
             with Redis(host, port, **sentinels.options) as server:
                 if _mode_of(server) != "sentinel":
                     causes.append(f"{host}:{port} is a Redis server, and no Sentinel.")
-                elif server.execute_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", sentinels.master):  # type: ignore[no-untyped-call]
+                elif server.execute_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", sentinels.master):
                     return True
                 else:
                     causes.append(f"The Sentinel at {host}:{port} has no master of the name in the URL.")
