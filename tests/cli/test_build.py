@@ -76,7 +76,7 @@ def test_the_library_gives_what_the_command_writes(out, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("a.csv", b"image,annotator,label\ni,a,dog\n", [], "--column"),
+        ("a.csv", b"image,annotator,thing\ni,a,dog\n", [], "--column"),
         ("a.csv", f"{HEADER}1,i,a,dog,412,300\n".encode(), [], "--image-size"),
         ("a.csv", f"{HEADER}1,i,a,dog,left,0.5\n".encode(), [], "row 2"),
         ("a.csv", f"{HEADER}1,i,a,dog,0.1,0.5\n1,i,b,cat,0.2,0.5\n".encode(), [], "row 3"),

@@ -7,7 +7,6 @@ from math import inf
 from typing import Literal, Self, get_args
 
 from natvocab.errors import InputError
-from natvocab.formats.files.text import checked_encoding
 from natvocab.languages import LANGUAGE
 from natvocab.marks import COUNT, MARK_SCHEMA, SCORE
 
@@ -42,8 +41,6 @@ class ReadOptions:
     min_score: float | None = None
 
     def __post_init__(self) -> None:
-        if self.encoding is not None:
-            checked_encoding(self.encoding)
         if self.min_score is not None and not 0 <= self.min_score <= 1:
             raise InputError(f"The least score is {self.min_score!r}. Give a number from 0 to 1.")
         for column in self.columns:

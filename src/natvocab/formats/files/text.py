@@ -37,7 +37,7 @@ class Text(NamedTuple):
 @contextmanager
 def using_encoding(name: str | None) -> Iterator[None]:
     """Within this block, read every file that is not Unicode in this encoding, such as cp1250."""
-    token = _named.set(_named.get() if name is None else checked_encoding(name))
+    token = _named.set(_named.get() if name is None else _checked(name))
     try:
         yield
     finally:
@@ -55,7 +55,7 @@ def taking_encoding(function: Callable[P, T]) -> Callable[P, T]:
     return call
 
 
-def checked_encoding(name: str) -> str:
+def _checked(name: str) -> str:
     try:
         "a".encode(name)
         return codecs.lookup(name).name

@@ -69,43 +69,50 @@ def find_places(sheet: Sheet, found: Mapping[str, int], options: ReadOptions, *,
     roles |= {name: given[name] for name in (*POINT, *BOX) if name in given}
     roles |= {role: given[name] for role, name in zip(_OWN_SIZE, BOX_SIZE, strict=True) if name in given}
 
-    def pick(*names: str) -> list[_Column]:
-        return [roles[name] for name in names] if roles.keys() >= {*names} else []
-
     places, images = Places(), sheet.columns[found["image"]]
-    sizes = [pair for names in (_OWN_SIZE, _SHORT_SIZE, _BARE_SIZE) if (pair := pick(*names))]
-    bare = [pair for pair in sizes if pair != pick(*_OWN_SIZE) and not found.keys() & SIZE]
-    point = pick(*POINT) or pick(*_CENTRE)
-    if corners := pick(*BOX):
-        places.take_box(corners, ["xyxy"], options.box_format if options.columns.keys() & BOX else None)
-    elif listed := next((one for one in lists if _holds(one, 4)), None):
-        places.take_box(
-            _numbers_in(listed, 4), list_formats(listed.header) or list_formats(BBOX), options.box_format
-        )
-    elif corners := pick(*POINT, *BOX[2:]):
-        places.take(BOX, corners)
-    elif sizes and (corner := pick(*BOX[:2])):
-        places.take_box(corner + sizes[0], ["xywh"])
-    elif (
-        sizes
-        and point
-        and not (sizes[0] in bare and _is_size_beside_points(point, sizes[0], images, options))
-    ):
-        box = _apart_from_points(places, pick(*_CENTRE) or point, sizes[0])
-        if pick(*_CENTRE):
-            places.take_box(box, ["cxcywh"])
-        else:
-            places.take_box(box, ["xywh", "cxcywh"], options.box_format)
-    elif not point and (listed := next((one for one in pairs if _holds(one, 2)), None)):
-        point = _numbers_in(listed, 2)
-    is_ours = "x" in given and "y" in given
-    if point and point[0].place not in places.used and (is_ours or not places.cells):
+    point = _pick(roles, *POINT) or _pick(roles, *_CENTRE)
+    if not point and (pair := next((one for one in pairs if _holds(one, 2)), None)):
+        point = _numbers_in(pair, 2)
+    # These may be the box's size or the image's.
+    bare = [size for names in (_SHORT_SIZE, _BARE_SIZE) if (size := _pick(roles, *names))]
+    size, lacks_size = _pick(roles, *_OWN_SIZE) or next(iter(bare), []), not found.keys() & SIZE
+    if lacks_size and point and size in bare and _is_size_beside_points(point, size, images, options):
+        size = []
+    _take_box(places, roles, next((one for one in lists if _holds(one, 4)), None), size, options)
+    if point and point[0].place not in places.used and (given.keys() >= {*POINT} or not places.cells):
         places.take(POINT, point)
-    for pair in reversed(bare):
-        if places.cells and pair[0].place not in places.used and _is_images_size(pair, places, images):
-            places.take(SIZE, pair)
+    for size in reversed(bare if lacks_size and places.cells else []):
+        if size[0].place not in places.used and _is_images_size(size, places, images):
+            places.take(SIZE, size)
             break
     return places
+
+
+def _pick(roles: Mapping[str, _Column], *names: str) -> list[_Column]:
+    return [roles[name] for name in names] if roles.keys() >= {*names} else []
+
+
+def _take_box(
+    places: Places,
+    roles: Mapping[str, _Column],
+    listed: _Column | None,
+    size: list[_Column],
+    options: ReadOptions,
+) -> None:
+    """From the plainest columns that give one, if any do. `listed` has four numbers in each cell."""
+    named = options.box_format
+    if corners := _pick(roles, *BOX):
+        places.take_box(corners, ["xyxy"], named if options.columns.keys() & BOX else None)
+    elif listed:
+        places.take_box(_numbers_in(listed, 4), list_formats(listed.header) or list_formats(BBOX), named)
+    elif corners := _pick(roles, *POINT, *BOX[2:]):
+        places.take_box(corners, ["xyxy"])
+    elif size and (corner := _pick(roles, *BOX[:2])):
+        places.take_box(corner + size, ["xywh"])
+    elif size and (centre := _pick(roles, *_CENTRE)):
+        places.take_box(_apart_from_points(places, centre, size), ["cxcywh"])
+    elif size and (anchor := _pick(roles, *POINT)):
+        places.take_box(_apart_from_points(places, anchor, size), ["xywh", "cxcywh"], named)
 
 
 def _roles(columns: Sequence[_Column]) -> dict[str, _Column]:
