@@ -22,7 +22,7 @@ import natvocab
 from natvocab.marks import BOX
 from natvocab.ontology import builtin_ontology
 from natvocab.ontology.graph import NO_PARENT, is_a, shared_information
-from natvocab.vision import AUDIT_MODEL
+from natvocab.vision import IMAGE_MODELS
 from natvocab.vision.audit import audit
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.sources import ImageSources
@@ -251,7 +251,7 @@ def main() -> None:
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
-        Embedder(ImageSources([folder, options.data]), model=AUDIT_MODEL) as embedder,
+        Embedder(ImageSources([folder, options.data]), model=IMAGE_MODELS["default"]) as embedder,
     ):
         for name in options.cases or CASES:
             CASES[name](Bench(options.data, Path(folder), embedder, options.half))

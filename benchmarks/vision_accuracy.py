@@ -17,6 +17,7 @@ from natvocab.vision.embedder import Embedder
 from natvocab.vision.refinement import refine
 from natvocab.vision.sources import ImageSources
 from natvocab.vision.zero_shot import Study
+from natvocab.vision.zero_shot.model import ZeroShotModel
 
 
 def marks_of(photos: list[Path], texts: list[str]) -> pl.DataFrame:
@@ -34,33 +35,42 @@ def grocery(folder: Path, embedder: Embedder, options: argparse.Namespace) -> No
     ontology = pl.DataFrame({"entity": list(kinds), "name": list(kinds), "parent": list(kinds.values())})
     is_test = split == "test"
 
-    def suggestions(is_used: np.ndarray, called: np.ndarray = parent) -> pl.DataFrame:
+    def suggestions(is_used: np.ndarray, called: np.ndarray = parent, **given: pl.DataFrame) -> pl.DataFrame:
         marks = marks_of(photos, np.where(is_test, called, child).tolist()).filter(is_used)
-        table = refine(natvocab.build(marks, ontology=ontology, method=options.method), embedder).table
-        return table.with_columns(truth=pl.col("id").str.split("/").list.get(2))
+        result = natvocab.build(marks, method=options.method, **{"ontology": ontology} | given)
+        return refine(result, embedder).table.with_columns(truth=pl.col("id").str.split("/").list.get(2))
 
-    table = suggestions(np.ones(len(photos), bool))
     is_right = pl.col("suggested") == pl.col("truth")
-    print(
-        table.select(
-            test_photos=is_test.sum(),
-            accuracy=is_right.sum() / is_test.sum(),
-            accepted=pl.sum("accepted") / is_test.sum(),
-            precision=is_right.filter("accepted").mean(),
-        )
-    )
+    figures = {
+        "accuracy": is_right.mean(),
+        "accepted": pl.mean("accepted"),
+        "precision": is_right.filter("accepted").mean(),
+    }
+    table = suggestions(np.ones(len(photos), bool))
+    assert len(table) == is_test.sum()
+    print(table.select(test_photos=pl.len(), **figures))
     parents, place = np.unique(parent, return_inverse=True)
     miscalled = suggestions(np.ones(len(photos), bool), np.roll(parents, 1)[place])
     print(f"Declined when the photo is typed with another parent: {1 - miscalled['accepted'].mean():.3f}")
+
     untaught = []
     for turn in range(3):
         missing = [str(np.unique(child[parent == name])[turn]) for name in parents]
-        untaught.append(
-            suggestions(is_test | ~np.isin(child, missing)).filter(pl.col("truth").is_in(missing))
-        )
-    print(
-        f"Declined when the photo's variety has no examples: {1 - pl.concat(untaught)['accepted'].mean():.3f}"
-    )
+        cases = {
+            "nowhere": {"ontology": ontology.remove(pl.col("entity").is_in(missing))},
+            "in the ontology": {},
+            "in the class list": {"classes": ontology},
+        }
+        for named, given in cases.items():
+            table = suggestions(is_test | ~np.isin(child, missing), **given)
+            untaught.append(
+                table.with_columns(has_examples=~pl.col("truth").is_in(missing), named=pl.lit(named))
+            )
+    print("When one variety of each parent has no examples:")
+    by_case = pl.concat(untaught).group_by("named", "has_examples", maintain_order=True)
+    print(by_case.agg(**figures, declined=1 - pl.mean("accepted")))
+    print("With the class list and no examples at all:")
+    print(suggestions(is_test, classes=ontology).select(**figures))
 
 
 def zero_shot(folder: Path, embedder: Embedder, options: argparse.Namespace) -> None:
@@ -77,14 +87,22 @@ def zero_shot(folder: Path, embedder: Embedder, options: argparse.Namespace) -> 
     unseen = pl.DataFrame({"entity": ids[options.first_unseen :: 4]})
     print(study(marks).compare(unseen=unseen, vocabulary=options.vocabulary))
 
+    is_seen, is_held = ~pl.col("text").is_in(unseen["entity"].implode()), pl.int_range(pl.len()) % 4 == 0
+
+    def report(title: str, rows: pl.DataFrame, model: ZeroShotModel | None, among: list[str]) -> None:
+        best = study(rows).predict(model, names=among).join(rows, on="id")
+        for (was_seen,), some in best.group_by(is_seen.alias("seen"), maintain_order=True):
+            ranks = some.filter(pl.col("class") == pl.col("text"))["rank"]
+            hits = [f"hit@{k} {(ranks <= k).sum() / some['id'].n_unique():.3f}" for k in (1, 5)]
+            print(f"{title}, {'seen' if was_seen else 'unseen'} classes among {len(among)}:", *hits)
+
     # A model could reach any figure among all classes by shunning the seen ones, so score those too.
-    seen = marks.filter(~pl.col("text").is_in(unseen["entity"].implode()))
-    is_held = pl.int_range(pl.len()) % 4 == 0
-    model = study(seen.filter(~is_held)).train()
-    best = study(seen.filter(is_held)).predict(model, names=ids).join(seen, on="id")
-    ranks = best.filter(pl.col("class") == pl.col("text"))["rank"]
-    hits = [f"hit@{k} {(ranks <= k).sum() / best['id'].n_unique():.3f}" for k in (1, 5)]
-    print("A held-out quarter of the seen classes' photos, among all classes:", *hits)
+    model = study(marks.filter(is_seen, ~is_held)).train()
+    report("A held-out quarter of the photos", marks.filter(is_seen, is_held), model, ids)
+    report("A held-out quarter, with all classes in one request", marks.filter(is_held), model, ids)
+    if embedder.reads_text:
+        for among in (unseen["entity"].to_list(), ids):
+            report("With no training", marks.remove(is_seen), None, among)
 
 
 def main() -> None:

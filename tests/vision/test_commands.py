@@ -5,8 +5,11 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
+import natvocab
 from natvocab.cli import main
 from natvocab.formats.writers.folder import RECORD
+from natvocab.vision import IMAGE_MODELS
+from natvocab.vision.sources import ImageSources
 from tests.vision.pictures import needs_extra
 
 
@@ -43,6 +46,45 @@ def test_refine_suggests_each_tiles_pattern(run, tiles, method):
     assert "true" in table["accepted"]
     assert json.loads((tiles / "out/refinement-evaluation.json").read_text())["accuracy"] == 1
     assert (tiles / "out/refinement-evaluation.svg").exists()
+
+
+@needs_extra
+def test_refine_offers_a_listed_class_that_has_no_examples(run, tiles):
+    pl.read_csv("marks.csv").filter(text="tile").write_csv("some.csv")
+    (tiles / "classes.txt").write_text("Striped tile\nPolka-dot tile\nzebra\n")
+
+    run("refine some.csv --classes classes.txt --out out")
+
+    table = pl.read_csv(tiles / "out/refinements-explained.csv")
+    assert table["suggested_name"].to_list() == ["Polka-dot tile"] * 2 + ["Striped tile"] * 2
+
+
+@needs_extra
+def test_predicting_needs_no_training_unless_the_model_cannot_read(run, tiles):
+    (tiles / "classes.txt").write_text("Striped tile\nPolka-dot tile\n")
+    line = "zero-shot predict marks.csv --top 1 --out out"
+
+    run(f"{line} --classes classes.txt")
+
+    names = pl.read_csv(tiles / "out/predictions.csv")["name"]
+    assert names.to_list() == ["Polka-dot tile"] * 14 + ["Striped tile"] * 14
+    assert "--class or --classes" in run(line).stderr
+    assert "cannot read the classes' names" in run(f"{line} --class dog --method paper").stderr
+
+
+@needs_extra
+def test_a_saved_model_brings_its_own_weights_and_patches_to_the_library(run, tiles, cache):
+    from natvocab.vision.embedder import Embedder
+    from natvocab.vision.zero_shot import Study
+    from natvocab.vision.zero_shot.model import ZeroShotModel
+
+    given = "marks.csv --ontology ontology.csv"
+    run(f"zero-shot train {given} --out m.safetensors --image-model {IMAGE_MODELS['paper']} --patch-size 120")
+    run(f"zero-shot predict {given} --model m.safetensors --out out")
+
+    with Embedder(ImageSources([tiles]), cache=cache) as embedder:
+        study = Study(natvocab.build("marks.csv", ontology="ontology.csv"), embedder)
+        assert study.predict(ZeroShotModel.load("m.safetensors")).equals(pl.read_csv("out/predictions.csv"))
 
 
 @needs_extra

@@ -1,13 +1,14 @@
 """Real weights on the CPU."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from natvocab.errors import InputError, NatvocabError
-from natvocab.vision import IMAGE_MODELS
+from natvocab.vision import IMAGE_MODELS, LOOK_MODEL
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import unit
 from natvocab.vision.sources import ImageSources
@@ -18,7 +19,7 @@ pytestmark = needs_extra
 
 @pytest.fixture
 def open_embedder(tmp_path):
-    return lambda **options: Embedder(ImageSources([tmp_path]), cache=tmp_path / "cache", **options)
+    return partial(Embedder, ImageSources([tmp_path]), model=LOOK_MODEL, cache=tmp_path / "cache")
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def photo(tmp_path):
     return tmp_path / "photo.png"
 
 
-@pytest.mark.parametrize("model", IMAGE_MODELS.values())
+@pytest.mark.parametrize("model", [*IMAGE_MODELS.values(), LOOK_MODEL])
 def test_features_are_those_of_the_plain_model_on_pillows_patches(open_embedder, photo, model):
     import torch
     import transformers
@@ -42,11 +43,13 @@ def test_features_are_those_of_the_plain_model_on_pillows_patches(open_embedder,
         pixels = np.stack(
             [image.crop(window).resize((224, 224), Image.Resampling.BICUBIC) for window in windows]
         )
-    inputs = torch.tensor((pixels / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).float()
 
     with open_embedder(model=model) as embedder, torch.inference_mode():
         ours = embedder.embed(marks).features.last_layer
-        plain = transformers.AutoModel.from_pretrained(embedder.weights.folder)(inputs.permute(0, 3, 1, 2))
+        settings = embedder.weights.settings("preprocessor_config.json")
+        inputs = torch.tensor((pixels / 255 - settings["image_mean"]) / settings["image_std"]).float()
+        network = transformers.AutoModel.from_pretrained(embedder.weights.folder)
+        plain = getattr(network, "vision_model", network)(inputs.permute(0, 3, 1, 2))
 
     cosines = unit(ours) @ unit(plain.pooler_output.flatten(1).numpy()).T
     assert cosines.diagonal().min() > 0.99

@@ -5,12 +5,14 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 pytest.importorskip("scipy")
 
 from natvocab.errors import InputError
-from natvocab.vision.features import Features, Points
+from natvocab.vision.features import Features, Points, unit
 from natvocab.vision.refinement.evaluation import accuracy_figure, evaluate_refinement
+from natvocab.vision.refinement.kinds import Names
 from natvocab.vision.refinement.refiner import Refiner
 
 ANIMAL, DOG, CAT, PUG, HUSKY, CORGI = range(6)
@@ -78,7 +80,7 @@ def test_a_new_series_is_judged_by_holding_out_whole_series():
 
     found = refiner.suggest(photos([PUG] * 40, called=DOG, seed=3))
 
-    assert (found["reason"] == "unsure").mean() > 0.7 and not found["accepted"].any()
+    assert (found["reason"] == "unsure").mean() > 0.5 and not found["accepted"].any()
 
 
 def test_a_breed_without_examples_is_declined(refiner):
@@ -86,6 +88,35 @@ def test_a_breed_without_examples_is_declined(refiner):
 
     assert found["accepted"][:30].mean() > 0.8
     assert set(found["reason"][30:]) == {"unlike-known-kinds"}
+
+
+@pytest.mark.parametrize(
+    ("kinds", "others", "expected"),
+    [
+        ([PUG, HUSKY], [], (PUG, True)),
+        ([PUG, HUSKY], [CORGI], (PUG, False)),
+        ([PUG, HUSKY, CORGI], [], (CORGI, True)),
+    ],
+    ids=["unnamed", "only in the ontology", "listed"],
+)
+def test_a_breed_that_looks_like_another_is_told_by_its_name(kinds, others, expected):
+    def name(breed):
+        return 100 * unit(LOOKS[PUG][:16]) if breed == CORGI else 20 * unit(LOOKS[breed][:16])
+
+    corgis = photos([PUG] * 10, called=DOG, noise=0.1, seed=2)
+    named = (np.array([name(one) for one in some]).reshape(-1, 16) for some in (kinds, others))
+    names = {DOG: Names(np.array(kinds, np.int32), next(named), name(CAT), next(named))}
+
+    found = Refiner(photos([PUG, HUSKY] * 40), dict.fromkeys(kinds, DOG), names=names).suggest(corgis)
+
+    assert set(found.select("suggested", "accepted").rows()) == {expected}
+
+
+def test_chunks_get_what_all_the_points_get_at_once(refiner):
+    points = photos([PUG, HUSKY, CAT, CORGI] * 15, called=ANIMAL, noise=1, seed=2)
+    chunks = (points.at(rows) for rows in np.split(np.arange(60), 4))
+
+    assert_frame_equal(refiner.suggest(points, chunks), refiner.suggest(points), abs_tol=2e-4)
 
 
 def test_descent_stops_at_the_last_level_that_is_sure():

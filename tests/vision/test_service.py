@@ -35,6 +35,12 @@ def send_tiles(client, tiles):
     client.send(read_marks([tiles / "marks.csv"]).marks)
 
 
+def looked_at(fitted):
+    """The entities of the points whose images a fit may read, and the images that it may not."""
+    collection = fitted.refining.collection
+    return collection.examples(collection.entity >= 0).entity, collection.skipped
+
+
 @pytest.fixture
 def service(rig, tiles, cache):
     from natvocab_embedder.datasets import FittedDatasets
@@ -91,7 +97,7 @@ def test_the_four_calls_answer_patch_by_patch(service):
     ).rankings
     neighbours = stub.Similar(pb.SimilarRequest(patches=patches, top=2)).neighbours
 
-    assert [len(one.values) for one in embeddings] == [384, 0, 384]
+    assert [len(one.values) for one in embeddings] == [768, 0, 768]
     assert [one.name for one in refinements] == ["dotted tile", "", "striped tile"]
     assert [one.classes[0].key for one in rankings[::2]] == ["t:dotted", "t:striped"]
     assert [point.id.partition("-")[0] for point in neighbours[2].points] == ["striped", "striped"]
@@ -156,7 +162,7 @@ def test_a_dataset_does_not_inherit_what_a_deleted_one_of_its_name_had_read(rig,
                 add_images(client, tiles)
             send_tiles(client, tiles)
             rig.settle()
-            seen.append(len(datasets.recent(client, seconds=0).usable.marks))
+            seen.append(len(looked_at(datasets.recent(client, seconds=0))[0]))
             client.delete_dataset()
 
     assert seen[0] > 0 == seen[1]
@@ -171,10 +177,10 @@ def test_a_file_that_is_replaced_is_seen_by_the_next_round(rig, tiles, cache):
     rig.settle()
     with Models(images=[tiles], cache=cache) as models:
         learn = partial(FittedDatasets(models).fit, rig.client, rig.client.suggestion_round().now)
-        assert learn().usable.skipped.is_empty()
+        assert looked_at(learn())[1].is_empty()
         (tiles / "dotted-12.png").write_text("no longer a picture")
 
-        assert len(learn().usable.skipped) == 1
+        assert len(looked_at(learn())[1]) == 1
 
 
 @needs_extra
@@ -192,10 +198,10 @@ def test_a_dataset_learns_nothing_from_anothers_image_even_once_it_is_cached(rig
 
     with Models(images=[tmp_path / "{dataset}"], cache=cache) as models:
         datasets = FittedDatasets(models)
-        ours, theirs = (datasets.recent(client, seconds=0).usable for client in clients)
+        (ours, _), (theirs, skipped) = (looked_at(datasets.recent(client, seconds=0)) for client in clients)
 
-    assert (len(ours.marks), len(theirs.marks)) == (1, 0)
-    assert theirs.skipped["cause"].item().startswith("It is outside")
+    assert (len(ours), len(theirs)) == (1, 0)
+    assert skipped["cause"].item().startswith("It is outside")
 
 
 @needs_extra
@@ -234,11 +240,34 @@ def test_a_dataset_without_points_or_without_images_has_a_round_of_nothing(servi
 
     state = client.suggestion_round()
     assert (state.due, state.skipped[0].points, len(client.suggestions())) == (False, 2, 0)
+    asked = pb.ClassifyRequest(dataset="new", patches=service.patches, classes=["stripes", "polka dots"])
+    assert [one.classes[0].name for one in service.stub.Classify(asked).rankings[::2]] == [
+        "polka dot",
+        "stripe",
+    ]
     assert (
         not service.stub.Similar(pb.SimilarRequest(dataset="new", patches=service.patches))
         .neighbours[0]
         .points
     )
+
+
+@needs_extra
+def test_a_round_offers_the_classes_of_the_datasets_present_list(service, rig, tiles):
+    from natvocab_embedder.server import run_round
+
+    client = rig.connect("listed")
+    client.create_dataset()
+    client.configure_dataset(ontology=ONTOLOGY)
+    client.send(read_marks([tiles / "marks.csv"]).marks.filter(text="tile"))
+    rig.settle()
+    suggested = []
+    for classes in (None, ONTOLOGY, None):
+        client.set_classes(classes)
+        run_round(client, service.datasets, 0.95)
+        suggested.append(client.suggestions()["suggested"].to_list())
+
+    assert suggested == [[], ["t:dotted"] * 2 + ["t:striped"] * 2, []]
 
 
 @needs_extra

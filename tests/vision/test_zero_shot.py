@@ -5,11 +5,13 @@ import pytest
 
 from natvocab.errors import InputError
 from natvocab.ontology import builtin_ontology
+from natvocab.vision import IMAGE_MODELS
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import Features, Points
+from natvocab.vision.features import Features, Points, unit
 from natvocab.vision.sources import ImageSources
 from natvocab.vision.zero_shot.classes import SentenceEncoder, classes_named
 from natvocab.vision.zero_shot.evaluation import compare_labels, evaluate_model
+from natvocab.vision.zero_shot.looks import Looks
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
 from tests.vision.pictures import needs_extra
 
@@ -41,7 +43,7 @@ def photos(names):
 
 @pytest.fixture(scope="module")
 def tools(cache):
-    with Embedder(ImageSources(), cache=cache) as embedder:
+    with Embedder(ImageSources(), model=IMAGE_MODELS["paper"], cache=cache) as embedder:
         yield builtin_ontology(), embedder, SentenceEncoder()
 
 
@@ -81,18 +83,27 @@ def test_a_saved_model_ranks_as_before_even_a_class_that_the_ontology_lacks(tool
     ontology, _, encoder = tools
     model = train_model(photos(SEEN * 10), *tools)
     model.save(tmp_path / "model.safetensors")
-    asked = (
-        photos(["pear", "collie"]).features,
-        classes_named(["a fluffy sheep-herding puppy", "pear"], ontology),
-        encoder,
-    )
+    features = photos(["pear", "collie"]).features
+    asked = (classes_named(["a fluffy sheep-herding puppy", "pear"], ontology), encoder, features)
 
-    best, scores = ZeroShotModel.load(tmp_path / "model.safetensors").rank(*asked, top=1)
+    best, scores = ZeroShotModel.load(tmp_path / "model.safetensors").ranking(*asked, top=1)(features)
 
     assert best.tolist() == [[1], [0]]
-    assert (scores == model.rank(*asked, top=1)[1]).all()
+    assert (scores == model.ranking(*asked, top=1)(features)[1]).all()
 
 
 def test_one_class_is_too_few_to_train_on(tools):
     with pytest.raises(InputError, match="at least two classes"):
         train_model(photos(["pear"] * 5), *tools)
+
+
+def test_photos_that_a_name_finds_tell_where_the_rest_of_its_class_is():
+    random = np.random.default_rng(0)
+    truth = np.arange(300) % 3
+    vectors = unit(np.eye(3, 20)[truth] + random.normal(0, 0.2, (300, 20))).astype(np.float32)
+    by_name = (0.1 * np.eye(3)[truth] + random.normal(0, 0.1, (300, 3))).astype(np.float32)
+
+    learned = Looks(np.zeros((3, 20), np.float32), np.zeros(3, np.float32)).with_photos(vectors, by_name)
+
+    assert (by_name.argmax(axis=1) == truth).mean() < 0.7
+    assert ((by_name + learned.fit(vectors)).argmax(axis=1) == truth).mean() > 0.95

@@ -1,49 +1,54 @@
-"""Each dataset's embedded points, and the classifiers that are fitted to them."""
+"""Each dataset's last snapshot, and the classifiers that are fitted to it."""
 
 import threading
 import time
 from collections import OrderedDict, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+import numpy as np
 import polars as pl
 
 from natvocab.disambiguate import Reason
-from natvocab.ontology import Ontology
+from natvocab.result import Tables
 from natvocab.rpc.client import Client
 from natvocab.rpc.messages.records import Record
-from natvocab.settings import Method
-from natvocab.vision.features import UsablePoints, embed_points
-from natvocab.vision.refinement.kinds import Hierarchy, natural_hierarchy
-from natvocab.vision.refinement.refiner import Refiner
-from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
+from natvocab.vision.features import Embeddings
+from natvocab.vision.refinement import Refining
+from natvocab.vision.zero_shot.model import ZeroShotModel, train_model, untrained_model
 from natvocab_embedder.models import Models
 
-_KEPT = 4  # datasets; a point takes about 2 kB
+_KEPT = 4  # datasets
 _REREAD_SECONDS = 3_600  # an image that is replaced at its URL is noticed after this long
 
 
 @dataclass(frozen=True)
 class FittedDataset:
-    """A dataset as of `basis`. A mark is `pinned` by an override, or may take its meaning from a `vertex`."""
+    """A dataset as of `basis`. It keeps a sample's features, and `embed` fetches the others' from the cache.
+
+    `meanings` says whether each `id` is `pinned` by an override, or else follows a `vertex`.
+    """
 
     basis: Record
-    ontology: Ontology
-    method: Method
-    hierarchy: Hierarchy
-    usable: UsablePoints
+    result: Tables
+    meanings: pl.DataFrame
+    embed: Callable[[pl.DataFrame], Embeddings]
+    refining: Refining
     models: Models
     fetch_seconds: float
     fitted_time: float = field(default_factory=time.monotonic)
 
     @cached_property
-    def refiner(self) -> Refiner:
-        return Refiner(self.usable.points, self.hierarchy, self.method)
-
-    @cached_property
     def zero_shot(self) -> ZeroShotModel:
-        embedder = self.models.for_method(self.method).embedder
-        return train_model(self.usable.points, self.ontology, embedder, self.models.encoder, self.method)
+        """An image-text model needs no examples, though it learns from any."""
+        method, collection = self.refining.method, self.refining.collection
+        embedder = self.models.for_method(method).embedder
+        encoder = self.models.encoder_for(embedder, method)
+        points = collection.examples(collection.entity >= 0, method)
+        if encoder is embedder and len(np.unique(points.entity)) < 2:
+            return untrained_model(embedder)
+        return train_model(points, self.refining.ontology, embedder, encoder, method)
 
 
 class FittedDatasets:
@@ -91,18 +96,13 @@ class FittedDatasets:
         result = snapshot.result()
         is_pinned = result.points["reason"] == Reason.OVERRIDE.label
         vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
+        embedder = self._models.for_method(result.settings.method).embedder
         embed = partial(
-            self._models.for_method(result.settings.method).embedder.embed,
+            embedder.embed,
             contents=self._contents.setdefault(basis.dataset_id, {}),
             sources=self._models.sources.of(client.dataset, basis.image_sources),
         )
-        entity = result.entity_rows
-        return FittedDataset(
-            basis,
-            result.ontology,
-            result.settings.method,
-            natural_hierarchy(entity, result.ontology),
-            embed_points(result.marks.with_columns(vertex, pinned=is_pinned), entity, entity >= 0, embed),
-            self._models,
-            fetch_seconds,
-        )
+        refining = Refining(result, embedder, embed)
+        _ = refining.refiner  # now, while calls can still use the last fit
+        meanings = result.marks.select("id", vertex, pinned=is_pinned)
+        return FittedDataset(basis, result, meanings, embed, refining, self._models, fetch_seconds)

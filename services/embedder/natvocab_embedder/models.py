@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +13,12 @@ import polars as pl
 from natvocab.rpc.errors import Busy, Unavailable
 from natvocab.rpc.serving.grouping import Groups
 from natvocab.settings import Method
-from natvocab.vision import IMAGE_MODELS, POINT_PATCH, TEXT_MODEL
+from natvocab.vision import IMAGE_MODELS, POINT_PATCH
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Embeddings
 from natvocab.vision.sources import DatasetSources
-from natvocab.vision.zero_shot.classes import SentenceEncoder
-from natvocab.vision.zero_shot.model import ZeroShotModel
+from natvocab.vision.zero_shot.classes import Encoder, SentenceEncoder, encoder_for
+from natvocab.vision.zero_shot.model import Card, ZeroShotModel
 
 _MOST_WAITING = 20_000  # patches
 
@@ -67,32 +67,43 @@ class Models(ExitStack):
         self._open = partial(
             Embedder,
             self.sources.of_all,
-            patch_size=patch_size,
             cache=cache,
             device=device,
             on_progress=self._stop_if_asked,
         )
-        self._image_model, self._text_model = image_model, text_model
-        self._opened: dict[str, ImageModel] = {}
+        self._image_model, self._text_model, self._patch_size = image_model, text_model, patch_size
+        self.encoder_for = lru_cache(partial(encoder_for, text_model=text_model))
+        self._sentence_encoder = lru_cache(SentenceEncoder)
+        self._opened: dict[tuple[str, int | None], ImageModel] = {}
         self._lock = threading.Lock()
         self.zero_shot = ZeroShotModel.load(zero_shot_model) if zero_shot_model else None
         self.for_method("default")
         if self.zero_shot:
-            self.zero_shot.check_fits(self.for_method(self.zero_shot.card.method).embedder, self.encoder)
+            embedder = self.for_card(self.zero_shot.card).embedder
+            self.zero_shot.check_fits(embedder, self.encoder_of(self.zero_shot))
 
     def for_method(self, method: Method) -> ImageModel:
-        name = self._image_model or IMAGE_MODELS[method]
-        with self._lock:
-            if name not in self._opened:
-                embedder = self.enter_context(self._open(model=name))
-                self._opened[name] = ImageModel(embedder, Batcher(embedder.embed))
-            return self._opened[name]
+        return self._model(self._image_model or IMAGE_MODELS[method], self._patch_size)
 
-    @cached_property
-    def encoder(self) -> SentenceEncoder:
-        return SentenceEncoder(
-            self._text_model or (self.zero_shot.card.text_model if self.zero_shot else TEXT_MODEL)
+    def for_card(self, card: Card) -> ImageModel:
+        """The weights that a zero-shot model names, or the service's own if they are the same."""
+        ours = self.for_method(card.method).embedder.weights
+        return self._model(
+            ours.name if ours.digest == card.image_digest else card.image_model, card.patch_size
         )
+
+    def encoder_of(self, model: ZeroShotModel) -> Encoder:
+        card = model.card
+        if card.reads_text:
+            return self.for_card(card).embedder
+        return self._sentence_encoder(self._text_model or card.text_model)
+
+    def _model(self, name: str, patch_size: int | None) -> ImageModel:
+        with self._lock:
+            if (name, patch_size) not in self._opened:
+                embedder = self.enter_context(self._open(model=name, patch_size=patch_size))
+                self._opened[name, patch_size] = ImageModel(embedder, Batcher(embedder.embed))
+            return self._opened[name, patch_size]
 
     def _stop_if_asked(self, done: int, total: int) -> None:
         """A round can take hours. What it has computed is in the cache, so it may stop anywhere."""

@@ -12,7 +12,6 @@ from natvocab.rpc.client import Client
 from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.rpc.serving.queue import EMBEDDER_QUEUE, SUGGEST_TASK, celery_app, consume
 from natvocab.rpc.serving.server import Listen, running, wait_for_signal
-from natvocab.vision.refinement import suggestions_table
 from natvocab.vision.refinement.refiner import check_precision
 from natvocab_embedder.datasets import FittedDatasets
 from natvocab_embedder.models import Models
@@ -54,9 +53,9 @@ def run_round(client: Client, datasets: FittedDatasets, precision: float) -> flo
         return 0
     with _SECONDS.time():
         fitted = datasets.fit(client, state.now)
-        marks, skipped = fitted.usable.marks, fitted.usable.skipped
-        table = suggestions_table(fitted.refiner, fitted.usable, fitted.hierarchy, fitted.ontology, precision)
-        rows = table.join(marks.select("id", "vertex", "pinned"), on="id", maintain_order="left")
+        table = fitted.refining.suggestions(precision)
+        skipped = fitted.refining.collection.skipped
+        rows = table.join(fitted.meanings, on="id", maintain_order="left")
         rows = rows.select(ROUND_SCHEMA.names())
         client.call("StoreRound", basis=fitted.basis, suggestions=rows, skipped=skipped)
     if len(unusable := skipped.filter(pl.col("image_uri").is_not_null())):

@@ -18,7 +18,7 @@ from natvocab.submissions.rules import check_marks, settle_geometry
 from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceServicer
-from natvocab.vision.features import Embeddings, Points, most_similar
+from natvocab.vision.features import Embeddings, Points
 from natvocab.vision.zero_shot.classes import classes_named
 from natvocab_embedder.datasets import FittedDataset, FittedDatasets
 from natvocab_embedder.models import Models
@@ -46,7 +46,7 @@ class EmbedderServicer(EmbedderServiceServicer):
         )
 
     def Refine(self, request: pb.RefineRequest, context: grpc.ServicerContext) -> pb.RefineResponse:
-        patches, fitted = _decode_patches(request.patches), self._fitted(request.dataset)
+        patches, fitted = _decode_patches(request.patches), self._fitted(request.dataset).refining
         entity = fitted.ontology.rows(pl.Series(list(request.entities), dtype=pl.String))
         if len(entity) != len(patches) or (entity < 0).any():
             raise InputError("Give one entity for each patch, as an id from the dataset's ontology.")
@@ -74,10 +74,11 @@ class EmbedderServicer(EmbedderServiceServicer):
             ontology = self._recipes.ontology(as_message(Recipe, recipe))
         else:
             fitted = self._fitted(request.dataset)
-            model, ontology = fitted.zero_shot, fitted.ontology
+            model, ontology = fitted.zero_shot, fitted.refining.ontology
         classes = classes_named(request.classes or model.card.seen, ontology)
-        embedded = self._embed(patches, model.card.method)
-        best, scores = model.rank(embedded.features[embedded.found], classes, self._models.encoder, top=top)
+        embedded = self._models.for_card(model.card).batcher.embed(patches)
+        features = embedded.features[embedded.found]
+        best, scores = model.ranking(classes, self._models.encoder_of(model), features, top=top)(features)
         answers = (
             pb.Ranking(
                 classes=[
@@ -91,16 +92,16 @@ class EmbedderServicer(EmbedderServiceServicer):
 
     def Similar(self, request: pb.SimilarRequest, context: grpc.ServicerContext) -> pb.SimilarResponse:
         patches, top = _decode_patches(request.patches), _top(request.top)
-        fitted = self._fitted(request.dataset)
-        embedded = self._embed(patches, fitted.method)
-        points, marks, _ = fitted.usable
+        fitted = self._fitted(request.dataset).refining
+        embedded, collection = self._embed(patches, fitted.method), fitted.collection
 
         def neighbours(rows: np.ndarray, similarity: np.ndarray) -> pb.Neighbours:
-            labels = (fitted.ontology.column(name, points.entity[rows]) for name in ("entity", "name"))
-            table = marks.select("id", "image")[rows].with_columns(*labels, similarity=similarity)
+            labels = (fitted.ontology.column(name, collection.entity[rows]) for name in ("entity", "name"))
+            table = collection.marks.select("id", "image")[rows].with_columns(*labels, similarity=similarity)
             return pb.Neighbours(points=[pb.Neighbour(**row) for row in table.iter_rows(named=True)])
 
-        answers = map(neighbours, *most_similar(embedded.features[embedded.found], points.features, top=top))
+        found = collection.most_similar(embedded.features[embedded.found], collection.entity >= 0, top=top)
+        answers = map(neighbours, *found)
         return pb.SimilarResponse(neighbours=_with_errors(answers, embedded, pb.Neighbours))
 
     def _embed(self, patches: pl.DataFrame, method: Method) -> Embeddings:

@@ -249,7 +249,7 @@ class ClassifyRequest(_message.Message):
     CLASSES_FIELD_NUMBER: _builtins.int
     TOP_FIELD_NUMBER: _builtins.int
     dataset: _builtins.str
-    """Its points train the model, unless the service was given one. Its ontology reads the classes."""
+    """Its ontology reads the classes. Its points, if it has any, train the model unless the service was given one."""
     top: _builtins.int
     """How many to give for a patch, up to 100. When 0, five."""
     @_builtins.property

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnatvocab/v1/suggestions.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"\x80\x01\n\nSuggestion\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x11\n\tsuggested\x18\x04 \x01(\t\x12\x12\n\nconfidence\x18\x05 \x01(\x01\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x06 \x01(\x08\x12\x0e\n\x06reason\x18\x07 \x01(\t\"S\n\x0cSkippedImage\x12\x11\n\timage_uri\x18\x01 \x01(\t\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\r\n\x05\x63\x61use\x18\x03 \x01(\t\x12\x11\n\ttemporary\x18\x04 \x01(\x08\"U\n\x05\x42\x61sis\x12\x12\n\ndataset_id\x18\x01 \x01(\x03\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0f\n\x07\x64\x65\x63ided\x18\x03 \x01(\x03\x12\x15\n\rimage_sources\x18\x04 \x03(\t\"\"\n\x0fGetRoundRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\x90\x01\n\x10GetRoundResponse\x12\x15\n\x08position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x1f\n\x03now\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Basis\x12\x0b\n\x03\x64ue\x18\x03 \x01(\x08\x12*\n\x07skipped\x18\x04 \x03(\x0b\x32\x19.natvocab.v1.SkippedImageB\x0b\n\t_position\"J\n\x16ListSuggestionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\t\x12\x10\n\x08\x66indings\x18\x03 \x01(\x08\"G\n\x17ListSuggestionsResponse\x12,\n\x0bsuggestions\x18\x01 \x03(\x0b\x32\x17.natvocab.v1.Suggestion\"\x95\x01\n\x11StoreRoundRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12!\n\x05\x62\x61sis\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Basis\x12\'\n\x0bsuggestions\x18\x03 \x01(\x0b\x32\x12.natvocab.v1.Table\x12#\n\x07skipped\x18\x04 \x01(\x0b\x32\x12.natvocab.v1.Table\"\x14\n\x12StoreRoundResponse2\x8e\x02\n\x12SuggestionsService\x12G\n\x08GetRound\x12\x1c.natvocab.v1.GetRoundRequest\x1a\x1d.natvocab.v1.GetRoundResponse\x12^\n\x0fListSuggestions\x12#.natvocab.v1.ListSuggestionsRequest\x1a$.natvocab.v1.ListSuggestionsResponse0\x01\x12O\n\nStoreRound\x12\x1e.natvocab.v1.StoreRoundRequest\x1a\x1f.natvocab.v1.StoreRoundResponse(\x01\x42G\n\x0bnatvocab.v1B\x10SuggestionsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dnatvocab/v1/suggestions.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/common.proto\"\x80\x01\n\nSuggestion\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x03 \x01(\t\x12\x11\n\tsuggested\x18\x04 \x01(\t\x12\x12\n\nconfidence\x18\x05 \x01(\x01\x12\x10\n\x08\x61\x63\x63\x65pted\x18\x06 \x01(\x08\x12\x0e\n\x06reason\x18\x07 \x01(\t\"S\n\x0cSkippedImage\x12\x11\n\timage_uri\x18\x01 \x01(\t\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\r\n\x05\x63\x61use\x18\x03 \x01(\t\x12\x11\n\ttemporary\x18\x04 \x01(\x08\"f\n\x05\x42\x61sis\x12\x12\n\ndataset_id\x18\x01 \x01(\x03\x12\x10\n\x08position\x18\x02 \x01(\x03\x12\x0f\n\x07\x64\x65\x63ided\x18\x03 \x01(\x03\x12\x15\n\rimage_sources\x18\x04 \x03(\t\x12\x0f\n\x07\x63lasses\x18\x05 \x01(\r\"\"\n\x0fGetRoundRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\"\x90\x01\n\x10GetRoundResponse\x12\x15\n\x08position\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x1f\n\x03now\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Basis\x12\x0b\n\x03\x64ue\x18\x03 \x01(\x08\x12*\n\x07skipped\x18\x04 \x03(\x0b\x32\x19.natvocab.v1.SkippedImageB\x0b\n\t_position\"J\n\x16ListSuggestionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\r\n\x05image\x18\x02 \x01(\t\x12\x10\n\x08\x66indings\x18\x03 \x01(\x08\"G\n\x17ListSuggestionsResponse\x12,\n\x0bsuggestions\x18\x01 \x03(\x0b\x32\x17.natvocab.v1.Suggestion\"\x95\x01\n\x11StoreRoundRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12!\n\x05\x62\x61sis\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Basis\x12\'\n\x0bsuggestions\x18\x03 \x01(\x0b\x32\x12.natvocab.v1.Table\x12#\n\x07skipped\x18\x04 \x01(\x0b\x32\x12.natvocab.v1.Table\"\x14\n\x12StoreRoundResponse2\x8e\x02\n\x12SuggestionsService\x12G\n\x08GetRound\x12\x1c.natvocab.v1.GetRoundRequest\x1a\x1d.natvocab.v1.GetRoundResponse\x12^\n\x0fListSuggestions\x12#.natvocab.v1.ListSuggestionsRequest\x1a$.natvocab.v1.ListSuggestionsResponse0\x01\x12O\n\nStoreRound\x12\x1e.natvocab.v1.StoreRoundRequest\x1a\x1f.natvocab.v1.StoreRoundResponse(\x01\x42G\n\x0bnatvocab.v1B\x10SuggestionsProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,19 +38,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SKIPPEDIMAGE']._serialized_start=203
   _globals['_SKIPPEDIMAGE']._serialized_end=286
   _globals['_BASIS']._serialized_start=288
-  _globals['_BASIS']._serialized_end=373
-  _globals['_GETROUNDREQUEST']._serialized_start=375
-  _globals['_GETROUNDREQUEST']._serialized_end=409
-  _globals['_GETROUNDRESPONSE']._serialized_start=412
-  _globals['_GETROUNDRESPONSE']._serialized_end=556
-  _globals['_LISTSUGGESTIONSREQUEST']._serialized_start=558
-  _globals['_LISTSUGGESTIONSREQUEST']._serialized_end=632
-  _globals['_LISTSUGGESTIONSRESPONSE']._serialized_start=634
-  _globals['_LISTSUGGESTIONSRESPONSE']._serialized_end=705
-  _globals['_STOREROUNDREQUEST']._serialized_start=708
-  _globals['_STOREROUNDREQUEST']._serialized_end=857
-  _globals['_STOREROUNDRESPONSE']._serialized_start=859
-  _globals['_STOREROUNDRESPONSE']._serialized_end=879
-  _globals['_SUGGESTIONSSERVICE']._serialized_start=882
-  _globals['_SUGGESTIONSSERVICE']._serialized_end=1152
+  _globals['_BASIS']._serialized_end=390
+  _globals['_GETROUNDREQUEST']._serialized_start=392
+  _globals['_GETROUNDREQUEST']._serialized_end=426
+  _globals['_GETROUNDRESPONSE']._serialized_start=429
+  _globals['_GETROUNDRESPONSE']._serialized_end=573
+  _globals['_LISTSUGGESTIONSREQUEST']._serialized_start=575
+  _globals['_LISTSUGGESTIONSREQUEST']._serialized_end=649
+  _globals['_LISTSUGGESTIONSRESPONSE']._serialized_start=651
+  _globals['_LISTSUGGESTIONSRESPONSE']._serialized_end=722
+  _globals['_STOREROUNDREQUEST']._serialized_start=725
+  _globals['_STOREROUNDREQUEST']._serialized_end=874
+  _globals['_STOREROUNDRESPONSE']._serialized_start=876
+  _globals['_STOREROUNDRESPONSE']._serialized_end=896
+  _globals['_SUGGESTIONSSERVICE']._serialized_start=899
+  _globals['_SUGGESTIONSSERVICE']._serialized_end=1169
 # @@protoc_insertion_point(module_scope)

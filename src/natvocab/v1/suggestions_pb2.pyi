@@ -102,12 +102,15 @@ class Basis(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     DECIDED_FIELD_NUMBER: _builtins.int
     IMAGE_SOURCES_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
     dataset_id: _builtins.int
     """Tells the dataset from a deleted one of the same name."""
     position: _builtins.int
     """Every write up to this one is reflected."""
     decided: _builtins.int
     """How many times reviewers have made or undone a decision."""
+    classes: _builtins.int
+    """A checksum of its class list, whose classes may be suggested. 0 without one."""
     @_builtins.property
     def image_sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The folders, hosts and buckets that AddImages has granted to the dataset."""
@@ -119,10 +122,11 @@ class Basis(_message.Message):
         position: _builtins.int = ...,
         decided: _builtins.int = ...,
         image_sources: _abc.Iterable[_builtins.str] | None = ...,
+        classes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["dataset_id", b"dataset_id", "decided", b"decided", "image_sources", b"image_sources", "position", b"position"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "dataset_id", b"dataset_id", "decided", b"decided", "image_sources", b"image_sources", "position", b"position"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,8 +9,11 @@ from importlib.util import find_spec
 from natvocab.errors import NatvocabError
 from natvocab.settings import Method
 
-IMAGE_MODELS: dict[Method, str] = {"default": "facebook/dinov2-small", "paper": "microsoft/resnet-50"}
-AUDIT_MODEL = "google/siglip-base-patch16-224"
+IMAGE_MODELS: dict[Method, str] = {
+    "default": "google/siglip-base-patch16-224",
+    "paper": "microsoft/resnet-50",
+}
+LOOK_MODEL = "facebook/dinov2-small"  # tells look-alikes apart better than the image-text model does
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 POINT_PATCH = 120  # pixels a side (NV 4.4)
 INPUT_SIZE = 224

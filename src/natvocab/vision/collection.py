@@ -10,7 +10,15 @@ from natvocab.arrays import Flags, Ints, Longs
 from natvocab.errors import InputError
 from natvocab.marks import string_codes
 from natvocab.settings import Method
-from natvocab.vision.features import PROBLEM_SCHEMA, Embeddings, Points, count_skipped
+from natvocab.vision.features import (
+    PROBLEM_SCHEMA,
+    Embeddings,
+    Features,
+    Points,
+    Vectors,
+    count_skipped,
+    unit,
+)
 
 # A point's features take about 3 kB. More examples of one entity cost time and add little.
 CHUNK, MOST_OF_AN_ENTITY, MOST_EXAMPLES = 8_192, 500, 50_000
@@ -37,11 +45,27 @@ class Collection:
         """A sample of each entity's wanted points. The paper's methods learn from all."""
         return self._points(np.flatnonzero(wanted) if method == "paper" else self._sample(wanted, most))[1]
 
+    def any_of(self, wanted: Flags) -> Points:
+        """A chunk's worth of the wanted points, whatever their entities."""
+        rows = np.flatnonzero(wanted)
+        return self._points(np.sort(rows[np.argsort(self._lots(rows), kind="stable")[:CHUNK]]))[1]
+
     def chunks(self, wanted: Flags) -> Iterator[tuple[Longs, Points]]:
         """All the wanted points in their order, with their rows of `marks`. There is at least one chunk."""
         rows = np.flatnonzero(wanted)
         for first in range(0, max(len(rows), 1), CHUNK):
             yield self._points(rows[first : first + CHUNK])
+
+    def most_similar(self, asked: Features, wanted: Flags, *, top: int) -> tuple[Longs, Vectors]:
+        """For each asked patch, the rows of the `top` nearest by cosine, nearest first, and their cosines."""
+        ours = unit(asked.last_layer)
+        nearest, cosines = np.empty((len(ours), 0), np.int64), np.empty((len(ours), 0), np.float32)
+        for rows, points in self.chunks(wanted):
+            nearest = np.hstack([nearest, np.tile(rows, (len(ours), 1))])
+            cosines = np.hstack([cosines, ours @ unit(points.features.last_layer).T])
+            best = np.argsort(-cosines, axis=1, kind="stable")[:, :top]
+            nearest, cosines = (np.take_along_axis(side, best, axis=1) for side in (nearest, cosines))
+        return nearest, cosines
 
     @property
     def skipped(self) -> pl.DataFrame:
@@ -55,14 +79,18 @@ class Collection:
             raise InputError("No image can be used.\n" + (f"{uri}: {cause}" if uri else cause))
 
     def _sample(self, wanted: Flags, most: int) -> Longs:
-        """By a hash of the ids, so that new points displace few of those whose features are cached."""
         rows = np.flatnonzero(wanted)
-        marks, entity = self.marks.select("id", "image_uri")[rows], self.entity[rows]
-        lot = np.fromiter((zlib.crc32(one.encode()) for one in marks["id"]), np.int64, len(rows))
-        order = np.lexsort((lot, marks["image_uri"].is_null().to_numpy(), entity))
+        entity = self.entity[rows]
+        order = np.lexsort((self._lots(rows), entity))
         place = np.arange(len(rows)) - np.searchsorted(entity[order], entity[order])
         room = np.searchsorted(np.bincount(place).cumsum(), most, side="right")
         return np.sort(rows[order[place < np.clip(room, 1, MOST_OF_AN_ENTITY)]])
+
+    def _lots(self, rows: Longs) -> Longs:
+        """A hash of the ids, so that new points displace few cached ones. Those with no image come last."""
+        marks = self.marks.select("id", "image_uri")[rows]
+        lots = np.fromiter((zlib.crc32(one.encode()) for one in marks["id"]), np.int64, len(rows))
+        return np.asarray(lots + 2**32 * marks["image_uri"].is_null().to_numpy())
 
     def _points(self, rows: Longs) -> tuple[Longs, Points]:
         embedded = self._embed(self.marks[rows])

@@ -118,6 +118,7 @@ class Embedder:
         self.widths = widths_of(self.weights)
         self.patch_size = patch_size
         self.computed = 0
+        self._another = partial(Embedder, sources, cache=cache, device=device, on_progress=on_progress)
         self._sources = sources
         self._device = device
         self._on_progress = on_progress
@@ -130,6 +131,10 @@ class Embedder:
 
     def __exit__(self, *exception: object) -> None:
         self._cache.close()
+
+    def like(self, *, model: str, patch_size: int | None) -> "Embedder":
+        """Another, with the same sources, cache folder and device."""
+        return self._another(model=model, patch_size=patch_size)
 
     @cached_property
     def network(self) -> "Network":

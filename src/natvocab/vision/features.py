@@ -1,6 +1,5 @@
 """The features of patches: a network's last two layers, and a histogram of colours."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from natvocab.arrays import Flags, Ints, Longs
 from natvocab.errors import InputError
-from natvocab.marks import string_codes
 from natvocab.vision.weights import Weights
 
 HUES, SATURATIONS = 36, 4
@@ -20,7 +18,6 @@ PROBLEM_SCHEMA = pl.Schema({"image_uri": pl.String(), "cause": pl.String(), "tem
 SKIPPED_SCHEMA = pl.Schema(
     {"image_uri": pl.String(), "points": pl.Int64(), "cause": pl.String(), "temporary": pl.Boolean()}
 )
-_CHUNK = 8_192
 
 
 @dataclass(frozen=True)
@@ -104,47 +101,7 @@ class Points(NamedTuple):
         return Points(self.features[rows], self.entity[rows], self.image[rows])
 
 
-class UsablePoints(NamedTuple):
-    """The points whose images could be used, their rows of `marks`, and the images that could not."""
-
-    points: Points
-    marks: pl.DataFrame
-    skipped: pl.DataFrame
-
-
-def embed_points(
-    marks: pl.DataFrame, entity: Ints, wanted: Flags, embed: Callable[[pl.DataFrame], Embeddings]
-) -> UsablePoints:
-    """Embed the wanted marks. One without an `image_uri` takes that of another mark on its image."""
-    uri = pl.col("image_uri")
-    marks = marks.with_columns(uri.fill_null(uri.min().over("image"))).filter(wanted)
-    embedded = embed(marks)
-    points = Points(embedded.features, entity[wanted], string_codes(marks["image"]))
-    return UsablePoints(points.at(embedded.found), marks.filter(embedded.found), embedded.skipped)
-
-
-def require_some(usable: UsablePoints) -> UsablePoints:
-    """Raise if every image was skipped, since the fault is then in the set-up and not in an image."""
-    if usable.marks.is_empty() and len(usable.skipped):
-        uri, cause = usable.skipped.select("image_uri", "cause").row(0)
-        raise InputError("No image can be used.\n" + (f"{uri}: {cause}" if uri else cause))
-    return usable
-
-
 def rows_by_value(values: Ints | Longs) -> dict[int, Longs]:
     order = np.argsort(values, kind="stable")
     distinct, starts = np.unique(values[order], return_index=True)
     return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
-
-
-def most_similar(asked: Features, among: Features, *, top: int) -> tuple[Longs, Vectors]:
-    """For each asked patch, the rows of the `top` nearest by cosine, nearest first, and their cosines."""
-    ours = unit(asked.last_layer)
-    rows, cosines = np.empty((len(ours), 0), np.int64), np.empty((len(ours), 0), np.float32)
-    for first in range(0, len(among), _CHUNK):
-        theirs = unit(among[first : first + _CHUNK].last_layer)
-        rows = np.hstack([rows, np.tile(first + np.arange(len(theirs)), (len(ours), 1))])
-        cosines = np.hstack([cosines, ours @ theirs.T])
-        best = np.argsort(-cosines, axis=1, kind="stable")[:, :top]
-        rows, cosines = np.take_along_axis(rows, best, axis=1), np.take_along_axis(cosines, best, axis=1)
-    return rows, cosines

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,7 @@ class Weights:
         """The same for the same weights and configuration, wherever they are."""
         whole = hashlib.sha256()
         for path in sorted(path for name in _DEFINING for path in self.folder.glob(name)):
-            with path.open("rb") as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())
+            whole.update(_digest(path, path.stat().st_ctime_ns))
         return whole.hexdigest()[:16]
 
     @cached_property
@@ -52,6 +51,12 @@ class Weights:
             return dict(json.loads(path.read_bytes())) if path.exists() else {}
         except (ValueError, TypeError):
             raise InputError(f"{path} is damaged. Download the model again.") from None
+
+
+@lru_cache
+def _digest(path: Path, changed_time: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def find_weights(name: str) -> Weights:

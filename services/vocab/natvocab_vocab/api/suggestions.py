@@ -1,6 +1,7 @@
 """SuggestionsService."""
 
 import json
+import zlib
 from collections.abc import Iterator
 
 import grpc
@@ -18,7 +19,7 @@ from natvocab_vocab.live_suggestions import unchanged
 from natvocab_vocab.state import State
 from natvocab_vocab.store import datasets
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.review import suggestions
+from natvocab_vocab.store.review import class_lists, suggestions
 
 _ROWS_A_MESSAGE = 2_000
 
@@ -65,6 +66,7 @@ def last_round(connection: sa.Connection, dataset: Dataset) -> pb.GetRoundRespon
         position=dataset.reflected,
         decided=sum(1 + bool(one.undone_time) for one in decisions_of(connection, dataset)),
         image_sources=datasets.image_sources(connection, dataset),
+        classes=zlib.crc32(class_lists.find(connection, dataset) or b""),
     )
     if (row := suggestions.last_round(connection, dataset)) is None:
         return pb.GetRoundResponse(now=now, due=True)
@@ -80,6 +82,6 @@ def last_round(connection: sa.Connection, dataset: Dataset) -> pb.GetRoundRespon
 def _check_round(connection: sa.Connection, dataset: Dataset, basis: pb.Basis) -> None:
     last = last_round(connection, dataset)
     is_same_dataset = (basis.dataset_id, basis.decided) == (last.now.dataset_id, last.now.decided)
-    is_same_dataset &= basis.image_sources == last.now.image_sources
+    is_same_dataset &= (basis.image_sources, basis.classes) == (last.now.image_sources, last.now.classes)
     if not is_same_dataset or not last.position <= basis.position <= last.now.position:
-        raise Superseded("The dataset was deleted, or has a later decision, grant or round of suggestions.")
+        raise Superseded("The dataset was deleted, or has a later decision, grant, class list or round.")

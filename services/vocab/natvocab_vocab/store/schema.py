@@ -198,7 +198,7 @@ suggestions = _of_a_dataset(
     "suggestions",
     Column("image", Name, primary_key=True),
     Column("position", BigInteger, nullable=False),
-    Column("decided", BigInteger, nullable=False),  # decisions made or undone before their round
+    Column("decided", BigInteger, nullable=False),  # decisions before their round, or -1 once outdated
     Column("document", Text, nullable=False),
 )
 

@@ -16,7 +16,7 @@ from natvocab.cli.options.building import (
 from natvocab.cli.options.vision import embedder_options
 from natvocab.cli.terminal.text import say
 from natvocab.plurals import counted
-from natvocab.vision import AUDIT_MODEL, FINDINGS, require_extra
+from natvocab.vision import FINDINGS, IMAGE_MODELS, require_extra
 
 if TYPE_CHECKING:
     from natvocab.vision.audit import Audit
@@ -48,7 +48,10 @@ def audit(files: tuple[Path, ...], out: Path, image_model: str | None, **options
 
     inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
     auditing.check_folder(out, keep=inputs)
-    with _built_with_embedder(files, image_model=image_model or AUDIT_MODEL, **options) as (result, embedder):
+    with _built_with_embedder(files, image_model=image_model or IMAGE_MODELS["default"], **options) as (
+        result,
+        embedder,
+    ):
         found = auditing.audit(result, embedder)
     found.write(out, keep=inputs)
     _report_left_out(result, found.skipped, out / auditing.AUDIT_SKIPPED_FILE)

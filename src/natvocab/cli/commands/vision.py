@@ -21,7 +21,7 @@ from natvocab.cli.options.vision import embedder_options, precision_option, text
 from natvocab.cli.terminal.tables import csv_option, print_table
 from natvocab.cli.terminal.text import left_out, say, warn
 from natvocab.plurals import counted
-from natvocab.vision import IMAGE_MODELS, SKIPPED_FILE, TEXT_MODEL, require_extra
+from natvocab.vision import IMAGE_MODELS, SKIPPED_FILE, require_extra
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,6 +37,9 @@ if TYPE_CHECKING:
 @files_argument
 @out_option
 @precision_option
+@click.option(
+    "--classes", type=PATH, metavar="LIST", help="Your own classes, which are offered even without examples."
+)
 @click.option("--evaluate", is_flag=True, help="Also measure accuracy on held-out images, and draw it.")
 @embedder_options
 @method_options
@@ -45,8 +48,9 @@ if TYPE_CHECKING:
 def refine(files: tuple[Path, ...], out: Path, precision: float, evaluate: bool, **options: Any) -> None:
     """Suggest more specific labels from the images.
 
-    Where some points say Labrador or poodle, those that say only dog get a suggestion. Rows need an
-    image_uri. Images are read from the files' own folders and from --images. Needs the vision extra.
+    Where some points say Labrador or poodle, or --classes lists them, those that say only dog get a
+    suggestion. Rows need an image_uri. Images are read from the files' own folders and from --images. Needs
+    the vision extra.
 
     \b
     Example:
@@ -55,7 +59,7 @@ def refine(files: tuple[Path, ...], out: Path, precision: float, evaluate: bool,
     require_extra()
     from natvocab.vision import refinement
 
-    inputs = [*files, *filter(None, (options["ontology"], options["overrides"]))]
+    inputs = [*files, *filter(None, (options["ontology"], options["overrides"], options["classes"]))]
     refinement.check_folder(out, evaluate=evaluate, keep=inputs)
     with _built_with_embedder(files, **options) as (result, embedder):
         refinements = refinement.refine(result, embedder, precision=precision, evaluate=evaluate)
@@ -68,7 +72,8 @@ def _overview(refinements: "Refinements") -> list[str]:
     table = refinements.table
     if table.is_empty():
         return [
-            "No point's label has more specific kinds among the other labels, so there is nothing to suggest."
+            "No point's label has more specific kinds among the other labels or the --classes, "
+            "so there is nothing to suggest."
         ]
     lines = [
         f"Accepted a more specific label for {table['accepted'].sum():,} of {len(table):,} general points"
@@ -105,12 +110,12 @@ _unseen_option = click.option("--unseen", type=PATH, metavar="FILE", help="Class
 def zero_shot() -> None:
     """Recognise classes that have no examples.
 
-    A list of classes has a name or an id on each line, or is a vocabulary.csv. Needs the vision extra.
+    Predicting needs no training, though training on your annotations helps. A list of classes has a name or
+    an id on each line, or is a vocabulary.csv. Needs the vision extra.
 
     \b
     Example:
-      natvocab zero-shot train clicks.csv --out model.safetensors
-      natvocab zero-shot predict new.csv --model model.safetensors --class zebra --class okapi --out out
+      natvocab zero-shot predict new.csv --class zebra --class okapi --out out
     """
 
 
@@ -167,11 +172,13 @@ def evaluate(
 
 
 @zero_shot.command()
-@click.option("--model", type=PATH, required=True, metavar="FILE", help="What `train` wrote.")
+@click.option(
+    "--model", type=PATH, metavar="FILE", help="What `train` wrote. Without it, names alone decide."
+)
 @out_option
 @click.option("--class", "names", multiple=True, metavar="NAME", help="A class to choose from. Repeatable.")
 @click.option(
-    "--classes", type=PATH, metavar="LIST", help="Classes to choose from. By default the seen ones."
+    "--classes", type=PATH, metavar="LIST", help="Classes to choose from. By default those of --model."
 )
 @click.option(
     "--top",
@@ -183,7 +190,7 @@ def evaluate(
 )
 @_shared_options
 def predict(
-    model: Path, out: Path, names: tuple[str, ...], classes: Path | None, top: int, **options: Any
+    model: Path | None, out: Path, names: tuple[str, ...], classes: Path | None, top: int, **options: Any
 ) -> None:
     """Rank classes for each mark, in predictions.csv.
 
@@ -191,12 +198,16 @@ def predict(
 
     \b
     Example:
-      natvocab zero-shot predict new.csv --model model.safetensors --class zebra --class okapi --out out
+      natvocab zero-shot predict new.csv --class zebra --class okapi --out out
     """
-    trained = _load(model)
+    if not (model or names or classes):
+        raise click.UsageError(
+            "Name the classes to choose from with --class or --classes, or give a --model."
+        )
+    trained = _load(model) if model else None
     from natvocab.formats import Output
 
-    inputs = [model, *options["files"], *filter(None, [classes, options["ontology"], options["overrides"]])]
+    inputs = [*options["files"], *filter(None, [model, classes, options["ontology"], options["overrides"]])]
     output = Output(out, stale=[_SKIPPED_FILE], keep=inputs)
     output.check(["predictions.csv"])
     with _study(trained, out / _SKIPPED_FILE, **options) as study:
@@ -223,7 +234,6 @@ def _study(
 ) -> Iterator["Study"]:
     """A trained model names its own weights. The options can still say where a copy of them is."""
     if trained:
-        text_model = text_model or trained.card.text_model
         options["image_model"] = options["image_model"] or trained.card.image_model
         if click.get_current_context().get_parameter_source("patch_size") is ParameterSource.DEFAULT:
             options["patch_size"] = trained.card.patch_size
@@ -231,7 +241,9 @@ def _study(
         from natvocab.vision.zero_shot import Study
         from natvocab.vision.zero_shot.classes import SentenceEncoder
 
-        study = Study(result, embedder, SentenceEncoder(text_model or TEXT_MODEL))
+        if trained:
+            trained.check_fits(embedder, trained.encoder(embedder, text_model))
+        study = Study(result, embedder, SentenceEncoder(text_model) if text_model else None)
         yield study
     _report_left_out(result, study.skipped, skipped_file)
 

@@ -23,8 +23,9 @@ embedder_options = together(
 )  # fmt: skip
 
 text_model_option = setting(
-    "--text-model", metavar="NAME|DIR", help=f"The sentence encoder. By default {TEXT_MODEL}."
-)
+    "--text-model", metavar="NAME|DIR",
+    help=f"For an image model that cannot read. By default {TEXT_MODEL}.",
+)  # fmt: skip
 
 precision_option = setting(
     "--precision", type=float, default=PRECISION, metavar="P",

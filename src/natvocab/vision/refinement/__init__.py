@@ -2,21 +2,24 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from natvocab.formats import Content, Output
-from natvocab.ontology import Ontology
 from natvocab.result import Tables
 from natvocab.vision import PRECISION, REFINEMENT_COLUMNS, REFINEMENTS_FILE, SKIPPED_FILE
+from natvocab.vision.collection import Collection
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import UsablePoints, embed_points, require_some
+from natvocab.vision.features import Embeddings, Points
+from natvocab.vision.listed import listed_entities
 from natvocab.vision.refinement.evaluation import Evaluation, accuracy_figure, evaluate_refinement
-from natvocab.vision.refinement.kinds import Hierarchy, natural_hierarchy
+from natvocab.vision.refinement.kinds import Names, natural_hierarchy
+from natvocab.vision.refinement.names import names_of_kinds
 from natvocab.vision.refinement.refiner import Refiner, check_precision
 
 _EXPLAINED_FILE = "refinements-explained.csv"
@@ -55,35 +58,71 @@ class Refinements:
 def refine(
     result: Tables, embedder: Embedder, *, precision: float = PRECISION, evaluate: bool = False
 ) -> Refinements:
-    """Suggest a kind for each point whose entity has annotated kinds, by the result's method."""
+    """Suggest a kind for each point whose entity has annotated or listed kinds, by the result's method."""
     check_precision(precision)
-    method = result.settings.method
-    hierarchy = natural_hierarchy(result.entity_rows, result.ontology)
-    # A point whose entity has neither a parent nor a kind is no example and gets no suggestion.
-    wanted = np.isin(result.entity_rows, [*hierarchy, *hierarchy.values()])
-    usable = require_some(embed_points(result.marks, result.entity_rows, wanted, embedder.embed))
-    evaluation = evaluate_refinement(usable.points, hierarchy, method, precision) if evaluate else None
-    refiner = Refiner(usable.points, hierarchy, method)
-    table = suggestions_table(refiner, usable, hierarchy, result.ontology, precision)
-    return Refinements(table, usable.skipped, evaluation)
+    refining = Refining(result, embedder)
+    table = refining.suggestions(precision)
+    refining.collection.require_some()
+    return Refinements(table, refining.collection.skipped, refining.evaluate(precision) if evaluate else None)
 
 
-def suggestions_table(
-    refiner: Refiner, usable: UsablePoints, hierarchy: Hierarchy, ontology: Ontology, precision: float
-) -> pl.DataFrame:
-    is_general = np.isin(usable.points.entity, list(hierarchy.values()))
-    points, marks = usable.points.at(is_general), usable.marks.filter(is_general)
-    found = refiner.suggest(points, precision=precision)
-    suggested = found["suggested"].to_numpy()
-    return pl.DataFrame(
-        [
-            marks["id"],
-            ontology.column("entity", points.entity),
-            ontology.column("entity", suggested).alias("suggested"),
-            *found.select("confidence", "accepted"),
-            *marks.select("image", "text"),
-            ontology.column("name", points.entity),
-            ontology.column("name", suggested).alias("suggested_name"),
-            found["reason"],
+class Refining:
+    """The refinement of one result. It keeps the features of a sample of examples, and no others.
+
+    `embed` replaces the embedder's own. Entities are rows of `ontology`, which has the listed classes too.
+    """
+
+    def __init__(
+        self, result: Tables, embedder: Embedder, embed: Callable[[pl.DataFrame], Embeddings] | None = None
+    ) -> None:
+        self.method, self._embedder = result.settings.method, embedder
+        self._reads = embedder.reads_text and self.method != "paper"
+        self.ontology, listed = listed_entities(result if self._reads else result.with_classes(None))
+        entity = np.append(self.ontology.rows(result.ontology.entities["entity"]), np.int32(-1))[
+            result.entity_rows
         ]
-    )
+        self.collection = Collection(result.marks, entity, embed or embedder.embed)
+        self._hierarchy = natural_hierarchy(entity, listed, self.ontology)
+        self._is_kind = np.isin(entity, list(self._hierarchy))
+        self._is_general = np.isin(entity, list(self._hierarchy.values()))
+
+    def suggestions(self, precision: float = PRECISION) -> pl.DataFrame:
+        """The table of `Refinements`."""
+        usable = []
+
+        def chunks() -> Iterator[Points]:
+            for rows, points in self.collection.chunks(self._is_general):
+                usable.append(rows)
+                yield points
+
+        found = self.refiner.suggest(
+            self.collection.examples(self._is_general), chunks(), precision=precision
+        )
+        rows, column = np.concatenate(usable), self.ontology.column
+        marks = self.collection.marks.select("id", "image", "text")[rows]
+        entity, suggested = self.collection.entity[rows], found["suggested"].to_numpy()
+        return pl.DataFrame(
+            [
+                marks["id"],
+                column("entity", entity),
+                column("entity", suggested).alias("suggested"),
+                *found.select("confidence", "accepted"),
+                *marks.select("image", "text"),
+                column("name", entity),
+                column("name", suggested).alias("suggested_name"),
+                found["reason"],
+            ]
+        )
+
+    def evaluate(self, precision: float = PRECISION) -> Evaluation:
+        points = self.collection.examples(self._is_kind | self._is_general, self.method)
+        return evaluate_refinement(points, self._hierarchy, self.method, precision, self._names)
+
+    @cached_property
+    def refiner(self) -> Refiner:
+        examples = self.collection.examples(self._is_kind, self.method)
+        return Refiner(examples, self._hierarchy, self.method, self._names)
+
+    @cached_property
+    def _names(self) -> dict[int, Names]:
+        return names_of_kinds(self._hierarchy, self.ontology, self._embedder) if self._reads else {}

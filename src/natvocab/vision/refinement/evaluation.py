@@ -1,17 +1,18 @@
 """NV 4.4: pretend that each point has its parent's label, and see whether its own comes back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from natvocab.arrays import Flags, Ints
+from natvocab.arrays import Ints
 from natvocab.errors import InputError
 from natvocab.report.vega import complete, label_of, picture, share_of
 from natvocab.settings import Method
 from natvocab.vision.features import Points
-from natvocab.vision.refinement.kinds import Hierarchy, examples_of_kinds
+from natvocab.vision.refinement.kinds import Hierarchy, Names, examples_of_kinds
 from natvocab.vision.refinement.refiner import Refiner
 
 _LEAST_POINTS, _LEAST_KINDS, _LEAST_EXAMPLES = 20, 2, 2
@@ -27,7 +28,9 @@ class Evaluation:
     curve: pl.DataFrame
 
 
-def evaluate_refinement(points: Points, hierarchy: Hierarchy, method: Method, precision: float) -> Evaluation:
+def evaluate_refinement(
+    points: Points, hierarchy: Hierarchy, method: Method, precision: float, names: Mapping[int, Names] = {}
+) -> Evaluation:
     """Each fifth of the images is predicted from the others."""
     eligible = _eligible(points.entity, hierarchy)
     tested = np.isin(points.entity, list(eligible))
@@ -43,7 +46,15 @@ def evaluate_refinement(points: Points, hierarchy: Hierarchy, method: Method, pr
     fold_of_image[images[by_kind]] = np.arange(len(images)) % _FOLDS
     fold = fold_of_image[points.image]
     folds = range(min(_FOLDS, len(images)))
-    trials = pl.concat(_try(points, tested, fold == held, hierarchy, method, precision) for held in folds)
+    trials = pl.concat(
+        _try(
+            Refiner(points.at(fold != held), hierarchy, method, names),
+            points.at(tested & (fold == held)),
+            hierarchy,
+            precision,
+        )
+        for held in folds
+    )
     trials = _with_baseline(trials)
 
     accepted = trials.filter("accepted")
@@ -78,12 +89,8 @@ def _eligible(entity: Ints, hierarchy: Hierarchy) -> Hierarchy:
     return eligible
 
 
-def _try(
-    points: Points, tested: Flags, held: Flags, hierarchy: Hierarchy, method: Method, precision: float
-) -> pl.DataFrame:
-    asked = points.at(tested & held)
+def _try(refiner: Refiner, asked: Points, hierarchy: Hierarchy, precision: float) -> pl.DataFrame:
     parent = _parents(asked.entity, hierarchy)
-    refiner = Refiner(points.at(~held), hierarchy, method)
     found = refiner.suggest(asked._replace(entity=parent), precision=precision, descend=False)
 
     return found.with_columns(parent=parent, truth=asked.entity, correct=found["suggested"] == asked.entity)

@@ -9,18 +9,32 @@ from numpy.typing import NDArray
 from natvocab.arrays import Floats, Ints, Longs
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
-from natvocab.vision.features import Points, rows_by_value
-from natvocab.vocabulary.forest import restricted_to
+from natvocab.vision.features import Points, Vectors, rows_by_value
+from natvocab.vocabulary.forest import nearest_kept, restricted_to
 
-Hierarchy = dict[int, int]  # each annotated entity that has an annotated ancestor, and the nearest of those
+NO_KIND = -1
+Hierarchy = dict[int, int]  # each entity in use that has an ancestor in use, and the nearest of those
+
+
+class Names(NamedTuple):
+    """Vectors whose products with a patch are log odds. `others` are kinds that cannot be suggested."""
+
+    kinds: Ints
+    of_kinds: Vectors
+    of_parent: Vectors
+    of_others: Vectors
 
 
 class Step(NamedTuple):
-    """For each point, the likeliest kind of its parent. The confidence is 0 if there is no other kind."""
+    """For each point, the likeliest kind of its parent. The confidence is 0 if there is no other kind.
+
+    A kind that is chosen `by_name` has no examples.
+    """
 
     kind: Ints
     confidence: Floats
     familiar: NDArray[np.bool_]
+    by_name: NDArray[np.bool_]
 
 
 class Trials(NamedTuple):
@@ -42,11 +56,14 @@ class Predictor(NamedTuple):
     unproven: tuple[int, ...] = ()
 
 
-def natural_hierarchy(entity: Ints, ontology: Ontology) -> Hierarchy:
-    annotated = np.unique(entity[entity >= 0])
-    parent = restricted_to(ontology.entities["parent"].to_numpy(), annotated)
+def natural_hierarchy(entity: Ints, listed: Ints, ontology: Ontology) -> Hierarchy:
+    """Of the annotated entities, and the `listed` ones that lie under one."""
+    is_annotated = np.isin(np.arange(len(ontology.entities)), entity)
+    is_under = nearest_kept(ontology.parent, is_annotated)[listed] != NO_PARENT
+    used = np.union1d(np.flatnonzero(is_annotated), listed[is_under]).astype(np.int32)
+    parent = restricted_to(ontology.parent, used)
     has_parent = parent != NO_PARENT
-    return dict(zip(annotated[has_parent].tolist(), annotated[parent[has_parent]].tolist(), strict=True))
+    return dict(zip(used[has_parent].tolist(), used[parent[has_parent]].tolist(), strict=True))
 
 
 def examples_of_kinds(

@@ -31,7 +31,8 @@ class NearestNeighbours:
         nearest, second = np.sort(np.c_[distances, np.full(len(distances), np.inf)], axis=1)[:, :2].T
         has_rival = np.isfinite(second) & (second > 0)
         inverse_ratio = np.divide(nearest, second, out=np.ones(len(nearest)), where=has_rival)
-        return Step(kinds[distances.argmin(axis=1)], 1 - inverse_ratio, np.isfinite(nearest))
+        by_name = np.zeros(len(nearest), bool)
+        return Step(kinds[distances.argmin(axis=1)], 1 - inverse_ratio, np.isfinite(nearest), by_name)
 
     def _trials(self) -> Trials:
         confidence, correct = [np.empty(0)], [np.empty(0, bool)]

@@ -1,5 +1,7 @@
 """From single steps down the hierarchy to suggestions, accepted at a requested precision."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 import polars as pl
 
@@ -9,57 +11,91 @@ from natvocab.settings import Method
 from natvocab.vision import PRECISION
 from natvocab.vision.features import Points, rows_by_value
 from natvocab.vision.refinement.classifiers import Classifiers
-from natvocab.vision.refinement.kinds import Hierarchy, Predictor, Step, Trials
+from natvocab.vision.refinement.kinds import NO_KIND, Hierarchy, Names, Predictor, Step, Trials
 from natvocab.vision.refinement.paper import NearestNeighbours
-
-_CHUNK = 8_192
-_NO_KIND = -1
 
 
 class Refiner:
-    """Learns each parent's kinds from the points that are labelled with them."""
+    """Learns each parent's kinds from the points that are labelled with them, and from their `names`."""
 
-    def __init__(self, points: Points, hierarchy: Hierarchy, method: Method = "default") -> None:
-        self._method = (NearestNeighbours if method == "paper" else Classifiers)(points, hierarchy)
+    def __init__(
+        self,
+        points: Points,
+        hierarchy: Hierarchy,
+        method: Method = "default",
+        names: Mapping[int, Names] = {},
+    ) -> None:
+        self._method = (
+            NearestNeighbours(points, hierarchy)
+            if method == "paper"
+            else Classifiers(points, hierarchy, names)
+        )
 
-    def suggest(self, points: Points, *, precision: float = PRECISION, descend: bool = True) -> pl.DataFrame:
+    def suggest(
+        self,
+        points: Points,
+        chunks: Iterable[Points] | None = None,
+        *,
+        precision: float = PRECISION,
+        descend: bool = True,
+    ) -> pl.DataFrame:
         """A row a point: `suggested` (an ontology row, or -1), `confidence`, `accepted` and `reason`.
 
-        A suggestion that is not accepted is the best guess one level down.
+        A suggestion that is not accepted is the best guess one level down. With `chunks`, the rows are for
+        their points, of which `points` are a sample.
         """
         check_precision(precision)
         predictor = self._method.predictor_for(points)
-        kind, confidence, familiar = self._step(predictor, points)
-        unproven = np.isin(points.entity, predictor.unproven)
-        least = self._least_confidence(predictor.trials, confidence[familiar & ~unproven], precision)
-        accepted = familiar & ~unproven & (confidence >= least) & (confidence > 0)
+        found = []
+        for chunk in [points] if chunks is None else chunks:
+            first = self._step(predictor, chunk)
+            last = self._descend(predictor, chunk, first, precision) if descend else first
+            found.append((chunk.entity, *first, last.kind, last.confidence))
+        entity, kind, confidence, familiar, by_name, deepest, chance = map(
+            np.concatenate, zip(*found, strict=True)
+        )
+
+        unproven = np.isin(entity, predictor.unproven) & ~by_name
+        least = self._least_confidence(
+            predictor.trials, confidence[familiar & ~unproven & ~by_name], precision
+        )
+        # No trial speaks for a name, so it must be sure enough on its own.
+        bar = np.where(by_name, precision, least)
+        accepted = familiar & ~unproven & (confidence >= bar) & (confidence > 0)
         reason = np.select(
-            [accepted, kind == _NO_KIND, ~familiar, confidence == 0, unproven | (least == np.inf)],
+            [accepted, kind == NO_KIND, ~familiar, confidence == 0, unproven | (bar == np.inf)],
             ["accepted", "no-known-kinds", "unlike-known-kinds", "one-known-kind", "precision-unproven"],
             "unsure",
         )
+        return pl.DataFrame(
+            {
+                "suggested": np.where(accepted, deepest, kind),
+                "confidence": np.where(accepted, chance, confidence).round(4),
+                "accepted": accepted,
+                "reason": reason,
+            }
+        )
 
-        going = np.flatnonzero(accepted & (descend and self._method.descends))
+    def _descend(self, predictor: Predictor, points: Points, first: Step, precision: float) -> Step:
+        """A further level must be sure enough on its own, since the threshold is set for one step."""
+        kind, confidence = first.kind.copy(), first.confidence.copy()
+        going = np.flatnonzero(first.familiar & (confidence >= precision) & self._method.descends)
         while len(going):
             deeper = self._step(predictor, points.at(going)._replace(entity=kind[going]))
             chance = confidence[going] * deeper.confidence
-            # A further level must be sure enough on its own, since the threshold was set for one step.
-            is_sure = deeper.familiar & (chance >= max(least, precision))
-            is_sure &= ~np.isin(kind[going], predictor.unproven)
+            is_sure = deeper.familiar & (chance >= precision)
+            is_sure &= deeper.by_name | ~np.isin(kind[going], predictor.unproven)
             going = going[is_sure]
             kind[going], confidence[going] = deeper.kind[is_sure], chance[is_sure]
-        return pl.DataFrame(
-            {"suggested": kind, "confidence": confidence.round(4), "accepted": accepted, "reason": reason}
-        )
+        return first._replace(kind=kind, confidence=confidence)
 
     def _step(self, predictor: Predictor, points: Points) -> Step:
         count = len(points.entity)
-        whole = Step(np.full(count, _NO_KIND, np.int32), np.zeros(count), np.zeros(count, bool))
+        whole = Step(np.full(count, NO_KIND, np.int32), np.zeros(count), *np.zeros((2, count), bool))
         for parent, rows in rows_by_value(points.entity).items():
             if parent in self._method.parents:
-                for chunk in np.array_split(rows, 1 + len(rows) // _CHUNK):
-                    step = predictor.step(parent, points.at(chunk))
-                    whole.kind[chunk], whole.confidence[chunk], whole.familiar[chunk] = step
+                for column, part in zip(whole, predictor.step(parent, points.at(rows)), strict=True):
+                    column[rows] = part
         return whole
 
     def _least_confidence(self, trials: Trials, asked: Floats, precision: float) -> float:

@@ -1,7 +1,9 @@
 """Recognising classes that have no examples, from their names (Pont-Tuset et al. 2019, 5)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,25 +12,37 @@ from natvocab.analysis.comparison import predefined
 from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
 from natvocab.formats import Source
+from natvocab.ontology.compounds import base_of, grown
 from natvocab.result import Tables
+from natvocab.vision.collection import Collection
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import SKIPPED_SCHEMA, UsablePoints, embed_points, require_some
-from natvocab.vision.zero_shot.classes import Class, SentenceEncoder, classes_named, classes_of
+from natvocab.vision.features import SKIPPED_SCHEMA, Points
+from natvocab.vision.listed import entity_meant
+from natvocab.vision.zero_shot.classes import (
+    Class,
+    Encoder,
+    SentenceEncoder,
+    classes_named,
+    classes_of,
+    described,
+    encoder_for,
+)
 from natvocab.vision.zero_shot.evaluation import cast_to, compare_labels, evaluate_model
-from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
+from natvocab.vision.zero_shot.model import ZeroShotModel, train_model, untrained_model
 
 
 class Study:
     """Uses the result's method. `skipped` lists the images that the last call could not use.
 
-    A list of classes is a file or a frame, of any kind that `natvocab.analysis` compares with.
+    A list of classes is a file or a frame, of any kind that `natvocab.analysis` compares with. `encoder`
+    reads the classes where the image model cannot. A saved model is used with the weights that it names.
     """
 
     def __init__(self, result: Tables, embedder: Embedder, encoder: SentenceEncoder | None = None) -> None:
-        self._result = result
+        self._result, self._method = result, result.settings.method
         self._ontology = result.ontology
         self._embedder = embedder
-        self._encoder = encoder or SentenceEncoder()
+        self._text_model = encoder.weights.name if encoder else None
         self.skipped = pl.DataFrame(schema=SKIPPED_SCHEMA)
 
     def train(self, *, unseen: Source | None = None, vocabulary: Source | None = None) -> ZeroShotModel:
@@ -39,19 +53,17 @@ class Study:
         wanted = labels >= 0
         if unseen is not None:
             wanted &= ~np.isin([own, labels], self._listed(unseen)).any(axis=0)
-        points = self._embed(labels, wanted).points
-        model = train_model(
-            points, self._ontology, self._embedder, self._encoder, self._result.settings.method
-        )
+        points = self._examples(self._embedder, labels, wanted)
+        model = train_model(points, self._ontology, self._embedder, self._encoder, self._method)
         cast = self._ontology.column("entity", np.unique(own[wanted & (own != labels)]))
         return replace(model, card=replace(model.card, cast=cast.to_list()))
 
     def evaluate(self, model: ZeroShotModel) -> pl.DataFrame:
         """hit@k on the points whose classes the model has not seen."""
-        model.check_fits(self._embedder, self._encoder)
         own = self._result.entity_rows
         wanted = (own >= 0) & ~np.isin(own, self._trained_on([*model.card.seen, *model.card.cast]))
-        return evaluate_model(model, self._embed(own, wanted).points, self._ontology, self._encoder)
+        with self._weights_of(model) as (embedder, encoder):
+            return evaluate_model(model, self._examples(embedder, own, wanted), self._ontology, encoder)
 
     def compare(self, *, unseen: Source | None = None, vocabulary: Source | None = None) -> pl.DataFrame:
         """NV Table 3, as `compare_labels` describes it."""
@@ -60,44 +72,77 @@ class Study:
         )
         own = self._result.entity_rows
         return compare_labels(
-            self._embed(own, own >= 0).points,
+            self._examples(self._embedder, own, own >= 0),
             self._ontology,
             self._embedder,
             self._encoder,
-            method=self._result.settings.method,
+            method=self._method,
             unseen=held_out,
             vocabulary=listed,
         )
 
     def predict(
-        self, model: ZeroShotModel, *, names: Sequence[str] = (), classes: Source | None = None, top: int = 5
+        self,
+        model: ZeroShotModel | None = None,
+        *,
+        names: Sequence[str] = (),
+        classes: Source | None = None,
+        top: int = 5,
     ) -> pl.DataFrame:
-        """`id`, `rank`, `class`, `name` and `score` of each mark's best classes: by default, seen ones."""
-        model.check_fits(self._embedder, self._encoder)
+        """`id`, `rank`, `class`, `name` and `score` of each mark's best classes: by default, seen ones.
+
+        An image-text embedder needs no `model`.
+        """
+        model = model or untrained_model(self._embedder)
         choices = classes_named(names, self._ontology)
         if not names and classes is None:
             choices = classes_of(self._trained_on(model.card.seen), self._ontology)
         if classes is not None:
-            choices += self._listed_classes(classes)
+            choices += self._listed_classes(classes, reads_text=model.card.reads_text)
         choices = list({choice.key: choice for choice in choices}.values())
-        own = self._result.entity_rows
-        usable = self._embed(own, np.ones(len(own), bool))
-        best, scores = model.rank(usable.points.features, choices, self._encoder, top=top)
-        mark, rank = np.indices(best.shape).reshape(2, -1)
-        return pl.DataFrame(
-            {
-                "id": usable.marks["id"].gather(mark),
-                "rank": rank + 1,
-                "class": pl.Series([choice.key for choice in choices]).gather(best.ravel()),
-                "name": pl.Series([choice.name for choice in choices]).gather(best.ravel()),
-                "score": scores.ravel().astype(float).round(4),
-            }
-        )
+        keys, called = (pl.Series([choice[part] for choice in choices]) for part in range(2))
+        everything, tables = np.ones(len(self._result.marks), bool), []
+        with self._weights_of(model) as (embedder, encoder):
+            collection = Collection(self._result.marks, self._result.entity_rows, embedder.embed)
+            rank = model.ranking(choices, encoder, collection.any_of(everything).features, top=top)
+            for rows, points in collection.chunks(everything):
+                best, scores = rank(points.features)
+                mark, place = np.indices(best.shape).reshape(2, -1)
+                columns = {
+                    "id": collection.marks["id"].gather(rows[mark]),
+                    "rank": place + 1,
+                    "class": keys.gather(best.ravel()),
+                    "name": called.gather(best.ravel()),
+                    "score": scores.ravel().astype(float).round(4),
+                }
+                tables.append(pl.DataFrame(columns))
+        collection.require_some()
+        self.skipped = collection.skipped
+        return pl.concat(tables)
 
-    def _embed(self, labels: Ints, wanted: Flags) -> UsablePoints:
-        usable = require_some(embed_points(self._result.marks, labels, wanted, self._embedder.embed))
-        self.skipped = usable.skipped
-        return usable
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return encoder_for(self._embedder, self._method, self._text_model)
+
+    @contextmanager
+    def _weights_of(self, model: ZeroShotModel) -> Iterator[tuple[Embedder, Encoder]]:
+        card, ours = model.card, self._embedder
+        name = ours.weights.name if ours.weights.digest == card.image_digest else card.image_model
+        with (
+            nullcontext(ours)
+            if card.fits(ours)
+            else ours.like(model=name, patch_size=card.patch_size) as embedder
+        ):
+            encoder = model.encoder(embedder, self._text_model)
+            model.check_fits(embedder, encoder)
+            yield embedder, encoder
+
+    def _examples(self, embedder: Embedder, labels: Ints, wanted: Flags) -> Points:
+        collection = Collection(self._result.marks, labels, embedder.embed)
+        points = collection.examples(wanted, self._method)
+        collection.require_some()
+        self.skipped = collection.skipped
+        return points
 
     def _trained_on(self, ids: list[str]) -> Ints:
         rows = self._ontology.rows(pl.Series(ids))
@@ -119,7 +164,22 @@ class Study:
             )
         return entities.cast(pl.Int32).to_numpy()
 
-    def _listed_classes(self, classes: Source) -> list[Class]:
-        members = self._members(classes)
-        known = classes_of(members["entity"].drop_nulls().to_numpy(), self._ontology)
-        return known + classes_named(members.filter(pl.col("entity").is_null())["label"], self._ontology)
+    def _listed_classes(self, classes: Source, *, reads_text: bool) -> list[Class]:
+        """Only an image-text model can tell a glass bottle from a bottle, so only for it are they two."""
+        members, base = self._members(classes), base_of(self._ontology)
+        known, unknown = members.drop_nulls("entity"), members.filter(pl.col("entity").is_null())["label"]
+        if not reads_text:
+            return classes_of(known["entity"].to_numpy(), self._ontology) + classes_named(
+                unknown, self._ontology
+            )
+        read = self._ontology.column("entity", known["entity"].to_numpy())
+        labels = {
+            entity if base.row(entity) < 0 else entity_meant(label, entity, base) or entity: label
+            for label, entity in zip(known["label"], read, strict=True)
+        }
+        ontology = grown(self._ontology, labels, {one: labels[one] for one in labels if base.row(one) < 0})
+        found = [
+            described(ontology.row(entity), ontology, called=label if ontology.named(label) else None)
+            for entity, label in labels.items()
+        ]
+        return found + classes_named(unknown, self._ontology)

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.arrays import Ints
+from natvocab.arrays import Ints, starts_of
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
+from natvocab.settings import Method
 from natvocab.vision import TEXT_MODEL, require_extra
+from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Vectors, unit
 from natvocab.vision.weights import find_weights
 
@@ -21,17 +23,18 @@ _MAX_TOKENS = 64
 class Class(NamedTuple):
     """`key` is an entity's id, or a name that the ontology lacks.
 
-    `ancestors` maps each ancestor's id to its information content.
+    `ancestors` maps each ancestor's id to its information content. `prompts` are for an image-text model.
     """
 
     key: str
     name: str
     description: str
     ancestors: dict[str, float]
+    prompts: tuple[str, ...]
 
 
 def classes_of(entities: Ints, ontology: Ontology) -> list[Class]:
-    return [_described(entity, ontology) for entity in entities.tolist()]
+    return [described(entity, ontology) for entity in entities.tolist()]
 
 
 def classes_named(names: Iterable[str], ontology: Ontology) -> list[Class]:
@@ -39,13 +42,18 @@ def classes_named(names: Iterable[str], ontology: Ontology) -> list[Class]:
     given = pl.Series(list(names), dtype=pl.String)
     classes = {}
     for name, row in zip(given, ontology.rows(given).tolist(), strict=True):
-        senses = [row] if row >= 0 else ontology.named(name)
-        found = _described(senses[0], ontology) if senses else Class(name, name, name, {})
+        if row >= 0:
+            found = described(row, ontology)
+        elif senses := ontology.named(name):
+            found = described(senses[0], ontology, called=name)
+        else:
+            found = Class(name, name, name, {}, _prompts(name))
         classes[found.key] = found
     return list(classes.values())
 
 
-def _described(entity: int, ontology: Ontology) -> Class:
+def described(entity: int, ontology: Ontology, *, called: str | None = None) -> Class:
+    """The prompts say what the user has `called` it, which the ontology may know by a rarer name."""
     graph = ontology.graph
     ids, names, glosses = (ontology.entities[column] for column in ("entity", "name", "gloss"))
     broader: list[str] = []
@@ -55,9 +63,21 @@ def _described(entity: int, ontology: Ontology) -> Class:
     description = names[entity] + (f" ({', '.join(broader)})" if broader else "")
     description += f": {glosses[entity]}" if glosses[entity] else ""
     ancestors = graph.ancestors[graph.ancestor_starts[entity] : graph.ancestor_starts[entity + 1]].tolist()
-    return Class(
-        ids[entity], names[entity], description, {ids[row]: graph.information[row] for row in ancestors}
+    prompts = _prompts(
+        called or names[entity], f"a kind of {broader[0]}" if broader else None, glosses[entity]
     )
+    return Class(
+        ids[entity],
+        names[entity],
+        description,
+        {ids[row]: graph.information[row] for row in ancestors},
+        prompts,
+    )
+
+
+def _prompts(name: str, *details: str | None) -> tuple[str, ...]:
+    said = (f"a photo of a {name}, {detail}" for detail in details if detail)
+    return name, f"a photo of a {name}", *said
 
 
 class SentenceEncoder:
@@ -84,3 +104,19 @@ class SentenceEncoder:
         from natvocab.vision.network import load_model, load_tokenizer
 
         return load_tokenizer(self.weights), load_model(self.weights).requires_grad_(False)
+
+
+Encoder = SentenceEncoder | Embedder
+
+
+def encoder_for(embedder: Embedder, method: Method, text_model: str | None = None) -> Encoder:
+    """An image-text model reads for itself, except in the paper's method."""
+    return (
+        embedder if embedder.reads_text and method != "paper" else SentenceEncoder(text_model or TEXT_MODEL)
+    )
+
+
+def prompted(classes: Sequence[Class], encoder: Encoder) -> Vectors:
+    """Each class's mean prompt, as a unit vector."""
+    read = encoder.encode([prompt for one in classes for prompt in one.prompts])
+    return unit(np.add.reduceat(read, starts_of(np.array([len(one.prompts) for one in classes]))[:-1]))

@@ -9,7 +9,7 @@ from natvocab.ontology import Ontology
 from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Points
-from natvocab.vision.zero_shot.classes import SentenceEncoder, classes_of
+from natvocab.vision.zero_shot.classes import Encoder, classes_of
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
 from natvocab.vocabulary import nearest_classes
 
@@ -20,7 +20,7 @@ def evaluate_model(
     model: ZeroShotModel,
     points: Points,
     ontology: Ontology,
-    encoder: SentenceEncoder,
+    encoder: Encoder,
     rivals: Ints | None = None,
 ) -> pl.DataFrame:
     """Score the points of classes that the model has not seen: among those alone, and beside `rivals`.
@@ -38,7 +38,8 @@ def evaluate_model(
     rivals = seen[seen >= 0] if rivals is None else rivals
     rows = []
     for among, entities in (("unseen", unseen), ("unseen and seen", np.union1d(unseen, rivals))):
-        best, _ = model.rank(tested.features, classes_of(entities, ontology), encoder, top=max(KS))
+        rank = model.ranking(classes_of(entities, ontology), encoder, tested.features, top=max(KS))
+        best, _ = rank(tested.features)
         is_hit = entities[best] == tested.entity[:, None]
         hits = {
             f"hit@{k}": np.mean(np.bincount(label, is_hit[:, :k].any(axis=1)) / np.bincount(label))
@@ -52,7 +53,7 @@ def compare_labels(
     points: Points,
     ontology: Ontology,
     embedder: Embedder,
-    encoder: SentenceEncoder,
+    encoder: Encoder,
     *,
     method: Method = "default",
     unseen: Ints | None = None,

@@ -1,4 +1,4 @@
-"""The two ways to learn a zero-shot model.
+"""The two ways to learn a zero-shot model where one network gives the pictures and another the words.
 
 DeViSE, the paper's, maps pictures into the space of words, where most of what tells them apart is lost and
 a few seen classes attract everything. The default goes the other way: it predicts a class's mean features
@@ -33,11 +33,11 @@ def class_traits(classes: Sequence[Class], texts: Vectors, ancestors: Sequence[s
     return np.hstack([unit(texts), kinship])
 
 
-def fit_whitening(inputs: Vectors, label: Longs) -> Vectors:
-    """Shrink the directions in which pictures of one class vary."""
+def fit_whitening(inputs: Vectors, label: Longs, shrinkage: float = 1) -> Vectors:
+    """Shrink the directions in which pictures of one class vary: the less, the higher `shrinkage` is."""
     residuals = inputs - class_means(inputs, label)[label]
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-    return np.asarray(axes / np.sqrt(variances + variances.mean() + 1e-6), np.float32)
+    return np.asarray(axes / np.sqrt(variances + shrinkage * variances.mean() + 1e-6), np.float32)
 
 
 def class_means(inputs: Vectors, label: Longs) -> Vectors:

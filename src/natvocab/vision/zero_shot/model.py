@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +16,17 @@ from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Features, Points, Vectors, unit
 from natvocab.vision.zero_shot import methods
-from natvocab.vision.zero_shot.classes import Class, SentenceEncoder, classes_of
+from natvocab.vision.zero_shot.classes import Class, Encoder, SentenceEncoder, classes_of, prompted
+from natvocab.vision.zero_shot.looks import Looks, variety
 
 _FORMAT = "natvocab-zero-shot-1"
-_CHUNK = 4_096
+_MOST_SCORES = 4_000_000  # at a time
+# For an image-text model, all chosen by holding out Tiny ImageNet's seen classes.
+_SHRINKAGE, _HANDICAP = 6, 0.035
+_PLAIN_SCALE = 3  # brings plain cosines to the spread of centred and whitened ones
+_FEW_CLASSES = 10  # with so many seen, their centre and spread count as much as the model's own
+_LEAST_VARIETY = 10  # classes among the photos, for their mean to stand for photos in general
+Rank = Callable[[Features], tuple[Longs, Vectors]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,13 +47,21 @@ class Card:
     handicap: float
     cast: list[str] = field(default_factory=list)
 
+    @property
+    def reads_text(self) -> bool:
+        """Whether one image-text model gave both the pictures' and the names' vectors."""
+        return self.image_digest == self.text_digest
+
+    def fits(self, embedder: Embedder) -> bool:
+        return (embedder.weights.digest, embedder.patch_size) == (self.image_digest, self.patch_size)
+
 
 @dataclass(frozen=True)
 class Tensors:
     """`projection` takes centred features to the space of comparison, and `lifting` takes class traits there.
 
     `seen_looks` are the seen classes' mean features there. DeViSE compares in the space of names, so it has
-    only the first two.
+    only the first two. An image-text model needs no lifting, and weighs a look by its `seen_counts`.
     """
 
     centre: Vectors
@@ -54,6 +69,7 @@ class Tensors:
     text_centre: Vectors | None = None
     lifting: Vectors | None = None
     seen_looks: Vectors | None = None
+    seen_counts: Vectors | None = None
 
 
 @dataclass(frozen=True)
@@ -61,32 +77,46 @@ class ZeroShotModel:
     card: Card
     tensors: Tensors
 
-    def rank(
-        self, features: Features, classes: Sequence[Class], encoder: SentenceEncoder, *, top: int
-    ) -> tuple[Longs, Vectors]:
-        """For each patch, the places among `classes` of the `top` best, and their scores."""
+    def ranking(self, classes: Sequence[Class], encoder: Encoder, among: Features, *, top: int) -> Rank:
+        """A function from patches to the places among `classes` of each one's `top` best, and their scores.
+
+        `among` are those patches or a sample of them, from which an image-text model learns too.
+        """
         if not classes:
             raise InputError("No class was given to choose from.\nName at least one.")
         if top < 1:
             raise InputError(f"The number of classes to list is {top}.\nAsk for 1 or more.")
-        vectors, handicaps = self._class_vectors(classes, encoder)
-        best = np.empty((len(features), min(top, len(classes))), np.int64)
-        best_scores = np.empty(best.shape, np.float32)
-        for chunk in (slice(first, first + _CHUNK) for first in range(0, len(features), _CHUNK)):
-            centred = unit(features[chunk].last_layer) - self.tensors.centre
-            scores = unit(centred @ self.tensors.projection) @ vectors.T - handicaps
-            best[chunk] = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-            best_scores[chunk] = np.take_along_axis(scores, best[chunk], axis=1)
-        return best, best_scores
+        step = max(_MOST_SCORES // len(classes), 1)
+        score = (
+            self._by_name_and_look(classes, encoder, among[:: 1 + len(among) // step])
+            if self.card.reads_text
+            else self._by_description(classes, encoder)
+        )
 
-    def check_fits(self, embedder: Embedder, encoder: SentenceEncoder) -> None:
+        def rank(features: Features) -> tuple[Longs, Vectors]:
+            best = np.empty((len(features), min(top, len(classes))), np.int64)
+            best_scores = np.empty(best.shape, np.float32)
+            for chunk in (slice(first, first + step) for first in range(0, len(features), step)):
+                scores = score(unit(features[chunk].last_layer))
+                best[chunk] = np.argsort(-scores, axis=1, kind="stable")[:, :top]
+                best_scores[chunk] = np.take_along_axis(scores, best[chunk], axis=1)
+            return best, best_scores
+
+        return rank
+
+    def check_fits(self, embedder: Embedder, encoder: Encoder) -> None:
         card = self.card
-        given = (embedder.weights.digest, embedder.patch_size, encoder.weights.digest)
-        if given != (card.image_digest, card.patch_size, card.text_digest):
+        if not card.fits(embedder) or encoder.weights.digest != card.text_digest:
+            patches = f"{card.patch_size} pixels" if card.patch_size else "scaled patches"
+            reader = "" if card.reads_text else f", and {card.text_model}"
             raise InputError(
                 f"The zero-shot model was trained with other weights or patches: {card.image_model} on "
-                f"{card.patch_size} pixels, and {card.text_model}.\nUse those, or train it again."
+                f"{patches}{reader}.\nUse those, or train it again."
             )
+
+    def encoder(self, embedder: Embedder, text_model: str | None = None) -> Encoder:
+        """The one that it was trained with, unless `text_model` says where a copy of that is."""
+        return embedder if self.card.reads_text else SentenceEncoder(text_model or self.card.text_model)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from safetensors.numpy import save
@@ -114,25 +144,77 @@ class ZeroShotModel:
                 "Give a file that `natvocab zero-shot train` wrote."
             ) from None
 
-    def _class_vectors(self, classes: Sequence[Class], encoder: SentenceEncoder) -> tuple[Vectors, Vectors]:
+    def _by_description(self, classes: Sequence[Class], encoder: Encoder) -> Callable[[Vectors], Vectors]:
         tensors = self.tensors
         handicaps = np.zeros(len(classes), np.float32)
         if tensors.text_centre is None or tensors.lifting is None or tensors.seen_looks is None:
-            return encoder.encode([described.name for described in classes]), handicaps
-        texts = encoder.encode([described.description for described in classes]) - tensors.text_centre
-        vectors = methods.class_traits(classes, texts, self.card.ancestors) @ tensors.lifting
+            vectors = encoder.encode([described.name for described in classes])
+        else:
+            texts = encoder.encode([described.description for described in classes]) - tensors.text_centre
+            vectors = methods.class_traits(classes, texts, self.card.ancestors) @ tensors.lifting
+            places, rows = self._seen_among(classes)
+            vectors[places], handicaps[places] = tensors.seen_looks[rows], self.card.handicap
+            vectors = unit(vectors)
+        return lambda photos: unit((photos - tensors.centre) @ tensors.projection) @ vectors.T - handicaps
+
+    def _by_name_and_look(
+        self, classes: Sequence[Class], encoder: Encoder, among: Features
+    ) -> Callable[[Vectors], Vectors]:
+        tensors, sample, names = self.tensors, unit(among.last_layer), prompted(classes, encoder)
+        looks = Looks(np.zeros_like(names), np.zeros(len(classes), np.float32))
+        handicaps = np.zeros(len(classes), np.float32)
+        centre, adapted = tensors.centre, names
+        if (
+            tensors.text_centre is not None
+            and tensors.seen_looks is not None
+            and tensors.seen_counts is not None
+        ):
+            adapted = unit((names - tensors.text_centre) @ tensors.projection)
+            places, rows = self._seen_among(classes)
+            looks.counts[places], handicaps[places] = tensors.seen_counts[rows], self.card.handicap
+            looks.sums[places] = tensors.seen_looks[rows] * tensors.seen_counts[rows, None]
+        elif variety(sample @ names.T) >= _LEAST_VARIETY:
+            centre = sample.mean(axis=0)
+        else:
+            sample = sample[:0]
+        trust = len(self.card.seen) / (len(self.card.seen) + _FEW_CLASSES)
+
+        def by_name(photos: Vectors) -> tuple[Vectors, Vectors]:
+            vectors = unit((photos - centre) @ tensors.projection)
+            plain = _PLAIN_SCALE * (1 - trust) * photos @ names.T
+            return vectors, plain + trust * vectors @ adapted.T - handicaps
+
+        learned = looks.with_photos(*by_name(sample))
+
+        def score(photos: Vectors) -> Vectors:
+            vectors, scores = by_name(photos)
+            return scores + learned.fit(vectors)
+
+        return score
+
+    def _seen_among(self, classes: Sequence[Class]) -> tuple[list[int], list[int]]:
+        """The places of the seen classes among these, and their rows of the tensors."""
         seen = {key: row for row, key in enumerate(self.card.seen)}
-        for place, described in enumerate(classes):
-            if described.key in seen:
-                vectors[place], handicaps[place] = tensors.seen_looks[seen[described.key]], self.card.handicap
-        return unit(vectors), handicaps
+        places = [place for place, described in enumerate(classes) if described.key in seen]
+        return places, [seen[classes[place].key] for place in places]
+
+
+def untrained_model(embedder: Embedder) -> ZeroShotModel:
+    """An image-text model as it comes."""
+    if not embedder.reads_text:
+        raise InputError(
+            f"The model {embedder.weights.name} cannot read the classes' names.\n"
+            "Use an image-text model, or give what `natvocab zero-shot train` wrote with --model."
+        )
+    identity = np.eye(embedder.widths[0], dtype=np.float32)
+    return ZeroShotModel(_card(embedder, embedder, "default"), Tensors(0 * identity[0], identity))
 
 
 def train_model(
     points: Points,
     ontology: Ontology,
     embedder: Embedder,
-    encoder: SentenceEncoder,
+    encoder: Encoder,
     method: Method = "default",
 ) -> ZeroShotModel:
     """`embedder` is the one that gave the points their features; the model remembers it."""
@@ -152,6 +234,14 @@ def train_model(
     if method == "paper":
         names = encoder.encode([described.name for described in classes])
         tensors = Tensors(centre, methods.fit_projection(inputs, label, names))
+    elif isinstance(encoder, Embedder):
+        whitening = methods.fit_whitening(inputs, label, _SHRINKAGE)
+        means, counts = (
+            methods.class_means(unit(inputs @ whitening), label),
+            np.bincount(label).astype(np.float32),
+        )
+        text_centre = counts @ prompted(classes, encoder) / counts.sum()
+        tensors, handicap = Tensors(centre, whitening, text_centre, None, means, counts), _HANDICAP
     else:
         texts = encoder.encode([described.description for described in classes])
         ancestors = sorted({ancestor for described in classes for ancestor in described.ancestors})
@@ -162,15 +252,20 @@ def train_model(
         tensors = Tensors(centre, whitening, texts.mean(axis=0), methods.fit_lifting(traits, means), means)
         handicap = methods.fit_handicap(vectors, label, points.image, traits)
 
-    card = Card(
+    seen = [described.key for described in classes]
+    card = replace(_card(embedder, encoder, method), seen=seen, ancestors=ancestors, handicap=handicap)
+    return ZeroShotModel(card, tensors)
+
+
+def _card(embedder: Embedder, encoder: Encoder, method: Method) -> Card:
+    return Card(
         method=method,
         image_model=embedder.weights.name,
         image_digest=embedder.weights.digest,
         patch_size=embedder.patch_size,
         text_model=encoder.weights.name,
         text_digest=encoder.weights.digest,
-        seen=[described.key for described in classes],
-        ancestors=ancestors,
-        handicap=handicap,
+        seen=[],
+        ancestors=[],
+        handicap=0.0,
     )
-    return ZeroShotModel(card, tensors)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from natvocab.rpc.errors import NotFound, Superseded
-from natvocab_vocab.store import datasets
 from natvocab_vocab.store.datasets import Dataset
+from natvocab_vocab.store.review import suggestions
 from natvocab_vocab.store.schema import class_list_changes, class_lists
 
 _KEPT_CHANGES, _KEPT_BYTES = 100, 32_000_000
@@ -69,7 +69,7 @@ def replace(
     connection.execute(sa.delete(class_lists).filter_by(dataset=dataset.id))
     if encoded is not None:
         connection.execute(sa.insert(class_lists).values(dataset=dataset.id, message=encoded))
-    datasets.update(connection, dataset, revision=dataset.revision + 1)
+    suggestions.outdate(connection, dataset)  # which is a new revision too
     return change
 
 

@@ -27,6 +27,17 @@ def ask_for_round(connection: sa.Connection, dataset: Dataset) -> None:
     datasets.update(connection, dataset, revision=dataset.revision + 1)
 
 
+def outdate(connection: sa.Connection, dataset: Dataset) -> None:
+    """Ask for a round that also removes what it does not suggest again, though no point has changed."""
+    connection.execute(
+        sa.update(suggestions)
+        .filter_by(dataset=dataset.id)
+        .where(suggestions.c.decided >= 0)
+        .values(decided=-1)
+    )
+    ask_for_round(connection, dataset)
+
+
 def as_pages(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """A document for each image, in pages small enough that writing one holds nobody up."""
     rows = rows.sort("image", maintain_order=True)
