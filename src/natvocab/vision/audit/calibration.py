@@ -4,56 +4,76 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
 
 from natvocab.arrays import Floats
 
-_MOST_FITS = 20_000
-# How far a collection is expected to differ from the default: in the log of the slope, in the offset, and
-# in the log odds of a wrong label.
-_SPREADS = np.array([0.3, 1.0, 0.7])
+_MOST_FITS = 10_000
 
 
 class Calibration(NamedTuple):
-    """A fit is `exp(slope * fit + offset)` times as common under a right label as under a wrong one."""
+    """A label is right, or a slip that names any class, or a confusion that names a similar one.
+
+    A fit is `exp(slope * fit + offset)` times as common under a right label as under a slip, and
+    `exp(near_slope * fit + near_offset)` times as common as under a confusion.
+    """
 
     slope: float
     offset: float
-    wrong: float  # the share of labels that are
+    near_slope: float
+    near_offset: float
+    slips: float  # the shares of all labels
+    confusions: float
 
-    def chance_wrong(self, fits: Floats) -> Floats:
-        chances: Floats = expit(logit(self.wrong) - self.slope * fits - self.offset)
-        return chances
+    def log_ratios(self, fits: Floats) -> Floats:
+        """For right labels, slips and confusions: how common each fit is, beside right labels."""
+        return -np.stack(
+            [0 * fits, self.slope * fits + self.offset, self.near_slope * fits + self.near_offset]
+        )
+
+    @property
+    def shares(self) -> Floats:
+        return np.array([1 - self.slips - self.confusions, self.slips, self.confusions])
+
+    def log_odds_wrong(self, fits: Floats) -> Floats:
+        right, slip, confusion = self.log_ratios(fits) + np.log(self.shares)[:, None]
+        return np.asarray(np.logaddexp(slip, confusion) - right)
 
 
 # Where a collection is too small to say more. A box or a click is small, and holds other things too.
-WHOLE_PHOTOS, PARTS = Calibration(1.0, 0.0, 0.05), Calibration(0.7, 0.0, 0.03)
+WHOLE_PHOTOS = Calibration(1.5, -0.5, 0.8, -1.0, 0.05, 0.02)
+PARTS = Calibration(1.1, 0.0, 0.5, 0.0, 0.05, 0.01)
+
+# How far a collection is expected to differ from those. Slopes and shares are fitted as their logs.
+_IS_LOG = np.array([True, False, True, False, True, True])
+_SPREADS = np.array([0.3, 1.0, 0.5, 1.5, 0.7, 0.7])
+_BOUNDS = [(-3, 2), (-10, 10), (-3, 2), (-20, 10), (-8, -0.8), (-8, -1.2)]
 
 
-def calibrated(default: Calibration, fits: Floats, decoys: Floats, *, classes: int) -> Calibration:
-    """The most probable one, by telling the given labels from the decoys (noise-contrastive estimation).
+def calibrated(
+    default: Calibration, given: Floats, slips: Floats, confusions: Floats, *, classes: int
+) -> Calibration:
+    """The most probable one, by telling the fits of the given labels from those of the two kinds of decoys.
 
-    Wrong labels are those that fit as decoys do. With few `classes`, their decoys are often right.
+    This is noise-contrastive estimation: wrong labels are the given ones that fit as decoys do.
     """
-    if not len(fits) or not len(decoys):
+    if not len(slips) or not len(confusions):
         return default
-    fits, decoys = (one[:: 1 + len(one) // _MOST_FITS] for one in (fits, decoys))
-    start = np.array([np.log(default.slope), default.offset, logit(default.wrong)])
+    groups = [fits[:: 1 + len(fits) // _MOST_FITS] for fits in (given, slips, confusions)]
+    sizes = np.array([len(fits) for fits in groups])
+    fits, group = np.concatenate(groups), np.repeat(np.arange(3), sizes)
+    start = np.log(default, out=np.array(default), where=_IS_LOG)
 
     def unpacked(numbers: Floats) -> Calibration:
-        return Calibration(np.exp(numbers[0]), numbers[1], expit(numbers[2]))
+        return Calibration(*np.where(_IS_LOG, np.exp(numbers), numbers).tolist())
 
     def loss(numbers: Floats) -> float:
-        slope, offset, wrong = unpacked(numbers)
-        lucky = wrong / max(classes - 1, 1)
-
-        def odds_of_given(values: Floats) -> Floats:
-            ratio = slope * values + offset
-            given = np.logaddexp(np.log(wrong), np.log1p(-wrong) + ratio)
-            decoy = np.logaddexp(np.log1p(-lucky), np.log(lucky) + ratio)
-            return np.asarray(given - decoy + np.log(len(fits) / len(decoys)))
-
-        surprise = np.logaddexp(0, -odds_of_given(fits)).sum() + np.logaddexp(0, odds_of_given(decoys)).sum()
+        tried = unpacked(numbers)
+        # Where the given label is wrong, its decoy may happen to be right.
+        lucky = (tried.slips + tried.confusions) / max(classes - 1, 1)
+        mixtures = np.array([tried.shares, [lucky, 1 - lucky, 0], [lucky, 0, 1 - lucky]])
+        ratios = tried.log_ratios(fits)
+        odds = sizes[:, None] * mixtures @ np.exp(ratios - ratios.max(axis=0))
+        surprise = np.log(odds.sum(axis=0) / odds[group, np.arange(len(fits))].clip(1e-300)).sum()
         return float(surprise + (((numbers - start) / _SPREADS) ** 2).sum() / 2)
 
-    return unpacked(minimize(loss, start, method="L-BFGS-B", bounds=[(-3, 2), (-10, 10), (-8, -0.5)]).x)
+    return unpacked(minimize(loss, start, method="L-BFGS-B", bounds=_BOUNDS).x)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.special import softmax
 
-from natvocab.arrays import Floats, Ints, Longs
+from natvocab.arrays import Flags, Floats, Ints, Longs
 from natvocab.marks import BOX
 from natvocab.result import Tables
+from natvocab.vision.audit.decoys import Decoys
 from natvocab.vision.audit.descriptions import by_gloss, by_kind, encoded
 from natvocab.vision.audit.examples import Examples
 from natvocab.vision.audit.labels import Labels
@@ -17,10 +19,12 @@ from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Vectors, unit
 
 # The weights of the model's own log odds, and of the likeness to examples.
-TEXT, EXAMPLES = 0.6, 20.0
+_TEXT, _EXAMPLES = 0.4, 20.0
 _HALF_TRUSTED = 4  # a label with so many examples has them count by half
+_USUAL = 0.5  # so much of a description's usual cosine is taken off
+_HIDDEN = 0.3  # the odds of a label whose patch is filled by a neighbour
+_LEAST_FIELD = 0.01  # everyday things cannot rule out a field by more than this
 _GUESSES = 8
-_FITS_WELL = 3.0  # no label with such a fit is doubted, so it needs no guesses
 _BLOCK = 512
 _OVERLAP, _NEAR = 0.25, 0.05  # of a box's area; and how far around a click counts as its box
 
@@ -28,8 +32,8 @@ _OVERLAP, _NEAR = 0.25, 0.05  # of a box's area; and how far around a click coun
 class Evidence(NamedTuple):
     """`mark` is a row of the marks, and `column` a place among the labels' entities."""
 
-    # mark, fit, decoy. A fit is the log odds of the patch under its label, against a wrong one.
-    # `decoy` is the fit of another mark's label, which shows what wrong labels look like here.
+    # mark, fit, slip, confusion. A fit is the log odds of the patch under its label, against a wrong one.
+    # The last two are the fits of decoys.
     fits: pl.DataFrame
     senses: pl.DataFrame  # mark, column, prior, score: for each sense of a name that has several
     guesses: pl.DataFrame  # mark, column, prior, chance: the likeliest entities that the label is not
@@ -50,8 +54,11 @@ class Weigher:
         self._by_both = self._by_kind.copy()
         self._by_both[rivals] += encoded(by_gloss(labels.entities[rivals], result.ontology), embedder)
         self._by_both = unit(self._by_both)
-        self._used = labels.of_mark[(labels.of_mark >= 0) & (labels.column[labels.of_mark] >= 0)]
-        self._random = np.random.default_rng(0)
+        # WordNet's lexicographer files: animal, artifact, food, person and so on.
+        self._field = result.ontology.graph.kind[labels.entities]
+        self._fields_of_spares = np.eye(self._field.max() + 1, dtype=np.float32)[self._field[labels.is_spare]]
+        self._decoys = Decoys(labels, self._by_kind)
+        self._usual = examples.usual_cosines(self._by_kind, labels.is_a)
 
     def weigh(self, rows: Longs, vectors: Vectors, image: Ints) -> Iterator[Evidence]:
         """`rows` are in the order of the marks, so an image's are together."""
@@ -65,42 +72,44 @@ class Weigher:
 
     def _weigh(self, rows: Longs, vectors: Vectors, image: Ints) -> Evidence:
         labels, label = self._labels, self._labels.of_mark[rows]
-        by_text = TEXT * self._scale * vectors @ self._by_kind.T
+        cosines = vectors @ self._by_kind.T
+        by_text = _TEXT * self._scale * (cosines - _USUAL * self._usual)
         likeness, counts = self._examples.likeness(vectors, image)
         # What others marked within the patch is really there, and may hide what this mark means.
         beside = self._neighbours(rows, image) @ labels.support[label].sign() > 0
 
-        def fit_of(label: Longs) -> tuple[Floats, Floats]:
+        def fit_of(label: Longs) -> tuple[Floats, Floats, Flags]:
             column = labels.column[label]
             count = np.where(column >= 0, counts[np.arange(len(rows)), column], _HALF_TRUSTED)
             trust = count / (count + _HALF_TRUSTED)
-            scores = by_text * labels.is_legible[label, None] + EXAMPLES * trust[:, None] * likeness
+            scores = by_text * labels.is_legible[label, None] + _EXAMPLES * trust[:, None] * likeness
             odds = np.exp(scores - scores.max(axis=1, keepdims=True))
             shares = labels.share * (labels.related[label].toarray() == 0)
             rivals = odds * shares
             against = (rivals.sum(axis=1) + 1e-30) / (shares.sum(axis=1) + 1e-30)
             own = (odds * labels.support[label].toarray()).max(axis=1)
-            hidden = np.minimum((odds * beside).max(axis=1), against) * HIDDEN
-            return np.log((own + hidden + 1e-30) / against), rivals
+            hidden = np.minimum((odds * beside).max(axis=1), against) * _HIDDEN
+            return np.log((own + hidden + 1e-30) / against), rivals, (odds * (shares > 0)).max(axis=1) > own
 
-        fit, rivals = fit_of(label)
-        decoy = np.full(len(rows), np.nan)
-        if len(self._used):
-            other = self._random.choice(self._used, len(rows))
-            is_wrong = (labels.related[label, labels.column[other]] == 0) & (labels.column[label] >= 0)
-            decoy[is_wrong] = fit_of(other)[0][is_wrong]
-        fits = pl.DataFrame({"mark": rows, "fit": fit, "decoy": decoy})
-        is_doubted = fit < _FITS_WELL
+        fit, rivals, has_better = fit_of(label)
+        decoys = {"slip": self._decoys.slips(label), "confusion": self._decoys.confusions(label)}
+        fits = {name: np.where(one >= 0, fit_of(one)[0], np.nan) for name, one in decoys.items()}
         return Evidence(
-            fits, self._sense_scores(rows, vectors), self._guesses(rows[is_doubted], rivals[is_doubted])
+            pl.DataFrame({"mark": rows, "fit": fit, **fits}),
+            self._sense_scores(rows, vectors, cosines),
+            self._guesses(rows[has_better], rivals[has_better]),
         )
 
-    def _sense_scores(self, rows: Longs, vectors: Vectors) -> pl.DataFrame:
+    def _sense_scores(self, rows: Longs, vectors: Vectors, cosines: Vectors) -> pl.DataFrame:
         label = self._labels.of_mark[rows]
         is_open = np.flatnonzero(self._is_open[label])
         senses = self._senses[label[is_open]].tocoo()
         place = is_open[senses.row]
         scores = self._scale * (vectors[place] * self._by_both[senses.col]).sum(axis=1)
+        # The model goes by the name in a description, and finds "punching bag, a person on whom..." a good
+        # one of a punching bag. The everyday things that the patch resembles say whether it is a person.
+        spares = softmax(self._scale * cosines[:, self._labels.is_spare], axis=1)
+        scores += np.log((spares @ self._fields_of_spares)[place, self._field[senses.col]] + _LEAST_FIELD)
         column = senses.col.astype(np.int64)
         return pl.DataFrame({"mark": rows[place], "column": column, "prior": senses.data, "score": scores})
 
@@ -125,6 +134,3 @@ class Weigher:
         overlaps = shared > _OVERLAP * (high - low).prod(axis=1)[:, None]
         is_other = (image[:, None] == image) & (self._object[rows, None] != self._object[rows])
         return np.asarray(overlaps & is_other, np.float32)
-
-
-HIDDEN = 0.3

@@ -6,9 +6,10 @@ from scipy.sparse import csr_array
 from natvocab.arrays import Ints, Longs
 from natvocab.vision.features import Vectors, unit
 
-_SHRINKAGE = 3  # of the covariance, in units of its mean eigenvalue
-_SHARPNESS = 6  # 0 would compare with a class's mean, and infinity with its nearest example
+_SHRINKAGE = 10  # of the covariance, in units of its mean eigenvalue
+_SHARPNESS = 8  # 0 would compare with a class's mean, and infinity with its nearest example
 _UNSEEN = 2  # so many imagined examples of each class are like nothing, so that a lone one says little
+_UNSEEN_CLASSES = 10  # likewise, so many imagined classes suit every description equally
 
 
 class Examples:
@@ -23,6 +24,8 @@ class Examples:
         self._vectors, self._image = self._whitened(vectors), image
         cells = (np.ones(len(column), np.float32), (np.arange(len(column)), column))
         self._classes = csr_array(cells, shape=(len(column), columns))
+        self._used = np.unique(column)
+        self._means = (self._classes.T @ vectors)[self._used] / np.bincount(column)[self._used, None]
 
     def likeness(self, vectors: Vectors, image: Ints) -> tuple[Vectors, Vectors]:
         """By patch and column: a soft maximum of the cosines with other images' examples, and how many."""
@@ -30,6 +33,17 @@ class Examples:
         weights = np.exp(_SHARPNESS * self._whitened(vectors) @ self._vectors.T) * is_elsewhere
         counts = is_elsewhere @ self._classes
         return np.log((weights @ self._classes + _UNSEEN) / (counts + _UNSEEN)) / _SHARPNESS, counts
+
+    def usual_cosines(self, descriptions: Vectors, is_a: csr_array) -> Vectors:
+        """By column: its description's cosine with other classes' examples, less the mean of all such.
+
+        Some descriptions suit any picture of a collection, as "wall" does indoors, and so say less.
+        """
+        is_other = (is_a[self._used] + is_a.T.tocsr()[self._used]).toarray() == 0
+        cosines = self._means @ descriptions.T
+        mean = (cosines * is_other)[:, self._used].sum() / max(is_other[:, self._used].sum(), 1)
+        usual = ((cosines - mean) * is_other).sum(axis=0) / (is_other.sum(axis=0) + _UNSEEN_CLASSES)
+        return np.asarray(usual, np.float32)
 
     def _whitened(self, vectors: Vectors) -> Vectors:
         return unit((vectors - self._mean) @ self._whitening)

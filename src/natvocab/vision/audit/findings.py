@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 from natvocab.arrays import Floats
 from natvocab.result import Tables
@@ -13,6 +14,7 @@ from natvocab.vision.audit.labels import Labels
 SENSE, MISMATCH, UNKNOWN_WORD = FINDINGS
 # A correction is sure from this chance. Another sense keeps the name that was typed, and so risks less.
 SURE, SURE_SENSE = 0.9, 0.55
+_DOUBTED = 0.4  # a label is listed from this chance of being wrong, since a look costs little
 _LEAST_GUESS = 0.2
 _PRIOR_IMAGES = 3  # a word's prior counts as much as its use in so many other images
 _ROUNDS = 3
@@ -29,7 +31,7 @@ def findings_of(result: Tables, labels: Labels, evidence: Evidence) -> pl.DataFr
     marks = pl.concat(_with_doubt(part) for part in marks.partition_by("is_whole"))
     information = result.ontology.graph.information[labels.entities]
 
-    wrong = marks.filter(pl.col("wrong") > 0.5).select("mark", confidence="wrong")
+    wrong = marks.filter(pl.col("wrong") > _DOUBTED).select("mark", confidence="wrong")
     better = _best_guesses(evidence.guesses.join(wrong, on="mark", how="semi"), labels, information)
     mismatches = wrong.join(better, on="mark").with_columns(
         finding=pl.lit(MISMATCH), sure=pl.col("confidence") * pl.col("chance") >= SURE
@@ -42,7 +44,7 @@ def findings_of(result: Tables, labels: Labels, evidence: Evidence) -> pl.DataFr
         finding=pl.lit(UNKNOWN_WORD), sure=pl.col("confidence") >= SURE
     )
 
-    senses = _other_senses(evidence.senses.join(marks.filter(pl.col("wrong") <= 0.5), on="mark"))
+    senses = _other_senses(evidence.senses.join(marks.join(mismatches, on="mark", how="anti"), on="mark"))
     columns = ("mark", "finding", "column", "confidence", "sure")
     return pl.concat(table.select(columns) for table in (senses, mismatches, shown))
 
@@ -52,15 +54,14 @@ def _with_doubt(marks: pl.DataFrame) -> pl.DataFrame:
     named = marks.filter(pl.col("own") >= 0)
     calibration = calibrated(
         WHOLE_PHOTOS if marks["is_whole"][0] else PARTS,
-        named["fit"].to_numpy(),
-        named["decoy"].drop_nans().to_numpy(),
+        *(named[name].drop_nans().to_numpy() for name in ("fit", "slip", "confusion")),
         classes=named["own"].n_unique(),
     )
-    wrong = pl.Series(calibration.chance_wrong(marks["fit"].to_numpy()))
     # Each further annotator who gave the object this name would have had to make the same mistake.
-    doubt = wrong * calibration.wrong ** (pl.len().over("object", "own") - 1)
+    seconded = marks.select(pl.len().over("object", "own") - 1).to_series().to_numpy()
+    odds = calibration.log_odds_wrong(marks["fit"].to_numpy()) + seconded * np.log(1 - calibration.shares[0])
     return marks.with_columns(
-        wrong=pl.when("is_unknown").then(0.0).otherwise(doubt / (doubt + 1 - wrong + 1e-300)),
+        wrong=pl.when("is_unknown").then(0.0).otherwise(pl.Series(expit(odds))),
         trust=min(calibration.slope / WHOLE_PHOTOS.slope, 1.0) * (1 if marks["is_whole"][0] else PART_TRUST),
     )
 

@@ -18,7 +18,7 @@ from natvocab.vision.audit.descriptions import everyday_things
 _MOST_UNUSED = 500  # entities of the user's ontology that no mark has; each costs a prompt
 _LEAST_OUTSIDE = 0.1  # the share of mislabelled patches that show none of the collection's classes
 # How well a patch of something else bears a name out, beside 1 for a patch of the name's own entity.
-_OTHER_SENSE, _KIND = 0.3, 0.3
+_OTHER_SENSE, _KIND = 0.1, 0.3
 
 
 class Labels(NamedTuple):
@@ -31,6 +31,7 @@ class Labels(NamedTuple):
     support: csr_array  # likewise: how well a patch of that entity bears the label out
     related: csr_array  # likewise: not 0 for its senses, their kinds, and what they are kinds of
     is_legible: Flags  # by label: whether the model can be expected to know its name
+    is_spare: Flags  # by column: whether it is there whatever the marks say, as everyday things are
     share: Floats  # by column: the prior of what a patch shows
     is_a: csr_array  # by two columns: 1 where the first is the second or a kind of it
 
@@ -70,6 +71,7 @@ def labels_of(result: Tables, wanted: Flags) -> Labels:
     # The model may not know a variety of the user's, but it knows what that is a variety of.
     support = support.maximum(by_label(np.flatnonzero(has_parent), ontology.parent[own[has_parent]], _KIND))
     column = np.where(is_named, np.searchsorted(entities, own), -1)
+    is_spare = np.isin(entities, others)
     return Labels(
         of_mark,
         entities,
@@ -80,7 +82,8 @@ def labels_of(result: Tables, wanted: Flags) -> Labels:
         np.array(
             [not custom or _is_legible(one, ontology) for one, custom in zip(own, is_custom, strict=True)]
         ),
-        _shares(column[places], np.isin(entities, others)),
+        is_spare,
+        _shares(column[places], is_spare),
         is_a,
     )
 
@@ -112,10 +115,10 @@ def _is_a(entities: Ints, ontology: Ontology) -> csr_array:
     return csr_array(cells, shape=(len(entities), len(entities)))
 
 
-def _shares(columns: Longs, is_outside: Flags) -> Floats:
+def _shares(columns: Longs, is_spare: Flags) -> Floats:
     """As many patches show something new as there are classes with one mark (Good and Turing)."""
-    counts = np.bincount(columns[columns >= 0], minlength=len(is_outside))
+    counts = np.bincount(columns[columns >= 0], minlength=len(is_spare))
     outside = np.clip((1 + (counts == 1).sum()) / (2 + counts.sum()), _LEAST_OUTSIDE, 0.5)
     inside = np.sqrt(counts)  # a wrong name is likelier than a right one to hide a rare class
-    shares: Floats = (1 - outside) * inside / max(inside.sum(), 1) + outside * is_outside / is_outside.sum()
+    shares: Floats = (1 - outside) * inside / max(inside.sum(), 1) + outside * is_spare / is_spare.sum()
     return shares
