@@ -69,10 +69,15 @@ class Bench:
         return self.halved(marks, pl.col("truth").rank("dense") % 2 == 0)
 
     def findings(self, marks: pl.DataFrame, ontology: pl.DataFrame | None = None) -> pl.DataFrame:
-        """The marks, with their findings beside them."""
+        """The marks and their findings. A suggestion `is_true` if it is the right class or one above."""
         result = natvocab.build(marks.drop("truth", "is_planted", strict=False), ontology=ontology)
         found = audit(result, self.embedder).table.select("id", "finding", "suggested", "sure")
-        return marks.join(found, on="id", how="left").with_columns(pl.col("finding").fill_null(""))
+        found = marks.join(found, on="id", how="left").with_columns(pl.col("finding").fill_null(""))
+        if "truth" not in marks:
+            return found
+        pairs = zip(*(result.ontology.rows(found[name]) for name in ("truth", "suggested")), strict=True)
+        is_true = [min(pair) >= 0 and is_a(result.ontology.graph, *pair) for pair in pairs]
+        return found.with_columns(is_true=pl.Series(is_true))
 
 
 def marks_of(photos: Sequence[Path]) -> pl.DataFrame:
@@ -94,20 +99,16 @@ def planted(marks: pl.DataFrame, seed: int, siblings: dict[str, list[str]] | Non
 
 
 def report(title: str, runs: Sequence[pl.DataFrame]) -> None:
-    found, is_planted, is_right = (
-        pl.concat(runs),
-        pl.col("is_planted"),
-        pl.col("suggested") == pl.col("truth"),
-    )
+    found, is_planted, is_true = pl.concat(runs), pl.col("is_planted"), pl.col("is_true")
     figures = {
         "F1": 2 * (IS_MISMATCH & is_planted).sum() / (IS_MISMATCH.sum() + is_planted.sum()),
         "precision": is_planted.filter(IS_MISMATCH).mean(),
         "recall": IS_MISMATCH.filter(is_planted).mean(),
     }
     if "truth" in found:
-        figures["right suggestion"] = is_right.filter(IS_MISMATCH, is_planted).mean()
+        figures["true suggestion"] = is_true.filter(IS_MISMATCH, is_planted).mean()
         figures["sure"] = pl.col("sure").filter(IS_MISMATCH).mean()
-        figures["right when sure"] = is_right.filter(IS_MISMATCH, "sure").mean()
+        figures["true when sure"] = is_true.filter(IS_MISMATCH, "sure").mean()
     show(title, found.select(**figures))
 
 
@@ -200,6 +201,15 @@ def handfuls(bench: Bench) -> None:
     )
 
 
+def strangers(bench: Bench) -> None:
+    """Photos of Tiny ImageNet under grocery's names, so that what they show is no class of the collection."""
+    marks, ontology = bench.grocery
+    others = bench.tiny.sample(len(marks) // 20, seed=0)
+    others = others.with_columns(text=marks["text"].sample(len(others), seed=0), is_planted=True)
+    mixed = pl.concat([marks.with_columns(is_planted=False), others], how="diagonal")
+    report("grocery, with photos of other things", [bench.findings(mixed, ontology)])
+
+
 def general(bench: Bench) -> None:
     """A quarter of the photos get a true name from above their class: dog, or animal."""
     ontology, random = builtin_ontology(), np.random.default_rng(0)
@@ -224,23 +234,22 @@ def general(bench: Bench) -> None:
 
 def unknown(bench: Bench) -> None:
     """Every fourth class is called by a made-up word."""
-    ontology, number = builtin_ontology(), pl.col("truth").rank("dense")
-    word = "zq" + number.cast(pl.String).str.replace_many(list("0123456789"), list("bcdfghjkvx")) + "wz"
+    number = pl.col("truth").rank("dense")
+    word = "zorbu" + number.cast(pl.String).str.replace_many(list("0123456789"), [f"{one}o" for one in "bdfgklmnpv"])
     marks = bench.tiny.with_columns(text=pl.when(number % 4 == 0).then(word).otherwise("text"))
-    found = bench.findings(marks).filter(pl.col("text").str.starts_with("zq"))
-    pairs = zip(ontology.rows(found["truth"]), ontology.rows(found["suggested"]), strict=True)
-    is_true = pl.Series([guess >= 0 and is_a(ontology.graph, truth, guess) for truth, guess in pairs])
-    is_guessed = pl.col("finding") == "unknown-word"
-    figures = found.with_columns(is_true=is_true).select(
+    is_guessed, is_true = pl.col("finding") == "unknown-word", pl.col("is_true")
+    figures = bench.findings(marks).filter(pl.col("text").str.starts_with("zorbu")).select(
         guessed=is_guessed.mean(),
+        true=is_true.filter(is_guessed).mean(),
         sure=pl.col("sure").fill_null(False).mean(),
-        **{"its class or one above": pl.col("is_true").filter(is_guessed).mean()},
-        **{"when sure": pl.col("is_true").filter("sure").mean()},
+        **{"true when sure": is_true.filter("sure").mean()},
     )
     show("Unknown words", figures)
 
 
-CASES = {case.__name__: case for case in (homonyms, grocery, tiny, scenes, handfuls, general, unknown)}
+CASES = {
+    case.__name__: case for case in (homonyms, grocery, tiny, scenes, handfuls, strangers, general, unknown)
+}
 
 
 def main() -> None:

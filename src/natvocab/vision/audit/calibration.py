@@ -40,8 +40,8 @@ class Calibration(NamedTuple):
 
 
 # Where a collection is too small to say more. A box or a click is small, and holds other things too.
-WHOLE_PHOTOS = Calibration(1.5, -0.5, 0.8, -1.0, 0.05, 0.02)
-PARTS = Calibration(1.1, 0.0, 0.5, 0.0, 0.05, 0.01)
+WHOLE_PHOTOS = Calibration(1.1, -0.5, 0.7, -1.0, 0.05, 0.02)
+PARTS = Calibration(0.8, 0.0, 0.4, 0.0, 0.05, 0.01)
 
 # How far a collection is expected to differ from those. Slopes and shares are fitted as their logs.
 _IS_LOG = np.array([True, False, True, False, True, True])

@@ -18,14 +18,16 @@ from natvocab.vision.audit.labels import Labels
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Vectors, unit
 
-# The weights of the model's own log odds, and of the likeness to examples.
-_TEXT, _EXAMPLES = 0.4, 20.0
+# The weight of the model's own log odds where a label has no examples; and theirs and the examples' if it has.
+_TEXT_ALONE, _TEXT, _EXAMPLES = 0.8, 0.35, 20.0
+UNK, GT, GE = 0.2, 0.8, 20
 _HALF_TRUSTED = 4  # a label with so many examples has them count by half
 _USUAL = 0.5  # so much of a description's usual cosine is taken off
 _HIDDEN = 0.3  # the odds of a label whose patch is filled by a neighbour
 _LEAST_FIELD = 0.01  # everyday things cannot rule out a field by more than this
 _GUESSES = 8
 _BLOCK = 512
+_TINY = 1e-30
 _OVERLAP, _NEAR = 0.25, 0.05  # of a box's area; and how far around a click counts as its box
 
 
@@ -37,6 +39,15 @@ class Evidence(NamedTuple):
     fits: pl.DataFrame
     senses: pl.DataFrame  # mark, column, prior, score: for each sense of a name that has several
     guesses: pl.DataFrame  # mark, column, prior, chance: the likeliest entities that the label is not
+
+
+class _Patches(NamedTuple):
+    """Each is by patch and column."""
+
+    by_text: Vectors  # the model's log odds
+    likeness: Vectors  # to the examples
+    counts: Vectors  # of those
+    is_beside: Flags  # whether it bears out the label of a mark that overlaps this one
 
 
 class Weigher:
@@ -73,32 +84,54 @@ class Weigher:
     def _weigh(self, rows: Longs, vectors: Vectors, image: Ints) -> Evidence:
         labels, label = self._labels, self._labels.of_mark[rows]
         cosines = vectors @ self._by_kind.T
-        by_text = _TEXT * self._scale * (cosines - _USUAL * self._usual)
         likeness, counts = self._examples.likeness(vectors, image)
-        # What others marked within the patch is really there, and may hide what this mark means.
-        beside = self._neighbours(rows, image) @ labels.support[label].sign() > 0
+        is_beside = self._neighbours(rows, image) @ labels.support[label].sign() > 0
+        patches = _Patches(self._scale * (cosines - _USUAL * self._usual), likeness, counts, is_beside)
 
-        def fit_of(label: Longs) -> tuple[Floats, Floats, Flags]:
-            column = labels.column[label]
-            count = np.where(column >= 0, counts[np.arange(len(rows)), column], _HALF_TRUSTED)
-            trust = count / (count + _HALF_TRUSTED)
-            scores = by_text * labels.is_legible[label, None] + _EXAMPLES * trust[:, None] * likeness
-            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-            shares = labels.share * (labels.related[label].toarray() == 0)
-            rivals = odds * shares
-            against = (rivals.sum(axis=1) + 1e-30) / (shares.sum(axis=1) + 1e-30)
-            own = (odds * labels.support[label].toarray()).max(axis=1)
-            hidden = np.minimum((odds * beside).max(axis=1), against) * _HIDDEN
-            return np.log((own + hidden + 1e-30) / against), rivals, (odds * (shares > 0)).max(axis=1) > own
-
-        fit, rivals, has_better = fit_of(label)
+        fit, has_better = self._fit(patches, label)
         decoys = {"slip": self._decoys.slips(label), "confusion": self._decoys.confusions(label)}
-        fits = {name: np.where(one >= 0, fit_of(one)[0], np.nan) for name, one in decoys.items()}
+        fits = {name: np.where(one >= 0, self._fit(patches, one)[0], np.nan) for name, one in decoys.items()}
         return Evidence(
             pl.DataFrame({"mark": rows, "fit": fit, **fits}),
             self._sense_scores(rows, vectors, cosines),
-            self._guesses(rows[has_better], rivals[has_better]),
+            self._guesses(rows[has_better], _Patches(*(part[has_better] for part in patches))),
         )
+
+    def _fit(self, patches: _Patches, label: Longs) -> tuple[Floats, Flags]:
+        """Each patch's fit to a label, and whether something unrelated fits it better."""
+        labels = self._labels
+        column = labels.column[label]
+        # A class without examples must not lose to its rivals because they have some.
+        count = np.where(column >= 0, patches.counts[np.arange(len(label)), column], 0)[:, None]
+        trust = count / (count + _HALF_TRUSTED)
+        support = labels.support[label].toarray()
+        margins = patches.by_text - np.where(support > 0, patches.by_text, -100).max(axis=1, keepdims=True)
+        # The model's odds count for less between two classes that both have examples.
+        weights = _TEXT_ALONE + (_TEXT - _TEXT_ALONE) * trust * ((patches.counts > 0) | (support > 0))
+        by_text = weights * margins * labels.is_legible[label, None]
+        odds = softmax(by_text + trust * _EXAMPLES * patches.likeness, axis=1)
+        is_rival = labels.related[label].toarray() == 0
+        against = ((odds * is_rival) @ labels.share + _TINY) / (is_rival @ labels.share + _TINY)
+        own = (odds * support).max(axis=1)
+        # What others marked within the patch is really there, and may hide what this mark means.
+        hidden = _HIDDEN * np.minimum((odds * patches.is_beside).max(axis=1), against)
+        return np.log((own + hidden + _TINY) / against), (odds * is_rival).max(axis=1) > own
+
+    def _guesses(self, rows: Longs, patches: _Patches) -> pl.DataFrame:
+        """An unknown word is as likely a new class as any other, so examples do not speak for it."""
+        labels, label = self._labels, self._labels.of_mark[rows]
+        is_named = labels.column[label, None] >= 0
+        priors = np.where(is_named, labels.share, (labels.share * UNK + (1 - UNK) / len(labels.share)))
+        odds = softmax(GT * patches.by_text + is_named * GE * patches.likeness, axis=1) + _TINY
+        odds = odds * priors * (labels.related[label].toarray() == 0)
+        best = np.argpartition(-odds, _GUESSES, axis=1)[:, :_GUESSES]
+        table = {
+            "mark": np.repeat(rows, _GUESSES),
+            "column": best.ravel(),
+            "prior": np.take_along_axis(priors, best, axis=1).ravel(),
+            "chance": (np.take_along_axis(odds, best, axis=1) / odds.sum(axis=1, keepdims=True)).ravel(),
+        }
+        return pl.DataFrame(table).filter(pl.col("chance") > 0)
 
     def _sense_scores(self, rows: Longs, vectors: Vectors, cosines: Vectors) -> pl.DataFrame:
         label = self._labels.of_mark[rows]
@@ -112,16 +145,6 @@ class Weigher:
         scores += np.log((spares @ self._fields_of_spares)[place, self._field[senses.col]] + _LEAST_FIELD)
         column = senses.col.astype(np.int64)
         return pl.DataFrame({"mark": rows[place], "column": column, "prior": senses.data, "score": scores})
-
-    def _guesses(self, rows: Longs, odds: Floats) -> pl.DataFrame:
-        best = np.argpartition(-odds, _GUESSES, axis=1)[:, :_GUESSES]
-        chances = np.take_along_axis(odds, best, axis=1) / (odds.sum(axis=1, keepdims=True) + 1e-300)
-        table = {"mark": np.repeat(rows, _GUESSES), "column": best.ravel(), "chance": chances.ravel()}
-        return (
-            pl.DataFrame(table)
-            .with_columns(prior=self._labels.share[best.ravel()])
-            .filter(pl.col("chance") > 0)
-        )
 
     def _neighbours(self, rows: Longs, image: Ints) -> NDArray[np.float32]:
         """By two marks: 1 where the second is of another object, and covers a good part of the first."""

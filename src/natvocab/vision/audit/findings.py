@@ -17,7 +17,7 @@ SURE, SURE_SENSE = 0.9, 0.55
 _DOUBTED = 0.4  # a label is listed from this chance of being wrong, since a look costs little
 _LEAST_GUESS = 0.2
 _PRIOR_IMAGES = 3  # a word's prior counts as much as its use in so many other images
-_ROUNDS = 3
+_ROUNDS = 6
 _LEAST_INFORMATION = 0.3  # "bird" is a useful guess, and "structure" is not
 
 
@@ -67,7 +67,7 @@ def _with_doubt(marks: pl.DataFrame) -> pl.DataFrame:
 
 
 PART_TRUST = 0.7
-SENSE_WEIGHT = 1.0
+SENSE_WEIGHT = 0.8
 
 
 def _other_senses(senses: pl.DataFrame) -> pl.DataFrame:
