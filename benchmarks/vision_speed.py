@@ -22,13 +22,13 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 from transformers import Dinov2Config, Dinov2Model
 
-from natvocab.vision import INPUT_SIZE, POINT_PATCH
+from natvocab.vision import INPUT_SIZE
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import unit
 from natvocab.vision.network import load_model
 from natvocab.vision.sources import ImageSources
 
-POINTS = 48
+POINTS, POINT_PATCH = 48, 120
 WIDTH, HEIGHT = 1024, 768
 T = TypeVar("T")
 
@@ -116,7 +116,11 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 def measure(folder: Path, options: argparse.Namespace) -> None:
     model = options.model or seeded_model(folder / "model")
     with Embedder(
-        ImageSources([folder]), model=model, cache=folder / "cache", device=options.device
+        ImageSources([folder]),
+        model=model,
+        patch_size=POINT_PATCH,
+        cache=folder / "cache",
+        device=options.device,
     ) as embedder:
         network = embedder.network
         on_gpu = network.device.type == "cuda"

@@ -6,6 +6,7 @@ from PIL import Image
 
 from natvocab.vision.patches import WHOLE_IMAGE, cut, decode
 from natvocab.vision.sources import UnusableImage
+from tests.vision.pictures import needs_extra
 
 NOISE = np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8)
 
@@ -16,9 +17,13 @@ def saved(image, kind="PNG", **options):
     return file.getvalue()
 
 
-def patch(region, pixels=NOISE):
-    [(_, stack)] = cut(Image.fromarray(pixels), [region], point_size=120, input_size=224)
+def patch(box, pixels=NOISE, *, share=0.0, point_size=120, **saving):
+    [(_, stack)] = cut(saved(Image.fromarray(pixels), **saving), [(*box, share)], point_size=point_size)
     return stack[0]
+
+
+def whole(pixels):
+    return patch(WHOLE_IMAGE[:4], pixels.copy())
 
 
 @pytest.mark.parametrize(
@@ -28,6 +33,33 @@ def test_a_point_gives_the_square_around_it_which_slides_in_at_an_edge(x, y, lef
     assert (patch((x, y, x, y)) == NOISE[top : top + 120, left : left + 120]).all()
 
 
+@needs_extra
+@pytest.mark.parametrize(("share", "half"), [(0.289, 50), (0.01, 32), (2.0, 150)])
+def test_a_points_square_is_a_share_of_the_image_between_a_few_pixels_and_all_that_fit(share, half):
+    expected = whole(NOISE[150 - half : 150 + half, 200 - half : 200 + half])
+
+    assert (patch((0.5, 0.5, 0.5, 0.5), share=share, point_size=None) == expected).all()
+
+
+@needs_extra
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize("box", [(0.3, 0.6, 0.3, 0.6), (0.5, 0.1, 0.9, 0.7), (0.5, 0.5, 0.52, 0.52)])
+def test_a_large_photo_shows_the_same_at_whatever_scale_it_is_decoded(box, orientation, monkeypatch):
+    upright = np.asarray(Image.fromarray(NOISE[:15, :20]).resize((2001, 1499), Image.Resampling.BICUBIC))
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = np.rot90(upright) if orientation == 6 else upright
+    exact = patch(box, upright, share=0.5, point_size=None, kind="BMP")
+    sizes, crop = [], Image.Image.crop
+    monkeypatch.setattr(Image.Image, "crop", lambda image, to: sizes.append(image.width) or crop(image, to))
+
+    quick = patch(box, stored, share=0.5, point_size=None, kind="JPEG", quality=95, exif=exif)
+
+    assert np.abs(quick.astype(int) - exact).mean() < 4
+    assert sizes == [{0.3: 501, 0.9: 501, 0.52: 2001}[box[2]]]
+
+
+@needs_extra
 def test_a_box_gives_its_own_pixels_and_no_others():
     pixels = np.zeros((100, 200, 3), np.uint8)
     pixels[25:50, 100:150] = 255
@@ -35,25 +67,29 @@ def test_a_box_gives_its_own_pixels_and_no_others():
     assert (patch((0.5, 0.25, 0.75, 0.5), pixels) == np.full((224, 224, 3), 255)).all()
 
 
+@needs_extra
 def test_a_box_takes_every_pixel_that_it_touches():
-    assert (patch((0.101, 0.101, 0.501, 0.501)) == patch(WHOLE_IMAGE, NOISE[30:151, 40:201].copy())).all()
+    assert (patch((0.101, 0.101, 0.501, 0.501)) == whole(NOISE[30:151, 40:201])).all()
 
 
+@needs_extra
 def test_boxes_and_points_of_one_image_each_get_their_own_patch():
-    regions = [(0, 0, 0.5, 0.5), (1, 1, 1, 1), WHOLE_IMAGE, (0.5, 0.5, 0.5, 0.5)]
+    boxes = [(0, 0, 0.5, 0.5), (1, 1, 1, 1), (0, 0, 1, 1), (0.5, 0.5, 0.5, 0.5)]
 
-    stacks = cut(Image.fromarray(NOISE), regions, point_size=120, input_size=224)
+    stacks = cut(saved(Image.fromarray(NOISE)), [(*box, 0) for box in boxes], point_size=120)
 
     found = {place: one for places, stack in stacks for place, one in zip(places, stack, strict=True)}
-    assert all((found[place] == patch(region)).all() for place, region in enumerate(regions))
+    assert all((found[place] == patch(box)).all() for place, box in enumerate(boxes))
 
 
+@needs_extra
 def test_a_point_on_a_tiny_image_gives_all_of_it():
-    assert (patch((0.9, 0.9, 0.9, 0.9), NOISE[:30, :50]) == patch(WHOLE_IMAGE, NOISE[:30, :50])).all()
+    assert (patch((0.9, 0.9, 0.9, 0.9), NOISE[:30, :50]) == whole(NOISE[:30, :50])).all()
 
 
+@needs_extra
 def test_a_flat_box_on_the_edge_still_has_pixels():
-    assert (patch((1, 0, 1, 1)) == patch(WHOLE_IMAGE, NOISE[:, -1:].copy())).all()
+    assert (patch((1, 0, 1, 1)) == whole(NOISE[:, -1:])).all()
 
 
 def test_a_turned_photo_is_set_upright():

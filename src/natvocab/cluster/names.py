@@ -49,6 +49,15 @@ def describe_names(candidates: Candidates, ontology: Ontology) -> NameFeatures:
     return NameFeatures(starts, entity, penalty, alias, name, doubt, np.exp(log_extent), log_extent)
 
 
+def usual_extents(entity: Ints, ontology: Ontology) -> Singles:
+    """The geometric mean of each entity's usual width and height, as a share of the image."""
+    distinct, inverse = np.unique(entity.astype(np.int32), return_inverse=True)
+    starts, penalty = np.arange(len(distinct) + 1), np.zeros_like(distinct)
+    _, log_extent = _doubts_and_extents(starts, distinct, penalty, ontology.graph, *_extent_table(ontology))
+    extents: Singles = np.exp(log_extent.mean(axis=1))[inverse]
+    return extents
+
+
 @lru_cache(maxsize=8)
 def _extent_table(ontology: Ontology) -> tuple[Ints, Floats]:
     """Each entity's row of the table, or -1 for the last row, which is that of a thing of unknown size."""

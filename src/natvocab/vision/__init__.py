@@ -15,7 +15,8 @@ IMAGE_MODELS: dict[Method, str] = {
 }
 LOOK_MODEL = "facebook/dinov2-small"  # tells look-alikes apart better than the image-text model does
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-POINT_PATCH = 120  # pixels a side (NV 4.4)
+# The side of a point's patch in pixels (NV 4.4), or none for one that suits its image and its kind of thing.
+PATCH_SIZES: dict[Method, int | None] = {"default": None, "paper": 120}
 INPUT_SIZE = 224
 PRECISION = 0.95
 REFINEMENTS_FILE = "refinements.csv"

@@ -23,7 +23,7 @@ PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS patches (content BLOB, regions BLOB, vectors BLOB);
 CREATE INDEX IF NOT EXISTS patches_by_content ON patches (content);
 """
-_REGION = struct.Struct("<4d")
+_REGION = struct.Struct("<5d")
 
 
 def default_cache_folder() -> Path:

@@ -19,10 +19,10 @@ from numpy.typing import NDArray
 
 from natvocab.errors import InputError
 from natvocab.marks import BOX
-from natvocab.vision import IMAGE_MODELS, INPUT_SIZE, POINT_PATCH, require_extra
+from natvocab.vision import IMAGE_MODELS, require_extra
 from natvocab.vision.cache import FeatureCache, default_cache_folder
 from natvocab.vision.features import PROBLEM_SCHEMA, Embeddings, Features, Vectors, unit, widths_of
-from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut, decode
+from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut
 from natvocab.vision.sources import ImageSources, Unreachable, UnusableImage, version_of, without_secrets
 from natvocab.vision.weights import find_weights
 
@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 
 Key = TypeVar("Key")
 _IN_FLIGHT = 2  # a GPU always has a batch queued behind the one it works on
-_FEATURES_VERSION = 1  # raise this when the same weights and pixels would give other features
+_FEATURES_VERSION = 2  # raise this when the same weights and pixels would give other features
+# A point's patch, as a share of its image: for a thing of unknown size, at least and at most, and over its extent.
+_USUAL_SIDE, _SIDES, _MARGIN, _STEP = 0.25, (0.125, 0.7), 1.5, math.sqrt(2)
 _TEXTS_A_BATCH = 32
 _REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
 # Compiling the network pays once so many patches were not in the cache, and so many are still to come.
@@ -53,11 +55,11 @@ class Batches(Generic[Key]):
         side = patches.shape[1]
         while keys:
             waiting, stacks = self._filling[side]
-            room = self._network.batch_size - len(waiting)
+            room = max(self._network.batch_size - len(waiting), 1)  # a batch shrinks when memory runs out
             waiting += keys[:room]
             stacks.append(patches[:room])
             keys, patches = keys[room:], patches[room:]
-            if len(waiting) == self._network.batch_size:
+            if len(waiting) >= self._network.batch_size:
                 self._start(side)
                 self._collect(leaving=_IN_FLIGHT)
 
@@ -98,6 +100,7 @@ class _Prepared:
 class Embedder:
     """`model` is a name on the model hub or a folder. Torch loads only for a patch that is not cached.
 
+    A point's patch suits the size of its image and its `extent`, unless `patch_size` gives it in pixels.
     Threads may share one. `computed` counts the patches that have gone through the network.
     """
 
@@ -106,13 +109,13 @@ class Embedder:
         sources: ImageSources,
         *,
         model: str = IMAGE_MODELS["default"],
-        patch_size: int = POINT_PATCH,
+        patch_size: int | None = None,
         cache: str | os.PathLike[str] | None = None,
         device: str | None = None,
         on_progress: Callable[[int, int], object] = lambda done, total: None,
     ) -> None:
         require_extra()
-        if not 1 <= patch_size <= 10_000:
+        if patch_size is not None and not 1 <= patch_size <= 10_000:
             raise InputError(f"A patch cannot be {patch_size} pixels a side. Give from 1 to 10,000.")
         self.weights = find_weights(model)
         self.widths = widths_of(self.weights)
@@ -123,7 +126,7 @@ class Embedder:
         self._device = device
         self._on_progress = on_progress
         self._one_at_a_time = threading.Lock()
-        signature = f"{self.weights.digest}-{patch_size}-{_FEATURES_VERSION}"
+        signature = f"{self.weights.digest}-{patch_size or 'scaled'}-{_FEATURES_VERSION}"
         self._cache = FeatureCache(Path(cache or default_cache_folder()), signature)
 
     def __enter__(self) -> "Embedder":
@@ -177,12 +180,13 @@ class Embedder:
     ) -> Embeddings:
         """The features of marks with `image_uri` and, optionally, a point or a box in fractions.
 
+        A point's `extent` is how much of an image such a thing usually spans, as a share of its side.
         An image that cannot be used costs only its own marks. `sources` replace the embedder's own.
 
         `contents` collects each image's digest. When it is passed again, an unchanged image whose patches
         are all cached is not read, and so is not checked against `sources` either.
         """
-        wanted = patches_of(marks)
+        wanted = patches_of(marks, scaled=self.patch_size is None)
         distinct = wanted.unique().sort(wanted.columns)
         numbered = distinct.with_row_index()
         patch = wanted.join(numbered, on=wanted.columns, nulls_equal=True, maintain_order="left")[
@@ -255,7 +259,7 @@ class Embedder:
             prepared = self._looked_up(job, content)
             if new := prepared.new:
                 regions = [job.regions[place] for place in new]
-                stacks = cut(decode(data), regions, point_size=self.patch_size, input_size=INPUT_SIZE)
+                stacks = cut(data, regions, point_size=self.patch_size)
                 prepared.stacks = [([new[place] for place in places], stack) for places, stack in stacks]
         except UnusableImage as problem:
             return _Prepared(job, problem=problem)
@@ -267,7 +271,7 @@ class Embedder:
         return _Prepared(job, content, cached)
 
 
-def patches_of(marks: pl.DataFrame) -> pl.DataFrame:
+def patches_of(marks: pl.DataFrame, *, scaled: bool) -> pl.DataFrame:
     """Each mark's `image_uri` and region: its box, else its point, else the whole image."""
 
     def column(name: str, kind: type[pl.DataType]) -> pl.Expr:
@@ -275,9 +279,13 @@ def patches_of(marks: pl.DataFrame) -> pl.DataFrame:
 
     corners = (
         pl.coalesce(column(name, pl.Float64), column(name[0], pl.Float64), whole).clip(0, 1)
-        for name, whole in zip(BOX, WHOLE_IMAGE, strict=True)
+        for name, whole in zip(BOX, WHOLE_IMAGE[:4], strict=True)
     )
-    return marks.select(column("image_uri", pl.String), *corners)
+    # In steps, so that a point whose meaning shifts a little keeps its cached features.
+    steps = (_MARGIN * column("extent", pl.Float64)).fill_null(_USUAL_SIDE).clip(*_SIDES).log(_STEP).round()
+    side = pl.when(pl.col("x_min") == pl.col("x_max"), pl.col("y_min") == pl.col("y_max"), scaled)
+    regions = marks.select(column("image_uri", pl.String), *corners, side=_STEP**steps)
+    return regions.with_columns(side=side.then("side").otherwise(0.0))
 
 
 def _jobs(distinct: pl.DataFrame) -> Iterator[_Job]:

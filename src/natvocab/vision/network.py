@@ -1,12 +1,8 @@
 """Loading pretrained models, and turning patches into features by the same steps on a GPU and on the CPU."""
 
 import math
-import shutil
-import sysconfig
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,32 +12,32 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch.nn import functional
 
-from natvocab.errors import InputError
-from natvocab.vision import INPUT_SIZE
+from natvocab.errors import InputError, NatvocabError
+from natvocab.vision import INPUT_SIZE, devices
+from natvocab.vision.devices import cause_of, log
 from natvocab.vision.features import HUES, SATURATIONS
 from natvocab.vision.patches import Patches
 from natvocab.vision.weights import Weights
+
+Waiting = Callable[[], NDArray[np.float16]]
 
 # A CPU is fastest while a batch's activations fit in its caches.
 _CPU_BATCH, _GPU_BATCH = 8, 256
 _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 _COLOUR_GRID = 32
+_JOINERS = str.maketrans("-_/", "   ")  # SigLIP's tokenizer deletes these, and so would run words together
 
 
 class Network:
+    """A batch that fails is tried again: uncompiled, smaller, or on the CPU if no `device` was named."""
+
     def __init__(self, weights: Weights, device: str | None = None) -> None:
-        self._weights = weights
-        self.device = choose_device(device)
-        self.dtype = fastest_dtype(self.device)
-        self._on_gpu = self.device.type == "cuda"
-        self.batch_size = _GPU_BATCH if self._on_gpu else _CPU_BATCH
-        self._model = load_model(weights).to(self.device, self.dtype, memory_format=torch.channels_last)
-        settings = _IMAGENET | weights.settings("preprocessor_config.json")
-        self._mean, self._deviation = (
-            torch.tensor(settings[key], device=self.device).view(-1, 1, 1) for key in _IMAGENET
-        )
-        self._describe: Callable[[torch.Tensor], torch.Tensor] = self._features
-        self._is_compiled = False
+        self._weights, self._asked_for = weights, device
+        self._changes = 0  # of how batches are run
+        try:
+            self._move_to(devices.choose_device(device))
+        except RuntimeError as error:  # such as a GPU too full for the weights
+            self._move_to(devices.in_place_of(device, error))
         try:
             self.start([np.zeros((1, INPUT_SIZE, INPUT_SIZE, 3), np.uint8)])()
         except (AttributeError, TypeError, ValueError) as error:
@@ -50,43 +46,26 @@ class Network:
                 "Use one of the SigLIP, CLIP, DINOv2, ViT, ResNet or ConvNeXt families."
             ) from error
 
-    @cached_property
-    def can_compile(self) -> bool:
-        """Compiled kernels need a GPU from Volta on, Triton, a C compiler and Python's headers."""
-        return bool(
-            self._on_gpu
-            and torch.cuda.get_device_capability(self.device) >= (7, 0)
-            and find_spec("triton")
-            and (shutil.which("gcc") or shutil.which("clang"))
-            and Path(sysconfig.get_path("include"), "Python.h").is_file()
-        )
-
     def compile(self) -> None:
         """Fuse the steps into fewer kernels. The next batch waits up to a minute for that."""
-        if not self._is_compiled:
-            self._describe, self._is_compiled = torch.compile(self._features, dynamic=False), True
+        if self._compiled is None:
+            self._compiled = torch.compile(self._features, dynamic=False)
 
-    def start(self, stacks: Sequence[Patches]) -> Callable[[], NDArray[np.float16]]:
-        """Begin on at most `batch_size` patches of one size. Calling the result waits for their features.
+    def start(self, stacks: Sequence[Patches]) -> Waiting:
+        """Begin on patches of one size, best `batch_size` of them. Calling the result waits for the features.
 
         Nothing here waits for a GPU, which so works on one batch while the next is put together.
         """
-        count = sum(map(len, stacks))
-        rows = self.batch_size if self._is_compiled else count  # another shape would be compiled anew
-        staged = torch.empty((rows, *stacks[0].shape[1:]), dtype=torch.uint8, pin_memory=self._on_gpu)
-        np.concatenate(stacks, out=staged.numpy()[:count])
-        with torch.inference_mode():
-            features = self._describe(staged.to(self.device, non_blocking=True))[:count]
-        if not self._on_gpu:
-            return lambda: np.asarray(features.cpu().numpy())
-        arriving = features.to("cpu", non_blocking=True)
-        arrived = torch.cuda.current_stream(self.device).record_event()
-
-        def wait() -> NDArray[np.float16]:
-            arrived.synchronize()
-            return np.array(arriving.numpy())
-
-        return wait
+        while sum(map(len, stacks)) <= self.batch_size:
+            try:
+                return self._or_again(self._launch(stacks), stacks)
+            except Exception as error:
+                if not self._recover(error):
+                    raise
+        patches = np.concatenate(stacks)
+        parts = np.split(patches, range(self.batch_size, len(patches), self.batch_size))
+        waits = [self.start([part]) for part in parts]
+        return lambda: np.concatenate([wait() for wait in waits])
 
     def layers(self, inputs: torch.Tensor) -> list[torch.Tensor]:
         """The model alone: its last layer and the one before, for normalised pixels."""
@@ -103,10 +82,81 @@ class Network:
         """An image-text model's vectors of a batch of texts."""
         # SigLIP was trained on padded texts with no mask, and CLIP never looks past a text's end.
         length = self._model.config.text_config.max_position_embeddings
-        tokens = self._tokenizer(list(texts), padding="max_length", truncation=True, max_length=length)
+        words = [text.translate(_JOINERS) for text in texts]
+        tokens = self._tokenizer(words, padding="max_length", truncation=True, max_length=length)
+        while True:
+            try:
+                with torch.inference_mode():
+                    batches = torch.tensor(tokens["input_ids"], device=self.device).split(4 * self.batch_size)
+                    vectors = [self._model.get_text_features(batch).pooler_output for batch in batches]
+                return np.asarray(torch.cat(vectors).half().cpu().numpy())
+            except RuntimeError as error:
+                if not self._recover(error):
+                    raise
+
+    def _move_to(self, device: torch.device) -> None:
+        """The weights are read anew, since a GPU that has failed cannot give them back."""
+        self.device, self.dtype = device, devices.fastest_dtype(device)
+        self.batch_size = _GPU_BATCH if device.type == "cuda" else _CPU_BATCH
+        self.can_compile = devices.can_compile(device)
+        self._compiled: Callable[[torch.Tensor], torch.Tensor] | None = None
+        self._model = load_model(self._weights).to(device, self.dtype, memory_format=torch.channels_last)
+        settings = _IMAGENET | self._weights.settings("preprocessor_config.json")
+        self._mean, self._deviation = (
+            torch.tensor(settings[key], device=device).view(-1, 1, 1) for key in _IMAGENET
+        )
+
+    def _launch(self, stacks: Sequence[Patches]) -> Waiting:
+        on_gpu, count = self.device.type == "cuda", sum(map(len, stacks))
+        rows = self.batch_size if self._compiled else count  # another shape would be compiled anew
+        staged = torch.empty((rows, *stacks[0].shape[1:]), dtype=torch.uint8, pin_memory=on_gpu)
+        np.concatenate(stacks, out=staged.numpy()[:count])
         with torch.inference_mode():
-            output = self._model.get_text_features(torch.tensor(tokens["input_ids"], device=self.device))
-        return np.asarray(output.pooler_output.half().cpu().numpy())
+            features = (self._compiled or self._features)(staged.to(self.device, non_blocking=True))[:count]
+        if not on_gpu:
+            return lambda: np.asarray(features.cpu().numpy())
+        arriving = features.to("cpu", non_blocking=True)
+        arrived = torch.cuda.current_stream(self.device).record_event()
+
+        def wait() -> NDArray[np.float16]:
+            arrived.synchronize()
+            return np.array(arriving.numpy())
+
+        return wait
+
+    def _or_again(self, wait: Waiting, stacks: Sequence[Patches]) -> Waiting:
+        """A GPU reports some failures only when it is waited for, and then for every batch on its way."""
+        changes = self._changes
+
+        def patiently() -> NDArray[np.float16]:
+            try:
+                return wait()
+            except RuntimeError as error:
+                if changes == self._changes and not self._recover(error):
+                    raise
+                return self.start(stacks)()
+
+        return patiently
+
+    def _recover(self, error: Exception) -> bool:
+        """Change how batches are run, if that could get round the error."""
+        is_full = isinstance(error, torch.OutOfMemoryError)
+        if is_full and self.batch_size > 1:
+            self.batch_size //= 2
+            log.warning("The device is out of memory, so batches shrink to %d patches", self.batch_size)
+        elif self._compiled:  # a compiler's errors are of any kind
+            self._compiled, self.can_compile = None, False
+            log.warning("The compiled network failed, so it runs uncompiled: %s", cause_of(error))
+        elif self.device != devices.CPU and isinstance(error, RuntimeError):
+            self._move_to(devices.in_place_of(self._asked_for, error))
+        elif is_full:
+            raise NatvocabError(
+                f"There is too little memory for {self._weights.name}.\nFree some, or use a smaller model."
+            ) from error
+        else:
+            return False
+        self._changes += 1
+        return True
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -158,26 +208,6 @@ def load_tokenizer(weights: Weights) -> Any:
     return _load(transformers.AutoTokenizer, weights)
 
 
-def choose_device(name: str | None) -> torch.device:
-    """The named device; else a GPU if there is one."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(
-            f"The device {name!r} cannot be used here. Leave --device out, or give cpu."
-        ) from None
-    return device
-
-
-def fastest_dtype(device: torch.device) -> torch.dtype:
-    """Half precision where the hardware has it. Emulated, it is several times slower than float32."""
-    if device.type != "cpu":
-        return torch.float16
-    has = torch.cpu.get_capabilities()
-    return torch.bfloat16 if has.get("avx512_bf16") or has.get("amx_bf16") else torch.float32
-
-
 def _load(loader: Any, weights: Weights, **options: Any) -> Any:
     # Loading a classifier's backbone reports the unused head, which is expected.
     transformers.logging.set_verbosity_error()
@@ -186,6 +216,6 @@ def _load(loader: Any, weights: Weights, **options: Any) -> Any:
         return loader.from_pretrained(weights.folder, trust_remote_code=False, **options)
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise InputError(
-            f"The model {weights.name} cannot be loaded: {str(error).partition(chr(10))[0]}\n"
+            f"The model {weights.name} cannot be loaded: {cause_of(error)}\n"
             "Download it again, or choose another."
         ) from error

@@ -1,7 +1,7 @@
 """Options of the commands that look at images."""
 
 from natvocab.cli.options.kinds import PATH, setting, together
-from natvocab.vision import IMAGE_MODELS, POINT_PATCH, PRECISION, TEXT_MODEL
+from natvocab.vision import IMAGE_MODELS, PRECISION, TEXT_MODEL
 
 images_option = setting(
     "--images", multiple=True, metavar="SOURCE",
@@ -18,8 +18,8 @@ embedder_options = together(
     setting("--cache", type=PATH, metavar="DIR",
             help="Where features are kept. By default ~/.cache/natvocab."),
     setting("--device", metavar="NAME", help="Such as cpu or cuda:1. By default a GPU if there is one."),
-    setting("--patch-size", type=int, default=POINT_PATCH, metavar="PIXELS",
-            help="The side of the patch around a point."),
+    setting("--patch-size", type=int, metavar="PIXELS",
+            help="The side of the patch around a point. By default it suits the image and the kind of thing."),
 )  # fmt: skip
 
 text_model_option = setting(
