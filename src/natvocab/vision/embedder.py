@@ -32,12 +32,12 @@ if TYPE_CHECKING:
 Key = TypeVar("Key")
 _IN_FLIGHT = 2  # a GPU always has a batch queued behind the one it works on
 _FEATURES_VERSION = 2  # raise this when the same weights and pixels would give other features
-# A point's patch, as a share of its image: for a thing of unknown size, at least and at most, and over its extent.
-_USUAL_SIDE, _SIDES, _MARGIN, _STEP = 0.25, (0.125, 0.7), 1.5, math.sqrt(2)
+# A point's patch spans so many times its thing's extent, within these shares of the image. In a larger
+# patch a network sees the scene, even around a thing as large as the sky.
+_MARGIN, _LEAST_SIDE, _MOST_SIDE, _STEP = 2.5, 0.125, 0.25, math.sqrt(2)
 _TEXTS_A_BATCH = 32
 _REGIONS_A_JOB = 256  # bounds the memory that an image with thousands of boxes takes
-# Compiling the network pays once so many patches were not in the cache, and so many are still to come.
-_COMPUTED_BEFORE_COMPILING, _LEFT_TO_COMPILE_FOR = 10_000, 200_000
+_COMPUTED_BEFORE_COMPILING = 200_000  # patches; compiling takes about as long as so many
 
 
 class Batches(Generic[Key]):
@@ -211,11 +211,7 @@ class Embedder:
                 keys = [(first + at, prepared.content, regions[at]) for at in places]
                 with self._one_at_a_time:
                     batches = batches or self._batches(vectors)
-                    is_long_run = (
-                        self.computed >= _COMPUTED_BEFORE_COMPILING
-                        and len(distinct) - first >= _LEFT_TO_COMPILE_FOR
-                    )
-                    if is_long_run and self.network.can_compile:
+                    if self.computed >= _COMPUTED_BEFORE_COMPILING and self.network.can_compile:
                         self.network.compile()
                     batches.add(keys, stack)
             self._on_progress(first + len(regions), len(distinct))
@@ -282,7 +278,7 @@ def patches_of(marks: pl.DataFrame, *, scaled: bool) -> pl.DataFrame:
         for name, whole in zip(BOX, WHOLE_IMAGE[:4], strict=True)
     )
     # In steps, so that a point whose meaning shifts a little keeps its cached features.
-    steps = (_MARGIN * column("extent", pl.Float64)).fill_null(_USUAL_SIDE).clip(*_SIDES).log(_STEP).round()
+    steps = (_MARGIN * column("extent", pl.Float64)).fill_null(1).clip(_LEAST_SIDE, _MOST_SIDE).log(_STEP).round()
     side = pl.when(pl.col("x_min") == pl.col("x_max"), pl.col("y_min") == pl.col("y_max"), scaled)
     regions = marks.select(column("image_uri", pl.String), *corners, side=_STEP**steps)
     return regions.with_columns(side=side.then("side").otherwise(0.0))
