@@ -56,6 +56,22 @@ def test_features_are_those_of_the_plain_model_on_pillows_patches(open_embedder,
     assert cosines[0, 1] < 0.9
 
 
+def test_a_points_patch_grows_with_its_photo_and_is_smaller_for_a_small_thing(open_embedder, tmp_path):
+    small, large = tmp_path / "small.png", tmp_path / "large.png"
+    tile(KINDS[1], 0, (800, 800)).save(small)
+    Image.open(small).resize((2400, 2400), Image.Resampling.BICUBIC).save(large)
+    clicks = at(small, large, small, small, x=[0.5] * 4, y=[0.5] * 4, extent=[None, None, 0.9, 0.03])
+    low, high = [0.375] * 3 + [0.4375], [0.625] * 3 + [0.5625]
+
+    with open_embedder() as embedder:
+        clicked = embedder.embed(clicks).features.parts[0]
+        boxed = embedder.embed(at(*[small] * 4, x_min=low, y_min=low, x_max=high, y_max=high)).features.parts[
+            0
+        ]
+
+    assert (clicked * boxed).sum(axis=1).min() > 0.99 > clicked[0] @ clicked[3]
+
+
 def test_a_bad_image_skips_only_its_own_points(open_embedder, photo, tmp_path):
     (tmp_path / "broken.png").write_bytes(photo.read_bytes()[:200])
     uris = [tmp_path / "broken.png", photo, tmp_path / "gone.png", tmp_path / "gone.png"]

@@ -2,6 +2,8 @@
 
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -281,6 +283,45 @@ def test_a_point_that_a_reviewer_made_specific_needs_no_suggestion(service, rig)
     run_round(rig.client, service.datasets, 0.95)
 
     assert rig.client.suggestions()["id"].to_list() == ["dotted-0", "dotted-13", "striped-12", "striped-13"]
+
+
+@needs_extra
+def test_a_round_finds_a_wrong_label_which_a_reviewer_can_accept(service, rig, tiles):
+    from natvocab_embedder.server import run_round
+
+    client, mark = rig.client, Mark(text="striped tile", image_uri=str(tiles / "dotted-0.png"))
+    client.submit([Submission(image="dotted-0", annotator="ann", marks=[mark])])
+    rig.settle()
+
+    run_round(client, service.datasets, 0.95)
+
+    [found] = client.items("ListFindings")
+    assert (found.finding, found.point.image, found.suggested.entity) == ("mismatch", "dotted-0", "t:dotted")
+    client.decide(found.suggested.entity, by="ida", point=found.point.id, image=found.point.image)
+    run_round(client, service.datasets, 0.95)
+    assert (client.image("dotted-0").points[0].entity, client.call("ListFindings").total) == ("t:dotted", 0)
+
+
+@needs_extra
+def test_a_service_that_cannot_use_its_device_stops_before_it_listens(tiles, cache):
+    arguments = [
+        "serve",
+        "embedder",
+        "--images",
+        tiles,
+        "--cache",
+        cache,
+        "--no-follow",
+        "--device",
+        "cuda:99",
+    ]
+
+    ended = subprocess.run(
+        [sys.executable, "-m", "natvocab", *arguments], capture_output=True, text=True, timeout=300
+    )
+
+    assert ended.returncode != 0
+    assert "'cuda:99' cannot be used here: " in ended.stderr
 
 
 @needs_extra

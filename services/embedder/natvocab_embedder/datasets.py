@@ -14,6 +14,8 @@ from natvocab.disambiguate import Reason
 from natvocab.result import Tables
 from natvocab.rpc.client import Client
 from natvocab.rpc.messages.records import Record
+from natvocab.vision.audit import Audit, audit_collection
+from natvocab.vision.collection import Collection
 from natvocab.vision.features import Embeddings
 from natvocab.vision.refinement import Refining
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model, untrained_model
@@ -38,6 +40,13 @@ class FittedDataset:
     models: Models
     fetch_seconds: float
     fitted_time: float = field(default_factory=time.monotonic)
+
+    def audit(self) -> Audit | None:
+        """Nothing, with a model that cannot read text."""
+        embedder = self.models.for_method(self.refining.method).embedder
+        if not embedder.reads_text:
+            return None
+        return audit_collection(self.result, Collection.of(self.result, self.embed), embedder)
 
     @cached_property
     def zero_shot(self) -> ZeroShotModel:

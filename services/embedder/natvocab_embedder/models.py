@@ -13,7 +13,7 @@ import polars as pl
 from natvocab.rpc.errors import Busy, Unavailable
 from natvocab.rpc.serving.grouping import Groups
 from natvocab.settings import Method
-from natvocab.vision import IMAGE_MODELS, POINT_PATCH
+from natvocab.vision import IMAGE_MODELS, PATCH_SIZES
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Embeddings
 from natvocab.vision.sources import DatasetSources
@@ -55,7 +55,7 @@ class Models(ExitStack):
         secured: bool = False,
         platforms: Callable[[str, str], bytes | None] | None = None,
         image_model: str | None = None,
-        patch_size: int = POINT_PATCH,
+        patch_size: int | None = None,
         cache: Path | None = None,
         device: str | None = None,
         zero_shot_model: Path | None = None,
@@ -83,7 +83,8 @@ class Models(ExitStack):
             self.zero_shot.check_fits(embedder, self.encoder_of(self.zero_shot))
 
     def for_method(self, method: Method) -> ImageModel:
-        return self._model(self._image_model or IMAGE_MODELS[method], self._patch_size)
+        patch_size = PATCH_SIZES[method] if self._patch_size is None else self._patch_size
+        return self._model(self._image_model or IMAGE_MODELS[method], patch_size)
 
     def for_card(self, card: Card) -> ImageModel:
         """The weights that a zero-shot model names, or the service's own if they are the same."""

@@ -32,6 +32,7 @@ def serve(listen: Listen, models: Models, *, redis: str | None, precision: float
     # Ingest may be on this machine. The network would take every core, and its threads spin while they wait.
     os.nice(_NICENESS)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    _ = models.for_method("default").embedder.network  # so that a service that is ready has a working device
     datasets = FittedDatasets(models)
     with (
         Client(listen.vocab, patience=0, credentials=listen.security.credentials) as vocab,
@@ -53,10 +54,17 @@ def run_round(client: Client, datasets: FittedDatasets, precision: float) -> flo
         return 0
     with _SECONDS.time():
         fitted = datasets.fit(client, state.now)
-        table = fitted.refining.suggestions(precision)
+        tables = [fitted.refining.suggestions(precision)]
         skipped = fitted.refining.collection.skipped
-        rows = table.join(fitted.meanings, on="id", maintain_order="left")
-        rows = rows.select(ROUND_SCHEMA.names())
+        if found := fitted.audit():
+            tables.append(found.table.rename({"sure": "accepted", "finding": "reason"}))
+            skipped = found.skipped  # it looks at every point
+        rows = pl.concat(
+            table.join(fitted.meanings, on="id", maintain_order="left")
+            .select(ROUND_SCHEMA.names())
+            .cast(ROUND_SCHEMA)
+            for table in tables
+        )
         client.call("StoreRound", basis=fitted.basis, suggestions=rows, skipped=skipped)
     if len(unusable := skipped.filter(pl.col("image_uri").is_not_null())):
         example = unusable.row(0, named=True)

@@ -7,6 +7,7 @@ import grpc
 import numpy as np
 import polars as pl
 
+from natvocab.cluster.names import usual_extents
 from natvocab.errors import InputError
 from natvocab.marks import BOX, MARK_SCHEMA
 from natvocab.rpc.client import Client
@@ -50,7 +51,9 @@ class EmbedderServicer(EmbedderServiceServicer):
         entity = fitted.ontology.rows(pl.Series(list(request.entities), dtype=pl.String))
         if len(entity) != len(patches) or (entity < 0).any():
             raise InputError("Give one entity for each patch, as an id from the dataset's ontology.")
-        embedded = self._embed(patches, fitted.method)
+        embedded = self._embed(
+            patches.with_columns(extent=usual_extents(entity, fitted.ontology)), fitted.method
+        )
         points = Points(embedded.features, entity, np.full(len(entity), _NO_IMAGE, np.int32))
         precision = request.precision if request.HasField("precision") else self._precision
         found = fitted.refiner.suggest(points.at(embedded.found), precision=precision)
@@ -127,7 +130,7 @@ def _decode_patches(patches: Sequence[pb.Patch]) -> pl.DataFrame:
     if len(problems := check_marks(marks)):
         index, cause = problems.row(0)
         raise InputError(f"Patch {index}: {cause}")
-    return settle_geometry(marks).select("image_uri", "x", "y", *BOX)
+    return settle_geometry(marks).select("image_uri", "x", "y", *BOX, extent=pl.lit(None, pl.Float32))
 
 
 def _top(asked: int) -> int:

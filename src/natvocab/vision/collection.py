@@ -2,13 +2,16 @@
 
 import zlib
 from collections.abc import Callable, Iterator
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from natvocab.arrays import Flags, Ints, Longs
+from natvocab.cluster.names import usual_extents
 from natvocab.errors import InputError
 from natvocab.marks import string_codes
+from natvocab.result import Tables
 from natvocab.settings import Method
 from natvocab.vision.features import (
     PROBLEM_SCHEMA,
@@ -40,6 +43,14 @@ class Collection:
         self._embed = embed
         self._problems = [pl.DataFrame(schema={"row": pl.Int64, **PROBLEM_SCHEMA})]
         self._was_tried = np.zeros(len(marks), bool)
+
+    @classmethod
+    def of(
+        cls, result: Tables, embed: Callable[[pl.DataFrame], Embeddings], entity: Ints | None = None
+    ) -> Self:
+        """A result's marks, with patches that suit what each was called. `entity` replaces its entities."""
+        marks = result.marks.with_columns(extent=usual_extents(result.entity_rows, result.ontology))
+        return cls(marks, result.entity_rows if entity is None else entity, embed)
 
     def examples(self, wanted: Flags, method: Method = "default", *, most: int = MOST_EXAMPLES) -> Points:
         """A sample of each entity's wanted points. The paper's methods learn from all."""

@@ -278,7 +278,9 @@ def patches_of(marks: pl.DataFrame, *, scaled: bool) -> pl.DataFrame:
         for name, whole in zip(BOX, WHOLE_IMAGE[:4], strict=True)
     )
     # In steps, so that a point whose meaning shifts a little keeps its cached features.
-    steps = (_MARGIN * column("extent", pl.Float64)).fill_null(1).clip(_LEAST_SIDE, _MOST_SIDE).log(_STEP).round()
+    steps = (
+        (_MARGIN * column("extent", pl.Float64)).fill_null(1).clip(_LEAST_SIDE, _MOST_SIDE).log(_STEP).round()
+    )
     side = pl.when(pl.col("x_min") == pl.col("x_max"), pl.col("y_min") == pl.col("y_max"), scaled)
     regions = marks.select(column("image_uri", pl.String), *corners, side=_STEP**steps)
     return regions.with_columns(side=side.then("side").otherwise(0.0))

@@ -81,7 +81,7 @@ def _output(folder: Path, keep: Sequence[str | os.PathLike[str]]) -> Output:
 
 def audit(result: Tables, embedder: Embedder) -> Audit:
     """Find names whose other sense fits the pixels, labels that do not fit, and what unknown words show."""
-    collection = Collection(result.marks, result.entity_rows, partial(embedder.embed, contents={}))
+    collection = Collection.of(result, partial(embedder.embed, contents={}))
     found = audit_collection(result, collection, embedder)
     collection.require_some()
     return found

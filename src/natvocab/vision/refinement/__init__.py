@@ -81,7 +81,7 @@ class Refining:
         entity = np.append(self.ontology.rows(result.ontology.entities["entity"]), np.int32(-1))[
             result.entity_rows
         ]
-        self.collection = Collection(result.marks, entity, embed or embedder.embed)
+        self.collection = Collection.of(result, embed or embedder.embed, entity)
         self._hierarchy = natural_hierarchy(entity, listed, self.ontology)
         self._is_kind = np.isin(entity, list(self._hierarchy))
         self._is_general = np.isin(entity, list(self._hierarchy.values()))

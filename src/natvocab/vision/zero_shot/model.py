@@ -39,7 +39,7 @@ class Card:
     method: Method
     image_model: str
     image_digest: str
-    patch_size: int
+    patch_size: int | None
     text_model: str
     text_digest: str
     seen: list[str]
