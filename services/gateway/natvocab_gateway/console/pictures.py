@@ -7,6 +7,8 @@ no metadata, such as where a photo was taken, leaves the server.
 import io
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from http import HTTPStatus
 from typing import Annotated
@@ -16,7 +18,7 @@ from PIL import Image, ImageDraw
 
 from natvocab.rpc.defaults import ANNOTATOR
 from natvocab.vision.patches import decode
-from natvocab.vision.sources import Unreachable, UnusableImage, is_remote
+from natvocab.vision.sources import Unreachable, UnusableImage, is_remote, local_path
 from natvocab_gateway.access import Gateway
 from natvocab_gateway.console.access import Anyone, Reader, Visitor, visitors_router
 from natvocab_gateway.console.annotating import task_of
@@ -40,9 +42,8 @@ router = visitors_router()
 def picture(image: Name, visitor: Anyone, gateway: Gateway) -> Response:
     if visitor.role == ANNOTATOR:
         task_of(visitor, image)  # which refuses an image that they were not given
-    content = _read(gateway, visitor, image)
-    with _decoding:
-        return _as_jpeg(_opened(content))
+    with _opened(gateway, visitor, image) as whole:
+        return _as_jpeg(whole)
 
 
 @router.get("/patch")
@@ -51,33 +52,31 @@ def patch(
     width: Fraction = 0, height: Fraction = 0,
 ) -> Response:  # fmt: skip
     """The surroundings of a point, or of a box with that centre, with the mark drawn in."""
-    content = _read(gateway, visitor, image)
-    with _decoding:
-        whole = _opened(content)
+    with _opened(gateway, visitor, image) as whole:
         return _as_jpeg(
             whole
             and _around(whole, x * whole.width, y * whole.height, width * whole.width, height * whole.height)
         )
 
 
-def _read(gateway: State, visitor: Visitor, image: str) -> bytes | None:
+@contextmanager
+def _opened(gateway: State, visitor: Visitor, image: str) -> Iterator[Image.Image | None]:
     place, dataset = visitor.client.call("LocateImage", image=image), visitor.client.dataset
     sources = gateway.images.of(dataset, filter(is_remote, place.folders))
     sources.platform = partial(platform_picture, gateway, dataset)
     sources.add_folders(place.folders)
-    try:
-        return sources.read(place.image_uri) if place.image_uri else None
-    except UnusableImage as error:
-        level = logging.WARNING if isinstance(error, Unreachable) else logging.DEBUG
-        log.log(level, "Cannot show an image", extra={"dataset": dataset, "cause": str(error)})
-        return None
-
-
-def _opened(content: bytes | None) -> Image.Image | None:
-    try:
-        return decode(content) if content else None
-    except UnusableImage:
-        return None
+    uri, whole = place.image_uri, None
+    with ExitStack() as turn:
+        try:
+            # A slow server must not keep other pictures from their turn.
+            fetched = sources.read(uri) if local_path(uri) is None else None
+            turn.enter_context(_decoding)
+            if uri:
+                whole = decode(sources.read(uri) if fetched is None else fetched)
+        except UnusableImage as error:
+            level = logging.WARNING if isinstance(error, Unreachable) else logging.DEBUG
+            log.log(level, "Cannot show an image", extra={"dataset": dataset, "cause": str(error)})
+        yield whole
 
 
 def _around(whole: Image.Image, x: float, y: float, width: float, height: float) -> Image.Image:
