@@ -48,7 +48,7 @@ test-console: .venv/installed ## Use the console in Chromium, against a real sui
 test-platforms: .venv/installed ## Follow a real Label Studio, which this installs
 	.ci/platforms
 
-test-trainers: .venv/installed ## Load the training sets in supervision, which this installs
+test-trainers: .venv/installed ## Check training sets and readers against supervision and globox, which this installs
 	.ci/trainers
 
 test-deploy: .venv/installed ## Install the chart on a real API server, and run the images' steps and the pods' commands

@@ -8,8 +8,11 @@ the reader. The reader's time is all of `read_marks`: checking and ids too. Time
 
 import ast
 import gc
+import os
+import shutil
 import sys
 import time
+import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,11 +21,14 @@ from xml.etree import ElementTree
 import fastexcel
 import msgspec
 import polars as pl
+import yaml
 
-from benchmarks.inputs.exports import FORMATS, HEIGHT, WIDTH, clicks_in, write_export
+from benchmarks.inputs.clicks import HEIGHT, WIDTH, clicks_in
+from benchmarks.inputs.exports import FORMATS, write_export
 from natvocab.formats import ReadOptions, read_marks
 
 _ROUNDS = 2
+_ZIPPED = ("voc.zip", "yolo.zip", "labelme-json.zip")
 
 
 def _parse_csv(path: Path) -> object:
@@ -34,11 +40,29 @@ def _parse_csv(path: Path) -> object:
     return [list(map(msgspec.json.decode, column.to_list())) for column in nested]
 
 
+def _parse_file(name: str, data: bytes) -> object:
+    if name.endswith(".xml"):
+        return ElementTree.fromstring(data)
+    if name.endswith(".txt"):
+        return [list(map(float, line.split())) for line in data.splitlines()]
+    return yaml.load(data, yaml.BaseLoader) if name.endswith(".yaml") else msgspec.json.decode(data)
+
+
 def parse(path: Path) -> object:
     if path.is_dir():
-        for file in path.iterdir():
-            ElementTree.fromstring(file.read_bytes())
+        for folder, _, names in os.walk(path):
+            for name in names:
+                with open(f"{folder}/{name}", "rb") as file:  # noqa: PTH123
+                    _parse_file(name, file.read())
         return None
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                if not member.is_dir():
+                    _parse_file(member.filename, archive.read(member))
+        return None
+    if path.suffix == ".manifest":
+        return msgspec.json.Decoder().decode_lines(path.read_bytes())
     if path.suffix == ".json":
         return msgspec.json.decode(path.read_bytes())
     if path.suffix == ".xml":
@@ -61,10 +85,11 @@ def main(corpus: str, scratch: str, *formats: str) -> None:
     table = pl.read_csv(corpus)
     options = ReadOptions(image_size=(WIDTH, HEIGHT))
     print(f"{len(table):,} marks\n{'format':24}{'library':>9}{'reader':>9}{'ratio':>7}")
-    for name in formats or FORMATS:
+    for name in formats or (*FORMATS, *_ZIPPED):
         written = Path(scratch) / f"{name}.path"
         if not written.exists():
-            written.write_text(str(write_export(name, clicks_in(table), Path(scratch) / name)))
+            path = write_export(name.removesuffix(".zip"), clicks_in(table), Path(scratch) / f"{name}-files")
+            written.write_text(shutil.make_archive(str(path), "zip", path) if name in _ZIPPED else str(path))
         path = Path(written.read_text())
         rounds = [
             (seconds(partial(parse, path)), seconds(partial(read_marks, [path], options)))

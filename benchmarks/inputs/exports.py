@@ -3,55 +3,18 @@
 A format that has boxes but no points gets a small box around each click.
 """
 
-import csv
 import io
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from xml.sax.saxutils import escape
 
-import polars as pl
+from benchmarks.inputs import datasets
+from benchmarks.inputs.clicks import HEIGHT, REACH, WIDTH, Click, as_csv, as_json, corners, groups
 
-WIDTH, HEIGHT, REACH = 800, 600, 4
 _TIME = "2027-01-02T09:50:26.791233Z"
 _SIZE = {"original_width": WIDTH, "original_height": HEIGHT}
-
-
-class Click(NamedTuple):
-    id: int
-    image: str
-    annotator: int
-    text: str
-    x: float  # pixels
-    y: float
-
-
-def clicks_in(table: pl.DataFrame) -> list[Click]:
-    ordered = table.sort("image", "annotator", maintain_order=True).with_row_index("number", 1)
-    x, y = (pl.col("x") * WIDTH).round(2), (pl.col("y") * HEIGHT).round(2)
-    columns = "number", "image", pl.col("annotator").rank("dense"), pl.col("text").fill_null(""), x, y
-    return [Click(*row) for row in ordered.select(columns).iter_rows()]
-
-
-def _groups(clicks: Iterable[Click], *fields: str) -> Iterator[list[Click]]:
-    return (list(group) for _, group in groupby(clicks, lambda one: [getattr(one, name) for name in fields]))
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
-
-
-def _csv(rows: Iterable[dict[str, Any]], separator: str = ",") -> str:
-    file = io.StringIO()
-    writer = csv.writer(file, delimiter=separator)
-    for number, row in enumerate(rows):
-        if not number:
-            writer.writerow(row)
-        writer.writerow(_json(cell) if isinstance(cell, list | dict) else cell for cell in row.values())
-    return file.getvalue()
 
 
 def _percent(click: Click) -> dict[str, float]:
@@ -72,16 +35,16 @@ def _label_studio(clicks: Sequence[Click]) -> str:
         annotations = [
             {"id": work[0].id, "completed_by": work[0].annotator, "result": label_studio_result(work),
              "was_cancelled": False, "created_at": _TIME, "updated_at": _TIME, "task": image[0].id}
-            for work in _groups(image, "annotator")
+            for work in groups(image, "annotator")
         ]  # fmt: skip
-        return _json({"id": image[0].id, "annotations": annotations, "data": {"image": image[0].image}})
+        return as_json({"id": image[0].id, "annotations": annotations, "data": {"image": image[0].image}})
 
-    return f"[{','.join(map(task, _groups(clicks, 'image')))}]"
+    return f"[{','.join(map(task, groups(clicks, 'image')))}]"
 
 
 def _short_rows(clicks: Sequence[Click]) -> Iterator[dict[str, Any]]:
-    tasks = {image[0].image: image[0].id for image in _groups(clicks, "image")}
-    for work in _groups(clicks, "image", "annotator"):
+    tasks = {image[0].image: image[0].id for image in groups(clicks, "image")}
+    for work in groups(clicks, "image", "annotator"):
         names = [click.text for click in work]
         yield {
             "image": work[0].image, "id": tasks[work[0].image],
@@ -97,7 +60,7 @@ def _cvat(clicks: Sequence[Click]) -> str:
         "  <meta><task><labels><label><name>thing</name><attributes><attribute><name>name</name>"
         "<input_type>text</input_type></attribute></attributes></label></labels></task></meta>",
     ]
-    for number, image in enumerate(_groups(clicks, "image")):
+    for number, image in enumerate(groups(clicks, "image")):
         lines.append(f'  <image id="{number}" name="{image[0].image}" width="{WIDTH}" height="{HEIGHT}">')
         lines += (
             f'    <points label="thing" source="manual" occluded="0" points="{one.x},{one.y}" z_order="0">\n'
@@ -132,7 +95,7 @@ def _zooniverse(clicks: Sequence[Click]) -> str:
             "subject_data": {work[0].image: {"retired": None}}, "subject_ids": work[0].image,
         }  # fmt: skip
 
-    return _csv(map(row, _groups(clicks, "image", "annotator")))
+    return as_csv(map(row, groups(clicks, "image", "annotator")))
 
 
 def _via_region(click: Click) -> dict[str, Any]:
@@ -143,31 +106,26 @@ def _via_region(click: Click) -> dict[str, Any]:
 
 
 def _via_json(clicks: Sequence[Click]) -> str:
-    return _json(
+    return as_json(
         {
             f"{image[0].image}-1": {
                 "filename": image[0].image,
                 "size": -1,
                 "regions": list(map(_via_region, image)),
             }
-            for image in _groups(clicks, "image")
+            for image in groups(clicks, "image")
         }
     )
 
 
 def _via_csv(clicks: Sequence[Click]) -> str:
-    return _csv(
+    return as_csv(
         {"filename": one.image, "file_size": -1, "file_attributes": {}, "region_count": len(image),
          "region_id": number, "region_shape_attributes": _via_region(one)["shape_attributes"],
          "region_attributes": {"name": one.text}}
-        for image in _groups(clicks, "image")
+        for image in groups(clicks, "image")
         for number, one in enumerate(image)
     )  # fmt: skip
-
-
-def _corners(click: Click) -> list[tuple[float, float]]:
-    signs = (-1, -1), (1, -1), (1, 1), (-1, 1)
-    return [(round(click.x + across * REACH, 2), round(click.y + down * REACH, 2)) for across, down in signs]
 
 
 def _labelme(image: Sequence[Click]) -> str:
@@ -175,7 +133,7 @@ def _labelme(image: Sequence[Click]) -> str:
         f"<object><name>{escape(one.text)}</name><deleted>0</deleted><verified>0</verified>"
         f"<date>02-Jan-2027 09:50:26</date><id>{one.id}</id>"
         f"<polygon><username>user-{one.annotator}</username>"
-        + "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in _corners(one))
+        + "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in corners(one))
         + "</polygon></object>"
         for one in image
     )
@@ -188,14 +146,14 @@ def _labelme(image: Sequence[Click]) -> str:
 def _coco(clicks: Sequence[Click]) -> str:
     images = {name: number for number, name in enumerate(dict.fromkeys(one.image for one in clicks), 1)}
     names = {name: number for number, name in enumerate(dict.fromkeys(one.text for one in clicks), 1)}
-    return _json(
+    return as_json(
         {
             "images": [{"id": id, "file_name": name, "width": WIDTH, "height": HEIGHT}
                        for name, id in images.items()],
             "annotations": [
                 {"id": one.id, "image_id": images[one.image], "category_id": names[one.text], "iscrowd": 0,
-                 "segmentation": [[side for corner in _corners(one) for side in corner]],
-                 "area": 4 * REACH**2, "bbox": [*_corners(one)[0], 2 * REACH, 2 * REACH]}
+                 "segmentation": [[side for corner in corners(one) for side in corner]],
+                 "area": 4 * REACH**2, "bbox": [*corners(one)[0], 2 * REACH, 2 * REACH]}
                 for one in clicks
             ],
             "categories": [{"id": id, "name": name} for name, id in names.items()],
@@ -205,7 +163,7 @@ def _coco(clicks: Sequence[Click]) -> str:
 
 def _visual_genome(clicks: Sequence[Click]) -> dict[str, str]:
     def described(one: Click) -> dict[str, Any]:
-        (x, y), side = _corners(one)[0], 2 * REACH
+        (x, y), side = corners(one)[0], 2 * REACH
         return {
             "synsets": ["entity.n.01"],
             "h": side,
@@ -216,12 +174,12 @@ def _visual_genome(clicks: Sequence[Click]) -> dict[str, str]:
             "x": x,
         }
 
-    images = list(enumerate(_groups(clicks, "image"), 1))
+    images = list(enumerate(groups(clicks, "image"), 1))
     return {
-        "objects.json": _json(
+        "objects.json": as_json(
             [{"image_id": id, "objects": list(map(described, image))} for id, image in images]
         ),
-        "image_data.json": _json([{"image_id": id, "width": WIDTH, "height": HEIGHT} for id, _ in images]),
+        "image_data.json": as_json([{"image_id": id, "width": WIDTH, "height": HEIGHT} for id, _ in images]),
     }
 
 
@@ -229,9 +187,9 @@ def _manynames(clicks: Sequence[Click]) -> str:
     rows = (
         {"vg_object_id": id, "vg_image_id": id, "vg_obj_name": image[0].text, "domain": "home",
          "responses": repr(dict(Counter(one.text for one in image)))}
-        for id, image in enumerate(_groups(clicks, "image"), 1)
+        for id, image in enumerate(groups(clicks, "image"), 1)
     )  # fmt: skip
-    return _csv(rows, "\t")
+    return as_csv(rows, "\t")
 
 
 def _xlsx(clicks: Sequence[Click]) -> bytes:
@@ -249,18 +207,26 @@ def _xlsx(clicks: Sequence[Click]) -> bytes:
 # Each format's files by name. The first is the one to read, or else the whole folder.
 FORMATS: dict[str, Callable[[Sequence[Click]], dict[str, Any]]] = {
     "label-studio-json": lambda clicks: {"export.json": _label_studio(clicks)},
-    "label-studio-json-min": lambda clicks: {"export.json": _json(list(_short_rows(clicks)))},
-    "label-studio-csv": lambda clicks: {"export.csv": _csv(_short_rows(clicks))},
+    "label-studio-json-min": lambda clicks: {"export.json": as_json(list(_short_rows(clicks)))},
+    "label-studio-csv": lambda clicks: {"export.csv": as_csv(_short_rows(clicks))},
     "cvat": lambda clicks: {"annotations.xml": _cvat(clicks)},
     "zooniverse": lambda clicks: {"classifications.csv": _zooniverse(clicks)},
     "via-json": lambda clicks: {"via.json": _via_json(clicks)},
     "via-csv": lambda clicks: {"via.csv": _via_csv(clicks)},
-    "labelme": lambda clicks: {f"{image[0].id}.xml": _labelme(image) for image in _groups(clicks, "image")},
+    "labelme": lambda clicks: {f"{image[0].id}.xml": _labelme(image) for image in groups(clicks, "image")},
     "coco": lambda clicks: {"instances.json": _coco(clicks)},
     "visual-genome": _visual_genome,
     "manynames": lambda clicks: {"manynames.tsv": _manynames(clicks)},
     "xlsx": lambda clicks: {"marks.xlsx": _xlsx(clicks)},
+    "voc": datasets.voc,
+    "yolo": datasets.yolo,
+    "labelme-json": datasets.labelme_json,
+    "createml": datasets.createml,
+    "coco-panoptic": datasets.panoptic,
+    "mturk": datasets.mturk,
+    "sagemaker": datasets.sagemaker,
 }
+FOLDERS = ("labelme", "voc", "yolo", "labelme-json")
 
 
 def write_export(name: str, clicks: Sequence[Click], folder: Path) -> Path:
@@ -268,5 +234,6 @@ def write_export(name: str, clicks: Sequence[Click], folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     files = FORMATS[name](clicks)
     for file, content in files.items():
+        (folder / file).parent.mkdir(exist_ok=True)
         (folder / file).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder if name == "labelme" else folder / next(iter(files))
+    return folder if name in FOLDERS else folder / next(iter(files))

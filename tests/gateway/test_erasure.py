@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from benchmarks.inputs.exports import Click, write_export
+from benchmarks.inputs.clicks import Click
+from benchmarks.inputs.exports import write_export
 from natvocab.formats import read_marks
 from natvocab.submissions.ids import with_mark_ids
 from natvocab.submissions.versions import LATEST_VERSION

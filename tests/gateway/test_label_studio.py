@@ -5,7 +5,8 @@ from itertools import repeat
 
 import pytest
 
-from benchmarks.inputs.exports import Click, label_studio_result
+from benchmarks.inputs.clicks import Click
+from benchmarks.inputs.exports import label_studio_result
 from benchmarks.rigs.servers import until
 from natvocab.cli.commands.connections import print_reconciliations
 from natvocab.rpc.messages.records import Record

@@ -18,7 +18,8 @@ import requests
 from PIL import Image, ImageDraw
 from playwright.sync_api import sync_playwright
 
-from benchmarks.inputs.exports import Click, label_studio_result
+from benchmarks.inputs.clicks import Click
+from benchmarks.inputs.exports import label_studio_result
 from benchmarks.rigs.servers import Suite, differing_files, natvocab, until
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.formats.writers.labels import as_label_studio

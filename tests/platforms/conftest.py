@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.inputs.exports import Click
+from benchmarks.inputs.clicks import Click
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, read_marks
 

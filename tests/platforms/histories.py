@@ -2,7 +2,8 @@
 
 import json
 
-from benchmarks.inputs.exports import Click, label_studio_result
+from benchmarks.inputs.clicks import Click
+from benchmarks.inputs.exports import label_studio_result
 
 
 def at(minute):

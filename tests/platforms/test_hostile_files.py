@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import zipfile
+import zlib
 
 import polars as pl
 import pytest
@@ -56,7 +57,7 @@ def mutated(data, rng):
             [name for name in members.namelist() if re.search("sheet1|Strings|workbook", name)]
         )
         return with_member(data, victim, mutated(members.read(victim), rng))
-    if data[:1] in b"[{" and rng.random() < 0.7:
+    if data[:1] in b"[{" and b"}\n{" not in data and rng.random() < 0.7:
         return json.dumps(with_odd_value(json.loads(data), rng)).encode()
     if rng.random() < 0.8:
         start, end = rng.choice([word.span() for word in re.finditer(rb"[\w.]+", data)])
@@ -76,7 +77,7 @@ def with_member(workbook, name, content):
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_damaged_export_gives_sound_marks_or_a_message_that_names_it(name, clicks, tmp_path):
     source = write_export(name, clicks, tmp_path)
-    originals = {path: path.read_bytes() for path in sorted(tmp_path.iterdir())}
+    originals = {path: path.read_bytes() for path in sorted(tmp_path.rglob("*.*"))}
     rng, outcomes = random.Random(name), set()
     for _ in range(ROUNDS):
         path = rng.choice(list(originals))
@@ -123,6 +124,40 @@ def bombs(workbook):
     }
 
 
+def zip_bombs(clicks):
+    """For each format a zip with a huge file, and one that hides its size; and a zip of many files."""
+
+    def packed(files, method=zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(file := io.BytesIO(), "w", method, compresslevel=1) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        return file.getvalue()
+
+    # Two gigabytes of spaces, as a block that is compressed once and repeated.
+    deflate = zlib.compressobj(wbits=-15)
+    stream = (deflate.compress(b" " * 2**24) + deflate.flush(zlib.Z_FULL_FLUSH)) * 128 + deflate.flush()
+
+    def with_stream(files, size):
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+            *others, victim = files
+            for name in others:
+                archive.writestr(name, files[name])
+            archive.writestr(victim, stream)
+            member = archive.getinfo(victim)
+            member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, size
+        return file.getvalue()
+
+    cases = {}
+    for name in ("voc", "yolo", "labelme-json", "createml", "coco-panoptic", "mturk", "sagemaker", "cvat"):
+        cases[f"{name}.zip"] = with_stream(FORMATS[name](clicks), 2**31 - 1), "unpacks"
+        cases[f"{name}-lying.zip"] = with_stream(FORMATS[name](clicks), 1000), "damaged"
+    many = {f"{number}.txt": "0 0 0 0 0\n" * 10_000 for number in range(1000)}
+    return cases | {
+        "many.zip": (packed({"classes.txt": "dog", **many}), "unpacks"),
+        "bzip2.zip": (packed({"a.xml": "<annotation/>"}, zipfile.ZIP_BZIP2), "unusual compression"),
+    }
+
+
 CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
@@ -140,7 +175,7 @@ for path in sys.argv[1:]:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limit")
 def test_bombs_are_refused_within_a_gigabyte(clicks, save):
-    cases = bombs(FORMATS["xlsx"](clicks)["marks.xlsx"])
+    cases = bombs(FORMATS["xlsx"](clicks)["marks.xlsx"]) | zip_bombs(clicks)
     paths = [save(content, name) for name, (content, _) in cases.items()]
 
     environment = os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}

@@ -7,7 +7,8 @@ import sys
 import polars as pl
 import pytest
 
-from benchmarks.inputs.exports import FORMATS, HEIGHT, WIDTH, write_export
+from benchmarks.inputs.clicks import HEIGHT, WIDTH
+from benchmarks.inputs.exports import FORMATS, write_export
 from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.submissions.addresses import without_secrets
@@ -64,7 +65,7 @@ def boxes(loaded):
 
 @pytest.mark.parametrize("name", sorted(FORMATS.keys() - {"manynames"}))
 def test_every_format_gives_the_same_clicks_without_a_flag(name, clicks, tmp_path):
-    size = (WIDTH, HEIGHT) if name.startswith("via") else None
+    size = (WIDTH, HEIGHT) if name.startswith(("via", "createml")) else None
 
     marks = read_marks([write_export(name, clicks, tmp_path)], ReadOptions(image_size=size)).marks
 
@@ -174,7 +175,8 @@ def test_what_is_left_out_is_counted_with_its_reason(load):
         "drafts that were never submitted: 1",
         "model predictions: 1",
         "shapes that lie outside their image: 1",
-        "shapes without a point, box or outline: 1. To read predictions, pass --read-predictions or --min-score S.",
+        "shapes without a point, box or outline: 1. "
+        "To read predictions, pass --read-predictions or --min-score S.",
     ]
 
 

@@ -17,7 +17,8 @@ import numpy as np
 import polars as pl
 import requests
 
-from benchmarks.inputs.exports import clicks_in, write_export
+from benchmarks.inputs.clicks import clicks_in
+from benchmarks.inputs.exports import write_export
 from benchmarks.rigs.servers import Suite, natvocab
 from natvocab import Client
 from natvocab.v1.annotations_pb2 import Deletion

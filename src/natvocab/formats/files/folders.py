@@ -24,7 +24,7 @@ from natvocab.formats.platforms.voc import VOC
 from natvocab.formats.platforms.work import Export
 
 _XML, _JSON = (".xml",), (".json", ".jsonl", ".ndjson", ".manifest")
-_OTHER_FILES = "files that hold no labels in this format"
+_OTHER_FILES = "files in another format, or that its data.yaml does not lead to"
 _MANIFEST = "/manifests/output/output.manifest".replace("/", os.sep)
 _RESPONSE = re.compile(r"[/\\]iteration-\d+[/\\](\d{1,18})[/\\]")
 _TEXTS_SNIFFED = 20

@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 YOLO = "YOLO"
 
-_START = re.compile(rb"\s*\d+(\.\d*(e[+-]?\d+)?)?([ \t,]+-?[\d.][\d.,eE+-]*+){4}")
+_START = re.compile(rb"\s*\d+(\.\d*(e[+-]?\d+)?)?(([ \t]+-?[\d.][\d.,eE+-]*+){4}|(, ?\d?\.\d[\de-]*+){4})")
 _REACH = 2  # a coordinate beyond it is no fraction
 _VISIBILITIES = {0, 1, 2}
 
