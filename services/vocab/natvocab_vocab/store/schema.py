@@ -34,6 +34,7 @@ IS_WAITING = text("since IS NOT NULL")
 IS_LEASED = text("batch IS NOT NULL")
 IS_PARKED = text("error IS NOT NULL")
 IS_STALE = text("revision > published")
+IS_UNFINISHED = text("NOT finished")
 IS_NEIGHBOUR = text(f"kind = {Evidence.NEIGHBOUR.value}")
 _HAS_SOURCE, _HAS_NUMBER = text("source IS NOT NULL"), text("number IS NOT NULL")
 _IS_OF_ALL = text("dataset IS NULL")
@@ -315,6 +316,7 @@ assignments = _of_a_dataset(
     Column("given_up", Text),  # the cause; such a task does not count as `taken`
     Column("was_marked", Boolean),  # when it was given up
     Index("assignments_by_image", "dataset", "image"),
+    _partial_index("assignments_unfinished", "dataset", "image", "annotator", where=IS_UNFINISHED),
 )
 
 links = _of_a_dataset(

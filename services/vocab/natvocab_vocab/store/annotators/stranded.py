@@ -11,7 +11,7 @@ from natvocab_vocab.store.annotators import tasks
 from natvocab_vocab.store.annotators.tasks import Cause
 from natvocab_vocab.store.annotators.work import Work
 from natvocab_vocab.store.datasets import Dataset
-from natvocab_vocab.store.schema import assignments, links
+from natvocab_vocab.store.schema import IS_UNFINISHED, assignments, links
 from natvocab_vocab.store.schema import tasks as offers
 from natvocab_vocab.store.sql.bulk import count
 
@@ -59,7 +59,7 @@ def every(
     query = (
         sa.select(ours.image, ours.annotator, ours.given_up, offers.c.taken + offers.c.sent < offers.c.wanted)
         .join(offers, (offers.c.dataset == ours.dataset) & (offers.c.image == ours.image))
-        .where(ours.dataset == dataset.id, ~ours.finished, ours.given_up.is_not(None) | ~has_link)
+        .where(ours.dataset == dataset.id, IS_UNFINISHED, ours.given_up.is_not(None) | ~has_link)
         .where(finished + offers.c.sent < offers.c.wanted, sa.tuple_(ours.image, ours.annotator) > after)
     )
     annotators = connection.scalars(

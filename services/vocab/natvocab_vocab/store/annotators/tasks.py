@@ -17,7 +17,7 @@ from natvocab_vocab import limits
 from natvocab_vocab.store import documents, identities
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.review import suggestions
-from natvocab_vocab.store.schema import assignments, image_folders, images, submissions, tasks
+from natvocab_vocab.store.schema import IS_UNFINISHED, assignments, image_folders, images, submissions, tasks
 from natvocab_vocab.store.sql.bulk import count, execute_among, fetch, fetch_among, upsert
 from natvocab_vocab.store.stream import reads
 
@@ -110,7 +110,7 @@ def take(connection: sa.Connection, dataset: Dataset, annotator: str) -> Task | 
         may_get(connection, dataset, annotator, tasks.c.image),
     )
     first = lacking.order_by(tasks.c.image).limit(1)
-    if image := connection.scalar(first.where(tasks.c.image.in_(theirs.filter_by(finished=False)))):
+    if image := connection.scalar(first.where(tasks.c.image.in_(theirs.where(IS_UNFINISHED)))):
         resumed = sa.update(assignments).filter_by(**whose, image=image)
         connection.execute(resumed.values(given_up=None, was_marked=None))
     elif image := connection.scalar(first):
@@ -125,10 +125,10 @@ def may_get(
     connection: sa.Connection, dataset: Dataset, annotator: str, image: sa.ColumnElement[str]
 ) -> sa.ColumnElement[bool]:
     """Whether they have had no turn on a stored image, or one that they may take up again."""
-    theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator)
+    theirs = sa.select(assignments.c.image).filter_by(dataset=dataset.id, annotator=annotator, image=image)
     is_over = assignments.c.given_up.is_(None) | (assignments.c.given_up == Cause.SKIPPED.value)
     is_unmarked = ~_is_marked_by(connection, dataset, annotator, image)
-    return image.not_in(theirs.where(is_over)) & (image.in_(theirs.where(~_GIVEN_UP_UNMARKED)) | is_unmarked)
+    return ~theirs.where(is_over).exists() & (theirs.where(~_GIVEN_UP_UNMARKED).exists() | is_unmarked)
 
 
 def given(connection: sa.Connection, dataset: Dataset, annotator: str, image: str) -> Task:

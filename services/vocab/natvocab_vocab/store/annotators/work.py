@@ -59,10 +59,11 @@ class Work:
         query = sa.select(submissions.c.document, submissions.c.version).filter_by(
             dataset=dataset.id, key=key
         )
-        document, self.submission_version = connection.execute(query).first() or (None, 0)
+        row = connection.execute(query).first()
+        self.submission_version: int = row.version if row else 0
         self._submitted: dict[str, Fields] = {}  # by the id here
         self._others: list[Fields] = []  # which this kind of task cannot show
-        self._adopt(documents.as_fields(document, 0)["marks"] if document else [])
+        self._adopt(documents.as_fields(row.document, 0)["marks"] if row and row.document else [])
 
     @property
     def live(self) -> list[TaskMark]:

@@ -28,3 +28,8 @@ def upgrade() -> None:
         """
     )
     op.create_index("assignments_by_image", "assignments", ["dataset", "image"])
+    where = sa.text("NOT finished")
+    columns = ["dataset", "image", "annotator"]
+    op.create_index(
+        "assignments_unfinished", "assignments", columns, sqlite_where=where, postgresql_where=where
+    )
