@@ -44,7 +44,7 @@ def test_features_are_those_of_the_plain_model_on_pillows_patches(open_embedder,
             [image.crop(window).resize((224, 224), Image.Resampling.BICUBIC) for window in windows]
         )
 
-    with open_embedder(model=model) as embedder, torch.inference_mode():
+    with open_embedder(model=model, patch_size=120) as embedder, torch.inference_mode():
         ours = embedder.embed(marks).features.last_layer
         settings = embedder.weights.settings("preprocessor_config.json")
         inputs = torch.tensor((pixels / 255 - settings["image_mean"]) / settings["image_std"]).float()

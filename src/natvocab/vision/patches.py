@@ -22,8 +22,8 @@ _ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
 _FINE_ENOUGH = INPUT_SIZE * 3 // 4  # pixels across a patch, for a photo to be decoded at a smaller scale
 
 Patches = NDArray[np.uint8]  # patches, rows, columns, RGB
-# A box in fractions of the image, which for a point has no extent; and the side of a point's patch, as a share
-# of the side of a square of the image's area.
+# A box in fractions of the image, which for a point has no extent; then the side of a point's patch, as a
+# share of the root of the image's area.
 Region = tuple[float, float, float, float, float]
 WHOLE_IMAGE: Region = (0.0, 0.0, 1.0, 1.0, 0.0)
 Window = tuple[int, int, int, int]

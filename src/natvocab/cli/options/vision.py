@@ -19,7 +19,7 @@ embedder_options = together(
             help="Where features are kept. By default ~/.cache/natvocab."),
     setting("--device", metavar="NAME", help="Such as cpu or cuda:1. By default a GPU if there is one."),
     setting("--patch-size", type=int, metavar="PIXELS",
-            help="The side of the patch around a point. By default it suits the image and the kind of thing."),
+            help="The side of the patch around a point. By default it suits the image and the thing."),
 )  # fmt: skip
 
 text_model_option = setting(
