@@ -21,22 +21,27 @@ class Team(ExitStack):
         self.client = self.enter_context(Client(suite.server, dataset=f"team-{next(_datasets)}"))
         self.client.create_dataset()
 
-    def run(self, *arguments):
-        return run(*arguments, "--server", self.client.server, "--dataset", self.client.dataset)
+    def run(self, *arguments, code=0):
+        return run(*arguments, "--server", self.client.server, "--dataset", self.client.dataset, code=code)
 
     def link(self, name, role="annotator"):
         return self.run("links", "add", name, "--role", role).split()[-1]
 
-    def join(self, name, role="annotator", *, width=1280, height=800, **options):
-        """`options` are those of Playwright's contexts."""
-        url, viewport = self.link(name, role), {"width": width, "height": height}
+    def join(self, name, role="annotator", **options):
+        return self.open(self.link(name, role), **options)
+
+    def open(self, url, *, width=1280, height=800, **options):
+        """In a new profile. `options` are those of Playwright's contexts."""
+        viewport = {"width": width, "height": height}
         context = self.enter_context(self.browser.new_context(viewport=viewport, **options))
         context.set_default_timeout(PATIENCE_MS)
         page, origin = context.new_page(), url.partition("#")[0]
         page.on("pageerror", lambda error: self.troubles.append(str(error)))
         page.on(
             "console",
-            lambda message: "Content Security" in message.text and self.troubles.append(message.text),
+            lambda message: (
+                "Content Security" in message.text.replace("-", " ") and self.troubles.append(message.text)
+            ),
         )
         page.on(
             "request", lambda request: request.url.startswith(origin) or self.troubles.append(request.url)
@@ -81,7 +86,7 @@ def visit(page, route):
         "route => new Promise(done => { onhashchange = () => done(); location.hash = route; })",
         route,
     )
-    page.wait_for_selector(".page:not([aria-busy])")
+    page.wait_for_selector(".page:not([aria-busy])", state="attached")
 
 
 def points_of(page, entity):

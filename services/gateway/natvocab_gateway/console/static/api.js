@@ -58,11 +58,11 @@ export async function respond(method, path, { query, body, patience = PATIENCE_M
 
 export const get = (path, query) => call("GET", path, { query });
 
-// Every page of a list, joined into one answer.
-export async function getAll(path) {
-  const all = await get(path);
-  while (all.next_page_token) {
-    const page = await get(path, { page_token: all.next_page_token });
+// Every page of a list, or as many as are enough, joined into one answer.
+export async function getAll(path, query = {}, isEnough = () => false) {
+  const all = await get(path, query);
+  while (all.next_page_token && !isEnough(all)) {
+    const page = await get(path, { ...query, page_token: all.next_page_token });
     for (const [name, value] of Object.entries(page)) {
       if (Array.isArray(value)) all[name] = all[name].concat(value);
       else all[name] = typeof value === "object" ? { ...all[name], ...value } : value;

@@ -1,11 +1,23 @@
 // Signs in, shows the page that the address names, and keeps it current.
 //
-// A page is a function of { root, query, me, signal }. It may return a function that fetches and draws its
+// A page is a function of { root, query, me, signal, kept }. It may return a function that fetches and draws its
 // content. That is called at once, whenever anything stored for the dataset changes, and again after it has
-// failed. `signal` aborts on leaving.
+// failed. `signal` aborts on leaving. What the page puts in `kept` is there again after Back or a reload.
 
 import { bindTo, call, isBoundToAnother } from "./api.js";
-import { button, card, code, empty, h, ignoreRepeats, notify, redraw, tabLinks, typed } from "./dom.js";
+import {
+  button,
+  card,
+  code,
+  empty,
+  h,
+  ignoreRepeats,
+  notify,
+  redraw,
+  retryPictures,
+  tabLinks,
+  typed,
+} from "./dom.js";
 import { annotate } from "./pages/annotate.js";
 import { casts, classes, listHistory, outside } from "./pages/classes.js";
 import { decisions } from "./pages/decisions.js";
@@ -15,8 +27,9 @@ import { reduce } from "./pages/reduce.js";
 import { refinements } from "./pages/refinements.js";
 import { releases } from "./pages/releases.js";
 import { review } from "./pages/review.js";
-import { headline, status } from "./pages/status.js";
+import { headline, outage, status } from "./pages/status.js";
 import { vocabulary } from "./pages/vocabulary.js";
+import { enter, resume } from "./places.js";
 
 const PULSE_MS = 500;
 const PULSE_PATIENCE_MS = 5000;
@@ -42,7 +55,7 @@ let open = null;
 let revision = null;
 let isWaiting = false; // to sign in, for the server or for this tab's own link
 
-function place() {
+function asked() {
   const [name, search] = location.hash.replace(/^#\/?/, "").split("?");
   return { name, query: Object.fromEntries(new URLSearchParams(search)) };
 }
@@ -55,6 +68,7 @@ function drawIfChanged(parent, child) {
 function stop(title, ...paragraphs) {
   open?.leaving.abort();
   me = open = null;
+  main.classList.remove("outdated");
   for (const part of [nav, pulseLine, who]) redraw(part);
   const body = paragraphs.filter(Boolean).map((one) => h("p", {}, one));
   drawIfChanged(main, h("div.narrow", {}, card(null, h("h1", {}, title), body)));
@@ -84,7 +98,7 @@ function displaced(other) {
 
 // `wasRefused` when a link that worked has just been refused.
 async function signIn({ wasRefused = false } = {}) {
-  const { name, query } = place();
+  const { name, query } = asked();
   const isJoining = name === "join";
   let found;
   isWaiting = false;
@@ -108,26 +122,30 @@ async function signIn({ wasRefused = false } = {}) {
 }
 
 async function show() {
-  const { name: asked, query } = place();
+  const { name: wanted, query } = asked();
   const isAnnotator = me.role === "annotator";
-  const name = isAnnotator ? "annotate" : Object.hasOwn(PAGES, asked) ? asked : "vocabulary";
+  const name = isAnnotator ? "annotate" : Object.hasOwn(PAGES, wanted) ? wanted : "vocabulary";
   redraw(nav, !isAnnotator && tabLinks(TABS, TAB_OF[name] ?? name));
   document.title = `${name[0].toUpperCase()}${name.slice(1)} · natvocab`;
 
   open?.leaving.abort();
+  const place = enter(me);
   const root = h(`div.page.${name}`, { "aria-busy": "true" });
   const page = (open = { root, leaving: new AbortController(), failure: h("div.failure") });
   main.replaceChildren(page.failure, root);
   main.focus({ preventScroll: true });
   scrollTo(0, 0);
-  page.refresh = (isAnnotator ? annotate : PAGES[name])({ root, query, me, signal: page.leaving.signal });
+  const given = { root, query, me, signal: page.leaving.signal, kept: place.kept };
+  page.refresh = (isAnnotator ? annotate : PAGES[name])(given);
   await refresh(page);
+  if (page === open) resume(place, root);
   root.removeAttribute("aria-busy");
 }
 
 // A page that fails is hidden, and not left to look current. It keeps its state for when it recovers.
 async function refresh(page) {
   Object.assign(page, { revision, isRefreshing: true });
+  retryPictures(page.root);
   try {
     await page.refresh?.();
     page.root.hidden = false;
@@ -146,9 +164,10 @@ async function beat() {
   const asking = me;
   const pulse = await call("GET", "pulse", { patience: PULSE_PATIENCE_MS }).catch((error) => error);
   if (me !== asking) return;
+  main.classList.toggle("outdated", pulse instanceof Error && pulse.status !== 401);
   if (pulse instanceof Error) {
     if (pulse.status === 401) return signIn({ wasRefused: true });
-    drawIfChanged(pulseLine, h("span.state.bad", {}, "Not connected"));
+    drawIfChanged(pulseLine, outage(pulse));
   } else {
     // A connector's state is not part of the revision: its lease changes without the dataset's lock.
     revision = JSON.stringify([pulse.revision, pulse.connectors]);
@@ -168,7 +187,7 @@ async function keepCurrent() {
 }
 
 ignoreRepeats();
-addEventListener("hashchange", () => (me && place().name !== "join" ? show() : signIn()));
+addEventListener("hashchange", () => (me && asked().name !== "join" ? show() : signIn()));
 addEventListener("unhandledrejection", (event) => {
   if (event.reason?.status === undefined) return;
   event.preventDefault();

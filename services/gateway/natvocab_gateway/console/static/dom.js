@@ -47,6 +47,14 @@ export function redraw(parent, ...children) {
   if (key) (byKey(parent, key) ?? document.querySelector("main")).focus({ preventScroll: true });
 }
 
+// Redraws only for other data than last time, so that a selection, an open menu or a scrolled list stays.
+const drawnData = new WeakMap();
+export function redrawFor(parent, data, content) {
+  const text = JSON.stringify(data);
+  if (drawnData.get(parent) !== text) redraw(parent, content());
+  drawnData.set(parent, text);
+}
+
 export const byKey = (parent, key) =>
   [...parent.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
 
@@ -100,11 +108,11 @@ export function oneAtATime() {
 export function ignoreRepeats() {
   const ignore = (event) => (event.preventDefault(), event.stopImmediatePropagation());
   let last = null;
-  // A touch screen may leave `detail` at 1, and a person may have set a slower double click.
+  // `detail` counts the clicks as the person's system does, but a touch screen may leave it at 1.
   const isSecond = (event) =>
     event.detail > 0 &&
     last &&
-    event.timeStamp - last.timeStamp < DOUBLE_CLICK.ms * (event.detail > 1 ? 2 : 1) &&
+    (event.detail > 1 || event.timeStamp - last.timeStamp < DOUBLE_CLICK.ms) &&
     Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_CLICK.pixels;
   const onPress = (event) => {
     if (isSecond(event)) return ignore(event);
@@ -171,6 +179,24 @@ export function table(headers, rows) {
 
 export const bar = (share) => h("span.track", {}, h("span.bar", { style: { width: percent(share, 1) } }));
 
+// An image, or `standIn` for as long as it cannot be shown. Each starts as the last one ended, so that a
+// dataset without pictures does not make what is below them jump.
+let wasShown = true;
+export function picture(src, alt, standIn) {
+  const image = h("img", {
+    src,
+    alt,
+    onload: () => ((wasShown = true), standIn.replaceWith(image)),
+    onerror: () => ((wasShown = false), image.replaceWith(standIn)),
+  });
+  filled(standIn, { "data-stand-in": true, onretry: () => (image.src = src) }, []);
+  return wasShown ? image : standIn;
+}
+
+export function retryPictures(root) {
+  for (const standIn of root.querySelectorAll("[data-stand-in]")) standIn.dispatchEvent(new Event("retry"));
+}
+
 // Each point's surroundings, as a link to its image.
 export function patches(points) {
   return h(
@@ -181,12 +207,9 @@ export function patches(points) {
         point.x_min === null ? {} : { width: point.x_max - point.x_min, height: point.y_max - point.y_min };
       const place =
         point.x === null ? { x: 0.5, y: 0.5, width: 1, height: 1 } : { x: point.x, y: point.y, ...box };
-      const picture = h("img", {
-        src: address("patch", { image: point.image, ...place }),
-        alt: "",
-        onerror: () => picture.replaceWith(h("span.absent", {}, typed(point.image))),
-      });
-      return h("li", {}, link("image", { name: point.image, point: point.id }, picture, typed(point.text)));
+      const source = address("patch", { image: point.image, ...place });
+      const patch = picture(source, "", h("span.absent", {}, typed(point.image)));
+      return h("li", {}, link("image", { name: point.image, point: point.id }, patch, typed(point.text)));
     }),
   );
 }

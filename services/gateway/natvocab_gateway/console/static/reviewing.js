@@ -1,8 +1,9 @@
 // What the pages of the review share: their tabs, their keys, deciding and undoing.
 
 import { call, getAll } from "./api.js";
-import { button, h, heading, kbd, notify, tabLinks, typed } from "./dom.js";
+import { button, entityLink, h, heading, kbd, notify, tabLinks, typed } from "./dom.js";
 
+export const NUMBERED = 9; // choices, each with its key
 const TABS = { review: "Doubtful strings", refinements: "Refinements", decisions: "Decisions" };
 
 export function reviewHeading(current, summary) {
@@ -37,8 +38,10 @@ export function listenForKeys(root, signal) {
   );
 }
 
-export async function decide(choice, ...outcome) {
-  await call("POST", "decisions", { body: { decision: choice } });
+// `seen` is the number of the latest decision on the same thing that the page showed. If a colleague has made a
+// later one, this one is refused. A point is only offered while it is undecided.
+export async function decide({ seen, ...decision }, ...outcome) {
+  await call("POST", "decisions", { body: { decision, seen: seen ?? (decision.point ? 0 : undefined) } });
   notify(outcome, " ", kbd("U"), " undoes it.");
 }
 
@@ -54,6 +57,14 @@ export async function undoMyLast(me) {
   );
   await (last ? undo(last) : notify("You have no decision to undo."));
   return last;
+}
+
+export const person = (name) => (name ? typed(name) : h("em", {}, "erased"));
+
+// `names` has the name of each entity.
+export function outcomeOf({ entity, class_name }, names) {
+  if (class_name) return ["Class: ", typed(class_name)];
+  return { "": "suggestion declined", none: "nothing" }[entity] ?? entityLink(entity, names[entity] ?? entity);
 }
 
 export function senseLabel({ name, parent_name, gloss }) {

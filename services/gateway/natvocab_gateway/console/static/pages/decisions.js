@@ -7,7 +7,6 @@ import {
   code,
   download,
   empty,
-  entityLink,
   h,
   link,
   number,
@@ -16,13 +15,11 @@ import {
   typed,
   when,
 } from "../dom.js";
-import { reviewHeading, undo } from "../reviewing.js";
+import { outcomeOf, person, reviewHeading, undo } from "../reviewing.js";
 
 const AT_ONCE = 200;
-const person = (name) => (name ? typed(name) : h("em", {}, "erased"));
 
-export function decisions({ root, me }) {
-  let limit = AT_ONCE;
+export function decisions({ root, me, kept }) {
   const list = h("div");
   root.append(
     reviewHeading(
@@ -33,16 +30,13 @@ export function decisions({ root, me }) {
   );
 
   function row(decision, names) {
-    const { text, point, image, entity, class_name } = decision;
+    const { text, point, image } = decision;
     const undoing = () => undo(decision).then(refresh);
     return [
       text
         ? link("review", { text }, typed(text))
         : link("image", { name: image, point }, "a point in ", typed(image)),
-      class_name
-        ? ["Class: ", typed(class_name)]
-        : ({ "": "suggestion declined", none: "nothing" }[entity] ??
-          entityLink(entity, names[entity] ?? entity)),
+      outcomeOf(decision, names),
       [person(decision.decided_by), h("p.note", {}, when(decision.decided_time))],
       decision.undone_time
         ? ["Undone by ", person(decision.undone_by), h("p.note", {}, when(decision.undone_time))]
@@ -56,6 +50,7 @@ export function decisions({ root, me }) {
 
   async function refresh() {
     const { decisions, names } = await getAll("decisions");
+    const limit = kept.showsAll ? Infinity : AT_ONCE;
     if (!decisions.length)
       return redraw(
         list,
@@ -93,7 +88,7 @@ export function decisions({ root, me }) {
           h(
             "p.tools",
             {},
-            button(`Show all ${number(decisions.length)}`, () => ((limit = Infinity), refresh())),
+            button(`Show all ${number(decisions.length)}`, () => ((kept.showsAll = true), refresh())),
           ),
       ),
     );

@@ -15,7 +15,9 @@ import {
   link,
   number,
   percent,
+  picture,
   redraw,
+  redrawFor,
   table,
   typed,
 } from "../dom.js";
@@ -49,63 +51,65 @@ const colour = (place) => ({ "--object": `oklch(0.53 0.17 ${(255 + 137.5 * place
 const alike = ({ text, flag, entity, reason, confidence }) =>
   JSON.stringify([text, flag, entity, reason, percent(confidence)]);
 
-export function images({ root }) {
-  let pages = [""];
-  const search = h("input", { type: "search", dir: "auto", oninput: () => turn([""]) });
+// A list of images to search and page through, of all or of one entity. Gives its parts and its `refresh`.
+export function imageList(kept, entity = "") {
+  kept.pages ??= [""];
+  const search = h("input", { type: "search", dir: "auto", value: kept.search, oninput: () => turn([""]) });
   const rows = h("div");
-  root.append(heading("Images", "Those that have marks."), card(null, field("Search by name", search), rows));
+  const turn = (pages) => (Object.assign(kept, { pages, search: search.value }), refresh());
+  const pager = (label, pages) =>
+    button(label, () => turn(pages).then(() => search.scrollIntoView({ block: "nearest" })), {
+      "data-key": label,
+    });
 
-  const turn = (to) => ((pages = to), refresh());
-  const refresh = latest(
-    () => get("images", { containing: search.value.trim(), page_token: pages.at(-1) }),
-    ({ images, next_page_token }) =>
-      redraw(
-        rows,
-        images.length > 0 &&
-          table(
-            ["Image", "#Points"],
-            images.map((one) => [link("image", { name: one.name }, typed(one.name)), number(one.points)]),
-          ),
-        !images.length &&
-          (search.value
-            ? empty("No image has that in its name", "Try a shorter part of it.")
-            : noAnnotations()),
-        h(
-          "p.tools",
-          {},
-          pages.length > 1 && button("Previous", () => turn(pages.slice(0, -1)), { "data-key": "previous" }),
-          next_page_token !== "" &&
-            button("Next", () => turn([...pages, next_page_token]), { "data-key": "next" }),
-        ),
+  function content({ images, next_page_token, total }) {
+    if (!images.length && kept.pages.length === 1)
+      return search.value ? empty("No image has that in its name", "Try a shorter part of it.") : noAnnotations();
+    return [
+      table(
+        ["Image", "#Points"],
+        images.map((one) => [link("image", { name: one.name }, typed(one.name)), number(one.points)]),
       ),
+      h(
+        "p.tools",
+        {},
+        kept.pages.length > 1 && pager("Previous", kept.pages.slice(0, -1)),
+        next_page_token !== "" && pager("Next", [...kept.pages, next_page_token]),
+        total > 0 && h("span.note", {}, `Page ${kept.pages.length}, of ${counted(total, "image")} in all.`),
+      ),
+    ];
+  }
+
+  const refresh = latest(
+    () => get("images", { entity, containing: search.value.trim(), page_token: kept.pages.at(-1) }),
+    (answer) => redrawFor(rows, [answer, kept.pages, kept.search], () => content(answer)),
   );
+  return { parts: [field("Search by name", search), rows], refresh };
+}
+
+export function images({ root, kept }) {
+  const { parts, refresh } = imageList(kept);
+  root.append(heading("Images", "Those that have marks."), card(null, parts));
   return refresh;
 }
 
-export function image({ root, query }) {
+export function image({ root, query, kept }) {
   const name = query.name ?? "";
   const [top, marks, list] = [h("div"), h("div.marks", { "aria-hidden": "true" }), h("ol.objects")];
   const advice = h(
-    "p.note",
-    { hidden: true },
+    "p.note.advice",
+    {},
     "The file is in no added folder. To show it, run ",
     code("natvocab images add FOLDER --annotators 0"),
     ".",
   );
-  const picture = h("img", {
-    src: address("picture", { image: name }),
-    alt: "The annotated image",
-    onerror() {
-      picture.replaceWith(h("div.blank"));
-      advice.hidden = false;
-    },
-  });
+  const shown = picture(address("picture", { image: name }), "The annotated image", h("div.blank"));
   root.append(
     top,
     h(
       "div.split.wide",
       {},
-      h("section.card.pinned", {}, h("div.frame", {}, picture, marks), advice),
+      h("section.card.pinned", {}, h("div.frame", {}, shown, marks), advice),
       card("Objects", list),
     ),
   );
@@ -188,7 +192,6 @@ export function image({ root, query }) {
     );
   }
 
-  let wanted = query.point;
   return async () => {
     const { points, objects } = await get("image", { image: name });
     const members = Map.groupBy(points, (point) => point.object);
@@ -202,8 +205,8 @@ export function image({ root, query }) {
       ),
     );
     redraw(marks, each(drawn));
-    redraw(list, each(described));
-    byKey(list, points.find((point) => point.id === wanted)?.object ?? null)?.focus();
-    wanted = null;
+    redrawFor(list, [points, objects], () => each(described));
+    if (!kept.wasShown) byKey(list, points.find((point) => point.id === query.point)?.object ?? null)?.focus();
+    kept.wasShown = true;
   };
 }

@@ -12,6 +12,7 @@ import {
   link,
   number,
   redraw,
+  redrawFor,
   table,
   typed,
   when,
@@ -20,11 +21,31 @@ import { strandedCard } from "../stranded.js";
 
 const state = (kind, text) => h(`span.state.${kind}`, {}, text);
 
-function backlog({ stale_images, recomputing }) {
+const PARTS = { redis: "Redis", worker: "Every worker" };
+const named = (part) => PARTS[part] ?? `The ${part}`;
+
+function backlog({ stale_images, recomputing, down }) {
+  if (down.length) return state("bad", down.map((part) => `${named(part)} is down`).join(". "));
   if (recomputing) return state("busy", `Recomputing, ${counted(stale_images, "image")} left`);
   return stale_images
     ? state("busy", `${counted(stale_images, "image")} waiting`)
     : state("good", "Up to date");
+}
+
+// For the header, when the pulse has failed.
+export const outage = (error) =>
+  state("bad", `${error.status ? "The server is down" : "Not connected"}. Trying again`);
+
+function outageCard({ status, message }) {
+  const cause =
+    status === 503
+      ? "The gateway answers, but the vocab service or its database is down."
+      : "The suite is off or hangs, or this browser cannot reach it.";
+  return card(
+    "Backlog",
+    h("p", {}, state("bad", cause)),
+    h("p.note", {}, status !== 0 && status !== 503 && `${message} `, "This page tries again by itself."),
+  );
 }
 
 // For the header of every page.
@@ -53,20 +74,26 @@ export function status({ root, me, signal }) {
     h("div.split", {}, suite, people),
   );
 
-  let drawn = null;
-  function drawSuite({ status, connectors }) {
-    // Drawing the same again would undo the selection of an error that someone is copying.
-    if (drawn === (drawn = JSON.stringify([status, connectors]))) return;
-    redraw(
-      suite,
+  function drawSuite(pulse) {
+    if (pulse instanceof Error) return redrawFor(suite, pulse.status, () => outageCard(pulse));
+    const { status, connectors } = pulse;
+    redrawFor(suite, [status, connectors], () => [
       card(
         "Backlog",
         h(
           "p",
           {},
           backlog(status),
-          status.stale_images > 0 && ` The oldest has waited ${Math.round(status.oldest_stale_seconds)} s.`,
+          status.stale_images > 0 && `. The oldest image has waited ${Math.round(status.oldest_stale_seconds)} s.`,
         ),
+        status.down.length > 0 &&
+          h(
+            "p",
+            {},
+            `Annotations are stored, but not counted until that is back: ${counted(status.stale_images, "image")} so far. `,
+            code("natvocab up"),
+            " restarts what has died or hangs, and its log has the cause.",
+          ),
         h("p.note", {}, `${counted(status.points, "point")} on ${counted(status.images, "image")}.`),
         status.parked.count > 0 &&
           table(
@@ -88,9 +115,9 @@ export function status({ root, me, signal }) {
               ".",
             ),
       ),
-    );
+    ]);
   }
-  addEventListener("pulse", (event) => event.detail.revision && drawSuite(event.detail), { signal });
+  addEventListener("pulse", (event) => drawSuite(event.detail), { signal });
 
   return async () => {
     const asked = [get("pulse"), get("progress"), getAll("links"), strandedCard()];

@@ -1,6 +1,6 @@
 // The live hierarchy.
 
-import { get } from "../api.js";
+import { get, latest } from "../api.js";
 import {
   bar,
   button,
@@ -12,6 +12,7 @@ import {
   field,
   h,
   heading,
+  link,
   number,
   redraw,
   typed,
@@ -19,7 +20,7 @@ import {
 
 const AT_ONCE = 60;
 const OPEN_UP_TO = 80; // a vocabulary of no more classes starts unfolded
-const toggled = new Map(); // outlasts the page, so that going back finds the tree as it was
+const toggled = new Map(); // outlasts the page, so that the tree stays as it was left
 
 export const noAnnotations = () =>
   empty(
@@ -33,12 +34,20 @@ export const noAnnotations = () =>
     ". This page fills by itself.",
   );
 
-export function vocabulary({ root }) {
-  let terms = [];
+export function vocabulary({ root, kept }) {
+  let terms = null;
   let kinds = new Map();
   let largest = 1;
-  const listed = new Map();
-  const search = h("input", { type: "search", dir: "auto", oninput: draw });
+  let found = null; // while there is a search
+  const listed = (kept.listed ??= {});
+  const search = h("input", {
+    type: "search",
+    dir: "auto",
+    maxlength: 1000,
+    value: kept.search,
+    placeholder: "A class, or anything that people typed",
+    oninput: () => ((kept.search = search.value), find()),
+  });
   const [top, tree] = [h("div"), h("div.tree")];
   const finder = field("Search the classes", search);
   root.append(top, card(null, finder, tree));
@@ -52,13 +61,13 @@ export function vocabulary({ root }) {
       h("span.gloss", { title: note }, typed(note)),
       h("span.own.count", {}, number(term.points)),
       h("span.total.count", {}, number(term.total_points)),
-      bar(term.total_points / largest),
+      bar(Math.min(term.total_points / largest, 1)),
     );
   }
 
   function list(key, members, item) {
-    const limit = listed.get(key) ?? AT_ONCE;
-    const more = () => (listed.set(key, limit + 4 * AT_ONCE), draw());
+    const limit = listed[key] ?? AT_ONCE;
+    const more = () => ((listed[key] = limit + 4 * AT_ONCE), draw());
     return h(
       "ul",
       {},
@@ -86,17 +95,25 @@ export function vocabulary({ root }) {
     return [row(term, { fold }), below && isOpen && list(term.entity, below, branch)];
   }
 
-  function matches(wanted) {
-    const names = new Map(terms.map((term) => [term.entity, term.name]));
-    const found = terms.filter((term) => term.name.toLowerCase().includes(wanted) || term.entity === wanted);
-    if (!found.length) return empty("No class has that name", "Try a shorter or more general word.");
-    const note = (term) =>
-      [term.parent && `under ${names.get(term.parent)}`, term.gloss].filter(Boolean).join(" · ");
-    return list("found", found, (term) => row(term, { note: note(term) }));
+  function matches({ hits, total, unknown }, titles) {
+    if (!hits.length && !unknown.length)
+      return empty("Nobody typed that, and no class means it", "Try a shorter or more general word.");
+    const hit = ({ sense, strings }) => {
+      const others = strings.map((one) => `“${one.name}”`).filter((_, at) => strings[at].name !== sense.name);
+      const note = [others.length && `typed as ${others.join(", ")}`, sense.gloss];
+      return row(sense, { note: note.filter(Boolean).join(" · ") });
+    };
+    const unread = (one) =>
+      h("li", {}, link("review", { text: one.name }, typed(one.name)), h("span.count", {}, number(one.points)));
+    return [
+      hits.length > 0 && [titles, list("found", hits, hit)],
+      total > hits.length && h("p.note", {}, `The best ${hits.length} of ${number(total)}. Type more to narrow it.`),
+      unknown.length > 0 && [h("p.note", {}, "Typed, but with no entity:"), h("ul.chips", {}, unknown.map(unread))],
+    ];
   }
 
   function draw() {
-    const wanted = search.value.trim().toLowerCase();
+    if (!terms) return;
     finder.hidden = !terms.length;
     const titles = h(
       "div.node.titles",
@@ -108,14 +125,16 @@ export function vocabulary({ root }) {
       h("span.count", {}, "Total"),
       h("span.track"),
     );
-    redraw(
-      tree,
-      terms.length ? [titles, wanted ? matches(wanted) : list("", kinds.get(""), branch)] : noAnnotations(),
-    );
+    if (!terms.length) redraw(tree, noAnnotations());
+    else redraw(tree, found ? matches(found, titles) : [titles, list("", kinds.get(""), branch)]);
   }
 
+  const searching = () => (search.value.trim() ? get("search", { text: search.value }) : null);
+  const find = latest(searching, (answer) => ((found = answer), draw()));
+
   return async () => {
-    terms = (await get("vocabulary")).terms.sort((one, other) => other.total_points - one.total_points);
+    const [vocabulary] = await Promise.all([get("vocabulary"), search.value && find()]);
+    terms = vocabulary.terms.sort((one, other) => other.total_points - one.total_points);
     kinds = Map.groupBy(terms, (term) => term.parent);
     largest = terms[0]?.total_points;
     const points = terms.reduce((sum, term) => sum + term.points, 0);
