@@ -42,7 +42,7 @@ test-docs: .venv/installed ## Run the commands and examples in README.md and doc
 test-browser: .venv/installed ## Open the report in Chromium and try it
 	.ci/browser
 
-test-console: .venv/installed ## Use the console in Chromium, against a real suite
+test-console: .venv/installed ## Use the console in Chromium and Firefox, against a real suite
 	.ci/console
 
 test-platforms: .venv/installed ## Follow a real Label Studio, which this installs

@@ -6,6 +6,7 @@ it when reading, at a cost that grows with the decisions and the distinct string
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import polars as pl
@@ -15,7 +16,7 @@ from natvocab.classes.model import ClassList
 from natvocab.ontology import ONTOLOGY_COLUMNS, Ontology, builtin_ontology, extend_ontology
 from natvocab.ontology.compounds import grown, is_entity
 from natvocab.result import Tables
-from natvocab.result.overrides import NONE, Overrides, class_named, text_key, text_keys
+from natvocab.result.overrides import NONE, Overrides, class_named, text_key
 from natvocab.result.usage import as_used, compounds_of
 from natvocab.rpc.messages.classes import decode_classes
 from natvocab.v1 import common_pb2
@@ -192,12 +193,8 @@ class Live:
     @cached_property
     def _tallied(self) -> tuple[pl.DataFrame, Ontology]:
         """Kept until the dataset changes, since watchers and pages all ask for the same."""
-        state = (self.dataset, self.classes)
-        if (found := self._kept.get(state)) is None:
-            found = self._with_compounds(self._pinned_tallies())
-            self._kept.clear()
-            self._kept[state] = found
-        return found
+        state = (replace(self.dataset, position=0), self.classes)  # a write counts once it is applied
+        return self._kept.get(state, lambda: self._with_compounds(self._pinned_tallies()))
 
     def _pinned_tallies(self) -> pl.DataFrame:
         on_entities, on_classes = self._points_with_pins
@@ -218,7 +215,7 @@ class Live:
         rows = rows.with_columns(is_pinned=pl.col("pin").is_not_null())
         if not (overrides := self.overrides):
             return rows
-        keyed = text_keys(rows["text"]).to_frame()
+        keyed = strings.whole_keys(rows).to_frame()
         pin = rows["pin"].fill_null(overrides.of_keyed(keyed))
         return rows.with_columns(
             pl.col("class_pin").fill_null(overrides.classes_of_keyed(keyed)),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
@@ -29,11 +29,28 @@ from natvocab_vocab.store.review.decisions import PinnedPoints
 from natvocab_vocab.store.sql.database import LOCKED, Database
 from natvocab_vocab.store.sql.purge import LARGEST_UNASKED_BYTES, purge
 
+T = TypeVar("T")
+
 log = logging.getLogger("natvocab.vocab")
 
 _PURGE_SECONDS = 10  # how long a deletion waits for reads to end
 _KEPT_TALLIES = 8
 _LONGEST_ID = 200  # ids are indexed
+
+
+class Kept:
+    """The last value that was computed. Callers who want it at the same time wait for one computation."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last: tuple[object, Any] | None = None
+
+    def get(self, key: object, compute: Callable[[], T]) -> T:
+        with self._lock:
+            if self._last is None or self._last[0] != key:
+                self._last = (key, compute())
+            value: T = self._last[1]
+            return value
 
 
 class State:
@@ -46,9 +63,7 @@ class State:
         self.presence = Presence()
         self.pinned_points = PinnedPoints()
         # Each recently read dataset's tallies, with the state of the dataset that they are of.
-        self.kept_tallies: Callable[[int], dict[object, Any]] = lru_cache(_KEPT_TALLIES)(
-            lambda _dataset_id: {}
-        )
+        self.kept_tallies: Callable[[int], Kept] = lru_cache(_KEPT_TALLIES)(lambda _dataset_id: Kept())
         self._recipes = Recipes()
         self._streams = Quota("exports and backups under way", each=5, total=10)  # of 20 connections
         self._write_locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()

@@ -67,8 +67,10 @@ def grown(ontology: Ontology, ids: Iterable[str | None], names: Mapping[str, str
     entities = pl.concat([base.entities, rows.cast(ENTITY_SCHEMA)], rechunk=True)
     if new and ontology is not base:
         entities = entities.update(ontology.entities.select("entity", "name"), on="entity")
-    named = pl.col("entity").replace_strict(names, default=pl.col("name"), return_dtype=pl.String)
-    entities = entities.with_columns(name=named) if names else entities
+    if names:
+        places = {one: row for row, one in enumerate(added.to_list(), first)}
+        named = {row: name for one, name in names.items() if (row := places.get(one, base.row(one))) >= 0}
+        entities = entities.with_columns(entities["name"].clone().scatter(list(named), list(named.values())))
     return Grown(entities, base.words, base.digest, base.custom, base=base)
 
 

@@ -99,9 +99,9 @@ class Overrides:
         stems = {last[: max(len(last) - 3, 1)] for key in pins["text"] for last in key.split()[-1:]}
         keys = keys.unique()
         near = keys.filter(keys.str.contains_any(list(stems))) if stems else keys.clear()
-        broader = wording_of(ontology).broader
+        broader, pinned = wording_of(ontology).broader, set(pins["text"])
         pairs = pl.DataFrame(
-            [(key, one) for key in near for one in broader(key)],
+            [(key, one) for key in near.to_list() for one in broader(key) if one in pinned],
             dict.fromkeys(("covered", "text"), pl.String),
             orient="row",
         )

@@ -31,6 +31,7 @@ class Wording:
         self._ontology, self._lexicon = ontology, ontology.lexicon
         self._noun = lru_cache(2**16)(ontology.lexicon.noun)
         self.naming = lru_cache(2**18)(self._naming)
+        self.broader = lru_cache(2**18)(self._broader)
         self._line = cache(self._line_of)
 
     def _naming(self, phrase: str, entity: int) -> Naming | None:
@@ -58,7 +59,7 @@ class Wording:
         plain = self._noun(rest) if first in grammar.COLOURS else None
         return bool(plain and entity in plain.entities)
 
-    def broader(self, key: str) -> list[str]:
+    def _broader(self, key: str) -> tuple[str, ...]:
         """The strings that this one qualifies or puts in the plural, longest first: bat for wooden bats."""
         words, found = key.split(), []
         for start in range(len(words) if len(words) <= _MOST_WORDS else 0):
@@ -71,7 +72,7 @@ class Wording:
                 found += [tail, *([entry.word] if entry else regular_singulars(tail))]
             if entry and entry.entities:  # a fruit bat is not just any bat
                 break
-        return [one for one in dict.fromkeys(found) if one != key]
+        return tuple(one for one in dict.fromkeys(found) if one != key)
 
     def _may_qualify(self, words: list[str], place: int) -> bool:
         word = words[place]
@@ -124,6 +125,7 @@ def one_spelling(words: tuple[str, ...]) -> list[str]:
     return [_SPELLINGS.get(word, word) for word in words]
 
 
+@lru_cache(2**16)
 def is_same_word(word: str, name: str) -> bool:
     """In any case, spacing and number."""
     word, name = word.replace(" ", ""), word_key(name).replace(" ", "")

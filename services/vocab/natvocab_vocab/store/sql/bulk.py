@@ -24,6 +24,19 @@ def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> pl.D
     )
 
 
+def fetch_many(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> pl.DataFrame:
+    """As `fetch`, in half the time for thousands of rows, since each column comes as one JSON list.
+
+    The rows are in no order. It is not for floats, which SQLite would round.
+    """
+    listed = sa.func.json_group_array if connection.dialect.name == "sqlite" else sa.func.json_agg
+    lists = sa.select(*(sa.cast(listed(column), sa.Text) for column in query.subquery().c))
+    columns = zip(_schema(query).items(), connection.execute(lists).one(), strict=True)
+    return pl.DataFrame(
+        [pl.Series(name, msgspec.json.decode(values or "[]")).cast(kind) for (name, kind), values in columns]
+    )
+
+
 def count(connection: sa.Connection, table: sa.Table, **values: object) -> int:
     return connection.execute(sa.select(sa.func.count()).select_from(table).filter_by(**values)).scalar_one()
 

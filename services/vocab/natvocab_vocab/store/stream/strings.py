@@ -6,20 +6,19 @@ A decision on a string then moves a few rows' points, however many those are.
 import hashlib
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from natvocab.disambiguate import Reason
-from natvocab.result.overrides import text_key
+from natvocab.result.overrides import text_key, text_keys
 from natvocab.result.review import errors_in_thousandths
 from natvocab.result.usage import MAY_BE_A_COMPOUND, is_category
 from natvocab.settings import DOUBTFUL
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import counts, examples, strings, vertices
-from natvocab_vocab.store.sql.bulk import execute_among, fetch, fetch_among, upsert
+from natvocab_vocab.store.sql.bulk import execute_among, fetch, fetch_among, fetch_many, upsert
 from natvocab_vocab.store.stream import ledger, snapshots
 from natvocab_vocab.store.stream.ledger import Batch
 
@@ -27,6 +26,7 @@ WORDING = ("phrase", "match", "is_category")
 _ROW = ("text", *WORDING, "vertex", "entity")
 # In `counts`, this row's revision is the last at which a string that may be a compound lost points.
 LOST_COMPOUND = "+"
+_MEANING = ("entity", "confidence", "reason")
 _SUMS = ("points", "doubtful", "errors")
 _IS_DOUBTFUL = (pl.col("confidence") < DOUBTFUL) & (pl.col("reason") != Reason.NO_ANSWER.value)
 
@@ -49,6 +49,13 @@ def stored_texts(texts: pl.Series) -> pl.DataFrame:
     forms = {text: (stored_key(text), documents.whole_text(text)) for text in texts.unique().to_list()}
     rows = [forms[text] for text in texts.to_list()]
     return pl.DataFrame(rows, {"key": pl.String, "text": pl.String}, orient="row")
+
+
+def whole_keys(rows: pl.DataFrame) -> pl.Series:
+    """The `text_key` of each row's decoded `text`, which its stored `key` is unless that was cut short."""
+    keys = rows["key"].str.json_decode(pl.String).alias("text")
+    cut = keys.str.contains("…", literal=True).arg_true()
+    return keys.scatter(cut, text_keys(rows["text"].gather(cut))) if len(cut) else keys
 
 
 def wording(marks: pl.DataFrame, verdicts: pl.DataFrame) -> list[pl.Series]:
@@ -103,10 +110,11 @@ def apply(connection: sa.Connection, dataset: Dataset, batch: Batch, new: Tally)
 
 def by_doubt(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
     """All the points, with the columns of `as_tallies`. A string's doubtful ones have rows of their own."""
-    entity = sa.func.coalesce(strings.c.entity, vertices.c.entity).label("entity")
-    own = (strings.c[name] for name in ("id", "key", "text", *WORDING, "vertex", *_SUMS))
-    rows = fetch(connection, _followed(dataset, *own, entity, vertices.c.confidence, vertices.c.reason))
-    decided, followers = rows.filter(pl.col("vertex").is_null()), rows.drop_nulls("vertex")
+    own = sa.select(*strings.c["id", "key", *_ROW, *_SUMS]).filter_by(epoch=dataset.served)
+    rows = fetch_many(connection, own)
+    meanings = fetch(connection, sa.select(*vertices.c["vertex", *_MEANING]).filter_by(epoch=dataset.served))
+    decided = rows.filter(pl.col("vertex").is_null())
+    followers = rows.drop_nulls("vertex").drop("entity").join(meanings, on="vertex", how="left")
     named = ("id", "key", "text", *WORDING, "entity")
     # A point without an entity is doubtful, unless it is no answer at all.
     sure = decided.select(
@@ -140,23 +148,13 @@ def as_tallies(rows: pl.DataFrame) -> pl.DataFrame:
 
 def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFrame) -> list[pl.Series]:
     """The `entity`, `confidence` and `reason` under which the stored counts have each point."""
-    meaning = ("entity", "confidence", "reason")
-    query = sa.select(*vertices.c["vertex", *meaning]).filter_by(epoch=dataset.served)
+    query = sa.select(*vertices.c["vertex", *_MEANING]).filter_by(epoch=dataset.served)
     known = fetch_among(connection, query, vertices.c.vertex, verdicts["vertex"])
     followed = verdicts.select("vertex").join(known, on="vertex", how="left", maintain_order="left")
     return [
         followed[name].cast(verdicts[name].dtype).zip_with(verdicts["follows"], verdicts[name])
-        for name in meaning
+        for name in _MEANING
     ]
-
-
-def _followed(dataset: Dataset, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
-    same = (vertices.c.epoch == strings.c.epoch) & (vertices.c.vertex == strings.c.vertex)
-    return (
-        sa.select(*columns)
-        .select_from(strings.outerjoin(vertices, same))
-        .where(strings.c.epoch == dataset.served)
-    )
 
 
 def _id(row: tuple[object, ...]) -> int:
