@@ -4,10 +4,13 @@ python -m benchmarks.console CORPUS
 """
 
 import random
+import re
 import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -21,10 +24,11 @@ from natvocab.formats import ReadOptions, read_marks
 from natvocab.rpc.client import Client
 from natvocab.rpc.client.gateway import Gateway
 from natvocab.v1 import browse_pb2, releases_pb2, review_pb2, tasks_pb2
-from natvocab.v1.common_pb2 import Point
+from natvocab.v1.common_pb2 import Mark, Point, Submission
 
 TARGET_MS = 300
-_DECISIONS = 50
+_DECISIONS, _CLASSES = 50, 80
+_WITH_A_LIST = ("classes", "outside", "casts", "history", "review")
 _OPEN = """route => new Promise((done) => {
     const [main, started] = [document.querySelector("main"), performance.now()];
     const observer = new MutationObserver(() => {
@@ -48,7 +52,10 @@ _OPEN = """route => new Promise((done) => {
 @click.option(
     "--data", type=click.Path(path_type=Path), help="Keep the loaded database here, and use it again."
 )
-def main(corpus: Path, visits: int, data: Path | None) -> None:
+@click.option(
+    "--changing", is_flag=True, help="Add a point before each visit, as when annotations stream in."
+)
+def main(corpus: Path, visits: int, data: Path | None, changing: bool) -> None:
     chance = random.Random(0)
     with ExitStack() as stack:
         suite = stack.enter_context(Suite(data or stack.enter_context(scratch_folder()) / "data"))
@@ -56,6 +63,7 @@ def main(corpus: Path, visits: int, data: Path | None) -> None:
         if not client.status().points:
             natvocab("send", corpus, "--server", suite.server, "--wait")
             _review_and_release(client, chance)
+        client.call("SetClasses")  # none, whatever an earlier run left
         client.wait()
         _offer_pictures(client, corpus, stack.enter_context(scratch_folder()))
         terms = client.vocabulary().terms
@@ -64,37 +72,43 @@ def main(corpus: Path, visits: int, data: Path | None) -> None:
         # Entities are drawn by their points, so that the largest pages are the commonest.
         entities = chance.choices([term.entity for term in terms], [term.points for term in terms], k=visits)
         examples = [_examples(client, entity)[0] for entity in entities]
-        routes = {
-            name: [{}] * visits
-            for name in (
-                "vocabulary",
-                "images",
-                "review",
-                "refinements",
-                "decisions",
-                "reduce",
-                "releases",
-                "status",
-            )
-        }
+        routes: dict[str, list[dict[str, str]]] = {name: [{}] * visits for name in _pages()}
         routes["entity"] = [{"id": entity} for entity in entities]
         routes["image"] = [{"name": point.image} for point in examples]
+        change = partial(_add_a_point, client) if changing else lambda: None
         with _signed_in(client, suite, "annotator") as page:
-            times = {"annotate": _visit(page, "annotate", [{}] * visits)}
+            times = {"annotate": _visit(page, "annotate", [{}] * visits, change)}
         with _signed_in(client, suite, "reviewer") as page:
-            times |= {name: _visit(page, name, queries) for name, queries in routes.items()}
-            times["correct a string"] = _visit(page, "review", [{"text": point.text} for point in examples])
+            times |= {name: _visit(page, name, queries, change) for name, queries in routes.items()}
+            strings = [{"text": point.text} for point in examples]
+            times["correct a string"] = _visit(page, "review", strings, change)
+            client.set_classes([term.name for term in client.reduce(_CLASSES).terms])
+            for name in _WITH_A_LIST:
+                times[f"{name}, listed"] = _visit(page, name, routes[name], change)
         deciding = [_decide_and_count(client, point.text) for point in examples]
 
-    click.echo(f"{'ms':<18}{'median':>8}{'p95':>8}{'p95 with its pictures':>24}")
+    click.echo(f"{'ms':<20}{'median':>8}{'p95':>8}{'p95 with its pictures':>24}")
     for name, taken in times.items():
         drawn, pictured = np.percentile(taken, 95, axis=0)
-        click.echo(f"{name:<18}{np.median(taken[:, 0]):>8.0f}{drawn:>8.0f}{pictured:>24.0f}")
+        click.echo(f"{name:<20}{np.median(taken[:, 0]):>8.0f}{drawn:>8.0f}{pictured:>24.0f}")
     click.echo(
         f"From a decision to the new counts: {np.percentile(deciding, 95):.0f} ms at the 95th percentile"
     )
     if slow := [name for name, taken in times.items() if np.percentile(taken[:, 0], 95) > TARGET_MS]:
         raise click.ClickException(f"Over {TARGET_MS} ms at the 95th percentile: {', '.join(slow)}")
+
+
+def _pages() -> list[str]:
+    """From the console's own table, so that a new page is not left out."""
+    script = files("natvocab_gateway.console").joinpath("static/app.js").read_text(encoding="utf-8")
+    tables = re.findall(r"const (?:PAGES|OF_CLASSES) = \{(.*?)\}", script, re.DOTALL)
+    return [entry.partition(":")[0].strip() for entry in ",".join(tables).split(",") if entry.strip()]
+
+
+def _add_a_point(client: Client) -> None:
+    mark = Mark(text="dog", x=0.5, y=0.5)
+    added = Submission(image=f"{time.time_ns()}.jpg", annotator="benchmark", marks=[mark])
+    client.wait(client.submit([added]).position)
 
 
 def _offer_pictures(client: Client, corpus: Path, folder: Path) -> None:
@@ -146,13 +160,16 @@ def _signed_in(client: Client, suite: Suite, role: str) -> Iterator[Page]:
         yield page
 
 
-def _visit(page: Page, name: str, queries: Sequence[dict[str, str]]) -> np.ndarray:
+def _visit(
+    page: Page, name: str, queries: Sequence[dict[str, str]], before: Callable[[], None]
+) -> np.ndarray:
     """A row a visit: when the page was drawn, and when its pictures were too. Nothing is cached."""
     browser = page.context.new_cdp_session(page)
     browser.send("Network.enable")
     browser.send("Network.setCacheDisabled", {"cacheDisabled": True})
     times = []
     for number, query in enumerate(queries):
+        before()
         taken = page.evaluate(_OPEN, f"#/{name}?{urlencode(query | {'visit': number})}")
         if taken is None:
             raise click.ClickException(f"The page {name} failed: {page.inner_text('main')}")

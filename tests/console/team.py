@@ -36,19 +36,25 @@ class Team(ExitStack):
         context = self.enter_context(self.browser.new_context(viewport=viewport, **options))
         context.set_default_timeout(PATIENCE_MS)
         page, origin = context.new_page(), url.partition("#")[0]
-        page.on("pageerror", lambda error: self.troubles.append(str(error)))
-        page.on(
-            "console",
-            lambda message: (
-                "Content Security" in message.text.replace("-", " ") and self.troubles.append(message.text)
-            ),
-        )
+        page.on("pageerror", self._note_error)
+        page.on("console", self._note_message)
         page.on(
             "request", lambda request: request.url.startswith(origin) or self.troubles.append(request.url)
         )
         page.goto(url)
         page.wait_for_selector(".page:not([aria-busy])")
         return page
+
+    def _note_error(self, error):
+        """Firefox also reports the server's refusals, which the page has shown as a notice."""
+        if error.name != "ApiError":
+            self.troubles.append(str(error))
+
+    def _note_message(self, message):
+        """For a screenshot in Firefox, Playwright adds a style of its own."""
+        is_drivers = self.browser.browser_type.name == "firefox" and "style-src-elem" in message.text
+        if "Content Security" in message.text.replace("-", " ") and not is_drivers:
+            self.troubles.append(message.text)
 
     def send(self, *submissions):
         self.client.wait(self.client.submit(submissions).position)
@@ -87,6 +93,11 @@ def visit(page, route):
         route,
     )
     page.wait_for_selector(".page:not([aria-busy])", state="attached")
+
+
+def go_back(page):
+    """Playwright's own waits for a load, which Firefox does not report within one document."""
+    page.evaluate("history.back()")
 
 
 def points_of(page, entity):

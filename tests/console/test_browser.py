@@ -225,7 +225,7 @@ def test_odd_labels_show_as_typed_and_one_becomes_a_new_entity_by_keys(team, tmp
     expect(page.locator(".now")).to_have_text("1 point now")
     visit(page, "#/vocabulary")
     page.get_by_label("Search the classes").fill("<IMG")
-    assert page.locator(".node a").all_inner_texts() == ODD_LABELS[:1]
+    expect(page.locator(".node a")).to_have_text(ODD_LABELS[:1])
 
 
 def test_one_key_decides_a_doubt_or_a_refinement_and_one_undoes_it(team):

@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.team import press, visit
+from tests.console.team import go_back, press, visit
 from tests.console.test_decisions import DOG
 from tests.services.rig import said
 
@@ -78,7 +78,7 @@ def test_a_colleagues_decision_shows_keeps_the_options_in_place_and_is_only_over
 
 
 def test_review_reaches_every_doubt(team):
-    words = [f"zq{''.join(letters)}x" for letters in product("bdfgk", repeat=3)]
+    words = ["{}or{}la{}ixt".format(*letters) for letters in product("bdfgk", repeat=3)]
     team.send(*(said("ann", word, image=f"{word}.jpg") for word in words))
     words = [doubt.text for doubt in team.client.call("ListDoubts", page_size=200).doubts]
     assert len(words) > 110
@@ -108,7 +108,7 @@ def test_search_finds_what_was_typed_and_back_returns_to_it(team):
         expect(hits).to_have_text([name])
     hits.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("television")
-    page.go_back()
+    go_back(page)
 
     expect(search).to_have_value("tv")
     expect(hits).to_have_text(["television"])
@@ -133,7 +133,7 @@ def test_an_entitys_page_has_its_total_its_kinds_and_all_its_images_and_back_kee
     wanted = page.get_by_role("link", name="090.jpg")
     wanted.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("090.jpg")
-    page.go_back()
+    go_back(page)
     expect(wanted).to_be_in_viewport()
     expect(wanted).to_be_focused()
     page.reload()
@@ -149,6 +149,6 @@ def test_back_returns_to_the_string_that_was_under_review(team):
 
     page.locator(".patches a").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("one.jpg")
-    page.go_back()
+    go_back(page)
 
     expect(page.locator(".subject bdi")).to_have_text("zorblat")

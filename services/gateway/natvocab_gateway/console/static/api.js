@@ -13,6 +13,8 @@ export const isBoundToAnother = (id) => visitor !== null && visitor !== id;
 
 // `status` is 0 when the gateway could not be reached.
 export class ApiError extends Error {
+  name = "ApiError";
+
   constructor(message, status) {
     super(message);
     this.status = status;
