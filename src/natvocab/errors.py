@@ -12,7 +12,7 @@ T = TypeVar("T")
 # A quotation, such as a whole command or a user's text, or else a flag and perhaps a value for it.
 _FLAG = re.compile(
     r"`[^`]*`|(?<!\w)'[^']*'|(?<!\S)--(?P<flag>[a-z][a-z-]*)"
-    r"(?: (?P<value>\w+=\w+|WIDTHxHEIGHT|[A-Z]{3,}|\d+|pixels|fractions|label|lexicon|platform|own"
+    r"(?: (?P<value>\w+=\w+|WIDTHxHEIGHT|[A-Z]{3,}|S|\d+|pixels|fractions|label|lexicon|platform|own"
     r"|xyxy|xywh|cxcywh|none|(?<=--encoding )[\w-]+)\b)?"
 )
 _PLURALS = {"column": "columns", "text_field": "text_fields", "size": "sizes", "images": "image_folders"}
@@ -54,5 +54,11 @@ def _as_argument(found: re.Match[str], parameters: Mapping[str, Parameter]) -> s
         return f"{name}=True" if parameters[name].default is False else f"`{name}`"
     if "=" in value:
         return '{}={{"{}": "{}"}}'.format(name, *value.split("="))
-    spelled = "(WIDTH, HEIGHT)" if value == "WIDTHxHEIGHT" else value if value.isdecimal() else f'"{value}"'
+    spelled = (
+        "(WIDTH, HEIGHT)"
+        if value == "WIDTHxHEIGHT"
+        else value
+        if value.isdecimal() or value == "S"
+        else f'"{value}"'
+    )
     return f"{name}=[{spelled}]" if name in _PLURALS.values() else f"{name}={spelled}"

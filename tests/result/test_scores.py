@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 
@@ -68,7 +70,8 @@ def test_the_least_score_leaves_out_and_counts():
 
     assert read.marks["text"].to_list() == ["dog", "dog"] and "least score: 1." in read.notes[0]
     assert "under 0.25: 1. To leave such out, pass --min-score" in read_marks([table]).notes[0]
-    with pytest.raises(natvocab.InputError, match="every mark scores under"):
+    assert len(natvocab.build([table[:1], table[1:2]], min_score=0.5).points) == 1
+    with pytest.raises(natvocab.InputError, match="No mark scores 0.6"):
         natvocab.build(table[:2], min_score=0.6)
 
 
@@ -86,3 +89,22 @@ def test_ratings_are_no_scores():
 def test_a_score_that_is_no_number_is_a_bad_row():
     with pytest.raises(natvocab.InputError, match="row 3: the score is 'high'"):
         natvocab.build(boxes(("a", "dog", "0,5"), ("b", "dog", " "), ("c", "dog", "high")))
+
+
+def test_models_files_are_read_on_request_and_each_is_an_annotator(tmp_path):
+    for model, (name, score) in {"a": ("horse", 0.8), "b": ("cow", 0.1), "c": ("cow", 0.1)}.items():
+        document = {
+            "images": [{"id": 1, "file_name": "a.jpg", "width": 9, "height": 9}],
+            "categories": [{"id": 1, "name": name}],
+            "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 5, 5], "score": score}],
+        }
+        (tmp_path / f"{model}.json").write_text(json.dumps(document))
+    files = sorted(tmp_path.iterdir())
+
+    result = natvocab.build(files, read_predictions=True)
+
+    assert result.objects.select("name", "support", "annotators").rows() == [("horse", 0.8, 3)]
+    assert any("Marks under 0.25: 1" in note for note in result.notes)
+    assert labels(files, min_score=0.5) == [("horse", 1.0)]
+    with pytest.raises(natvocab.InputError, match="read_predictions=True or min_score=S"):
+        natvocab.build(files)

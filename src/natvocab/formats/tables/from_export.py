@@ -15,9 +15,10 @@ from natvocab.formats.files.sources import Origin
 from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, listed, text_columns
 from natvocab.formats.platforms.work import PREDICTIONS, Clicks, Export, Listing, Shape, Work
-from natvocab.formats.sheet import as_text
+from natvocab.formats.sheet import as_numbers, as_text
 from natvocab.formats.tables.image_sizes import file_beside, with_sizes
 from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works, name_by_labels
+from natvocab.formats.tables.scores import LOW, score_notes
 from natvocab.formats.tables.units import guess_units
 from natvocab.marks import BOX, CROWD, FIXED, MARK_SCHEMA, OUTLINE, SCORE, SYNSET
 from natvocab.plurals import counted
@@ -67,7 +68,7 @@ def submissions_from_file(
     left_out = "; ".join(f"{reason}: {count:,}" for reason, count in sorted(reasons.items()))
     withdraws = not alone and (export.listings or read.headers["key"].count())
     is_unasked = PREDICTIONS in reasons and not options.wants_predictions
-    if marks.is_empty() and not export.unreadable and not withdraws:
+    if marks.is_empty() and not export.unreadable and not withdraws and LOW not in reasons:
         raise InputError(
             f"{source}: this {export.platform} export has no marks. "
             + (f"Left out were {left_out}. " if left_out else "")
@@ -86,6 +87,10 @@ def submissions_from_file(
         )
     notes = [*_remarks(export, marks, fields, asked=bool(options.text_fields)), *export.notes]
     notes += [f"left out {left_out}." + f" {ON_REQUEST}" * is_unasked] * bool(left_out)
+    if SCORE in marks:
+        notes += score_notes(scores := as_numbers(marks[SCORE]), options)
+        if odd := (~scores.is_between(0, 1)).sum():
+            notes.append(f"scores outside 0 to 1, which count as a person's vote: {odd:,}.")
     if unnamed := marks["annotator"].null_count():
         notes.append(f"it does not say who made {unnamed:,} of its marks, so they count as one person's.")
     owned = origin.own(read, export.unreadable).noting(*(f"{source}: {one}" for one in notes))

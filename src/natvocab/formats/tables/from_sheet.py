@@ -53,7 +53,7 @@ def submissions_from_sheet(sheet: Sheet, origin: Origin, wanted: Wanted, options
     cells, rules, of_boxes = in_fractions(cells, places, sheet.rows, origin, options)
     rows, notes = sheet.rows, [*sheet.notes, *assumed, *of_boxes]
     if SCORE in cells:
-        kept, of_scores = scored_rows(cells[SCORE], origin.name, options)
+        kept, of_scores = scored_rows(cells[SCORE], options)
         cells, rows, notes, rules = (
             cells.filter(kept),
             rows.filter(kept),

@@ -1,5 +1,7 @@
 """A table's column of scores."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from natvocab.errors import InputError
@@ -34,15 +36,16 @@ def passing_over(header: str, column: pl.Series, source: str, options: ReadOptio
     return [f"{cause}, so votes are not weighed by it. {fix}"] * bool(as_numbers(column).is_not_nan().any())
 
 
-def scored_rows(cells: pl.Series, source: str, options: ReadOptions) -> tuple[pl.Series, list[str]]:
+def scored_rows(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list[str]]:
     """Which of a table's rows to keep, and what to say. Giving such a table is asking for its predictions."""
     scores = as_numbers(cells)
     is_low = scores.is_between(0, options.min_score or 0, closed="left").fill_null(False)
-    if is_low.all():
-        raise InputError(f"{source}: every mark scores under {options.min_score}. Lower --min-score.")
     notes = [f"left out {LOW}: {is_low.sum():,}."] * is_low.any()
+    return ~is_low, [*notes, *score_notes(scores, options)]
+
+
+def score_notes(scores: pl.Series, options: ReadOptions) -> Iterator[str]:
     if (scores < 1).any():
         doubtful = (scores < _DOUBTFUL).sum() * (options.min_score is None)
         hint = f" Marks under {_DOUBTFUL}: {doubtful:,}. To leave such out, pass --min-score S."
-        notes.append("each vote is weighed by its score." + hint * bool(doubtful))
-    return ~is_low, notes
+        yield "each vote is weighed by its score." + hint * bool(doubtful)
