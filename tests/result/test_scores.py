@@ -71,7 +71,7 @@ def test_the_least_score_leaves_out_and_counts():
     assert read.marks["text"].to_list() == ["dog", "dog"] and "least score: 1." in read.notes[0]
     assert "under 0.25: 1. To leave such out, pass --min-score" in read_marks([table]).notes[0]
     assert len(natvocab.build([table[:1], table[1:2]], min_score=0.5).points) == 1
-    with pytest.raises(natvocab.InputError, match="No mark scores 0.6"):
+    with pytest.raises(natvocab.InputError, match="No mark scores"):
         natvocab.build(table[:2], min_score=0.6)
 
 

@@ -63,7 +63,7 @@ def _read_marks(sources: Sequence[Source], options: ReadOptions, *, for_dataset:
     )
     if not options.skip_bad or whole.marks.is_empty():
         _refuse_bad_rows(whole.rejected, names, skippable=not whole.marks.is_empty())
-    if whole.marks.is_empty() and options.min_score:
+    if whole.marks.is_empty() and options.min_score and not for_dataset:
         raise InputError(f"No mark scores {options.min_score} or more. Lower --min-score.")
     if whole.marks.is_empty() and not for_dataset:
         raise InputError(f"{names[-1]}: no mark is left. Give an export in which people have drawn shapes.")
