@@ -9,10 +9,11 @@ from natvocab.vision import IMAGE_MODELS
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Features, Points, unit
 from natvocab.vision.sources import ImageSources
-from natvocab.vision.zero_shot.classes import SentenceEncoder, classes_named
+from natvocab.vision.zero_shot.classes import classes_named
 from natvocab.vision.zero_shot.evaluation import compare_labels, evaluate_model
 from natvocab.vision.zero_shot.looks import Looks
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
+from natvocab.vision.zero_shot.networks import networks_for
 from tests.vision.pictures import needs_extra
 
 pytestmark = needs_extra
@@ -44,7 +45,7 @@ def photos(names):
 @pytest.fixture(scope="module")
 def tools(cache):
     with Embedder(ImageSources(), model=IMAGE_MODELS["paper"], cache=cache) as embedder:
-        yield builtin_ontology(), embedder, SentenceEncoder()
+        yield builtin_ontology(), networks_for(embedder, "default")
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
@@ -72,7 +73,7 @@ def test_table_3_has_specific_labels_and_labels_cast_to_the_vocabulary(tools):
 
 
 def test_hits_are_averaged_over_classes_and_not_over_points(tools):
-    ontology, _, encoder = tools
+    ontology, (_, _, encoder) = tools
     model = train_model(photos(SEEN * 10), *tools)
     all_like_collies = photos(["collie"] * 10)._replace(entity=entities(["collie"] * 9 + ["pear"]))
 
@@ -80,7 +81,7 @@ def test_hits_are_averaged_over_classes_and_not_over_points(tools):
 
 
 def test_a_saved_model_ranks_as_before_even_a_class_that_the_ontology_lacks(tools, tmp_path):
-    ontology, _, encoder = tools
+    ontology, (_, _, encoder) = tools
     model = train_model(photos(SEEN * 10), *tools)
     model.save(tmp_path / "model.safetensors")
     features = photos(["pear", "collie"]).features

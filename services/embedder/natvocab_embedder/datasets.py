@@ -3,9 +3,9 @@
 import threading
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from natvocab.rpc.messages.records import Record
 from natvocab.vision.audit import Audit, audit_collection
 from natvocab.vision.collection import Collection
 from natvocab.vision.features import Embeddings
+from natvocab.vision.pairing import paired
 from natvocab.vision.refinement import Refining
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model, untrained_model
 from natvocab_embedder.models import Models
@@ -27,37 +28,47 @@ _REREAD_SECONDS = 3_600  # an image that is replaced at its URL is noticed after
 
 @dataclass(frozen=True)
 class FittedDataset:
-    """A dataset as of `basis`. It keeps a sample's features, and `embed` fetches the others' from the cache.
+    """A dataset as of `basis`. It keeps a sample's features, and fetches the others' from the cache.
 
     `meanings` says whether each `id` is `pinned` by an override, or else follows a `vertex`.
+    `reading` has the options of `Embedder.embed` for its images.
     """
 
     basis: Record
     result: Tables
     meanings: pl.DataFrame
-    embed: Callable[[pl.DataFrame], Embeddings]
+    reading: dict[str, Any]
     refining: Refining
     models: Models
     fetch_seconds: float
     fitted_time: float = field(default_factory=time.monotonic)
 
+    @cached_property
+    def collection(self) -> Collection:
+        """Unlike refinement's, it has the features of one network alone."""
+        return Collection.of(self.result, self._embed)
+
+    def _embed(self, marks: pl.DataFrame) -> Embeddings:
+        return self.models.for_method(self.refining.method).embed(marks, **self.reading)
+
     def audit(self) -> Audit | None:
         """Nothing, with a model that cannot read text."""
-        embedder = self.models.for_method(self.refining.method).embedder
+        embedder = self.models.for_method(self.refining.method)
         if not embedder.reads_text:
             return None
-        return audit_collection(self.result, Collection.of(self.result, self.embed), embedder)
+        return audit_collection(self.result, Collection.of(self.result, self._embed), embedder)
 
     @cached_property
     def zero_shot(self) -> ZeroShotModel:
         """An image-text model needs no examples, though it learns from any."""
-        method, collection = self.refining.method, self.refining.collection
-        embedder = self.models.for_method(method).embedder
-        encoder = self.models.encoder_for(embedder, method)
+        method, result = self.refining.method, self.result
+        networks = self.models.networks_for(method)
+        embed = paired(networks.embedder, networks.partner, **self.reading)
+        collection = Collection(result.marks, result.entity_rows, embed)
         points = collection.examples(collection.entity >= 0, method)
-        if encoder is embedder and len(np.unique(points.entity)) < 2:
-            return untrained_model(embedder)
-        return train_model(points, self.refining.ontology, embedder, encoder, method)
+        if networks.encoder is networks.embedder and len(np.unique(points.entity)) < 2:
+            return untrained_model(networks.embedder)
+        return train_model(points, result.ontology, networks, method)
 
 
 class FittedDatasets:
@@ -105,13 +116,12 @@ class FittedDatasets:
         result = snapshot.result()
         is_pinned = result.points["reason"] == Reason.OVERRIDE.label
         vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
-        embedder = self._models.for_method(result.settings.method).embedder
-        embed = partial(
-            embedder.embed,
-            contents=self._contents.setdefault(basis.dataset_id, {}),
-            sources=self._models.sources.of(client.dataset, basis.image_sources),
-        )
-        refining = Refining(result, embedder, embed)
+        embedder = self._models.for_method(result.settings.method)
+        reading = {
+            "contents": self._contents.setdefault(basis.dataset_id, {}),
+            "sources": self._models.sources.of(client.dataset, basis.image_sources),
+        }
+        refining = Refining(result, embedder, **reading)
         _ = refining.refiner  # now, while calls can still use the last fit
         meanings = result.marks.select("id", vertex, pinned=is_pinned)
-        return FittedDataset(basis, result, meanings, embed, refining, self._models, fetch_seconds)
+        return FittedDataset(basis, result, meanings, reading, refining, self._models, fetch_seconds)

@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
@@ -16,9 +15,10 @@ from natvocab.settings import Method
 from natvocab.vision import IMAGE_MODELS, PATCH_SIZES
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Embeddings
+from natvocab.vision.pairing import paired, partner_of
 from natvocab.vision.sources import DatasetSources
-from natvocab.vision.zero_shot.classes import Encoder, SentenceEncoder, encoder_for
-from natvocab.vision.zero_shot.model import Card, ZeroShotModel
+from natvocab.vision.zero_shot.model import ZeroShotModel
+from natvocab.vision.zero_shot.networks import Networks, networks_for
 
 _MOST_WAITING = 20_000  # patches
 
@@ -38,11 +38,6 @@ class Batcher:
     def _embed_together(self, calls: list[pl.DataFrame]) -> list[Embeddings]:
         embedded = self._embed(pl.concat(calls))
         return [embedded[start:stop] for start, stop in pairwise(accumulate(map(len, calls), initial=0))]
-
-
-class ImageModel(NamedTuple):
-    embedder: Embedder
-    batcher: Batcher
 
 
 class Models(ExitStack):
@@ -72,39 +67,33 @@ class Models(ExitStack):
             on_progress=self._stop_if_asked,
         )
         self._image_model, self._text_model, self._patch_size = image_model, text_model, patch_size
-        self.encoder_for = lru_cache(partial(encoder_for, text_model=text_model))
-        self._sentence_encoder = lru_cache(SentenceEncoder)
-        self._opened: dict[tuple[str, int | None], ImageModel] = {}
+        self._opened: dict[Method, Embedder] = {}
+        self._batchers: dict[tuple[Embedder, Embedder | None], Batcher] = {}
         self._lock = threading.Lock()
         self.zero_shot = ZeroShotModel.load(zero_shot_model) if zero_shot_model else None
-        self.for_method("default")
+        partner_of(self.for_method("default"))
         if self.zero_shot:
-            embedder = self.for_card(self.zero_shot.card).embedder
-            self.zero_shot.check_fits(embedder, self.encoder_of(self.zero_shot))
+            self.networks_of(self.zero_shot)
 
-    def for_method(self, method: Method) -> ImageModel:
-        patch_size = PATCH_SIZES[method] if self._patch_size is None else self._patch_size
-        return self._model(self._image_model or IMAGE_MODELS[method], patch_size)
-
-    def for_card(self, card: Card) -> ImageModel:
-        """The weights that a zero-shot model names, or the service's own if they are the same."""
-        ours = self.for_method(card.method).embedder.weights
-        return self._model(
-            ours.name if ours.digest == card.image_digest else card.image_model, card.patch_size
-        )
-
-    def encoder_of(self, model: ZeroShotModel) -> Encoder:
-        card = model.card
-        if card.reads_text:
-            return self.for_card(card).embedder
-        return self._sentence_encoder(self._text_model or card.text_model)
-
-    def _model(self, name: str, patch_size: int | None) -> ImageModel:
+    def for_method(self, method: Method) -> Embedder:
         with self._lock:
-            if (name, patch_size) not in self._opened:
-                embedder = self.enter_context(self._open(model=name, patch_size=patch_size))
-                self._opened[name, patch_size] = ImageModel(embedder, Batcher(embedder.embed))
-            return self._opened[name, patch_size]
+            if method not in self._opened:
+                patch_size = PATCH_SIZES[method] if self._patch_size is None else self._patch_size
+                model = self._image_model or IMAGE_MODELS[method]
+                self._opened[method] = self.enter_context(self._open(model=model, patch_size=patch_size))
+            return self._opened[method]
+
+    def networks_for(self, method: Method) -> Networks:
+        return networks_for(self.for_method(method), method, self._text_model)
+
+    def networks_of(self, model: ZeroShotModel) -> Networks:
+        return model.networks(self.for_method(model.card.method), self._text_model)
+
+    def embed(self, patches: pl.DataFrame, embedder: Embedder, partner: Embedder | None = None) -> Embeddings:
+        with self._lock:
+            if (embedder, partner) not in self._batchers:
+                self._batchers[embedder, partner] = Batcher(paired(embedder, partner))
+        return self._batchers[embedder, partner].embed(patches)
 
     def _stop_if_asked(self, done: int, total: int) -> None:
         """A round can take hours. What it has computed is in the cache, so it may stop anywhere."""

@@ -20,6 +20,7 @@ from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceServicer
 from natvocab.vision.features import Embeddings, Points
+from natvocab.vision.pairing import partner_of
 from natvocab.vision.zero_shot.classes import classes_named
 from natvocab_embedder.datasets import FittedDataset, FittedDatasets
 from natvocab_embedder.models import Models
@@ -43,7 +44,7 @@ class EmbedderServicer(EmbedderServiceServicer):
         answers = (pb.Embedding(values=row) for row in embedded.features[embedded.found].last_layer.tolist())
         return pb.EmbedResponse(
             embeddings=_with_errors(answers, embedded, pb.Embedding),
-            model=self._models.for_method("default").embedder.weights.name,
+            model=self._models.for_method("default").weights.name,
         )
 
     def Refine(self, request: pb.RefineRequest, context: grpc.ServicerContext) -> pb.RefineResponse:
@@ -51,8 +52,9 @@ class EmbedderServicer(EmbedderServiceServicer):
         entity = fitted.ontology.rows(pl.Series(list(request.entities), dtype=pl.String))
         if len(entity) != len(patches) or (entity < 0).any():
             raise InputError("Give one entity for each patch, as an id from the dataset's ontology.")
-        embedded = self._embed(
-            patches.with_columns(extent=usual_extents(entity, fitted.ontology)), fitted.method
+        embedder, extent = self._models.for_method(fitted.method), usual_extents(entity, fitted.ontology)
+        embedded = self._models.embed(
+            patches.with_columns(extent=extent), embedder, partner_of(embedder, fitted.method)
         )
         points = Points(embedded.features, entity, np.full(len(entity), _NO_IMAGE, np.int32))
         precision = request.precision if request.HasField("precision") else self._precision
@@ -77,11 +79,12 @@ class EmbedderServicer(EmbedderServiceServicer):
             ontology = self._recipes.ontology(as_message(Recipe, recipe))
         else:
             fitted = self._fitted(request.dataset)
-            model, ontology = fitted.zero_shot, fitted.refining.ontology
+            model, ontology = fitted.zero_shot, fitted.result.ontology
         classes = classes_named(request.classes or model.card.seen, ontology)
-        embedded = self._models.for_card(model.card).batcher.embed(patches)
+        embedder, partner, encoder = self._models.networks_of(model)
+        embedded = self._models.embed(patches, embedder, partner)
         features = embedded.features[embedded.found]
-        best, scores = model.ranking(classes, self._models.encoder_of(model), features, top=top)(features)
+        best, scores = model.ranking(classes, encoder, features, top=top)(features)
         answers = (
             pb.Ranking(
                 classes=[
@@ -95,11 +98,13 @@ class EmbedderServicer(EmbedderServiceServicer):
 
     def Similar(self, request: pb.SimilarRequest, context: grpc.ServicerContext) -> pb.SimilarResponse:
         patches, top = _decode_patches(request.patches), _top(request.top)
-        fitted = self._fitted(request.dataset).refining
-        embedded, collection = self._embed(patches, fitted.method), fitted.collection
+        fitted = self._fitted(request.dataset)
+        embedded, collection = self._embed(patches, fitted.refining.method), fitted.collection
 
         def neighbours(rows: np.ndarray, similarity: np.ndarray) -> pb.Neighbours:
-            labels = (fitted.ontology.column(name, collection.entity[rows]) for name in ("entity", "name"))
+            labels = (
+                fitted.result.ontology.column(name, collection.entity[rows]) for name in ("entity", "name")
+            )
             table = collection.marks.select("id", "image")[rows].with_columns(*labels, similarity=similarity)
             return pb.Neighbours(points=[pb.Neighbour(**row) for row in table.iter_rows(named=True)])
 
@@ -108,7 +113,7 @@ class EmbedderServicer(EmbedderServiceServicer):
         return pb.SimilarResponse(neighbours=_with_errors(answers, embedded, pb.Neighbours))
 
     def _embed(self, patches: pl.DataFrame, method: Method) -> Embeddings:
-        return self._models.for_method(method).batcher.embed(patches)
+        return self._models.embed(patches, self._models.for_method(method))
 
     def _client(self, dataset: str) -> Client:
         return self._vocab.of(dataset or DEFAULT_DATASET)

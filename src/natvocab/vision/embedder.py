@@ -121,6 +121,7 @@ class Embedder:
         self.widths = widths_of(self.weights)
         self.patch_size = patch_size
         self.computed = 0
+        self._others: dict[tuple[str, int | None], Embedder] = {}
         self._another = partial(Embedder, sources, cache=cache, device=device, on_progress=on_progress)
         self._sources = sources
         self._device = device
@@ -134,10 +135,16 @@ class Embedder:
 
     def __exit__(self, *exception: object) -> None:
         self._cache.close()
+        for other in self._others.values():
+            other.__exit__()
 
     def like(self, *, model: str, patch_size: int | None) -> "Embedder":
-        """Another, with the same sources, cache folder and device."""
-        return self._another(model=model, patch_size=patch_size)
+        """One with the same sources, cache folder and device, which is closed with this one."""
+        if (model, patch_size) == (self.weights.name, self.patch_size):
+            return self
+        if (model, patch_size) not in self._others:
+            self._others[model, patch_size] = self._another(model=model, patch_size=patch_size)
+        return self._others[model, patch_size]
 
     @cached_property
     def network(self) -> "Network":

@@ -242,7 +242,7 @@ def _study(
         from natvocab.vision.zero_shot.classes import SentenceEncoder
 
         if trained:
-            trained.check_fits(embedder, trained.encoder(embedder, text_model))
+            trained.check_fits(trained.networks(embedder, text_model)._replace(embedder=embedder))
         study = Study(result, embedder, SentenceEncoder(text_model) if text_model else None)
         yield study
     _report_left_out(result, study.skipped, skipped_file)

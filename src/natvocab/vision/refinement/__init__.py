@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,9 @@ from natvocab.result import Tables
 from natvocab.vision import PRECISION, REFINEMENT_COLUMNS, REFINEMENTS_FILE, SKIPPED_FILE
 from natvocab.vision.collection import Collection
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import Embeddings, Points
+from natvocab.vision.features import Points
 from natvocab.vision.listed import listed_entities
+from natvocab.vision.pairing import paired, partner_of
 from natvocab.vision.refinement.evaluation import Evaluation, accuracy_figure, evaluate_refinement
 from natvocab.vision.refinement.kinds import Names, natural_hierarchy
 from natvocab.vision.refinement.names import names_of_kinds
@@ -69,19 +71,19 @@ def refine(
 class Refining:
     """The refinement of one result. It keeps the features of a sample of examples, and no others.
 
-    `embed` replaces the embedder's own. Entities are rows of `ontology`, which has the listed classes too.
+    `options` are for `Embedder.embed`. Entities are rows of `ontology`, which has the listed classes too.
     """
 
-    def __init__(
-        self, result: Tables, embedder: Embedder, embed: Callable[[pl.DataFrame], Embeddings] | None = None
-    ) -> None:
+    def __init__(self, result: Tables, embedder: Embedder, **options: Any) -> None:
         self.method, self._embedder = result.settings.method, embedder
         self._reads = embedder.reads_text and self.method != "paper"
         self.ontology, listed = listed_entities(result if self._reads else result.with_classes(None))
         entity = np.append(self.ontology.rows(result.ontology.entities["entity"]), np.int32(-1))[
             result.entity_rows
         ]
-        self.collection = Collection.of(result, embed or embedder.embed, entity)
+        self.collection = Collection.of(
+            result, paired(embedder, partner_of(embedder, self.method), **options), entity
+        )
         self._hierarchy = natural_hierarchy(entity, listed, self.ontology)
         self._is_kind = np.isin(entity, list(self._hierarchy))
         self._is_general = np.isin(entity, list(self._hierarchy.values()))

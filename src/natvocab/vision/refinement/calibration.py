@@ -44,8 +44,8 @@ class Standard(NamedTuple):
     least_likeness: float
 
 
-# Chosen on the grocery training photos, to decline four fifths of the photos of a variety without examples.
-MILD, HARSH = Standard((0, 1), (0, 1), -0.68), Standard((1, 2, 3), (2, 3), -0.25)
+# Chosen on the grocery training photos, to decline over 80% of the photos of a variety without examples.
+MILD, HARSH = Standard((0, 1), (0, 1), -0.68), Standard((1, 2, 3), (2, 3), -0.3)
 
 
 def image_folds(vectors: Vectors, kind: Ints, image: Ints) -> Longs:

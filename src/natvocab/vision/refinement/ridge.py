@@ -28,7 +28,7 @@ class Hyperparameters(NamedTuple):
 
 
 # Varieties of one thing are told apart by colour and finer detail; other kinds, by the last layer alone.
-SETTINGS = (Hyperparameters((1, 0.5, 0.5), 0.1, 0.05), Hyperparameters((1, 0, 0), 1, 0.2))
+SETTINGS = (Hyperparameters((1, 1, 0.7), 0.1, 0.05), Hyperparameters((1, 0, 0), 1, 0.2))
 
 
 class Looks(NamedTuple):

@@ -1,7 +1,6 @@
 """Recognising classes that have no examples, from their names (Pont-Tuset et al. 2019, 5)."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,17 +17,17 @@ from natvocab.vision.collection import Collection
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import SKIPPED_SCHEMA, Points
 from natvocab.vision.listed import entity_meant
+from natvocab.vision.pairing import paired
 from natvocab.vision.zero_shot.classes import (
     Class,
-    Encoder,
     SentenceEncoder,
     classes_named,
     classes_of,
     described,
-    encoder_for,
 )
 from natvocab.vision.zero_shot.evaluation import cast_to, compare_labels, evaluate_model
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model, untrained_model
+from natvocab.vision.zero_shot.networks import Networks, networks_for
 
 
 class Study:
@@ -53,8 +52,8 @@ class Study:
         wanted = labels >= 0
         if unseen is not None:
             wanted &= ~np.isin([own, labels], self._listed(unseen)).any(axis=0)
-        points = self._examples(self._embedder, labels, wanted)
-        model = train_model(points, self._ontology, self._embedder, self._encoder, self._method)
+        points = self._examples(self._networks, labels, wanted)
+        model = train_model(points, self._ontology, self._networks, self._method)
         cast = self._ontology.column("entity", np.unique(own[wanted & (own != labels)]))
         return replace(model, card=replace(model.card, cast=cast.to_list()))
 
@@ -62,8 +61,8 @@ class Study:
         """hit@k on the points whose classes the model has not seen."""
         own = self._result.entity_rows
         wanted = (own >= 0) & ~np.isin(own, self._trained_on([*model.card.seen, *model.card.cast]))
-        with self._weights_of(model) as (embedder, encoder):
-            return evaluate_model(model, self._examples(embedder, own, wanted), self._ontology, encoder)
+        networks = model.networks(self._embedder, self._text_model)
+        return evaluate_model(model, self._examples(networks, own, wanted), self._ontology, networks.encoder)
 
     def compare(self, *, unseen: Source | None = None, vocabulary: Source | None = None) -> pl.DataFrame:
         """NV Table 3, as `compare_labels` describes it."""
@@ -72,10 +71,9 @@ class Study:
         )
         own = self._result.entity_rows
         return compare_labels(
-            self._examples(self._embedder, own, own >= 0),
+            self._examples(self._networks, own, own >= 0),
             self._ontology,
-            self._embedder,
-            self._encoder,
+            self._networks,
             method=self._method,
             unseen=held_out,
             vocabulary=listed,
@@ -102,43 +100,30 @@ class Study:
         choices = list({choice.key: choice for choice in choices}.values())
         keys, called = (pl.Series([choice[part] for choice in choices]) for part in range(2))
         everything, tables = np.ones(len(self._result.marks), bool), []
-        with self._weights_of(model) as (embedder, encoder):
-            collection = Collection(self._result.marks, self._result.entity_rows, embedder.embed)
-            rank = model.ranking(choices, encoder, collection.any_of(everything).features, top=top)
-            for rows, points in collection.chunks(everything):
-                best, scores = rank(points.features)
-                mark, place = np.indices(best.shape).reshape(2, -1)
-                columns = {
-                    "id": collection.marks["id"].gather(rows[mark]),
-                    "rank": place + 1,
-                    "class": keys.gather(best.ravel()),
-                    "name": called.gather(best.ravel()),
-                    "score": scores.ravel().astype(float).round(4),
-                }
-                tables.append(pl.DataFrame(columns))
+        embedder, partner, encoder = model.networks(self._embedder, self._text_model)
+        collection = Collection(self._result.marks, self._result.entity_rows, paired(embedder, partner))
+        rank = model.ranking(choices, encoder, collection.any_of(everything).features, top=top)
+        for rows, points in collection.chunks(everything):
+            best, scores = rank(points.features)
+            mark, place = np.indices(best.shape).reshape(2, -1)
+            columns = {
+                "id": collection.marks["id"].gather(rows[mark]),
+                "rank": place + 1,
+                "class": keys.gather(best.ravel()),
+                "name": called.gather(best.ravel()),
+                "score": scores.ravel().astype(float).round(4),
+            }
+            tables.append(pl.DataFrame(columns))
         collection.require_some()
         self.skipped = collection.skipped
         return pl.concat(tables)
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        return encoder_for(self._embedder, self._method, self._text_model)
+    def _networks(self) -> Networks:
+        return networks_for(self._embedder, self._method, self._text_model)
 
-    @contextmanager
-    def _weights_of(self, model: ZeroShotModel) -> Iterator[tuple[Embedder, Encoder]]:
-        card, ours = model.card, self._embedder
-        name = ours.weights.name if ours.weights.digest == card.image_digest else card.image_model
-        with (
-            nullcontext(ours)
-            if card.fits(ours)
-            else ours.like(model=name, patch_size=card.patch_size) as embedder
-        ):
-            encoder = model.encoder(embedder, self._text_model)
-            model.check_fits(embedder, encoder)
-            yield embedder, encoder
-
-    def _examples(self, embedder: Embedder, labels: Ints, wanted: Flags) -> Points:
-        collection = Collection(self._result.marks, labels, embedder.embed)
+    def _examples(self, networks: Networks, labels: Ints, wanted: Flags) -> Points:
+        collection = Collection(self._result.marks, labels, paired(networks.embedder, networks.partner))
         points = collection.examples(wanted, self._method)
         collection.require_some()
         self.skipped = collection.skipped

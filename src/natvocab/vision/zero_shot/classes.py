@@ -10,7 +10,6 @@ import polars as pl
 from natvocab.arrays import Ints, starts_of
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import NO_PARENT
-from natvocab.settings import Method
 from natvocab.vision import TEXT_MODEL, require_extra
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Vectors, unit
@@ -107,13 +106,6 @@ class SentenceEncoder:
 
 
 Encoder = SentenceEncoder | Embedder
-
-
-def encoder_for(embedder: Embedder, method: Method, text_model: str | None = None) -> Encoder:
-    """An image-text model reads for itself, except in the paper's method."""
-    return (
-        embedder if embedder.reads_text and method != "paper" else SentenceEncoder(text_model or TEXT_MODEL)
-    )
 
 
 def prompted(classes: Sequence[Class], encoder: Encoder) -> Vectors:

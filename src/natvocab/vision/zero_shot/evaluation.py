@@ -7,10 +7,10 @@ from natvocab.arrays import Flags, Ints
 from natvocab.errors import InputError
 from natvocab.ontology import Ontology
 from natvocab.settings import Method
-from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Points
 from natvocab.vision.zero_shot.classes import Encoder, classes_of
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model
+from natvocab.vision.zero_shot.networks import Networks
 from natvocab.vocabulary import nearest_classes
 
 KS = (1, 2, 5, 10)
@@ -52,8 +52,7 @@ def evaluate_model(
 def compare_labels(
     points: Points,
     ontology: Ontology,
-    embedder: Embedder,
-    encoder: Encoder,
+    networks: Networks,
     *,
     method: Method = "default",
     unseen: Ints | None = None,
@@ -79,8 +78,8 @@ def compare_labels(
     tables = []
     for name, labels in labellings.items():
         training = points._replace(entity=labels).at(can_train & ~in_test)
-        model = train_model(training, ontology, embedder, encoder, method)
-        table = evaluate_model(model, points.at(is_unseen & in_test), ontology, encoder, rivals)
+        model = train_model(training, ontology, networks, method)
+        table = evaluate_model(model, points.at(is_unseen & in_test), ontology, networks.encoder, rivals)
         tables.append(table.select(pl.lit(name).alias("labels"), pl.all()))
     return pl.concat(tables)
 

@@ -16,13 +16,15 @@ from natvocab.settings import Method
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Features, Points, Vectors, unit
 from natvocab.vision.zero_shot import methods
-from natvocab.vision.zero_shot.classes import Class, Encoder, SentenceEncoder, classes_of, prompted
+from natvocab.vision.zero_shot.classes import Class, Encoder, classes_of, prompted
 from natvocab.vision.zero_shot.looks import Looks, variety
+from natvocab.vision.zero_shot.networks import Networks, networks_for, sentence_encoder
 
 _FORMAT = "natvocab-zero-shot-1"
+_DEFINING = ("image_digest", "patch_size", "look_digest", "text_digest")
 _MOST_SCORES = 4_000_000  # at a time
 # For an image-text model, all chosen by holding out Tiny ImageNet's seen classes.
-_SHRINKAGE, _HANDICAP = 6, 0.035
+_SHRINKAGE, _HANDICAP, _PAIRED_WEIGHT = 6, 0.03, 1.6
 _PLAIN_SCALE = 3  # brings plain cosines to the spread of centred and whitened ones
 _FEW_CLASSES = 10  # with so many seen, their centre and spread count as much as the model's own
 _LEAST_VARIETY = 10  # classes among the photos, for their mean to stand for photos in general
@@ -46,14 +48,13 @@ class Card:
     ancestors: list[str]
     handicap: float
     cast: list[str] = field(default_factory=list)
+    look_model: str = ""  # the partner of an image-text model, if it had one
+    look_digest: str = ""
 
     @property
     def reads_text(self) -> bool:
         """Whether one image-text model gave both the pictures' and the names' vectors."""
         return self.image_digest == self.text_digest
-
-    def fits(self, embedder: Embedder) -> bool:
-        return (embedder.weights.digest, embedder.patch_size) == (self.image_digest, self.patch_size)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Tensors:
     """`projection` takes centred features to the space of comparison, and `lifting` takes class traits there.
 
     `seen_looks` are the seen classes' mean features there. DeViSE compares in the space of names, so it has
-    only the first two. An image-text model needs no lifting, and weighs a look by its `seen_counts`.
+    only the first two. An image-text model needs no lifting. Its looks are in a space of their own, which
+    `look_centre` and `look_projection` lead to, and are weighed by their `seen_counts`.
     """
 
     centre: Vectors
@@ -70,6 +72,8 @@ class Tensors:
     lifting: Vectors | None = None
     seen_looks: Vectors | None = None
     seen_counts: Vectors | None = None
+    look_centre: Vectors | None = None
+    look_projection: Vectors | None = None
 
 
 @dataclass(frozen=True)
@@ -97,26 +101,36 @@ class ZeroShotModel:
             best = np.empty((len(features), min(top, len(classes))), np.int64)
             best_scores = np.empty(best.shape, np.float32)
             for chunk in (slice(first, first + step) for first in range(0, len(features), step)):
-                scores = score(unit(features[chunk].last_layer))
+                scores = score(features[chunk])
                 best[chunk] = np.argsort(-scores, axis=1, kind="stable")[:, :top]
                 best_scores[chunk] = np.take_along_axis(scores, best[chunk], axis=1)
             return best, best_scores
 
         return rank
 
-    def check_fits(self, embedder: Embedder, encoder: Encoder) -> None:
+    def networks(self, embedder: Embedder, text_model: str | None = None) -> Networks:
+        """Those that it was trained with. `embedder` and `text_model` may be copies of them."""
         card = self.card
-        if not card.fits(embedder) or encoder.weights.digest != card.text_digest:
-            patches = f"{card.patch_size} pixels" if card.patch_size else "scaled patches"
-            reader = "" if card.reads_text else f", and {card.text_model}"
-            raise InputError(
-                f"The zero-shot model was trained with other weights or patches: {card.image_model} on "
-                f"{patches}{reader}.\nUse those, or train it again."
-            )
+        name = embedder.weights.name if embedder.weights.digest == card.image_digest else card.image_model
+        own = embedder.like(model=name, patch_size=card.patch_size)
+        partner = (
+            embedder.like(model=card.look_model, patch_size=card.patch_size) if card.look_model else None
+        )
+        networks = Networks(
+            own, partner, own if card.reads_text else sentence_encoder(text_model or card.text_model)
+        )
+        self.check_fits(networks)
+        return networks
 
-    def encoder(self, embedder: Embedder, text_model: str | None = None) -> Encoder:
-        """The one that it was trained with, unless `text_model` says where a copy of that is."""
-        return embedder if self.card.reads_text else SentenceEncoder(text_model or self.card.text_model)
+    def check_fits(self, networks: Networks) -> None:
+        card, given = self.card, _card(networks, self.card.method)
+        if any(getattr(card, name) != getattr(given, name) for name in _DEFINING):
+            names = dict.fromkeys(filter(None, (card.image_model, card.look_model, card.text_model)))
+            patches = f"patches of {card.patch_size} pixels" if card.patch_size else "scaled patches"
+            raise InputError(
+                f"The zero-shot model was trained with other weights or patches: {', '.join(names)}, on "
+                f"{patches}.\nUse those, or train it again."
+            )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from safetensors.numpy import save
@@ -144,7 +158,7 @@ class ZeroShotModel:
                 "Give a file that `natvocab zero-shot train` wrote."
             ) from None
 
-    def _by_description(self, classes: Sequence[Class], encoder: Encoder) -> Callable[[Vectors], Vectors]:
+    def _by_description(self, classes: Sequence[Class], encoder: Encoder) -> Callable[[Features], Vectors]:
         tensors = self.tensors
         handicaps = np.zeros(len(classes), np.float32)
         if tensors.text_centre is None or tensors.lifting is None or tensors.seen_looks is None:
@@ -155,48 +169,61 @@ class ZeroShotModel:
             places, rows = self._seen_among(classes)
             vectors[places], handicaps[places] = tensors.seen_looks[rows], self.card.handicap
             vectors = unit(vectors)
-        return lambda photos: unit((photos - tensors.centre) @ tensors.projection) @ vectors.T - handicaps
+        return lambda photos: self._projected(photos) @ vectors.T - handicaps
 
     def _by_name_and_look(
         self, classes: Sequence[Class], encoder: Encoder, among: Features
-    ) -> Callable[[Vectors], Vectors]:
-        tensors, sample, names = self.tensors, unit(among.last_layer), prompted(classes, encoder)
-        looks = Looks(np.zeros_like(names), np.zeros(len(classes), np.float32))
-        handicaps = np.zeros(len(classes), np.float32)
-        centre, adapted = tensors.centre, names
-        if (
-            tensors.text_centre is not None
-            and tensors.seen_looks is not None
-            and tensors.seen_counts is not None
-        ):
+    ) -> Callable[[Features], Vectors]:
+        tensors, names = self.tensors, prompted(classes, encoder)
+        is_paired, trust = (
+            bool(self.card.look_model),
+            len(self.card.seen) / (len(self.card.seen) + _FEW_CLASSES),
+        )
+        centre, adapted = tensors.look_centre, names
+        if tensors.text_centre is not None:
             adapted = unit((names - tensors.text_centre) @ tensors.projection)
-            places, rows = self._seen_among(classes)
-            looks.counts[places], handicaps[places] = tensors.seen_counts[rows], self.card.handicap
+        elif variety(among.last_layer @ names.T) >= _LEAST_VARIETY:
+            centre = _appearance(among, is_paired).mean(axis=0)
+        places, rows = self._seen_among(classes)
+        handicaps = self.card.handicap * np.isin(np.arange(len(classes)), places).astype(np.float32)
+
+        def by_name(photos: Features) -> Vectors:
+            plain = _PLAIN_SCALE * (1 - trust) * unit(photos.last_layer) @ names.T
+            return np.asarray(plain + trust * self._projected(photos) @ adapted.T - handicaps)
+
+        if centre is None:
+            return by_name
+
+        def by_look(photos: Features) -> Vectors:
+            centred = _appearance(photos, is_paired) - centre
+            return _look(
+                centred if tensors.look_projection is None else centred @ tensors.look_projection, is_paired
+            )
+
+        looks = Looks(np.zeros((len(classes), len(centre)), np.float32), np.zeros(len(classes), np.float32))
+        if tensors.seen_looks is not None and tensors.seen_counts is not None:
+            looks.counts[places] = tensors.seen_counts[rows]
             looks.sums[places] = tensors.seen_looks[rows] * tensors.seen_counts[rows, None]
-        elif variety(sample @ names.T) >= _LEAST_VARIETY:
-            centre = sample.mean(axis=0)
-        else:
-            sample = sample[:0]
-        trust = len(self.card.seen) / (len(self.card.seen) + _FEW_CLASSES)
+        learned = looks.with_photos(by_look(among), by_name(among))
+        return lambda photos: by_name(photos) + learned.fit(by_look(photos))
 
-        def by_name(photos: Vectors) -> tuple[Vectors, Vectors]:
-            vectors = unit((photos - centre) @ tensors.projection)
-            plain = _PLAIN_SCALE * (1 - trust) * photos @ names.T
-            return vectors, plain + trust * vectors @ adapted.T - handicaps
-
-        learned = looks.with_photos(*by_name(sample))
-
-        def score(photos: Vectors) -> Vectors:
-            vectors, scores = by_name(photos)
-            return scores + learned.fit(vectors)
-
-        return score
+    def _projected(self, photos: Features) -> Vectors:
+        return unit((unit(photos.last_layer) - self.tensors.centre) @ self.tensors.projection)
 
     def _seen_among(self, classes: Sequence[Class]) -> tuple[list[int], list[int]]:
         """The places of the seen classes among these, and their rows of the tensors."""
         seen = {key: row for row, key in enumerate(self.card.seen)}
         places = [place for place, described in enumerate(classes) if described.key in seen]
         return places, [seen[classes[place].key] for place in places]
+
+
+def _appearance(photos: Features, is_paired: bool) -> Vectors:
+    return np.hstack(photos.parts[: 1 + is_paired])
+
+
+def _look(vectors: Vectors, is_paired: bool) -> Vectors:
+    """A look counts for more beside a name when a second network has seen it."""
+    return unit(vectors) * np.float32(_PAIRED_WEIGHT if is_paired else 1) ** 0.5
 
 
 def untrained_model(embedder: Embedder) -> ZeroShotModel:
@@ -207,17 +234,16 @@ def untrained_model(embedder: Embedder) -> ZeroShotModel:
             "Use an image-text model, or give what `natvocab zero-shot train` wrote with --model."
         )
     identity = np.eye(embedder.widths[0], dtype=np.float32)
-    return ZeroShotModel(_card(embedder, embedder, "default"), Tensors(0 * identity[0], identity))
+    return ZeroShotModel(
+        _card(networks_for(embedder, "default"), "default"), Tensors(0 * identity[0], identity)
+    )
 
 
 def train_model(
-    points: Points,
-    ontology: Ontology,
-    embedder: Embedder,
-    encoder: Encoder,
-    method: Method = "default",
+    points: Points, ontology: Ontology, networks: Networks, method: Method = "default"
 ) -> ZeroShotModel:
-    """`embedder` is the one that gave the points their features; the model remembers it."""
+    """`networks` gave the points their features; the model remembers them."""
+    encoder = networks.encoder
     entities, label = np.unique(points.entity, return_inverse=True)
     if len(entities) < 2:
         raise InputError(
@@ -235,13 +261,20 @@ def train_model(
         names = encoder.encode([described.name for described in classes])
         tensors = Tensors(centre, methods.fit_projection(inputs, label, names))
     elif isinstance(encoder, Embedder):
-        whitening = methods.fit_whitening(inputs, label, _SHRINKAGE)
-        means, counts = (
-            methods.class_means(unit(inputs @ whitening), label),
-            np.bincount(label).astype(np.float32),
+        is_paired, counts = networks.partner is not None, np.bincount(label).astype(np.float32)
+        appearance = _appearance(points.features, is_paired)
+        appearance -= (look_centre := appearance.mean(axis=0))
+        look_projection = methods.fit_whitening(appearance, label, _SHRINKAGE)
+        tensors = Tensors(
+            centre,
+            methods.fit_whitening(inputs, label, _SHRINKAGE),
+            text_centre=counts @ prompted(classes, encoder) / counts.sum(),
+            seen_looks=methods.class_means(_look(appearance @ look_projection, is_paired), label),
+            seen_counts=counts,
+            look_centre=look_centre,
+            look_projection=look_projection,
         )
-        text_centre = counts @ prompted(classes, encoder) / counts.sum()
-        tensors, handicap = Tensors(centre, whitening, text_centre, None, means, counts), _HANDICAP
+        handicap = _HANDICAP * (_PAIRED_WEIGHT if is_paired else 1)
     else:
         texts = encoder.encode([described.description for described in classes])
         ancestors = sorted({ancestor for described in classes for ancestor in described.ancestors})
@@ -253,11 +286,12 @@ def train_model(
         handicap = methods.fit_handicap(vectors, label, points.image, traits)
 
     seen = [described.key for described in classes]
-    card = replace(_card(embedder, encoder, method), seen=seen, ancestors=ancestors, handicap=handicap)
+    card = replace(_card(networks, method), seen=seen, ancestors=ancestors, handicap=handicap)
     return ZeroShotModel(card, tensors)
 
 
-def _card(embedder: Embedder, encoder: Encoder, method: Method) -> Card:
+def _card(networks: Networks, method: Method) -> Card:
+    embedder, partner, encoder = networks
     return Card(
         method=method,
         image_model=embedder.weights.name,
@@ -268,4 +302,6 @@ def _card(embedder: Embedder, encoder: Encoder, method: Method) -> Card:
         seen=[],
         ancestors=[],
         handicap=0.0,
+        look_model=partner.weights.name if partner else "",
+        look_digest=partner.weights.digest if partner else "",
     )
