@@ -308,7 +308,7 @@ def test_a_manifest_gives_the_latest_boxes_that_people_drew(load):
     for count in ("adjusted: 1", "model predictions: 1", "labelling failed: 1", "labelled yet: 1"):
         assert count in told(loaded)
     marks = load(text, "output.manifest", read_predictions=True).marks
-    assert marks["text", "score"].rows() == [("dog", None), ("cow", "0.4")]
+    assert sorted(marks["text", "score"].rows()) == [("cow", "0.4"), ("dog", None)]
 
 
 def test_a_custom_job_gives_each_workers_answers(load):
@@ -325,7 +325,7 @@ def test_a_jobs_folder_gives_the_workers_responses_in_place_of_their_merger(save
 
     marks = read_marks([tmp_path / "job"], ReadOptions()).marks
 
-    assert marks["image", "annotator", "text"].rows() == [
+    assert sorted(marks["image", "annotator", "text"].rows()) == [
         ("s3://b/0.jpg", "job", "cow"),
         ("s3://b/1.jpg", "w1", "dog"),
         ("s3://b/1.jpg", "w2", "dog"),

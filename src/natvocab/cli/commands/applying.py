@@ -80,7 +80,7 @@ def convert(
 @click.command()
 @click.argument("file", type=PATH)
 @click.option("--out", type=PATH, required=True, metavar="FILE",
-              help="The new file, folder of VOC, or data.yaml in a new folder.")  # fmt: skip
+              help="The new file or folder, or data.yaml in a new folder.")  # fmt: skip
 @classes_option
 @size_option
 @alpha_option
@@ -96,7 +96,7 @@ def convert(
 def relabel(file: Path, out: Path, release: str | None, mapping: Path | None, **options: Any) -> None:
     """Write your own dataset again, with only its labels changed.
 
-    FILE is COCO JSON, Pascal VOC (a file or a folder), YOLO's data.yaml, or a table as `build` reads it.
+    FILE is COCO JSON or a table; or Pascal VOC, YOLO, labelme or CreateML, as a file or a folder.
     Masks, ids, crowds, keypoints, empty images and unknown fields stay. Give one of --classes, --size and
     --release. An annotation that no class fits is counted and left out; a table's row stays, with no label.
 

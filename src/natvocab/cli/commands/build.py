@@ -30,8 +30,9 @@ def build(
     """Find the objects, meanings and vocabulary in annotation files.
 
     A file is a table (CSV, TSV, xlsx, JSON Lines or Parquet) with the columns image, annotator and text,
-    and x,y or x_min,y_min,x_max,y_max or object; or an export from Label Studio, CVAT, Zooniverse, VIA,
-    LabelMe, COCO, Visual Genome or ManyNames. The first run compiles for 20 seconds.
+    and x,y or x_min,y_min,x_max,y_max or object; or COCO, Pascal VOC, YOLO, labelme or CreateML, as files,
+    a folder or a zip; or an export from Label Studio, CVAT, Zooniverse, MTurk, SageMaker Ground Truth, VIA,
+    LabelMe, Visual Genome or ManyNames. The first run compiles for 20 seconds.
 
     \b
     Example:

@@ -181,7 +181,11 @@ def _labels(folder: Folder, layout: Layout) -> list[Part]:
 def _of_one_format(parts: Sequence[Part], name: str) -> list[Part]:
     firsts = {part.export.platform: part for part in reversed(parts)}
     if len(firsts) > 1:  # an XML file with no objects can pass for either kind
-        drawn = [part for part in parts if any(work.shapes or work.clicks for work in part.export.works)]
+        drawn = [
+            part
+            for part in parts
+            if any(work.shapes or work.clicks or work.boxes for work in part.export.works)
+        ]
         firsts = {part.export.platform: part for part in reversed(drawn or parts[:1])}
     if len(firsts) > 1:
         first, second = (

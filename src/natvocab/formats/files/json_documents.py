@@ -59,6 +59,8 @@ def read_export(data: bytes, source: str, beside: Neighbours) -> Export | None:
 
 
 def _read(data: bytes, source: str, beside: Neighbours) -> Export | Callable[[], Sheet]:
+    if (export := labelme_json.read_usual(data)) is not None:
+        return export
     try:
         document = _decode(data)
     except RecursionError:

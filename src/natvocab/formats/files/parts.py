@@ -21,7 +21,7 @@ from natvocab.formats.platforms.yolo import YOLO
 PER_IMAGE = (VOC, LABELME, YOLO)
 # Others' files have versions, which count only between inputs.
 JOINABLE = (*PER_IMAGE, MIT_LABELME, COCO, CREATEML)
-_BY_URL = (COCO, MTURK, SAGEMAKER)
+_BY_URL = (COCO, CREATEML, MTURK, SAGEMAKER)
 
 
 class Part(NamedTuple):
@@ -146,7 +146,9 @@ def _are_copies(uses: Sequence[_Use]) -> bool:
 
 
 def _are_both_peoples(*uses: _Use) -> bool:
-    return all(any(work.shapes and not work.is_prediction for work in use.works) for use in uses)
+    return all(
+        any((work.shapes or work.boxes) and not work.is_prediction for work in use.works) for use in uses
+    )
 
 
 def _counted_twice(first: _Use, second: _Use, platform: str) -> str:

@@ -52,6 +52,10 @@ class Pictures:
         stem, folder = stem_of(path), parent(path)
         splits = (stem.partition("_")[2], stem.rpartition("_")[2])  # as in instances_train2017.json
         names = [work.image if by_url else work.uri or "" for work in works]
+        if by_url and not isinstance(self._tree, Archive) and not self._listings_near(folder, splits, ""):
+            for work in works:  # which spares a search for each
+                if work.uri and "/" not in work.uri and work.uri.lower().endswith(PICTURES):
+                    work.uri = None
         found = {name: self._named(folder, splits, name) for name in set(names) if name and not is_url(name)}
         if by_url and self._listings_near(folder, splits, ""):
             bare = {name: file_name(name) for name in set(names) if is_url(name)}

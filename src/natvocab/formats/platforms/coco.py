@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from natvocab.formats.platforms.outlines import Box, around_points, around_runs
-from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, Export, Shape, Work, by_maker
+from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, Boxes, Export, Shape, Work, by_maker
 from natvocab.submissions.addresses import file_name, without_secrets
 
 COCO = "COCO"
@@ -71,9 +71,13 @@ def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False)
         key: works[str(image.id)].shapes for image in images for key in (image.id, str(image.id))
     }
     by_id: Mapping[object, Category] = {key: one for one in categories for key in (one.id, str(one.id))}
+    plain = {key: one.name for key, one in by_id.items() if not one.synset}
+    has_scores = False
     for row, whole in enumerate(annotations, 1):
-        is_panoptic = whole.segments_info is not None
-        for given in whole.segments_info or () if is_panoptic else (whole,):
+        is_panoptic = (segments := whole.segments_info) is not None
+        if segments and (work := works.get(str(whole.image_id))) and not are_results:
+            segments = _less_plain_boxes(segments, plain, work)
+        for given in (whole,) if segments is None else segments:
             try:
                 if (shape := _shape(given, export)) is None:
                     export.left_out[NO_OUTLINE] += 1
@@ -84,6 +88,7 @@ def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False)
                 if is_panoptic:  # whose id is a colour in its mask
                     shape.id, shape.is_outlined = None, True
                 shapes[whole.image_id].append(shape)
+                has_scores = has_scores or given.score is not None
             except KeyError as error:
                 cause = (
                     f"no image or category has the id {str(error)[:40]}. Add it, or remove the annotation."
@@ -95,9 +100,7 @@ def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False)
     annotated = {str(given.image_id) for given in annotations if given.segments_info != []}
     for key, work in works.items():
         work.is_empty, work.is_prediction = key not in annotated and not are_results, are_results
-    if not are_results and any(
-        one.score is not None for whole in annotations for one in whole.segments_info or (whole,)
-    ):
+    if has_scores and not are_results:
         export.works += (each for work in works.values() for each in by_maker(work))
     else:
         export.works += works.values()
@@ -123,10 +126,36 @@ def check_ids(entries: Iterable[Image | Category], plural: str) -> None:
             raise ValueError(f"two {plural} have the id {str(entry.id)[:40]!r}")
 
 
+def _less_plain_boxes(
+    segments: Sequence[_Annotation], names: Mapping[object, str], work: Work
+) -> list[_Annotation]:
+    """Give the work the panoptic segments that are only a name and a box."""
+    boxes, others = Boxes([], [], are_outlined=True), []
+    for one in segments:
+        box, name = one.bbox, names.get(one.category_id)
+        if not name or not box or len(box) != 4 or one.iscrowd or one.attributes or one.score is not None:
+            others.append(one)
+            continue
+        left, top, width, height = box
+        if width > 0 and height > 0:
+            boxes.labels.append(name)
+            boxes.edges += left, top, left + width, top + height
+        else:
+            others.append(one)
+    work.boxes += (boxes,) * bool(boxes.labels)
+    return others
+
+
 def _shape(given: _Annotation, export: Export) -> Shape | None:
     left, top, width, height = given.bbox or (0, 0, 0, 0)
-    box: Sequence[float] = left, top, left + width, top + height
+    number, is_crowd = None if given.id is None else str(given.id), given.iscrowd in (1, "1")
     is_outlined = len(given.segmentation) > _LONGEST_NOTHING
+    if width > 0 and height > 0 and not given.attributes and not given.metadata:
+        right, bottom = left + width, top + height
+        return Shape(
+            number, NO_TEXTS, None, left, top, right, bottom, None, is_outlined, is_crowd, None, given.score
+        )
+    box: Box = left, top, left + width, top + height
     attributes = _by_name(given.attributes or given.metadata) if given.attributes or given.metadata else None
     # Tools fill in zeros where they have only an outline, or nothing. One that was turned says more too.
     if width <= 0 or height <= 0 or (attributes and is_outlined and attributes.get("rotation")):
@@ -134,10 +163,10 @@ def _shape(given: _Annotation, export: Export) -> Shape | None:
             box, attributes = outline, attributes and {**attributes, "rotation": 0}
         elif max(left, top, width, height) <= 0:
             return None
-    shape = Shape(None if given.id is None else str(given.id), NO_TEXTS, None, *box)
+    shape = Shape(number, NO_TEXTS, None, *box)
     if shape.left == shape.right and shape.top == shape.bottom:
         shape.right = shape.bottom = None
-    shape.is_outlined, shape.is_crowd, shape.score = is_outlined, given.iscrowd in (1, "1"), given.score
+    shape.is_outlined, shape.is_crowd, shape.score = is_outlined, is_crowd, given.score
     if attributes:
         export.add_attributes(shape, attributes)
     return shape

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from natvocab.formats.platforms.work import NO_TEXTS, Export, Shape, works_on
+from natvocab.formats.platforms.work import NO_TEXTS, Boxes, Export, Shape, works_on
 
 CREATEML = "CreateML"
 
@@ -48,10 +48,14 @@ def read_createml(records: Iterable[tuple[int, msgspec.Raw]]) -> Export:
 def _add_image(export: Export, given: _Image) -> None:
     if not (name := given.image or given.imagefilename or given.camel or given.filename or given.path):
         raise ValueError("it names no image")
-    shapes = []
+    shapes, boxes = [], Boxes([], [])
     for one in given.annotations or given.annotation or ():
         box = one.coordinates
-        across, down = box.width / 2, box.height / 2
-        edges = box.x - across, box.y - down, box.x + across, box.y + down
-        shapes.append(Shape(None, NO_TEXTS, str(one.label), *edges, score=one.confidence))
-    export.works += works_on(shapes, image=name, uri=name)
+        x, y, across, down = box.x, box.y, box.width / 2, box.height / 2
+        edges = x - across, y - down, x + across, y + down
+        if one.confidence is None:
+            boxes.labels.append(str(one.label))
+            boxes.edges += edges
+        else:
+            shapes.append(Shape(None, NO_TEXTS, str(one.label), *edges, score=one.confidence))
+    export.works += works_on(shapes, boxes=(boxes,) * bool(boxes.labels), image=name, uri=name)

@@ -1,12 +1,12 @@
 """What Amazon's Crowd HTML Elements answer, in MTurk and in SageMaker Ground Truth, in pixels."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from natvocab.formats.platforms.outlines import around_points
-from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, WHOLE_IMAGE, Shape
+from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, WHOLE_IMAGE, Boxes, Shape
 
 MASKS = "masks that are pictures"
 SHAPE_LISTS = ("boundingBoxes", "keypoints", "polygons", "polylines", "lines")
@@ -53,10 +53,14 @@ decode_drawn = msgspec.json.Decoder(list[Drawn], strict=False).decode
 _decode_answer = msgspec.json.Decoder(Answer, strict=False).decode
 
 
+def is_object(raw: msgspec.Raw) -> bool:
+    return memoryview(raw)[0] == ord("{")
+
+
 def read_form(form: Form, left_out: Counter[str]) -> tuple[list[Shape], Size]:
     shapes, size = [], Size()
     for raw in form.values():
-        answer = _decode_answer(raw) if memoryview(raw)[:1] == b"{" else Answer()
+        answer = _decode_answer(raw) if is_object(raw) else Answer()
         lists = (answer.bounding_boxes, answer.keypoints, answer.polygons, answer.polylines, answer.lines)
         for drawn in filter(None, lists):
             shapes += shapes_of(drawn, left_out, are_outlines=drawn is answer.polygons)
@@ -64,6 +68,17 @@ def read_form(form: Form, left_out: Counter[str]) -> tuple[list[Shape], Size]:
             left_out[MASKS if len(answer.labeled_image) else WHOLE_IMAGE] += 1
         size = answer.input_image_properties or size
     return shapes, size
+
+
+def plain_boxes(drawn: Sequence[Drawn]) -> Boxes | None:
+    """None unless each is a box with a label."""
+    boxes = Boxes([], [])
+    for one in drawn:
+        if (left := one.left) is None or type(label := one.label) is not str:
+            return None
+        boxes.labels.append(label)
+        boxes.edges += left, one.top, left + one.width, one.top + one.height
+    return boxes
 
 
 def shapes_of(drawn: Iterable[Drawn], left_out: Counter[str], *, are_outlines: bool) -> list[Shape]:

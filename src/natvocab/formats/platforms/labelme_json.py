@@ -1,16 +1,18 @@
 """The JSON of the labelme program and its forks: a file an image. `labelme.py` reads MIT's LabelMe."""
 
+import re
 from collections.abc import Iterator, Mapping
 from math import dist
 
 import msgspec
 
 from natvocab.formats.platforms.outlines import around_ellipse, around_points
-from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, WHOLE_IMAGE, Export, Shape, works_on
+from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, WHOLE_IMAGE, Boxes, Export, Shape, works_on
 from natvocab.submissions.addresses import file_name
 
 LABELME = "labelme JSON"
 
+_USUAL_START = re.compile(rb'\{\s*"version": ?"[^"]*",\s*"flags": ?\{\},\s*"shapes": ?\[')
 _OUTLINES = (None, "polygon", "mask")
 
 
@@ -34,6 +36,11 @@ class _File(msgspec.Struct, gc=False, rename="camel"):
 _decode = msgspec.json.Decoder(_File, strict=False).decode
 
 
+def read_usual(data: bytes) -> Export | None:
+    """A file that starts as the program writes it needs no look at its other keys."""
+    return read_labelme(data) if _USUAL_START.match(data) else None
+
+
 def read_labelme(data: bytes) -> Export:
     export = Export(LABELME, has_fixed_labels=False)
     export.add_each([(1, data)], lambda data: _add_image(export, _decode(data)))
@@ -43,7 +50,17 @@ def read_labelme(data: bytes) -> Export:
 def _add_image(export: Export, file: _File) -> None:
     shapes: list[Shape] = []
     groups: dict[object, Shape] = {}
+    rectangles, polygons = Boxes([], []), Boxes([], [], are_outlined=True)
     for given in file.shapes:
+        if given.group_id is None and given.score is None and not given.description and given.label:
+            if given.shape_type == "rectangle" and len(points := given.points) == 2:
+                rectangles.labels.append(str(given.label))
+                rectangles.edges += points[0] + points[1]
+                continue
+            if given.shape_type == "polygon" and len(given.points) > 1:
+                polygons.labels.append(str(given.label))
+                polygons.edges += around_points(*zip(*given.points, strict=True))
+                continue
         if not given.points:
             export.left_out[NO_OUTLINE] += 1
         for shape in _shapes(given):
@@ -61,6 +78,7 @@ def _add_image(export: Export, file: _File) -> None:
     path = (file.image_path or "").replace("\\", "/")
     export.works += works_on(
         shapes,
+        boxes=tuple(one for one in (rectangles, polygons) if one.labels),
         image=file_name(path),
         uri=path,
         width=file.image_width,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 import polars as pl
@@ -14,11 +15,12 @@ from natvocab.formats.platforms.crowd_elements import (
     Form,
     Size,
     decode_drawn,
+    plain_boxes,
     read_form,
     shapes_of,
 )
 from natvocab.formats.platforms.texts import listed
-from natvocab.formats.platforms.work import Export, Work
+from natvocab.formats.platforms.work import Boxes, Export, Work
 from natvocab.formats.sheet import Sheet, as_text
 from natvocab.submissions.addresses import is_picture, is_url, without_secrets
 
@@ -121,12 +123,17 @@ def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows
     fields = [one.partition(".")[2] for one in typed]
     are_outlines = [one.lower().endswith("polygons") for one in lists]
 
-    def add(record: tuple[object, ...]) -> None:
-        (image, worker, assignment, version, width, height), cells = record[:6], record[6:]  # type: ignore[misc]
+    def add(record: tuple[Any, ...]) -> None:
+        (image, worker, assignment, version, width, height), cells = record[:6], record[6:]
         shapes, size = [], Size(width, height)
+        boxes: tuple[Boxes, ...] = ()
         for cell, is_outline in zip(cells, are_outlines, strict=False):
             if cell and cell != "{}":  # which is how MTurk writes an empty answer
-                shapes += shapes_of(decode_drawn(cell), export.left_out, are_outlines=is_outline)
+                given = decode_drawn(cell)
+                if given and not fields and (plain := plain_boxes(given)):
+                    boxes += (plain,)
+                else:
+                    shapes += shapes_of(given, export.left_out, are_outlines=is_outline)
         for cell in filter(None, cells[len(lists) : len(lists) + len(forms)]):
             answered = _decode_forms(cell)
             for form in answered if isinstance(answered, list) else [answered]:
@@ -138,7 +145,7 @@ def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows
                 export.add_attributes(shape, texts)
         if version == _REJECTED_AT:
             export.left_out[_REJECTED] += 1
-            shapes = []
+            shapes, boxes = [], ()
         image = without_secrets(image or "")
         export.works.append(
             Work(
@@ -148,6 +155,7 @@ def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows
                 width=size.width,
                 height=size.height,
                 shapes=shapes,
+                boxes=boxes,
                 identity=assignment and f"mturk/{assignment}",
                 version=version if assignment else 0,
             )

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from natvocab.formats.platforms.crowd_elements import MASKS, Form, Size, read_form
-from natvocab.formats.platforms.work import NO_TEXTS, WHOLE_IMAGE, Export, Shape, Work
+from natvocab.formats.platforms.crowd_elements import MASKS, Form, Size, is_object, read_form
+from natvocab.formats.platforms.work import NO_TEXTS, WHOLE_IMAGE, Boxes, Export, Shape, Work
 from natvocab.submissions.addresses import without_secrets
 
 SAGEMAKER = "SageMaker Ground Truth"
@@ -90,13 +90,14 @@ def _add_image(export: Export, line: Mapping[str, msgspec.Raw], responses: Seque
         export.left_out["images that nobody has labelled yet"] += 1
     boxed: list[Work] = []
     for about, raw in sorted(jobs, key=lambda job: job[0].creation_date) if len(jobs) > 1 else jobs:
-        is_object = raw is not None and memoryview(raw)[:1] == b"{"
-        result = _decode_result(raw) if raw is not None and is_object else _Result()
+        result = _decode_result(raw) if raw is not None and is_object(raw) else _Result()
         if result.responses is not None:
             export.works += _workers(export, image, result.responses)
         elif isinstance(result.annotations, list):
             if about.adjustment_status and boxed:
-                export.left_out["boxes that a later job adjusted"] += len(boxed.pop().shapes)
+                earlier = boxed.pop()
+                count = len(earlier.shapes) + sum(len(one.labels) for one in earlier.boxes)
+                export.left_out["boxes that a later job adjusted"] += count
             boxed.append(_boxes(image, result.annotations, result.image_size, about))
         else:
             export.left_out[_why_unread(about, raw)] += 1
@@ -105,30 +106,27 @@ def _add_image(export: Export, line: Mapping[str, msgspec.Raw], responses: Seque
 
 def _boxes(image: str, boxes: Sequence[_Box], sizes: Sequence[Size] | None, about: _Metadata) -> Work:
     try:
-        shapes = [
-            Shape(
-                None, NO_TEXTS, about.class_map[str(one.class_id)],
-                one.left, one.top, one.left + one.width, one.top + one.height,
-            )
-            for one in boxes
-        ]  # fmt: skip
+        labels = [about.class_map[str(one.class_id)] for one in boxes]
     except KeyError as error:
         raise ValueError(f"its class-map has no class {str(error)[:40]}") from None
-    # In people's work a confidence says how well they agreed, and is 0 where there was only one.
-    if is_prediction := about.human_annotated.lower() == "no":
-        stated = msgspec.json.decode(about.objects, type=list[_Confidence], strict=False)
-        for at, (shape, box) in enumerate(zip(shapes, boxes, strict=True)):
-            shape.score = stated[at].confidence if at < len(stated) else box.score
+    edges = [
+        edge for one in boxes for edge in (one.left, one.top, one.left + one.width, one.top + one.height)
+    ]
     size = sizes[0] if sizes else Size()
-    return Work(
-        image=image,
-        uri=image,
-        width=size.width,
-        height=size.height,
-        shapes=shapes,
-        is_empty=not shapes and not is_prediction,
-        is_prediction=is_prediction,
+    work = Work(image=image, uri=image, width=size.width, height=size.height, shapes=[])
+    # In people's work a confidence says how well they agreed, and is 0 where there was only one.
+    if about.human_annotated.lower() != "no":
+        work.boxes, work.is_empty = (Boxes(labels, edges),) * bool(labels), not labels
+        return work
+    work.is_prediction, stated = (
+        True,
+        msgspec.json.decode(about.objects, type=list[_Confidence], strict=False),
     )
+    for at, (label, box) in enumerate(zip(labels, boxes, strict=True)):
+        left, top, right, bottom = edges[4 * at : 4 * at + 4]
+        score = stated[at].confidence if at < len(stated) else box.score
+        work.shapes.append(Shape(None, NO_TEXTS, label, left, top, right, bottom, score=score))
+    return work
 
 
 def _workers(export: Export, image: str, responses: Iterable[_Response]) -> Iterator[Work]:

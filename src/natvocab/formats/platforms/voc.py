@@ -31,12 +31,13 @@ def _add_image(export: Export, root: Element) -> None:
     objects, shapes = root.findall("object"), []
     for element in objects:
         box = element.find("bndbox")
-        edges = _numbers(box, _EDGES) if box is not None and len(box) else None
+        edges = _numbers(box, _EDGES) if box is not None and len(box) else _other_outline(element)
         is_outlined = element.find("polygon") is not None
-        if not (edges := edges or _other_outline(element)):
+        if not edges:
             export.left_out[NO_OUTLINE] += 1
             continue
-        shape = Shape(None, NO_TEXTS, element.findtext("name", "").strip(), *edges, is_outlined=is_outlined)
+        label, (left, top, right, bottom) = element.findtext("name", "").strip(), edges
+        shape = Shape(None, NO_TEXTS, label, left, top, right, bottom, is_outlined=is_outlined)
         if (attributes := element.find("attributes")) is not None:
             export.add_attributes(
                 shape, {one.findtext("name", ""): one.findtext("value") for one in attributes}

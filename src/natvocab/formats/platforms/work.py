@@ -57,12 +57,24 @@ class Clicks(msgspec.Struct, gc=False):
     ys: list[float]
 
 
+class Boxes(msgspec.Struct, gc=False):
+    """People's boxes that have nothing but a label, which are cheaper than Shapes as Clicks are.
+
+    `edges` has the left, top, right and bottom of each in turn.
+    """
+
+    labels: list[str]
+    edges: list[float]
+    are_outlined: bool = False
+
+
 class Work(msgspec.Struct, gc=False, kw_only=True):
     """One annotator's shapes on one image: a submission. One without shapes withdraws any earlier version."""
 
     image: str
     shapes: list[Shape]
     clicks: Clicks | None = None
+    boxes: tuple[Boxes, ...] = ()
     annotator: str | None = None
     width: float | None = None
     height: float | None = None
@@ -146,7 +158,7 @@ class Export:
 
 def works_on(shapes: list[Shape], **facts: Any) -> list[Work]:
     """A file's word on one image, in a format in which only a score tells a model's shape from a person's."""
-    return by_maker(Work(shapes=shapes, **{"is_empty": not shapes, **facts}))
+    return by_maker(Work(shapes=shapes, **{"is_empty": not shapes and not facts.get("boxes"), **facts}))
 
 
 def by_maker(work: Work) -> list[Work]:
@@ -157,8 +169,8 @@ def by_maker(work: Work) -> list[Work]:
         shape.score = None if shape.score == 1 else shape.score
     guessed = [shape for shape in scored if shape.score is not None]
     work.shapes = [shape for shape in work.shapes if shape.score is None]
-    model = msgspec.structs.replace(work, shapes=guessed, is_prediction=True)
-    return [work] * bool(work.shapes) + [model] * bool(guessed)
+    model = msgspec.structs.replace(work, shapes=guessed, boxes=(), is_prediction=True)
+    return [work] * bool(work.shapes or work.boxes) + [model] * bool(guessed)
 
 
 def _angle(value: float | str) -> float:

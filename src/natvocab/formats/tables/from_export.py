@@ -14,7 +14,7 @@ from natvocab.errors import InputError
 from natvocab.formats.files.sources import Origin
 from natvocab.formats.options import SIZE, ReadOptions
 from natvocab.formats.platforms.texts import LABEL, chosen_fields, column_of, listed, text_columns
-from natvocab.formats.platforms.work import PREDICTIONS, Clicks, Export, Listing, Shape, Work
+from natvocab.formats.platforms.work import PREDICTIONS, Boxes, Clicks, Export, Listing, Shape, Work
 from natvocab.formats.sheet import as_numbers, as_text
 from natvocab.formats.tables.image_sizes import file_beside, with_sizes
 from natvocab.formats.tables.predictions import ON_REQUEST, chosen_works, name_by_labels
@@ -114,8 +114,11 @@ def submissions_from(
     shapes = list(chain.from_iterable([work.shapes for work in works]))
     clicks = [work.clicks or _NO_CLICKS for work in works]
     counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
-    owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 2), counts), dtype=pl.Int64)
+    counts += [sum(len(one.labels) for one in work.boxes) if work.boxes else 0 for work in works]
+    owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 3), counts), dtype=pl.Int64)
     drawn = pl.concat([_shapes_table(export, shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
+    if boxes := [one for work in works for one in work.boxes]:
+        drawn = pl.concat([drawn, _boxes_table(export, boxes, fields)], how="diagonal")
     described = _works_table(works, folder, options, needs_sizes=export.units != "fractions")
     filled = [column.name for column in described if column.count() or column.name in _SIDES]
     table = described[filled][owners].hstack(drawn)
@@ -226,11 +229,33 @@ def _shapes_table(export: Export, shapes: Sequence[Shape], fields: Sequence[str]
         if any(flag):
             columns[name] = pl.select(pl.when(pl.Series(flag)).then(pl.lit("1"))).to_series()
     labels = column_of([shape.label or None for shape in shapes], pl.String())
+    return pl.DataFrame(columns | _label_columns(export, labels, text, fields))
+
+
+def _boxes_table(export: Export, boxes: Sequence[Boxes], fields: Sequence[str]) -> pl.DataFrame:
+    labels = pl.Series(list(chain.from_iterable(one.labels for one in boxes)), dtype=pl.String)
+    text = labels if LABEL in fields else pl.repeat("", len(labels), eager=True)
+    edges = np.fromiter(chain.from_iterable(one.edges for one in boxes), float, 4 * len(labels)).reshape(
+        -1, 4
+    )
+    columns = {name: pl.Series(edges[:, at]) for at, name in enumerate(("left", "top", "right", "bottom"))}
+    if any(are_outlined := [one.are_outlined for one in boxes]):
+        flags = pl.Series(np.repeat(are_outlined, [len(one.labels) for one in boxes]))
+        columns[OUTLINE] = pl.select(pl.when(flags).then(pl.lit("1"))).to_series()
+    return pl.DataFrame(
+        {"text": text} | columns | _label_columns(export, labels.replace("", None), text, fields)
+    )
+
+
+def _label_columns(
+    export: Export, labels: pl.Series, text: pl.Series, fields: Sequence[str]
+) -> dict[str, pl.Series]:
+    columns = {}
     if LABEL in fields and export.has_fixed_labels:
         columns[FIXED] = pl.select(pl.when(labels == text).then(pl.lit("1"))).to_series()
     if list(fields) != [LABEL]:
         columns[LABEL] = labels
-    return pl.DataFrame(columns)
+    return columns
 
 
 def _clicks_table(clicks: Sequence[Clicks], fields: Sequence[str]) -> pl.DataFrame:
