@@ -56,14 +56,18 @@ def described(live: Live, rows: pl.DataFrame) -> Iterator[OpenRefinement]:
         )
         offered = some.select("id", "image", "entity", "suggested", likeness="confidence", why="reason")
         points = offered.join(either, on=offered.columns[:3], nulls_equal=True, maintain_order="left")
-        known = {sense.entity: sense for sense in senses(live.used, points["suggested"].drop_nulls())}
+        named = pl.concat([points["suggested"], points["entity"]]).drop_nulls()
+        known = {sense.entity: sense for sense in senses(live.used, named)}
         for point, (suggested, likeness, why) in zip(
             as_messages(points, Point), points.select(offered.columns[3:]).iter_rows(), strict=True
         ):
             if suggested is None or suggested in known:
-                finding = "" if why == "accepted" else why
                 yield OpenRefinement(
-                    point=point, suggested=known.get(suggested), confidence=likeness, finding=finding
+                    point=point,
+                    suggested=known.get(suggested),
+                    current=known.get(point.entity),
+                    confidence=likeness,
+                    finding="" if why == "accepted" else why,
                 )
 
 

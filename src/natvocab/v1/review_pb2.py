@@ -26,7 +26,7 @@ from natvocab.v1 import browse_pb2 as natvocab_dot_v1_dot_browse__pb2
 from natvocab.v1 import common_pb2 as natvocab_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18natvocab/v1/review.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/browse.proto\x1a\x18natvocab/v1/common.proto\"\xda\x01\n\x08\x44\x65\x63ision\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05point\x18\x03 \x01(\t\x12\r\n\x05image\x18\x04 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0e\n\x06parent\x18\x07 \x01(\t\x12\x12\n\ndecided_by\x18\x08 \x01(\t\x12\x14\n\x0c\x64\x65\x63ided_time\x18\t \x01(\x01\x12\x11\n\tundone_by\x18\n \x01(\t\x12\x13\n\x0bundone_time\x18\x0b \x01(\x01\x12\x12\n\nclass_name\x18\x0c \x01(\t\"R\n\x05\x44oubt\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\x17\n\x0f\x65xpected_errors\x18\x03 \x01(\x01\x12\x12\n\nclass_name\x18\x04 \x01(\t\"\x7f\n\x0eOpenRefinement\x12!\n\x05point\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Point\x12%\n\tsuggested\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Sense\x12\x12\n\nconfidence\x18\x03 \x01(\x01\x12\x0f\n\x07\x66inding\x18\x04 \x01(\t\"_\n\x11ListDoubtsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x12\n\ncontaining\x18\x04 \x01(\t\"`\n\x12ListDoubtsResponse\x12\"\n\x06\x64oubts\x18\x01 \x03(\x0b\x32\x12.natvocab.v1.Doubt\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"P\n\x16ListRefinementsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"d\n\x17ListRefinementsResponse\x12\x30\n\x0brefinements\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.OpenRefinement\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"M\n\x13ListFindingsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"m\n\x14ListFindingsResponse\x12-\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.OpenRefinement\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"e\n\rDecideRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x15.natvocab.v1.Decision\x12\x11\n\x04seen\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x07\n\x05_seen\"9\n\x0e\x44\x65\x63ideResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.natvocab.v1.Decision\"A\n\x0bUndoRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x11\n\tundone_by\x18\x03 \x01(\t\"7\n\x0cUndoResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.natvocab.v1.Decision\"\\\n\x14ListDecisionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\"\xc6\x01\n\x15ListDecisionsResponse\x12(\n\tdecisions\x18\x01 \x03(\x0b\x32\x15.natvocab.v1.Decision\x12<\n\x05names\x18\x02 \x03(\x0b\x32-.natvocab.v1.ListDecisionsResponse.NamesEntry\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\")\n\x16\x45xportDecisionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\">\n\x17\x45xportDecisionsResponse\x12\x11\n\toverrides\x18\x01 \x01(\t\x12\x10\n\x08ontology\x18\x02 \x01(\t2\xc7\x04\n\rReviewService\x12M\n\nListDoubts\x12\x1e.natvocab.v1.ListDoubtsRequest\x1a\x1f.natvocab.v1.ListDoubtsResponse\x12\\\n\x0fListRefinements\x12#.natvocab.v1.ListRefinementsRequest\x1a$.natvocab.v1.ListRefinementsResponse\x12S\n\x0cListFindings\x12 .natvocab.v1.ListFindingsRequest\x1a!.natvocab.v1.ListFindingsResponse\x12\x41\n\x06\x44\x65\x63ide\x12\x1a.natvocab.v1.DecideRequest\x1a\x1b.natvocab.v1.DecideResponse\x12;\n\x04Undo\x12\x18.natvocab.v1.UndoRequest\x1a\x19.natvocab.v1.UndoResponse\x12V\n\rListDecisions\x12!.natvocab.v1.ListDecisionsRequest\x1a\".natvocab.v1.ListDecisionsResponse\x12\\\n\x0f\x45xportDecisions\x12#.natvocab.v1.ExportDecisionsRequest\x1a$.natvocab.v1.ExportDecisionsResponseBB\n\x0bnatvocab.v1B\x0bReviewProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18natvocab/v1/review.proto\x12\x0bnatvocab.v1\x1a\x18natvocab/v1/browse.proto\x1a\x18natvocab/v1/common.proto\"\xda\x01\n\x08\x44\x65\x63ision\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05point\x18\x03 \x01(\t\x12\r\n\x05image\x18\x04 \x01(\t\x12\x0e\n\x06\x65ntity\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x0e\n\x06parent\x18\x07 \x01(\t\x12\x12\n\ndecided_by\x18\x08 \x01(\t\x12\x14\n\x0c\x64\x65\x63ided_time\x18\t \x01(\x01\x12\x11\n\tundone_by\x18\n \x01(\t\x12\x13\n\x0bundone_time\x18\x0b \x01(\x01\x12\x12\n\nclass_name\x18\x0c \x01(\t\"R\n\x05\x44oubt\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06points\x18\x02 \x01(\x03\x12\x17\n\x0f\x65xpected_errors\x18\x03 \x01(\x01\x12\x12\n\nclass_name\x18\x04 \x01(\t\"\xa4\x01\n\x0eOpenRefinement\x12!\n\x05point\x18\x01 \x01(\x0b\x32\x12.natvocab.v1.Point\x12%\n\tsuggested\x18\x02 \x01(\x0b\x32\x12.natvocab.v1.Sense\x12\x12\n\nconfidence\x18\x03 \x01(\x01\x12\x0f\n\x07\x66inding\x18\x04 \x01(\t\x12#\n\x07\x63urrent\x18\x05 \x01(\x0b\x32\x12.natvocab.v1.Sense\"_\n\x11ListDoubtsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x12\n\ncontaining\x18\x04 \x01(\t\"`\n\x12ListDoubtsResponse\x12\"\n\x06\x64oubts\x18\x01 \x03(\x0b\x32\x12.natvocab.v1.Doubt\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"P\n\x16ListRefinementsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"d\n\x17ListRefinementsResponse\x12\x30\n\x0brefinements\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.OpenRefinement\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"M\n\x13ListFindingsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"m\n\x14ListFindingsResponse\x12-\n\x08\x66indings\x18\x01 \x03(\x0b\x32\x1b.natvocab.v1.OpenRefinement\x12\r\n\x05total\x18\x02 \x01(\x03\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\"e\n\rDecideRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x15.natvocab.v1.Decision\x12\x11\n\x04seen\x18\x03 \x01(\x05H\x00\x88\x01\x01\x42\x07\n\x05_seen\"9\n\x0e\x44\x65\x63ideResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.natvocab.v1.Decision\"A\n\x0bUndoRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x11\n\tundone_by\x18\x03 \x01(\t\"7\n\x0cUndoResponse\x12\'\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x15.natvocab.v1.Decision\"\\\n\x14ListDecisionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\"\xc6\x01\n\x15ListDecisionsResponse\x12(\n\tdecisions\x18\x01 \x03(\x0b\x32\x15.natvocab.v1.Decision\x12<\n\x05names\x18\x02 \x03(\x0b\x32-.natvocab.v1.ListDecisionsResponse.NamesEntry\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x1a,\n\nNamesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\")\n\x16\x45xportDecisionsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\">\n\x17\x45xportDecisionsResponse\x12\x11\n\toverrides\x18\x01 \x01(\t\x12\x10\n\x08ontology\x18\x02 \x01(\t2\xc7\x04\n\rReviewService\x12M\n\nListDoubts\x12\x1e.natvocab.v1.ListDoubtsRequest\x1a\x1f.natvocab.v1.ListDoubtsResponse\x12\\\n\x0fListRefinements\x12#.natvocab.v1.ListRefinementsRequest\x1a$.natvocab.v1.ListRefinementsResponse\x12S\n\x0cListFindings\x12 .natvocab.v1.ListFindingsRequest\x1a!.natvocab.v1.ListFindingsResponse\x12\x41\n\x06\x44\x65\x63ide\x12\x1a.natvocab.v1.DecideRequest\x1a\x1b.natvocab.v1.DecideResponse\x12;\n\x04Undo\x12\x18.natvocab.v1.UndoRequest\x1a\x19.natvocab.v1.UndoResponse\x12V\n\rListDecisions\x12!.natvocab.v1.ListDecisionsRequest\x1a\".natvocab.v1.ListDecisionsResponse\x12\\\n\x0f\x45xportDecisions\x12#.natvocab.v1.ExportDecisionsRequest\x1a$.natvocab.v1.ExportDecisionsResponseBB\n\x0bnatvocab.v1B\x0bReviewProtoP\x01Z\x16natvocab/v1;natvocabv1\xaa\x02\x0bNatvocab.V1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,38 +40,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DECISION']._serialized_end=312
   _globals['_DOUBT']._serialized_start=314
   _globals['_DOUBT']._serialized_end=396
-  _globals['_OPENREFINEMENT']._serialized_start=398
-  _globals['_OPENREFINEMENT']._serialized_end=525
-  _globals['_LISTDOUBTSREQUEST']._serialized_start=527
-  _globals['_LISTDOUBTSREQUEST']._serialized_end=622
-  _globals['_LISTDOUBTSRESPONSE']._serialized_start=624
-  _globals['_LISTDOUBTSRESPONSE']._serialized_end=720
-  _globals['_LISTREFINEMENTSREQUEST']._serialized_start=722
-  _globals['_LISTREFINEMENTSREQUEST']._serialized_end=802
-  _globals['_LISTREFINEMENTSRESPONSE']._serialized_start=804
-  _globals['_LISTREFINEMENTSRESPONSE']._serialized_end=904
-  _globals['_LISTFINDINGSREQUEST']._serialized_start=906
-  _globals['_LISTFINDINGSREQUEST']._serialized_end=983
-  _globals['_LISTFINDINGSRESPONSE']._serialized_start=985
-  _globals['_LISTFINDINGSRESPONSE']._serialized_end=1094
-  _globals['_DECIDEREQUEST']._serialized_start=1096
-  _globals['_DECIDEREQUEST']._serialized_end=1197
-  _globals['_DECIDERESPONSE']._serialized_start=1199
-  _globals['_DECIDERESPONSE']._serialized_end=1256
-  _globals['_UNDOREQUEST']._serialized_start=1258
-  _globals['_UNDOREQUEST']._serialized_end=1323
-  _globals['_UNDORESPONSE']._serialized_start=1325
-  _globals['_UNDORESPONSE']._serialized_end=1380
-  _globals['_LISTDECISIONSREQUEST']._serialized_start=1382
-  _globals['_LISTDECISIONSREQUEST']._serialized_end=1474
-  _globals['_LISTDECISIONSRESPONSE']._serialized_start=1477
-  _globals['_LISTDECISIONSRESPONSE']._serialized_end=1675
-  _globals['_LISTDECISIONSRESPONSE_NAMESENTRY']._serialized_start=1631
-  _globals['_LISTDECISIONSRESPONSE_NAMESENTRY']._serialized_end=1675
-  _globals['_EXPORTDECISIONSREQUEST']._serialized_start=1677
-  _globals['_EXPORTDECISIONSREQUEST']._serialized_end=1718
-  _globals['_EXPORTDECISIONSRESPONSE']._serialized_start=1720
-  _globals['_EXPORTDECISIONSRESPONSE']._serialized_end=1782
-  _globals['_REVIEWSERVICE']._serialized_start=1785
-  _globals['_REVIEWSERVICE']._serialized_end=2368
+  _globals['_OPENREFINEMENT']._serialized_start=399
+  _globals['_OPENREFINEMENT']._serialized_end=563
+  _globals['_LISTDOUBTSREQUEST']._serialized_start=565
+  _globals['_LISTDOUBTSREQUEST']._serialized_end=660
+  _globals['_LISTDOUBTSRESPONSE']._serialized_start=662
+  _globals['_LISTDOUBTSRESPONSE']._serialized_end=758
+  _globals['_LISTREFINEMENTSREQUEST']._serialized_start=760
+  _globals['_LISTREFINEMENTSREQUEST']._serialized_end=840
+  _globals['_LISTREFINEMENTSRESPONSE']._serialized_start=842
+  _globals['_LISTREFINEMENTSRESPONSE']._serialized_end=942
+  _globals['_LISTFINDINGSREQUEST']._serialized_start=944
+  _globals['_LISTFINDINGSREQUEST']._serialized_end=1021
+  _globals['_LISTFINDINGSRESPONSE']._serialized_start=1023
+  _globals['_LISTFINDINGSRESPONSE']._serialized_end=1132
+  _globals['_DECIDEREQUEST']._serialized_start=1134
+  _globals['_DECIDEREQUEST']._serialized_end=1235
+  _globals['_DECIDERESPONSE']._serialized_start=1237
+  _globals['_DECIDERESPONSE']._serialized_end=1294
+  _globals['_UNDOREQUEST']._serialized_start=1296
+  _globals['_UNDOREQUEST']._serialized_end=1361
+  _globals['_UNDORESPONSE']._serialized_start=1363
+  _globals['_UNDORESPONSE']._serialized_end=1418
+  _globals['_LISTDECISIONSREQUEST']._serialized_start=1420
+  _globals['_LISTDECISIONSREQUEST']._serialized_end=1512
+  _globals['_LISTDECISIONSRESPONSE']._serialized_start=1515
+  _globals['_LISTDECISIONSRESPONSE']._serialized_end=1713
+  _globals['_LISTDECISIONSRESPONSE_NAMESENTRY']._serialized_start=1669
+  _globals['_LISTDECISIONSRESPONSE_NAMESENTRY']._serialized_end=1713
+  _globals['_EXPORTDECISIONSREQUEST']._serialized_start=1715
+  _globals['_EXPORTDECISIONSREQUEST']._serialized_end=1756
+  _globals['_EXPORTDECISIONSRESPONSE']._serialized_start=1758
+  _globals['_EXPORTDECISIONSRESPONSE']._serialized_end=1820
+  _globals['_REVIEWSERVICE']._serialized_start=1823
+  _globals['_REVIEWSERVICE']._serialized_end=2406
 # @@protoc_insertion_point(module_scope)

@@ -126,6 +126,7 @@ class OpenRefinement(_message.Message):
     SUGGESTED_FIELD_NUMBER: _builtins.int
     CONFIDENCE_FIELD_NUMBER: _builtins.int
     FINDING_FIELD_NUMBER: _builtins.int
+    CURRENT_FIELD_NUMBER: _builtins.int
     confidence: _builtins.float
     finding: _builtins.str
     """`sense`, `mismatch` or `unknown-word`, as in audit.csv."""
@@ -133,6 +134,10 @@ class OpenRefinement(_message.Message):
     def point(self) -> _common_pb2.Point: ...
     @_builtins.property
     def suggested(self) -> _browse_pb2.Sense: ...
+    @_builtins.property
+    def current(self) -> _browse_pb2.Sense:
+        """What the point means now, if anything."""
+
     def __init__(
         self,
         *,
@@ -140,10 +145,11 @@ class OpenRefinement(_message.Message):
         suggested: _browse_pb2.Sense | None = ...,
         confidence: _builtins.float = ...,
         finding: _builtins.str = ...,
+        current: _browse_pb2.Sense | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["point", b"point", "suggested", b"suggested"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["current", b"current", "point", b"point", "suggested", b"suggested"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "finding", b"finding", "point", b"point", "suggested", b"suggested"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "current", b"current", "finding", b"finding", "point", b"point", "suggested", b"suggested"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,7 +24,7 @@ import { decisions } from "./pages/decisions.js";
 import { entity } from "./pages/entity.js";
 import { image, images } from "./pages/images.js";
 import { reduce } from "./pages/reduce.js";
-import { refinements } from "./pages/refinements.js";
+import { findings, refinements } from "./pages/suggestions.js";
 import { releases } from "./pages/releases.js";
 import { review } from "./pages/review.js";
 import { headline, outage, status } from "./pages/status.js";
@@ -41,9 +41,9 @@ const TABS = {
   releases: "Releases",
 };
 const OF_CLASSES = { classes, outside, casts, history: listHistory, reduce };
-const PAGES = { vocabulary, entity, images, image, review, refinements, decisions, releases, status };
+const PAGES = { vocabulary, entity, images, image, review, findings, refinements, decisions, releases, status };
 Object.assign(PAGES, OF_CLASSES);
-const TAB_OF = { entity: "vocabulary", image: "images", refinements: "review", decisions: "review" };
+const TAB_OF = { entity: "vocabulary", image: "images", findings: "review", refinements: "review", decisions: "review" };
 for (const name in OF_CLASSES) TAB_OF[name] = "classes";
 
 const main = document.querySelector("main");

@@ -4,7 +4,7 @@ import { call, getAll } from "./api.js";
 import { button, entityLink, h, heading, kbd, notify, tabLinks, typed } from "./dom.js";
 
 export const NUMBERED = 9; // choices, each with its key
-const TABS = { review: "Doubtful strings", refinements: "Refinements", decisions: "Decisions" };
+const TABS = { review: "Doubtful strings", findings: "Audit", refinements: "Refinements", decisions: "Decisions" };
 
 export function reviewHeading(current, summary) {
   const tabs = tabLinks(TABS, current);
