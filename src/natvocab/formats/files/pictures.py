@@ -53,8 +53,9 @@ class Pictures:
         splits = (stem.partition("_")[2], stem.rpartition("_")[2])  # as in instances_train2017.json
         names = [work.image if by_url else work.uri or "" for work in works]
         if by_url and not isinstance(self._tree, Archive) and not self._listings_near(folder, splits, ""):
+            there = {*self._tree.names_in(folder), *self._tree.names_in(f"{folder}/images")}
             for work in works:  # which spares a search for each
-                if work.uri and "/" not in work.uri and work.uri.lower().endswith(PICTURES):
+                if work.uri and work.uri.isascii() and "/" not in work.uri and work.uri not in there:
                     work.uri = None
         found = {name: self._named(folder, splits, name) for name in set(names) if name and not is_url(name)}
         if by_url and self._listings_near(folder, splits, ""):

@@ -37,8 +37,15 @@ class Category(msgspec.Struct, gc=False):
     synset: object = None
 
 
+class _Segment(msgspec.Struct, gc=False):
+    category_id: int | str
+    bbox: tuple[float, float, float, float] | None = None
+    score: float | None = None
+    iscrowd: object = None
+
+
 class _Annotation(msgspec.Struct, gc=False):
-    """A panoptic one has only its image, and `segments_info`, which are annotations without one."""
+    """A panoptic one has only its image, and `segments_info`."""
 
     image_id: int | str | None = None
     category_id: int | str | None = None
@@ -50,7 +57,7 @@ class _Annotation(msgspec.Struct, gc=False):
     attributes: Any = None
     metadata: Any = None  # COCO Annotator's attributes
     iscrowd: object = None
-    segments_info: "list[_Annotation] | None" = None
+    segments_info: list[_Segment] | None = None
 
 
 class _Mask(msgspec.Struct, gc=False):
@@ -74,10 +81,9 @@ def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False)
     plain = {key: one.name for key, one in by_id.items() if not one.synset}
     has_scores = False
     for row, whole in enumerate(annotations, 1):
-        is_panoptic = (segments := whole.segments_info) is not None
-        if segments and (work := works.get(str(whole.image_id))) and not are_results:
-            segments = _less_plain_boxes(segments, plain, work)
-        for given in (whole,) if segments is None else segments:
+        segments = whole.segments_info
+        work = None if segments is None or are_results else works.get(str(whole.image_id))
+        for given in (whole,) if segments is None else _segments(segments, plain, work):
             try:
                 if (shape := _shape(given, export)) is None:
                     export.left_out[NO_OUTLINE] += 1
@@ -85,8 +91,8 @@ def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False)
                 category = by_id[given.category_id]
                 shape.label = category.name
                 shape.synset = category.synset if isinstance(category.synset, str) else None
-                if is_panoptic:  # whose id is a colour in its mask
-                    shape.id, shape.is_outlined = None, True
+                if segments:
+                    shape.is_outlined = True
                 shapes[whole.image_id].append(shape)
                 has_scores = has_scores or given.score is not None
             except KeyError as error:
@@ -126,23 +132,22 @@ def check_ids(entries: Iterable[Image | Category], plural: str) -> None:
             raise ValueError(f"two {plural} have the id {str(entry.id)[:40]!r}")
 
 
-def _less_plain_boxes(
-    segments: Sequence[_Annotation], names: Mapping[object, str], work: Work
-) -> list[_Annotation]:
-    """Give the work the panoptic segments that are only a name and a box."""
-    boxes, others = Boxes([], [], are_outlined=True), []
-    for one in segments:
+def _segments(given: Sequence[_Segment], names: Mapping[object, str], work: Work | None) -> list[_Annotation]:
+    """Give the work those that are only a name and a box, and return the others."""
+    labels, edges, others = list[str](), list[float](), []
+    for one in given:
         box, name = one.bbox, names.get(one.category_id)
-        if not name or not box or len(box) != 4 or one.iscrowd or one.attributes or one.score is not None:
-            others.append(one)
-            continue
-        left, top, width, height = box
-        if width > 0 and height > 0:
-            boxes.labels.append(name)
-            boxes.edges += left, top, left + width, top + height
+        if name and work and box and box[2] > 0 and box[3] > 0 and not one.iscrowd and one.score is None:
+            labels.append(name)
+            edges += box
         else:
-            others.append(one)
-    work.boxes += (boxes,) * bool(boxes.labels)
+            others.append(
+                _Annotation(
+                    None, one.category_id, None, box and list(box), score=one.score, iscrowd=one.iscrowd
+                )
+            )
+    if work and labels:
+        work.boxes += (Boxes(labels, edges, are_outlined=True, by_size=True),)
     return others
 
 

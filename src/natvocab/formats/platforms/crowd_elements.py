@@ -1,7 +1,7 @@
 """What Amazon's Crowd HTML Elements answer, in MTurk and in SageMaker Ground Truth, in pixels."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import msgspec
 
@@ -30,6 +30,14 @@ class Drawn(msgspec.Struct, gc=False):
     vertices: list[_Vertex] | None = None
 
 
+class _Box(msgspec.Struct, gc=False):
+    label: str
+    left: float
+    top: float
+    width: float
+    height: float
+
+
 class Size(msgspec.Struct, gc=False):
     width: float | None = None
     height: float | None = None
@@ -50,6 +58,7 @@ class Answer(msgspec.Struct, gc=False, rename="camel"):
 Form = dict[str, msgspec.Raw]  # each element's answer, by the element's name
 
 decode_drawn = msgspec.json.Decoder(list[Drawn], strict=False).decode
+_decode_boxes = msgspec.json.Decoder(list[_Box]).decode
 _decode_answer = msgspec.json.Decoder(Answer, strict=False).decode
 
 
@@ -70,15 +79,14 @@ def read_form(form: Form, left_out: Counter[str]) -> tuple[list[Shape], Size]:
     return shapes, size
 
 
-def plain_boxes(drawn: Sequence[Drawn]) -> Boxes | None:
-    """None unless each is a box with a label."""
-    boxes = Boxes([], [])
-    for one in drawn:
-        if (left := one.left) is None or type(label := one.label) is not str:
-            return None
-        boxes.labels.append(label)
-        boxes.edges += left, one.top, left + one.width, one.top + one.height
-    return boxes
+def plain_boxes(drawn: str) -> Boxes | None:
+    """None unless each in a JSON list is a box with a label."""
+    try:
+        boxes = _decode_boxes(drawn)
+    except msgspec.ValidationError:
+        return None
+    edges = [edge for one in boxes for edge in (one.left, one.top, one.width, one.height)]
+    return Boxes([one.label for one in boxes], edges, by_size=True) if boxes else None
 
 
 def shapes_of(drawn: Iterable[Drawn], left_out: Counter[str], *, are_outlines: bool) -> list[Shape]:

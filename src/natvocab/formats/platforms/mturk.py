@@ -129,11 +129,10 @@ def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows
         boxes: tuple[Boxes, ...] = ()
         for cell, is_outline in zip(cells, are_outlines, strict=False):
             if cell and cell != "{}":  # which is how MTurk writes an empty answer
-                given = decode_drawn(cell)
-                if given and not fields and (plain := plain_boxes(given)):
+                if not fields and (plain := plain_boxes(cell)):
                     boxes += (plain,)
                 else:
-                    shapes += shapes_of(given, export.left_out, are_outlines=is_outline)
+                    shapes += shapes_of(decode_drawn(cell), export.left_out, are_outlines=is_outline)
         for cell in filter(None, cells[len(lists) : len(lists) + len(forms)]):
             answered = _decode_forms(cell)
             for form in answered if isinstance(answered, list) else [answered]:

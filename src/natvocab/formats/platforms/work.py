@@ -60,12 +60,13 @@ class Clicks(msgspec.Struct, gc=False):
 class Boxes(msgspec.Struct, gc=False):
     """People's boxes that have nothing but a label, which are cheaper than Shapes as Clicks are.
 
-    `edges` has the left, top, right and bottom of each in turn.
+    `edges` has the left, top, right and bottom of each in turn; or its width and height, if `by_size`.
     """
 
     labels: list[str]
     edges: list[float]
     are_outlined: bool = False
+    by_size: bool = False
 
 
 class Work(msgspec.Struct, gc=False, kw_only=True):

@@ -238,9 +238,12 @@ def _boxes_table(export: Export, boxes: Sequence[Boxes], fields: Sequence[str]) 
     edges = np.fromiter(chain.from_iterable(one.edges for one in boxes), float, 4 * len(labels)).reshape(
         -1, 4
     )
+    counts = [len(one.labels) for one in boxes]
+    by_size = np.repeat([one.by_size for one in boxes], counts)[:, None]
+    np.add(edges[:, 2:], edges[:, :2], out=edges[:, 2:], where=by_size)
     columns = {name: pl.Series(edges[:, at]) for at, name in enumerate(("left", "top", "right", "bottom"))}
     if any(are_outlined := [one.are_outlined for one in boxes]):
-        flags = pl.Series(np.repeat(are_outlined, [len(one.labels) for one in boxes]))
+        flags = pl.Series(np.repeat(are_outlined, counts))
         columns[OUTLINE] = pl.select(pl.when(flags).then(pl.lit("1"))).to_series()
     return pl.DataFrame(
         {"text": text} | columns | _label_columns(export, labels.replace("", None), text, fields)
