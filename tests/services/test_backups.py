@@ -309,9 +309,12 @@ def test_a_backup_of_an_older_schema_goes_through_the_migrations(local, file, tm
     then = ("datasets", "epochs", "submissions", "images", "identity_keys", "erasures", "suggestions")
 
     def as_it_was(page):
-        for column in {"submissions": ("source", "sent", "number"), "epochs": ("language",)}.get(
-            page.table, ()
-        ):
+        added = {
+            "submissions": ("source", "sent", "number"),
+            "epochs": ("language",),
+            "datasets": ("changes",),
+        }
+        for column in added.get(page.table, ()):
             del page.columns[column]
         return page.table in then and page
 

@@ -44,6 +44,7 @@ export async function call(method, path, options) {
 export async function respond(method, path, { query, body, patience = PATIENCE_MS } = {}) {
   const response = await fetch(address(path, query), {
     method,
+    cache: "no-store",
     headers: body ? { "Content-Type": "application/json" } : {},
     body: body && JSON.stringify(body, (_, value) => value?.toWellFormed?.() ?? value),
     signal: AbortSignal.timeout(patience),
