@@ -36,7 +36,8 @@ def test_a_double_click_or_a_held_key_decides_one_string(team):
         """button => {
             const { x, y, width, height } = button.getBoundingClientRect();
             const at = { clientX: x + width / 2, clientY: y + height / 2 };
-            button.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true, detail: 2, ...at }));
+            const second = { bubbles: true, cancelable: true, detail: 2, ...at };
+            button.dispatchEvent(new MouseEvent("click", second));
         }"""
     )
     none.focus()

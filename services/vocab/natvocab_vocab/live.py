@@ -80,7 +80,7 @@ class Live:
         """`strings.by_doubt` under the decisions, with the `pin` and the `class_pin` that hold for each row.
 
         `entity` is as in the result, and `compound` is one that the row names, whether a class or not. A
-        pinned point is taken from its string by a row of -1 points, and has one of its own, each with `image`.
+        pinned point is taken from its string by a row of -1 points, and has one of its own, both with images.
         """
         return self._tallied[0]
 

@@ -43,7 +43,8 @@ def search(live: Live, text: str) -> tuple[list[str], pl.DataFrame]:
     names = live.used.column("name", live.used.rows(counts["entity"]))
     named = counts.with_columns(key=pl.Series(map(stored_key, names), dtype=pl.String))
     read = _read(live, text, _languages(live, text, None))
-    parents = live.used.column("entity", live.used.parent[live.used.rows(read.filter("is_whole")["entity"])])
+    unused = read.filter("is_whole").join(counts, on="entity", how="anti")["entity"]
+    parents = live.used.column("entity", live.used.parent[live.used.rows(unused)])
     ways = [
         typed.group_by("entity", "fit").agg(pl.sum("points")).filter(pl.col("points") > 0),
         named.select("entity", "points", fit=fit).drop_nulls("fit"),
