@@ -32,7 +32,7 @@ def serve(listen: Listen, models: Models, *, redis: str | None, precision: float
     # Ingest may be on this machine. The network would take every core, and its threads spin while they wait.
     os.nice(_NICENESS)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    _ = models.for_method("default").embedder.network  # so that a service that is ready has a working device
+    _ = models.for_method("default").network  # so that a service that is ready has a working device
     datasets = FittedDatasets(models)
     with (
         Client(listen.vocab, patience=0, credentials=listen.security.credentials) as vocab,

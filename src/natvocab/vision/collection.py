@@ -75,7 +75,7 @@ class Collection:
             nearest = np.hstack([nearest, np.tile(rows, (len(ours), 1))])
             cosines = np.hstack([cosines, ours @ unit(points.features.last_layer).T])
             best = np.argsort(-cosines, axis=1, kind="stable")[:, :top]
-            nearest, cosines = (np.take_along_axis(side, best, axis=1) for side in (nearest, cosines))
+            nearest, cosines = np.take_along_axis(nearest, best, 1), np.take_along_axis(cosines, best, 1)
         return nearest, cosines
 
     @property

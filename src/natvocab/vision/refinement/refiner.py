@@ -94,8 +94,8 @@ class Refiner:
         whole = Step(np.full(count, NO_KIND, np.int32), np.zeros(count), *np.zeros((2, count), bool))
         for parent, rows in rows_by_value(points.entity).items():
             if parent in self._method.parents:
-                for column, part in zip(whole, predictor.step(parent, points.at(rows)), strict=True):
-                    column[rows] = part
+                step = predictor.step(parent, points.at(rows))
+                whole.kind[rows], whole.confidence[rows], whole.familiar[rows], whole.by_name[rows] = step
         return whole
 
     def _least_confidence(self, trials: Trials, asked: Floats, precision: float) -> float:
