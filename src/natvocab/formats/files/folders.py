@@ -214,7 +214,8 @@ def _refuse(folder: Folder, files: Sequence[str], errors: Sequence[InputError]) 
     for path in texts[:: len(texts) // _TEXTS_SNIFFED + 1]:
         unread.refuse_text(folder.tree.read(path), folder.source(path))
     has_tables = any(
-        one.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".xlsx", ".parquet")) for one in files
+        one.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".xlsx", ".parquet", ".jsonl"))
+        for one in files
     )
     if not has_tables and any(one.lower().endswith(PICTURES) for one in files):
         raise InputError(f"{folder.name}: it has pictures, but no files of labels. {unread.MASK_PICTURES}.")

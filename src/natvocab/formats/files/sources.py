@@ -66,7 +66,8 @@ class Origin:
     def own(self, read: Submissions, unreadable: Sequence[tuple[int, str]]) -> Submissions:
         """Work that no platform has an id for is this file's, and so is work that names no annotator."""
         key, is_unsigned = pl.col("key"), pl.col("key").is_null() & pl.col("annotator").is_null()
-        source = f"{FILE}{shown(self.folder.name)}/{Path(self.name).name}"
+        folder = shown(self.folder.name)
+        source = f"{FILE}{folder}/{folder if self.name.lower().endswith(_YAML) else Path(self.name).name}"
         owned = read.with_headers(
             file=self.file,
             source=pl.when(key.is_null()).then(pl.lit(source)).otherwise("source"),

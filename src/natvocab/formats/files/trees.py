@@ -37,7 +37,7 @@ class Tree(Protocol):
 class Disk:
     def files_under(self, folder: str, *suffixes: str) -> list[str]:
         found: list[str] = []
-        for inner, folders, files in os.walk(folder):
+        for inner, folders, files in os.walk(folder, onerror=_refuse_closed):
             if inner != folder and _RESULT_FILES.issubset(files):  # a build's output is not its next input
                 folders.clear()
                 continue
@@ -170,6 +170,12 @@ def name_of(path: str) -> str:
 def stem_of(path: str) -> str:
     name = path.rpartition(os.sep)[2]
     return name.rpartition(".")[0] or name
+
+
+def _refuse_closed(error: OSError) -> None:
+    """A folder that is not there has no files, but one that is closed may have labels."""
+    if isinstance(error, PermissionError) and name_of(error.filename) != "lost+found":
+        raise InputError(f"{shown(error.filename)}: {error.strerror}. Check the folder's permissions.")
 
 
 def _is_shown(name: str) -> bool:
