@@ -44,6 +44,11 @@ class Looks(NamedTuple):
         return looks
 
 
+def look_weight(examples: Vectors | np.float32) -> Vectors:
+    """How much of a class's mean is believed."""
+    return np.asarray(examples / (examples + _UNKNOWN_LOOK))
+
+
 def variety(scores: Vectors) -> float:
     """How many classes of one size the photos' best guesses amount to."""
     counts = np.bincount(scores.argmax(axis=1))

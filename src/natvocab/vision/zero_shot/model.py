@@ -13,11 +13,12 @@ from natvocab.errors import InputError
 from natvocab.formats import Output
 from natvocab.ontology import Ontology
 from natvocab.settings import Method
+from natvocab.vision.collection import CHUNK
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Features, Points, Vectors, unit
 from natvocab.vision.zero_shot import methods
 from natvocab.vision.zero_shot.classes import Class, Encoder, classes_of, prompted
-from natvocab.vision.zero_shot.looks import Looks, variety
+from natvocab.vision.zero_shot.looks import Looks, look_weight, variety
 from natvocab.vision.zero_shot.networks import Networks, networks_for, sentence_encoder
 
 _FORMAT = "natvocab-zero-shot-1"
@@ -25,6 +26,7 @@ _DEFINING = ("image_digest", "patch_size", "look_digest", "text_digest")
 _MOST_SCORES = 4_000_000  # at a time
 # For an image-text model, all chosen by holding out Tiny ImageNet's seen classes.
 _SHRINKAGE, _HANDICAP, _PAIRED_WEIGHT = 6, 0.03, 1.6
+_ENOUGH_EXAMPLES = np.float32(15)  # for the whole handicap
 _PLAIN_SCALE = 3  # brings plain cosines to the spread of centred and whitened ones
 _FEW_CLASSES = 10  # with so many seen, their centre and spread count as much as the model's own
 _LEAST_VARIETY = 10  # classes among the photos, for their mean to stand for photos in general
@@ -90,9 +92,9 @@ class ZeroShotModel:
             raise InputError("No class was given to choose from.\nName at least one.")
         if top < 1:
             raise InputError(f"The number of classes to list is {top}.\nAsk for 1 or more.")
-        step = max(_MOST_SCORES // len(classes), 1)
+        step = min(max(_MOST_SCORES // len(classes), 1), CHUNK)
         score = (
-            self._by_name_and_look(classes, encoder, among[:: 1 + len(among) // step])
+            self._by_name_and_look(classes, encoder, among[:: 1 + max(len(among) - 1, 0) // step])
             if self.card.reads_text
             else self._by_description(classes, encoder)
         )
@@ -175,17 +177,19 @@ class ZeroShotModel:
         self, classes: Sequence[Class], encoder: Encoder, among: Features
     ) -> Callable[[Features], Vectors]:
         tensors, names = self.tensors, prompted(classes, encoder)
-        is_paired, trust = (
-            bool(self.card.look_model),
-            len(self.card.seen) / (len(self.card.seen) + _FEW_CLASSES),
-        )
+        is_paired, seen = bool(self.card.look_model), len(self.card.seen)
+        trust = seen / (seen + _FEW_CLASSES)
         centre, adapted = tensors.look_centre, names
         if tensors.text_centre is not None:
             adapted = unit((names - tensors.text_centre) @ tensors.projection)
         elif variety(among.last_layer @ names.T) >= _LEAST_VARIETY:
             centre = _appearance(among, is_paired).mean(axis=0)
         places, rows = self._seen_among(classes)
-        handicaps = self.card.handicap * np.isin(np.arange(len(classes)), places).astype(np.float32)
+        counts = np.zeros(len(classes), np.float32)
+        if tensors.seen_counts is not None:
+            counts[places] = tensors.seen_counts[rows]
+        # A class with few examples gains little from its look, and so has little to give back.
+        handicaps = self.card.handicap * np.minimum(look_weight(counts) / look_weight(_ENOUGH_EXAMPLES), 1)
 
         def by_name(photos: Features) -> Vectors:
             plain = _PLAIN_SCALE * (1 - trust) * unit(photos.last_layer) @ names.T
@@ -200,10 +204,9 @@ class ZeroShotModel:
                 centred if tensors.look_projection is None else centred @ tensors.look_projection, is_paired
             )
 
-        looks = Looks(np.zeros((len(classes), len(centre)), np.float32), np.zeros(len(classes), np.float32))
-        if tensors.seen_looks is not None and tensors.seen_counts is not None:
-            looks.counts[places] = tensors.seen_counts[rows]
-            looks.sums[places] = tensors.seen_looks[rows] * tensors.seen_counts[rows, None]
+        looks = Looks(np.zeros((len(classes), len(centre)), np.float32), counts)
+        if tensors.seen_looks is not None:
+            looks.sums[places] = tensors.seen_looks[rows] * counts[places, None]
         learned = looks.with_photos(by_look(among), by_name(among))
         return lambda photos: by_name(photos) + learned.fit(by_look(photos))
 
