@@ -101,7 +101,7 @@ def fill(rig, client):
     )
     client.ask(client.tasks.TakeTask, tasks_pb2.TakeTaskRequest(annotator="ann"))
     suggested = {"id": "1", "image": "one.jpg", "text": "cat", "suggested": "n02123597", "pinned": False}
-    rows = pl.DataFrame([suggested], schema=ROUND_SCHEMA)
+    rows = pl.DataFrame([suggested | {"reason": "unsure"}], schema=ROUND_SCHEMA)
     client.call(
         "StoreRound", basis=client.suggestion_round().now, suggestions=rows, skipped=SKIPPED_SCHEMA.to_frame()
     )

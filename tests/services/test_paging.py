@@ -71,7 +71,7 @@ def calls(rig, client):
 
 def test_the_pages_of_each_list_add_up_to_it(client, calls):
     listing = {name.partition("/List")[2].lower() for name in NEEDS if "/List" in name}
-    assert listing - set(calls) == {"suggestions", "refinements"}  # a stream, and one that needs pixels
+    assert listing - set(calls) == {"suggestions", "refinements", "findings"}  # a stream, and the embedder's
 
     for field, (method, request) in calls.items():
         (whole,) = (list(getattr(page, field)) for page in pages_of(client, method, request()))

@@ -11,6 +11,7 @@ from natvocab.errors import InputError, NatvocabError
 from natvocab.vision import IMAGE_MODELS, LOOK_MODEL
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import unit
+from natvocab.vision.pairing import paired, partner_of
 from natvocab.vision.sources import ImageSources
 from tests.vision.pictures import KINDS, at, needs_extra, tile
 
@@ -70,6 +71,18 @@ def test_a_points_patch_grows_with_its_photo_and_is_smaller_for_a_small_thing(op
         ]
 
     assert (clicked * boxed).sum(axis=1).min() > 0.99 > clicked[0] @ clicked[3]
+
+
+def test_two_networks_share_one_reading_of_an_image(open_embedder, photo, monkeypatch):
+    reads, read = [], ImageSources.read
+    monkeypatch.setattr(ImageSources, "read", lambda sources, uri: reads.append(uri) or read(sources, uri))
+
+    with open_embedder() as embedder:
+        partner = partner_of(embedder)
+        embedded = paired(embedder, partner)(at(photo, photo, x=[0.2, 0.8], y=[0.5, 0.5]))
+
+    assert (len(reads), embedder.computed, partner.computed) == (1, 2, 2)
+    assert all(part[0] @ part[1] < 0.95 and part.any() for part in embedded.features.parts[:2])
 
 
 def test_a_bad_image_skips_only_its_own_points(open_embedder, photo, tmp_path):

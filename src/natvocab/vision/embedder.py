@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from natvocab.vision.network import Network
 
 Key = TypeVar("Key")
+_Patch = tuple[int, bytes, Region]  # its row among a call's distinct patches, and its key in the cache
 _IN_FLIGHT = 2  # a GPU always has a batch queued behind the one it works on
 _FEATURES_VERSION = 2  # raise this when the same weights and pixels would give other features
 # A point's patch spans so many times its thing's extent, within these shares of the image. In a larger
@@ -184,6 +185,7 @@ class Embedder:
         *,
         contents: dict[str, bytes] | None = None,
         sources: ImageSources | None = None,
+        beside: "Embedder | None" = None,
     ) -> Embeddings:
         """The features of marks with `image_uri` and, optionally, a point or a box in fractions.
 
@@ -192,6 +194,8 @@ class Embedder:
 
         `contents` collects each image's digest. When it is passed again, an unchanged image whose patches
         are all cached is not read, and so is not checked against `sources` either.
+
+        An embedder `beside` this one caches its features of the same new patches, so they are cut only once.
         """
         wanted = patches_of(marks, scaled=self.patch_size is None)
         distinct = wanted.unique().sort(wanted.columns)
@@ -202,7 +206,7 @@ class Embedder:
         vectors = np.zeros((len(distinct), sum(self.widths)), np.float16)
         problems: list[tuple[str | None, str | None, bool | None]] = [(None, None, None)]
         problem_of = np.zeros(len(distinct), np.int64)
-        batches = None
+        feeds = [_Feed(self, vectors), *([_Feed(beside)] if beside else [])]
 
         prepare = partial(self._prepare, sources or self._sources, {} if contents is None else contents)
         for prepared in self._prepared(_jobs(distinct), prepare):
@@ -216,26 +220,14 @@ class Embedder:
                 vectors[first + place] = stored
             for places, stack in prepared.stacks:
                 keys = [(first + at, prepared.content, regions[at]) for at in places]
-                with self._one_at_a_time:
-                    batches = batches or self._batches(vectors)
-                    if self.computed >= _COMPUTED_BEFORE_COMPILING and self.network.can_compile:
-                        self.network.compile()
-                    batches.add(keys, stack)
+                for feed in feeds:
+                    feed.add(keys, stack)
             self._on_progress(first + len(regions), len(distinct))
-        if batches:
-            with self._one_at_a_time:
-                batches.finish()
+        for feed in feeds:
+            feed.finish()
 
         table = pl.DataFrame(problems, schema=PROBLEM_SCHEMA, orient="row")
         return Embeddings(Features(vectors[patch], self.widths), table[problem_of[patch]])
-
-    def _batches(self, vectors: NDArray[np.float16]) -> Batches[tuple[int, bytes, Region]]:
-        def keep(keys: Sequence[tuple[int, bytes, Region]], features: NDArray[np.float16]) -> None:
-            self.computed += len(keys)
-            vectors[[row for row, _, _ in keys]] = features
-            self._cache.store([key[1:] for key in keys], features)
-
-        return Batches(self.network, keep)
 
     def _prepared(self, jobs: Iterable[_Job], prepare: Callable[[_Job], _Prepared]) -> Iterator[_Prepared]:
         """Threads read, decode and cut a bounded way ahead. Pillow and hashlib work outside the GIL."""
@@ -272,6 +264,33 @@ class Embedder:
         stored = self._cache.of(content)
         cached = {place: stored[region] for place, region in enumerate(job.regions) if region in stored}
         return _Prepared(job, content, cached)
+
+
+class _Feed:
+    """One call's patches on their way through an embedder's network, into its cache and any `vectors`."""
+
+    def __init__(self, embedder: Embedder, vectors: NDArray[np.float16] | None = None) -> None:
+        self._embedder, self._vectors = embedder, vectors
+        self._batches: Batches[_Patch] | None = None
+
+    def add(self, keys: Sequence[_Patch], patches: Patches) -> None:
+        with self._embedder._one_at_a_time:
+            network = self._embedder.network
+            self._batches = self._batches or Batches(network, self._keep)
+            if self._embedder.computed >= _COMPUTED_BEFORE_COMPILING and network.can_compile:
+                network.compile()
+            self._batches.add(keys, patches)
+
+    def finish(self) -> None:
+        if self._batches:
+            with self._embedder._one_at_a_time:
+                self._batches.finish()
+
+    def _keep(self, keys: Sequence[_Patch], features: NDArray[np.float16]) -> None:
+        self._embedder.computed += len(keys)
+        self._embedder._cache.store([key[1:] for key in keys], features)
+        if self._vectors is not None:
+            self._vectors[[row for row, _, _ in keys]] = features
 
 
 def patches_of(marks: pl.DataFrame, *, scaled: bool) -> pl.DataFrame:

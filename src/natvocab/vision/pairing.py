@@ -28,7 +28,8 @@ def paired(embedder: Embedder, partner: Embedder | None, **options: Any) -> Embe
         return partial(embedder.embed, **options)
 
     def embed(marks: pl.DataFrame) -> Embeddings:
-        ours, theirs = embedder.embed(marks, **options), partner.embed(marks, **options)
+        shared: dict[str, Any] = {"contents": {}, **options}  # so that the partner reads no image again
+        ours, theirs = embedder.embed(marks, beside=partner, **shared), partner.embed(marks, **shared)
         (last, _, colours), looks = embedder.widths, partner.widths[0]
         vectors = ours.features.vectors
         joined = np.hstack([vectors[:, :last], theirs.features.vectors[:, :looks], vectors[:, -colours:]])
