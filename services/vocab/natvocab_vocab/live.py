@@ -193,7 +193,10 @@ class Live:
     @cached_property
     def _tallied(self) -> tuple[pl.DataFrame, Ontology]:
         """Kept until the dataset changes, since watchers and pages all ask for the same."""
-        state = (replace(self.dataset, position=0), self.classes)  # a write counts once it is applied
+        # A change of the class list moves the revision by one, but matters here only to the classes' pins.
+        revision = self.dataset.revision - class_lists.version(self.connection, self.dataset)
+        dataset = replace(self.dataset, position=0, revision=revision)  # a write counts once it is applied
+        state = (dataset, tuple((one.number, pin) for one, pin in self._class_pins))
         return self._kept.get(state, lambda: self._with_compounds(self._pinned_tallies()))
 
     def _pinned_tallies(self) -> pl.DataFrame:

@@ -124,7 +124,11 @@ class Casts:
 
 @lru_cache(maxsize=8)  # one object, by which its caster is remembered
 def _with_compounds_of(classes: ClassList, ontology: Ontology) -> Ontology:
-    return grown(ontology, classes.rows["entity"])
+    lacking = {one for one in classes.rows["entity"].drop_nulls() if ontology.row(one) < 0}
+    return _grown(ontology, frozenset(lacking))
+
+
+_grown = lru_cache(maxsize=8)(grown)  # most edits of a list leave its compounds as they are
 
 
 def _best_voters(

@@ -577,8 +577,11 @@ class GetCastsResponse(_message.Message):
     GROUPS_FIELD_NUMBER: _builtins.int
     TOTAL_FIELD_NUMBER: _builtins.int
     EXAMPLES_FIELD_NUMBER: _builtins.int
+    LAST_DECISION_FIELD_NUMBER: _builtins.int
     total: _builtins.int
     """Without the limit."""
+    last_decision: _builtins.int
+    """The number of the latest decision, for Decide's `seen`."""
     @_builtins.property
     def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___CastGroup]:
         """The most points first."""
@@ -591,10 +594,11 @@ class GetCastsResponse(_message.Message):
         groups: _abc.Iterable[Global___CastGroup] | None = ...,
         total: _builtins.int = ...,
         examples: _abc.Iterable[_common_pb2.Point] | None = ...,
+        last_decision: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "groups", b"groups", "total", b"total"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["examples", b"examples", "groups", b"groups", "last_decision", b"last_decision", "total", b"total"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

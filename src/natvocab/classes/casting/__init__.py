@@ -141,12 +141,12 @@ class Caster:
 
     def by_rule(self, word: Word) -> _Cast | Name:
         """The cast if a rule gives one, and otherwise the string's terms for the scorer."""
-        key, entity = word_key(word.text), word.entity
+        (key, forms), entity = self._cutter.spellings(word.text), word.entity
         above = self._row_above[entity]
         is_decisive = above != _NO_ROW and self._entity[above] not in self._shared
         if word.certainty == _PINNED and (entity == NO_ENTITY or is_decisive):
             return self._by_tree(entity)
-        row = self._spelled(word.text.strip(), key)
+        row = self._spelled(forms)
         if row is None and above == _NO_ROW and entity in self._row_beside:
             return _Cast(self._row_beside[entity], _RELATED, _NEAR_SYNONYM)
         if row is None and (self._is_stated[above] if is_decisive else self._is_exact and above == _NO_ROW):
@@ -163,15 +163,12 @@ class Caster:
         row = self._row_above[entity]
         return _Cast() if row == _NO_ROW else _Cast(row, _SAME if self._entity[row] == entity else _NARROWER)
 
-    def _spelled(self, text: str, key: str) -> int | None:
-        for form in (text, text.casefold(), key.replace(" ", ""), self._singular(key)):
-            if form in self._spellings:
-                return self._spellings[form]
+    def _spelled(self, forms: tuple[str, ...]) -> int | None:
+        spellings = self._spellings
+        for form in forms:
+            if form in spellings:
+                return spellings[form]
         return None
-
-    def _singular(self, key: str) -> str:
-        before, _, last = key.rpartition(" ")
-        return before.replace(" ", "") + self._cutter.singular(last)
 
     def _as_spelled(self, word: Word, name: Name, row: int) -> _Cast:
         entity, rows = word.entity, self._rows_of[self._names[row]]
@@ -262,11 +259,9 @@ class Caster:
             (row, word) for row, words in enumerate(self.rows["synonyms"].to_list()) for word in words or ()
         ]
         spellings: dict[str, int] = {}
-        for form in (str.strip, str.casefold, lambda text: word_key(text).replace(" ", "")):
-            for row, text in texts:
-                spellings.setdefault(form(text), row)
-        for row, text in texts:
-            spellings.setdefault(self._singular(word_key(text)), row)
+        for forms in zip(*(self._cutter.spellings(text).forms for _, text in texts), strict=True):
+            for (row, _), form in zip(texts, forms, strict=True):
+                spellings.setdefault(form, row)
         spellings.pop("", None)
         return spellings
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from natvocab.classes.casting.terms import Cutter, Name, Names, Terms, ragged
 from natvocab.kernels import in_slices
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
+from natvocab.ontology.compounds import base_of
 from natvocab.ontology.graph import VECTOR_SCALE
 from natvocab.ontology.lexicon import Role
 from natvocab.ontology.word_vectors import word_vectors
@@ -43,7 +45,7 @@ class Matcher:
         """`class_number` is equal for the aliases of one class."""
         self._cutter = cutter = Cutter(ontology)
         self._space = space = Space(
-            ontology.graph, word_vectors().vectors, word_vectors().of_entities(ontology)
+            ontology.graph, word_vectors().vectors, _entity_vectors(ontology)
         )
         entity = np.array([[*alias.senses, NO_ENTITY][0] for alias in aliases], np.int32)
         cut = [cutter.cut(alias.phrase, own) for alias, own in zip(aliases, entity.tolist(), strict=True)]
@@ -51,7 +53,7 @@ class Matcher:
         names, terms = cutter.as_arrays(cut, entity, self._words)
         vectors = name_vectors(names, terms, space.vectors)
         self._is_whole = is_whole = np.array([alias.is_whole for alias in aliases], np.bool_)
-        familiar, wholly = _familiar(ontology), np.where(is_whole, entity, NO_ENTITY)
+        familiar, wholly = _familiar(base_of(ontology)), np.where(is_whole, entity, NO_ENTITY)
         member_starts, members = _members(wholly, familiar)
         covered = _covered(vectors, wholly, familiar)
         size = len(set(class_number.tolist()))
@@ -128,6 +130,12 @@ class _Familiar(NamedTuple):
     ancestor: Ints
 
 
+@lru_cache(maxsize=2)
+def _entity_vectors(ontology: Ontology) -> Ints:
+    return word_vectors().of_entities(ontology)
+
+
+@lru_cache(maxsize=2)
 def _familiar(ontology: Ontology) -> _Familiar:
     words = ontology.words.filter(
         pl.col("cost") <= _FAMILIAR, pl.col("penalties").list.len() > 0, pl.col("spaced").is_null()

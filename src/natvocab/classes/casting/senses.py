@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ from natvocab.normalize import NO_ENTITY, Match, normalize
 from natvocab.normalize.multilingual.detection import CODES, leads
 from natvocab.normalize.readings import PENALTY_PER_NAT
 from natvocab.ontology import Ontology, builtin_ontology
+from natvocab.ontology.compounds import base_of
 from natvocab.ontology.graph import VECTOR_SCALE, Graph
-from natvocab.ontology.lexicon import word_key
+from natvocab.ontology.lexicon import Entry, word_key
 from natvocab.settings import Settings
 
 _CATCH_ALL = re.compile(
@@ -41,6 +42,7 @@ _LIKE_ITS_PARENT = 8.0  # for each unit of similarity
 _NEAREST, _MOST_CONTEXT, _ROUNDS = 3, 1_000, 3
 _ONE_IN, _FOREIGN_LEAD = 3, 30  # a list is in a language if one name in so many has that lead
 _LEAST_CHANCE = 0.02
+_MOST_KNOWN = 20_000  # readings of names
 _TWINS = 0.5  # the similarity of two senses that a class list seldom tells apart
 
 
@@ -60,6 +62,14 @@ class _Text(NamedTuple):
     text: str
     hint: str  # the row's parent, the words in its brackets, or for a synonym the row's name
     is_member: bool = False
+
+
+class _Reading(NamedTuple):
+    penalties: dict[int, int]
+    phrase: str
+    head: Entry | None
+    is_whole: bool
+    match: int
 
 
 def is_catch_all(name: str) -> bool:
@@ -137,22 +147,45 @@ def _items(name: str, ontology: Ontology) -> list[str]:
     return items if is_list else [bare if items else name]
 
 
+@lru_cache(maxsize=2)
+def _known_readings(ontology: Ontology) -> dict[str, _Reading]:
+    return {}
+
+
+def _readings(texts: list[str], ontology: Ontology) -> dict[str, _Reading]:
+    """An edit leaves most of a list's names as they were, so only the new ones are read."""
+    known = _known_readings(ontology)
+    read = {text: reading for text in texts if (reading := known.get(text))}
+    if new := [text for text in dict.fromkeys(texts) if text not in read]:
+        readings = normalize(new, ontology, Settings())
+        found = readings.candidates
+        for place, text in enumerate(new):
+            slots = slice(*found.starts[place : place + 2])
+            read[text] = _Reading(
+                dict(zip(found.entity[slots].tolist(), found.penalty[slots].tolist(), strict=True)),
+                readings.phrase[place],
+                ontology.lexicon.noun(readings.head[place]),
+                not readings.modifiers[place],
+                int(found.match[place]),
+            )
+        if len(known) > _MOST_KNOWN:
+            known.clear()
+        known.update(read)
+    return read
+
+
 def _candidates(texts: list[_Text], ontology: Ontology) -> list[Alias]:
     """Each text's senses, with the log of their prior for a chance."""
-    readings = normalize([text.text for text in texts], ontology, Settings())
-    found, lexicon = readings.candidates, ontology.lexicon
+    readings, lexicon = _readings([text.text for text in texts], base_of(ontology)), ontology.lexicon
     keys = [word_key(text.text) for text in texts]
     typed, aliases = set(keys), []
-    for place, (text, key) in enumerate(zip(texts, keys, strict=True)):
-        slots = slice(*found.starts[place : place + 2])
-        penalties = dict(zip(found.entity[slots].tolist(), found.penalty[slots].tolist(), strict=True))
-        phrase, head = readings.phrase[place], lexicon.noun(readings.head[place])
-        is_whole = not readings.modifiers[place]
+    for text, key in zip(texts, keys, strict=True):
+        penalties, phrase, head, is_whole, match = readings[text.text]
         if (whole := lexicon.noun(key)) and whole.penalties:
             # A class is named with care: a red panda is no panda that is red.
             penalties = dict(zip(whole.entities, whole.penalties, strict=False))
             phrase, head, is_whole = key, whole, True
-        elif found.match[place] == Match.RESPELLED and (
+        elif match == Match.RESPELLED and (
             phrase in typed or all(map(lexicon.roles, key.split())) or not head or head.cost > _FAMILIAR
         ):
             phrase, head = key, None

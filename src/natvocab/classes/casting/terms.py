@@ -14,7 +14,7 @@ from natvocab.normalize import NO_ENTITY, grammar
 from natvocab.normalize.readings import PENALTY_PER_NAT
 from natvocab.ontology import Ontology
 from natvocab.ontology.graph import VECTOR_SCALE
-from natvocab.ontology.lexicon import Entry, word_key
+from natvocab.ontology.lexicon import Entry, Lexicon, word_key
 from natvocab.ontology.word_vectors import word_vectors
 
 _MOST_WORDS = 16
@@ -56,7 +56,7 @@ ROLES = {
 }
 _ENDING = re.compile(r"(?<=...)(?:(?<=(.))\1)?(?:ing|er|ed|e|y)$")
 _UNKNOWN_WORD_COST = 160
-_CACHED = 100_000  # a server keeps a cutter for as long as a dataset has its list
+_CACHED = 50_000  # a server keeps these for as long as it runs
 
 
 class Terms(NamedTuple):
@@ -91,16 +91,22 @@ class Name(NamedTuple):
     is_as_typed: bool = True  # false where no term can mean the entity, so that its name stands in
 
 
-class Cutter:
-    """Cuts phrases into terms, each in its dictionary form."""
+class Spellings(NamedTuple):
+    key: str
+    forms: tuple[str, ...]  # in which it may spell a class, the closest first
 
-    def __init__(self, ontology: Ontology) -> None:
-        self._ontology = ontology
-        self.noun = lru_cache(_CACHED)(ontology.lexicon.noun)
-        self.name_of = lru_cache(_CACHED)(lambda entity: word_key(ontology.entities["name"][entity]))
 
-    def cut(self, phrase: str, entity: int) -> Name:
-        """The head is the term that can mean `entity`. If none can, the entity's own name stands in."""
+class _Words:
+    """What cutting needs of a lexicon alone. It is remembered from one class list to the next."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self.noun, self.singular = lru_cache(_CACHED)(lexicon.noun), lru_cache(_CACHED)(self._singular)
+        self.cut, self.spellings = lru_cache(_CACHED)(self._cut), lru_cache(_CACHED)(self._spellings)
+        self.halves = lru_cache(_CACHED)(self._halves)
+
+    def _cut(self, phrase: str, entity: int) -> Name:
+        """Unless it `is_as_typed`, the head is still to be added."""
         words = phrase.split()[:_MOST_WORDS]
         terms: list[str] = []  # from the right
         head, last, stop = None, 0, len(words)
@@ -114,21 +120,27 @@ class Cutter:
                 last = len(terms)
             stop = start
         if head is None and entity != NO_ENTITY:
-            known = [term for term in reversed(terms) if self._ontology.lexicon.roles(term)]
-            return Name((*known, self.name_of(entity)), len(known), len(known), is_as_typed=False)
+            known = tuple(term for term in reversed(terms) if self._lexicon.roles(term))
+            return Name(known, len(known), len(known), is_as_typed=False)
         end = max(len(terms) - 1, 0)
         last = min(last, end)
         return Name(tuple(reversed(terms)) or ("",), end - (last if head is None else head), end - last)
 
-    def chance(self, name: Name, entity: int) -> float:
-        """Of the entity among the senses of the head, without any context."""
-        head = self.noun(name.terms[name.head])
-        penalties = dict(zip(head.entities, head.penalties, strict=False)) if head else {}
-        return round(math.exp(-penalties[entity] / PENALTY_PER_NAT), 3) if entity in penalties else 0.0
-
-    def singular(self, word: str) -> str:
+    def _singular(self, word: str) -> str:
         entry = self.noun(word)
         return entry.word if entry and entry.plural and " " not in entry.word else word
+
+    def _spellings(self, text: str) -> Spellings:
+        key = word_key(text)
+        before, _, last = key.rpartition(" ")
+        singular = before.replace(" ", "") + self.singular(last)
+        return Spellings(key, (text.strip(), text.strip().casefold(), key.replace(" ", ""), singular))
+
+    def _halves(self, word: str) -> list[tuple[str, str, bool, bool]]:
+        """Each way to cut a word in two that leaves a noun, and which of the two parts are nouns."""
+        pairs = ((word[:cut], word[cut:]) for cut in range(3, min(len(word) - 2, 12)))
+        halves = ((left, right, bool(self.noun(left)), bool(self.noun(right))) for left, right in pairs)
+        return [one for one in halves if any(one[2:])]
 
     def _last_term(self, words: list[str], stop: int, entity: int) -> tuple[int, Entry | None]:
         last = self.noun(words[stop - 1])
@@ -140,6 +152,30 @@ class Cutter:
             if entity in compound.entities or not last or entity not in last.entities:
                 return start, compound
         return stop - 1, last
+
+
+_words_of = lru_cache(maxsize=2)(_Words)
+
+
+class Cutter:
+    """Cuts phrases into terms, each in its dictionary form."""
+
+    def __init__(self, ontology: Ontology) -> None:
+        self._ontology, self._words = ontology, (words := _words_of(ontology.lexicon))
+        self.noun, self.singular, self.spellings = words.noun, words.singular, words.spellings
+        names = ontology.entities["name"]
+        self.name_of = lru_cache(_CACHED)(lambda entity: word_key(names[entity]))
+
+    def cut(self, phrase: str, entity: int) -> Name:
+        """The head is the term that can mean `entity`. If none can, the entity's own name stands in."""
+        name = self._words.cut(phrase, entity)
+        return name if name.is_as_typed else Name((*name.terms, self.name_of(entity)), *name[1:])
+
+    def chance(self, name: Name, entity: int) -> float:
+        """Of the entity among the senses of the head, without any context."""
+        head = self.noun(name.terms[name.head])
+        penalties = dict(zip(head.entities, head.penalties, strict=False)) if head else {}
+        return round(math.exp(-penalties[entity] / PENALTY_PER_NAT), 3) if entity in penalties else 0.0
 
     def words_of(self, names: Iterable[Name]) -> dict[str, int]:
         """A number for each word of a class list's names."""
@@ -163,7 +199,7 @@ class Cutter:
         penalties = np.fromiter(chain.from_iterable(entry.penalties for entry in entries if entry), np.int32)
         words = [self._listed_words(term, listed) for term in terms]
         slips = {slip: number for word, number in listed.items() for slip in _without_a_letter(word)}
-        stems = {_ENDING.sub("", word): number for word, number in listed.items()}
+        stems = {_stem(word): number for word, number in listed.items()}
         cost = np.array([self._ontology.lexicon.cost(term) or _UNKNOWN_WORD_COST for term in terms])
 
         vector = word_vectors().rows(terms)
@@ -177,7 +213,7 @@ class Cutter:
             *ragged(words),
             np.array([UNLISTED if term in listed else _slip(term, slips) for term in terms], np.int32),
             np.clip((cost - 60) / 100, 0, 1),
-            np.array([stems.get(_ENDING.sub("", term), UNLISTED) for term in terms], np.int32),
+            np.array([stems.get(_stem(term), UNLISTED) for term in terms], np.int32),
             _roles(vector),
         )
 
@@ -186,9 +222,9 @@ class Cutter:
             return [listed[term]]
         if " " in term:
             return [listed.get(self.singular(word), UNLISTED) for word in term.split()]
-        for cut in range(3, min(len(term) - 2, 12)):  # a doorframe is a door and a frame
-            left, right = term[:cut], term[cut:]
-            if (left in listed and self.noun(right)) or (right in listed and self.noun(left)):
+        # A doorframe is a door and a frame.
+        for left, right, left_is_noun, right_is_noun in self._words.halves(term):
+            if (left in listed and right_is_noun) or (right in listed and left_is_noun):
                 return [listed.get(left, UNLISTED), listed.get(right, UNLISTED)]
         return [listed.get(self.singular(term), UNLISTED)]
 
@@ -208,6 +244,12 @@ def ragged(rows: Sequence[Sequence[int]]) -> tuple[Longs, Ints]:
     return starts_of(lengths), np.fromiter(chain.from_iterable(rows), np.int32)
 
 
+@lru_cache(_CACHED)
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)
+
+
+@lru_cache(_CACHED // 2)
 def _without_a_letter(word: str) -> list[str]:
     """Two words are a keystroke apart if they have one of these in common. Slips spare the first letter."""
     if not 3 <= len(word) <= 20 or not word.isalpha():
@@ -216,4 +258,4 @@ def _without_a_letter(word: str) -> list[str]:
 
 
 def _slip(term: str, slips: Mapping[str, int]) -> int:
-    return next((slips[form] for form in _without_a_letter(term) if form in slips), UNLISTED)
+    return slips.get(next(filter(slips.__contains__, _without_a_letter(term)), ""), UNLISTED)

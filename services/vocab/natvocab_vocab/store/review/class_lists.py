@@ -31,6 +31,11 @@ def changes(connection: sa.Connection, dataset: Dataset) -> list[Change]:
     return list(map(Change._make, connection.execute(query.order_by(sa.desc("version")))))
 
 
+def version(connection: sa.Connection, dataset: Dataset) -> int:
+    query = sa.select(sa.func.max(class_list_changes.c.version)).filter_by(dataset=dataset.id)
+    return connection.scalar(query) or 0
+
+
 def check_version(connection: sa.Connection, dataset: Dataset, seen: int) -> None:
     latest = next(iter(changes(connection, dataset)), Change(0, "it was made anew", "", 0))
     if latest.version != seen:

@@ -89,10 +89,11 @@ export class Picker {
   }
 
   // To the nearest item that is not among these, which are about to go.
-  leave(...keys) {
+  leave(keys) {
     const place = this.items.indexOf(this.current);
     if (place < 0) return this.untick();
     const nearest = [...this.items.slice(place), ...this.items.slice(0, place).reverse()];
+    this.items.forEach(({ key }, row) => keys.includes(key) && this.list.children[row].classList.add("dim"));
     this.#key = nearest.find((item) => !keys.includes(item.key))?.key ?? null;
     this.ticked.clear();
     this.#moved();

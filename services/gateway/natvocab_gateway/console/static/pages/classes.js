@@ -63,7 +63,7 @@ export function classes(page) {
   const merge = (names, name) => bench.edit({ merge: { names, name } }, { done: () => aim(name) });
 
   function drop(chosen) {
-    picker.leave(...chosen.map((one) => one.name.toLowerCase()));
+    picker.leave(chosen.map((one) => one.name.toLowerCase()));
     return bench.edit({ drop: { names: chosen.map((one) => one.name) } });
   }
 
@@ -181,10 +181,10 @@ function ofGroups(page, of, { label, note, head, nothing, ...options }) {
     ...options,
     async load() {
       const { sought, limit } = bench.picker;
-      const { groups, total } = await get("casts", { ...of, containing: sought, limit: Math.min(limit, 10_000) });
+      const { groups, total, last_decision } = await get("casts", { ...of, containing: sought, limit: Math.min(limit, 10_000) });
       return () => {
         if (sought !== bench.picker.sought) return;
-        bench.picker.show(groups.map((one) => ({ ...one, key: keyOf(one), note: note(one) })), total);
+        bench.picker.show(groups.map((one) => ({ ...one, key: keyOf(one), note: note(one), seen: last_decision })), total);
         return detail();
       };
     },
@@ -206,7 +206,7 @@ export function outside(page) {
     note: (group) => listed(group.strings.filter((text) => text !== group.name)),
     nothing: () => empty("Nothing falls outside", "Every answer has a class, or was decided to have none."),
     head(group) {
-      const leaving = () => bench.picker.leave(group.key);
+      const leaving = () => bench.picker.leave([group.key]);
       return [
         subject(group.name, counted(group.points, "point"), " · typed as ", listed(group.strings)),
         meaning(group),
@@ -234,11 +234,11 @@ export function casts(page) {
       if (undone?.text) bench.picker.aim(undone.text);
       await bench.refresh();
     },
-    head({ key, name: text, class_name, points, all_points, strings }) {
+    head({ key, name: text, class_name, points, all_points, strings, seen }) {
       async function cast(name) {
-        bench.picker.leave(key);
-        await decide({ text, class_name: name }, "“", typed(text), "” now goes to ", typed(name), ".");
-        await bench.refresh();
+        bench.picker.leave([key]);
+        const outcome = ["“", typed(text), "” now goes to ", typed(name), "."];
+        await decide({ text, class_name: name, seen }, outcome).finally(bench.refresh);
       }
       const other = () =>
         askClass(page.root, {
