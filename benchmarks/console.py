@@ -45,6 +45,22 @@ _OPEN = """route => new Promise((done) => {
     location.hash = route;
 })"""
 
+# From the key that drops a class until the new counts are drawn, and until the next class's patches are too.
+_DROP = """() => new Promise((done) => {
+    const tab = () => document.querySelector(".tabs a").textContent;
+    const [before, started] = [tab(), performance.now()];
+    const frame = () => new Promise((next) => requestAnimationFrame(() => setTimeout(next)));
+    document.querySelector("[aria-keyshortcuts=D]").click();
+    (async () => {
+        while (tab() === before) await frame();
+        const drawn = performance.now() - started;
+        while (document.querySelector(".detail [inert]")) await frame();
+        await Promise.all([...document.images].map((one) => one.decode().catch(() => null)));
+        done([drawn, performance.now() - started]);
+    })();
+})"""
+_DRAFTED, _PAUSE_MS = 1_000, 700
+
 
 @click.command(help=__doc__)
 @click.argument("corpus", type=click.Path(exists=True, dir_okay=False, path_type=Path))
@@ -85,6 +101,7 @@ def main(corpus: Path, visits: int, data: Path | None, changing: bool) -> None:
             client.set_classes([term.name for term in client.reduce(_CLASSES).terms])
             for name in _WITH_A_LIST:
                 times[f"{name}, listed"] = _visit(page, name, routes[name], change)
+            times |= _class_list_times(client, page, visits, change)
         deciding = [_decide_and_count(client, point.text) for point in examples]
 
     click.echo(f"{'ms':<20}{'median':>8}{'p95':>8}{'p95 with its pictures':>24}")
@@ -109,6 +126,32 @@ def _add_a_point(client: Client) -> None:
     mark = Mark(text="dog", x=0.5, y=0.5)
     added = Submission(image=f"{time.time_ns()}.jpg", annotator="benchmark", marks=[mark])
     client.wait(client.submit([added]).position)
+
+
+def _class_list_times(
+    client: Client, page: Page, visits: int, change: Callable[[], object]
+) -> dict[str, np.ndarray]:
+    """A draft's rows name their entities. A list of bare names takes longer, being cast by the scorer."""
+    draft = client.call("DraftClasses", size=_DRAFTED).classes
+    client.call("SetClasses", classes=draft)
+    times = {
+        f"{name}, drafted": _visit(page, name, [{}] * visits, change)
+        for name in ("outside", "casts", "classes")
+    }
+    times["edit a draft"] = _drops(page, visits)
+    client.set_classes(list(dict.fromkeys(row.name for row in draft.rows)))
+    _visit(page, "classes", [{}], change)
+    times["edit bare names"] = _drops(page, visits)
+    client.set_classes(None)
+    return times
+
+
+def _drops(page: Page, count: int) -> np.ndarray:
+    times = []
+    for _ in range(count):
+        page.wait_for_timeout(_PAUSE_MS)  # as a person would, while the page's own refresh passes
+        times.append(page.evaluate(_DROP))
+    return np.array(times)
 
 
 def _offer_pictures(client: Client, corpus: Path, folder: Path) -> None:
