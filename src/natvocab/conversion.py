@@ -106,7 +106,9 @@ def as_one_file(
         for name, content in files.items():
             assert not isinstance(content, Path)  # there are no links without a folder
             data = as_csv(content) if isinstance(content, pl.DataFrame) else content
-            archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)
+            member = ZipInfo(name)  # with no date, so that the same files make the same archive
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, data, ZIP_DEFLATED)
     return f"yolo{suffix}.zip", packed.getvalue(), notes
 
 

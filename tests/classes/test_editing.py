@@ -53,11 +53,18 @@ def test_a_renamed_class_keeps_its_points_its_kinds_its_decisions_and_its_number
     assert {one.name: one.number for one in second.classes} == {"c18": 2, "poodle": 3, "cat": 4, "couch": 5}
 
 
+def test_a_renamed_heading_still_covers_what_people_file_under_it():
+    classes = natvocab.read_classes(["lighting", "floor"])
+
+    assert casts(editing.merge(classes, ["lighting"], "c17"), "chandelier", "lamp") == ["c17"] * 2
+
+
 def test_merged_classes_take_each_ones_points_and_the_parent_above_them_all(pets):
     merged = editing.merge(pets, ["poodle", "animal"], "beast")
 
     assert tree(merged) == {"dog": "beast", "beast": "life", "cat": "beast", "couch": None}
     assert casts(merged, "poodle", "horse", "beagle") == ["beast", "beast", "dog"]
+    assert tree(editing.merge(pets, ["dog", "couch"], "Life"))["Life"] is None
     assert list(tree(editing.merge(pets, ["couch"], "CAT"))) == ["animal", "dog", "poodle", "CAT"]
 
 

@@ -38,12 +38,12 @@ def merge(classes: ClassList, names: Sequence[str], name: str) -> ClassList:
     name, parents = _usable(name), _parents(classes)
     members = dict.fromkeys(filter(None, [classes.spelled(name), *_spelled(classes, names)]))
 
-    def is_outside(parent: str | None) -> bool:
-        while parent and parent not in members and name_key(parent) != name_key(name):
-            parent = parents.get(parent)
-        return not parent
+    def line_above(one: str) -> list[str]:
+        return [parent, *line_above(parent)] if (parent := parents.get(one)) else []
 
-    above = next((parents[one] for one in members if is_outside(parents[one])), None)
+    # That of the first which lies under none of the others. A heading of the new name becomes the class.
+    line = next(line for line in map(line_above, members) if members.keys().isdisjoint(line))
+    above = line[0] if line and name_key(line[-1]) != name_key(name) else None
     entries = _without_synonym(_entries(classes), name)
     rank = {member: place for place, member in enumerate(members)}
     rows = sorted((one for one in entries if one.name in members), key=lambda one: rank[one.name or ""])

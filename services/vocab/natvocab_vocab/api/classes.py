@@ -127,7 +127,8 @@ class Classes(ClassesServiceServicer):
             if request.group:
                 groups = groups.filter(pl.coalesce("entity", "name") == request.group)
             response = pb.GetCastsResponse(
-                groups=as_fields(groups.head(request.limit or _GROUPS), pb.CastGroup), total=len(groups),
+                groups=as_fields(groups.head(request.limit or _GROUPS), pb.CastGroup),
+                total=len(groups),
                 last_decision=len(live.decisions),
             )
             if request.with_examples:

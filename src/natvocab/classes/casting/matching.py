@@ -44,9 +44,7 @@ class Matcher:
     def __init__(self, aliases: Sequence[Alias], class_number: Ints, ontology: Ontology) -> None:
         """`class_number` is equal for the aliases of one class."""
         self._cutter = cutter = Cutter(ontology)
-        self._space = space = Space(
-            ontology.graph, word_vectors().vectors, _entity_vectors(ontology)
-        )
+        self._space = space = Space(ontology.graph, word_vectors().vectors, _entity_vectors(ontology))
         entity = np.array([[*alias.senses, NO_ENTITY][0] for alias in aliases], np.int32)
         cut = [cutter.cut(alias.phrase, own) for alias, own in zip(aliases, entity.tolist(), strict=True)]
         self._words = cutter.words_of(cut)

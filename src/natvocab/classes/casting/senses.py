@@ -105,7 +105,10 @@ def read_aliases(classes: ClassList, ontology: Ontology) -> list[Alias]:
         means, covers = ([], []) if stated[row] != NO_ENTITY else _as_heading(name)
         hint = " ".join(_HINT.findall(name)) or parent or ""
         texts += [_Text(row, item, hint) for item in means or _items(name, ontology)]
-        texts += [_Text(row, item, name) for text in synonyms or () for item in _items(text, ontology)]
+        for text in synonyms or ():  # which may be a heading that the class was named before
+            means, more = ([], []) if stated[row] != NO_ENTITY else _as_heading(text)
+            texts += [_Text(row, item, name) for item in means or _items(text, ontology)]
+            covers = [*covers, *(item for item in more if item not in covers)]
         texts += [_Text(row, item, name, True) for item in covers if _heading_key(item) not in spelled]
     aliases = _candidates(texts, ontology)
     hints = _candidates([text._replace(text=text.hint) for text in texts], ontology)

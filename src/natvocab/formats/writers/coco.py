@@ -26,7 +26,7 @@ def as_coco(
     if len(unsized := instances.join(sized, on="image", how="anti", maintain_order="left")):
         raise InputError(
             f"COCO is in pixels, but the size of the image {unsized['image'][0][:80]!r} is unknown.\n"
-            "Pass --image-size WIDTHxHEIGHT, or build from input with image_width and image_height."
+            "Give an image size (--image-size WIDTHxHEIGHT), or input with image_width and image_height."
         )
     categories = classes.select(
         id="number",

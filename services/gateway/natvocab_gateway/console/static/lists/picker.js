@@ -14,6 +14,7 @@ export class Picker {
   #isAimed = true;
   #total = 0;
   #options;
+  #searching;
 
   // `onmove` is called when the cursor or the ticks change, and `onwant` when the search or the limit does.
   constructor({ label, signal, start, ...options }) {
@@ -49,7 +50,7 @@ export class Picker {
   restart() {
     this.#key = undefined;
     this.limit = AT_ONCE;
-    return this.#options.onwant();
+    return (this.#searching = this.#options.onwant());
   }
 
   // An item that has gone leaves no cursor, so that a key never acts on another in its place.
@@ -154,7 +155,10 @@ export class Picker {
     if (document.querySelector("dialog[open]") || (!isSearching && target.matches("input, select"))) return;
     if (isSearching) {
       if (key !== "Enter" && key !== "ArrowDown") return;
-      this.list.focus({ preventScroll: true });
+      // Until what was sought is shown, a key must not act on what was there before.
+      const focus = () => this.list.focus({ preventScroll: true });
+      if (this.#key === undefined) this.#searching?.then(focus);
+      else focus();
     } else if (key === "/") {
       this.search.focus();
       this.search.select();

@@ -16,6 +16,8 @@ const ORDERS = {
 
 const keyOf = (group) => group.entity || group.name;
 const listed = (texts) => texts.map((text, place) => [place > 0 && ", ", typed(text)]);
+const otherStrings = ({ name, strings }) =>
+  listed(strings.filter((text) => text.trim().toLowerCase() !== name.trim().toLowerCase()));
 const subject = (name, ...note) => h("h2.subject", {}, typed(name), h("span.note", {}, note));
 const meaning = ({ entity, gloss }) =>
   h("p.about", {}, entity ? [typed(gloss), " ", entityLink(entity, entity)] : "The ontology has no such word.");
@@ -102,7 +104,7 @@ export function classes(page) {
         title: ["Rename ", typed(name)],
         action: "Rename",
         name,
-        note: "It keeps its points. Another class's name merges the two.",
+        note: "The old name stays as a synonym. Another class's name merges the two.",
         submit: (renamed) => merge([name], renamed),
       });
     const mergeInto = () =>
@@ -135,7 +137,7 @@ export function classes(page) {
         "data-key": `${label} ${keyOf(group)}`,
       });
     const row = (group) => [
-      [typed(group.name), h("p.note", {}, listed(group.strings.filter((text) => text !== group.name)))],
+      [typed(group.name), h("p.note", {}, otherStrings(group))],
       number(group.points),
       bench.mayEdit && total > 1 && group.name !== name && [tool("Split off", group, askToAdd), " ", tool("Move", group, askToFile)],
     ];
@@ -203,7 +205,7 @@ export function outside(page) {
     tab: "outside",
     label: "Outside",
     summary: "What no class takes. A model learns these things as background.",
-    note: (group) => listed(group.strings.filter((text) => text !== group.name)),
+    note: (group) => otherStrings(group),
     nothing: () => empty("Nothing falls outside", "Every answer has a class, or was decided to have none."),
     head(group) {
       const leaving = () => bench.picker.leave([group.key]);
