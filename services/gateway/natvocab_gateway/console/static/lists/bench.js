@@ -2,7 +2,21 @@
 // a list beside the details of its current item.
 
 import { get, inOrder } from "../api.js";
-import { bar, button, card, counted, empty, h, heading, link, number, patches, percent, redraw, tabLinks } from "../dom.js";
+import {
+  bar,
+  button,
+  card,
+  counted,
+  empty,
+  h,
+  heading,
+  link,
+  number,
+  patches,
+  percent,
+  redraw,
+  tabLinks,
+} from "../dom.js";
 import { noAnnotations } from "../pages/vocabulary.js";
 import { keyed, listenForKeys } from "../reviewing.js";
 import { askDownload, askDraft, askUpload } from "./dialogs.js";
@@ -20,7 +34,10 @@ export function classesHeading(current, summary, described) {
     history: "History",
     reduce: "Reduce",
   };
-  return [heading("Classes", summary), h("nav.tabs", { "aria-label": "The class list" }, tabLinks(tabs, current))];
+  return [
+    heading("Classes", summary),
+    h("nav.tabs", { "aria-label": "The class list" }, tabLinks(tabs, current)),
+  ];
 }
 
 // Redraws only what differs, so that pictures do not flicker and a press on a button is not lost.
@@ -133,7 +150,11 @@ export class Bench {
       h(
         "div",
         {},
-        h("span.note", {}, `${number(covered)} of ${counted(total, "point")} are in ${counted(classes.length, "class", "classes")}`),
+        h(
+          "span.note",
+          {},
+          `${number(covered)} of ${counted(total, "point")} are in ${counted(classes.length, "class", "classes")}`,
+        ),
         bar(share),
       ),
       h(
@@ -161,18 +182,30 @@ export class Bench {
           if (error.status !== 404) throw error; // the list has just been removed
         }));
       if (item?.key !== picker.current?.key) return;
-      drawBelow([item?.key, found], () => found && [patches(found.examples.slice(0, EXAMPLES)), foot?.(item, found)]);
+      drawBelow(
+        [item?.key, found],
+        () => found && [patches(found.examples.slice(0, EXAMPLES)), foot?.(item, found)],
+      );
       shownKey = item?.key;
       below.inert = false;
     });
     const detail = () => {
       const item = picker.current;
       below.inert = item?.key !== shownKey;
-      const none = picker.items.length ? empty("Nothing is chosen", "Click on a row, or use the arrows.") : nothing();
-      drawTop([item, [...picker.ticked], none.textContent], () => (item || picker.ticked.size ? head(item) : none));
+      const none = picker.items.length
+        ? empty("Nothing is chosen", "Click on a row, or use the arrows.")
+        : nothing();
+      drawTop([item, [...picker.ticked], none.textContent], () =>
+        item || picker.ticked.size ? head(item) : none,
+      );
       return fill();
     };
-    const picker = new Picker({ ...options, signal: this.signal, onmove: detail, onwant: onwant ?? this.refresh });
+    const picker = new Picker({
+      ...options,
+      signal: this.signal,
+      onmove: detail,
+      onwant: onwant ?? this.refresh,
+    });
     this.picker = picker;
     this.body.append(
       h(

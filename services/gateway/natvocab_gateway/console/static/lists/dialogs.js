@@ -19,7 +19,11 @@ export function ask(root, { title, action, submit, working = "Saving…" }, ...f
     redraw(state, h("span.note", {}, working));
     try {
       const notes = await submit();
-      if (Array.isArray(notes) && notes.length) redraw(state, notes.map((note) => h("span.note", {}, note)));
+      if (Array.isArray(notes) && notes.length)
+        redraw(
+          state,
+          notes.map((note) => h("span.note", {}, note)),
+        );
       else dialog.close();
     } catch (error) {
       if (error.status === undefined) throw error;
@@ -27,7 +31,12 @@ export function ask(root, { title, action, submit, working = "Saving…" }, ...f
       else notify(error.message);
     }
   };
-  const tools = h("p.tools", {}, h("button.primary", {}, action), button("Close", () => dialog.close()));
+  const tools = h(
+    "p.tools",
+    {},
+    h("button.primary", {}, action),
+    button("Close", () => dialog.close()),
+  );
   const dialog = h(
     "dialog",
     { onclose: () => dialog.remove() },
@@ -41,12 +50,22 @@ export function ask(root, { title, action, submit, working = "Saving…" }, ...f
 
 export function askName(root, { title, action, name = "", note, submit }) {
   const input = h("input", { ...UNAIDED, required: true, value: name, autofocus: true });
-  ask(root, { title, action, submit: () => submit(input.value) }, field("Name", input), h("p.note", {}, note));
+  ask(
+    root,
+    { title, action, submit: () => submit(input.value) },
+    field("Name", input),
+    h("p.note", {}, note),
+  );
   input.select();
 }
 
 const radio = (value, checked, ...label) =>
-  h("label.choice", {}, h("input", { type: "radio", name: "choice", value, checked, required: true }), h("span", {}, label));
+  h(
+    "label.choice",
+    {},
+    h("input", { type: "radio", name: "choice", value, checked, required: true }),
+    h("span", {}, label),
+  );
 
 // Typing narrows the classes, arrows choose among them, and Enter takes the chosen one.
 export function askClass(root, { title, action, classes, submit }) {
@@ -80,7 +99,10 @@ export async function askSense(root, { name, entity }, submit) {
   const search = async (text) => {
     const { senses } = await get("senses", { text });
     if (text !== word.value) return;
-    redraw(found, senses.map((one) => radio(one.entity, one.entity === entity, senseLabel(one))));
+    redraw(
+      found,
+      senses.map((one) => radio(one.entity, one.entity === entity, senseLabel(one))),
+    );
     word.setCustomValidity(senses.length ? "" : "No entity has that name.");
   };
   const word = h("input", {
@@ -105,21 +127,41 @@ export async function askSense(root, { name, entity }, submit) {
 }
 
 export function replaced({ classes, changes: [last] }) {
-  const changed = last && [", last changed by ", typed(last.changed_by || "an admin"), ` on ${when(last.changed_time)}`];
+  const changed = last && [
+    ", last changed by ",
+    typed(last.changed_by || "an admin"),
+    ` on ${when(last.changed_time)}`,
+  ];
   return (
     classes.length > 0 &&
-    h("p.warning", {}, `This replaces the list of ${counted(classes.length, "class", "classes")}`, changed, ". You can undo it.")
+    h(
+      "p.warning",
+      {},
+      `This replaces the list of ${counted(classes.length, "class", "classes")}`,
+      changed,
+      ". You can undo it.",
+    )
   );
 }
 
 // `ticked` are the names of classes to keep.
 export function askDraft(root, described, ticked, replace) {
   const whole = { type: "number", min: 1, max: 100_000, step: 1 };
-  const size = h("input", { ...whole, required: true, autofocus: true, value: described.classes.length || USUAL_SIZE });
+  const size = h("input", {
+    ...whole,
+    required: true,
+    autofocus: true,
+    value: described.classes.length || USUAL_SIZE,
+  });
   const least = h("input", { ...whole, placeholder: "by the dataset's size" });
-  const names = (example, value) => h("input", { ...UNAIDED, maxlength: null, placeholder: `Such as: ${example}`, value });
+  const names = (example, value) =>
+    h("input", { ...UNAIDED, maxlength: null, placeholder: `Such as: ${example}`, value });
   const [keep, bar, under] = [names("cap, hat", ticked.join(", ")), names("sky"), names("body part")];
-  const split = (input) => input.value.split(",").map((one) => one.trim()).filter(Boolean);
+  const split = (input) =>
+    input.value
+      .split(",")
+      .map((one) => one.trim())
+      .filter(Boolean);
   const submit = () =>
     replace("draft", {
       size: size.valueAsNumber,
@@ -184,12 +226,26 @@ export function askDownload(root, release = "") {
   const formats = h(
     "div.matches",
     { onchange: () => (objects.hidden = objects.disabled = format() === "csv") },
-    radio("csv", true, h("strong", {}, "The list"), h("span.gloss", {}, "CSV, which --classes and Upload take")),
+    radio(
+      "csv",
+      true,
+      h("strong", {}, "The list"),
+      h("span.gloss", {}, "CSV, which --classes and Upload take"),
+    ),
     radio("coco", false, h("strong", {}, "COCO"), h("span.gloss", {}, "A box for each object, as JSON")),
-    radio("yolo", false, h("strong", {}, "YOLO"), h("span.gloss", {}, "data.yaml and labels, as ZIP, without the images")),
+    radio(
+      "yolo",
+      false,
+      h("strong", {}, "YOLO"),
+      h("span.gloss", {}, "data.yaml and labels, as ZIP, without the images"),
+    ),
   );
   const format = () => formats.querySelector(":checked").value;
-  const size = h("input", { pattern: " *[0-9]{1,6} *[xX×] *[0-9]{1,6} *", placeholder: "640x480", title: "Such as 640x480" });
+  const size = h("input", {
+    pattern: " *[0-9]{1,6} *[xX×] *[0-9]{1,6} *",
+    placeholder: "640x480",
+    title: "Such as 640x480",
+  });
   const box = h("input", { type: "number", min: 0, max: 1, step: "any", placeholder: "0.05" });
   const objects = h(
     "fieldset.tools",
@@ -205,7 +261,12 @@ export function askDownload(root, release = "") {
   };
   ask(
     root,
-    { title: release ? `Download ${release}` : "Download", action: "Download", working: "Preparing the file…", submit },
+    {
+      title: release ? `Download ${release}` : "Download",
+      action: "Download",
+      working: "Preparing the file…",
+      submit,
+    },
     formats,
     objects,
     !release && h("p.note", {}, "Numbers may change as the list is edited. Those of a release never do."),

@@ -20,7 +20,8 @@ export class Editor {
   // Call this as a description is drawn. It tells of a change that was made elsewhere.
   shown({ version, changes }) {
     if (this.#waiting > 0 || (this.version !== null && version <= this.version)) return;
-    if (this.version !== null) notify(typed(changes[0].changed_by || "Somebody"), ": ", typed(changes[0].summary));
+    if (this.version !== null)
+      notify(typed(changes[0].changed_by || "Somebody"), ": ", typed(changes[0].summary));
     this.version = version;
   }
 
@@ -31,7 +32,9 @@ export class Editor {
   }
 
   edit(edit, version) {
-    return this.#change(() => call("POST", "classes", { body: { version: version ?? this.version, ...edit } }));
+    return this.#change(() =>
+      call("POST", "classes", { body: { version: version ?? this.version, ...edit } }),
+    );
   }
 
   // With a draft, an upload or a reduced vocabulary. `query` has the version that it replaces.
@@ -44,7 +47,9 @@ export class Editor {
       const changes = this.undoable;
       const last = changes.pop();
       if (!last) return notify("This tab has no change to undo. History can go back further.");
-      const { change } = await call("POST", "classes", { body: { version: this.version, undo: last.version } });
+      const { change } = await call("POST", "classes", {
+        body: { version: this.version, undo: last.version },
+      });
       this.#remember(change.version, changes);
       notify("Undid: ", typed(last.summary));
     });

@@ -145,13 +145,15 @@ export class Picker {
 
   #tickRange(from, to) {
     if (!this.#options.hasTicks || from < 0) return;
-    for (const item of this.items.slice(Math.min(from, to), Math.max(from, to) + 1)) this.ticked.add(item.key);
+    for (const item of this.items.slice(Math.min(from, to), Math.max(from, to) + 1))
+      this.ticked.add(item.key);
   }
 
   #pressed(event) {
     const { key, target } = event;
     const isSearching = target === this.search;
-    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey || !this.list.offsetParent) return;
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey || !this.list.offsetParent)
+      return;
     if (document.querySelector("dialog[open]") || (!isSearching && target.matches("input, select"))) return;
     if (isSearching) {
       if (key !== "Enter" && key !== "ArrowDown") return;

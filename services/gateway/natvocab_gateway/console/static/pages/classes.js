@@ -1,7 +1,20 @@
 // The class list: its classes, what falls outside it, its doubtful casts, and its history.
 
 import { get } from "../api.js";
-import { button, card, counted, empty, entityLink, h, link, number, redraw, table, typed, when } from "../dom.js";
+import {
+  button,
+  card,
+  counted,
+  empty,
+  entityLink,
+  h,
+  link,
+  number,
+  redraw,
+  table,
+  typed,
+  when,
+} from "../dom.js";
 import { Bench } from "../lists/bench.js";
 import { ask, askClass, askName, askSense } from "../lists/dialogs.js";
 import { decide, undoMyLast } from "../reviewing.js";
@@ -20,7 +33,11 @@ const otherStrings = ({ name, strings }) =>
   listed(strings.filter((text) => text.trim().toLowerCase() !== name.trim().toLowerCase()));
 const subject = (name, ...note) => h("h2.subject", {}, typed(name), h("span.note", {}, note));
 const meaning = ({ entity, gloss }) =>
-  h("p.about", {}, entity ? [typed(gloss), " ", entityLink(entity, entity)] : "The ontology has no such word.");
+  h(
+    "p.about",
+    {},
+    entity ? [typed(gloss), " ", entityLink(entity, entity)] : "The ontology has no such word.",
+  );
 
 // `done` is called with the class's name, before the page is drawn anew.
 function askToAdd(bench, group, done) {
@@ -28,7 +45,9 @@ function askToAdd(bench, group, done) {
     title: "Add a class",
     action: "Add",
     name: group?.name,
-    note: group?.entity ? ["It takes ", typed(group.name), " and its kinds."] : "Its name tells what it takes.",
+    note: group?.entity
+      ? ["It takes ", typed(group.name), " and its kinds."]
+      : "Its name tells what it takes.",
     submit: (name) =>
       bench.edit({ add: { class_name: name, entity: group?.entity ?? "" } }, { done: () => done?.(name) }),
   });
@@ -39,7 +58,8 @@ function askToFile(bench, group, done) {
     title: ["File ", typed(group.name), " under"],
     action: "File",
     classes: bench.described.classes.filter((one) => one.name !== group.class_name),
-    submit: (name) => bench.edit({ file: { class_name: name, word: group.name, entity: group.entity } }, { done }),
+    submit: (name) =>
+      bench.edit({ file: { class_name: name, word: group.name, entity: group.entity } }, { done }),
   });
 }
 
@@ -83,14 +103,22 @@ export function classes(page) {
         submit: (name) => merge(names, name),
       });
     return [
-      subject(`${number(names.length)} ticked`, counted(chosen.reduce((sum, one) => sum + one.points, 0), "point")),
+      subject(
+        `${number(names.length)} ticked`,
+        counted(
+          chosen.reduce((sum, one) => sum + one.points, 0),
+          "point",
+        ),
+      ),
       h("p.about", {}, listed(names.slice(0, 20)), names.length > 20 && ", …"),
       h(
         "p.tools",
         {},
         bench.tool("M", "Merge…", askToMerge),
         bench.tool("D", "Drop", () => drop(chosen)),
-        bench.tool("K", "Keep only these", () => bench.edit({ keep: { names } }, { done: () => aim(names[0]) })),
+        bench.tool("K", "Keep only these", () =>
+          bench.edit({ keep: { names } }, { done: () => aim(names[0]) }),
+        ),
         button("Untick", () => picker.untick()),
       ),
       picker.current && h("h3.note", {}, "At the cursor: ", typed(picker.current.name)),
@@ -114,9 +142,14 @@ export function classes(page) {
         classes: others(name),
         submit: (target) => merge([name], target),
       });
-    const define = () => askSense(root, one, (sense) => bench.edit({ define: { class_name: name, entity: sense } }));
+    const define = () =>
+      askSense(root, one, (sense) => bench.edit({ define: { class_name: name, entity: sense } }));
     return [
-      subject(name, `${counted(one.points, "point")} · No. ${one.number}`, parent && [" · under ", typed(parent)]),
+      subject(
+        name,
+        `${counted(one.points, "point")} · No. ${one.number}`,
+        parent && [" · under ", typed(parent)],
+      ),
       meaning(one),
       h(
         "p.tools",
@@ -130,7 +163,8 @@ export function classes(page) {
   }
 
   function members({ name }, { groups, total }) {
-    if (!total) return empty("No point goes to this class", "See what falls ", link("outside", {}, "outside"), ".");
+    if (!total)
+      return empty("No point goes to this class", "See what falls ", link("outside", {}, "outside"), ".");
     const tool = (label, group, action) =>
       button(label, () => action(bench, group), {
         "aria-label": `${label}: ${group.name}`,
@@ -139,11 +173,14 @@ export function classes(page) {
     const row = (group) => [
       [typed(group.name), h("p.note", {}, otherStrings(group))],
       number(group.points),
-      bench.mayEdit && total > 1 && group.name !== name && [tool("Split off", group, askToAdd), " ", tool("Move", group, askToFile)],
+      bench.mayEdit &&
+        total > 1 &&
+        group.name !== name && [tool("Split off", group, askToAdd), " ", tool("Move", group, askToFile)],
     ];
     return [
       table(["What it takes", "#Points", "#"], groups.map(row)),
-      total > groups.length && h("p.note", {}, `And ${number(total - groups.length)} more, with fewer points.`),
+      total > groups.length &&
+        h("p.note", {}, `And ${number(total - groups.length)} more, with fewer points.`),
     ];
   }
 
@@ -155,7 +192,8 @@ export function classes(page) {
     head: (one) => (picker.ticked.size ? ofTicked() : ofOne(one)),
     casts: (one) => ({ class_name: one.name }),
     foot: members,
-    nothing: () => empty("No class has that in its name", "See whether it falls ", link("outside", {}, "outside"), "."),
+    nothing: () =>
+      empty("No class has that in its name", "See whether it falls ", link("outside", {}, "outside"), "."),
     onwant: drawList,
   });
   const { picker } = bench;
@@ -183,10 +221,17 @@ function ofGroups(page, of, { label, note, head, nothing, ...options }) {
     ...options,
     async load() {
       const { sought, limit } = bench.picker;
-      const { groups, total, last_decision } = await get("casts", { ...of, containing: sought, limit: Math.min(limit, 10_000) });
+      const { groups, total, last_decision } = await get("casts", {
+        ...of,
+        containing: sought,
+        limit: Math.min(limit, 10_000),
+      });
       return () => {
         if (sought !== bench.picker.sought) return;
-        bench.picker.show(groups.map((one) => ({ ...one, key: keyOf(one), note: note(one), seen: last_decision })), total);
+        bench.picker.show(
+          groups.map((one) => ({ ...one, key: keyOf(one), note: note(one), seen: last_decision })),
+          total,
+        );
         return detail();
       };
     },
@@ -201,75 +246,87 @@ function ofGroups(page, of, { label, note, head, nothing, ...options }) {
 }
 
 export function outside(page) {
-  const bench = ofGroups(page, { outside: true }, {
-    tab: "outside",
-    label: "Outside",
-    summary: "What no class takes. A model learns these things as background.",
-    note: (group) => otherStrings(group),
-    nothing: () => empty("Nothing falls outside", "Every answer has a class, or was decided to have none."),
-    head(group) {
-      const leaving = () => bench.picker.leave([group.key]);
-      return [
-        subject(group.name, counted(group.points, "point"), " · typed as ", listed(group.strings)),
-        meaning(group),
-        h(
-          "p.tools",
-          {},
-          bench.tool("A", "Add as a class…", () => askToAdd(bench, group, leaving)),
-          bench.tool("F", "File under…", () => askToFile(bench, group, leaving)),
-        ),
-      ];
+  const bench = ofGroups(
+    page,
+    { outside: true },
+    {
+      tab: "outside",
+      label: "Outside",
+      summary: "What no class takes. A model learns these things as background.",
+      note: (group) => otherStrings(group),
+      nothing: () => empty("Nothing falls outside", "Every answer has a class, or was decided to have none."),
+      head(group) {
+        const leaving = () => bench.picker.leave([group.key]);
+        return [
+          subject(group.name, counted(group.points, "point"), " · typed as ", listed(group.strings)),
+          meaning(group),
+          h(
+            "p.tools",
+            {},
+            bench.tool("A", "Add as a class…", () => askToAdd(bench, group, leaving)),
+            bench.tool("F", "File under…", () => askToFile(bench, group, leaving)),
+          ),
+        ];
+      },
     },
-  });
+  );
   return bench.refresh;
 }
 
 export function casts(page) {
-  const bench = ofGroups(page, { doubtful: true }, {
-    tab: "casts",
-    label: "Doubtful casts",
-    summary: "Strings whose class is in doubt. A decision holds for every point with that string.",
-    note: (group) => ["→ ", typed(group.class_name)],
-    nothing: () => empty("No cast is doubtful", "Next, ", link("releases", {}, "release"), " the list."),
-    async undo() {
-      const undone = await undoMyLast(page.me);
-      if (undone?.text) bench.picker.aim(undone.text);
-      await bench.refresh();
+  const bench = ofGroups(
+    page,
+    { doubtful: true },
+    {
+      tab: "casts",
+      label: "Doubtful casts",
+      summary: "Strings whose class is in doubt. A decision holds for every point with that string.",
+      note: (group) => ["→ ", typed(group.class_name)],
+      nothing: () => empty("No cast is doubtful", "Next, ", link("releases", {}, "release"), " the list."),
+      async undo() {
+        const undone = await undoMyLast(page.me);
+        if (undone?.text) bench.picker.aim(undone.text);
+        await bench.refresh();
+      },
+      head({ key, name: text, class_name, points, all_points, strings, seen }) {
+        async function cast(name) {
+          bench.picker.leave([key]);
+          const outcome = ["“", typed(text), "” now goes to ", typed(name), "."];
+          await decide({ text, class_name: name, seen }, outcome).finally(bench.refresh);
+        }
+        const other = () =>
+          askClass(page.root, {
+            title: ["Cast ", typed(text), " to"],
+            action: "Cast",
+            classes: bench.described.classes,
+            submit: cast,
+          });
+        return [
+          subject(
+            text,
+            `${number(points)} of ${counted(all_points, "point")} in doubt`,
+            strings.length > 1 && [" · typed as ", listed(strings)],
+          ),
+          h(
+            "p.about",
+            {},
+            "It goes to ",
+            link("classes", { name: class_name }, typed(class_name)),
+            ". If it was misread, ",
+            link("review", { text }, "review its meaning"),
+            ".",
+          ),
+          h(
+            "p.tools",
+            {},
+            bench.tool("1", ["Yes, ", typed(class_name)], () => cast(class_name)),
+            bench.tool("C", "Another class…", other),
+            bench.tool("0", "No class", () => cast(NO_CLASS)),
+          ),
+        ];
+      },
     },
-    head({ key, name: text, class_name, points, all_points, strings, seen }) {
-      async function cast(name) {
-        bench.picker.leave([key]);
-        const outcome = ["“", typed(text), "” now goes to ", typed(name), "."];
-        await decide({ text, class_name: name, seen }, outcome).finally(bench.refresh);
-      }
-      const other = () =>
-        askClass(page.root, {
-          title: ["Cast ", typed(text), " to"],
-          action: "Cast",
-          classes: bench.described.classes,
-          submit: cast,
-        });
-      return [
-        subject(text, `${number(points)} of ${counted(all_points, "point")} in doubt`, strings.length > 1 && [" · typed as ", listed(strings)]),
-        h(
-          "p.about",
-          {},
-          "It goes to ",
-          link("classes", { name: class_name }, typed(class_name)),
-          ". If it was misread, ",
-          link("review", { text }, "review its meaning"),
-          ".",
-        ),
-        h(
-          "p.tools",
-          {},
-          bench.tool("1", ["Yes, ", typed(class_name)], () => cast(class_name)),
-          bench.tool("C", "Another class…", other),
-          bench.tool("0", "No class", () => cast(NO_CLASS)),
-        ),
-      ];
-    },
-  });
+  );
   return bench.refresh;
 }
 
@@ -279,8 +336,20 @@ export function listHistory(page) {
     const later = seen - version;
     ask(
       page.root,
-      { title: `Go back to before version ${version}`, action: "Go back", submit: () => bench.edit({ undo: version }, { version: seen }) },
-      h("p", {}, "This takes back “", typed(summary), "”", later > 0 && ` and the ${counted(later, "change")} after it`, "."),
+      {
+        title: `Go back to before version ${version}`,
+        action: "Go back",
+        submit: () => bench.edit({ undo: version }, { version: seen }),
+      },
+      h(
+        "p",
+        {},
+        "This takes back “",
+        typed(summary),
+        "”",
+        later > 0 && ` and the ${counted(later, "change")} after it`,
+        ".",
+      ),
     );
   }
   const row = (change) => [

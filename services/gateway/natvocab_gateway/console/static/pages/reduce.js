@@ -63,8 +63,17 @@ export function reduce({ root, me }) {
   // These follow the fields and not the last answer, which may be of another size.
   const saving = download("Download CSV", "reduced.csv");
   const releasing = h("a.button", {}, "Release…");
-  const tools = h("p.tools", {}, saving, me.role === "reviewer" && [releasing, button("Edit as the class list…", adopt)]);
-  tools.addEventListener("click", (event) => size.reportValidity() || (event.preventDefault(), event.stopPropagation()), true);
+  const tools = h(
+    "p.tools",
+    {},
+    saving,
+    me.role === "reviewer" && [releasing, button("Edit as the class list…", adopt)],
+  );
+  tools.addEventListener(
+    "click",
+    (event) => size.reportValidity() || (event.preventDefault(), event.stopPropagation()),
+    true,
+  );
 
   const [scores, chart, chips, body] = [h("dl.scores"), h("div"), h("ul.chips"), h("div")];
   const panels = h(
@@ -90,7 +99,11 @@ export function reduce({ root, me }) {
       await editor.replace("reduced", { version: described.version, ...chosen });
       location.hash = route("classes");
     };
-    ask(root, { title: `Make these ${chosen.size} classes the list`, action: "Make the list", submit }, replaced(described));
+    ask(
+      root,
+      { title: `Make these ${chosen.size} classes the list`, action: "Make the list", submit },
+      replaced(described),
+    );
   }
 
   function changed() {

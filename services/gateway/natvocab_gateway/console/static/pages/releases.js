@@ -76,8 +76,16 @@ export function releases({ root, query, me }) {
       size.value
         ? ["It freezes the best vocabulary of that size", count > 0 && ", and not the class list", "."]
         : count
-          ? ["It freezes the ", link("classes", {}, "class list"), `, with ${counted(count, "class", "classes")}.`]
-          : ["It freezes the whole vocabulary. To choose the classes, make a ", link("classes", {}, "class list"), "."],
+          ? [
+              "It freezes the ",
+              link("classes", {}, "class list"),
+              `, with ${counted(count, "class", "classes")}.`,
+            ]
+          : [
+              "It freezes the whole vocabulary. To choose the classes, make a ",
+              link("classes", {}, "class list"),
+              ".",
+            ],
     );
   }
 
@@ -162,20 +170,18 @@ export function releases({ root, query, me }) {
           ? [
               table(
                 ["Name", "#Classes", "#Points", "#Files"],
-                all
-                  .toReversed()
-                  .map((one) => [
-                    [one.name, h("p.note", {}, when(one.created_time))],
-                    number(one.classes) + (one.alpha === null ? "" : ` (α ${one.alpha})`),
-                    number(one.points),
-                    [
-                      download(`${one.name}.json`, "release.json", { name: one.name }),
-                      " ",
-                      button("Download…", () => askDownload(root, one.name), {
-                        "aria-label": `Download: ${one.name}`,
-                      }),
-                    ],
-                  ]),
+                all.toReversed().map((one) => [
+                  [one.name, h("p.note", {}, when(one.created_time))],
+                  number(one.classes) + (one.alpha === null ? "" : ` (α ${one.alpha})`),
+                  number(one.points),
+                  [
+                    download(`${one.name}.json`, "release.json", { name: one.name }),
+                    " ",
+                    button("Download…", () => askDownload(root, one.name), {
+                      "aria-label": `Download: ${one.name}`,
+                    }),
+                  ],
+                ]),
               ),
               h(
                 "p.note",
