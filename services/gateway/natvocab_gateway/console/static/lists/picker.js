@@ -14,7 +14,7 @@ export class Picker {
   #isAimed = true;
   #total = 0;
   #options;
-  #searching;
+  #wantsFocus = false;
 
   // `onmove` is called when the cursor or the ticks change, and `onwant` when the search or the limit does.
   constructor({ label, signal, start, ...options }) {
@@ -49,8 +49,8 @@ export class Picker {
   // The cursor goes to the first item of the next `show`.
   restart() {
     this.#key = undefined;
-    this.limit = AT_ONCE;
-    return (this.#searching = this.#options.onwant());
+    [this.limit, this.#wantsFocus] = [AT_ONCE, false];
+    return this.#options.onwant();
   }
 
   // An item that has gone leaves no cursor, so that a key never acts on another in its place.
@@ -81,6 +81,8 @@ export class Picker {
     );
     this.#mark({ scroll: isNew });
     this.#isAimed &&= !this.current;
+    if (this.#wantsFocus && this.current) this.list.focus({ preventScroll: true });
+    this.#wantsFocus = false;
   }
 
   // At an item that the next `show` will have.
@@ -158,9 +160,8 @@ export class Picker {
     if (isSearching) {
       if (key !== "Enter" && key !== "ArrowDown") return;
       // Until what was sought is shown, a key must not act on what was there before.
-      const focus = () => this.list.focus({ preventScroll: true });
-      if (this.#key === undefined) this.#searching?.then(focus);
-      else focus();
+      this.#wantsFocus = !this.current;
+      if (this.current) this.list.focus({ preventScroll: true });
     } else if (key === "/") {
       this.search.focus();
       this.search.select();
