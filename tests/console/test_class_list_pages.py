@@ -20,6 +20,16 @@ pytestmark = pytest.mark.console
 
 THINGS = {"dog": 6, "cat": 5, "car": 4, "tree": 3, "poodle": 2, "giraffe": 2, "zorblat": 1, "bat": 1}
 
+_NOTE_THE_BLOB = """() => {
+    const real = URL.createObjectURL;
+    window.saved = new Promise((done) => (URL.createObjectURL = (blob) => (done(blob), real(blob))));
+}"""
+_NEVER_ANSWER = """path => {
+    const real = fetch;
+    window.fetch = (url, options) =>
+        url.includes(path) ? new Promise(() => (window.isAsked = true)) : real(url, options);
+}"""
+
 
 @pytest.fixture(scope="module", autouse=True)
 def _compiled(suite):
@@ -65,6 +75,10 @@ def downloaded(page, choice):
     page.get_by_role("radio", name=choice).check()
     if choice == "COCO":
         page.get_by_label("Image size").fill("640 x 480")
+    if page.context.browser.browser_type.name == "firefox":  # it saves a blob without telling its driver
+        page.evaluate(_NOTE_THE_BLOB)
+        activate(page, "Download")
+        return bytes(page.evaluate("async () => [...(await (await window.saved).bytes())]"))
     with page.expect_download() as download:
         activate(page, "Download")
     expect(page.get_by_role("alert")).to_contain_text(f"Downloaded {download.value.suggested_filename}")
@@ -74,7 +88,7 @@ def downloaded(page, choice):
 def test_a_draft_is_edited_and_undone_by_keys_while_a_reader_watches(team, ida):
     reader = team.join("rae", "reader")
     visit(reader, "#/classes")
-    activate(ida, "Draft…")
+    ida.get_by_role("button", name="Draft…").click()
     enter(ida, "4")
     shows(ida, {"dog": 8, "cat": 5, "car": 4, "tree": 3})
     expect(ida.locator(".coverage")).to_have_text("83.3%")
@@ -187,8 +201,8 @@ def test_an_old_tab_or_dialog_never_changes_a_list_that_it_has_not_shown(team, i
     press(ida, "Escape", "u")
     expect(ida.locator("#notice")).to_contain_text("no change to undo")
 
-    ida.route("**/pulse*", lambda route: route.abort())
-    expect(ida.get_by_text("Not connected")).to_be_visible()
+    ida.evaluate(_NEVER_ANSWER, "/api/pulse")
+    ida.wait_for_function("() => window.isAsked")
     press(joe, "r")
     enter(joe, "kitty")
     is_at(joe, "kitty")
@@ -245,16 +259,9 @@ def test_a_thousand_classes_are_reached_by_search_and_by_keys(team, ida):
 
 
 def test_reduce_gives_the_size_that_was_just_typed(team, ida):
-    held = []
-
-    def answer():
-        while held:
-            held.pop().continue_()
-        ida.unroute_all()
-
     def retype(size):
         visit(ida, f"#/reduce?{size}")
-        ida.route("**/api/reduced?*", lambda route: held.append(route))  # no answer comes before the click
+        ida.evaluate(_NEVER_ANSWER, f"/api/reduced?size={size}&")
         ida.get_by_role("spinbutton").select_text()
         ida.keyboard.type(str(size))
 
@@ -262,18 +269,15 @@ def test_reduce_gives_the_size_that_was_just_typed(team, ida):
     with ida.expect_download() as download:
         ida.get_by_role("link", name="Download CSV").click()
     assert len(pl.read_csv(download.value.path())) == 2
-    answer()
 
     retype(3)
     ida.get_by_role("link", name="Release…").click()
     ida.get_by_label("Name", exact=True).focus()
     enter(ida, "v1")
     expect(ida.locator("#notice")).to_have_text("Released v1, with 3 classes.")
-    answer()
 
     retype(1)
     ida.get_by_role("button", name="Edit as the class list…").click()
-    answer()
     activate(ida, "Make the list")
     shows(ida, {"cat": 5})
 

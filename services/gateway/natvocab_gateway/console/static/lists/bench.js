@@ -11,6 +11,7 @@ import {
   h,
   heading,
   link,
+  notify,
   number,
   patches,
   percent,
@@ -38,6 +39,11 @@ export function classesHeading(current, summary, described) {
     heading("Classes", summary),
     h("nav.tabs", { "aria-label": "The class list" }, tabLinks(tabs, current)),
   ];
+}
+
+function tell(error) {
+  if (error.status === undefined) throw error;
+  notify(error.message);
 }
 
 // Redraws only what differs, so that pictures do not flicker and a press on a button is not lost.
@@ -87,7 +93,7 @@ export class Bench {
 
   // A key for what only a reviewer may do. It does not wait for its action, so that the next can follow.
   tool(key, label, action, attributes = {}) {
-    return this.mayEdit && keyed(key, label, () => void action(), attributes);
+    return this.mayEdit && keyed(key, label, () => void Promise.resolve(action()).catch(tell), attributes);
   }
 
   // Each replaces the list as it was when its dialog opened, or as it was shown when that was refused.

@@ -100,7 +100,7 @@ export function releases({ root, query, me }) {
       // An answer can be lost after the release was made, and another try then finds its name taken.
       if (error.mayPass && !released?.some((one) => one.name === wanted)) unanswered = wanted;
       await refresh();
-      if (unanswered !== wanted || !released.some((one) => one.name === wanted)) throw error;
+      if (unanswered !== wanted || !released.some((one) => one.name === wanted)) return notify(error.message);
     }
     await refresh();
     const made = released.find((one) => one.name === wanted);
