@@ -129,7 +129,7 @@ def _add_a_point(client: Client) -> None:
 
 
 def _class_list_times(
-    client: Client, page: Page, visits: int, change: Callable[[], object]
+    client: Client, page: Page, visits: int, change: Callable[[], None]
 ) -> dict[str, np.ndarray]:
     """A draft's rows name their entities. A list of bare names takes longer, being cast by the scorer."""
     draft = client.call("DraftClasses", size=_DRAFTED).classes

@@ -61,8 +61,8 @@ export class Bench {
 
   // `load` is given the list's description, and gives a function that draws the page's own part.
   // `undo` replaces the undoing of the list's changes, and a page that `isAlwaysShown` needs no list.
-  constructor({ root, me, signal }, page) {
-    Object.assign(this, { root, signal, mayEdit: me.role === "reviewer", editor: new Editor(me) });
+  constructor({ root, me, signal, kept }, page) {
+    Object.assign(this, { root, signal, kept, mayEdit: me.role === "reviewer", editor: new Editor(me) });
     this.#page = page;
     const top = h("div");
     const draw = drawing(top);
@@ -209,6 +209,7 @@ export class Bench {
     const picker = new Picker({
       ...options,
       signal: this.signal,
+      kept: this.kept,
       onmove: detail,
       onwant: onwant ?? this.refresh,
     });

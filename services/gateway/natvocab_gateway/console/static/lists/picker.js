@@ -11,20 +11,23 @@ export class Picker {
   ticked = new Set();
   limit = AT_ONCE;
   #key;
+  #kept;
   #isAimed = true;
   #total = 0;
   #options;
   #wantsFocus = false;
 
   // `onmove` is called when the cursor or the ticks change, and `onwant` when the search or the limit does.
-  constructor({ label, signal, start, ...options }) {
+  constructor({ label, signal, start, kept, ...options }) {
     this.#options = options;
-    this.#key = start;
+    this.#key = kept.key ?? start;
+    this.#kept = kept;
     this.search = h("input", {
       ...UNAIDED,
       type: "search",
       "aria-label": `Search: ${label}`,
       placeholder: "Search  /",
+      value: kept.search,
       oninput: () => this.restart(),
     });
     this.list = h("ul.options", {
@@ -113,6 +116,7 @@ export class Picker {
   }
 
   #mark({ scroll }) {
+    Object.assign(this.#kept, { key: this.current?.key, search: this.search.value });
     this.list.removeAttribute("aria-activedescendant");
     this.items.forEach(({ key }, place) => {
       const [row, isCurrent] = [this.list.children[place], key === this.#key];
