@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import AlreadyExists
 from tests.console.drawings import save_scenes
-from tests.console.team import enter, press, release, visit
+from tests.console.team import press, release, visit
 from tests.console.test_releases import run
 from tests.services.rig import said
 
@@ -50,6 +50,12 @@ def ida(team):
     page = team.join("ida", "reviewer")
     visit(page, "#/classes")
     return page
+
+
+def enter(page, text):
+    """Key by key, since Firefox's driver cannot insert text over a selection in every field."""
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
 
 
 def shows(page, rows):
@@ -154,7 +160,7 @@ def test_what_falls_outside_is_added_or_filed_and_can_be_split_off_again(team, i
     enter(ida, "do")
     is_at(ida, "bat")
     press(ida, "ArrowDown", "f")
-    ida.keyboard.insert_text("ca")
+    ida.keyboard.type("ca")
     press(ida, "ArrowDown", "Enter")
 
     shows(ida, {"bat": 1})
