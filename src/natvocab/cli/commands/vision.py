@@ -172,9 +172,7 @@ def evaluate(
 
 
 @zero_shot.command()
-@click.option(
-    "--model", type=PATH, metavar="FILE", help="What `train` wrote. Without it, names alone decide."
-)
+@click.option("--model", type=PATH, metavar="FILE", help="What `train` wrote. The default weights need none.")
 @out_option
 @click.option("--class", "names", multiple=True, metavar="NAME", help="A class to choose from. Repeatable.")
 @click.option(
