@@ -77,7 +77,7 @@ def test_two_networks_share_one_reading_of_an_image(open_embedder, photo, monkey
     reads, read = [], ImageSources.read
     monkeypatch.setattr(ImageSources, "read", lambda sources, uri: reads.append(uri) or read(sources, uri))
 
-    with open_embedder() as embedder:
+    with open_embedder(model=IMAGE_MODELS["default"]) as embedder:
         partner = partner_of(embedder)
         embedded = paired(embedder, partner)(at(photo, photo, x=[0.2, 0.8], y=[0.5, 0.5]))
 
