@@ -68,7 +68,8 @@ def open_yolo(path: Path, name: str, *, are_lasting: bool) -> Annotations:
         changes["nc"] = f"nc: {len(numbering.names)}"
         for key, ones in layout.stated.items():
             if (moved := [new_place(splits[one]) for one in ones]) != ones:
-                changes[key] = f"{key}: {json.dumps(moved if members[key][1].id == 'sequence' else moved[0])}"
+                is_list = isinstance(members[key][1], yaml.SequenceNode)
+                changes[key] = f"{key}: {json.dumps(moved if is_list else moved[0])}"
         if "kpt_names" in members:
             numbers = [None if place is None else numbering.numbers[place] for place in label_places]
             changes["kpt_names"] = _keypoint_names(

@@ -58,8 +58,9 @@ def joined(parts: Sequence[Part], tree: Tree, root: str, *, is_one_file: bool = 
         else:
             placed = []
         for work, picture in zip(works, placed, strict=True):
-            pictures.give(work, picture)
-            found += picture is not None
+            if picture:
+                pictures.give(work, picture)
+                found += 1
             if not is_one_file:
                 work.row = row
                 own = uses.setdefault(work.image, [])

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from natvocab.formats.files.picture_headers import displayed_size
 from natvocab.formats.files.trees import Archive, Tree, name_of, parent, stem_of
 from natvocab.formats.platforms.work import Work
-from natvocab.formats.tables.image_sizes import displayed_size
 from natvocab.submissions.addresses import file_name, is_url
 
 PICTURES = (
@@ -57,17 +57,17 @@ class Pictures:
             for work in works:  # which spares a search for each
                 if work.uri and work.uri.isascii() and "/" not in work.uri and work.uri not in there:
                     work.uri = None
-        found = {name: self._named(folder, splits, name) for name in set(names) if name and not is_url(name)}
-        if by_url and self._listings_near(folder, splits, ""):
+        is_near = bool(self._listings_near(folder, splits, ""))
+        paths = (one for one in set(names) if (is_near or "/" in one or "\\" in one) and not is_url(one))
+        found = {name: self._named(folder, splits, name) for name in paths}
+        if by_url and is_near:
             bare = {name: file_name(name) for name in set(names) if is_url(name)}
             counts = Counter(bare.values())
             found |= {url: self._named(folder, splits, one) for url, one in bare.items() if counts[one] == 1}
         return list(map(found.get, names))
 
-    def give(self, work: Work, picture: str | None) -> None:
+    def give(self, work: Work, picture: str) -> None:
         """A picture in a zip has no address, and this is the only time that its size can be read."""
-        if picture is None:
-            return
         if not isinstance(self._tree, Archive):
             work.picture = picture
         elif not (work.width and work.height):

@@ -124,7 +124,7 @@ def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows
     are_outlines = [one.lower().endswith("polygons") for one in lists]
 
     def add(record: tuple[Any, ...]) -> None:
-        (image, worker, assignment, version, width, height), cells = record[:6], record[6:]
+        image, worker, assignment, version, width, height, *cells = record
         shapes, size = [], Size(width, height)
         boxes: tuple[Boxes, ...] = ()
         for cell, is_outline in zip(cells, are_outlines, strict=False):
@@ -133,7 +133,7 @@ def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows
                     boxes += (plain,)
                 else:
                     shapes += shapes_of(decode_drawn(cell), export.left_out, are_outlines=is_outline)
-        for cell in filter(None, cells[len(lists) : len(lists) + len(forms)]):
+        for cell in filter(None, cells[len(lists) : len(lists) + len(forms)]) if forms else ():
             answered = _decode_forms(cell)
             for form in answered if isinstance(answered, list) else [answered]:
                 drawn, stated = read_form(form, export.left_out)

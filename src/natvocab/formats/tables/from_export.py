@@ -50,7 +50,6 @@ from natvocab.submissions.versions import digest
 PIXELS = ("pixel_x", "pixel_y")
 OTHER_NAMES = "other_names"
 
-_NO_CLICKS = Clicks("", [], [], [])
 _SIDES = ("width", "height")
 
 
@@ -112,12 +111,16 @@ def submissions_from(
     works, unread = chosen_works(export.works, options)
     name_by_labels(works, fields)
     shapes = list(chain.from_iterable([work.shapes for work in works]))
-    clicks = [work.clicks or _NO_CLICKS for work in works]
-    counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks]
-    counts += [sum(len(one.labels) for one in work.boxes) if work.boxes else 0 for work in works]
-    owners = pl.Series(np.repeat(np.tile(np.arange(len(works)), 3), counts), dtype=pl.Int64)
-    drawn = pl.concat([_shapes_table(export, shapes, fields), _clicks_table(clicks, fields)], how="diagonal")
-    if boxes := [one for work in works for one in work.boxes]:
+    clicks = {at: work.clicks for at, work in enumerate(works) if work.clicks}
+    boxes = [one for work in works for one in work.boxes]
+    places = [*range(len(works)), *clicks, *(at for at, work in enumerate(works) for _ in work.boxes)]
+    counts = [len(work.shapes) for work in works] + [len(one.xs) for one in clicks.values()]
+    counts += [len(one.labels) for one in boxes]
+    owners = pl.Series(np.repeat(np.array(places, np.int64), np.array(counts, np.int64)))
+    drawn = pl.concat(
+        [_shapes_table(export, shapes, fields), _clicks_table([*clicks.values()], fields)], how="diagonal"
+    )
+    if boxes:
         drawn = pl.concat([drawn, _boxes_table(export, boxes, fields)], how="diagonal")
     described = _works_table(works, folder, options, needs_sizes=export.units != "fractions")
     filled = [column.name for column in described if column.count() or column.name in _SIDES]

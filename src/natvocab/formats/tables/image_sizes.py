@@ -2,19 +2,16 @@
 
 import os
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
 from urllib.parse import urlsplit
 
 import polars as pl
 
+from natvocab.formats.files.picture_headers import displayed_size
 from natvocab.formats.options import ReadOptions
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[/\\]|data:")  # a Windows drive too
-_ORIENTATION = 0x0112
-_QUARTER_TURNS = (5, 6, 7, 8)
 
 
 def resolved_uris(uris: pl.Series, folder: Path) -> pl.Series:
@@ -76,17 +73,3 @@ def _size(uri: str, roots: Sequence[str] | None) -> tuple[int, int] | tuple[None
     except (OSError, ValueError):
         return None, None
     return displayed_size(path)
-
-
-def displayed_size(file: Path | IO[bytes]) -> tuple[int, int] | tuple[None, None]:
-    from PIL import Image
-
-    try:
-        # Pillow warns of large pictures and odd metadata, but no pixel is decoded here.
-        with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
-            width, height = image.size
-            # PNG's own getexif() decodes the whole picture.
-            turned = Image.Image.getexif(image).get(_ORIENTATION) in _QUARTER_TURNS
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        return None, None
-    return (height, width) if turned else (width, height)
