@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import polars as pl
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -242,7 +243,7 @@ def test_one_key_decides_a_doubt_or_a_refinement_and_one_undoes_it(team):
     press(page, "u")
     expect(page.locator(".subject bdi")).to_have_text("zorblat")
 
-    store_round(team.client)
+    store_round(team.client, accepted=pl.col("entity").is_not_null())
     visit(page, "#/refinements")
     press(page, "1")
     expect(page.locator(".patches")).to_contain_text("1.jpg")

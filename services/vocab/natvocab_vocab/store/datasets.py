@@ -172,7 +172,7 @@ def counting_changes(connection: sa.Connection, dataset: Dataset) -> Iterator[No
 
 
 def changes(connection: sa.Connection, dataset: Dataset) -> int:
-    return connection.execute(sa.select(datasets.c.changes).filter_by(id=dataset.id)).scalar_one()
+    return int(connection.execute(sa.select(datasets.c.changes).filter_by(id=dataset.id)).scalar_one())
 
 
 def note_progress(connection: sa.Connection, dataset: Dataset) -> None:
