@@ -235,14 +235,20 @@ def general(bench: Bench) -> None:
 def unknown(bench: Bench) -> None:
     """Every fourth class is called by a made-up word."""
     number = pl.col("truth").rank("dense")
-    word = "zorbu" + number.cast(pl.String).str.replace_many(list("0123456789"), [f"{one}o" for one in "bdfgklmnpv"])
+    word = "zorbu" + number.cast(pl.String).str.replace_many(
+        list("0123456789"), [f"{one}o" for one in "bdfgklmnpv"]
+    )
     marks = bench.tiny.with_columns(text=pl.when(number % 4 == 0).then(word).otherwise("text"))
     is_guessed, is_true = pl.col("finding") == "unknown-word", pl.col("is_true")
-    figures = bench.findings(marks).filter(pl.col("text").str.starts_with("zorbu")).select(
-        guessed=is_guessed.mean(),
-        true=is_true.filter(is_guessed).mean(),
-        sure=pl.col("sure").fill_null(False).mean(),
-        **{"true when sure": is_true.filter("sure").mean()},
+    figures = (
+        bench.findings(marks)
+        .filter(pl.col("text").str.starts_with("zorbu"))
+        .select(
+            guessed=is_guessed.mean(),
+            true=is_true.filter(is_guessed).mean(),
+            sure=pl.col("sure").fill_null(False).mean(),
+            **{"true when sure": is_true.filter("sure").mean()},
+        )
     )
     show("Unknown words", figures)
 

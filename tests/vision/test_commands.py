@@ -205,3 +205,31 @@ def test_a_models_own_classes_need_the_ontology_that_it_was_trained_with(run, co
 @needs_extra
 def test_a_file_that_is_no_model_is_refused(run):
     assert "not a zero-shot model" in run("zero-shot predict marks.csv --model marks.csv --out out").stderr
+
+
+@needs_extra
+def test_audit_finds_the_mislabelled_tile_and_build_takes_the_correction(run, tiles):
+    marks = pl.read_csv("marks.csv")
+    texts = pl.when(id="dotted-0").then(pl.lit("striped tile")).otherwise("text")
+    marks.with_columns(text=texts, id=pl.col("id").replace("dotted-0", "<b>")).write_csv("marks.csv")
+
+    done = run("audit marks.csv --out out --ontology ontology.csv")
+    built = run("build marks.csv --out out --ontology ontology.csv --overrides out/audit-overrides.csv")
+
+    table = pl.read_csv("out/audit.csv")
+    assert table.columns == ["id", "entity", "finding", "suggested", "confidence"]
+    assert table.drop("confidence").rows() == [("<b>", "t:striped", "mismatch", "t:dotted")]
+    assert "striped tile → dotted tile: 1" in done.output
+    page = (tiles / "out/audit.html").read_text(encoding="utf-8")
+    assert "base64,/9j/" in page
+    assert "&lt;b&gt;" in page
+    assert built.exit_code == 0
+    assert pl.read_csv("out/points.csv").filter(id="<b>")["entity"].item() == "t:dotted"
+
+
+@needs_extra
+def test_audit_refuses_a_model_that_cannot_read(run):
+    done = run("audit marks.csv --out out --image-model facebook/dinov2-small")
+
+    assert done.exit_code == 1
+    assert "needs an image-text model" in done.output

@@ -124,7 +124,7 @@ class Embedder:
         self.computed = 0
         self._others: dict[tuple[str, int | None], Embedder] = {}
         self._another = partial(Embedder, sources, cache=cache, device=device, on_progress=on_progress)
-        self._sources = sources
+        self.sources = sources
         self._device = device
         self._on_progress = on_progress
         self._one_at_a_time = threading.Lock()
@@ -208,7 +208,7 @@ class Embedder:
         problem_of = np.zeros(len(distinct), np.int64)
         feeds = [_Feed(self, vectors), *([_Feed(beside)] if beside else [])]
 
-        prepare = partial(self._prepare, sources or self._sources, {} if contents is None else contents)
+        prepare = partial(self._prepare, sources or self.sources, {} if contents is None else contents)
         for prepared in self._prepared(_jobs(distinct), prepare):
             uri, first, regions = prepared.job
             if problem := prepared.problem:

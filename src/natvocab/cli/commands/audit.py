@@ -1,6 +1,7 @@
 """`audit`, which checks labels against their images."""
 
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -52,10 +53,10 @@ def audit(files: tuple[Path, ...], out: Path, image_model: str | None, **options
         result,
         embedder,
     ):
-        found = auditing.audit(result, embedder)
+        found = auditing.audit(result, embedder, sheet=True)
     found.write(out, keep=inputs)
     _report_left_out(result, found.skipped, out / auditing.AUDIT_SKIPPED_FILE)
-    say(*_overview(found), f"Wrote {out}")
+    say(*_overview(found), f"Wrote {out}. To see the findings, open {out / 'audit.html'}")
 
 
 def _overview(found: "Audit") -> list[str]:
@@ -64,8 +65,11 @@ def _overview(found: "Audit") -> list[str]:
     lines = [f"Checked {marks}: {findings}, {table['sure'].sum():,} sure"]
     for finding in FINDINGS:
         if len(some := table.filter(finding=finding)):
-            changes = some.group_by("text", "suggested_name", maintain_order=True).len()
+            lines.append(f"{finding}: {len(some):,}")
+            changes = some.group_by("text", "suggested_name", "suggested_gloss", maintain_order=True).len()
             commonest = changes.sort("len", descending=True, maintain_order=True).head(_SHOWN)
-            examples = ", ".join(f"{text[:40]} → {name}" for text, name, _ in commonest.iter_rows())
-            lines.append(f"  {finding}: {len(some):,}, such as {examples}")
+            for text, name, gloss, count in commonest.iter_rows():
+                # Two senses often have one name.
+                told = f" ({shorten(gloss, 60, placeholder='…')})" if gloss and finding == "sense" else ""
+                lines.append(f"  {text[:40]} → {name}{told}: {count:,}")
     return lines

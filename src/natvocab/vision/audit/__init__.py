@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from natvocab.vision.audit.evidence import Evidence, Weigher
 from natvocab.vision.audit.examples import Examples
 from natvocab.vision.audit.findings import SENSE, findings_of
 from natvocab.vision.audit.labels import labels_of
+from natvocab.vision.audit.sheet import contact_sheet
 from natvocab.vision.collection import Collection
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import unit
@@ -28,29 +29,34 @@ AUDIT_COLUMNS = ("id", "entity", "finding", "suggested", "confidence")
 AUDIT_FILE, OVERRIDES_FILE = "audit.csv", "audit-overrides.csv"
 AUDIT_SKIPPED_FILE = "audit-skipped.csv"  # not refine's name, since the two may share a folder
 _EXPLAINED_FILE = "audit-explained.csv"
+_SHEET_FILE = "audit.html"
 
 _MOST_EXAMPLES = 4_096
+_ANYTHING = "^(thing|object|item|stuff|part|piece|background|foreground)s?$"  # true of any patch
 _SCHEMA = pl.Schema(
     {
         **dict.fromkeys(AUDIT_COLUMNS, pl.String()),
         "confidence": pl.Float64(),
         **dict.fromkeys(("image", "text", "name", "suggested_name"), pl.String()),
         "sure": pl.Boolean(),
+        **dict.fromkeys(("gloss", "suggested_gloss"), pl.String()),
     }
 )
 
 
 @dataclass(frozen=True)
 class Audit:
-    """`table` has AUDIT_COLUMNS, then `image`, `text`, `name`, `suggested_name` and `sure`, surest first.
+    """`table` has AUDIT_COLUMNS, then `image`, `text`, `name`, `suggested_name`, `sure` and both glosses.
 
-    `checked` counts the marks that were looked at. `given` are the overrides that the result had.
+    Its rows are in order of confidence. `checked` counts the marks that were looked at, `given` are the
+    overrides that the result had, and `sheet` is a page of the findings' pictures.
     """
 
     table: pl.DataFrame
     skipped: pl.DataFrame
     checked: int
     given: Overrides | None = None
+    sheet: str | None = None
 
     @property
     def overrides(self) -> pl.DataFrame:
@@ -64,6 +70,8 @@ class Audit:
             OVERRIDES_FILE: self.overrides,
             _EXPLAINED_FILE: self.table,
         }
+        if self.sheet:
+            files[_SHEET_FILE] = self.sheet
         if len(self.skipped):
             files[AUDIT_SKIPPED_FILE] = self.skipped
         _output(Path(folder), list(keep)).write(files)
@@ -71,20 +79,24 @@ class Audit:
 
 def check_folder(folder: Path, *, keep: Sequence[Path]) -> None:
     """Refuse a folder that `Audit.write` would refuse, before any image is read."""
-    _output(folder, keep).check((AUDIT_FILE, OVERRIDES_FILE, _EXPLAINED_FILE))
+    _output(folder, keep).check((AUDIT_FILE, OVERRIDES_FILE, _EXPLAINED_FILE, _SHEET_FILE))
 
 
 def _output(folder: Path, keep: Sequence[str | os.PathLike[str]]) -> Output:
     # Lasting, so that a build into the same folder, with these overrides, leaves them there.
-    return Output(folder, "lasting", stale=[AUDIT_SKIPPED_FILE], keep=keep)
+    return Output(folder, "lasting", stale=[AUDIT_SKIPPED_FILE, _SHEET_FILE], keep=keep)
 
 
-def audit(result: Tables, embedder: Embedder) -> Audit:
+def audit(result: Tables, embedder: Embedder, *, sheet: bool = False) -> Audit:
     """Find names whose other sense fits the pixels, labels that do not fit, and what unknown words show."""
     collection = Collection.of(result, partial(embedder.embed, contents={}))
     found = audit_collection(result, collection, embedder)
     collection.require_some()
-    return found
+    return (
+        replace(found, sheet=contact_sheet(found.table, collection.marks, embedder.sources))
+        if sheet
+        else found
+    )
 
 
 def audit_collection(result: Tables, collection: Collection, embedder: Embedder) -> Audit:
@@ -94,7 +106,10 @@ def audit_collection(result: Tables, collection: Collection, embedder: Embedder)
             f"An audit needs an image-text model, and {embedder.weights.name} cannot read text.\n"
             "Use one of the SigLIP or CLIP families, or leave out --image-model."
         )
-    wanted = ~result.points["status"].is_in(["no-answer", "excluded"]).to_numpy()
+    says_nothing = pl.col("status").is_in(["no-answer", "excluded"]) | pl.col("phrase").str.contains(
+        _ANYTHING
+    )
+    wanted = ~result.points.select(says_nothing.fill_null(False)).to_series().to_numpy()
     has_picture = collection.marks["image_uri"].is_not_null().to_numpy()
     labels = labels_of(result, wanted & has_picture)
 
@@ -120,6 +135,8 @@ def audit_collection(result: Tables, collection: Collection, embedder: Embedder)
         pl.col("confidence").round(3),
         suggested=result.ontology.column("entity", suggested),
         suggested_name=result.ontology.column("name", suggested),
+        gloss=result.ontology.column("gloss", result.entity_rows[findings["mark"]]),
+        suggested_gloss=result.ontology.column("gloss", suggested),
     )
     table = table.sort("confidence", "mark", descending=[True, False]).select(_SCHEMA.names())
     return Audit(table, collection.skipped, len(evidence.fits), result.overrides)

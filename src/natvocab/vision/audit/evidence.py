@@ -19,12 +19,13 @@ from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Vectors, unit
 
 # The weight of the model's own log odds where a label has no examples; and theirs and the examples' if it has.
-_TEXT_ALONE, _TEXT, _EXAMPLES = 0.8, 0.35, 20.0
-UNK, GT, GE = 0.2, 0.8, 20
+_TEXT_ALONE, _TEXT, _EXAMPLES = 0.8, 0.35, 24.0
 _HALF_TRUSTED = 4  # a label with so many examples has them count by half
 _USUAL = 0.5  # so much of a description's usual cosine is taken off
 _HIDDEN = 0.3  # the odds of a label whose patch is filled by a neighbour
 _LEAST_FIELD = 0.01  # everyday things cannot rule out a field by more than this
+_OLD = 0.2  # the share of unknown words that name one of the collection's classes
+_MISREAD = 2.0  # log odds by which an everyday thing must describe a class better than its own name does
 _GUESSES = 8
 _BLOCK = 512
 _TINY = 1e-30
@@ -55,13 +56,9 @@ class Weigher:
         self._labels, self._examples, self._scale = labels, examples, embedder.logit_scale
         self._marks, self._object = result.marks, result.codes.object_row
         self._by_kind = encoded(by_kind(labels.entities, result.ontology), embedder)
-        # A label's own entity may be none of its string's senses, as when its object's other names chose it.
-        named = np.flatnonzero(labels.column >= 0)
-        senses = labels.senses.tolil()
-        senses[named, labels.column[named]] = labels.senses[named, labels.column[named]] + 1e-6
-        self._senses = senses.tocsr()
-        self._is_open = np.diff(self._senses.indptr) > (labels.column >= 0)
-        rivals = np.unique(self._senses[np.flatnonzero(self._is_open)].indices)
+        self._is_legible = labels.is_legible | np.isin(labels.column, self._redescribe())
+        self._is_open = np.diff(labels.senses.indptr) > (labels.column >= 0)
+        rivals = np.unique(labels.senses[np.flatnonzero(self._is_open)].indices)
         self._by_both = self._by_kind.copy()
         self._by_both[rivals] += encoded(by_gloss(labels.entities[rivals], result.ontology), embedder)
         self._by_both = unit(self._by_both)
@@ -70,6 +67,21 @@ class Weigher:
         self._fields_of_spares = np.eye(self._field.max() + 1, dtype=np.float32)[self._field[labels.is_spare]]
         self._decoys = Decoys(labels, self._by_kind)
         self._usual = examples.usual_cosines(self._by_kind, labels.is_a)
+
+    def _redescribe(self) -> Longs:
+        """Describe a class of the user's as what its examples show, if the model misreads its name.
+
+        Royal Gala and SKU 4711 may both become an apple. Returns the columns of such classes.
+        """
+        columns, means = self._examples.means(least=_HALF_TRUSTED)
+        columns, means = (one[self._labels.is_custom[columns]] for one in (columns, means))
+        everyday = self._by_kind[self._labels.is_spare & ~self._labels.is_custom]
+        scores = self._scale * means @ everyday.T
+        is_misread = (
+            scores.max(axis=1) > self._scale * (means * self._by_kind[columns]).sum(axis=1) + _MISREAD
+        )
+        self._by_kind[columns[is_misread]] = everyday[scores.argmax(axis=1)[is_misread]]
+        return columns[is_misread]
 
     def weigh(self, rows: Longs, vectors: Vectors, image: Ints) -> Iterator[Evidence]:
         """`rows` are in the order of the marks, so an image's are together."""
@@ -108,7 +120,7 @@ class Weigher:
         margins = patches.by_text - np.where(support > 0, patches.by_text, -100).max(axis=1, keepdims=True)
         # The model's odds count for less between two classes that both have examples.
         weights = _TEXT_ALONE + (_TEXT - _TEXT_ALONE) * trust * ((patches.counts > 0) | (support > 0))
-        by_text = weights * margins * labels.is_legible[label, None]
+        by_text = weights * margins * self._is_legible[label, None]
         odds = softmax(by_text + trust * _EXAMPLES * patches.likeness, axis=1)
         is_rival = labels.related[label].toarray() == 0
         against = ((odds * is_rival) @ labels.share + _TINY) / (is_rival @ labels.share + _TINY)
@@ -118,11 +130,13 @@ class Weigher:
         return np.log((own + hidden + _TINY) / against), (odds * is_rival).max(axis=1) > own
 
     def _guesses(self, rows: Longs, patches: _Patches) -> pl.DataFrame:
-        """An unknown word is as likely a new class as any other, so examples do not speak for it."""
+        """An unknown word is usually a new class, so the other classes' examples do not speak for it."""
         labels, label = self._labels, self._labels.of_mark[rows]
         is_named = labels.column[label, None] >= 0
-        priors = np.where(is_named, labels.share, (labels.share * UNK + (1 - UNK) / len(labels.share)))
-        odds = softmax(GT * patches.by_text + is_named * GE * patches.likeness, axis=1) + _TINY
+        priors = np.where(is_named, labels.share, _OLD * labels.share + (1 - _OLD) / len(labels.share))
+        odds = (
+            softmax(_TEXT_ALONE * patches.by_text + is_named * _EXAMPLES * patches.likeness, axis=1) + _TINY
+        )
         odds = odds * priors * (labels.related[label].toarray() == 0)
         best = np.argpartition(-odds, _GUESSES, axis=1)[:, :_GUESSES]
         table = {
@@ -136,7 +150,7 @@ class Weigher:
     def _sense_scores(self, rows: Longs, vectors: Vectors, cosines: Vectors) -> pl.DataFrame:
         label = self._labels.of_mark[rows]
         is_open = np.flatnonzero(self._is_open[label])
-        senses = self._senses[label[is_open]].tocoo()
+        senses = self._labels.senses[label[is_open]].tocoo()
         place = is_open[senses.row]
         scores = self._scale * (vectors[place] * self._by_both[senses.col]).sum(axis=1)
         # The model goes by the name in a description, and finds "punching bag, a person on whom..." a good

@@ -24,8 +24,8 @@ class Examples:
         self._vectors, self._image = self._whitened(vectors), image
         cells = (np.ones(len(column), np.float32), (np.arange(len(column)), column))
         self._classes = csr_array(cells, shape=(len(column), columns))
-        self._used = np.unique(column)
-        self._means = (self._classes.T @ vectors)[self._used] / np.bincount(column)[self._used, None]
+        self._used, self._counts = np.unique(column, return_counts=True)
+        self._means = (self._classes.T @ vectors)[self._used] / self._counts[:, None]
 
     def likeness(self, vectors: Vectors, image: Ints) -> tuple[Vectors, Vectors]:
         """By patch and column: a soft maximum of the cosines with other images' examples, and how many."""
@@ -33,6 +33,10 @@ class Examples:
         weights = np.exp(_SHARPNESS * self._whitened(vectors) @ self._vectors.T) * is_elsewhere
         counts = is_elsewhere @ self._classes
         return np.log((weights @ self._classes + _UNSEEN) / (counts + _UNSEEN)) / _SHARPNESS, counts
+
+    def means(self, *, least: int) -> tuple[Longs, Vectors]:
+        """The columns that have so many examples, and the mean of each one's."""
+        return self._used[self._counts >= least], self._means[self._counts >= least]
 
     def usual_cosines(self, descriptions: Vectors, is_a: csr_array) -> Vectors:
         """By column: its description's cosine with other classes' examples, less the mean of all such.

@@ -31,6 +31,7 @@ class Labels(NamedTuple):
     support: csr_array  # likewise: how well a patch of that entity bears the label out
     related: csr_array  # likewise: not 0 for its senses, their kinds, and what they are kinds of
     is_legible: Flags  # by label: whether the model can be expected to know its name
+    is_custom: Flags  # by column: whether it is an entity of the user's ontology
     is_spare: Flags  # by column: whether it is there whatever the marks say, as everyday things are
     share: Floats  # by column: the prior of what a patch shows
     is_a: csr_array  # by two columns: 1 where the first is the second or a kind of it
@@ -76,12 +77,13 @@ def labels_of(result: Tables, wanted: Flags) -> Labels:
         of_mark,
         entities,
         column,
-        senses,
+        senses + 1e-6 * owned,  # its object's other names may have chosen an entity that is no sense of it
         support,
         support + meant @ is_a,
         np.array(
             [not custom or _is_legible(one, ontology) for one, custom in zip(own, is_custom, strict=True)]
         ),
+        _is_custom(entities, ontology),
         is_spare,
         _shares(column[places], is_spare),
         is_a,
