@@ -20,7 +20,7 @@ PEOPLE = ("person", "people", "crowd", "man", "woman", "child", "baby")
 def main() -> None:
     ontology = builtin_ontology()
     people = [ontology.named(name)[0] for name in PEOPLE]
-    everyday = np.flatnonzero(ontology.is_everyday)
+    everyday = np.flatnonzero(ontology.is_everyday).tolist()
     things = np.array([one for one in everyday if one in people or not is_a(ontology.graph, one, people[0])])
     texts = by_kind(things, ontology)
     with Embedder(ImageSources(), model=MODEL) as embedder:

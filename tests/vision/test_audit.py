@@ -25,7 +25,7 @@ def direction(word):
 
 
 class Model:
-    """A picture "dog/3" is near the descriptions of dog, and "crane bird/3" nearest a crane that is a bird."""
+    """The picture "dog/3" is near descriptions of a dog, and "crane bird/3" nearest the bird's."""
 
     reads_text, logit_scale, weights = True, 30.0, SimpleNamespace(digest="", name="stand-in")
 

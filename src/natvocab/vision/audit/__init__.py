@@ -92,11 +92,8 @@ def audit(result: Tables, embedder: Embedder, *, sheet: bool = False) -> Audit:
     collection = Collection.of(result, partial(embedder.embed, contents={}))
     found = audit_collection(result, collection, embedder)
     collection.require_some()
-    return (
-        replace(found, sheet=contact_sheet(found.table, collection.marks, embedder.sources))
-        if sheet
-        else found
-    )
+    page = contact_sheet(found.table, collection.marks, embedder.sources) if sheet else None
+    return replace(found, sheet=page)
 
 
 def audit_collection(result: Tables, collection: Collection, embedder: Embedder) -> Audit:
@@ -106,10 +103,8 @@ def audit_collection(result: Tables, collection: Collection, embedder: Embedder)
             f"An audit needs an image-text model, and {embedder.weights.name} cannot read text.\n"
             "Use one of the SigLIP or CLIP families, or leave out --image-model."
         )
-    says_nothing = pl.col("status").is_in(["no-answer", "excluded"]) | pl.col("phrase").str.contains(
-        _ANYTHING
-    )
-    wanted = ~result.points.select(says_nothing.fill_null(False)).to_series().to_numpy()
+    is_vague = result.points["phrase"].str.contains(_ANYTHING).fill_null(False)
+    wanted = ~(is_vague | result.points["status"].is_in(["no-answer", "excluded"])).to_numpy()
     has_picture = collection.marks["image_uri"].is_not_null().to_numpy()
     labels = labels_of(result, wanted & has_picture)
 

@@ -18,7 +18,7 @@ from natvocab.vision.audit.labels import Labels
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.features import Vectors, unit
 
-# The weight of the model's own log odds where a label has no examples; and theirs and the examples' if it has.
+# The weights of the model's own log odds, alone and beside examples, and of the likeness to those.
 _TEXT_ALONE, _TEXT, _EXAMPLES = 0.8, 0.35, 24.0
 _HALF_TRUSTED = 4  # a label with so many examples has them count by half
 _USUAL = 0.5  # so much of a description's usual cosine is taken off
@@ -74,14 +74,15 @@ class Weigher:
         Royal Gala and SKU 4711 may both become an apple. Returns the columns of such classes.
         """
         columns, means = self._examples.means(least=_HALF_TRUSTED)
-        columns, means = (one[self._labels.is_custom[columns]] for one in (columns, means))
+        is_custom = self._labels.is_custom[columns]
+        columns, means = columns[is_custom], means[is_custom]
         everyday = self._by_kind[self._labels.is_spare & ~self._labels.is_custom]
         scores = self._scale * means @ everyday.T
         is_misread = (
             scores.max(axis=1) > self._scale * (means * self._by_kind[columns]).sum(axis=1) + _MISREAD
         )
         self._by_kind[columns[is_misread]] = everyday[scores.argmax(axis=1)[is_misread]]
-        return columns[is_misread]
+        return np.asarray(columns[is_misread])
 
     def weigh(self, rows: Longs, vectors: Vectors, image: Ints) -> Iterator[Evidence]:
         """`rows` are in the order of the marks, so an image's are together."""
@@ -98,7 +99,8 @@ class Weigher:
         cosines = vectors @ self._by_kind.T
         likeness, counts = self._examples.likeness(vectors, image)
         is_beside = self._neighbours(rows, image) @ labels.support[label].sign() > 0
-        patches = _Patches(self._scale * (cosines - _USUAL * self._usual), likeness, counts, is_beside)
+        by_text = (self._scale * (cosines - _USUAL * self._usual)).astype(np.float32)
+        patches = _Patches(by_text, likeness, counts, is_beside)
 
         fit, has_better = self._fit(patches, label)
         decoys = {"slip": self._decoys.slips(label), "confusion": self._decoys.confusions(label)}
@@ -106,7 +108,7 @@ class Weigher:
         return Evidence(
             pl.DataFrame({"mark": rows, "fit": fit, **fits}),
             self._sense_scores(rows, vectors, cosines),
-            self._guesses(rows[has_better], _Patches(*(part[has_better] for part in patches))),
+            self._guesses(rows[has_better], by_text[has_better], likeness[has_better]),
         )
 
     def _fit(self, patches: _Patches, label: Longs) -> tuple[Floats, Flags]:
@@ -129,14 +131,12 @@ class Weigher:
         hidden = _HIDDEN * np.minimum((odds * patches.is_beside).max(axis=1), against)
         return np.log((own + hidden + _TINY) / against), (odds * is_rival).max(axis=1) > own
 
-    def _guesses(self, rows: Longs, patches: _Patches) -> pl.DataFrame:
+    def _guesses(self, rows: Longs, by_text: Vectors, likeness: Vectors) -> pl.DataFrame:
         """An unknown word is usually a new class, so the other classes' examples do not speak for it."""
         labels, label = self._labels, self._labels.of_mark[rows]
         is_named = labels.column[label, None] >= 0
         priors = np.where(is_named, labels.share, _OLD * labels.share + (1 - _OLD) / len(labels.share))
-        odds = (
-            softmax(_TEXT_ALONE * patches.by_text + is_named * _EXAMPLES * patches.likeness, axis=1) + _TINY
-        )
+        odds = softmax(_TEXT_ALONE * by_text + is_named * _EXAMPLES * likeness, axis=1) + _TINY
         odds = odds * priors * (labels.related[label].toarray() == 0)
         best = np.argpartition(-odds, _GUESSES, axis=1)[:, :_GUESSES]
         table = {

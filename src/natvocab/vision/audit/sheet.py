@@ -16,12 +16,18 @@ from natvocab.vision.sources import ImageSources, UnusableImage
 _SHOWN = 60  # of each kind of finding
 _SIDE = 224
 _AROUND = 0.15  # so much of the picture is shown on each side of a box or a click
-_STYLE = """
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<title>Audit</title>
+<style>
 body { font: 14px/1.35 system-ui, sans-serif; margin: 1.5rem }
 div { display: grid; grid-template-columns: repeat(auto-fill, 224px); gap: 1.5rem 1rem }
 figure { margin: 0; overflow-wrap: anywhere }
 img { width: 224px; height: 224px; object-fit: contain; background: #eee }
 small { display: block; color: #555 }
+</style>
+<h1>Audit</h1>
 """
 
 
@@ -29,7 +35,7 @@ def contact_sheet(table: pl.DataFrame, marks: pl.DataFrame, sources: ImageSource
     """A page that needs no other file. `marks` have the findings' ids, places and `image_uri`."""
     shown = table.filter(pl.int_range(pl.len()).over("finding") < _SHOWN)
     shown = shown.join(marks.select("id", "image_uri", "x", "y", *BOX), on="id", maintain_order="left")
-    pictures = {}
+    pictures: dict[str, str] = {}
     for (uri,), rows in shown.group_by("image_uri"):
         try:
             picture = decode(sources.read(str(uri)))
@@ -45,8 +51,7 @@ def contact_sheet(table: pl.DataFrame, marks: pl.DataFrame, sources: ImageSource
             )
             figures = "\n".join(_figure(row, pictures.get(row["id"], "")) for row in rows_shown)
             sections.append(f"<h2>{finding}: {heading}</h2>\n<div>\n{figures}\n</div>\n")
-    head = f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>Audit</title>\n<style>{_STYLE}</style>'
-    return f"{head}\n<h1>Audit</h1>\n{''.join(sections) or '<p>No findings.</p>'}\n</html>\n"
+    return f"{_HEAD}{''.join(sections) or '<p>No findings.</p>'}\n</html>\n"
 
 
 def _figure(row: dict[str, Any], jpeg: str) -> str:
