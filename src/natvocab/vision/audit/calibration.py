@@ -8,6 +8,9 @@ from scipy.optimize import minimize
 from natvocab.arrays import Floats
 
 _MOST_FITS = 10_000
+# The model is rough, so a large collection counts as only so many marks against the defaults. Otherwise its
+# hard photos would pass for confusions.
+_MOST_TRUSTED = 500
 
 
 class Calibration(NamedTuple):
@@ -61,6 +64,7 @@ def calibrated(
     groups = [fits[:: 1 + len(fits) // _MOST_FITS] for fits in (given, slips, confusions)]
     sizes = np.array([len(fits) for fits in groups])
     fits, group = np.concatenate(groups), np.repeat(np.arange(3), sizes)
+    weight = min(_MOST_TRUSTED / sizes[0], 1)
     start = np.log(default, out=np.array(default), where=_IS_LOG)
 
     def unpacked(numbers: Floats) -> Calibration:
@@ -74,6 +78,6 @@ def calibrated(
         ratios = tried.log_ratios(fits)
         odds = sizes[:, None] * mixtures @ np.exp(ratios - ratios.max(axis=0))
         surprise = np.log(odds.sum(axis=0) / odds[group, np.arange(len(fits))].clip(1e-300)).sum()
-        return float(surprise + (((numbers - start) / _SPREADS) ** 2).sum() / 2)
+        return float(weight * surprise + (((numbers - start) / _SPREADS) ** 2).sum() / 2)
 
     return unpacked(minimize(loss, start, method="L-BFGS-B", bounds=_BOUNDS).x)
