@@ -20,10 +20,6 @@ pytestmark = pytest.mark.console
 
 THINGS = {"dog": 6, "cat": 5, "car": 4, "tree": 3, "poodle": 2, "giraffe": 2, "zorblat": 1, "bat": 1}
 
-_NOTE_THE_BLOB = """() => {
-    const real = URL.createObjectURL;
-    window.saved = new Promise((done) => (URL.createObjectURL = (blob) => (done(blob), real(blob))));
-}"""
 _NEVER_ANSWER = """path => {
     const real = fetch;
     window.fetch = (url, options) =>
@@ -81,10 +77,6 @@ def downloaded(page, choice):
     page.get_by_role("radio", name=choice).check()
     if choice == "COCO":
         page.get_by_label("Image size").fill("640 x 480")
-    if page.context.browser.browser_type.name == "firefox":  # it saves a blob without telling its driver
-        page.evaluate(_NOTE_THE_BLOB)
-        activate(page, "Download")
-        return bytes(page.evaluate("async () => [...(await (await window.saved).bytes())]"))
     with page.expect_download() as download:
         activate(page, "Download")
     expect(page.get_by_role("alert")).to_contain_text(f"Downloaded {download.value.suggested_filename}")
@@ -204,7 +196,9 @@ def test_an_old_tab_or_dialog_never_changes_a_list_that_it_has_not_shown(team, i
     shows(ida, {"cat": 5, "car": 4})
     press(ida, "Enter")
     expect(ida.get_by_role("alert")).to_contain_text("joe changed the class list meanwhile: Dropped dog")
-    press(ida, "Escape", "u")
+    activate(ida, "Close")
+    expect(ida.locator("dialog")).to_have_count(0)
+    press(ida, "u")
     expect(ida.locator("#notice")).to_contain_text("no change to undo")
 
     ida.evaluate(_NEVER_ANSWER, "/api/pulse")
@@ -225,6 +219,7 @@ def test_an_old_tab_or_dialog_never_changes_a_list_that_it_has_not_shown(team, i
     expect(joe.get_by_role("link", name="List (4)")).to_be_visible()
 
 
+@pytest.mark.chromium_only("Firefox saves a blob without telling its driver.")
 def test_a_list_is_released_and_downloaded_as_the_commands_write_it(team, tmp_path):
     team.run("images", "add", save_scenes(tmp_path / "photos", 1), "--annotators", 0)
     marks = {"text": ["poodle", "car", "sky"], "x": [0.2, 0.5, 0.8], "y": 0.5}
