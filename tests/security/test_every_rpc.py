@@ -35,7 +35,8 @@ STATED = {
         ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress ListStranded
         SearchVocabulary
         GetRevision GetEntity GetString FindSenses ListImages GetFrontier GetRelease ListReleases DiffReleases
-        ListDoubts ListRefinements ListFindings ListDecisions ExportDecisions
+        ListDoubts ListRefinements ListFindings
+        ListDecisions ExportDecisions
         GetClasses CountClasses GetVocabulary Reduce GetImage Watch Export Analyze""",
     ("write", "its dataset"): """
         Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask

@@ -33,6 +33,7 @@ class Network:
 
     def __init__(self, weights: Weights, device: str | None = None) -> None:
         self._weights, self._asked_for = weights, device
+        self._compiled: Callable[[torch.Tensor], torch.Tensor] | None
         self._changes = 0  # of how batches are run
         try:
             self._move_to(devices.choose_device(device))
@@ -99,7 +100,7 @@ class Network:
         self.device, self.dtype = device, devices.fastest_dtype(device)
         self.batch_size = _GPU_BATCH if device.type == "cuda" else _CPU_BATCH
         self.can_compile = devices.can_compile(device)
-        self._compiled: Callable[[torch.Tensor], torch.Tensor] | None = None
+        self._compiled = None
         self._model = load_model(self._weights).to(device, self.dtype, memory_format=torch.channels_last)
         settings = _IMAGENET | self._weights.settings("preprocessor_config.json")
         self._mean, self._deviation = (
