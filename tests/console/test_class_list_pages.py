@@ -191,12 +191,12 @@ def test_an_old_tab_or_dialog_never_changes_a_list_that_it_has_not_shown(team, i
     press(ida, "End", "d")
     shows(joe, {"dog": 8, "cat": 5, "car": 4})
 
-    activate(ida, "Draft…")
+    ida.get_by_role("button", name="Draft…").click()
     press(joe, "d")
     shows(ida, {"cat": 5, "car": 4})
-    press(ida, "Enter")
+    ida.get_by_role("button", name="Draft", exact=True).click()
     expect(ida.get_by_role("alert")).to_contain_text("joe changed the class list meanwhile: Dropped dog")
-    activate(ida, "Close")
+    press(ida, "Escape")
     expect(ida.locator("dialog")).to_have_count(0)
     press(ida, "u")
     expect(ida.locator("#notice")).to_contain_text("no change to undo")
@@ -214,8 +214,8 @@ def test_an_old_tab_or_dialog_never_changes_a_list_that_it_has_not_shown(team, i
     assert stored(team) == ["kitty", "car"]
 
     visit(joe, "#/history")
-    activate(joe, "Go back to before version 2")
-    activate(joe, "Go back")
+    joe.get_by_role("button", name="Go back to before version 2").click()
+    joe.get_by_role("button", name="Go back", exact=True).click()
     expect(joe.get_by_role("link", name="List (4)")).to_be_visible()
 
 
@@ -279,7 +279,7 @@ def test_reduce_gives_the_size_that_was_just_typed(team, ida):
 
     retype(1)
     ida.get_by_role("button", name="Edit as the class list…").click()
-    activate(ida, "Make the list")
+    ida.get_by_role("button", name="Make the list").click()
     shows(ida, {"cat": 5})
 
 
