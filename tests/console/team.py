@@ -46,14 +46,14 @@ class Team(ExitStack):
         return page
 
     def _note_error(self, error):
-        """Firefox also reports the server's refusals, which the page has shown as a notice."""
-        if error.name != "ApiError":
+        """Firefox also reports the server's refusals, which the page has shown as a notice, and the style
+        that Playwright adds for a screenshot.
+        """
+        if error.name != "ApiError" and "style-src-elem" not in str(error):
             self.troubles.append(str(error))
 
     def _note_message(self, message):
-        """For a screenshot in Firefox, Playwright adds a style of its own."""
-        is_drivers = self.browser.browser_type.name == "firefox" and "style-src-elem" in message.text
-        if "Content Security" in message.text.replace("-", " ") and not is_drivers:
+        if "Content Security" in message.text:
             self.troubles.append(message.text)
 
     def send(self, *submissions):

@@ -272,8 +272,8 @@ def test_the_size_and_alpha_move_along_the_frontier_and_download_the_result(team
     page = team.join("rae", "reader")
     visit(page, "#/reduce")
 
-    page.get_by_label("Classes").fill("1")
-    press(page, "Tab", "Home")
+    page.get_by_label("Classes").focus()
+    press(page, "Control+a", "1", "Tab", "Home")
     expect(page.locator(".chips li")).to_have_text(["cat3"])
     press(page, "End")
     expect(page.locator(".chips li")).to_have_text(["dog5"])
