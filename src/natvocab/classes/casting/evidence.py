@@ -114,6 +114,14 @@ class Space(NamedTuple):
     name_vector: Ints
 
 
+class Index(NamedTuple):
+    """Ragged rows of aliases: those that have each word, or each sense. `weights` add to their scores."""
+
+    starts: Longs
+    aliases: Ints
+    weights: Floats
+
+
 class Listed(NamedTuple):
     """A class list's aliases."""
 
@@ -127,6 +135,8 @@ class Listed(NamedTuple):
     members: Ints  # rows of the word vectors
     vectors: Vectors  # of the name
     wide_vectors: Vectors  # of the name and its members
+    by_word: Index
+    by_sense: Index
     features: Floats  # CLASS_FEATURES
 
 
@@ -153,19 +163,24 @@ def name_vectors(names: Names, terms: Terms, vectors: Vectors) -> Vectors:
 
 @kernel
 def weigh_up(
-    names: Names, terms: Terms, whole: Vectors, listed: Listed, space: Space, first: int, stop: int
+    names: Names, terms: Terms, whole: Vectors, listed: Listed, space: Space, first: int, products: Singles
 ) -> tuple[Ints, Singles]:
-    """The shortlist of each string from `first` to `stop`, padded with NO_ALIAS, and its FEATURES."""
+    """The shortlist of each string from `first` on, padded with NO_ALIAS, and its FEATURES.
+
+    `products` has a row for each string to weigh: its `whole` vector times each of the `wide_vectors`.
+    """
+    stop = first + len(products)
     shortlists = np.full((stop - first, SHORTLIST), NO_ALIAS, np.int32)
     features = np.zeros((stop - first, SHORTLIST, len(FEATURES)), np.float32)
     # Each holds the last string that had this word, or lay under this entity.
     word_of = np.full(len(listed.terms.words) + 1, -1, np.int32)
     above = np.full(len(space.graph.parent), -1, np.int32)
     scores = np.zeros(SHORTLIST)
+    bonuses = np.zeros((2, len(listed.class_number)))  # for sharing a word, and for lying above the string
     for name in range(first, stop):
         shortlist, rows = shortlists[name - first], features[name - first]
-        _mark(names, terms, space.graph, name, word_of, above)
-        count = _shortlist(whole, listed, name, word_of, above, shortlist, scores)
+        _mark(names, terms, listed, space.graph, name, word_of, above, bonuses)
+        count = _shortlist(products[name - first], bonuses, listed, shortlist, scores)
         for slot in range(count):
             alias, row = shortlist[slot], rows[slot]
             _put(row, 0, _words(names, terms, listed, space.vectors, name, alias, word_of))
@@ -183,34 +198,44 @@ def _put(row: Singles, first: int, values: tuple[float, ...] | Floats) -> None:
 
 
 @inner_kernel
-def _mark(names: Names, terms: Terms, graph: Graph, name: int, word_of: Ints, above: Ints) -> None:
+def _mark(
+    names: Names,
+    terms: Terms,
+    listed: Listed,
+    graph: Graph,
+    name: int,
+    word_of: Ints,
+    above: Ints,
+    bonuses: Floats,
+) -> None:
+    for alias in range(bonuses.shape[1]):
+        bonuses[0, alias] = bonuses[1, alias] = 0
     for place in range(names.starts[name], names.starts[name + 1]):
         term = names.terms[place]
         for slot in range(terms.word_starts[term], terms.word_starts[term + 1]):
             word_of[terms.words[slot]] = name
+            _reward(listed.by_word, terms.words[slot] - UNLISTED, bonuses[0])
         for slot in range(terms.sense_starts[term] - 1, terms.sense_starts[term + 1]):
             sense = names.entity[name] if slot < terms.sense_starts[term] else terms.senses[slot]
             if sense >= 0:
                 for each in range(graph.ancestor_starts[sense], graph.ancestor_starts[sense + 1]):
-                    above[graph.ancestors[each]] = name
+                    if above[graph.ancestors[each]] != name:
+                        above[graph.ancestors[each]] = name
+                        _reward(listed.by_sense, graph.ancestors[each], bonuses[1])
 
 
 @inner_kernel
-def _shortlist(
-    whole: Vectors, listed: Listed, name: int, word_of: Ints, above: Ints, shortlist: Ints, scores: Floats
-) -> int:
+def _reward(index: Index, key: int, bonus: Floats) -> None:
+    for slot in range(index.starts[key], index.starts[key + 1]):
+        bonus[index.aliases[slot]] = max(bonus[index.aliases[slot]], index.weights[slot])
+
+
+@inner_kernel
+def _shortlist(products: Singles, bonuses: Floats, listed: Listed, shortlist: Ints, scores: Floats) -> int:
     """The likest classes, each by its likest alias. Sharing a word or lying above the string counts too."""
     count = 0
     for alias in range(len(listed.class_number)):
-        score = dot(whole, name, listed.wide_vectors, alias) / _UNIT
-        shares = lies_above = 0.0
-        for place in range(listed.names.starts[alias], listed.names.starts[alias + 1]):
-            term = listed.names.terms[place]
-            for slot in range(listed.terms.word_starts[term], listed.terms.word_starts[term + 1]):
-                shares = max(shares, 0.2 * (word_of[listed.terms.words[slot]] == name))
-        for slot in range(listed.sense_starts[alias], listed.sense_starts[alias + 1]):
-            lies_above = max(lies_above, 0.4 * listed.chances[slot] * (above[listed.senses[slot]] == name))
-        score += shares + lies_above
+        score = products[alias] / _UNIT + (bonuses[0, alias] + bonuses[1, alias])
         if count == SHORTLIST and score <= scores[count - 1]:
             continue
         place = 0

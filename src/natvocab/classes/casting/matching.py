@@ -10,10 +10,10 @@ import polars as pl
 
 from natvocab.arrays import Flags, Floats, Ints, Longs, ragged_rows, starts_of
 from natvocab.classes.casting import evidence
-from natvocab.classes.casting.evidence import NO_ALIAS, Listed, Singles, Space, Vectors, name_vectors
+from natvocab.classes.casting.evidence import NO_ALIAS, Index, Listed, Singles, Space, Vectors, name_vectors
 from natvocab.classes.casting.scorer import Scorer, probabilities
 from natvocab.classes.casting.senses import Alias
-from natvocab.classes.casting.terms import Cutter, Name, Names, Terms, ragged
+from natvocab.classes.casting.terms import UNLISTED, Cutter, Name, Names, Terms, ragged
 from natvocab.kernels import in_slices
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
@@ -29,7 +29,10 @@ _LEAST_PROBABILITY, _SURELY = 0.15, 0.8
 
 _MOST_MEMBERS, _FAMILIAR = 16, 110  # the everyday things under a class, and the most that their names cost
 _NEAREST, _NEIGHBOURS, _MOST_COMPARED = 3, 30, 1_000
+_SHARES_A_WORD, _LIES_ABOVE = 0.2, 0.4  # beside the similarity, for a place on the shortlist
+_MOST_KNOWN = 20_000  # vectors whose neighbours are remembered
 _BATCH = 2_048  # strings whose features are held at once
+_MOST_PRODUCTS = 1_000_000  # ... and fewer for a long list
 
 
 class Matches(NamedTuple):
@@ -56,16 +59,29 @@ class Matcher:
         covered = _covered(vectors, wholly, familiar)
         size = len(set(class_number.tolist()))
         self._leniency = float(np.interp(covered.mean() * min(size / _LONG, 1), _COVERED, _LENIENCY))
+        sense_starts, senses = ragged([alias.senses for alias in aliases])
+        chances = np.array([chance for alias in aliases for chance in alias.chances], np.float64)
+        wide = _widened(vectors, member_starts, space.vectors[members])
+        self._wide = wide.astype(np.float32).T
+        term, word = ragged_rows(terms.word_starts, names.terms)
         self._listed = Listed(
             names,
             terms,
             class_number.astype(np.int32),
-            *ragged([alias.senses for alias in aliases]),
-            np.array([chance for alias in aliases for chance in alias.chances], np.float64),
+            sense_starts,
+            senses,
+            chances,
             member_starts,
             members,
             vectors,
-            _widened(vectors, member_starts, space.vectors[members]),
+            wide,
+            _index(
+                terms.words[word] - UNLISTED,
+                len(self._words) + 1,
+                _owners(names.starts)[term],
+                np.full(len(word), _SHARES_A_WORD),
+            ),
+            _index(senses, len(space.graph.parent), _owners(sense_starts), _LIES_ABOVE * chances),
             np.column_stack(
                 [
                     ~is_whole,
@@ -83,7 +99,7 @@ class Matcher:
 
     def shortlists(self, cut: Sequence[Name], entity: Ints) -> tuple[Ints, Singles]:
         """Each string's shortlist of aliases, and their features."""
-        return evidence.weigh_up(*self._inputs(cut, entity), 0, len(cut))
+        return self._weigh_up(self._inputs(cut, entity), 0, len(cut))
 
     def match(
         self, cut: Sequence[Name], entity: Ints, scorer: Scorer, *, is_stated: Flags, has_catch_all: bool
@@ -93,7 +109,7 @@ class Matcher:
         leniency = self._leniency / (1 + has_catch_all)
 
         def choose(first: int, stop: int) -> Matches:
-            shortlists, features = evidence.weigh_up(*inputs, first, stop)
+            shortlists, features = self._weigh_up(inputs, first, stop)
             found = probabilities(scorer, shortlists, features)
             feature = dict(zip(evidence.FEATURES, np.moveaxis(features, 2, 0), strict=True))
             is_under = feature["a sense is under"] > evidence.PLAUSIBLE
@@ -109,14 +125,20 @@ class Matcher:
             return Matches(alias, np.where(fits, found[best], 1 - found[best]), is_kind)
 
         def in_batches(first: int, stop: int) -> list[Matches]:
-            return [choose(start, min(start + _BATCH, stop)) for start in range(first, stop or 1, _BATCH)]
+            step = min(_BATCH, _MOST_PRODUCTS // len(self._is_whole) + 1)
+            return [choose(start, min(start + step, stop)) for start in range(first, stop or 1, step)]
 
         parts = [part for parts in in_slices(in_batches, len(cut), smallest=_BATCH // 2) for part in parts]
         return Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _inputs(self, cut: Sequence[Name], entity: Ints) -> tuple[Names, Terms, Vectors, Listed, Space]:
+    def _weigh_up(self, inputs: tuple[Names, Terms, Vectors], first: int, stop: int) -> tuple[Ints, Singles]:
+        # The sums are small integers, so they are the same on any machine.
+        products = inputs[2][first:stop].astype(np.float32) @ self._wide
+        return evidence.weigh_up(*inputs, self._listed, self._space, first, products)
+
+    def _inputs(self, cut: Sequence[Name], entity: Ints) -> tuple[Names, Terms, Vectors]:
         names, terms = self._cutter.as_arrays(cut, entity, self._words)
-        return names, terms, name_vectors(names, terms, self._space.vectors), self._listed, self._space
+        return names, terms, name_vectors(names, terms, self._space.vectors)
 
 
 class _Familiar(NamedTuple):
@@ -126,6 +148,7 @@ class _Familiar(NamedTuple):
     is_everyday: Flags
     word: Longs
     ancestor: Ints
+    neighbours: dict[bytes, Longs]  # the everyday words nearest to each vector that was asked for
 
 
 @lru_cache(maxsize=2)
@@ -141,7 +164,18 @@ def _familiar(ontology: Ontology) -> _Familiar:
     word, slot = ragged_rows(ontology.graph.ancestor_starts, words["entities"].list.first().to_numpy())
     is_everyday = (words["roles"] & Role.EVERYDAY != 0).to_numpy()
     return _Familiar(
-        word_vectors().rows(words["word"].to_list()), is_everyday, word, ontology.graph.ancestors[slot]
+        word_vectors().rows(words["word"].to_list()), is_everyday, word, ontology.graph.ancestors[slot], {}
+    )
+
+
+def _owners(starts: Longs) -> Longs:
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def _index(keys: Ints, count: int, aliases: Longs, weights: Floats) -> Index:
+    order = np.argsort(keys)
+    return Index(
+        starts_of(np.bincount(keys, minlength=count)), aliases[order].astype(np.int32), weights[order]
     )
 
 
@@ -192,5 +226,19 @@ def _crowding(vectors: Vectors, class_number: Ints) -> Floats:
 def _covered(vectors: Vectors, senses: Ints, familiar: _Familiar) -> Floats:
     """A list that has a class for most things near an alias is meant to be whole there, and takes more."""
     has_class = np.bincount(familiar.word, np.isin(familiar.ancestor, senses))[familiar.is_everyday] > 0
-    rows, _ = _likest(vectors, word_vectors().vectors[familiar.vector[familiar.is_everyday]], _NEIGHBOURS)
-    return np.asarray(has_class[rows].mean(axis=1))
+    return np.asarray(has_class[_neighbours(vectors, familiar)].mean(axis=1))
+
+
+def _neighbours(vectors: Vectors, familiar: _Familiar) -> Longs:
+    """An edit leaves most of a list's names as they were, so only the new ones are compared."""
+    keys, known = [vector.tobytes() for vector in vectors], familiar.neighbours
+    found = {key: rows for key in keys if (rows := known.get(key)) is not None}
+    if new := [place for place, key in enumerate(keys) if key not in found]:
+        everyday = word_vectors().vectors[familiar.vector[familiar.is_everyday]]
+        found |= zip(
+            [keys[place] for place in new], _likest(vectors[new], everyday, _NEIGHBOURS)[0], strict=True
+        )
+        if len(known) > _MOST_KNOWN:
+            known.clear()
+        known.update(found)
+    return np.array([found[key] for key in keys])

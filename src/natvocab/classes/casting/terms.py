@@ -96,6 +96,16 @@ class Spellings(NamedTuple):
     forms: tuple[str, ...]  # in which it may spell a class, the closest first
 
 
+class _Facts(NamedTuple):
+    """What holds of a term whatever the list."""
+
+    senses: Sequence[int]
+    penalties: Sequence[int]
+    cost: int
+    vector: int
+    stem: str
+
+
 class _Words:
     """What cutting needs of a lexicon alone. It is remembered from one class list to the next."""
 
@@ -103,7 +113,12 @@ class _Words:
         self._lexicon = lexicon
         self.noun, self.singular = lru_cache(_CACHED)(lexicon.noun), lru_cache(_CACHED)(self._singular)
         self.cut, self.spellings = lru_cache(_CACHED)(self._cut), lru_cache(_CACHED)(self._spellings)
-        self.halves = lru_cache(_CACHED)(self._halves)
+        self.halves, self.facts = lru_cache(_CACHED)(self._halves), lru_cache(_CACHED)(self._facts)
+
+    def _facts(self, term: str) -> _Facts:
+        entry, cost = self.noun(term), self._lexicon.cost(term) or _UNKNOWN_WORD_COST
+        senses, penalties = (entry.entities[: len(entry.penalties)], entry.penalties) if entry else ([], [])
+        return _Facts(senses, penalties, cost, int(word_vectors().rows([term])[0]), _stem(term))
 
     def _cut(self, phrase: str, entity: int) -> Name:
         """Unless it `is_as_typed`, the head is still to be added."""
@@ -161,7 +176,7 @@ class Cutter:
     """Cuts phrases into terms, each in its dictionary form."""
 
     def __init__(self, ontology: Ontology) -> None:
-        self._ontology, self._words = ontology, (words := _words_of(ontology.lexicon))
+        self._words = words = _words_of(ontology.lexicon)
         self.noun, self.singular, self.spellings = words.noun, words.singular, words.spellings
         names = ontology.entities["name"]
         self.name_of = lru_cache(_CACHED)(lambda entity: word_key(names[entity]))
@@ -194,15 +209,15 @@ class Cutter:
         return arrays, self._describe(list(numbers), listed)
 
     def _describe(self, terms: list[str], listed: Mapping[str, int]) -> Terms:
-        entries = [self.noun(term) for term in terms]
-        senses = [entry.entities[: len(entry.penalties)] if entry else [] for entry in entries]
-        penalties = np.fromiter(chain.from_iterable(entry.penalties for entry in entries if entry), np.int32)
+        facts = list(map(self._words.facts, terms))
+        senses = [one.senses for one in facts]
+        penalties = np.fromiter(chain.from_iterable(one.penalties for one in facts), np.int32)
         words = [self._listed_words(term, listed) for term in terms]
         slips = {slip: number for word, number in listed.items() for slip in _without_a_letter(word)}
         stems = {_stem(word): number for word, number in listed.items()}
-        cost = np.array([self._ontology.lexicon.cost(term) or _UNKNOWN_WORD_COST for term in terms])
+        cost = np.array([one.cost for one in facts])
 
-        vector = word_vectors().rows(terms)
+        vector = np.array([one.vector for one in facts], np.int32)
         for place in np.flatnonzero(vector < 0).tolist():
             stand_ins = [*map(self.name_of, senses[place][:1]), terms[place].rpartition(" ")[2]]
             vector[place] = next((row for row in word_vectors().rows(stand_ins).tolist() if row >= 0), -1)
@@ -213,7 +228,7 @@ class Cutter:
             *ragged(words),
             np.array([UNLISTED if term in listed else _slip(term, slips) for term in terms], np.int32),
             np.clip((cost - 60) / 100, 0, 1),
-            np.array([stems.get(_stem(term), UNLISTED) for term in terms], np.int32),
+            np.array([stems.get(one.stem, UNLISTED) for one in facts], np.int32),
             _roles(vector),
         )
 
