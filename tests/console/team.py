@@ -83,6 +83,12 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def activate(control):
+    """By Enter, which Firefox takes for a press only in the window that is in front."""
+    control.page.bring_to_front()
+    control.press("Enter")
+
+
 def saved(page):
     expect(page.locator("aside .state")).to_have_text("Saved")
 

@@ -183,6 +183,20 @@ def test_a_double_click_or_a_held_key_finishes_one_image(team, tmp_path):
     assert finished(team) == 3
 
 
+@pytest.mark.chromium_only("Firefox counts the clicks by itself.")
+def test_clicking_on_at_a_steady_pace_counts_after_the_double_click(team, tmp_path):
+    offer(team, tmp_path, boxes=5)
+    page = team.join("ann")
+    control(page, "The box is unclear").hover()
+
+    for count in (1, 2, 3, 4):
+        page.wait_for_timeout(410 * (count > 2))
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+
+    expect(page.get_by_text("Box 4 of 5")).to_be_visible()
+
+
 def test_a_double_click_or_a_held_key_flags_one_box(team, tmp_path):
     offer(team, tmp_path, boxes=5)
     page = team.join("ann")

@@ -9,7 +9,18 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.console.drawings import place_of, save_scenes, save_target
-from tests.console.team import enter, mark, on_screen, points_of, press, release, saved, visit
+from tests.console.team import (
+    activate,
+    enter,
+    go_back,
+    mark,
+    on_screen,
+    points_of,
+    press,
+    release,
+    saved,
+    visit,
+)
 from tests.console.test_decisions import POODLE
 from tests.services.rig import said
 from tests.vision.test_stored_suggestions import store_round
@@ -43,7 +54,7 @@ def test_the_whole_loop_from_clicks_to_a_release_diff(team, tmp_path):
 
     release(reviewer, "v1")
     visit(reviewer, f"#/entity?id={before}")
-    reviewer.get_by_role("link", name="Review: bat").press("Enter")
+    activate(reviewer.get_by_role("link", name="Review: bat"))
     after = reviewer.locator(".choices button").nth(1).get_attribute("data-entity")
     press(reviewer, "2")
     expect(points_of(watcher, after)).to_have_text("3", timeout=2_000)
@@ -53,7 +64,7 @@ def test_the_whole_loop_from_clicks_to_a_release_diff(team, tmp_path):
     expect(reviewer.locator(".change")).to_have_text(["added", "removed"])
 
     visit(reviewer, "#/decisions")
-    reviewer.get_by_role("button", name="Undo: bat").press("Enter")
+    activate(reviewer.get_by_role("button", name="Undo: bat"))
     expect(points_of(watcher, before)).to_have_text("3", timeout=2_000)
     expect(points_of(watcher, after)).to_have_count(0)
     expect(reviewer.get_by_text("Undone by ida")).to_be_visible()
@@ -119,7 +130,7 @@ def test_marks_are_made_moved_edited_deleted_and_undone_from_the_keyboard(team, 
     expect(page.get_by_text("1 image finished")).to_be_visible()
     assert [text for text, _, _ in team.marks()] == ["tree"]
 
-    page.get_by_role("button", name="Previous image").press("Enter")
+    activate(page.get_by_role("button", name="Previous image"))
     page.locator(".pin").hover()
     page.mouse.down()
     page.mouse.move(*on_screen(page, 0.25, 0.75), steps=3)
@@ -172,11 +183,11 @@ def test_a_reload_returns_to_unsent_changes_on_the_previous_image(team, tmp_path
     page = team.join("ann")
     mark(page, place_of("house"), "hose")
     press(page, "Control+Enter")
-    page.get_by_role("button", name="Previous image").press("Enter")
+    activate(page.get_by_role("button", name="Previous image"))
     page.get_by_role("button", name="Delete: hose").wait_for()
 
     page.route("**/api/work*", lambda route: route.abort())
-    page.get_by_role("button", name="Delete: hose").press("Enter")
+    activate(page.get_by_role("button", name="Delete: hose"))
     mark(page, place_of("car"), "car")
     page.reload()
     page.unroute("**/api/work*")
@@ -217,7 +228,7 @@ def test_odd_labels_show_as_typed_and_one_becomes_a_new_entity_by_keys(team, tmp
     visit(page, "#/image?name=street-0.png")
     assert sorted(page.locator(".objects ul a").all_inner_texts()) == sorted(ODD_LABELS)
     assert page.locator("main img, main i").count() == 1
-    page.get_by_role("link", name=ODD_LABELS[0]).press("Enter")
+    activate(page.get_by_role("link", name=ODD_LABELS[0]))
     expect(page.locator(".subject bdi")).to_have_text(ODD_LABELS[0])
     press(page, "n")
     enter(page, "toy")
@@ -279,8 +290,13 @@ def test_the_size_and_alpha_move_along_the_frontier_and_download_the_result(team
     expect(page.locator(".chips li")).to_have_text(["dog5"])
     expect(page.locator(".scores dd")).to_have_text(["62.5%", "20.0%"])
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download CSV").press("Enter")
+        activate(page.get_by_role("link", name="Download CSV"))
     assert download.value.path().read_text().splitlines()[1].startswith("n02084071,dog,")
+
+    activate(page.locator(".chips a"))
+    expect(page.get_by_role("heading", name="dog")).to_be_visible()
+    go_back(page)
+    expect(page.locator(".chips li")).to_have_text(["dog5"])
 
 
 _UNLABELLED = """[...document.querySelectorAll("a, button, input, select")]

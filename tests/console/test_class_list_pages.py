@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import AlreadyExists
 from tests.console.drawings import save_scenes
-from tests.console.team import press, release, visit
+from tests.console.team import activate, press, release, visit
 from tests.console.test_releases import run
 from tests.services.rig import said
 
@@ -69,8 +69,8 @@ def stored(team):
     return [one.name for one in team.client.class_counts().classes]
 
 
-def activate(page, name):
-    page.get_by_role("button", name=name, exact=True).press("Enter")
+def push(page, name):
+    activate(page.get_by_role("button", name=name, exact=True))
 
 
 def downloaded(page, choice):
@@ -78,7 +78,7 @@ def downloaded(page, choice):
     if choice == "COCO":
         page.get_by_label("Image size").fill("640 x 480")
     with page.expect_download() as download:
-        activate(page, "Download")
+        push(page, "Download")
     expect(page.get_by_role("alert")).to_contain_text(f"Downloaded {download.value.suggested_filename}")
     return download.value.path().read_bytes()
 
@@ -125,19 +125,19 @@ def test_an_upload_is_refused_in_its_dialog_or_becomes_the_list(team, ida, tmp_p
         "categories": [{"id": 7, "name": "Mouse"}],
     }
     (tmp_path / "coco.json").write_text(json.dumps(coco))
-    activate(ida, "Upload…")
+    push(ida, "Upload…")
 
     ida.get_by_label("File").set_input_files(tmp_path / "bad.csv")
-    activate(ida, "Upload")
+    push(ida, "Upload")
     expect(ida.get_by_role("alert")).to_contain_text("bad.csv, row 3: the parents form a cycle")
     ida.get_by_label("File").set_input_files(tmp_path / "coco.json")
-    activate(ida, "Upload")
+    push(ida, "Upload")
 
     is_at(ida, "Mouse")
     expect(ida.locator(".subject")).to_contain_text("No. 7")
     press(ida, "s")
     ida.get_by_role("radio", name="a kind of rodent").check()
-    activate(ida, "Choose")
+    push(ida, "Choose")
     expect(ida.locator(".about")).to_contain_text("n02330245")
 
 
@@ -158,7 +158,7 @@ def test_what_falls_outside_is_added_or_filed_and_can_be_split_off_again(team, i
     shows(ida, {"bat": 1})
     visit(ida, "#/classes")
     shows(ida, {"dog": 10, "car": 5, "cat": 5, "tree": 3})
-    activate(ida, "Split off: giraffe")
+    push(ida, "Split off: giraffe")
     press(ida, "Enter")
     shows(ida, {"dog": 8, "car": 5, "cat": 5, "tree": 3, "giraffe": 2})
 
@@ -231,7 +231,7 @@ def test_a_list_is_released_and_downloaded_as_the_commands_write_it(team, tmp_pa
     expect(page.locator(".patches img")).to_have_js_property("naturalWidth", 240)
 
     release(page, "v1")
-    activate(page, "Download: v1")
+    push(page, "Download: v1")
     listed, coco, yolo = (downloaded(page, choice) for choice in ("The list", "COCO", "YOLO"))
 
     team.run("export", "--out", out := tmp_path / "out")

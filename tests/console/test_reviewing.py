@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.team import go_back, press, visit
+from tests.console.team import activate, go_back, press, visit
 from tests.console.test_decisions import DOG
 from tests.services.rig import said
 
@@ -114,7 +114,7 @@ def test_search_finds_what_was_typed_and_back_returns_to_it(team):
     expect(search).to_have_value("tv")
     expect(hits).to_have_text(["television"])
     search.fill("zorb")
-    page.get_by_role("link", name="zorblat").press("Enter")
+    activate(page.get_by_role("link", name="zorblat"))
     expect(page.locator(".subject bdi")).to_have_text("zorblat")
 
 
@@ -125,12 +125,12 @@ def test_an_entitys_page_has_its_total_its_kinds_and_all_its_images_and_back_kee
     expect(page.locator(".heading")).to_contain_text("121 points with its kinds, 120 of its own")
     expect(page.get_by_role("row", name="poodle")).to_be_visible()
     for first in ("050.jpg", "100.jpg"):
-        page.get_by_role("button", name="Next").press("Enter")
+        activate(page.get_by_role("button", name="Next"))
         expect(page.get_by_role("cell", name=first)).to_be_visible()
     expect(page.get_by_role("cell", name="one.jpg")).to_be_visible()
 
     visit(page, "#/images")
-    page.get_by_role("button", name="Next").press("Enter")
+    activate(page.get_by_role("button", name="Next"))
     wanted = page.get_by_role("link", name="090.jpg")
     wanted.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("090.jpg")

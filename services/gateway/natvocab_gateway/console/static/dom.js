@@ -60,6 +60,13 @@ export const byKey = (parent, key) =>
 
 // Someone's own text, kept from reordering what is around it.
 export const typed = (text) => h("bdi.typed", {}, text);
+// Texts that differ only in case or spacing look like a repeat. None is left that is like `apart`.
+export function distinct(texts, apart = "") {
+  const keyOf = (text) => text.trim().replace(/\s+/g, " ").toLowerCase();
+  const groups = Map.groupBy(texts, keyOf);
+  groups.delete(keyOf(apart));
+  return [...groups.values()].map(([first]) => first.trim());
+}
 export const number = (value) => value.toLocaleString("en");
 export const counted = (value, noun, plural = `${noun}s`) =>
   `${number(value)} ${value === 1 ? noun : plural}`;
@@ -108,11 +115,12 @@ export function oneAtATime() {
 export function ignoreRepeats() {
   const ignore = (event) => (event.preventDefault(), event.stopImmediatePropagation());
   let last = null;
-  // `detail` counts the clicks as the person's system does, but a touch screen may leave it at 1.
+  // `detail` counts the clicks as the person's system does, but a touch screen may leave it at 1. It keeps
+  // rising while they click on at a steady pace, and those later clicks are meant.
   const isSecond = (event) =>
     event.detail > 0 &&
     last &&
-    (event.detail > 1 || event.timeStamp - last.timeStamp < DOUBLE_CLICK.ms) &&
+    (event.detail === 2 || event.timeStamp - last.timeStamp < DOUBLE_CLICK.ms) &&
     Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY) < DOUBLE_CLICK.pixels;
   const onPress = (event) => {
     if (isSecond(event)) return ignore(event);

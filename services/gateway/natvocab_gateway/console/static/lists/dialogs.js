@@ -153,7 +153,7 @@ export function askDraft(root, described, ticked, replace) {
     autofocus: true,
     value: described.classes.length || USUAL_SIZE,
   });
-  const least = h("input", { ...whole, placeholder: "by the dataset's size" });
+  const least = h("input", { ...whole, placeholder: "automatic" });
   const names = (example, value) =>
     h("input", { ...UNAIDED, maxlength: null, placeholder: `Such as: ${example}`, value });
   const [keep, bar, under] = [names("cap, hat", ticked.join(", ")), names("sky"), names("body part")];

@@ -5,6 +5,7 @@ import {
   button,
   card,
   counted,
+  distinct,
   empty,
   entityLink,
   h,
@@ -29,8 +30,7 @@ const ORDERS = {
 
 const keyOf = (group) => group.entity || group.name;
 const listed = (texts) => texts.map((text, place) => [place > 0 && ", ", typed(text)]);
-const otherStrings = ({ name, strings }) =>
-  listed(strings.filter((text) => text.trim().toLowerCase() !== name.trim().toLowerCase()));
+const otherStrings = ({ name, strings }) => listed(distinct(strings, name));
 const subject = (name, ...note) => h("h2.subject", {}, typed(name), h("span.note", {}, note));
 const meaning = ({ entity, gloss }) =>
   h(
@@ -258,7 +258,7 @@ export function outside(page) {
       head(group) {
         const leaving = () => bench.picker.leave([group.key]);
         return [
-          subject(group.name, counted(group.points, "point"), " · typed as ", listed(group.strings)),
+          subject(group.name, counted(group.points, "point"), " · typed as ", listed(distinct(group.strings))),
           meaning(group),
           h(
             "p.tools",
@@ -305,7 +305,7 @@ export function casts(page) {
           subject(
             text,
             `${number(points)} of ${counted(all_points, "point")} in doubt`,
-            strings.length > 1 && [" · typed as ", listed(strings)],
+            distinct(strings).length > 1 && [" · typed as ", listed(distinct(strings))],
           ),
           h(
             "p.about",
@@ -354,9 +354,10 @@ export function listHistory(page) {
   }
   const row = (change) => [
     `${change.version}`,
-    typed(change.summary),
-    typed(change.changed_by),
-    when(change.changed_time),
+    [
+      typed(change.summary),
+      h("p.note", {}, change.changed_by && [typed(change.changed_by), ", "], when(change.changed_time)),
+    ],
     bench.mayEdit &&
       button("Go back to before", () => askToGoBack(change), {
         "aria-label": `Go back to before version ${change.version}`,
@@ -372,7 +373,7 @@ export function listHistory(page) {
       () =>
         redraw(
           bench.body,
-          changes.length > 0 && card(null, table(["Version", "Change", "By", "When", "#"], changes.map(row))),
+          changes.length > 0 && card(null, table(["Version", "Change", "#"], changes.map(row))),
           has_own_numbers &&
             bench.mayEdit &&
             card(

@@ -53,11 +53,11 @@ function plot(corners, chosen) {
   );
 }
 
-export function reduce({ root, me }) {
+export function reduce({ root, me, kept }) {
   let [frontier, most] = [{}, 0];
   const size = h("input", { type: "number", min: 1, step: 1, required: true, oninput: changed });
   const shown = h("b");
-  const alpha = h("input", { type: "range", min: 0, max: 1, step: 0.05, value: 0.5, oninput: changed });
+  const alpha = h("input", { type: "range", min: 0, max: 1, step: 0.05, value: kept.alpha ?? 0.5, oninput: changed });
   const wanted = () => ({ size: size.valueAsNumber, alpha: alpha.value });
 
   // These follow the fields and not the last answer, which may be of another size.
@@ -107,6 +107,7 @@ export function reduce({ root, me }) {
   }
 
   function changed() {
+    Object.assign(kept, wanted());
     shown.textContent = alpha.value;
     saving.href = address("reduced.csv", wanted());
     releasing.href = route("releases", wanted());
@@ -139,7 +140,7 @@ export function reduce({ root, me }) {
     size.max = most;
     frontier = {};
     if (!isFirst) return choose();
-    size.value = Math.min(USUAL_SIZE, Math.ceil(most / 2));
+    size.value = kept.size || Math.min(USUAL_SIZE, Math.ceil(most / 2));
     await changed();
   };
 }

@@ -55,7 +55,7 @@ export function review({ root, query, me, signal, kept }) {
     value: kept.search,
     oninput: () => ((kept.search = search.value), refresh()),
   });
-  const order = h("p.note", {}, "By how many points are expected to be wrong.");
+  const order = h("p.note", {}, "The most harmful first, each with its points that are likely wrong.");
   root.append(
     reviewHeading(
       "review",

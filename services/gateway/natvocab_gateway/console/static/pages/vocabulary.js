@@ -7,6 +7,7 @@ import {
   card,
   code,
   counted,
+  distinct,
   empty,
   entityLink,
   field,
@@ -99,7 +100,7 @@ export function vocabulary({ root, kept }) {
     if (!hits.length && !unknown.length)
       return empty("Nobody typed that, and no class means it", "Try a shorter or more general word.");
     const hit = ({ sense, strings }) => {
-      const others = strings.map((one) => `“${one.name}”`).filter((_, at) => strings[at].name !== sense.name);
+      const others = distinct(strings.map((one) => one.name), sense.name).map((text) => `“${text}”`);
       const note = [others.length && `typed as ${others.join(", ")}`, sense.gloss];
       return row(sense, { note: note.filter(Boolean).join(" · ") });
     };
