@@ -16,6 +16,7 @@ from urllib.parse import urlencode
 
 import click
 import numpy as np
+import polars as pl
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
@@ -23,11 +24,14 @@ from benchmarks.rigs.servers import Suite, natvocab, scratch_folder
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.rpc.client import Client
 from natvocab.rpc.client.gateway import Gateway
+from natvocab.rpc.messages.suggestions import ROUND_SCHEMA
 from natvocab.v1 import browse_pb2, releases_pb2, review_pb2, tasks_pb2
 from natvocab.v1.common_pb2 import Mark, Point, Submission
+from natvocab.vision.features import SKIPPED_SCHEMA
 
 TARGET_MS = 300
 _DECISIONS, _CLASSES = 50, 80
+_POINTS_A_FINDING, _POINTS_A_REFINEMENT = 50, 10
 _WITH_A_LIST = ("classes", "outside", "casts", "history", "review")
 _OPEN = """route => new Promise((done) => {
     const [main, started] = [document.querySelector("main"), performance.now()];
@@ -78,12 +82,17 @@ def main(corpus: Path, visits: int, data: Path | None, changing: bool) -> None:
         client = stack.enter_context(Client(suite.server))
         if not client.status().points:
             natvocab("send", corpus, "--server", suite.server, "--wait")
-            _review_and_release(client, chance)
         client.call("SetClasses")  # none, whatever an earlier run left
         client.wait()
+        if not client.list_decisions():
+            _review_and_release(client, random.Random(0))
         _offer_pictures(client, corpus, stack.enter_context(scratch_folder()))
+        _suggest(client)
         terms = client.vocabulary().terms
-        click.echo(f"{client.status().points:,} points, {len(terms):,} classes, {2 * _DECISIONS} decisions")
+        click.echo(
+            f"{client.status().points:,} points, {len(terms):,} classes, {2 * _DECISIONS} decisions, "
+            f"{client.call('ListFindings', page_size=1).total:,} findings"
+        )
 
         # Entities are drawn by their points, so that the largest pages are the commonest.
         entities = chance.choices([term.entity for term in terms], [term.points for term in terms], k=visits)
@@ -161,6 +170,24 @@ def _offer_pictures(client: Client, corpus: Path, folder: Path) -> None:
     tasks = [tasks_pb2.Task(image=name, image_uri=str(file)) for name in names]
     request = tasks_pb2.AddImagesRequest(folder=str(folder), tasks=tasks, annotators=1, moved=True)
     client.ask(client.tasks.AddImages, request)
+
+
+def _suggest(client: Client) -> None:
+    """A made-up round of the embedder: a row for every point, and findings for some."""
+    basis, snapshot = client.suggestion_round().now, client.snapshot()
+    place = pl.int_range(pl.len())
+    is_accepted = place % _POINTS_A_REFINEMENT == 0
+    rows = snapshot.result().points.with_columns(
+        snapshot.verdicts.select(pl.when("follows").then("vertex")).to_series(),
+        suggested=pl.col("entity").drop_nulls().first(),
+        confidence=(place % 997 / 997).round(3),
+        accepted=is_accepted,
+        pinned=False,
+        reason=pl.when(is_accepted).then(pl.lit("accepted")).otherwise(pl.lit("unsure")),
+    )
+    findings = rows.gather_every(_POINTS_A_FINDING, 1).with_columns(reason=pl.lit("mismatch"), accepted=True)
+    rows = pl.concat([rows, findings]).select(ROUND_SCHEMA.names())
+    client.call("StoreRound", basis=basis, suggestions=rows, skipped=SKIPPED_SCHEMA.to_frame())
 
 
 def _examples(client: Client, entity: str) -> Sequence[Point]:
