@@ -1,3 +1,5 @@
+# ruff: noqa: RUF001  (Turkish)
+
 import json
 from collections import Counter
 from contextlib import chdir
@@ -39,10 +41,43 @@ def test_the_question_shows_what_an_answer_would_give(refusal):
     assert "line 2" in message and "With --encoding cp1252 it reads 'a.jpg;José;café table'" in message
 
 
-def test_a_guess_is_named(load):
-    read = load(("犬と猫のおもちゃ\nとても大きな木があります\n" * 9).encode("cp932"), "names.txt")
+LABELS = {
+    "cp1250": "żółw książka łódź mężczyzna krzesło stół drzewo samochód ręka wąż gęś słońce piłka łóżko "
+        "księżyc ciężarówka pociąg światło dziewczynka chłopiec człowiek część ściana "
+        "koń ogród łyżka nóż widelec ręcznik poduszka świeca jabłko pomarańcza książę płot góra śnieg",
+    "cp1251": "собака кошка дерево машина дом мужчина женщина велосипед стул стол окно яблоко Мяч",
+    "cp1253": "σκύλος γάτα δέντρο αυτοκίνητο σπίτι άνδρας γυναίκα ποδήλατο καρέκλα τραπέζι παράθυρο",
+    "cp1254": "köpek ağaç kadın çocuk kuş güneş çiçek ayakkabı gözlük şişe bıçak kaşık kapı yıldız dağ "
+        "balık uçak köprü ışık öğrenci yağmur çanta gömlek",
+    "cp932": "犬 猫 おもちゃ 大きな木 自転車 テーブル 椅子 男の人 女の人 窓 りんご バス",
+}  # fmt: skip
+FORMS = {
+    "a.csv": ("image,text,x,y\n", "{0}.jpg,{1},0.{0},0.5\n", ""),
+    "a.jsonl": ("", '{{"image": "{0}.jpg", "text": "{1}"}}\n', ""),
+    "a.xml": ("<annotations>", '<image name="{0}" width="9" height="9"><points label="{1}" points="1,1"/>'
+        "</image>", "</annotations>"),
+}  # fmt: skip
 
-    assert read.marks["text"][0] == "犬と猫のおもちゃ" and "pass --encoding" in read.notes[0]
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("encoding", LABELS)
+def test_ordinary_labels_are_read_and_the_guess_is_named(load, encoding, name):
+    (start, row, end), labels = FORMS[name], LABELS[encoding].split() * 20
+    content = start + "".join(row.format(*one) for one in enumerate(labels)) + end
+
+    read = load(content.encode(encoding), name)
+
+    assert read.marks["text"].to_list() == labels
+    assert "If letters look wrong, pass --encoding" in read.notes[-1]
+
+
+def test_code_pages_that_differ_in_one_letter_are_not_confused():
+    czech = "kočka dům žena člověk stůl židle auto pták květina řeka město dítě kůň měsíc večeře příbor"
+    for encoding in ("cp1250", "iso8859_2"):
+        for last in ("koš", "myš", "šál", "loď", "ťuhýk"):
+            assert outcome(f"{czech} {last}".replace("ž", "z"), encoding) != "misread"
+    for words in ("виїзд боєць воєнний ґава собака будинок", "собака кошка дерево машина стол окно Яблоко"):
+        assert outcome(words, "cp1251") != "misread"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """From sources to checked submissions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
 import polars as pl
@@ -8,7 +8,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import Source, open_sources
-from natvocab.formats.files.text import using_encoding
+from natvocab.formats.files.text import noting_guesses, using_encoding
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS, ReadOptions
 from natvocab.formats.sheet import Sheet
@@ -30,11 +30,13 @@ def read_marks(
     if not sources:
         raise InputError("There is nothing to read. Give at least one file or data frame.")
     options = options or ReadOptions()
-    with using_encoding(options.encoding):
-        return _read_marks(sources, options, for_dataset=for_dataset)
+    with using_encoding(options.encoding), noting_guesses() as guesses:
+        return _read_marks(sources, options, guesses, for_dataset=for_dataset)
 
 
-def _read_marks(sources: Sequence[Source], options: ReadOptions, *, for_dataset: bool) -> Submissions:
+def _read_marks(
+    sources: Sequence[Source], options: ReadOptions, guesses: Callable[[], list[str]], *, for_dataset: bool
+) -> Submissions:
     wanted = Wanted(("image", "text"), INPUT_COLUMNS, options.columns)
     columns = replace(wanted, renamed={name: one for name, one in options.columns.items() if name != COUNT})
     names, stand_ins, parts = [], [], []
@@ -49,6 +51,7 @@ def _read_marks(sources: Sequence[Source], options: ReadOptions, *, for_dataset:
 
             alone = len(sources) == 1 and not for_dataset
             parts.append(submissions_from_file(read, origin, options, alone=alone))
+        parts[-1] = parts[-1].noting(*(f"{origin.name}: {note}" for note in guesses()))
         del read  # before the next one is decoded
         if for_dataset and (parts[-1].headers["annotator"] == LISTED).any():
             raise InputError(

@@ -50,7 +50,7 @@ class Table:
         texts = dict(zip(rows.to_list(), labels.to_list(), strict=True))
         if is_packed(self._data):
             return self._workbook(texts) if self._sheet.for_spreadsheets else self._parquet(texts)
-        text, encoding, _ = read_text(self._data, self._source)
+        text, encoding = read_text(self._data, self._source)
         if not self._sheet.for_spreadsheets and re.match(rb"\s*(\[\s*)?\{", text):
             new = self._json(text, texts)
         else:

@@ -17,7 +17,7 @@ from natvocab.formats.files import unread
 from natvocab.formats.files.delimited import read_delimited, read_lines
 from natvocab.formats.files.frames import PandasFrame, read_pandas, read_parquet, read_polars
 from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.text import Text, as_utf8, read_text
+from natvocab.formats.files.text import as_utf8
 from natvocab.formats.files.trees import DISK, Archive, absolute, open_archive
 from natvocab.formats.files.unpacking import gunzipped
 from natvocab.formats.messages import shown
@@ -235,7 +235,7 @@ def _read_data(data: bytes, path: Path, wanted: Wanted, beside: "Neighbours") ->
     if data and (suffix == ".parquet" or (data.startswith(_PARQUET) and data.endswith(_PARQUET))):
         return read_parquet(data, name)
     unread.refuse_binary(data, name)
-    text = (read := read_text(data, name)).utf8
+    text = as_utf8(data, name)
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty. Export it again, or leave it out.")
     if suffix == ".xml" or re.match(rb"\s*<(\?xml|annotation)", text):
@@ -258,12 +258,8 @@ def _read_data(data: bytes, path: Path, wanted: Wanted, beside: "Neighbours") ->
             )
     if suffix == ".data" and re.search(rb"(?m)^names\s*=", text):
         raise InputError(f"{name}: this is Darknet's description of a dataset. Give the dataset's folder.")
-    return _read_table(read, name, wanted, may_be_names=suffix == ".txt" and wanted.renamed == {})
-
-
-def _read_table(read: Text, source: str, wanted: Wanted, *, may_be_names: bool = False) -> Sheet:
-    sheet = (read_lines if may_be_names else read_delimited)(read.utf8, source, wanted)
-    return replace(sheet, notes=[*read.notes, *sheet.notes])
+    may_be_names = suffix == ".txt" and wanted.renamed == {}
+    return (read_lines if may_be_names else read_delimited)(text, name, wanted)
 
 
 def _read_archive(archive: Archive, name: str, wanted: Wanted, beside: "Neighbours") -> "Sheet | Export":
@@ -282,9 +278,9 @@ def _read_archive(archive: Archive, name: str, wanted: Wanted, beside: "Neighbou
             f"{name}: this is an archive, but of no dataset, no xlsx workbook and no single table. "
             "Unpack it, and give the files in it."
         )
-    text = read_text(archive.read(tables[0]), source := folder.source(tables[0]))
+    text = as_utf8(archive.read(tables[0]), source := folder.source(tables[0]))
     is_json = tables[0].lower().endswith((".json", ".jsonl"))
-    read = read_json(text.utf8, source, beside) if is_json else _read_table(text, source, wanted)
+    read = read_json(text, source, beside) if is_json else read_delimited(text, source, wanted)
     return _recognised(read, wanted, name)
 
 

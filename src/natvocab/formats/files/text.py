@@ -14,12 +14,20 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _SHOWN = 20
-_SURE = 0.3  # twice the highest confidence that chardet gave a wrong answer in benchmarks/code_pages.py
+# chardet is sure from _SURE + _DOUBT / words, since its wrong answers are most confident on a word or two.
+# benchmarks/code_pages.py checks these.
+_SURE, _DOUBT = 0.14, 0.5
+_LEAD = 0.01  # code pages that differ in a letter or two come closer than this, in either order
 _EXAMINED = 200_000  # bytes. Decoding checks the rest.
 _UTF8 = "utf-8"
+# Rare twins of usual code pages, which chardet prefers for some Russian, Ukrainian, Greek and Italian words.
+_RARE = ("kz1048", "ptcp154", "mac-cyrillic", "mac-greek", "iso8859-4")
+# An XML declaration, or a word with a byte outside ASCII. Double-byte characters can end in ASCII's bytes.
+_TELLING = re.compile(rb"\A<\?xml[^>]{0,200}>|(?<![A-Za-z])[A-Za-z]*+(?:[\x80-\xff]\d?[@-~]*+)++")
 
 # One command opens files in many places: annotations, the images' list beside them, classes and overrides.
 _named: ContextVar[str | None] = ContextVar("encoding", default=None)
+_guessed: ContextVar[set[str] | None] = ContextVar("guessed", default=None)
 
 
 class Text(NamedTuple):
@@ -27,11 +35,23 @@ class Text(NamedTuple):
 
     utf8: bytes
     encoding: str
-    is_guessed: bool = False
 
-    @property
-    def notes(self) -> list[str]:
-        return [f"read as {self.encoding}. If letters look wrong, pass --encoding NAME."] * self.is_guessed
+
+@contextmanager
+def noting_guesses() -> Iterator[Callable[[], list[str]]]:
+    """Gives a function that says, for the user, which code pages were guessed since it was last called."""
+    guessed: set[str] = set()
+
+    def notes() -> list[str]:
+        names = " and ".join(sorted(guessed))
+        guessed.clear()
+        return [f"read as {names}. If letters look wrong, pass --encoding NAME."] * bool(names)
+
+    token = _guessed.set(guessed)
+    try:
+        yield notes
+    finally:
+        _guessed.reset(token)
 
 
 @contextmanager
@@ -68,21 +88,42 @@ def _checked(name: str) -> str:
 def read_text(data: bytes, source: str) -> Text:
     """Raises InputError, which asks for the encoding, unless the user named it or chardet is sure of it."""
     # Plain ASCII needs no decoding, and a dataset may have 100,000 such files. UTF-16 and ISO 2022 are not.
-    if data.isascii() and b"\0" not in data and b"\x1b" not in data:
+    is_like_ascii = b"\0" not in data and b"\x1b" not in data
+    if is_like_ascii and data.isascii():
         return Text(data, _UTF8)
-    import chardet
-
     named = _named.get()
-    found = chardet.detect(data, max_bytes=len(data) if named else _EXAMINED, compat_names=False)
-    guess = (found["encoding"] or "ascii").replace("ascii", _UTF8)
-    is_sure, is_unicode = found["confidence"] >= _SURE, guess.startswith((_UTF8, "utf-16", "utf-32"))
+    words = _telling_words(data) if is_like_ascii and not named else []
+    guess, confidence = _detected(b" ".join(words) or data, len(data) if named else _EXAMINED)
+    is_sure = confidence >= _SURE + _DOUBT / max(len(words), 1)
+    is_unicode = guess.startswith((_UTF8, "utf-16", "utf-32"))
     encoding = guess if is_sure and (is_unicode or not named) else named or _UTF8
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         raise _question(error, source, encoding, guess) from None
-    is_guessed = is_sure and not is_unicode and not named
-    return Text(data if encoding == _UTF8 else text.encode(), encoding, is_guessed)
+    if is_sure and not is_unicode and not named and (guessed := _guessed.get()) is not None:
+        guessed.add(encoding)
+    return Text(data if encoding == _UTF8 else text.encode(), encoding)
+
+
+def _detected(sample: bytes, examined: int) -> tuple[str, float]:
+    """chardet's answer and confidence, which is 0 if it likes another reading about as well."""
+    import chardet
+
+    found = chardet.detect_all(sample, ignore_threshold=True, max_bytes=examined, compat_names=False)
+    best = next((one for one in found if one["encoding"] not in _RARE), found[0])
+    guess = (best["encoding"] or "ascii").replace("ascii", _UTF8)
+    rivals = (one["encoding"] or guess for one in found if best["confidence"] - one["confidence"] < _LEAD)
+    is_tied = any(
+        sample.decode(one, "replace") != sample.decode(guess, "replace") for one in {*rivals} - {guess}
+    )
+    return guess, 0.0 if is_tied else best["confidence"]
+
+
+def _telling_words(data: bytes) -> list[bytes]:
+    """chardet knows prose. Shown a table's numbers, markup and repeats too, it can tell next to nothing."""
+    words: list[bytes] = _TELLING.findall(data, 0, _EXAMINED)
+    return list(dict.fromkeys(words[:-1] if len(data) > _EXAMINED else words))  # the last may be cut off
 
 
 def as_utf8(data: bytes, source: str) -> bytes:
