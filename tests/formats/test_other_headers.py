@@ -184,10 +184,11 @@ def test_points_under_usual_headers_are_read(load, headers, place):
     ("headers", "place"),
     [
         ("gt_x1,gt_y1,gt_x2,gt_y2", "1,2,3,4"), ("nose_x,nose_y", "1,2"), ("x %,y %", "10,20"),
-        ("polygon", '"[[1, 2], [3, 4], [5, 9]]"'), ("box_2d", '"[1, 2, 3, 4]"'), ("where", '"[1, 2, 3, 4]"'),
+        ("keypoints", '"[1, 2, 2, 3, 4, 2]"'), ("box_2d", '"[1, 2, 3, 4]"'), ("where", '"[1, 2, 3, 4]"'),
         ("bbox_0,bbox_1,bbox_2,bbox_3", "1,2,3,4"), ("EncodedPixels", "1 3 10 5"), ("left,top", "1,2"),
         ("bbox", '"[[1, 2, 3, 4], [5, 6, 7, 8]]"'), ("row,col", "1,2"), ("shape", "POINT (1 2)"),
-        ("px,py", "1,2"), ("headx,heady", "1,2"),
+        ("px,py", "1,2"), ("headx,heady", "1,2"), ("l,t,r,b", "1,2,3,4"), ("u,v", "1,2"), ("loc", '"(1, 2)"'),
+        ("target", "1 2 3 4"), ("segmentation", "1 3 10 5 20 4"),
         ("x1,y1,x2,y2,X 1,Y 1,X 2,Y 2", "1,2,3,4,5,6,7,8"),
     ],
 )  # fmt: skip
@@ -200,6 +201,59 @@ def test_what_looks_like_geometry_is_never_passed_over_in_silence(load, refusal,
     assert first in message and "--column x=HEADER" in message and "--box-format none" in message
     assert first in beside.notes[-1]
     assert load(table(headers, [place]), box_format="none").marks["x"].to_list() == [None]
+
+
+@pytest.mark.parametrize(
+    ("header", "outline"),
+    [
+        ("polygon", "[[100, 100], [300, 150], [200, 200]]"), ("segmentation", "[[100,100,300,150,200,200]]"),
+        ("points", "100,100;300,150;200,200"), ("WKT", "POLYGON ((100 100, 300 150, 200 200, 100 100))"),
+    ],
+)  # fmt: skip
+def test_an_outline_gives_the_box_around_it(load, header, outline):
+    read = load(table(header, [f'"{outline}"'] * 3 + ["", "[1 2 3]"]), skip_bad=True, **SIZE)
+
+    assert sorted(boxes(read), key=str) == [(0.1, 0.2, 0.3, 0.4)] * 3 + [(None,) * 4]
+    assert read.marks["outlined"].count() == 3 and read.rejected["row"].to_list() == [6]
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells", "options"),
+    [
+        ("width,height", ["0.2,0.3,1920,1080", "0.2,0.3,1366,768"], {}),  # of each person's screen
+        ("width,height", ["200,150,1920,1080", "200,150,1366,768"], SIZE),
+        ("image_width,image_height,width,height", ["200,150,1000,500,1000,500"], {}),
+        ("bbox", ["0.2,0.3,10 20 300 400"], {}), ("x1,y1,x2,y2", ["200,150,10,20,300,400"], SIZE),
+        ("confidence", ["0.2,0.3,1"] * 60 + ["0.2,0.3,2"], {}),
+        ("score", ["0.2,0.3,0.5", "0.2,0.3,0.5", "0.2,0.3,NA"], {}),
+    ],
+)  # fmt: skip
+def test_clicks_stay_clicks_beside_columns_that_mean_something_else(load, headers, cells, options):
+    read = load(table(f"x,y,{headers}", cells), **options)
+
+    assert read.marks.select("x", "y", "x_min").rows() == [(0.2, 0.3, None)] * len(cells)
+
+
+def test_a_row_may_lack_an_annotator_under_another_tools_header(load, refusal):
+    assert load("image,text,worker\na,dog,w1\na,cat,").marks["annotator"].sort().to_list() == ["marks", "w1"]
+    assert "the annotator is empty" in refusal("image,text,annotator\na,dog,w1\na,cat,")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        ("a.csv", "image_id,PredictionString\nabc,0.9 10 20 30 40\n", "Kaggle submission"),
+        ("a.csv", "TRAIN,gs://b/a.jpg,Tomato,0.1,0.2,,,0.3,0.4,,\n", "AutoML"),
+        ("a.csv", "a.jpg,dog,0.1,0.2,0.3,0.4\n", "without a header"),
+        ("a.txt", "a.jpg 100,100,300,200,0 5,5,20,20,1\n", "Keras YOLO"),
+    ],
+)
+def test_tables_that_are_not_read_are_named_and_the_advice_works(load, refusal, name, content, named):
+    message = refusal(content, name)
+
+    assert named in message
+    if header := message.partition("such as ")[2].removesuffix("."):
+        assert boxes(load(f"{header}\n{content}")) == [(0.1, 0.2, 0.3, 0.4)]
 
 
 def test_columns_that_only_sound_like_geometry_are_attributes(load):

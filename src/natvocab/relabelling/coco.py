@@ -98,7 +98,7 @@ def open_coco(
 
     return Annotations(
         format="COCO",
-        labels=[one.name for one in categories],
+        labels=[str(one.name) for one in categories],
         images=[one.name for one in images],
         label=label,
         image=image,

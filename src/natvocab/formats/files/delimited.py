@@ -17,6 +17,7 @@ import polars as pl
 from natvocab.arrays import Bytes, Longs
 from natvocab.errors import InputError
 from natvocab.formats.files.headers import HEAD_ROWS, Wanted
+from natvocab.formats.files.unread import refuse_table
 from natvocab.formats.messages import row_error
 from natvocab.formats.sheet import Sheet, numbered_from
 from natvocab.marks import BOX
@@ -47,6 +48,8 @@ def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
     header = _find_header(data, wanted)
     if header.is_implied:
         data = header.separator.join(header.cells).encode() + b"\n" + data
+    elif wanted.renamed == {} and not wanted.header_score(header.cells)[0]:
+        refuse_table(data, source)
     if any("\0" in cell for cell in header.cells):
         raise InputError(f"{source}: this is not a table or an export. Save it as CSV, in UTF-8.")
     if len(header.cells) > _FEW_COLUMNS:  # short rows are padded

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from natvocab.formats.files.picture_headers import displayed_size
 from natvocab.formats.files.trees import Archive, Tree, name_of, parent, stem_of
+from natvocab.formats.picture_headers import displayed_size
 from natvocab.formats.platforms.work import Work
 from natvocab.submissions.addresses import file_name, is_url
 

@@ -7,6 +7,8 @@ from natvocab.errors import InputError
 
 _AS_COCO = "which is not read. Export it as COCO"
 _BY_DATUMARO = "which is not read. Convert it to COCO, as Datumaro's `datum convert` does"
+_AS_ROWS = "which is not read. Convert it to a table with a row for each box"
+_ADD_HEADER = "Add a first row that names its columns, such as"
 MASK_PICTURES = "Masks and folders named after classes are not read: convert them to COCO, as Datumaro does"
 
 # The keys that give a JSON record away.
@@ -36,6 +38,7 @@ _JSON: list[tuple[Set[str], str]] = [
     ({"type", "class_names"}, "Ultralytics' NDJSON, which is not read. Convert it to a YOLO dataset"),
     ({"images", "annotations"}, "COCO without categories, such as its captions. Give the instances"),
     ({"images", "categories"}, "COCO without annotations. Give the instances, or a model's results"),
+    ({"file_name", "objects"}, f"Hugging Face's metadata with lists of objects, {_AS_ROWS}"),
     ({"answers"}, "one image's responses from SageMaker Ground Truth, which do not name the image. Give the "
         "job's whole folder, with manifests/output/output.manifest in it"),
     ({"datasetObjectId"}, "a working file of SageMaker Ground Truth. Give the job's whole folder, or its "
@@ -48,7 +51,17 @@ _NUMBER = rb"[ \t]+-?\d[\d.e+-]*+"
 _STARTS = [
     (rb"\s*[A-Za-z_]+(%s){14,15}[ \t]*(\r|\n|$)" % _NUMBER, f"KITTI's labels, {_BY_DATUMARO}"),
     (rb"imagesource:|\s*-?\d[\d.]*+(%s){7} [A-Za-z]" % _NUMBER, f"DOTA's labels, {_BY_DATUMARO}"),
-]
+    (rb"[A-Za-z]\S*+(%s){4,5}[ \t]*(\r|\n|$)" % _NUMBER, f"a list of names with boxes, {_AS_ROWS}"),
+    (rb"(?i)\S+\.(jpe?g|png|bmp)( (-?[\d.]+,){4}\d+)+ *(\r|\n|$)", f"Keras YOLO's list of boxes, {_AS_ROWS}"),
+]  # fmt: skip
+# The first lines of tables that have no row for each mark under a header.
+_TABLES = [
+    (rb'(?i)[^\r\n]{0,80}[,;\t]"?Prediction_?String"?[\r\n]', f"a Kaggle submission, {_AS_ROWS}"),
+    (rb"(?i)((train(ing)?|validat(e|ion)|test|unassigned)?,)?gs://[^,\r\n]+,",
+        f"an AutoML or Vertex AI import file. {_ADD_HEADER} set,image,text,x_min,y_min,,,x_max,y_max,,"),
+    (rb"(?i)[^,\r\n]{0,999}\.(jpe?g|png|bmp),([^,\r\n]*,)?(-?[\d.]+,){3}-?[\d.]+",
+        f"a table of boxes without a header. {_ADD_HEADER} image,text,x_min,y_min,x_max,y_max"),
+]  # fmt: skip
 _BINARY_STARTS = [
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*", f"a picture. {MASK_PICTURES}"),
     (rb"(?s).{257}ustar|7z\xbc\xaf|Rar!\x1a", "an archive, and only zips are opened. Unpack it"),
@@ -72,6 +85,12 @@ def refuse_json(keys: Set[str], source: str) -> None:
 
 def refuse_text(text: bytes, source: str) -> None:
     for start, what in _STARTS:
+        if re.match(start, text):
+            raise UnreadError(source, what)
+
+
+def refuse_table(text: bytes, source: str) -> None:
+    for start, what in _TABLES:
         if re.match(start, text):
             raise UnreadError(source, what)
 

@@ -33,7 +33,7 @@ class Image(msgspec.Struct, gc=False):
 
 class Category(msgspec.Struct, gc=False):
     id: int | str
-    name: str
+    name: str | int
     synset: object = None
 
 
@@ -58,6 +58,17 @@ class _Annotation(msgspec.Struct, gc=False):
     metadata: Any = None  # COCO Annotator's attributes
     iscrowd: object = None
     segments_info: list[_Segment] | None = None
+    # Some tools put these beside the box, and not among its attributes.
+    confidence: Any = None
+    rotation: Any = None
+    name: Any = None
+    text: Any = None
+    extra: Any = None
+
+    def described(self) -> Mapping[str, object]:
+        beside = {"rotation": self.rotation, "name": self.name, "text": self.text}
+        given = self.attributes or self.metadata or self.extra
+        return {name: one for name, one in beside.items() if one} | dict(_by_name(given) if given else {})
 
 
 class _Mask(msgspec.Struct, gc=False):
@@ -78,7 +89,7 @@ def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False)
         key: works[str(image.id)].shapes for image in images for key in (image.id, str(image.id))
     }
     by_id: Mapping[object, Category] = {key: one for one in categories for key in (one.id, str(one.id))}
-    plain = {key: one.name for key, one in by_id.items() if not one.synset}
+    plain = {key: str(one.name) for key, one in by_id.items() if not one.synset}
     has_scores = False
     for row, whole in enumerate(annotations, 1):
         segments = whole.segments_info
@@ -89,7 +100,7 @@ def read_coco(document: Mapping[str, msgspec.Raw], *, are_results: bool = False)
                     export.left_out[NO_OUTLINE] += 1
                     continue
                 category = by_id[given.category_id]
-                shape.label = category.name
+                shape.label = str(category.name)
                 shape.synset = category.synset if isinstance(category.synset, str) else None
                 if segments:
                     shape.is_outlined = True
@@ -155,13 +166,18 @@ def _shape(given: _Annotation, export: Export) -> Shape | None:
     left, top, width, height = given.bbox or (0, 0, 0, 0)
     number, is_crowd = None if given.id is None else str(given.id), given.iscrowd in (1, "1")
     is_outlined = len(given.segmentation) > _LONGEST_NOTHING
-    if width > 0 and height > 0 and not given.attributes and not given.metadata:
+    if given.score is None and isinstance(given.confidence, float):
+        given.score = given.confidence
+    is_described = (
+        given.attributes or given.metadata or given.extra or given.rotation or given.name or given.text
+    )
+    if width > 0 and height > 0 and not is_described:
         right, bottom = left + width, top + height
         return Shape(
             number, NO_TEXTS, None, left, top, right, bottom, None, is_outlined, is_crowd, None, given.score
         )
     box: Box = left, top, left + width, top + height
-    attributes = _by_name(given.attributes or given.metadata) if given.attributes or given.metadata else None
+    attributes = given.described() if is_described else None
     # Tools fill in zeros where they have only an outline, or nothing. One that was turned says more too.
     if width <= 0 or height <= 0 or (attributes and is_outlined and attributes.get("rotation")):
         if outline := _outline(given):

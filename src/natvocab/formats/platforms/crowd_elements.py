@@ -27,6 +27,7 @@ class Drawn(msgspec.Struct, gc=False):
     height: float = 0
     x: float | None = None
     y: float = 0
+    w: float = 0
     vertices: list[_Vertex] | None = None
 
 
@@ -95,7 +96,7 @@ def shapes_of(drawn: Iterable[Drawn], left_out: Counter[str], *, are_outlines: b
         label = None if one.label is None else str(one.label)
         if (left := one.left) is not None:
             shapes.append(Shape(None, NO_TEXTS, label, left, one.top, left + one.width, one.top + one.height))
-        elif one.x is not None and not one.width:
+        elif one.x is not None and not one.width and not one.w:
             shapes.append(Shape(None, NO_TEXTS, label, one.x, one.y))
         elif one.vertices:
             box = around_points([vertex.x for vertex in one.vertices], [vertex.y for vertex in one.vertices])

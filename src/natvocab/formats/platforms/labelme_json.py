@@ -1,11 +1,14 @@
 """The JSON of the labelme program and its forks: a file an image. `labelme.py` reads MIT's LabelMe."""
 
+import io
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from math import dist
 
 import msgspec
 
+from natvocab.formats.picture_headers import displayed_size
 from natvocab.formats.platforms.outlines import around_ellipse, around_points
 from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, WHOLE_IMAGE, Boxes, Export, Shape, works_on
 from natvocab.submissions.addresses import file_name
@@ -30,6 +33,7 @@ class _File(msgspec.Struct, gc=False, rename="camel"):
     image_path: str | None = None
     image_width: float | None = None
     image_height: float | None = None
+    image_data: msgspec.Raw = msgspec.Raw(b"null")
     flags: Mapping[str, object] | None = None
 
 
@@ -75,16 +79,24 @@ def _add_image(export: Export, file: _File) -> None:
                 _extend(whole, shape)
     if file.flags and (chosen := sum(map(bool, file.flags.values()))):
         export.left_out[WHOLE_IMAGE] += chosen
+    width, height = (file.image_width, file.image_height) if file.image_width else _embedded_size(file)
     path = (file.image_path or "").replace("\\", "/")
     export.works += works_on(
         shapes,
         boxes=tuple(one for one in (rectangles, polygons) if one.labels),
         image=file_name(path),
         uri=path,
-        width=file.image_width,
-        height=file.image_height,
+        width=width,
+        height=height,
         is_empty=not file.shapes,
     )
+
+
+def _embedded_size(file: _File) -> tuple[float | None, float | None]:
+    """Old versions write no size, but the picture itself."""
+    with suppress(msgspec.DecodeError):
+        return displayed_size(io.BytesIO(msgspec.json.decode(file.image_data, type=bytes)))
+    return None, None
 
 
 def _shapes(given: _Shape) -> Iterator[Shape]:

@@ -1,7 +1,7 @@
 """MTurk's batch results: a row an assignment, which is one worker's answers about one image."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -106,7 +106,8 @@ def read_batch(sheet: Sheet, renamed: Mapping[str, str], source: str) -> Export 
         return export
     if "text" not in renamed and any(header.endswith("pngImageData") for header in batch.answers):
         raise InputError(f"{source}: this MTurk batch has only {MASKS}. Convert them to COCO.")
-    return _as_table(batch, sheet, renamed)
+    sheet = _with_forms_spread(sheet, renamed)
+    return _as_table(_Batch(sheet, renamed, source), sheet, renamed)
 
 
 def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows: pl.Series) -> Export:
@@ -170,6 +171,39 @@ def _read_shapes(batch: _Batch, forms: Sequence[str], lists: Sequence[str], rows
     ]
     export.add_each(zip(rows, zip(*(one.to_list() for one in columns), strict=True), strict=True), add)
     return export
+
+
+def _with_forms_spread(sheet: Sheet, renamed: Mapping[str, str]) -> Sheet:
+    """A column for each answer in `Answer.taskAnswers`, headed as in batches that have them apart."""
+    keys = [_key(header) for header in sheet.headers]
+    if (key := f"answer.{_FORMS}") not in keys or key in map(_key, renamed.values()):
+        return sheet
+    at = keys.index(key)
+    forms = [_answers_in(cell) for cell in as_text(sheet.columns[at])]
+    names = list(dict.fromkeys(name for form in forms for name in form))
+    if not 0 < len(names) <= _FIELDS_KEPT:
+        return sheet
+    columns = [pl.Series([form.get(name) for form in forms], dtype=pl.String) for name in names]
+    return replace(
+        sheet,
+        headers=[*sheet.headers[:at], *names, *sheet.headers[at + 1 :]],
+        columns=[*sheet.columns[:at], *columns, *sheet.columns[at + 1 :]],
+    )
+
+
+def _answers_in(cell: str | None) -> dict[str, str]:
+    try:
+        return dict(_flattened("Answer", msgspec.json.decode(cell or "[]", type=list[object])[0]))
+    except (msgspec.DecodeError, IndexError, RecursionError):
+        return {f"Answer.{_FORMS}": cell} if cell and cell not in ("[]", "{}") else {}
+
+
+def _flattened(name: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, one in value.items():
+            yield from _flattened(f"{name}.{key}", one)
+    elif value is not None:
+        yield name, value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def _as_table(batch: _Batch, sheet: Sheet, renamed: Mapping[str, str]) -> Sheet:

@@ -5,6 +5,8 @@ Corners are taken as they stand. VOC itself counts pixels from 1, but most tools
 
 from xml.etree.ElementTree import Element
 
+from msgspec.structs import replace
+
 from natvocab.formats.platforms.outlines import Box, around_points, turned_about_centre
 from natvocab.formats.platforms.work import NO_OUTLINE, NO_TEXTS, Export, Shape, works_on
 from natvocab.submissions.addresses import file_name
@@ -30,8 +32,8 @@ def read_voc(root: Element) -> Export:
 def _add_image(export: Export, root: Element) -> None:
     objects, shapes = root.findall("object"), []
     for element in objects:
-        box = element.find("bndbox")
-        edges = _numbers(box, _EDGES) if box is not None and len(box) else _other_outline(element)
+        boxes = element.findall("bndbox")
+        edges = _numbers(boxes[0], _EDGES) if boxes and len(boxes[0]) else _other_outline(element)
         is_outlined = element.find("polygon") is not None
         if not edges:
             export.left_out[NO_OUTLINE] += 1
@@ -47,6 +49,9 @@ def _add_image(export: Export, root: Element) -> None:
         if element.find("part") is not None:
             export.left_out["parts of objects"] += len(element.findall("part"))
         shapes.append(shape)
+        for box in boxes[1:]:  # some tools write a class once, with all its boxes
+            left, top, right, bottom = _numbers(box, _EDGES)
+            shapes.append(replace(shape, left=left, top=top, right=right, bottom=bottom))
     size = root.find("size")
     width, height = (
         None if size is None else size.findtext(side, "").strip() for side in ("width", "height")

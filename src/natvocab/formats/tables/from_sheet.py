@@ -17,9 +17,9 @@ from natvocab.formats.tables.geometry import in_fractions
 from natvocab.formats.tables.image_sizes import resolved_uris
 from natvocab.formats.tables.place_columns import Places, find_places
 from natvocab.formats.tables.place_headers import unread_places
-from natvocab.formats.tables.scores import SCORE_RULE, are_scores, passing_over, scored_rows
+from natvocab.formats.tables.scores import SCORE_RULE, are_scores, passing_over, scored_rows, without_blanks
 from natvocab.languages import LANGUAGE
-from natvocab.marks import BOX, MARK_SCHEMA, SCORE
+from natvocab.marks import BOX, MARK_SCHEMA, OUTLINE, SCORE
 from natvocab.submissions.model import Submissions, with_composed_images
 from natvocab.submissions.rules import (
     ADDED_COLUMNS,
@@ -45,9 +45,13 @@ def submissions_from_sheet(sheet: Sheet, origin: Origin, wanted: Wanted, options
     cells = cells.with_columns(
         *(_trimmed(pl.col(name)) for name in _TRIMMED if name in cells), pl.col("text").fill_null("")
     )
-    # Null where the file names nobody at all, and empty in a row that lacks its name.
-    annotator = pl.col("annotator").fill_null("") if "annotator" in cells else pl.lit(None, pl.String)
-    cells = cells.with_columns(annotator=annotator)
+    # Null where the file names nobody, and empty where a column that is surely the annotator's lacks a name.
+    if is_unsigned:
+        cells = cells.with_columns(annotator=pl.lit(None, pl.String))
+    elif plain(wanted.header_of("annotator")) in map(plain, sheet.headers):
+        cells = cells.with_columns(pl.col("annotator").fill_null(""))
+    elif unnamed := cells["annotator"].null_count():
+        assumed.append(f"rows that name no annotator, and count as one person's: {unnamed:,}.")
     if "image_uri" in cells:
         cells = cells.with_columns(resolved_uris(cells["image_uri"], origin.folder))
     cells, rules, of_boxes = in_fractions(cells, places, sheet.rows, origin, options)
@@ -120,6 +124,8 @@ def _named_columns(
     cells = {
         name: as_text(sheet.columns[at]).alias(name) for name, at in found.items() if name not in _OF_PLACES
     }
+    if SCORE in cells:
+        cells[SCORE] = without_blanks(cells[SCORE])
     cells |= {name: as_text(one) if name in SIZE else one for name, one in places.cells.items()}
     if "annotator" in cells and cells["annotator"].null_count() == len(sheet.rows) > 0:
         del cells["annotator"]
@@ -145,6 +151,9 @@ def _named_columns(
     known = {name: cells[name] for name in (*SIZE, LANGUAGE) if name in cells}
     if SCORE in cells:
         known[SCORE] = as_text(as_numbers(cells[SCORE]))
+    if places.are_outlines:
+        known[OUTLINE] = pl.select(pl.when(places.cells[BOX[0]].is_not_null()).then(pl.lit("1"))).to_series()
+        notes.append("its outlines are read as the boxes around them.")
     names = _attribute_names(others, {*MARK_SCHEMA, *ADDED_COLUMNS, SCORE, *known})
     attributes = known | {name: as_text(sheet.columns[place]) for name, place in names.items()}
     attributes = {name: one.alias("").replace("", None) for name, one in attributes.items()}

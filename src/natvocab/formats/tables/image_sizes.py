@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
-from natvocab.formats.files.picture_headers import displayed_size
 from natvocab.formats.options import ReadOptions
+from natvocab.formats.picture_headers import displayed_size
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[/\\]|data:")  # a Windows drive too
 

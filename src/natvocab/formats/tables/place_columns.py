@@ -18,6 +18,7 @@ _CENTRE, _SHORT_SIZE, _BARE_SIZE = ("cx", "cy"), ("w", "h"), ("width", "height")
 _OWN_SIZE = ("box_width", "box_height")
 _MOST = 0.9  # of the rows, so that a few bad ones change no column's meaning
 _REPEATS = 10  # marks that repeat their image's width and height, to show that those are not a box's
+_OUTLINES = re.compile(r"poly(gon)?s?(points|coords)?|segmentation|contours?|outline|vertices|points|wkt")
 _EMPTY_LIST = r"(?i)^[\s\[\](){},]*(?:(?:null|none|nan)[\s\[\](){},]*)*$"
 
 
@@ -39,6 +40,7 @@ class Places:
     headers: dict[str, str] = field(default_factory=dict)
     formats: Sequence[BoxFormat] = ("xyxy",)
     used: set[int] = field(default_factory=set)
+    are_outlines: bool = False
 
     def take(self, names: Sequence[str], columns: Sequence[_Column]) -> None:
         for name, (place, header, cells, others) in zip(names, columns, strict=True):
@@ -76,16 +78,28 @@ def find_places(sheet: Sheet, found: Mapping[str, int], options: ReadOptions, *,
     # These may be the box's size or the image's.
     bare = [size for names in (_SHORT_SIZE, _BARE_SIZE) if (size := _pick(roles, *names))]
     size, lacks_size = _pick(roles, *_OWN_SIZE) or next(iter(bare), []), not found.keys() & SIZE
-    if lacks_size and point and size in bare and _is_size_beside_points(point, size, images, options):
+    if point and size in bare and _is_no_box(point, size, given, images, options):
         size = []
-    _take_box(places, roles, next((one for one in lists if _holds(one, 4)), None), size, options)
+    listed = next((one for one in lists if _holds(one, 4)), None)
+    # A box beside a click may be a reference's or a crop's, so it must not move the click.
+    if size or not (listed or _pick(roles, *BOX)) or not _are_all_points(given, options):
+        _take_box(places, roles, listed, size, options)
     if point and point[0].place not in places.used and (given.keys() >= {*POINT} or not places.cells):
         places.take(POINT, point)
+    if not places.cells and "object" not in found and (outline := next(filter(_is_outline, free), None)):
+        places.take_box(_around_outlines(outline), ["xyxy"])
+        places.are_outlines = True
     for size in reversed(bare if lacks_size and places.cells else []):
         if size[0].place not in places.used and _is_images_size(size, places, images):
             places.take(SIZE, size)
             break
     return places
+
+
+def _are_all_points(given: Mapping[str, _Column], options: ReadOptions) -> bool:
+    """Whether natvocab's own headers give every row a point, and neither they nor the user speak of a box."""
+    has_points = given.keys() >= {*POINT} and not given["x"].cells.has_nulls()
+    return has_points and not options.box_format and not given.keys() & {*BOX, BBOX}
 
 
 def _pick(roles: Mapping[str, _Column], *names: str) -> list[_Column]:
@@ -183,6 +197,28 @@ def _numbers_in(column: _Column, count: int) -> list[_Column]:
     return [column._replace(cells=part) for part in parts]
 
 
+def _is_outline(column: _Column) -> bool:
+    """Whether its cells list x and y in turn. COCO's run lengths have keys."""
+    cells = sample_of(column.cells) if _OUTLINES.fullmatch(plain(column.header)) else []
+    if plain(column.header) == "segmentation":  # under which Kaggle has bare run lengths
+        cells = [cell * cell.startswith("[") for cell in cells]
+    return 2 * sum(len(re.findall(NUMBER, cell)) >= 6 and ":" not in cell for cell in cells) > len(cells)
+
+
+def _around_outlines(column: _Column) -> list[_Column]:
+    """A cell that is no outline gives NaN, and so is refused."""
+    cell, numbers = pl.col("cell"), pl.col("numbers").list
+    cells = column.cells.to_frame("cell").with_columns(
+        numbers=cell.str.extract_all(NUMBER).cast(pl.List(pl.Float64), strict=False)
+    )
+    is_outline = (numbers.len() % 2 == 0) & (numbers.len() >= 6) & ~cell.str.contains(":")
+    xs, ys = (numbers.gather_every(2, offset).list for offset in (0, 1))
+    odd = pl.when(~cell.str.contains(_EMPTY_LIST)).then(float("nan"))
+    edges = zip(BOX, (xs.min(), ys.min(), xs.max(), ys.max()), strict=True)
+    boxes = cells.select(pl.when(is_outline).then(edge).otherwise(odd).alias(name) for name, edge in edges)
+    return [column._replace(cells=edge) for edge in boxes]
+
+
 def _apart_from_points(places: Places, anchor: Sequence[_Column], size: Sequence[_Column]) -> list[_Column]:
     """The columns of the boxes. A row without a size is taken as a point."""
     is_point = as_numbers(size[0].cells).is_null() & as_numbers(size[1].cells).is_null()
@@ -191,19 +227,27 @@ def _apart_from_points(places: Places, anchor: Sequence[_Column], size: Sequence
     return [*(one._replace(cells=one.cells.set(is_point, None)) for one in anchor), *size]
 
 
-def _is_size_beside_points(
-    point: Sequence[_Column], size: Sequence[_Column], images: pl.Series, options: ReadOptions
+def _is_no_box(
+    point: Sequence[_Column],
+    size: Sequence[_Column],
+    given: Mapping[str, _Column],
+    images: pl.Series,
+    options: ReadOptions,
 ) -> bool:
-    """Whether a width and a height beside x and y are surely the image's."""
+    """Whether a width and a height beside x and y are surely another thing's: the image's, or a screen's."""
+    if options.box_format:
+        return False
+    x, y, width, height = (as_numbers(one.cells) for one in (*point, *size))
+    are_fractions = _mostly((x <= 1) & (y <= 1)) and options.units != "pixels"
+    if are_fractions and x.is_between(0, 1, closed="none").any() and _mostly((width > 2) & (height > 2)):
+        return True
+    if whole := [as_numbers(one.cells) for one in _pick(given, *SIZE)] or options.image_size:
+        return _mostly((width >= whole[0]) & (height >= whole[1]) & ((x > 0) | (y > 0)) & (2 * x != width))
     as_points = Places()
     as_points.take(POINT, point)
-    if options.box_format or not _is_images_size(size, as_points, images):
-        return False
-    x, width, height = (as_numbers(one.cells) for one in (point[0], *size))
-    if options.image_size:
-        return _mostly((width == options.image_size[0]) & (height == options.image_size[1]))
     distinct = pl.DataFrame({"image": images, "x": x}).n_unique()
-    return bool((x <= 1).all()) or distinct >= images.n_unique() + _REPEATS
+    are_many = distinct >= images.n_unique() + _REPEATS
+    return (are_fractions or are_many) and _is_images_size(size, as_points, images)
 
 
 def _is_images_size(size: Sequence[_Column], places: Places, images: pl.Series) -> bool:

@@ -41,11 +41,11 @@ _LIST = re.compile(rf"(?=.)(?:(?:{_BOX})(?:es|s)?)?({'|'.join(_LISTS)})n?(?:{_UN
 
 _SHAPE = re.compile(
     r"\b(b?box|bndbox|rect|poly|segment|mask|rle|contour|coord|geometry|(key)?point|region|roi|location|position"
-    r"|bound|vertices|outline|prediction string|encoded pixels)"
+    r"|loc\b|pos\b|pts?\b|bound|vertices|outline|prediction string|encoded pixels)"
 )
 _SOME_NUMBERS = re.compile(r"""\d\.?[\s,;]+[\[(]?-?\.?\d(?!\d?:)|["']\s*:\s*-?\d|["']counts["']""")
 _A_SHAPE = re.compile(  # whatever its header
-    rf"""^[\[(]+\s*(?:{NUMBER}[\s,;\[\]()]+){{4}}$"""
+    rf"""^[\[(]+\s*(?:{NUMBER}[\s,;\[\]()]+){{4}}$|^(?:{NUMBER}(?:[\s,;]+|$)){{4}}$"""
     r"""|["'](x_?min|x1?|left|bbox|box)["']\s*:|^POLYGON|^POINT ?\("""
 )
 _NUMERIC = re.compile(r"[-+\u2212]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*(%|px)?")
@@ -53,6 +53,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ACROSS = r"\bx|x\b|\b(left|right|col|column)\b"
 _DOWN = r"\by|y\b|\b(top|bottom|row)\b"
 _EXTENT = re.compile(rf"({_BOX})?(w|h|width|height|angle|rotation|theta|radius)")
+_TERSE = ("l t r b", "l t w h", "u v", "u1 v1 u2 v2", "r1 c1 r2 c2", "r0 c0 r1 c1", "rmin cmin rmax cmax")
 _SHOWN = 8
 
 
@@ -108,6 +109,8 @@ def _coordinates(numeric: Mapping[int, str]) -> list[int]:
     twins = {*across.values()} & {*down.values()}
     known = [at for at, header in numeric.items() if role_of(header) not in (None, "point", *_SIDES)]
     paired = [at for at, stem in (*across.items(), *down.items()) if stem in twins]
+    keys = {plain(header): at for at, header in numeric.items()}
+    paired += [keys[key] for group in map(str.split, _TERSE) if keys.keys() >= {*group} for key in group]
     return paired + [*of_boxes] * (len(of_boxes) > 3) + known * (len(known) > 1)
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats.options import ReadOptions
-from natvocab.formats.sheet import as_numbers
+from natvocab.formats.sheet import as_numbers, as_text
 from natvocab.marks import SCORE
 from natvocab.submissions.rules import Rule, quoted
 
@@ -22,9 +22,16 @@ SCORE_RULE = Rule(
 
 def are_scores(column: pl.Series) -> bool:
     """Whether a table's column runs from 0 to 1, but for a few bad cells. Ratings and percentages do not."""
-    cells = as_numbers(column).drop_nulls()
+    cells = as_numbers(without_blanks(as_text(column))).drop_nulls()
     numbers = cells.filter(cells.is_finite())
-    return 2 * len(numbers) >= len(cells) and (~numbers.is_between(0, 1)).sum() <= _STRAY_SHARE * len(numbers)
+    # Whole numbers are a rating that is nearly always 0 or 1.
+    excused = _STRAY_SHARE * len(numbers) * numbers.is_between(0, 1, closed="none").any()
+    return 2 * len(numbers) >= len(cells) and (~numbers.is_between(0, 1)).sum() <= excused
+
+
+def without_blanks(column: pl.Series) -> pl.Series:
+    """R, pandas and people write a word where a row has no score."""
+    return column.set(column.str.contains(r"(?i)^\s*(n/?a|nan|null|none|-)\s*$").fill_null(False), None)
 
 
 def passing_over(header: str, column: pl.Series, source: str, options: ReadOptions) -> list[str]:
