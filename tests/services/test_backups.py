@@ -313,6 +313,7 @@ def test_a_backup_of_an_older_schema_goes_through_the_migrations(local, file, tm
             "submissions": ("source", "sent", "number"),
             "epochs": ("language",),
             "datasets": ("changes",),
+            "suggestions": ("findings",),
         }
         for column in added.get(page.table, ()):
             del page.columns[column]

@@ -200,7 +200,9 @@ suggestions = _of_a_dataset(
     Column("image", Name, primary_key=True),
     Column("position", BigInteger, nullable=False),
     Column("decided", BigInteger, nullable=False),  # decisions before their round, or -1 once outdated
-    Column("document", Text, nullable=False),
+    Column("document", Text, nullable=False),  # the refinements
+    # Apart, since their queue is ordered over the whole dataset, and so reads them all.
+    Column("findings", Text, nullable=False, server_default="{}"),
 )
 
 # The embedder's last round on each dataset.

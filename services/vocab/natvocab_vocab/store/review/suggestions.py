@@ -39,13 +39,15 @@ def outdate(connection: sa.Connection, dataset: Dataset) -> None:
 
 
 def as_pages(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """A document for each image, in pages small enough that writing one holds nobody up."""
+    """Two documents for each image, in pages small enough that writing one holds nobody up."""
     rows = rows.sort("image", maintain_order=True)
     names = rows["image"].unique(maintain_order=True)
-    packed = documents.pack_rows(rows, rows["image"].rle_id(), len(names))
-    return pl.DataFrame({"image": documents.stored_names(names), "document": packed}).iter_slices(
-        _IMAGES_A_PAGE
-    )
+    places, is_finding = rows["image"].rle_id(), rows["reason"].is_in(FINDINGS).fill_null(False)
+    packed = {
+        column: documents.pack_rows(rows.filter(is_kept), places.filter(is_kept), len(names))
+        for column, is_kept in (("document", ~is_finding), ("findings", is_finding))
+    }
+    return pl.DataFrame({"image": documents.stored_names(names), **packed}).iter_slices(_IMAGES_A_PAGE)
 
 
 def store_page(connection: sa.Connection, page: pl.DataFrame, **basis: int) -> None:
@@ -77,25 +79,23 @@ def standing(
     read only when it is wanted.
     """
     same_image = sa.and_(images.c.dataset == suggestions.c.dataset, images.c.image == suggestions.c.image)
+    document = suggestions.c.findings if findings else suggestions.c.document
     query = (
-        sa.select(suggestions.c.image, suggestions.c.document)
+        sa.select(suggestions.c.image, document.label("document"))
         .join(images, same_image)
-        .where(suggestions.c.dataset == dataset.id, images.c.position <= suggestions.c.position)
+        .where(
+            suggestions.c.dataset == dataset.id, images.c.position <= suggestions.c.position, document != "{}"
+        )
         .order_by(suggestions.c.image)
         .limit(_IMAGES_TO_REVIEW if only_confident else _IMAGES_TO_READ)
     )
     if image:
         query = query.where(suggestions.c.image == documents.stored_name(image))
     if only_confident:
-        query = query.where(suggestions.c.document.contains("true"))
-    if findings:
-        query = query.where(sa.or_(*(suggestions.c.document.contains(f'"{one}"') for one in FINDINGS)))
+        query = query.where(document.contains("true"))
     page = fetch(connection, query.where(suggestions.c.image >= first_image))
     while len(page):
-        rows = documents.unpack_rows(page["document"], schema)
-        rows = _meaning_the_same(
-            connection, dataset, rows.filter(pl.col("reason").is_in(FINDINGS) == findings)
-        )
+        rows = _meaning_the_same(connection, dataset, documents.unpack_rows(page["document"], schema))
         yield rows.filter("accepted") if only_confident else rows
         page = fetch(connection, query.where(suggestions.c.image > page["image"][-1]))
 
