@@ -197,12 +197,13 @@ class Caster:
             return _Cast(confidence=probability)
         row, phrase, senses, _, is_whole, is_member = self._aliases[alias]
         # A class such as "metal chair" has only some chairs, and the string does not say that it is one.
-        if not is_whole and word.entity in senses:
-            said = {
-                self._cutter.singular(one) for one in f"{word_key(word.text)} {' '.join(name.terms)}".split()
-            }
-            if said.isdisjoint(map(self._cutter.singular, phrase.split()[:-1])) and " " in phrase:
-                return _Cast(row, _RELATED, min(probability, _OF_ANOTHER_KIND))
+        *modifiers, head = map(self._cutter.singular, phrase.split() or [""])
+        said = {self._cutter.singular(one) for one in f"{word_key(word.text)} {' '.join(name.terms)}".split()}
+        is_general = word.entity in senses and not is_whole
+        if modifiers and said.isdisjoint(modifiers) and (is_general or head in said and not is_kind):
+            if word.entity in self._divided:  # one of its kinds would be a guess
+                return _Cast(confidence=_OF_ANOTHER_KIND)
+            return _Cast(row, _RELATED, min(probability, _OF_ANOTHER_KIND))
         if not is_kind:
             return _Cast(row, _RELATED, probability)
         if word.certainty != _IN_DOUBT and not self._fits(word.entity, [row]) and self._is_surely(word, name):
@@ -270,6 +271,16 @@ class Caster:
         """The entities that several classes have, as glass bottle and plastic bottle do."""
         pairs = self.rows.select("name", entity=pl.Series(self._entity)).unique()
         return set(pairs.filter(pl.col("entity").is_duplicated())["entity"])
+
+    @cached_property
+    def _divided(self) -> set[int]:
+        """The entities that have no class, but whose kinds have several, as beer bottle and wine bottle."""
+        classes = defaultdict(set)
+        for alias in self._aliases:
+            for sense in alias.senses[:1]:
+                whole = int(self._ontology.parent[sense]) if alias.is_whole else sense
+                classes[whole].add(self._names[alias.row])
+        return {one for one, names in classes.items() if len(names) > 1 and self._row_above[one] == _NO_ROW}
 
     @cached_property
     def _row_beside(self) -> dict[int, int]:
