@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from natvocab.errors import InputError
 from natvocab.marks import BOX
-from natvocab.vision import IMAGE_MODELS, require_extra
+from natvocab.settings import Method
+from natvocab.vision import IMAGE_MODELS, PATCH_SIZES, require_extra
 from natvocab.vision.cache import FeatureCache, default_cache_folder
 from natvocab.vision.features import PROBLEM_SCHEMA, Embeddings, Features, Vectors, unit, widths_of
 from natvocab.vision.patches import WHOLE_IMAGE, Patches, Region, cut
@@ -146,6 +147,10 @@ class Embedder:
         if (model, patch_size) not in self._others:
             self._others[model, patch_size] = self._another(model=model, patch_size=patch_size)
         return self._others[model, patch_size]
+
+    def for_method(self, method: Method) -> "Embedder":
+        """With that method's patches, unless this one was given a size."""
+        return self.like(model=self.weights.name, patch_size=self.patch_size or PATCH_SIZES[method])
 
     @cached_property
     def network(self) -> "Network":

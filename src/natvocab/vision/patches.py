@@ -41,14 +41,15 @@ def cut(
     """The regions' patches, in stacks of one size, each with the places of its regions.
 
     `point_size` gives every point's patch so many pixels. It keeps them, since the device enlarges it faster.
-    Other patches are INPUT_SIZE a side.
+    Other patches are INPUT_SIZE a side. It also turns off the short cuts for speed, since the paper's method
+    and saved models count on the very pixels that they have always had.
     """
     with _opened(content) as image:
         size = image.size[:: -1 if image.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE else 1]
         windows = np.array([_window(region, size, point_size) for region in regions])
         sides = windows[:, 2:] - windows[:, :2]
         # A JPEG decodes several times faster at a half, a quarter or an eighth of its size.
-        if (spare := sides.min() // _FINE_ENOUGH) > 1:
+        if not point_size and (spare := sides.min() // _FINE_ENOUGH) > 1:
             image.draft(None, (image.width // spare, image.height // spare))
         shown = _shown(image)
     if shown.size != size:
@@ -61,7 +62,8 @@ def cut(
         ]
         yield kept.tolist(), patches.reshape(-1, point_size, point_size, 3)
     if len(resized := np.flatnonzero(~is_kept)):
-        yield resized.tolist(), np.stack([_resized(shown.crop(one)) for one in windows[resized].tolist()])
+        resize = _resized if point_size else _quickly_resized
+        yield resized.tolist(), np.stack([resize(shown.crop(one)) for one in windows[resized].tolist()])
 
 
 @contextmanager
@@ -78,7 +80,11 @@ def _opened(content: bytes) -> Iterator[Image.Image]:
 
 
 def _resized(crop: Image.Image) -> NDArray[np.uint8]:
-    """Torch has Pillow's bicubic filter, at four times its speed."""
+    return np.asarray(crop.resize((INPUT_SIZE, INPUT_SIZE), Image.Resampling.BICUBIC, reducing_gap=3))
+
+
+def _quickly_resized(crop: Image.Image) -> NDArray[np.uint8]:
+    """Torch has Pillow's bicubic filter, but for rounding, at four times its speed."""
     import torch
 
     pixels = torch.from_numpy(np.array(crop)[None]).permute(0, 3, 1, 2)

@@ -21,7 +21,7 @@ from natvocab.cli.options.vision import embedder_options, precision_option, text
 from natvocab.cli.terminal.tables import csv_option, print_table
 from natvocab.cli.terminal.text import left_out, say, warn
 from natvocab.plurals import counted
-from natvocab.vision import IMAGE_MODELS, PATCH_SIZES, SKIPPED_FILE, require_extra
+from natvocab.vision import IMAGE_MODELS, SKIPPED_FILE, require_extra
 
 if TYPE_CHECKING:
     import polars as pl
@@ -270,8 +270,6 @@ def _built_with_embedder(
     warn(*result.notes)
     sources = ImageSources([*images, *(file if file.is_dir() else file.parent for file in files)])
     model = image_model or IMAGE_MODELS[result.settings.method]
-    if patch_size is None:
-        patch_size = PATCH_SIZES[result.settings.method]
     with (
         _patches_bar() as on_progress,
         Embedder(

@@ -41,7 +41,10 @@ def findings_of(result: Tables, labels: Labels, evidence: Evidence) -> pl.DataFr
     marks = pl.concat(_with_doubt(part) for part in marks.partition_by("is_whole"))
     information = result.ontology.graph.information[labels.entities]
 
-    wrong = marks.filter(pl.col("wrong") > _DOUBTED).select("mark", confidence="wrong")
+    # A name without an entity, none of whose rare senses fits, is unknown rather than wrong: Royal Gala.
+    is_doubted, is_named = pl.col("wrong") > _DOUBTED, pl.col("own") >= 0
+    marks = marks.with_columns(pl.col("is_unknown") | is_doubted & ~is_named)
+    wrong = marks.filter(is_doubted, is_named).select("mark", confidence="wrong")
     better = _best_guesses(evidence.guesses.join(wrong, on="mark", how="semi"), labels, information)
     mismatches = wrong.join(better, on="mark").with_columns(
         finding=pl.lit(MISMATCH), sure=pl.col("confidence") * pl.col("chance") >= _SURE
@@ -53,7 +56,8 @@ def findings_of(result: Tables, labels: Labels, evidence: Evidence) -> pl.DataFr
         finding=pl.lit(UNKNOWN_WORD), sure=pl.col("confidence") >= _SURE
     )
 
-    senses = _other_senses(evidence.senses, marks.join(mismatches, on="mark", how="anti"))
+    others = marks.remove("is_unknown").join(mismatches, on="mark", how="anti")
+    senses = _other_senses(evidence.senses, others)
     columns = ("mark", "finding", "column", "confidence", "sure")
     return pl.concat(table.select(columns) for table in (senses, mismatches, shown))
 

@@ -75,7 +75,8 @@ class Refining:
     """
 
     def __init__(self, result: Tables, embedder: Embedder, **options: Any) -> None:
-        self.method, self._embedder = result.settings.method, embedder
+        self.method = result.settings.method
+        self._embedder = embedder = embedder.for_method(self.method)
         self._reads = embedder.reads_text and self.method != "paper"
         self.ontology, listed = listed_entities(result if self._reads else result.with_classes(None))
         entity = np.append(self.ontology.rows(result.ontology.entities["entity"]), np.int32(-1))[

@@ -22,6 +22,7 @@ class Networks(NamedTuple):
 
 def networks_for(embedder: Embedder, method: Method, text_model: str | None = None) -> Networks:
     """An image-text model reads for itself, except in the paper's method."""
+    embedder = embedder.for_method(method)
     if embedder.reads_text and method != "paper":
         return Networks(embedder, partner_of(embedder), embedder)
     return Networks(embedder, None, sentence_encoder(text_model or TEXT_MODEL))
