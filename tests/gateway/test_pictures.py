@@ -224,6 +224,19 @@ def test_the_console_shows_the_buckets_that_the_gateway_is_given(rig, client, bu
         assert [shown(gateway, name) for name in ("2024/a #1%.png", "b.png")] == [(8, 6), None]
 
 
+def test_the_console_shows_the_folders_that_the_gateway_is_given(rig, client, tmp_path):
+    names = ("shared/a.png", "own/default/a.png", "own/other/a.png", "a.png")
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(PNG)
+        marks = [{"text": "dog", "image_uri": str(tmp_path / name)}]
+        client.submit([{"image": name, "annotator": "ann", "marks": marks}])
+    folders = [str(tmp_path / folder) for folder in ("shared", "own/{dataset}", "only-the-embedders")]
+
+    with Gateway(rig.server, images=folders) as gateway:
+        assert [shown(gateway, name) for name in names] == [(8, 6), (8, 6), None, None]
+
+
 def test_a_secured_gateway_fetches_for_the_embedder_and_only_for_that_dataset(label_studio, tmp_path):
     label_studio.tasks, label_studio.files[UPLOAD] = [on(UPLOAD)], PNG
     with Secured(tmp_path) as secured, secured.gateway(platform_hosts=["127.0.0.1/32"]) as gateway:

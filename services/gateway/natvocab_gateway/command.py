@@ -21,7 +21,7 @@ def _listed(context: click.Context, option: click.Parameter, entries: str | None
 @setting("--trusted-proxies", metavar="NETWORK,...", callback=_listed,
          help="Whose X-Forwarded-For to believe, when failed attempts are counted.")  # fmt: skip
 @setting("--images", multiple=True, metavar="SOURCE",
-         help="A host or a bucket whose images the console may show. Repeatable.")  # fmt: skip
+         help="A folder, host or bucket whose images the console may show. Repeatable.")  # fmt: skip
 @console_url_option
 def gateway(
     connections_key: str | None,

@@ -23,7 +23,7 @@ from natvocab.rpc.serving.server import (
     serving_metrics,
     wait_for_signal,
 )
-from natvocab.vision.sources import DatasetSources, is_remote
+from natvocab.vision.sources import DatasetSources, is_within_reach
 from natvocab_gateway.app import create_app
 from natvocab_gateway.connections import Registry
 from natvocab_gateway.connectors.hosts import AllowedHosts
@@ -110,7 +110,7 @@ def _state(listen: Listen, options: Options) -> Iterator[State]:
             hosts=hosts,
             follower=Follower(registry, hosts, client=client, patient=patient),
             images=DatasetSources(
-                [source for source in options.images if is_remote(source)], secured=security.authenticates
+                list(filter(is_within_reach, options.images)), secured=security.authenticates
             ),
         )
 

@@ -48,7 +48,7 @@ class State:
     registry: Registry
     hosts: AllowedHosts
     follower: Follower
-    images: DatasetSources  # the hosts and buckets that the console may show
+    images: DatasetSources  # the folders, hosts and buckets that the console may show
     # Slow platforms and backlogs must not take all the 40 threads that answer requests.
     platform_calls: Quota = field(default_factory=lambda: Quota("calls to platforms", each=8, total=16))
     picture_calls: Quota = field(default_factory=lambda: Quota("pictures to fetch", each=16, total=16))

@@ -217,6 +217,11 @@ def is_source(source: str) -> bool:
     return os.path.isdir(path) if (path := local_path(source)) else is_remote(source)  # noqa: PTH112
 
 
+def is_within_reach(source: str) -> bool:
+    """Whether this machine has the folder, host or bucket of one of `DatasetSources`' sources."""
+    return is_source(source.rstrip("/").removesuffix(_OWN) or "/")
+
+
 def version_of(uri: str) -> str:
     """A text that changes whenever the file does. For a URL it is the URL, as asking would cost a request."""
     with suppress(OSError, ValueError):
