@@ -145,6 +145,14 @@ def test_a_general_word_goes_to_its_everyday_kind_and_not_to_a_rare_sense():
     assert mapped["cast_name"].to_list() == ["Computer keyboard"]
 
 
+@pytest.mark.parametrize("kinds", [["Beer bottle", "Wine bottle"], ["Glass bottle", "Plastic bottle"]])
+def test_a_general_word_is_not_cast_to_a_guess_among_its_kinds(kinds):
+    texts = ["bottle", "empty bottles", kinds[1].lower()]
+
+    assert natvocab.map_names(texts, kinds)["cast_name"].to_list() == [None, None, kinds[1]]
+    assert natvocab.map_names(["bottle"], [kinds[0], "chair"])["cast_confidence"].item() < 0.8
+
+
 def test_a_string_that_lacks_a_classs_modifier_is_in_doubt():
     classes = ["plastic bucket", "plastic bottle", "metal chair", "plastic cup"]
 

@@ -97,8 +97,9 @@ def test_the_overrides_give_each_crane_the_sense_of_its_photo(tmp_path):
     assert pl.read_csv(tmp_path / "audit.csv")["finding"].to_list() == ["sense"]
 
 
-def test_an_unknown_word_gets_what_it_shows():
-    assert findings(photos(("banana", "zorbulo"), ("dog", "dog"))) == [("p0", "unknown-word", BANANA)]
+@pytest.mark.parametrize("word", ["zorbulo", "Royal Gala", "blorft"])
+def test_an_unknown_word_gets_what_it_shows_even_if_it_has_far_fetched_senses(word):
+    assert findings(photos(("banana", word), ("dog", "dog"))) == [("p0", "unknown-word", BANANA)]
 
 
 def test_names_in_another_language_are_described_in_english():

@@ -88,6 +88,16 @@ def test_a_saved_model_brings_its_own_weights_and_patches_to_the_library(run, ti
 
 
 @needs_extra
+def test_the_library_gives_the_papers_method_its_patches(run, tiles, cache):
+    from natvocab.vision.embedder import Embedder
+    from natvocab.vision.zero_shot import Study
+
+    result = natvocab.build("marks.csv", ontology="ontology.csv", method="paper")
+    with Embedder(ImageSources([tiles]), model=IMAGE_MODELS["paper"], cache=cache) as embedder:
+        assert Study(result, embedder).train().card.patch_size == 120
+
+
+@needs_extra
 def test_refine_reports_a_missing_image_and_goes_on(run, tiles):
     (tiles / "dotted-12.png").unlink()
 

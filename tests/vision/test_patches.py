@@ -22,8 +22,8 @@ def patch(box, pixels=NOISE, *, share=0.0, point_size=120, **saving):
     return stack[0]
 
 
-def whole(pixels):
-    return patch(WHOLE_IMAGE[:4], pixels.copy())
+def whole(pixels, **options):
+    return patch(WHOLE_IMAGE[:4], pixels.copy(), **options)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_a_point_gives_the_square_around_it_which_slides_in_at_an_edge(x, y, lef
 @needs_extra
 @pytest.mark.parametrize(("share", "half"), [(0.289, 50), (0.01, 32), (2.0, 150)])
 def test_a_points_square_is_a_share_of_the_image_between_a_few_pixels_and_all_that_fit(share, half):
-    expected = whole(NOISE[150 - half : 150 + half, 200 - half : 200 + half])
+    expected = whole(NOISE[150 - half : 150 + half, 200 - half : 200 + half], point_size=None)
 
     assert (patch((0.5, 0.5, 0.5, 0.5), share=share, point_size=None) == expected).all()
 
@@ -90,6 +90,13 @@ def test_a_point_on_a_tiny_image_gives_all_of_it():
 @needs_extra
 def test_a_flat_box_on_the_edge_still_has_pixels():
     assert (patch((1, 0, 1, 1)) == whole(NOISE[:, -1:])).all()
+
+
+def test_with_a_fixed_size_a_large_photos_patch_is_the_first_releases_to_the_last_bit():
+    large = Image.fromarray(NOISE).resize((1600, 1200))
+    expected = decode(saved(large, "JPEG")).resize((224, 224), Image.Resampling.BICUBIC, reducing_gap=3)
+
+    assert (patch(WHOLE_IMAGE[:4], np.asarray(large), kind="JPEG") == np.asarray(expected)).all()
 
 
 def test_a_turned_photo_is_set_upright():

@@ -17,7 +17,7 @@ from natvocab.rpc.messages.records import Record
 from natvocab.vision.audit import Audit, audit_collection
 from natvocab.vision.collection import Collection
 from natvocab.vision.features import Embeddings
-from natvocab.vision.pairing import paired
+from natvocab.vision.pairing import paired, partner_of
 from natvocab.vision.refinement import Refining
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model, untrained_model
 from natvocab_embedder.models import Models
@@ -56,7 +56,8 @@ class FittedDataset:
         embedder = self.models.for_method(self.refining.method)
         if not embedder.reads_text:
             return None
-        return audit_collection(self.result, Collection.of(self.result, self._embed), embedder)
+        embed = paired(embedder, partner_of(embedder), **self.reading)
+        return audit_collection(self.result, Collection.of(self.result, embed), embedder)
 
     @cached_property
     def zero_shot(self) -> ZeroShotModel:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ from natvocab.vision.audit.labels import labels_of
 from natvocab.vision.audit.sheet import contact_sheet
 from natvocab.vision.collection import Collection
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import unit
+from natvocab.vision.pairing import paired, partner_of
 
 __all__ = ["AUDIT_COLUMNS", "Audit", "audit", "audit_collection", "check_folder"]
 
@@ -89,7 +88,7 @@ def _output(folder: Path, keep: Sequence[str | os.PathLike[str]]) -> Output:
 
 def audit(result: Tables, embedder: Embedder, *, sheet: bool = False) -> Audit:
     """Find names whose other sense fits the pixels, labels that do not fit, and what unknown words show."""
-    collection = Collection.of(result, partial(embedder.embed, contents={}))
+    collection = Collection.of(result, paired(embedder, partner_of(embedder), contents={}))
     found = audit_collection(result, collection, embedder)
     collection.require_some()
     page = contact_sheet(found.table, collection.marks, embedder.sources) if sheet else None
@@ -97,7 +96,7 @@ def audit(result: Tables, embedder: Embedder, *, sheet: bool = False) -> Audit:
 
 
 def audit_collection(result: Tables, collection: Collection, embedder: Embedder) -> Audit:
-    """As `audit`, with the features of the result's marks from `collection`, even if none can be had."""
+    """As `audit`, with the `paired` features of the marks from `collection`, even if none can be had."""
     if not embedder.reads_text:
         raise InputError(
             f"An audit needs an image-text model, and {embedder.weights.name} cannot read text.\n"
@@ -110,13 +109,16 @@ def audit_collection(result: Tables, collection: Collection, embedder: Embedder)
 
     sample = collection.examples(wanted & has_picture & (result.entity_rows >= 0), most=_MOST_EXAMPLES)
     columns = np.searchsorted(labels.entities, sample.entity)
-    examples = Examples(unit(sample.features.last_layer), columns, sample.image, columns=len(labels.entities))
+    is_paired = partner_of(embedder) is not None
+    examples = Examples(
+        sample.features, columns, sample.image, columns=len(labels.entities), paired=is_paired
+    )
     weigher: Weigher | None = None
     found: list[Evidence] = []
     for rows, points in collection.chunks(wanted):
         if len(rows):
             weigher = weigher or Weigher(result, labels, examples, embedder)
-            found += weigher.weigh(rows, unit(points.features.last_layer), points.image)
+            found += weigher.weigh(rows, points.features, points.image)
     if not found:
         return Audit(_SCHEMA.to_frame(), collection.skipped, 0, result.overrides)
 

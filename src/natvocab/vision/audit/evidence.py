@@ -16,7 +16,7 @@ from natvocab.vision.audit.descriptions import by_gloss, by_kind, encoded
 from natvocab.vision.audit.examples import Examples
 from natvocab.vision.audit.labels import Labels
 from natvocab.vision.embedder import Embedder
-from natvocab.vision.features import Vectors, unit
+from natvocab.vision.features import Features, Vectors, unit
 
 # The weights of the model's own log odds, alone and beside examples, and of the likeness to those.
 _TEXT_ALONE, _TEXT, _EXAMPLES = 0.8, 0.35, 24.0
@@ -84,20 +84,21 @@ class Weigher:
         self._by_kind[columns[is_misread]] = everyday[scores.argmax(axis=1)[is_misread]]
         return np.asarray(columns[is_misread])
 
-    def weigh(self, rows: Longs, vectors: Vectors, image: Ints) -> Iterator[Evidence]:
+    def weigh(self, rows: Longs, features: Features, image: Ints) -> Iterator[Evidence]:
         """`rows` are in the order of the marks, so an image's are together."""
         first = 0
         while first < len(rows):
             stop = first + _BLOCK
             if stop < len(rows) and image[stop] != image[first]:
                 stop = np.searchsorted(image, image[stop]).item()
-            yield self._weigh(rows[first:stop], vectors[first:stop], image[first:stop])
+            yield self._weigh(rows[first:stop], features[first:stop], image[first:stop])
             first = stop
 
-    def _weigh(self, rows: Longs, vectors: Vectors, image: Ints) -> Evidence:
+    def _weigh(self, rows: Longs, features: Features, image: Ints) -> Evidence:
         labels, label = self._labels, self._labels.of_mark[rows]
+        vectors = unit(features.last_layer)
         cosines = vectors @ self._by_kind.T
-        likeness, counts = self._examples.likeness(vectors, image)
+        likeness, counts = self._examples.likeness(features, image)
         is_beside = self._neighbours(rows, image) @ labels.support[label].sign() > 0
         by_text = (self._scale * (cosines - _USUAL * self._usual)).astype(np.float32)
         patches = _Patches(by_text, likeness, counts, is_beside)

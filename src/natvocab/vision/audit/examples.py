@@ -4,33 +4,38 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from natvocab.arrays import Ints, Longs
-from natvocab.vision.features import Vectors, unit
+from natvocab.vision.features import Features, Vectors, unit
 
 _SHRINKAGE = 10  # of the covariance, in units of its mean eigenvalue
 _SHARPNESS = 8  # 0 would compare with a class's mean, and infinity with its nearest example
+_PARTNER = 0.8  # the weight of a second network's features, beside 1 for the image-text model's
 _UNSEEN = 2  # so many imagined examples of each class are like nothing, so that a lone one says little
 _UNSEEN_CLASSES = 10  # likewise, so many imagined classes suit every description equally
 
 
 class Examples:
-    """Vectors are whitened first, so that what all the collection's pictures share does not count."""
+    """Looks are whitened first, so that what all the collection's pictures share does not count.
 
-    def __init__(self, vectors: Vectors, column: Longs, image: Ints, *, columns: int) -> None:
-        count = max(len(vectors), 1)
-        self._mean = vectors.sum(axis=0) / count
-        centred = vectors - self._mean
+    If the features are `paired`, their middle part is a second network's.
+    """
+
+    def __init__(self, features: Features, column: Longs, image: Ints, *, columns: int, paired: bool) -> None:
+        self._is_paired = paired
+        vectors, looks, count = unit(features.last_layer), self._looks(features), max(len(features), 1)
+        self._mean = looks.sum(axis=0) / count
+        centred = looks - self._mean
         variances, axes = np.linalg.eigh(centred.T @ centred / count)
         self._whitening = axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-6)
-        self._vectors, self._image = self._whitened(vectors), image
+        self._vectors, self._image = self._whitened(features), image
         cells = (np.ones(len(column), np.float32), (np.arange(len(column)), column))
         self._classes = csr_array(cells, shape=(len(column), columns))
         self._used, self._counts = np.unique(column, return_counts=True)
         self._means = (self._classes.T @ vectors)[self._used] / self._counts[:, None]
 
-    def likeness(self, vectors: Vectors, image: Ints) -> tuple[Vectors, Vectors]:
+    def likeness(self, features: Features, image: Ints) -> tuple[Vectors, Vectors]:
         """By patch and column: a soft maximum of the cosines with other images' examples, and how many."""
         is_elsewhere = (image[:, None] != self._image).astype(np.float32)
-        weights = np.exp(_SHARPNESS * self._whitened(vectors) @ self._vectors.T) * is_elsewhere
+        weights = np.exp(_SHARPNESS * self._whitened(features) @ self._vectors.T) * is_elsewhere
         counts = is_elsewhere @ self._classes
         return np.log((weights @ self._classes + _UNSEEN) / (counts + _UNSEEN)) / _SHARPNESS, counts
 
@@ -49,5 +54,9 @@ class Examples:
         usual = ((cosines - mean) * is_other).sum(axis=0) / (is_other.sum(axis=0) + _UNSEEN_CLASSES)
         return np.asarray(usual, np.float32)
 
-    def _whitened(self, vectors: Vectors) -> Vectors:
-        return unit((vectors - self._mean) @ self._whitening)
+    def _whitened(self, features: Features) -> Vectors:
+        return unit((self._looks(features) - self._mean) @ self._whitening)
+
+    def _looks(self, features: Features) -> Vectors:
+        own, partners, _ = features.parts
+        return unit(np.hstack([own, _PARTNER * partners])) if self._is_paired else own

@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from natvocab.arrays import Floats
 from natvocab.marks import string_codes
@@ -71,6 +71,8 @@ def _with_doubt(marks: pl.DataFrame) -> pl.DataFrame:
     # Each further annotator who gave the object this name would have had to make the same mistake.
     seconded = marks.select(pl.len().over("object", "own") - 1).to_series().to_numpy()
     odds = calibration.log_odds_wrong(marks["fit"].to_numpy()) + seconded * np.log(1 - calibration.shares[0])
+    # Senses that the build has refused, such as a far-fetched spelling, start from even odds.
+    odds -= (marks["own"] < 0).to_numpy() * logit(1 - calibration.shares[0])
     return marks.with_columns(
         wrong=pl.when("is_unknown").then(0.0).otherwise(pl.Series(expit(odds))),
         trust=trust * min(calibration.slope / WHOLE_PHOTOS.slope, 1.0),
