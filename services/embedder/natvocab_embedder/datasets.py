@@ -14,10 +14,10 @@ from natvocab.disambiguate import Reason
 from natvocab.result import Tables
 from natvocab.rpc.client import Client
 from natvocab.rpc.messages.records import Record
-from natvocab.vision.audit import Audit, audit_collection
+from natvocab.vision.audit import Audit, audit_collection, collection_of
 from natvocab.vision.collection import Collection
 from natvocab.vision.features import Embeddings
-from natvocab.vision.pairing import paired, partner_of
+from natvocab.vision.pairing import paired
 from natvocab.vision.refinement import Refining
 from natvocab.vision.zero_shot.model import ZeroShotModel, train_model, untrained_model
 from natvocab_embedder.models import Models
@@ -56,8 +56,7 @@ class FittedDataset:
         embedder = self.models.for_method(self.refining.method)
         if not embedder.reads_text:
             return None
-        embed = paired(embedder, partner_of(embedder), **self.reading)
-        return audit_collection(self.result, Collection.of(self.result, embed), embedder)
+        return audit_collection(self.result, collection_of(self.result, embedder, **self.reading), embedder)
 
     @cached_property
     def zero_shot(self) -> ZeroShotModel:

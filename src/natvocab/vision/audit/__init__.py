@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ from natvocab.vision.collection import Collection
 from natvocab.vision.embedder import Embedder
 from natvocab.vision.pairing import paired, partner_of
 
-__all__ = ["AUDIT_COLUMNS", "Audit", "audit", "audit_collection", "check_folder"]
+__all__ = ["AUDIT_COLUMNS", "Audit", "audit", "audit_collection", "check_folder", "collection_of"]
 
 AUDIT_COLUMNS = ("id", "entity", "finding", "suggested", "confidence")
 AUDIT_FILE, OVERRIDES_FILE = "audit.csv", "audit-overrides.csv"
@@ -88,15 +89,25 @@ def _output(folder: Path, keep: Sequence[str | os.PathLike[str]]) -> Output:
 
 def audit(result: Tables, embedder: Embedder, *, sheet: bool = False) -> Audit:
     """Find names whose other sense fits the pixels, labels that do not fit, and what unknown words show."""
-    collection = Collection.of(result, paired(embedder, partner_of(embedder), contents={}))
+    collection = collection_of(result, embedder, contents={})
     found = audit_collection(result, collection, embedder)
     collection.require_some()
     page = contact_sheet(found.table, collection.marks, embedder.sources) if sheet else None
     return replace(found, sheet=page)
 
 
+def collection_of(result: Tables, embedder: Embedder, **options: Any) -> Collection:
+    """`options` are for `Embedder.embed`."""
+    return Collection.of(result, paired(embedder, _partner(result, embedder), **options))
+
+
+def _partner(result: Tables, embedder: Embedder) -> Embedder | None:
+    """A second network helps with whole photos. With clicks and boxes in crowded scenes it does not."""
+    return partner_of(embedder) if 2 * result.points["x"].null_count() > len(result.points) else None
+
+
 def audit_collection(result: Tables, collection: Collection, embedder: Embedder) -> Audit:
-    """As `audit`, with the `paired` features of the marks from `collection`, even if none can be had."""
+    """As `audit`, with the marks' features from `collection_of`, even if none can be had."""
     if not embedder.reads_text:
         raise InputError(
             f"An audit needs an image-text model, and {embedder.weights.name} cannot read text.\n"
@@ -109,7 +120,7 @@ def audit_collection(result: Tables, collection: Collection, embedder: Embedder)
 
     sample = collection.examples(wanted & has_picture & (result.entity_rows >= 0), most=_MOST_EXAMPLES)
     columns = np.searchsorted(labels.entities, sample.entity)
-    is_paired = partner_of(embedder) is not None
+    is_paired = _partner(result, embedder) is not None
     examples = Examples(
         sample.features, columns, sample.image, columns=len(labels.entities), paired=is_paired
     )
