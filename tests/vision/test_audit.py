@@ -97,6 +97,12 @@ def test_the_overrides_give_each_crane_the_sense_of_its_photo(tmp_path):
     assert pl.read_csv(tmp_path / "audit.csv")["finding"].to_list() == ["sense"]
 
 
+def test_a_sense_is_not_offered_just_for_fitting_less_badly_than_the_others():
+    apples = [("apple apple apple cocktail", "Pink Lady")] * 12
+
+    assert "sense" not in [finding for _, finding, _ in findings(photos(*apples, *RIGHT * 6))]
+
+
 @pytest.mark.parametrize("word", ["zorbulo", "Royal Gala", "blorft"])
 def test_an_unknown_word_gets_what_it_shows_even_if_it_has_far_fetched_senses(word):
     assert findings(photos(("banana", word), ("dog", "dog"))) == [("p0", "unknown-word", BANANA)]

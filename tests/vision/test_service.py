@@ -26,6 +26,7 @@ from natvocab.v1 import embedder_pb2 as pb
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab.v1.embedder_pb2_grpc import EmbedderServiceStub
 from natvocab.v1.review_pb2 import DecideRequest, Decision
+from natvocab.vision import LOOK_MODEL
 from natvocab.vision.sources import DatasetSources, UnusableImage
 from natvocab_embedder.models import Batcher
 from tests.services.rig import said
@@ -35,6 +36,11 @@ from tests.vision.pictures import ONTOLOGY, at, needs_extra
 def send_tiles(client, tiles):
     client.configure_dataset(ontology=ONTOLOGY)
     client.send(read_marks([tiles / "marks.csv"]).marks)
+
+
+def lightly(cache):
+    """For a test of the suite's plumbing: the embedder starts with one small network, and does not audit."""
+    return {"NATVOCAB_CACHE": str(cache), "NATVOCAB_IMAGE_MODEL": LOOK_MODEL}
 
 
 def looked_at(fitted):
@@ -132,7 +138,7 @@ def test_on_a_secured_suite_a_dataset_reads_only_what_was_granted_to_it(tiles, c
         natvocab("export", "--dataset", dataset, "--out", out, "--suggestions", "--timeout", 120)
         return len(pl.read_csv(out / "refinements.csv"))
 
-    secrets, environment = tmp_path / "data/secrets", {"NATVOCAB_CACHE": str(cache)}
+    secrets, environment = tmp_path / "data/secrets", lightly(cache)
     with Suite(tmp_path / "data", "--secure", "--images", tmp_path, environment=environment) as suite:
         monkeypatch.setenv("NATVOCAB_SERVER", suite.server)
         monkeypatch.setenv("NATVOCAB_TOKEN", (secrets / "admin.token").read_text())
@@ -346,7 +352,7 @@ def test_export_has_the_suggestions_that_refine_gives(service, rig, tiles, cache
 @needs_extra
 @pytest.mark.servers
 def test_the_suite_follows_the_stream_and_ingest_does_not_miss_the_embedder(tiles, cache, tmp_path):
-    environment = {"NATVOCAB_CACHE": str(cache)}
+    environment = lightly(cache)
     with (
         Suite(tmp_path / "data", "--images", tiles, environment=environment) as suite,
         Client(suite.server) as client,

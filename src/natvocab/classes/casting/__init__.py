@@ -200,7 +200,7 @@ class Caster:
         *modifiers, head = map(self._cutter.singular, phrase.split() or [""])
         said = {self._cutter.singular(one) for one in f"{word_key(word.text)} {' '.join(name.terms)}".split()}
         is_general = word.entity in senses and not is_whole
-        if modifiers and said.isdisjoint(modifiers) and (is_general or head in said and not is_kind):
+        if modifiers and said.isdisjoint(modifiers) and (is_general or (head in said and not is_kind)):
             if word.entity in self._divided:  # one of its kinds would be a guess
                 return _Cast(confidence=_OF_ANOTHER_KIND)
             return _Cast(row, _RELATED, min(probability, _OF_ANOTHER_KIND))

@@ -26,6 +26,7 @@ _HIDDEN = 0.3  # the odds of a label whose patch is filled by a neighbour
 _LEAST_FIELD = 0.01  # everyday things cannot rule out a field by more than this
 _OLD = 0.2  # the share of unknown words that name one of the collection's classes
 _MISREAD = 2.0  # log odds by which an everyday thing must describe a class better than its own name does
+_RULED_OUT = 7.5  # and by which one must describe a patch better than a sense does, to rule that out
 _GUESSES = 8
 _BLOCK = 512
 _TINY = 1e-30
@@ -38,7 +39,7 @@ class Evidence(NamedTuple):
     # mark, fit, slip, confusion. A fit is the log odds of the patch under its label, against a wrong one.
     # The last two are the fits of decoys.
     fits: pl.DataFrame
-    senses: pl.DataFrame  # mark, column, prior, score: for each sense of a name that has several
+    senses: pl.DataFrame  # mark, column, prior, score, can_be: for each sense of a name that has several
     guesses: pl.DataFrame  # mark, column, prior, chance: the likeliest entities that the label is not
 
 
@@ -156,10 +157,14 @@ class Weigher:
         scores = self._scale * (vectors[place] * self._by_both[senses.col]).sum(axis=1)
         # The model goes by the name in a description, and finds "punching bag, a person on whom..." a good
         # one of a punching bag. The everyday things that the patch resembles say whether it is a person.
-        spares = softmax(self._scale * cosines[:, self._labels.is_spare], axis=1)
+        everyday = self._scale * cosines[:, self._labels.is_spare]
+        spares = softmax(everyday, axis=1)
         scores += np.log((spares @ self._fields_of_spares)[place, self._field[senses.col]] + _LEAST_FIELD)
         column = senses.col.astype(np.int64)
-        return pl.DataFrame({"mark": rows[place], "column": column, "prior": senses.data, "score": scores})
+        can_be = self._scale * cosines[place, column] > everyday.max(axis=1)[place] - _RULED_OUT
+        return pl.DataFrame(
+            {"mark": rows[place], "column": column, "prior": senses.data, "score": scores, "can_be": can_be}
+        )
 
     def _neighbours(self, rows: Longs, image: Ints) -> NDArray[np.float32]:
         """By two marks: 1 where the second is of another object, and covers a good part of the first."""

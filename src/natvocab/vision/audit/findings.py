@@ -90,11 +90,13 @@ def _other_senses(senses: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
         prior=prior, odds=(pl.col("trust") * (score - score.max().over("mark"))).exp()
     )
     senses = senses.select(
-        "mark", "image", "word", "own", "column", "prior", chance=pl.col("prior") * pl.col("odds")
+        "mark", "image", "word", "own", "column", "prior", "can_be", chance=pl.col("prior") * pl.col("odds")
     )
     senses = _pooled(senses.with_columns(chance / chance.sum().over("mark")))
     senses = senses.with_columns(own_chance=(chance * is_own).sum().over("mark"))
     best = senses.sort("chance", "column", descending=True).unique("mark", keep="first").remove(is_own)
+    # The best sense may be no fit either: Pink Lady apples are no more the cocktail than a lady.
+    best = best.filter("can_be")
     confidence = chance * (1 - pl.col("wrong"))
     enough = pl.when("is_whole").then(_SURE_SENSE * (chance + pl.col("own_chance"))).otherwise(_SURE)
     return best.join(marks.select("mark", "wrong", "is_whole"), on="mark").with_columns(
