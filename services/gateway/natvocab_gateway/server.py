@@ -110,7 +110,7 @@ def _state(listen: Listen, options: Options) -> Iterator[State]:
             hosts=hosts,
             follower=Follower(registry, hosts, client=client, patient=patient),
             images=DatasetSources(
-                list(filter(is_within_reach, options.images)), secured=security.authenticates
+                [one for one in options.images if is_within_reach(one)], secured=security.authenticates
             ),
         )
 
