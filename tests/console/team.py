@@ -68,8 +68,15 @@ def on_screen(page, x, y):
     return box["x"] + x * box["width"], box["y"] + y * box["height"]
 
 
+def keyboard_of(page):
+    """In a window that is behind another, Firefox reports keys to scripts but does not act on them."""
+    if not page.evaluate("document.hasFocus()"):
+        page.bring_to_front()
+    return page.keyboard
+
+
 def enter(page, text):
-    page.keyboard.insert_text(text)
+    keyboard_of(page).insert_text(text)
     page.keyboard.press("Enter")
 
 
@@ -79,13 +86,13 @@ def mark(page, place, text):
 
 
 def press(page, *keys):
+    keyboard = keyboard_of(page)
     for key in keys:
-        page.keyboard.press(key)
+        keyboard.press(key)
 
 
 def activate(control):
-    """By Enter, which Firefox takes for a press only in the window that is in front."""
-    control.page.bring_to_front()
+    keyboard_of(control.page)
     control.press("Enter")
 
 

@@ -277,6 +277,10 @@ def test_a_reviewer_chooses_a_doubtful_strings_class(team):
     visit(page, "#/decisions")
     expect(page.get_by_text("Class: sports gear")).to_be_visible()
 
+    team.send(said("ann", "animal", image="two.jpg"))
+    visit(page, "#/review?text=animal")
+    expect(page.get_by_role("combobox")).to_have_value("animal")
+
 
 def test_the_size_and_alpha_move_along_the_frontier_and_download_the_result(team):
     team.send(said("ann", "dog", "poodle", "poodle", "beagle", "beagle", "cat", "cat", "cat"))

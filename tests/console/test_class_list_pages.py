@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import AlreadyExists
 from tests.console.drawings import save_scenes
-from tests.console.team import activate, press, release, visit
+from tests.console.team import activate, keyboard_of, press, release, visit
 from tests.console.test_releases import run
 from tests.services.rig import said
 
@@ -50,7 +50,7 @@ def ida(team):
 
 def enter(page, text):
     """Key by key, since Firefox's driver cannot insert text over a selection in every field."""
-    page.keyboard.type(text)
+    keyboard_of(page).type(text)
     page.keyboard.press("Enter")
 
 

@@ -143,7 +143,7 @@ export function review({ root, query, me, signal, kept }) {
       names.map((name) => h("option", { value: name, selected: name === now }, name)),
     );
     const choose = () => settle(about, { class_name: chosen.value }, chosen.value);
-    return h("div.tools", {}, field("Class", chosen), keyed("C", "Cast to it", choose, off));
+    return h("div.tools.casting", {}, field("Class", chosen), keyed("C", "Cast to it", choose, off));
   }
 
   function drawString({ listed, text, found, held, classes }) {
@@ -178,7 +178,7 @@ export function review({ root, query, me, signal, kept }) {
     redrawFor(options, [about, senses, off], () => choices(about, senses, off));
     const names = classes && [...new Set([...classes.rows.map((row) => row.name), NO_CLASS])];
     const cast = held.decisions.find((one) => one.class_name) ?? listed.doubts.find((one) => one.text === text);
-    const now = cast?.class_name || NO_CLASS;
+    const now = (cast ? cast.class_name : examples[0]?.cast_name) || NO_CLASS;
     redrawFor(casting, [about, names, now, off], () => names && classChoice(about, names, now, off));
   }
 
