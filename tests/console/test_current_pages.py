@@ -101,6 +101,16 @@ def test_a_hung_normalizer_and_a_dead_worker_are_named(team, suite):
     expect(header).to_have_text("Up to date")
 
 
+def test_a_backlog_that_has_waited_for_minutes_does_not_look_like_ordinary_load(team):
+    page = team.join("rae", "reader")
+    pulse = page.evaluate("fetch('/console/api/pulse').then(answer => answer.json())")
+    pulse["status"] |= {"stale_images": 2, "oldest_stale_seconds": 200}
+
+    page.route("**/pulse*", lambda route: route.fulfill(json=pulse))
+
+    expect(page.locator("#pulse .state.bad")).to_have_text("2 images waiting, for up to 3 min")
+
+
 def test_without_the_vocab_service_nobody_seems_signed_out_and_pages_come_back(team, suite):
     team.send(said("ann", "dog"))
     status, reloaded = team.join("rae", "reader"), team.join("ida", "reviewer")

@@ -21,12 +21,15 @@ import { strandedCard } from "../stranded.js";
 
 const state = (kind, text) => h(`span.state.${kind}`, {}, text);
 
+const OVERDUE_SECONDS = 120; // a stage may answer its health checks and yet hang in a call
 const PARTS = { redis: "Redis", worker: "Every worker" };
 const named = (part) => PARTS[part] ?? `The ${part}`;
 
-function backlog({ stale_images, recomputing, down }) {
+function backlog({ stale_images, oldest_stale_seconds, recomputing, down }) {
   if (down.length) return state("bad", down.map((part) => `${named(part)} is down`).join(". "));
   if (recomputing) return state("busy", `Recomputing, ${counted(stale_images, "image")} left`);
+  if (stale_images && oldest_stale_seconds > OVERDUE_SECONDS)
+    return state("bad", `${counted(stale_images, "image")} waiting, for up to ${Math.floor(oldest_stale_seconds / 60)} min`);
   return stale_images
     ? state("busy", `${counted(stale_images, "image")} waiting`)
     : state("good", "Up to date");
