@@ -3,12 +3,14 @@
 from contextlib import ExitStack
 from itertools import count
 
+import pytest
 from playwright.sync_api import expect
 
 from natvocab.rpc.client import Client
 from tests.console.test_releases import run
 
 PATIENCE_MS = 20_000
+IN_ONE_BROWSER = pytest.mark.chromium_only("It is slow, and what it adds does not depend on the browser.")
 _datasets = count()
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from natvocab.v1.common_pb2 import Mark, Submission
 from tests.console.drawings import place_of, save_scenes
-from tests.console.team import enter, mark, on_screen, press, saved, visit
+from tests.console.team import IN_ONE_BROWSER, enter, mark, on_screen, press, saved, visit
 
 pytestmark = pytest.mark.console
 
@@ -492,7 +492,9 @@ def lose_answers(page):
     )
 
 
-@pytest.mark.parametrize(("seed", "is_one_browser"), [(1, True), (2, False)])
+@pytest.mark.parametrize(
+    ("seed", "is_one_browser"), [(1, True), pytest.param(2, False, marks=IN_ONE_BROWSER)]
+)
 def test_after_two_tabs_with_cuts_and_reloads_the_server_has_what_was_last_done_to_each_mark(
     team, tmp_path, seed, is_one_browser
 ):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from tests.console.drawings import place_of, save_scenes, save_target
 from tests.console.team import (
+    IN_ONE_BROWSER,
     activate,
     enter,
     go_back,
@@ -70,7 +71,7 @@ def test_the_whole_loop_from_clicks_to_a_release_diff(team, tmp_path):
     expect(reviewer.get_by_text("Undone by ida")).to_be_visible()
 
 
-@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("turned", [pytest.param(False, marks=IN_ONE_BROWSER), True])
 def test_a_click_lands_on_the_same_pixel_at_any_zoom_and_window_size(team, tmp_path, turned):
     pixel, size = (61, 17), (90, 60)
     save_target(tmp_path / "photos" / "target.jpg", pixel, size=size, turned=turned)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from benchmarks.rigs.servers import until
 from tests.console.drawings import save_scenes
-from tests.console.team import Team, press, visit
+from tests.console.team import IN_ONE_BROWSER, Team, press, visit
 from tests.gateway.harness import TOKEN
 from tests.services.rig import said
 
@@ -84,6 +84,7 @@ def test_status_shows_a_connector_fail_and_recover(team, suite, cvat, monkeypatc
     expect(row).to_have_count(0)
 
 
+@IN_ONE_BROWSER
 def test_a_hung_normalizer_and_a_dead_worker_are_named(team, suite):
     page = team.join("rae", "reader")
     visit(page, "#/status")
@@ -111,6 +112,7 @@ def test_a_backlog_that_has_waited_for_minutes_does_not_look_like_ordinary_load(
     expect(page.locator("#pulse .state.bad")).to_have_text("2 images waiting, for up to 3 min")
 
 
+@IN_ONE_BROWSER
 def test_without_the_vocab_service_nobody_seems_signed_out_and_pages_come_back(team, suite):
     team.send(said("ann", "dog"))
     status, reloaded = team.join("rae", "reader"), team.join("ida", "reviewer")
