@@ -125,6 +125,8 @@ def test_an_upload_is_refused_in_its_dialog_or_becomes_the_list(team, ida, tmp_p
         "categories": [{"id": 7, "name": "Mouse"}],
     }
     (tmp_path / "coco.json").write_text(json.dumps(coco))
+    team.client.set_classes(["dog"])
+    is_at(ida, "dog")
     push(ida, "Upload…")
 
     ida.get_by_label("File").set_input_files(tmp_path / "bad.csv")

@@ -103,13 +103,13 @@ export class Bench {
       ask(async (path, body) => {
         try {
           await this.editor.replace(path, { version }, body);
-          this.picker?.restart();
         } catch (error) {
           await this.refresh();
           if (error.status === 409) version = this.editor.version;
           throw error;
         }
         await this.refresh();
+        this.picker?.restart();
       });
     };
   }
