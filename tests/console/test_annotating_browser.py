@@ -167,10 +167,12 @@ def test_a_double_click_or_a_held_key_finishes_one_image(team, tmp_path):
     box = control(page, "Finish image").bounding_box()
 
     page.mouse.move(box["x"] + 20, box["y"] + 10)
+    # Firefox's driver never counts clicks, so there only a quick second one is a double click.
+    gap = 450 if team.browser.browser_type.name == "chromium" else 0
     for count in (1, 2):
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
-        page.wait_for_timeout(450 * (count == 1))
+        page.wait_for_timeout(gap * (count == 1))
     expect(page.get_by_text("2 images finished")).to_be_visible()
     page.wait_for_timeout(600)
     assert finished(team) == 2
@@ -183,7 +185,7 @@ def test_a_double_click_or_a_held_key_finishes_one_image(team, tmp_path):
     assert finished(team) == 3
 
 
-@pytest.mark.chromium_only("Firefox counts the clicks by itself.")
+@pytest.mark.chromium_only("Firefox's driver never counts clicks.")
 def test_clicking_on_at_a_steady_pace_counts_after_the_double_click(team, tmp_path):
     offer(team, tmp_path, boxes=5)
     page = team.join("ann")

@@ -298,7 +298,7 @@ def test_the_size_and_alpha_move_along_the_frontier_and_download_the_result(team
         activate(page.get_by_role("link", name="Download CSV"))
     assert download.value.path().read_text().splitlines()[1].startswith("n02084071,dog,")
 
-    activate(page.locator(".chips a"))
+    page.locator(".chips a").click()
     expect(page.get_by_role("heading", name="dog")).to_be_visible()
     go_back(page)
     expect(page.locator(".chips li")).to_have_text(["dog5"])

@@ -170,6 +170,7 @@ def test_doubtful_casts_are_confirmed_changed_and_undone(team, ida):
     visit(ida, "#/casts")
     press(ida, "/")
     enter(ida, "bat")
+    expect(ida.locator(".options")).to_be_focused()
     shows(ida, {"bat": 1})
 
     def bat():

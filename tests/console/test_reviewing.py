@@ -28,14 +28,14 @@ def test_a_double_click_or_a_held_key_decides_one_string(team):
     expect(page.locator(".absent")).to_have_count(1)
 
     none.hover()
+    page.evaluate("addEventListener('click', (event) => (window.first = event), { once: true })")
     page.mouse.down()
     page.mouse.up()
     expect(title).to_have_text("3 doubtful strings")
     # The browser counts this as the second of two clicks, however long the page took in between.
     none.evaluate(
         """button => {
-            const { x, y, width, height } = button.getBoundingClientRect();
-            const at = { clientX: x + width / 2, clientY: y + height / 2 };
+            const at = { clientX: first.clientX, clientY: first.clientY };
             const second = { bubbles: true, cancelable: true, detail: 2, ...at };
             button.dispatchEvent(new MouseEvent("click", second));
         }"""
