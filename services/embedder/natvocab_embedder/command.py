@@ -19,7 +19,7 @@ from natvocab.vision import require_extra
 @text_model_option
 @setting("--follow/--no-follow", variable="follow", default=True,
          help="Take rounds of suggestions from the queue, or only answer calls.")  # fmt: skip
-@setting("--gateway", variable="gateway-address", metavar="HOST:PORT",
+@setting("--gateway", variable="gateway-address", metavar="HOST:PORT|URL",
          help="The gateway, which fetches the images of connected platforms.")  # fmt: skip
 @vocab_option
 @redis_option
