@@ -22,17 +22,16 @@ from benchmarks.rigs.servers import scratch_folder
 from natvocab.ontology import builtin_ontology
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
+ROOT = Path(__file__).parents[1]
 NATVOCAB = Path(sys.executable).with_name("natvocab")
 
 
-def measure(*command: object, runs: int, **environment: str) -> tuple[float, float]:
+def measure(*command: object, runs: int) -> tuple[float, float]:
     """The median seconds and the peak memory in GB."""
     seconds, memory = [], 0.0
     for _ in range(runs):
         start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | environment
-        )
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         seconds.append(time.perf_counter() - start)
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -65,10 +64,8 @@ def main() -> None:
         def given(name: str) -> Path:
             return corpora.make(name, arguments.folder, arguments.work or scratch, corpora.SEED).file
 
-        def build(source: Path, *options: object, runs: int = 5, **environment: str) -> tuple[float, float]:
-            return measure(
-                NATVOCAB, "build", source, "--out", scratch / "out", *options, runs=runs, **environment
-            )
+        def build(source: Path, *options: object, runs: int = 5) -> tuple[float, float]:
+            return measure(NATVOCAB, "build", source, "--out", scratch / "out", *options, runs=runs)
 
         def show(title: str, measured: tuple[float, float], note: str = "") -> None:
             print(f"{title:34} {measured[0]:7.2f} s {measured[1]:6.2f} GB  {note}", flush=True)
@@ -92,8 +89,14 @@ def main() -> None:
             race("strings", "--size", 80, runs=1)
             large = build(given("tenfold"), "--size", 80, runs=3)
             show("build, tenfold", large, f"{large[0] / usual:.1f} times as long")
-            first = build(given("small"), "--size", 5, runs=1, NUMBA_CACHE_DIR=str(scratch / "jit"))
-            show("first run ever, small", first)
+            environment = scratch / "env"
+            subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+            show("pip install", measure(environment / "bin" / "pip", "install", ROOT, runs=1))
+            example = ROOT / "examples" / "clicks.csv"
+            first = measure(
+                environment / "bin" / "natvocab", "build", example, "--out", scratch / "first", runs=1
+            )
+            show("the example's first build", first)
     print(f"{'reduce to 600 of 4,000 classes':34} {reduction_seconds(4_000, 600):7.3f} s")
 
 

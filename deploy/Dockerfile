@@ -1,7 +1,7 @@
 # Every part but the embedder. From the repository's root:
 #   docker build --file deploy/Dockerfile --tag natvocab:0.1.0 .
 
-# Numba keys its cache on the CPU's model, so the kernels are compiled for one that every node covers.
+# Numba keys its cache on the CPU's model, so pip compiles the kernels for one that every node covers.
 # Polars needs x86-64-v3's instructions anyway, and without them the kernels are much slower.
 FROM python:3.11-slim-bookworm AS amd64
 ENV NUMBA_CPU_NAME=x86-64-v3 \
@@ -23,7 +23,7 @@ RUN --mount=type=bind,target=/source \
     python -m venv /app \
     && pip install --no-cache-dir --no-compile --constraint /source/requirements/dev.txt /source \
     && python -m compileall -qq -j 0 --invalidation-mode unchecked-hash -x '/tests/|/pip/' /app/lib \
-    && NUMBA_CACHE_DIR=/app/cache/numba python /source/deploy/compile_kernels.py \
+    && mkdir /app/cache \
     && install -m 755 /source/deploy/entrypoint.sh /app/bin/entrypoint
 
 # Nothing is written outside /tmp.

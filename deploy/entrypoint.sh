@@ -1,6 +1,5 @@
 #!/bin/sh
-# Numba reads only a cache that it could write to, and the root file system may be read-only.
-# So the caches are writable folders of links to the kernels and weights that the image holds.
+# The root file system may be read-only, so the cache is a writable folder of links to the image's weights.
 set -eu
 mkdir -p "$XDG_CACHE_HOME"
 cp --recursive --symbolic-link --remove-destination /app/cache/. "$XDG_CACHE_HOME"

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -57,6 +58,26 @@ def test_compiled_code_is_kept_until_a_kernel_that_it_calls_changes(package, tmp
         return subprocess.check_output([sys.executable, "-B", "-c", ASK], cwd=tmp_path, text=True).split()
 
     assert [answer_and_hits(base) for base in (1, 1, 4)] == [["2", "0"], ["2", "1"], ["8", "0"]]
+
+
+def test_a_wheels_code_is_used_anywhere_but_only_for_its_sources_and_processor(package, tmp_path):
+    def answer_and_hits(folder, **environment):
+        command = [sys.executable, "-B", "-c", ASK]
+        return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True).split()
+
+    (package / "caller.py").write_text(CALLER)
+    (package / "called.py").write_text(CALLED.format(1))
+    answer_and_hits(tmp_path, NUMBA_CACHE_DIR="")
+    (package / "__pycache__").rename(package / "__kernels__")
+    installed = shutil.copytree(package, tmp_path / "elsewhere" / "natvocab")
+    # Files where the folders would be, since permissions do not stop root.
+    (installed / "__pycache__").touch()
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(installed / "__pycache__"))
+
+    assert answer_and_hits(installed.parent, **nowhere) == ["2", "1"]
+    assert answer_and_hits(installed.parent, **nowhere, NUMBA_CPU_NAME="generic") == ["2", "0"]
+    (installed / "called.py").write_text(CALLED.format(4))
+    assert answer_and_hits(installed.parent, **nowhere) == ["8", "0"]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from copy import copy
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import polars as pl
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, InTreeCacheLocator
 from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
@@ -23,7 +25,7 @@ _IMPORT = re.compile(rb"^from natvocab\.([\w.]+) import", re.MULTILINE)
 
 
 def kernel(function: Callable[P, T]) -> Callable[P, T]:
-    """Compile on first call and keep the code on disk. Kernels release the GIL."""
+    """Compiled with the wheel, or else on first call and kept on disk. Kernels release the GIL."""
     return _compiled(function)
 
 
@@ -49,7 +51,7 @@ def in_slices(work: Callable[[int, int], T], count: int, *, smallest: int) -> li
 def _compiled(function: Callable[P, T], **options: bool) -> Callable[P, T]:
     if numba.config.DISABLE_JIT:
         return function
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     _require(dispatcher, "_cache")
     dispatcher._cache = _KernelCache(function)
     return cast(Callable[P, T], dispatcher)
@@ -64,22 +66,52 @@ def _require(part: object, *names: str) -> None:
         )
 
 
+class _Unwritable(InTreeCacheLocator):  # type: ignore[misc]
+    def ensure_cache_path(self) -> None:
+        """Numba would refuse to run where it can write nowhere."""
+
+
+class _Locators(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (*CompileResultCacheImpl._locator_classes, _Unwritable)
+
+
 class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own cache notices a change to a kernel's file, but not to the kernels that it calls."""
+    """Numba's own cache notices a change to a kernel's file, but not to the kernels that it calls.
+
+    Nor does it read a folder that it cannot write to, as a wheel's may be. See scripts/compile_kernels.py.
+    """
+
+    _impl_class = _Locators
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         _require(super(), "load_overload")
         _require(self, "_load_overload", "_cache_file")
-        _require(self._cache_file, "_source_stamp", "_version")
-        self._cache_file._source_stamp = stamp = _stamp(Path(function.__code__.co_filename))
+        _require(self._cache_file, "_source_stamp", "_version", "_cache_path", "_index_path", "_index_name")
+        self._source = Path(function.__code__.co_filename)
+        self._cache_file._source_stamp = stamp = _stamp(self._source)
         # Only the version is compared before the index is unpickled, which fails once a type is renamed.
         self._cache_file._version = (numba.__version__, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first load all that compiling needs, which takes longer than a small build.
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        for kept in (self._shipped(), self):
+            with suppress(OSError):
+                if compiled := kept._load_overload(signature, context):
+                    return compiled
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # the next run compiles it again
+            super().save_overload(signature, compiled)
+
+    def _shipped(self) -> "_KernelCache":
+        """The wheel's code, under the same keys: the sources, Python, Numba, and the processor."""
+        shipped, folder = copy(self), self._source.with_name("__kernels__")
+        shipped._cache_file = files = copy(self._cache_file)
+        files._cache_path, files._index_path = folder, folder / files._index_name
+        return shipped
 
 
 @cache

@@ -31,7 +31,7 @@ log = logging.getLogger("natvocab.connector")
 
 ROUND_SECONDS: float = 2
 _RETRY_SECONDS, _QUIET_SECONDS = 30, 60
-_STARTING_SECONDS = 300  # on its first run the vocab service compiles for a minute or more
+_STARTING_SECONDS = 300  # the vocab service may first have to compile, for a minute or more
 _AT_ONCE_IN_A_DATASET = 2
 _ERRORS = Counter("natvocab_connector_errors", "Reconciliations that had an error.", ["platform"])
 _UNREADABLE = Gauge("natvocab_connections_unreadable", "Connections that are sealed with another key.")

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -194,11 +195,9 @@ def _is_part(ontology: Ontology, part: Ints, whole: Ints) -> Flags:
 
 
 def _are_close(ontology: Ontology, one: int, other: int) -> bool:
-    graph = ontology.graph
-    return (
-        similarity(graph, one, other) >= _CLOSE_IN_TEXT
-        or shared_information(graph, one, other) >= _CLOSE_IN_TREE
-    )
+    # As kernels pass them: other types would be compiled anew.
+    pair: Any = (ontology.graph, np.int32(one), np.int32(other))
+    return similarity(*pair) >= _CLOSE_IN_TEXT or shared_information(*pair) >= _CLOSE_IN_TREE
 
 
 class Domains:
