@@ -76,9 +76,10 @@ def resolve(
     """The meaning of every vertex in the summed evidence, by MEANING_SCHEMA."""
     ordered = evidence.select(EVIDENCE_SCHEMA.names()).cast(EVIDENCE_SCHEMA).sort("vertex", "kind", "target")
     vertices: dict[int, Sums] = {}
+    kinds = tuple(Evidence)
     for vertex, kind, target, weight in zip(*(column.to_list() for column in ordered), strict=True):
         if vertex not in vertices:
-            vertices[vertex] = [{} for _ in Evidence]
+            vertices[vertex] = [{} for _ in kinds]
         vertices[vertex][kind][target] = weight
     meanings = (
         paper.resolve(vertices, ontology)

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import cache, lru_cache, partial
 from hashlib import blake2b
 from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from natvocab.arrays import Ints, Longs, starts_of
+from natvocab.arrays import Ints, starts_of
 from natvocab.languages import AUTO, ENGLISH
 from natvocab.marks import SYNSET, distinct_texts, string_codes
 from natvocab.normalize.labels import Form, Label, label_of
@@ -22,6 +23,7 @@ from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, 
 from natvocab.normalize.spelling import LONGEST_WORD, Speller
 from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import Lexicon, Role
+from natvocab.processes import in_processes
 from natvocab.settings import Settings
 
 __all__ = [
@@ -38,6 +40,8 @@ __all__ = [
 
 _NOT_LETTERS = re.compile("[^a-z]+")
 _MOST_KNOWN = 50_000
+_AT_ONCE = 2_000
+_WORTH_A_PROCESS = 30_000  # texts; starting one takes as long as reading half so many
 
 _speller_for = lru_cache(maxsize=8)(Speller)
 
@@ -87,56 +91,100 @@ def normalize(
     """
     if languages is None:
         languages = [settings.language.replace(AUTO, ENGLISH)] * len(texts)
-    cleaned = [label_of(text, ontology.lexicon) for text in texts]
-    is_paper = settings.method == "paper"
-    finder = (SpacyHeadFinder if settings.tagger == "spacy" else HeadFinder)(ontology, every_sense=is_paper)
-    reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
-    known = _known_readings(ontology, settings.method, settings.tagger)
-    if len(known) > _MOST_KNOWN:
-        known.clear()
-
-    def english(label: Label) -> Reading:
-        return known.get(label) or known.setdefault(label, reader.read(label))
-
-    readings = [
-        english(label)
-        if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE, Form.GUESSED)
-        else read_foreign(
-            text, code, ontology, partial(english, label), every_sense=is_paper, is_detected=is_detected
+    detected = detected or [False] * len(texts)
+    slices = [
+        (
+            texts[first : first + _AT_ONCE],
+            languages[first : first + _AT_ONCE],
+            detected[first : first + _AT_ONCE],
         )
-        for text, label, code, is_detected in zip(
-            texts, cleaned, languages, detected or [False] * len(texts), strict=True
+        for first in range(0, len(texts) or 1, _AT_ONCE)
+    ]
+    parts = in_processes(
+        partial(_Normalizer, ontology, settings), slices, most=len(texts) // _WORTH_A_PROCESS
+    )
+    labels, phrases, heads, modifiers = (
+        list(chain.from_iterable(part.texts[column] for part in parts)) for column in range(4)
+    )
+    arrays = {name: np.concatenate([part.arrays[name] for part in parts]) for name in parts[0].arrays}
+    for name in ("starts", "letter_starts"):
+        arrays[name] = starts_of(arrays[name])
+    key, head = (_codes(list(zip(languages, column, strict=True))) for column in (labels, heads))
+    return Readings(phrases, heads, modifiers, Candidates(key=key, head=head, **arrays))
+
+
+class _Part(NamedTuple):
+    """Some texts' readings, as columns, which pass quickly between processes."""
+
+    texts: tuple[list[Any], ...]  # labels, phrases, heads and modifiers
+    arrays: dict[str, Any]  # fields of Candidates, with lengths in place of starts
+
+
+class _Normalizer:
+    def __init__(self, ontology: Ontology, settings: Settings) -> None:
+        self._ontology = ontology
+        self._is_paper = is_paper = settings.method == "paper"
+        finder = (SpacyHeadFinder if settings.tagger == "spacy" else HeadFinder)(
+            ontology, every_sense=is_paper
         )
-    ]
-    # Only a string that is taken for English can be mistaken for it.
-    leanings = [
-        _language(label.phrase, ontology.lexicon, text) if code == ENGLISH else Language.ENGLISH
-        for text, label, code in zip(texts, cleaned, languages, strict=True)
-    ]
-    slots = np.fromiter(
-        chain.from_iterable(chain.from_iterable(reading.candidates for reading in readings)), np.int32
-    )
-    letters = [_letters(reading, items[0]) for reading, items in zip(readings, cleaned, strict=True)]
-    return Readings(
-        phrase=[reading.phrase for reading in readings],
-        head=[reading.head for reading in readings],
-        modifiers=[reading.modifiers for reading in readings],
-        candidates=Candidates(
-            starts=starts_of(np.array([len(reading.candidates) for reading in readings], np.int64)),
-            entity=slots[0::2].copy(),
-            penalty=slots[1::2].copy(),
-            vertex=_vertices(readings),
-            key=_codes(list(zip(languages, cleaned, strict=True))),
-            head=_codes([(code, one.head) for code, one in zip(languages, readings, strict=True)]),
-            surprise=np.array([reading.surprise for reading in readings], np.int32),
-            match=np.array([reading.match for reading in readings], np.uint8),
-            language=np.array(leanings, np.uint8),
-            plural=np.array([reading.plural for reading in readings], np.bool_),
-            discount=np.array([reading.discount for reading in readings], np.uint8),
-            letter_starts=starts_of(np.array([len(word) for word in letters], np.int64)),
-            letters=np.frombuffer(bytearray("".join(letters), "ascii"), np.uint8),
-        ),
-    )
+        self._reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
+        self._known = _known_readings(ontology, settings.method, settings.tagger)
+        self._describe = cache(_described)
+
+    def __call__(self, given: tuple[Sequence[str], Sequence[str], Sequence[bool]]) -> _Part:
+        texts, languages, detected = given
+        ontology, english = self._ontology, self._english
+        if len(self._known) > _MOST_KNOWN:
+            self._known.clear()
+        cleaned = [label_of(text, ontology.lexicon) for text in texts]
+        readings = [
+            english(label)
+            if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE, Form.GUESSED)
+            else read_foreign(
+                text,
+                code,
+                ontology,
+                partial(english, label),
+                every_sense=self._is_paper,
+                is_detected=is_detected,
+            )
+            for text, label, code, is_detected in zip(texts, cleaned, languages, detected, strict=True)
+        ]
+        # Only a string that is taken for English can be mistaken for it.
+        leanings = [
+            _language(label.phrase, ontology.lexicon, text) if code == ENGLISH else Language.ENGLISH
+            for text, label, code in zip(texts, cleaned, languages, strict=True)
+        ]
+        phrase, match, _, surprise, head, modifiers, plural, discount = (
+            [reading[field] for reading in readings] for field in range(len(Reading._fields))
+        )
+        slots = np.fromiter(
+            chain.from_iterable(chain.from_iterable(one.candidates for one in readings)), np.int32
+        )
+        letters = [_letters(reading, label.phrase) for reading, label in zip(readings, cleaned, strict=True)]
+        arrays = {
+            "starts": np.array([len(reading.candidates) for reading in readings], np.int64),
+            "entity": slots[0::2].copy(),
+            "penalty": slots[1::2].copy(),
+            "vertex": np.array([self._vertex(reading) for reading in readings], np.int64),
+            "surprise": np.array(surprise, np.int32),
+            "match": np.array(match, np.uint8),
+            "language": np.array(leanings, np.uint8),
+            "plural": np.array(plural, np.bool_),
+            "discount": np.array(discount, np.uint8),
+            "letter_starts": np.array([len(word) for word in letters], np.int64),
+            "letters": np.frombuffer("".join(letters).encode("ascii"), np.uint8),
+        }
+        return _Part((list(map(tuple, cleaned)), phrase, head, modifiers), arrays)
+
+    def _english(self, label: Label) -> Reading:
+        return self._known.get(label) or self._known.setdefault(label, self._reader.read(label))
+
+    def _vertex(self, reading: Reading) -> int:
+        """Strings with the same candidates share a vertex, but a word that may be new has one to itself."""
+        may_be_new, content, shared = self._describe(reading.match, reading.candidates)
+        vertex = _hash(reading.phrase + content) if may_be_new else shared
+        return _hash(f"{vertex}|{reading.discount}") if reading.discount else vertex
 
 
 @lru_cache(maxsize=4)
@@ -145,22 +193,11 @@ def _known_readings(ontology: Ontology, method: str, tagger: str) -> dict[Label,
     return {}
 
 
-def _vertices(readings: list[Reading]) -> Longs:
-    """Strings with the same candidates share a vertex, but a word that may be new has one to itself."""
-
-    @cache
-    def describe(match: Match, candidates: Slots) -> tuple[bool, str, int]:
-        may_be_new = not candidates or any(entity == NO_ENTITY for entity, _ in candidates)
-        # The paper's candidates have no penalties, and are one vertex however they were matched.
-        content = f"|{match * any(penalty for _, penalty in candidates)}|{list(candidates)}"
-        return may_be_new, content, _hash(content)
-
-    vertices = []
-    for reading in readings:
-        may_be_new, content, shared = describe(reading.match, reading.candidates)
-        vertex = _hash(reading.phrase + content) if may_be_new else shared
-        vertices.append(_hash(f"{vertex}|{reading.discount}") if reading.discount else vertex)
-    return np.array(vertices, np.int64)
+def _described(match: Match, candidates: Slots) -> tuple[bool, str, int]:
+    may_be_new = not candidates or any(entity == NO_ENTITY for entity, _ in candidates)
+    # The paper's candidates have no penalties, and are one vertex however they were matched.
+    content = f"|{match * any(penalty for _, penalty in candidates)}|{list(candidates)}"
+    return may_be_new, content, _hash(content)
 
 
 def _hash(content: str) -> int:

@@ -60,18 +60,19 @@ def word_key(text: str) -> str:
 
 
 def regular_singulars(word: str) -> list[str]:
-    if word.endswith("ss"):
-        return []
-    endings = _PLURAL_ENDINGS if word.endswith(("es", "men")) else _PLURAL_ENDINGS[:1]
-    forms = [word[: -len(ending)] + singular for ending, singular in endings if word.endswith(ending)]
+    if not word.endswith(("es", "men")):
+        return [word[:-1]] if len(word) > 2 and word[-1] == "s" and word[-2] != "s" else []
+    forms = [word[: -len(ending)] + singular for ending, singular in _PLURAL_ENDINGS if word.endswith(ending)]
     return [form for form in forms if len(form) > 1]
 
 
 def is_rare_word(word: str) -> bool:
     """Whether a large spelling list has this word, or its singular. Only for words that the lexicon lacks."""
     words = _rare_words()
-    forms = (word, *regular_singulars(word))
-    return any(words[min(bisect_left(words, form), len(words) - 1)] == form for form in forms)
+    for form in (word, *regular_singulars(word)):
+        if words[bisect_left(words, form, 0, len(words) - 1)] == form:
+            return True
+    return False
 
 
 @cache
@@ -141,7 +142,12 @@ class Lexicon:
         return other if entry is None or (other and other.roles & Role.CUSTOM) else entry
 
     def _either_number(self, phrase: str) -> Entry | None:
-        as_typed = self._entry(phrase, plural=phrase in self._singular) if phrase in self._rows else None
+        if phrase in self._rows:
+            as_typed = self._entry(phrase, plural=phrase in self._singular)
+        elif phrase.endswith(("s", "men")) or phrase.rpartition(" ")[2] in self._singular:
+            as_typed = None
+        else:  # as for most phrases
+            return None
         if as_typed and (not self._has_custom_words or as_typed.roles & Role.CUSTOM):
             return as_typed
         for form in self._singulars(phrase):

@@ -1,7 +1,7 @@
 """The ontology: a table of entities and a table of words, with the indexes that the stages need."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -43,6 +43,10 @@ class Ontology:
     words: pl.DataFrame
     digest: str
     custom: pl.DataFrame | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """Another process makes its own indexes."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     @cached_property
     def lexicon(self) -> Lexicon:

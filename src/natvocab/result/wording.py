@@ -39,7 +39,9 @@ class Wording:
         words = phrase.split()[:_MOST_WORDS]
         for length in range(min(len(words), _LONGEST_NOUN), 0, -1):
             for start in range(len(words) - length, -1, -1):
-                entry = self._noun(" ".join(words[start : start + length]))
+                # Phrases seldom come again, and would crowd the words out of the cache.
+                noun = self._noun if length == 1 else self._lexicon.noun
+                entry = noun(" ".join(words[start : start + length]))
                 if entry and entity in entry.entities and not self._has_a_needless_colour(entry.word, entity):
                     is_a_pair = entry.plural and self._ontology.entities["name"][entity].endswith("sses")
                     word = " ".join(words[start : start + length]) if is_a_pair else entry.word  # eyeglasses
@@ -49,7 +51,7 @@ class Wording:
                     return Naming(
                         word,
                         self._kind(words[:start], entity),
-                        tuple(one for one in rest if not self._repeats(one, entity)),
+                        tuple([one for one in rest if not self._repeats(one, entity)]),
                     )
         return None
 
