@@ -61,6 +61,20 @@ def test_a_compound_is_one_class_in_any_of_its_heads_names():
     assert classes(natvocab.build(typed(leather_couch=3, leather_sofa=2))) == {"leather couch": 5}
 
 
+def test_a_compound_is_one_class_in_any_of_its_modifiers_spellings():
+    assert classes(natvocab.build(typed(wooden_bench=3, wood_bench=2))) == {"wooden bench": 5}
+
+
+def test_a_list_that_is_given_later_gets_its_rare_compounds():
+    marks = typed(bottle=3, glass_bottle=1, metal_bottle=5)
+    listed = natvocab.read_classes(pl.DataFrame({"name": ["a", "b"], "entity": [BOTTLE, GLASS_BOTTLE]}))
+
+    later = natvocab.build(marks).with_classes(listed)
+
+    assert dict(later.class_counts.select("name", "points").rows()) == {"a": 8, "b": 1}
+    assert later.points.equals(natvocab.build(marks, classes=listed).points)
+
+
 def test_the_papers_method_has_no_compounds():
     assert len(natvocab.build(typed(giraffe=5, baby_giraffe=5), method="paper").vocabulary) == 1
 

@@ -16,11 +16,12 @@ from natvocab.ontology.graph import Graph
 from natvocab.ontology.lexicon import Lexicon
 from natvocab.ontology.model import ENTITY_SCHEMA, Ontology
 
-_ID = re.compile(r"(?P<head>.+)\+(?P<words>[^\s+,;|\0]{1,100})")
+LONGEST_KIND = 100  # characters
+_ID = re.compile(rf"(?P<head>.+)\+(?P<words>[^\s+,;|\0]{{1,{LONGEST_KIND}}})")
 
 
 def compound_id(head: str, words: Iterable[str]) -> str:
-    return f"{head}+{'_'.join(words)[:100]}"
+    return f"{head}+{'_'.join(words)[:LONGEST_KIND]}"
 
 
 def base_of(ontology: Ontology) -> Ontology:

@@ -84,33 +84,45 @@ class Tables:
         own, pins = overrides.own_and_covered(marks, self._base) if overrides else (None, None)
         self.ontology = used or grown(ontology, overrides.table["entity"] if overrides else ())
         self._final = final_meanings(marks, verdicts, meanings, self.ontology, None if is_final else pins)
-        self._compounds = pl.Schema({"index": pl.UInt32(), "compound": pl.String()}).to_frame()
+        self._is_pinned = False if own is None else own.is_not_null()
+        self._compounds: pl.DataFrame | None = pl.Schema(
+            {"index": pl.UInt32(), "compound": pl.String()}
+        ).to_frame()
         if settings.method != "paper":
-            self._find_compounds(own, is_whole_corpus=used is None)
+            self._find_compounds(is_whole_corpus=used is None)
         self._reductions: dict[tuple[int, float], Reduced] = {}
 
-    def _find_compounds(self, pins: pl.Series | None, *, is_whole_corpus: bool) -> None:
+    def _find_compounds(self, *, is_whole_corpus: bool) -> None:
         """Note each point that names a compound, and give it that entity if the compound is a class."""
         before, entity = self.ontology, self._final.entity
+        # Only a list or an override can make a class of a rare one.
+        skips_rare = is_whole_corpus and self.classes is None and before is self._base
+        named, found = self._named_compounds(skips_rare=skips_rare)
+        if is_whole_corpus:
+            self.ontology = as_used(named, self._base)
+            added = np.flatnonzero(entity >= len(self._base.entities))
+            entity[added] = self.ontology.rows(before.column("entity", entity[added]))
+        classes = self.ontology.rows(found["compound"])
+        entity[found["index"].to_numpy()[classes >= 0]] = classes[classes >= 0]
+        self._compounds = None if skips_rare else found
+
+    def _named_compounds(self, *, skips_rare: bool = False) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Rows of USE with their `points` and `compound`, and the `index` and `compound` of points."""
         uses = self._verdicts.select(
-            self.marks["text"], "phrase", "match", is_category(self.marks), entity=entity,
+            self.marks["text"], "phrase", "match", is_category(self.marks), entity=self._final.entity,
             is_decided=self._final.reason == Reason.OVERRIDE,
-            is_pinned=False if pins is None else pins.is_not_null(),
+            is_pinned=self._is_pinned,
         )  # fmt: skip
         points = pl.len() if self.weights is None else pl.sum("points")
         counted = uses.with_columns(points=1 if self.weights is None else self.weights)
         rows = counted.group_by(USE).agg(points=points.cast(pl.Int64))
-        named = rows.with_columns(before.column("entity", rows["entity"].to_numpy()))
-        compounds = compounds_of(named, self._base)
-        if is_whole_corpus:
-            self.ontology = as_used(named.with_columns(compounds), self._base)
-            added = np.flatnonzero(entity >= len(self._base.entities))
-            entity[added] = self.ontology.rows(before.column("entity", entity[added]))
+        named = rows.with_columns(self.ontology.column("entity", rows["entity"].to_numpy()))
+        compounds = compounds_of(named, self._base, skips_rare=skips_rare)
         found = rows.with_columns(compounds).drop_nulls("compound")
         near = uses.with_row_index().filter(pl.col("text").is_in(found["text"].implode()))
-        self._compounds = near.join(found, on=USE).select("index", "compound").sort("index")
-        classes = self.ontology.rows(self._compounds["compound"])
-        entity[self._compounds["index"].to_numpy()[classes >= 0]] = classes[classes >= 0]
+        return named.with_columns(compounds), near.join(found, on=USE).select("index", "compound").sort(
+            "index"
+        )
 
     def with_classes(self, classes: ClassList | None) -> Self:
         """The same points and objects under another class list, or none.
@@ -181,7 +193,8 @@ class Tables:
     @cached_property
     def _point_casts(self) -> pl.DataFrame:
         # A list may have a compound that is too rare here to be a class.
-        named = self._points["entity"].clone().scatter(*self._compounds)
+        compounds = self._named_compounds()[1] if self._compounds is None else self._compounds
+        named = self._points["entity"].clone().scatter(*compounds)
         return self._casts.of_points(self._points.with_columns(named), self._decided)
 
     @cached_property

@@ -28,8 +28,8 @@ def harms(points: pl.DataFrame, ontology: Ontology) -> pl.Series:
 def _harm(ontology: Ontology, phrase: str, entity: int) -> int:
     if entity < 0:
         return _OF_A_GAP
-    naming = wording_of(ontology).naming(phrase, entity)
-    return _among_senses(ontology, naming.word, entity) if naming else FULL
+    word = wording_of(ontology).word(phrase, entity)
+    return _among_senses(ontology, word, entity) if word else FULL
 
 
 @lru_cache(maxsize=2**14)

@@ -12,9 +12,9 @@ import polars as pl
 from natvocab.marks import COUNT, FIXED, LISTED, SYNSET
 from natvocab.normalize import Match, grammar
 from natvocab.ontology import Ontology, builtin_ontology
-from natvocab.ontology.compounds import compound_id, grown, head_of
+from natvocab.ontology.compounds import LONGEST_KIND, compound_id, grown, head_of
 from natvocab.ontology.lexicon import word_key
-from natvocab.result.wording import Naming, is_same_word, one_spelling, wording_of
+from natvocab.result.wording import SPELLINGS, Naming, is_same_word, one_spelling, wording_of
 
 # What tells rows of usage apart. A row `is_decided` by any override, and `is_pinned` by one of its own,
 # which gives it just that entity and no compound.
@@ -43,8 +43,11 @@ def is_category(marks: pl.DataFrame) -> pl.Series:
     return ((is_listed | has[FIXED].eq_missing("1")) & has[SYNSET].is_null()).alias("is_category")
 
 
-def compounds_of(rows: pl.DataFrame, ontology: Ontology) -> pl.Series:
-    """For rows of USE, the compound that each names, however few use it, or null."""
+def compounds_of(rows: pl.DataFrame, ontology: Ontology, *, skips_rare: bool = False) -> pl.Series:
+    """For rows of USE, the compound that each names, or null.
+
+    `skips_rare` saves reading most of those whose `points` are too few for `as_used` to make a class.
+    """
     wording = wording_of(ontology)
     numbered = rows.with_columns(row=ontology.rows(rows["entity"])).with_row_index()
     may_be = numbered.filter(
@@ -52,6 +55,8 @@ def compounds_of(rows: pl.DataFrame, ontology: Ontology) -> pl.Series:
         ~pl.col("is_pinned"),
         MAY_BE_A_COMPOUND,
     )
+    if skips_rare:
+        may_be = _not_rare(may_be, rows)
     found: list[str | None] = [None] * len(rows)
     columns = ("index", "text", "phrase", "match", "is_category", "entity", "row")
     for index, text, phrase, match, category, entity, row in may_be.select(columns).iter_rows():
@@ -65,12 +70,28 @@ def compounds_of(rows: pl.DataFrame, ontology: Ontology) -> pl.Series:
     return pl.Series("compound", found, pl.String)
 
 
+def _not_rare(phrases: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """A compound has at most the points of its entity's phrases that have its first word before another."""
+    heads = rows.group_by("entity").agg(of_head=pl.sum("points"), has_category=pl.col("is_category").any())
+    words = pl.col("phrase").str.extract_all(r"\S+").list.reverse().list.slice(1)
+    modifiers = phrases.select("index", "entity", "points", word=words).explode("word")
+    word = pl.col("word").replace(SPELLINGS).str.head(LONGEST_KIND)
+    modifiers = modifiers.with_columns(word).with_columns(pl.sum("points").over("entity", "word"))
+    may_be_kept = modifiers.join(heads, on="entity").filter(
+        _is_kept(pl.col("points")) | pl.col("has_category")
+    )
+    return phrases.filter(pl.col("is_category") | pl.col("index").is_in(may_be_kept["index"].implode()))
+
+
+def _is_kept(points: pl.Expr) -> pl.Expr:
+    return (points >= LEAST_POINTS) & (points * ONE_IN >= pl.col("of_head"))
+
+
 def as_used(rows: pl.DataFrame, ontology: Ontology) -> Ontology:
     """The ontology with the classes and names of a corpus, from its rows of USE, `compound` and `points`."""
     rows = rows.drop_nulls("entity").group_by(*USE, "compound").agg(pl.sum("points"))
     rows = rows.filter(pl.col("points") > 0).with_columns(of_head=pl.sum("points").over("entity"))
-    points = pl.sum("points").over("compound")
-    is_kept = (points >= LEAST_POINTS) & (points * ONE_IN >= pl.col("of_head"))
+    is_kept = _is_kept(pl.sum("points").over("compound"))
     is_class = pl.col("is_category").any().over("compound") | is_kept
     rows = rows.with_columns(owner=pl.coalesce(pl.when(is_class).then("compound"), "entity"))
     owners = rows["owner"].unique().to_list()
@@ -101,10 +122,10 @@ def _votes(rows: pl.DataFrame, own: dict[str, str], ontology: Ontology) -> dict[
     voters = voters.filter(2 * pl.sum("plain").over("owner") < pl.sum("points").over("owner")).drop("plain")
     ranked = voters.sort("points", "text", descending=[True, False]).drop("is_pinned", "compound", "of_head")
     for text, phrase, match, category, entity, is_decided, points, owner, row in ranked.iter_rows():
-        naming = wording.naming(phrase, row) if row >= 0 else None
-        if naming and owner == entity:
-            votes[owner][naming.word, True] += points
-        elif naming:
+        word = wording.word(phrase, row) if row >= 0 else None
+        if word and owner == entity:
+            votes[owner][word, True] += points
+        elif word and (naming := wording.naming(phrase, row)):
             votes[owner][_compound_name(text, phrase, naming, category), True] += points
         elif owner != entity or (match == Match.WHOLE and not _is_misnomer(phrase, is_decided, ontology)):
             # In another language, so as it is most often typed, with its accents and capitals.

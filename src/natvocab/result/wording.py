@@ -10,7 +10,7 @@ from natvocab.ontology.lexicon import Role, regular_singulars, word_key
 _MOST_WORDS, _LONGEST_NOUN, _MOST_MODIFIERS = 12, 4, 3
 _FUNCTION_WORDS = grammar.OPENERS | grammar.PREPOSITIONS
 _DESCRIBING = _FUNCTION_WORDS | grammar.DESCRIPTIVE | grammar.POSITIONS | grammar.SHADES | grammar.STATES
-_SPELLINGS = {
+SPELLINGS = {
     "wooden": "wood", "woolen": "wool", "woollen": "wool", "metallic": "metal", "aluminium": "aluminum",
     "grey": "gray",
 }  # fmt: skip
@@ -30,12 +30,25 @@ class Wording:
     def __init__(self, ontology: Ontology) -> None:
         self._ontology, self._lexicon = ontology, ontology.lexicon
         self._noun = lru_cache(2**16)(ontology.lexicon.noun)
-        self.naming = lru_cache(2**18)(self._naming)
+        self._found, self.naming = lru_cache(2**18)(self._find), lru_cache(2**18)(self._naming)
         self.broader = lru_cache(2**18)(self._broader)
         self._line = cache(self._line_of)
 
+    def word(self, phrase: str, entity: int) -> str | None:
+        """That of `naming`, without reading the modifiers."""
+        found = self._found(phrase, entity)
+        return found[0] if found else None
+
     def _naming(self, phrase: str, entity: int) -> Naming | None:
         """None if no words of the phrase are a name of the entity, as in another language."""
+        if not (found := self._found(phrase, entity)):
+            return None
+        (word, start, stop), words = found, phrase.split()[:_MOST_WORDS]
+        rest = [one for one in (*words[:start], *words[stop:]) if not self._repeats(one, entity)]
+        return Naming(word, self._kind(words[:start], entity), tuple(rest))
+
+    def _find(self, phrase: str, entity: int) -> tuple[str, int, int] | None:
+        """The entity's name in the phrase, and the places of its first word and after its last."""
         words = phrase.split()[:_MOST_WORDS]
         for length in range(min(len(words), _LONGEST_NOUN), 0, -1):
             for start in range(len(words) - length, -1, -1):
@@ -45,14 +58,7 @@ class Wording:
                 if entry and entity in entry.entities and not self._has_a_needless_colour(entry.word, entity):
                     is_a_pair = entry.plural and self._ontology.entities["name"][entity].endswith("sses")
                     word = " ".join(words[start : start + length]) if is_a_pair else entry.word  # eyeglasses
-                    if length == len(words):
-                        return Naming(word)
-                    rest = [*words[:start], *words[start + length :]]
-                    return Naming(
-                        word,
-                        self._kind(words[:start], entity),
-                        tuple([one for one in rest if not self._repeats(one, entity)]),
-                    )
+                    return word, start, start + length
         return None
 
     def _has_a_needless_colour(self, name: str, entity: int) -> bool:
@@ -124,7 +130,7 @@ class Wording:
 
 def one_spelling(words: tuple[str, ...]) -> list[str]:
     """A wooden spoon is a wood spoon."""
-    return [_SPELLINGS.get(word, word) for word in words]
+    return [SPELLINGS.get(word, word) for word in words]
 
 
 @lru_cache(2**16)
