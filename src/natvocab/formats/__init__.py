@@ -8,7 +8,7 @@ from natvocab.formats.files.text import decoded, using_encoding
 from natvocab.formats.formulas import unguarded
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS, BoxFormat, ReadOptions, Units
-from natvocab.formats.reading import read_marks, read_table
+from natvocab.formats.reading import Corpus, read_corpus, read_marks, read_table
 from natvocab.formats.tables.image_sizes import header_sizes
 from natvocab.formats.writers.csv import write_csv
 from natvocab.formats.writers.folder import Content, Output, is_foreign
@@ -17,6 +17,7 @@ __all__ = [
     "INPUT_COLUMNS",
     "BoxFormat",
     "Content",
+    "Corpus",
     "Output",
     "ReadOptions",
     "Source",
@@ -24,6 +25,7 @@ __all__ = [
     "decoded",
     "header_sizes",
     "is_foreign",
+    "read_corpus",
     "read_marks",
     "read_table",
     "row_error",

@@ -1,7 +1,7 @@
 """From sources to checked submissions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
@@ -15,9 +15,33 @@ from natvocab.formats.sheet import Sheet
 from natvocab.formats.tables.from_sheet import strings_from_sheet, submissions_from_sheet
 from natvocab.formats.tables.name_lists import with_images
 from natvocab.marks import COUNT, LISTED
+from natvocab.parts import Parts, Sorter
 from natvocab.submissions.collection import collected
 from natvocab.submissions.ids import with_mark_ids
-from natvocab.submissions.model import Submissions
+from natvocab.submissions.model import Submissions, empty_images
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """What a build reads. Each part of `marks` has whole images, which follow those of the part before.
+
+    Every part has the same columns, as `Submissions.marks` gives them, and there is at least one.
+    """
+
+    marks: Parts
+    empty_images: pl.DataFrame
+    rejected: pl.DataFrame
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, read: Submissions) -> "Corpus":
+        return cls(
+            Parts(Sorter("image", [read.marks])), empty_images(read.headers), read.rejected, read.notes
+        )
+
+
+def read_corpus(sources: Sequence[Source], options: ReadOptions | None = None) -> Corpus:
+    return Corpus.of(read_marks(sources, options))
 
 
 def read_marks(

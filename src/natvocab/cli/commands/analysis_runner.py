@@ -180,9 +180,9 @@ class _Files:
 
     @cached_property
     def result(self) -> "natvocab.Result":
-        from natvocab.embedded import STEPS, build
+        from natvocab.embedded import build
 
-        with progress_bar(len(STEPS)) as on_step:
+        with progress_bar() as on_step:
             result = build(self._paths, on_step=on_step, **self._building)
         warn(*result.notes, *left_out(result.rejected))
         return result

@@ -136,7 +136,7 @@ def verify(client: "Client", repair: bool, timeout: float | None) -> None:
 
 
 def _is_sound(client: "Client", timeout: float | None) -> bool:
-    with progress_bar(1) as on_step:
+    with progress_bar() as on_step:
         on_step("Verifying")
         report = client.verify(timeout=timeout)
     for drift in report.drifts:

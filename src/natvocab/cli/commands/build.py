@@ -32,7 +32,7 @@ def build(
     A file is a table (CSV, TSV, xlsx, JSON Lines or Parquet) with the columns image, annotator and text,
     and x,y or x_min,y_min,x_max,y_max or object; or COCO, Pascal VOC, YOLO, labelme or CreateML, as files,
     a folder or a zip; or an export from Label Studio, CVAT, Zooniverse, MTurk, SageMaker Ground Truth, VIA,
-    LabelMe, Visual Genome or ManyNames. The first run compiles for 20 seconds.
+    LabelMe, Visual Genome or ManyNames.
 
     \b
     Example:
@@ -48,7 +48,7 @@ def build(
     frozen = None if release is None else FolderSeries(out).find(release)
     inputs = [*files, *filter(None, (options["ontology"], options["overrides"], options["classes"]))]
     check_folder(out, sizes=sizes, keep=inputs, release=frozen, has_classes=bool(options["classes"]))
-    with progress_bar(len(embedded.STEPS) + 1) as on_step:
+    with progress_bar() as on_step:
         result = embedded.build(files, on_step=on_step, **options)
         on_step("Writing")
         removed = result.write(out, sizes=sizes, alpha=alpha, keep=inputs, release=frozen)

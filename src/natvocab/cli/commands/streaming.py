@@ -59,7 +59,7 @@ def send(
 
     if replace and add:
         raise click.UsageError("Give --replace or --add, not both.")
-    with progress_bar(2) as on_step:
+    with progress_bar() as on_step:
         read, sent = client.send_files(
             files,
             ReadOptions(**options),
@@ -189,7 +189,7 @@ def export(client: "Client", out: Path, sizes: tuple[int, ...], alpha: float, **
     """
     from natvocab.cli.terminal.overview import print_overview
 
-    with progress_bar(3) as on_step:
+    with progress_bar() as on_step:
         exported = client.export(out, sizes=sizes, alpha=alpha, on_step=on_step, **options)
     say_removed(exported.removed)
     if exported.refinements is not None:

@@ -10,13 +10,13 @@ import polars as pl
 from natvocab.formats.formulas import guarded
 
 
-def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes]) -> None:
+def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes], *, header: bool = True) -> None:
     """Write UTF-8 CSV in which no cell or header runs as a formula."""
     headers = guarded(pl.Series(table.columns, dtype=pl.String))
     # Under another name, as an attribute's own could pass for a pattern.
-    columns = {header: _inert(column.alias("cells")) for header, column in zip(headers, table, strict=True)}
+    columns = {name: _inert(column.alias("cells")) for name, column in zip(headers, table, strict=True)}
     with Path(to).open("wb") if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
-        pl.DataFrame(columns).write_csv(file)
+        pl.DataFrame(columns).write_csv(file, include_header=header)
 
 
 def _inert(column: pl.Series) -> pl.Series:

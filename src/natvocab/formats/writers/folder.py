@@ -8,7 +8,7 @@ import uuid
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -24,7 +24,8 @@ from natvocab.errors import InputError, NatvocabError
 from natvocab.formats.writers import unrecorded
 from natvocab.formats.writers.csv import write_csv
 
-Content = pl.DataFrame | str | bytes | Path  # a path is written as a symbolic link to it
+# A path is written as a symbolic link to it. An iterator has a table's parts, or a file's bytes, in order.
+Content = pl.DataFrame | str | bytes | Path | Iterator[pl.DataFrame] | Iterator[bytes]
 # A folder has one set of results. When they change, what is derived goes and what is lasting stays.
 # What is final is not recorded, so nothing ever replaces it.
 Kind = Literal["result", "derived", "lasting", "final"]
@@ -276,7 +277,7 @@ def _stage(files: Mapping[str, Content | Callable[[], Content]], staging: Path) 
                 os.symlink(content, path)  # noqa: PTH211
                 digests[name] = _link_digest(content)
             else:
-                tables[name] = writer.submit(_write_table, content, Path(path))
+                tables[name] = _write_in_turn(content, Path(path), writer)
     return digests | {name: write.result() for name, write in tables.items()}
 
 
@@ -285,9 +286,32 @@ def _draft(staging: Path, name: str, age: Literal["new", "old"]) -> str:
     return f"{staging}/{top}.{age}{slash}{rest}"
 
 
-def _write_table(table: pl.DataFrame, path: Path) -> str:
-    write_csv(table, path)
-    return _digest(path)
+def _write_in_turn(
+    content: pl.DataFrame | Iterator[pl.DataFrame] | Iterator[bytes], path: Path, writer: ThreadPoolExecutor
+) -> Future[str]:
+    """Each piece is made while the one before it is written, and no sooner. Gives the digest."""
+    path.touch(exist_ok=False)
+    writes: list[Future[None]] = []
+    for piece in [content] if isinstance(content, pl.DataFrame) else content:
+        if writes:
+            writes[-1].result()
+        writes.append(writer.submit(_append, piece, path, is_first=not writes))
+        del piece
+
+    def digest() -> str:
+        for write in writes:
+            write.result()
+        return _digest(path)
+
+    return writer.submit(digest)
+
+
+def _append(piece: pl.DataFrame | bytes, path: Path, *, is_first: bool) -> None:
+    with path.open("ab") as file:
+        if isinstance(piece, bytes):
+            file.write(piece)
+        else:
+            write_csv(piece, file, header=is_first)
 
 
 @contextmanager
