@@ -333,6 +333,7 @@ def test_a_database_from_before_the_console_is_computed_again_so_that_decisions_
                 "ALTER TABLE replaced_submissions DROP COLUMN source",
                 "ALTER TABLE datasets DROP COLUMN changes",
                 "ALTER TABLE epochs DROP COLUMN language",
+                "ALTER TABLE suggestions DROP COLUMN findings",
             ):
                 connection.execute(sa.text(change))
             connection.execute(sa.text("UPDATE alembic_version SET version_num = '0003'"))

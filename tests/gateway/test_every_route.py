@@ -30,6 +30,8 @@ FOR_WRITERS = {("POST", "/v1/datasets/{dataset}/submissions"), ("POST", "/v1/dat
 FOR_READERS = {("GET", "/v1/datasets/{dataset}/classes"), ("GET", "/v1/datasets/{dataset}/class-counts")}
 ROLES = {
     ("POST", "/console/api/task"): {"annotator"},
+    ("DELETE", "/console/api/task"): {"annotator"},
+    ("GET", "/console/api/work"): {"annotator"},
     ("PUT", "/console/api/work"): {"annotator"},
     ("GET", "/console/api/picture"): {"annotator", "reader", "reviewer"},
     ("GET", "/console/api/pulse"): {"annotator", "reader", "reviewer"},

@@ -32,18 +32,19 @@ SCOPES = ["read", "write", "admin", "service"]
 # An RPC that is not named here is expected to take the service token alone.
 STATED = {
     ("read", "its dataset"): """
-        ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress ListStranded
-        SearchVocabulary
+        ListSubmissions GetStatus Wait GetDataset GetRound ListSuggestions LocateImage GetProgress
+        ListStranded SearchVocabulary
         GetRevision GetEntity GetString FindSenses ListImages GetFrontier GetRelease ListReleases DiffReleases
         ListDoubts ListRefinements ListFindings
         ListDecisions ExportDecisions
-        GetClasses CountClasses GetVocabulary Reduce GetImage Watch Export Analyze""",
+        GetClasses CountClasses DescribeClasses GetCasts DraftClasses ConvertObjects
+        GetVocabulary Reduce GetImage Watch Export Analyze""",
     ("write", "its dataset"): """
         Submit SubmitStream SubmitTable Delete Identify Decide Undo CreateRelease TakeTask FinishTask
         SaveTask SkipTask StartSend FinishSend""",
     ("admin", "its dataset"): """
         CreateDataset ConfigureDataset DeleteDataset Erase CreateLink ListLinks RevokeLink
-        CreateToken RevokeToken SetClasses Backup Verify Recompute""",
+        CreateToken RevokeToken SetClasses EditClasses Backup Verify Recompute""",
     ("read", "any dataset"): "Normalize Cluster Disambiguate ListAnalyses ListDatasets",
     ("admin", "any dataset"): "ListTokens",
     ("read", "all datasets"): "Embed Refine Classify Similar",

@@ -19,6 +19,7 @@ from tests.security.harness import Vocab
 from tests.services.rig import Rig, said
 
 CROWD, MOST_OF_A_KIND = 1_100, 192
+WAVE = 550  # gRPC itself cancels calls at random once 1,000 wait to be taken up
 
 
 @pytest.fixture
@@ -62,10 +63,13 @@ def assert_serves_another_dataset(rig):
 def test_a_crowd_on_one_dataset_is_cut_to_the_limit(rig, kind):
     rig.client.submit([said("ann", "cat")])
     with ExitStack() as stack, open_channel(rig.server) as channel:
-        calls = [OPENERS[kind](channel, stack) for _ in range(CROWD)]
-        if kind != "Wait":  # a stream is done only once it has been read
-            for call in calls:
-                first(call)
+        calls = []
+        for _ in range(CROWD // WAVE):
+            calls += (wave := [OPENERS[kind](channel, stack) for _ in range(WAVE)])
+            if kind != "Wait":  # a stream is done only once it has been read
+                for call in wave:
+                    first(call)
+            refusals(calls, MOST_OF_A_KIND)
 
         assert refusals(calls, MOST_OF_A_KIND) == [grpc.StatusCode.RESOURCE_EXHAUSTED] * (
             CROWD - MOST_OF_A_KIND

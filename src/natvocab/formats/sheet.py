@@ -60,6 +60,6 @@ def as_numbers(cells: pl.Series) -> pl.Series:
 
 def sample_of(column: pl.Series) -> list[str]:
     """A few filled cells from all over a column, to see what kind of thing it holds."""
-    filled = column.drop_nulls()
+    filled = column.alias("").drop_nulls()  # Polars would read a name like ^a$ as a pattern
     cells = as_text(filled.gather_every(len(filled) // _SAMPLE + 1)).str.strip_chars()
     return [cell[:1000] for cell in cells if cell]
