@@ -1,7 +1,7 @@
 .DEFAULT_GOAL := help
 PYTHON ?= python3
 BIN := .venv/bin
-# Public data for `make eval` and `make bench`; docs/accuracy.md says what it holds.
+# Public data for `make eval` and `make bench`; docs/reference/accuracy.md says what it holds.
 DATA ?= ../shared/data
 WORDNETS ?= ../shared/wordnets
 

@@ -1,4 +1,4 @@
-# The suite on one machine. It needs five secrets in deploy/.env; docs/deploying.md makes them.
+# The suite on one machine. It needs five secrets in deploy/.env; docs/reference/servers.md makes them.
 #   docker compose --file deploy/compose.yaml up --build --wait
 name: natvocab
 
@@ -31,7 +31,7 @@ x-part: &part
 x-serving: &serving
   NATVOCAB_HOST: 0.0.0.0
   NATVOCAB_HEALTH_PORT: 8081
-  NATVOCAB_SERVICE_TOKEN: ${NATVOCAB_SERVICE_TOKEN:?see docs/deploying.md}
+  NATVOCAB_SERVICE_TOKEN: ${NATVOCAB_SERVICE_TOKEN:?see docs/reference/servers.md}
   # Calls stay on this machine: in the containers' own network, and on loopback.
   NATVOCAB_PLAINTEXT: "true"
 
@@ -39,7 +39,7 @@ x-vocab: &vocab
   NATVOCAB_VOCAB_ADDRESS: vocab:7070
 
 x-redis: &redis
-  NATVOCAB_REDIS: redis://:${REDIS_PASSWORD:?see docs/deploying.md}@redis:6379/0
+  NATVOCAB_REDIS: redis://:${REDIS_PASSWORD:?see docs/reference/servers.md}@redis:6379/0
 
 services:
   # It migrates the database when it starts.
@@ -51,10 +51,10 @@ services:
       redis: {condition: service_started}
     environment:
       <<: [*serving, *redis]
-      NATVOCAB_ADMIN_TOKEN: ${NATVOCAB_ADMIN_TOKEN:?see docs/deploying.md}
+      NATVOCAB_ADMIN_TOKEN: ${NATVOCAB_ADMIN_TOKEN:?see docs/reference/servers.md}
       NATVOCAB_DATABASE: postgresql://natvocab@postgresql:5432/natvocab
       NATVOCAB_SUGGEST: ${NATVOCAB_SUGGEST:-false}
-      PGPASSWORD: ${POSTGRES_PASSWORD:?see docs/deploying.md}
+      PGPASSWORD: ${POSTGRES_PASSWORD:?see docs/reference/servers.md}
     ports: ["127.0.0.1:7070:7070"]
 
   normalizer:
@@ -89,7 +89,7 @@ services:
     command: [serve, gateway]
     environment:
       <<: [*serving, *vocab]
-      NATVOCAB_CONNECTIONS_KEY: ${NATVOCAB_CONNECTIONS_KEY:?see docs/deploying.md}
+      NATVOCAB_CONNECTIONS_KEY: ${NATVOCAB_CONNECTIONS_KEY:?see docs/reference/servers.md}
       NATVOCAB_PLATFORM_HOSTS:
     volumes: &photos
       - ${PHOTOS:-photos}:/photos:ro
@@ -117,7 +117,7 @@ services:
     user: postgres
     environment:
       POSTGRES_USER: natvocab
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deploying.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/reference/servers.md}
     tmpfs: ["/tmp:mode=1777", "/var/run/postgresql:mode=1777"]
     shm_size: 256m
     volumes: ["database:/var/lib/postgresql/data"]
@@ -132,7 +132,7 @@ services:
     image: redis:8
     user: redis
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/deploying.md}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?see docs/reference/servers.md}
     command:
       - sh
       - -c

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNABLE = ("sh", "console", "python")
 
 _BLOCK = re.compile(r"^(?:<!-- not run( below)?: ([^\n]+) -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)

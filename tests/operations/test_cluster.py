@@ -91,7 +91,7 @@ def test_every_rule_evaluates_and_names_only_series_and_labels_that_exist(watche
 
 def test_every_alert_passes_its_unit_test_and_is_in_the_runbook(prometheus):
     tests = Path(__file__).with_name("alerts_test.yaml")
-    runbook = Path(__file__).parents[2] / "docs" / "operations.md"
+    runbook = Path(__file__).parents[2] / "docs" / "reference" / "servers.md"
 
     subprocess.run(["promtool", "test", "rules", tests], check=True)
 

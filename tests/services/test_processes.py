@@ -27,18 +27,18 @@ def suite(tmp_path_factory):
         yield suite
 
 
-def blocks(language, suite):
-    """The code blocks of the API page, with the suite's ports for the default ones."""
+def transcripts(suite):
+    """The console blocks of the API page, with the suite's ports for the default ones."""
     page = re.sub(
         r"localhost:(\d+)",
         lambda port: f"127.0.0.1:{int(port[1]) - DEFAULT_PORT + suite.port}",
-        (ROOT / "docs" / "api.md").read_text(encoding="utf-8"),
+        (ROOT / "docs" / "reference" / "api.md").read_text(encoding="utf-8"),
     )
-    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+    return re.findall(r"```console\n(.*?)```", page, re.DOTALL)
 
 
 def test_the_grpcurl_examples_in_the_docs_give_what_they_show(suite):
-    examples = "".join(blocks("console", suite)).split("$ ")[1:]
+    examples = "".join(transcripts(suite)).split("$ ")[1:]
 
     assert len(examples) > 10
     wrong = []
@@ -51,12 +51,6 @@ def test_the_grpcurl_examples_in_the_docs_give_what_they_show(suite):
         if not re.fullmatch(pattern, output := "".join((done.stdout + done.stderr).split())):
             wrong.append(f"{shown}but it gave {output}")
     assert not wrong, "\n".join(wrong)
-
-
-def test_the_python_example_in_the_docs_runs(suite, capsys):
-    exec(blocks("python", suite)[0], {})
-
-    assert "{'puppy': 1, 'dog': 1}" in capsys.readouterr().out
 
 
 def test_one_batch_can_be_followed_through_every_log(suite):

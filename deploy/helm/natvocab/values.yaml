@@ -1,4 +1,5 @@
-# docs/deploying.md explains these. The defaults make a trial: one replica of each part, and bundled servers.
+# docs/reference/servers.md explains these.
+# The defaults make a trial: one replica of each part, and bundled servers.
 
 image:
   # Where you pushed the images of deploy/Dockerfile and deploy/Dockerfile.cuda.

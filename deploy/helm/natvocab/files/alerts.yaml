@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each alert.
+# docs/reference/servers.md says what to do about each alert.
 # `namespace` and `release` keep installations apart. Every replica reports the database's gauges, hence `max`.
 groups:
   - name: natvocab
