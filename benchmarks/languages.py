@@ -11,6 +11,7 @@ import polars as pl
 from natvocab.formats import read_marks
 from natvocab.languages import LANGUAGE
 from natvocab.ontology import builtin_ontology
+from natvocab.parts import Parts
 from natvocab.pipeline import find_meanings
 from natvocab.result import Tables
 from natvocab.settings import Settings
@@ -21,7 +22,7 @@ SETS = ("languages", "manynames-zh", "manynames-ca")
 def answers(folder: Path, name: str, *, declared: bool) -> pl.DataFrame:
     """As a server gives them, which unlike `build` never stops at text with no language."""
     marks, ontology, settings = read_marks([folder / f"{name}.csv"]).marks, builtin_ontology(), Settings()
-    found = find_meanings(marks if declared else marks.drop(LANGUAGE), ontology, settings)
+    found = find_meanings(Parts([marks if declared else marks.drop(LANGUAGE)]), ontology, settings)
     points = Tables(*found, ontology=ontology, settings=settings).points
     gold = pl.read_csv(folder / f"{name}.gold.csv").join(marks.select("id", LANGUAGE), on="id")
     return gold.join(points.select("id", "wordnet", "confidence"), on="id").with_columns(

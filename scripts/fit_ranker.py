@@ -67,7 +67,7 @@ class Corpus:
         meanings = resolve(weighing.evidence(), self.ontology, self.settings, model=model)
         marks = self.gold["mark"]
         verdicts = weighing.verdicts[marks]
-        answers = final_meanings(self.table[marks], verdicts, meanings, self.ontology, None)
+        answers = final_meanings(verdicts, meanings, self.ontology, None)
         return self.gold.with_columns(
             right=pl.col("accepted").list.contains(
                 self.ontology.column("wordnet", answers.entity).fill_null("none")

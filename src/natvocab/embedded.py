@@ -16,11 +16,12 @@ from natvocab.disambiguate import MEANING_SCHEMA
 from natvocab.errors import InputError
 from natvocab.formats import (
     BoxFormat,
+    Corpus,
     ReadOptions,
     Source,
     Units,
     is_foreign,
-    read_marks,
+    read_corpus,
     read_table,
 )
 from natvocab.formats.files.text import taking_encoding
@@ -30,9 +31,10 @@ from natvocab.normalize import languages_of, normalize
 from natvocab.normalize.multilingual.undeclared import check_undeclared
 from natvocab.ontology import Ontology, builtin_ontology, extend_ontology
 from natvocab.output import EMPTY_IMAGES, USED_CLASSES, USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
+from natvocab.parts import Parts
+from natvocab.progress import reported
 from natvocab.result.overrides import OVERRIDE_COLUMNS, Overrides
 from natvocab.settings import Method, Settings, Tagger
-from natvocab.submissions.model import Submissions, empty_images
 
 STEPS = ("Reading", *pipeline.STEPS)
 
@@ -87,7 +89,7 @@ def build(
     with ThreadPoolExecutor(1) as background:
         reading = background.submit(
             copy_context().run,
-            read_marks,
+            read_corpus,
             sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources],
             options,
         )
@@ -97,7 +99,7 @@ def build(
 
 
 def result_of(
-    loaded: Submissions,
+    loaded: Corpus,
     ontology: Ontology,
     settings: Settings,
     overrides: Overrides | None,
@@ -105,7 +107,10 @@ def result_of(
     on_step: Callable[[str], object] = lambda step: None,
 ) -> Result:
     """The rest of `build`, once everything has been read."""
-    languages = languages_of(loaded.marks, ontology, settings.language)
+    languages = Parts(
+        languages_of(marks, ontology, settings.language).to_frame("language")
+        for marks in reported(loaded.marks, len(loaded.marks))
+    )
     notes = check_undeclared(loaded.marks, languages, ontology) if settings.language == AUTO else []
     marks, verdicts, meanings = pipeline.find_meanings(loaded.marks, ontology, settings, on_step, languages)
     result = Result(
@@ -117,10 +122,10 @@ def result_of(
         overrides=overrides,
         classes=classes,
         rejected=loaded.rejected,
-        empty_images=empty_images(loaded.headers),
+        empty_images=loaded.empty_images,
         notes=[*loaded.notes, *notes],
     )
-    result.notes += tuple(result.overrides.notes(result.marks, ontology) if result.overrides else ())
+    result.note_unused_overrides()
     return result
 
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from natvocab.formats import Content, Output, unguarded
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import grown
+from natvocab.parts import joined
 from natvocab.result import Tables
 from natvocab.result.casts import making_room
 from natvocab.result.codes import object_numbers
@@ -45,23 +47,32 @@ class Result(Tables):
     """The tables of a build, a folder or an export, which can also be cast to a release and written."""
 
     def __repr__(self) -> str:
-        return f"<natvocab.Result: {len(self.marks):,} points, {len(self.vocabulary):,} classes>"
+        return f"<natvocab.Result: {self.mark_count:,} points, {len(self.vocabulary):,} classes>"
 
     def cast(self, release: Release) -> Cast:
         """The points and objects under a release's frozen classes and numbers."""
+        classes, points, objects = self._cast(release)
+        return Cast(classes(), joined(list(points)), joined(list(objects)))
+
+    def _cast(
+        self, release: Release
+    ) -> tuple[Callable[[], pl.DataFrame], Iterator[pl.DataFrame], Iterator[pl.DataFrame]]:
         listed = release.class_list
         under = self.with_classes(listed)
         numbers = listed.classes.select(cast_name="name", class_number=pl.col("number").cast(pl.Int32))
         # A vocabulary's class is told by its entity alone.
         needless = CAST_SCHEMA.names()[1:] if listed.by_tree else []
-        points, objects = (
-            making_room(table, ["class_number"])
-            .join(numbers, on="cast_name", how="left", maintain_order="left")
-            .drop(needless)
-            for table in (under.points, under.objects)
-        )
-        now = pl.col("number").replace_strict(*under.class_counts.select("number", "points"))
-        return Cast(release.table.with_columns(points=now), points, objects)
+
+        def numbered(table: pl.DataFrame) -> pl.DataFrame:
+            roomy = making_room(table, ["class_number"])
+            return roomy.join(numbers, on="cast_name", how="left", maintain_order="left").drop(needless)
+
+        def classes() -> pl.DataFrame:
+            now = pl.col("number").replace_strict(*under.class_counts.select("number", "points"))
+            return release.table.with_columns(points=now)
+
+        points = map(numbered, map(attrgetter("points"), under.parts()))
+        return classes, points, map(numbered, map(attrgetter("objects"), under.parts()))
 
     def write(
         self,
@@ -80,7 +91,7 @@ class Result(Tables):
         """
         from natvocab.report import render_report  # here, so that only writing waits for the analyses
 
-        if self.dataset and self.marks.is_empty():
+        if self.dataset and not self.mark_count:
             raise InputError(
                 f"The dataset {self.dataset!r} has no computed annotations, so {folder} was left alone.\n"
                 "If you meant another dataset, name it with --dataset; `natvocab status` shows its state.\n"
@@ -93,8 +104,8 @@ class Result(Tables):
             for size, best in reduced.items()
         }
         files: dict[str, Content | Callable[[], Content] | None] = {
-            "points.csv": self.points,
-            "objects.csv": lambda: self.objects,
+            "points.csv": map(attrgetter("points"), self.parts()),
+            "objects.csv": map(attrgetter("objects"), self.parts()),
             "vocabulary.csv": self.vocabulary,
             **{f"vocabulary-{size}.csv": best.table for size, best in reduced.items()},
             "review.csv": lambda: self.review,
@@ -109,7 +120,7 @@ class Result(Tables):
             "summary.json": lambda: json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
         }
         if release:
-            files |= dict(zip(_CAST_FILES, self.cast(release), strict=True))
+            files |= dict(zip(_CAST_FILES, self._cast(release), strict=True))
         present = {name: content for name, content in files.items() if content is not None}
         return Output(Path(folder), "result", keep=list(keep)).write({**present, **(extra or {})})
 

@@ -37,13 +37,17 @@ class Parts:
     """A list of tables. Once it has several, with more rows than a part, they lie in a temporary file.
 
     The file has no name, so nobody else can read it, and it goes with the process however that ends.
+    `columns` has those of any table, and `filled` those that have a value somewhere.
     """
 
-    def __init__(self, tables: Iterable[pl.DataFrame] = ()) -> None:
+    def __init__(self, tables: Iterable[pl.DataFrame] = (), *, on_disk: bool = False) -> None:
         self.heights: list[int] = []
+        self.columns: dict[str, pl.DataType] = {}
+        self.filled: set[str] = set()
+        self._on_disk = on_disk
         self._tables: list[pl.DataFrame | _Stored] = []
         self._file: IO[bytes] | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         for table in tables:
             self.append(table)
             del table  # before the next one is made
@@ -60,17 +64,23 @@ class Parts:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (list(self),)
 
-    def append(self, table: pl.DataFrame) -> None:
-        self.heights.append(len(table))
-        self._tables.append(table)
-        if self._file:
-            self._tables[-1] = self._stored(table)
-        elif len(self) > 1 and sum(self.heights) > part_points():
-            self._tables = [self._stored(one) for one in self._tables if isinstance(one, pl.DataFrame)]
+    def append(self, table: pl.DataFrame) -> int:
+        """Gives the table's index."""
+        with self._lock:
+            if not self._on_disk and self._tables and sum(self.heights) + len(table) > part_points():
+                self._tables, self._on_disk = [self._stored(one) for one in self], True
+            self._tables.append(self._stored(table) if self._on_disk else table)
+            self.heights.append(len(table))
+            self.columns |= table.schema
+            self.filled.update(one.name for one in table if one.null_count() < len(table))
+            return len(self) - 1
 
-    def columns(self, index: int) -> list[str]:
-        table = self._tables[index]
-        return table.columns if isinstance(table, pl.DataFrame) else table.names
+    def aligned(self) -> "Parts":
+        """With every column in every table, and null where it was absent."""
+        names = (one.columns if isinstance(one, pl.DataFrame) else one.names for one in self._tables)
+        if all(own == list(self.columns) for own in names):
+            return self
+        return Parts(joined([pl.DataFrame(schema=self.columns), table]) for table in self)
 
     def read(self, index: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """One table, or some of its columns, which is quicker."""

@@ -15,6 +15,8 @@ from natvocab.disambiguate import Weighing, resolve, weigh
 from natvocab.marks import Marks, arrays_of, canonical_order
 from natvocab.normalize import Readings, normalize_marks
 from natvocab.ontology import Ontology
+from natvocab.parts import Parts, summed
+from natvocab.progress import reported
 from natvocab.settings import Settings
 
 MATCHING, CLUSTERING, CHOOSING = STEPS = ("Matching words", "Finding objects", "Choosing meanings")
@@ -58,17 +60,31 @@ def find_objects(
 
 
 def find_meanings(
-    table: pl.DataFrame,
+    marks: Parts,
     ontology: Ontology,
     settings: Settings,
     on_step: OnStep = lambda step: None,
-    languages: pl.Series | None = None,
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """Every stage on a whole corpus: its marks in canonical order, their verdicts, and the meanings."""
-    clustered = find_objects(table, ontology, settings, on_step, languages)
-    on_step(CHOOSING)
-    weighing = clustered.weigh()
-    return clustered.table, weighing.verdicts, resolve(weighing.evidence(), ontology, settings)
+    languages: Parts | None = None,
+) -> tuple[Parts, Parts, pl.DataFrame]:
+    """Every stage on a whole corpus: its marks in canonical order, their verdicts, and the meanings.
+
+    Each part has whole images, which follow those of the part before.
+    """
+    ordered, verdicts = Parts(on_disk=len(marks) > 1), Parts(on_disk=len(marks) > 1)
+
+    def evidence(index: int) -> pl.DataFrame:
+        known = languages[index].to_series() if languages else None
+        # With several parts, the stages take turns too quickly to be told apart.
+        stepping = on_step if index == 0 else lambda step: None
+        clustered = find_objects(marks[index], ontology, settings, stepping, known)
+        stepping(CHOOSING)
+        weighing = clustered.weigh()
+        ordered.append(clustered.table)
+        verdicts.append(weighing.verdicts)
+        return weighing.evidence()
+
+    sums = summed(map(evidence, reported(range(len(marks)), len(marks))), "vertex", "kind", "target")
+    return ordered, verdicts, resolve(sums, ontology, settings)
 
 
 def _arranged(table: pl.DataFrame) -> tuple[Ints, pl.DataFrame, Marks]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import grpc
 
 from natvocab.disambiguate import EVIDENCE_SCHEMA, resolve, weigh
+from natvocab.parts import Parts
 from natvocab.pipeline import find_meanings
 from natvocab.result import Tables
 from natvocab.rpc.messages.batches import decode_batch, decode_objects
@@ -28,7 +29,7 @@ class Disambiguator(DisambiguatorServiceServicer):
 
     def Disambiguate(self, request: pb.DisambiguateRequest, context: object) -> pb.DisambiguateResponse:
         ontology, settings = self._recipes.open_sent(request.recipe)
-        marks, verdicts, meanings = find_meanings(as_corpus(request.submissions), ontology, settings)
+        marks, verdicts, meanings = find_meanings(Parts([as_corpus(request.submissions)]), ontology, settings)
         result = Tables(marks, verdicts, meanings, ontology=ontology, settings=settings)
         return pb.DisambiguateResponse(
             points=as_fields(result.points, Point), objects=as_fields(result.objects, Object)

@@ -175,7 +175,7 @@ def discovered_words(result: Tables, *, by: str | None = None) -> pl.DataFrame:
     """Words in no list that took a meaning from their objects' other names, in all or in each group."""
     if by is None:
         return result.discovered
-    return discovered_table(result.points.with_columns(group=column_of(result.marks, by)), "group")
+    return discovered_table([result.whole], lambda part: column_of(part.marks, by))
 
 
 def word_choice(result: Tables, *, by: str, min_count: int = 2) -> pl.DataFrame:

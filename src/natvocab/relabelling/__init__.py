@@ -15,7 +15,7 @@ from natvocab.classes.model import ROW_SCHEMA, ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
 from natvocab.errors import InputError
-from natvocab.formats import BoxFormat, Content, Output, ReadOptions, Source, Units, read_marks
+from natvocab.formats import BoxFormat, Content, Corpus, Output, ReadOptions, Source, Units, read_marks
 from natvocab.formats.files.text import taking_encoding
 from natvocab.formats.files.yolo_layout import YAML
 from natvocab.formats.messages import shown
@@ -109,14 +109,14 @@ def relabel(
     pinned = embedded.load_overrides(overrides, ontology, listed)
     if isinstance(opened, Table):
         read = read_marks([path], options)
-        result = embedded.result_of(read, ontology, settings, pinned, listed)
+        result = embedded.result_of(Corpus.of(read), ontology, settings, pinned, listed)
         rows = read.content.select("id", "row").join(
             result.marks.select("id", point=pl.int_range(pl.len())), on="id", maintain_order="left"
         )
         rows = rows.filter(read.marks["text"].str.strip_chars() != "")
         points, notes = rows["point"], [*result.notes]
     else:
-        result = embedded.result_of(sample(opened, pinned), ontology, settings, pinned, listed)
+        result = embedded.result_of(Corpus.of(sample(opened, pinned)), ontology, settings, pinned, listed)
         of_labels, points = representatives(opened, result)
         notes = [*result.notes]
     if size is not None:

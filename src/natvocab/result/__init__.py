@@ -1,48 +1,49 @@
 """From verdicts, meanings and overrides to the tables that users see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
 from natvocab import __version__
 from natvocab.arrays import Ints, Longs
-from natvocab.classes.model import CAST_SCHEMA, ClassList
-from natvocab.disambiguate import Reason
+from natvocab.classes.model import ClassList
 from natvocab.errors import InputError
-from natvocab.languages import LANGUAGE
-from natvocab.marks import EMPTY_IMAGE_SCHEMA, weighed, weights_of, with_language
+from natvocab.languages import AUTO, LANGUAGE
+from natvocab.marks import EMPTY_IMAGE_SCHEMA, weights_of, with_language
 from natvocab.normalize import NO_ENTITY
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import base_of, grown
-from natvocab.result.casts import Casts, making_room
-from natvocab.result.codes import Codes, encode
-from natvocab.result.objects import objects_table
+from natvocab.parts import Parts, summed
+from natvocab.progress import reported
+from natvocab.result.casts import Casts
+from natvocab.result.codes import Codes
 from natvocab.result.overrides import Overrides, text_keys
-from natvocab.result.points import final_meanings, funnel_table, points_table
+from natvocab.result.part import USED_COLUMNS, Casting, Part, Shared, uses_of
+from natvocab.result.points import counts_of, final_meanings, funnel_table, status_counts
 from natvocab.result.review import discovered_table, draft_ontology, review_table
-from natvocab.result.usage import USE, as_used, compounds_of, is_category
+from natvocab.result.usage import USE, as_used, compounds_of
 from natvocab.settings import ALGORITHM_VERSION, DEFAULT_ALPHA, Settings
 from natvocab.submissions.ids import GIVEN_ID, with_unique_ids
 from natvocab.vocabulary import Reduced, natural_vocabulary, reduce_vocabulary
 
 FORMAT_VERSION = 1  # of the output folder
 
-_UNDER_CLASSES = (
-    "points", "objects", "class_counts", "without_class", "review", "summary", "_casts", "_decided",
-    "_point_casts",
-)  # fmt: skip
+_UNDER_CLASSES = ("class_counts", "without_class", "review", "summary", "_casting", "whole")
+
+# A function is called when its table is first needed.
+Rows = pl.DataFrame | Parts | Callable[[], Parts]
 
 
 class Tables:
     """Polars tables with the columns of the output files, each computed when it is first read.
 
-    `marks` are in canonical order, and `verdicts` has a row for each. `dataset` is the one on a server
-    that they came from. With `classes`, points and objects have the columns of CAST_SCHEMA.
+    `marks` are in canonical order, in parts of whole images, and `verdicts` has a row for each. `dataset` is
+    the one on a server that they came from. With `classes`, points and objects have the columns of
+    CAST_SCHEMA. Only `whole`, and what reads a row a point or an object from it, holds every part at once.
 
     The attribute `ontology` has the compounds and names that the marks use, or those of `used` where they
     are part of a corpus. With `is_final`, the verdicts have had the overrides and compounds applied.
@@ -50,8 +51,8 @@ class Tables:
 
     def __init__(
         self,
-        marks: pl.DataFrame,
-        verdicts: pl.DataFrame,
+        marks: Rows,
+        verdicts: Rows,
         meanings: pl.DataFrame,
         *,
         ontology: Ontology,
@@ -65,70 +66,31 @@ class Tables:
         used: Ontology | None = None,
         is_final: bool = False,
     ) -> None:
-        marks = with_language(marks, settings.language)
-        self.marks = with_unique_ids(marks)
-        if self.marks is not marks and GIVEN_ID in self.marks:
-            notes = [*notes, f"Marks that shared an id have derived ones, and keep theirs in {GIVEN_ID}."]
-        marks = self.marks
-        self._base = base_of(ontology)
-        self.settings = settings
-        self.overrides = overrides = overrides and overrides.located(marks)
-        self.classes = classes
+        self.settings, self.classes, self.dataset = settings, classes, dataset
         self.rejected = pl.DataFrame() if rejected is None else rejected
-        self.empty_images = EMPTY_IMAGE_SCHEMA.to_frame()
-        if empty_images is not None and len(empty_images):  # unless somebody else has marked them
-            self.empty_images = empty_images.join(marks, on="image", how="anti", maintain_order="left")
-        self.notes = tuple(notes)
-        self.dataset = dataset
-        self._verdicts = verdicts
-        own, pins = overrides.own_and_covered(marks, self._base) if overrides else (None, None)
-        self.ontology = used or grown(ontology, overrides.table["entity"] if overrides else ())
-        self._final = final_meanings(marks, verdicts, meanings, self.ontology, None if is_final else pins)
-        self._is_pinned = False if own is None else own.is_not_null()
-        self._compounds: pl.DataFrame | None = pl.Schema(
-            {"index": pl.UInt32(), "compound": pl.String()}
-        ).to_frame()
-        if settings.method != "paper":
-            self._find_compounds(is_whole_corpus=used is None)
+        self._given_marks, self._given_verdicts, self._meanings = marks, verdicts, meanings
+        self._given_overrides, self._given_empty, self._given_notes = overrides, empty_images, notes
+        self._base, self._used, self._is_final = base_of(ontology), used, is_final
+        self._before = used or grown(ontology, overrides.table["entity"] if overrides else ())
         self._reductions: dict[tuple[int, float], Reduced] = {}
 
-    def _find_compounds(self, *, is_whole_corpus: bool) -> None:
-        """Note each point that names a compound, and give it that entity if the compound is a class."""
-        before, entity = self.ontology, self._final.entity
-        # Only a list or an override can make a class of a rare one.
-        skips_rare = is_whole_corpus and self.classes is None and before is self._base
-        named, found = self._named_compounds(skips_rare=skips_rare)
-        if is_whole_corpus:
-            self.ontology = as_used(named, self._base)
-            added = np.flatnonzero(entity >= len(self._base.entities))
-            entity[added] = self.ontology.rows(before.column("entity", entity[added]))
-        classes = self.ontology.rows(found["compound"])
-        entity[found["index"].to_numpy()[classes >= 0]] = classes[classes >= 0]
-        self._compounds = None if skips_rare else found
+    def parts(self) -> Iterator[Part]:
+        """The images in order, some at a time. There is at least one part."""
+        if (count := len(self._marks)) == 1:
+            return iter([self.whole])
+        shared = replace(self._shared, casting=self._casting)
+        return reported((Part(shared, index) for index in range(count)), count)
 
-    def _named_compounds(self, *, skips_rare: bool = False) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Rows of USE with their `points` and `compound`, and the `index` and `compound` of points."""
-        uses = self._verdicts.select(
-            self.marks["text"], "phrase", "match", is_category(self.marks), entity=self._final.entity,
-            is_decided=self._final.reason == Reason.OVERRIDE,
-            is_pinned=self._is_pinned,
-        )  # fmt: skip
-        points = pl.len() if self.weights is None else pl.sum("points")
-        counted = uses.with_columns(points=1 if self.weights is None else self.weights)
-        rows = counted.group_by(USE).agg(points=points.cast(pl.Int64))
-        named = rows.with_columns(self.ontology.column("entity", rows["entity"].to_numpy()))
-        compounds = compounds_of(named, self._base, skips_rare=skips_rare)
-        found = rows.with_columns(compounds).drop_nulls("compound")
-        near = uses.with_row_index().filter(pl.col("text").is_in(found["text"].implode()))
-        return named.with_columns(compounds), near.join(found, on=USE).select("index", "compound").sort(
-            "index"
-        )
+    @cached_property
+    def whole(self) -> Part:
+        return self._uncast.under(self._casting) if self.classes else self._uncast
 
     def with_classes(self, classes: ClassList | None) -> Self:
         """The same points and objects under another class list, or none.
 
         Pinned classes hold unless they were chosen from a list with other names.
         """
+        _ = self._uncast, self._skips_rare  # before the copy, so that both share them
         other = copy(self)
         other.classes = classes
         for name in _UNDER_CLASSES:
@@ -137,135 +99,137 @@ class Tables:
             other.overrides = self.overrides.within(None)
         return other
 
-    @cached_property
+    @property
+    def marks(self) -> pl.DataFrame:
+        return self.whole.marks
+
+    @property
     def points(self) -> pl.DataFrame:
-        if self.classes is None:
-            return self._points
-        return making_room(self._points, CAST_SCHEMA).hstack(self._point_casts)
+        return self.whole.points
+
+    @property
+    def objects(self) -> pl.DataFrame:
+        return self.whole.objects
+
+    @property
+    def codes(self) -> Codes:
+        return self.whole.codes
+
+    @property
+    def entity_rows(self) -> Ints:
+        return self.whole.entity_rows
+
+    @property
+    def weights(self) -> Longs | None:
+        return self.whole.weights
+
+    @property
+    def object_weights(self) -> Longs | None:
+        return self.whole.object_weights
+
+    @property
+    def mark_count(self) -> int:
+        return sum(self._marks.heights)
+
+    @property
+    def filled_columns(self) -> list[str]:
+        """The columns of the marks that have a value anywhere."""
+        return [name for name in self._marks.columns if name in self._marks.filled]
 
     @cached_property
-    def objects(self) -> pl.DataFrame:
-        if self.classes is None:
-            return self._objects
-        casts = self._casts.of_objects(self._objects, self._points, self._point_casts, self.codes.object_row)
-        return self._objects.hstack(casts)
+    def ontology(self) -> Ontology:
+        if self._used or self.settings.method == "paper":
+            return self._before
+        return as_used(self._named(self._uses), self._base)
+
+    @cached_property
+    def overrides(self) -> Overrides | None:
+        return self._given_overrides and self._given_overrides.located(self._marks)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        is_renamed = self._marks is not self._in_language and GIVEN_ID in self._marks.columns
+        renamed = [f"Marks that shared an id have derived ones, and keep theirs in {GIVEN_ID}."] * is_renamed
+        return (*self._given_notes, *renamed)
+
+    def note_unused_overrides(self) -> None:
+        self.notes += tuple(self.overrides.notes(self._marks, self._base) if self.overrides else ())
+
+    @cached_property
+    def empty_images(self) -> pl.DataFrame:
+        """Those that were said to hold nothing, unless somebody else has marked them."""
+        empty = self._given_empty
+        if empty is None or empty.is_empty():
+            return EMPTY_IMAGE_SCHEMA.to_frame()
+        for index in range(len(self._marks)):
+            empty = empty.join(
+                self._marks.read(index, ["image"]), on="image", how="anti", maintain_order="left"
+            )
+        return empty
 
     @cached_property
     def class_counts(self) -> pl.DataFrame:
         """A row for each class of the list, in its order, with the `points` and `objects` cast to it."""
-        casts = self._casts
-        points, objects = (
-            table.select("cast_name", count=1 if weights is None else weights).group_by("cast_name").sum()
-            for table, weights in ((self.points, self.weights), (self.objects, self.object_weights))
+
+        def counted(table: pl.DataFrame, weights: Longs | None) -> pl.DataFrame:
+            rows = table.select("cast_name", count=pl.lit(1, pl.Int64) if weights is None else weights)
+            return rows.group_by("cast_name").sum()
+
+        return self._required_casting.casts.counted(
+            points=summed((counted(one.casts, one.weights) for one in self.parts()), "cast_name"),
+            objects=summed((counted(one.objects, one.object_weights) for one in self.parts()), "cast_name"),
         )
-        return casts.counted(points=points, objects=objects)
 
     @cached_property
     def without_class(self) -> pl.DataFrame:
         """Each `text` that has answers with no class, with those `points`, most first."""
-        left = weighed(self._points, "text", "status").filter(
-            self._point_casts["cast_name"].is_null(), pl.col("status") != "no-answer"
-        )
-        typed = left.group_by("text").agg(points=pl.sum("weight"))
+
+        def counted(part: Part) -> pl.DataFrame:
+            weight = pl.lit(1, pl.Int64) if part.weights is None else part.weights
+            left = (part.marks_with("text").with_columns(points=weight)).filter(
+                part.casts["cast_name"].is_null(), part.meanings["status"] != "no-answer"
+            )
+            return left.group_by("text").sum()
+
+        _ = self._required_casting
+        typed = summed(map(counted, self.parts()), "text")
         keyed = typed.with_columns(text_keys(typed["text"])).group_by("text").sum()
         return keyed.sort("points", "text", descending=[True, False])
 
     @cached_property
-    def _points(self) -> pl.DataFrame:
-        return points_table(self.marks, self._verdicts, self._final, self.ontology)
-
-    @cached_property
-    def _objects(self) -> pl.DataFrame:
-        return objects_table(self._points, self.codes, self._final.entity, self.ontology)
-
-    @cached_property
-    def _casts(self) -> Casts:
-        if self.classes is None:
-            raise InputError(
-                "The result has no class list.\nBuild it with `classes`, or call `with_classes`."
-            )
-        return Casts(self.classes, self._base)
-
-    @cached_property
-    def _decided(self) -> pl.Series | None:
-        return self.overrides.within(self.classes).classes_of(self.marks) if self.overrides else None
-
-    @cached_property
-    def _point_casts(self) -> pl.DataFrame:
-        # A list may have a compound that is too rare here to be a class.
-        compounds = self._named_compounds()[1] if self._compounds is None else self._compounds
-        named = self._points["entity"].clone().scatter(*compounds)
-        return self._casts.of_points(self._points.with_columns(named), self._decided)
-
-    @cached_property
-    def weights(self) -> Longs | None:
-        """How many points each mark stands for, where a list of names has counts. Else None."""
-        return weights_of(self.marks)
-
-    @cached_property
-    def object_weights(self) -> Longs | None:
-        """Likewise for objects. A row of a list is an object of its own."""
-        codes = self.codes
-        return None if self.weights is None else self.weights[codes.by_object[codes.object_starts[:-1]]]
-
-    @cached_property
-    def codes(self) -> Codes:
-        return encode(self.marks, self._verdicts["object"].to_numpy())
-
-    @property
-    def entity_rows(self) -> Ints:
-        """Each point's entity as a row of the ontology, or NO_ENTITY."""
-        return self._final.entity
-
-    @cached_property
     def vocabulary(self) -> pl.DataFrame:
         """The full natural vocabulary, with its hierarchy."""
-        is_named = self._final.entity != NO_ENTITY
-        weights = None if self.weights is None else self.weights[is_named]
-        counts = np.bincount(self._final.entity[is_named], weights).astype(np.int64)
-        named = np.flatnonzero(counts).astype(np.int32)
-        counted = pl.DataFrame({"entity": self.ontology.column("entity", named), "points": counts[named]})
-        return natural_vocabulary(counted, self.ontology)
+        named = self._counts.filter(pl.col("entity") != NO_ENTITY, pl.col("points") > 0)
+        counts = named.group_by("entity").agg(pl.sum("points")).sort("entity")
+        entities = self.ontology.column("entity", counts["entity"].to_numpy())
+        return natural_vocabulary(counts.with_columns(entities), self.ontology)
 
     @cached_property
     def funnel(self) -> pl.DataFrame:
         """NV Table 1."""
-        return funnel_table(self._final, self.weights)
+        return funnel_table(self._counts)
 
     @cached_property
     def review(self) -> pl.DataFrame:
         """Doubtful strings, the most worth deciding first."""
-        if self.classes is None:
-            return review_table(self._points, self.ontology, self.settings)
-        is_decided = False if self._decided is None else self._decided.is_not_null()
-        casts = self._point_casts.with_columns(is_decided=is_decided)
-        return review_table(self._points, self.ontology, self.settings, casts)
+        return review_table(self.parts, self.ontology, self.settings, is_cast=self.classes is not None)
 
     @cached_property
     def discovered(self) -> pl.DataFrame:
         """Unknown words that took their meaning from what others called the same objects."""
-        return discovered_table(self._points)
+        return discovered_table(self.parts())
 
     @cached_property
     def draft_ontology(self) -> pl.DataFrame:
         """Brands, trade words and other unknown words, counted, as the start of an ontology file."""
-        return draft_ontology(self._points, self._objects, self.ontology)
+        return draft_ontology(self.parts(), self.ontology)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What summary.json holds, but for the reduced vocabularies."""
         return {
-            "counts": {
-                "points": self._totals[0],
-                "images": self.marks["image"].rle().len(),
-                "annotators": self.marks["annotator"].n_unique(),
-                "objects": self._totals[1],
-                "classes": len(self.vocabulary),
-                "rejected": len(self.rejected),
-            },
-            "status": dict(
-                weighed(self.points, "status").group_by("status").sum().sort("status").iter_rows()
-            ),
+            "counts": {**self._totals, "classes": len(self.vocabulary), "rejected": len(self.rejected)},
+            "status": status_counts(self._counts),
             "funnel": self.funnel.to_dicts(),
             "discovered": self.discovered.head(100).to_dicts(),
             **({"class_list": self._class_summary(self.classes)} if self.classes else {}),
@@ -279,15 +243,8 @@ class Tables:
             },
         }
 
-    @cached_property
-    def _totals(self) -> tuple[int, int]:
-        """How many points and objects the marks stand for."""
-        if self.weights is None or self.object_weights is None:
-            return len(self.marks), len(self._objects)
-        return int(self.weights.sum()), int(self.object_weights.sum())
-
     def _class_summary(self, classes: ClassList) -> dict[str, Any]:
-        counts, (points, objects) = self.class_counts, self._totals
+        counts, points, objects = self.class_counts, self._totals["points"], self._totals["objects"]
         return {
             "classes": len(classes),
             "empty_classes": int((counts["objects"] == 0).sum()),
@@ -303,3 +260,120 @@ class Tables:
         if (size, alpha) not in self._reductions:
             self._reductions[size, alpha] = reduce_vocabulary(self.vocabulary, size=size, alpha=alpha)
         return self._reductions[size, alpha]
+
+    @cached_property
+    def _counts(self) -> pl.DataFrame:
+        return summed((counts_of(part.final, part.weights) for part in self.parts()), "entity", "reason")
+
+    @cached_property
+    def _totals(self) -> dict[str, int]:
+        """How many points, images, annotators and objects the marks stand for."""
+        images = objects = 0
+
+        def annotators(part: Part) -> pl.DataFrame:
+            nonlocal images, objects
+            images += len(part.codes.image_starts) - 1
+            objects += (
+                part.codes.object_count if part.object_weights is None else int(part.object_weights.sum())
+            )
+            return part.codes.annotators.to_frame("annotator")
+
+        people = len(summed(map(annotators, self.parts()), "annotator"))
+        return {
+            "points": int(self._counts["points"].sum()),
+            "images": images,
+            "annotators": people,
+            "objects": objects,
+        }
+
+    @cached_property
+    def _in_language(self) -> Parts:
+        marks, code = _as_parts(self._given_marks).aligned(), self.settings.language
+        return marks if code == AUTO else Parts(with_language(table, code) for table in marks)
+
+    @cached_property
+    def _marks(self) -> Parts:
+        return with_unique_ids(self._in_language)
+
+    @cached_property
+    def _verdicts(self) -> Parts:
+        return _as_parts(self._given_verdicts)
+
+    @cached_property
+    def _meant(self) -> Parts:
+        def meant(index: int) -> pl.DataFrame:
+            own = pins = None
+            if self.overrides:
+                own, pins = self.overrides.own_and_covered(
+                    self._marks.read(index, ["id", "image", "text"]), self._base
+                )
+            final = final_meanings(
+                self._verdicts[index], self._meanings, self._before, None if self._is_final else pins
+            )
+            return pl.DataFrame(final._asdict()).with_columns(
+                is_pinned=False if own is None else own.is_not_null()
+            )
+
+        return Parts(map(meant, reported(range(len(self._marks)), len(self._marks))))
+
+    @cached_property
+    def _counted_uses(self) -> pl.DataFrame:
+        """Rows of USE, with their entities as rows, and their `points`."""
+
+        def counted(index: int) -> pl.DataFrame:
+            marks = self._marks.read(index, [name for name in USED_COLUMNS if name in self._marks.columns])
+            uses = uses_of(marks, self._verdicts.read(index, ["phrase", "match"]), self._meant[index])
+            weights = weights_of(marks)
+            points = pl.len() if weights is None else pl.sum("points")
+            rows = uses.with_columns(points=1 if weights is None else weights).group_by(USE)
+            return rows.agg(points=points.cast(pl.Int64))
+
+        return summed(map(counted, reported(range(len(self._marks)), len(self._marks))), *USE)
+
+    @cached_property
+    def _uses(self) -> pl.DataFrame:
+        """Those rows with the `compound` that each names, unless that is too rare to be a class."""
+        return self._with_compounds(skips_rare=self._skips_rare)
+
+    def _with_compounds(self, *, skips_rare: bool) -> pl.DataFrame:
+        if self.settings.method == "paper":
+            return pl.DataFrame(schema={"compound": pl.String})
+        rows = self._counted_uses
+        return rows.with_columns(compounds_of(self._named(rows), self._base, skips_rare=skips_rare))
+
+    def _named(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.with_columns(self._before.column("entity", rows["entity"].to_numpy()))
+
+    @cached_property
+    def _skips_rare(self) -> bool:
+        """Only a list or an override can make a class of a rare compound."""
+        return self._used is None and self.classes is None and self._before is self._base
+
+    @cached_property
+    def _shared(self) -> Shared:
+        compounds = self._uses.drop_nulls("compound")
+        return Shared(self._marks, self._verdicts, self._meant, self._before, self.ontology, compounds)
+
+    @cached_property
+    def _uncast(self) -> Part:
+        return Part(self._shared)
+
+    @cached_property
+    def _casting(self) -> Casting | None:
+        if self.classes is None:
+            return None
+        uses = self._with_compounds(skips_rare=False) if self._skips_rare else self._uses
+        pins = self.overrides and self.overrides.within(self.classes)
+        return Casting(Casts(self.classes, self._base), uses.drop_nulls("compound"), pins)
+
+    @property
+    def _required_casting(self) -> Casting:
+        if self._casting is None:
+            raise InputError(
+                "The result has no class list.\nBuild it with `classes`, or call `with_classes`."
+            )
+        return self._casting
+
+
+def _as_parts(rows: Rows) -> Parts:
+    return Parts([rows]) if isinstance(rows, pl.DataFrame) else rows if isinstance(rows, Parts) else rows()

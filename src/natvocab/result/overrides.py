@@ -10,6 +10,7 @@ from natvocab.errors import InputError
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import is_entity
 from natvocab.ontology.lexicon import word_key
+from natvocab.parts import Parts, compacted
 from natvocab.result.wording import wording_of
 from natvocab.submissions.ids import GIVEN_ID
 
@@ -80,7 +81,7 @@ class Overrides:
                     )
         return cls.from_rows(*([(*key, pin) for key, (pin, _) in pins.items()] for pins in pinned.values()))
 
-    def located(self, marks: pl.DataFrame) -> "Overrides":
+    def located(self, marks: Parts) -> "Overrides":
         """With points named by their ids alone. Beside an image, an id may be one that had to give way."""
         return Overrides(_located(self.table, marks), _located(self.casts, marks))
 
@@ -132,8 +133,18 @@ class Overrides:
             return self
         return Overrides(_later_winning(self.table, later.table), _later_winning(self.casts, later.casts))
 
-    def notes(self, marks: pl.DataFrame, ontology: Ontology) -> list[str]:
+    def notes(self, marks: Parts, ontology: Ontology) -> list[str]:
         """A note on the rows that match no mark, which are often typos."""
+        unused = self.as_table()
+        for index in range(len(marks)):
+            if len(unused):
+                unused = self._unmatched(unused, marks.read(index, _TARGET), ontology)
+        named = sorted(repr(text or mark) for text, mark in unused.select("text", "id").iter_rows())
+        return (
+            [f"Overrides that match no mark: {len(named)}, such as {', '.join(named[:3])}."] if named else []
+        )
+
+    def _unmatched(self, pins: pl.DataFrame, marks: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
         keyed = _keyed(marks)
         near = self.covering(keyed["text"], ontology).table["text"].unique()
         broader = {key: wording_of(ontology).broader(key) for key in near}
@@ -145,16 +156,10 @@ class Overrides:
             )
         )
         keyed = pl.concat([keyed, covered.explode("text")], how="diagonal") if broader else keyed
-        unused = (
-            self.as_table().join(keyed, on="id", how="anti").join(keyed, on=["text", "image"], how="anti")
-        )
-        unused = unused.filter(
+        unused = pins.join(keyed, on="id", how="anti").join(keyed, on=["text", "image"], how="anti")
+        return unused.filter(
             pl.col("image").is_not_null()
             | ~pl.col("text").is_in(keyed["text"].unique().implode()).fill_null(False)
-        )
-        named = sorted(repr(text or mark) for text, mark in unused.select("text", "id").iter_rows())
-        return (
-            [f"Overrides that match no mark: {len(named)}, such as {', '.join(named[:3])}."] if named else []
         )
 
 
@@ -189,12 +194,13 @@ def _pins_of(
     return pins | ({"class": (classes and class_named(name, classes)) or name} if name else {})
 
 
-def _located(pins: pl.DataFrame, marks: pl.DataFrame) -> pl.DataFrame:
+def _located(pins: pl.DataFrame, marks: Parts) -> pl.DataFrame:
     placed = pins.drop_nulls(["image", "id"])
     if placed.is_empty():
         return pins
-    if GIVEN_ID in marks:
-        renamed = marks.select("image", id=GIVEN_ID, unique="id")
+    if GIVEN_ID in marks.columns:
+        each = (part.select("image", id=GIVEN_ID, unique="id") for part in marks)
+        renamed = pl.concat(compacted(ids.join(placed, on=["image", "id"], how="semi")) for ids in each)
         placed = placed.join(renamed, on=["image", "id"], how="left", maintain_order="left")
         placed = placed.with_columns(id=pl.coalesce("unique", "id")).drop("unique")
     rest = pins.filter(pl.col("image").is_null() | pl.col("id").is_null())

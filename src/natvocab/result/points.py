@@ -1,5 +1,6 @@
 """Each point's final meaning, which is an override, else its own verdict, else its vertex's meaning."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,6 @@ class PointMeanings(NamedTuple):
 
 
 def final_meanings(
-    marks: pl.DataFrame,
     verdicts: pl.DataFrame,
     meanings: pl.DataFrame,
     ontology: Ontology,
@@ -75,23 +75,36 @@ def entity_columns(entity: Ints, ontology: Ontology) -> list[pl.Series]:
     return [ontology.column(name, entity) for name in ("entity", "wordnet", "name")]
 
 
+def statuses(final: PointMeanings) -> pl.Series:
+    return _status(final.entity, final.reason)
+
+
+def _status(entity: Ints, reason: Bytes) -> pl.Series:
+    names = pl.Series("status", [_UNRESOLVED.get(reason) for reason in Reason] + ["resolved"])
+    return names.gather(np.where(entity == NO_ENTITY, reason, len(Reason)))
+
+
 def points_table(
-    marks: pl.DataFrame, verdicts: pl.DataFrame, final: PointMeanings, ontology: Ontology
+    marks: pl.DataFrame,
+    objects: pl.Series,
+    phrases: pl.Series,
+    final: PointMeanings,
+    ontology: Ontology,
+    filled: Collection[str],
 ) -> pl.DataFrame:
-    """The columns of points.csv. Optional columns that no mark uses are left out."""
-    statuses = pl.Series("status", [_UNRESOLVED.get(reason) for reason in Reason] + ["resolved"])
+    """The columns of points.csv. Of the optional ones it has those that the corpus has `filled`."""
     optional = [name for name in MARK_SCHEMA if name not in (*_LEADING, "object")]
     rest = [*optional, *sorted(set(marks.columns) - set(MARK_SCHEMA))]
     return pl.DataFrame(
         [
             *marks.select(_LEADING),
-            _object_names(marks, verdicts["object"]),
+            _object_names(marks, objects),
             *entity_columns(final.entity, ontology),
-            statuses.gather(np.where(final.entity == NO_ENTITY, final.reason, len(Reason))),
+            statuses(final),
             pl.Series("confidence", final.confidence),
             pl.Series("reason", [reason.label for reason in Reason]).gather(final.reason),
-            verdicts["phrase"],
-            *(marks[name] for name in rest if marks[name].count()),
+            phrases,
+            *(marks[name] for name in rest if name in filled),
         ]
     )
 
@@ -113,29 +126,38 @@ def _object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
     return marks.select(pl.coalesce("object", found)).to_series()
 
 
-def funnel_table(final: PointMeanings, weights: Longs | None) -> pl.DataFrame:
-    """NV Table 1: how many answers have one meaning after each step.
+def counts_of(final: PointMeanings, weights: Longs | None) -> pl.DataFrame:
+    """The `points` of each `entity`, as a row, and `reason`."""
+    points = {"entity": final.entity, "reason": final.reason, "points": 1 if weights is None else weights}
+    return pl.DataFrame(points).group_by("entity", "reason").agg(pl.col("points").cast(pl.Int64).sum())
+
+
+def status_counts(counts: pl.DataFrame) -> dict[str, int]:
+    by_status = counts.group_by(_status(counts["entity"].to_numpy(), counts["reason"].to_numpy()))
+    return dict(by_status.agg(pl.sum("points")).sort("status").iter_rows())
+
+
+def funnel_table(counts: pl.DataFrame) -> pl.DataFrame:
+    """NV Table 1: how many answers have one meaning after each step, from `counts_of`.
 
     Shares run from 0 to 1. They leave out non-answers, and points that an override pins to no entity.
     """
     entity, reason = pl.col("entity"), pl.col("reason")
-    points = pl.DataFrame(
-        {"entity": final.entity, "reason": final.reason, "len": 1 if weights is None else weights}
-    )
-    counts = points.group_by("entity", "reason").sum()
     counts = counts.filter(reason != Reason.NO_ANSWER, (reason != Reason.OVERRIDE) | (entity != NO_ENTITY))
-    total = max(int(counts["len"].sum()), 1)
+    total = max(int(counts["points"].sum()), 1)
     rows, done = [], []
     for step, reasons in _STEPS.items():
         done += [int(reason) for reason in reasons]
         settled = counts.filter(reason.is_in(done))
-        count = int(settled["len"].sum())
-        lost = int(counts.filter(reason.is_in([int(r) for r in _UNRECOGNIZED if r not in done]))["len"].sum())
+        count = int(settled["points"].sum())
+        lost = int(
+            counts.filter(reason.is_in([int(r) for r in _UNRECOGNIZED if r not in done]))["points"].sum()
+        )
         rows.append(
             {
                 "step": step,
                 "unambiguous": round(count / total, 5),
-                "ambiguous": round((int(counts["len"].sum()) - count - lost) / total, 5),
+                "ambiguous": round((int(counts["points"].sum()) - count - lost) / total, 5),
                 "unrecognized": round(lost / total, 5),
                 "points": count,
                 "classes": settled["entity"].n_unique(),

@@ -1,11 +1,13 @@
 """Ids for marks that came without one. Stored results refer to them, so the recipe must never change."""
 
+from collections.abc import Iterator
 from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from natvocab.parts import Parts, Sorter
 from natvocab.submissions.rules import COORDINATES, content_order, has_repeats
 
 Words = NDArray[np.uint64]
@@ -15,6 +17,7 @@ _GRID = 1e9
 
 GIVEN_ID = "input_id"  # the attribute that keeps an id which had to give way
 DERIVED = r"^(m[0-9a-f]{16})(?:-\d+)?$"
+_FAMILY = pl.coalesce(pl.col("id").str.extract(DERIVED), "id")  # marks that are alike give way together
 
 
 def with_mark_ids(
@@ -47,18 +50,46 @@ def with_mark_ids(
     )
 
 
-def with_unique_ids(table: pl.DataFrame, *within: str) -> pl.DataFrame:
+def with_unique_ids(marks: Parts) -> Parts:
     """Derive the ids that several marks share, as those of files that each count from 1 do.
 
-    This happens when a result is read, since it depends on the whole corpus. It gives `table` itself if it
+    This happens when a result is read, since it depends on the whole corpus. It gives `marks` itself if it
     can.
     """
-    if not has_repeats(table["id"]):
-        return table
-    stem = pl.col("id").str.extract(DERIVED)
-    is_shared = (pl.len().over("id", *within) > 1).any().over(pl.coalesce(stem, "id"), *within)
-    flagged = table.select(is_shared, given=pl.when(is_shared & stem.is_null()).then("id"))
-    shared, given = flagged.get_columns()
+
+    def ids() -> Iterator[pl.DataFrame]:
+        return (marks.read(index, ["id"]) for index in range(len(marks)))
+
+    if not any(
+        map(_has_equal_hashes, Sorter("hash", (one.select(hash=pl.col("id").hash()) for one in ids())))
+    ):
+        return marks
+    placed = (
+        one.with_row_index().with_columns(family=_FAMILY, part=pl.lit(part, pl.UInt32))
+        for part, one in enumerate(ids())
+    )
+    shared = (one.filter(_is_shared()).select("part", "index") for one in Sorter("family", placed))
+    rows = (rows for some in Sorter("part", shared) for rows in some.sort("part").partition_by("part"))
+    renamed, waiting = Parts(), next(rows, None)
+    for part, table in enumerate(marks):
+        is_shared = pl.repeat(False, len(table), eager=True)
+        if waiting is not None and waiting["part"][0] == part:
+            is_shared, waiting = is_shared.scatter(waiting["index"].sort(), True), next(rows, None)
+        renamed.append(_renamed(table, is_shared))
+    return renamed.aligned()
+
+
+def _has_equal_hashes(hashes: pl.DataFrame) -> bool:
+    ascending = np.sort(hashes["hash"].to_numpy())
+    return bool((ascending[1:] == ascending[:-1]).any())
+
+
+def _is_shared(*within: str) -> pl.Expr:
+    return (pl.len().over("id", *within) > 1).any().over(_FAMILY, *within)
+
+
+def _renamed(table: pl.DataFrame, shared: pl.Series) -> pl.DataFrame:
+    given = table.select(given=pl.when(shared & ~pl.col("id").str.contains(DERIVED)).then("id")).to_series()
     renamed = with_mark_ids(table.with_columns(id=pl.when(~shared).then("id")))
     if not given.count():
         return renamed
@@ -68,7 +99,9 @@ def with_unique_ids(table: pl.DataFrame, *within: str) -> pl.DataFrame:
 def ids_in_results(table: pl.DataFrame) -> pl.DataFrame:
     """The two ids that a result may give each mark, whatever other images it has: `id` and `derived`."""
     given = ~pl.col("id").str.contains(DERIVED)
-    own = with_unique_ids(table, "image")
+    own = (
+        _renamed(table, table.select(_is_shared("image")).to_series()) if has_repeats(table["id"]) else table
+    )
     derived = with_mark_ids(own.with_columns(id=pl.when(~given).then("id")))
     return own.select("id", derived=derived["id"])
 

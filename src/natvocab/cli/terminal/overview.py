@@ -50,7 +50,8 @@ def print_overview(
         scores = f"coverage {best.coverage:.1%}, specificity {best.specificity:.1%}"
         lines.append(f"Best {counted(size, 'class')}: {scores}")
     if codes := result.summary["status"].get("code"):
-        example = result.points.filter(status="code")["text"][0][:40]
+        each = (part.marks_with("text").filter(part.meanings["status"] == "code") for part in result.parts())
+        example = next(texts.item(0, 0)[:40] for texts in each if len(texts))
         lines.append(
             f"{counted(codes, 'point')} with a code or a number for a name, such as {example!r}, and so "
             "no entity. Give the names instead, or pin each code with --overrides."

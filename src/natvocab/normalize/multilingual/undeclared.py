@@ -11,6 +11,7 @@ from natvocab.languages import AUTO, ENGLISH, LANGUAGES
 from natvocab.normalize import NO_ENTITY, normalize
 from natvocab.normalize.multilingual.detection import CODES, declared_languages, leads
 from natvocab.ontology import Ontology
+from natvocab.parts import Parts, summed
 from natvocab.plurals import counted
 from natvocab.settings import Settings
 
@@ -21,37 +22,52 @@ _OTHER_SCRIPTS = ("ar", "hi", "ja", "ko", "ru", "uk", "zh")  # which nobody take
 _EXAMPLES = 5
 
 
-def check_undeclared(table: pl.DataFrame, languages: pl.Series, ontology: Ontology) -> list[str]:
-    """Notes on the `languages` that were detected. Raises InputError if many marks would be misread."""
-    is_open = declared_languages(table, AUTO) == AUTO
-    if not (is_open & (languages != ENGLISH)).any():
+def check_undeclared(parts: Parts, languages: Parts, ontology: Ontology) -> list[str]:
+    """Notes on each mark's detected `language`. Raises InputError if many marks would be misread."""
+    if all((one["language"] == ENGLISH).all() for one in languages):
         return []
-    marks = table.select("annotator", "text", language=languages).filter(is_open)
-    detected = marks.filter(pl.col("language") != ENGLISH)
-    counts = detected["language"].value_counts().sort("count", "language", descending=[True, False])
+    marks = summed(map(_undeclared, parts, languages), "annotator", "text", "language")
+    if (detected := marks.filter(pl.col("language") != ENGLISH)).is_empty():
+        return []
+    counts = _most_first(detected, "language")
     named = ", ".join(f"{count:,} as {LANGUAGES[code]}" for code, count in counts.head(_EXAMPLES).rows())
     notes = [f"Of the points with no language, these were not read as English: {named}."]
     misread = _misread(marks, detected, ontology)
     if misread.is_empty():
         return notes
-    code = misread["own"].mode().min()
+    code = _most_first(misread, "own")["own"][0]
     texts = misread.filter(own=code)["text"].unique().sort().head(_EXAMPLES)
     cause = (
         f"Some of the text looks like {LANGUAGES[str(code)]}, and nothing says so. "
-        f"{counted(len(misread), 'point')} would be taken for English, "
+        f"{counted(_points(misread), 'point')} would be taken for English, "
         f"such as {', '.join(repr(text[:30]) for text in texts)}.\n"
         f"Pass --language {code!s}, or --language {ENGLISH} if it is English, or add a `language` column."
     )
-    if len(misread) > _TOLERATED * len(marks):
+    if _points(misread) > _TOLERATED * _points(marks):
         raise InputError(cause)
     return [*notes, *cause.splitlines()]
+
+
+def _undeclared(table: pl.DataFrame, languages: pl.DataFrame) -> pl.DataFrame:
+    marks = (
+        table.select("annotator", "text").hstack(languages).filter(declared_languages(table, AUTO) == AUTO)
+    )
+    return marks.group_by(marks.columns).agg(points=pl.len().cast(pl.Int64))
+
+
+def _points(marks: pl.DataFrame) -> int:
+    return int(marks["points"].sum())
+
+
+def _most_first(marks: pl.DataFrame, column: str) -> pl.DataFrame:
+    return marks.group_by(column).agg(pl.sum("points")).sort("points", column, descending=[True, False])
 
 
 def _misread(marks: pl.DataFrame, detected: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
     """The marks left in English that mean something else in their annotator's `own` language."""
     # Where people have typed too little to tell, the collection as a whole may show it.
     writers = detected.group_by("annotator").agg(pl.col("text").n_unique()).filter(pl.col("text") > 1)
-    is_widespread = 10 * len(detected) > len(marks) and detected["text"].n_unique() > 1
+    is_widespread = 10 * _points(detected) > _points(marks) and detected["text"].n_unique() > 1
     if not is_widespread:
         marks = marks.join(writers, on="annotator", how="semi")
     texts = marks["text"].unique()

@@ -62,9 +62,11 @@ def _undeclared(read: "Submissions", recipe: "Record") -> list[str]:
     """What `build` would say of text that has no language."""
     from natvocab.normalize import languages_of
     from natvocab.normalize.multilingual.undeclared import check_undeclared
+    from natvocab.parts import Parts
     from natvocab.rpc.messages.recipes import decode_ontology
     from natvocab.rpc.messages.records import as_message
     from natvocab.v1.common_pb2 import Ontology
 
     ontology = decode_ontology(as_message(Ontology, recipe.ontology or {}))
-    return check_undeclared(read.marks, languages_of(read.marks, ontology), ontology)
+    languages = languages_of(read.marks, ontology).to_frame("language")
+    return check_undeclared(Parts([read.marks]), Parts([languages]), ontology)
