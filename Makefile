@@ -5,7 +5,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 WORDNETS ?= ../shared/wordnets
 
-.PHONY: help demo up test test-servers test-docs test-platforms test-trainers test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology languages pins clean
+.PHONY: help demo up test test-slow test-servers test-docs test-platforms test-trainers test-deploy test-operations test-vision test-browser test-console chaos soak protos lint format eval bench ontology languages pins clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,9 +29,13 @@ demo: .venv/installed ## Turn the small example into a class list and a training
 up: .venv/installed ## Run the services on this machine, installing Redis if need be; ARGS="--port 8000"
 	scripts/with_programs.sh redis-server -- $(BIN)/natvocab up --data natvocab-data $(ARGS)
 
-# A process a core, so that threads on such small tables would only get in each other's way.
-test: .venv/installed ## Run the tests that need no server; ARGS="-k mouse" picks some
-	POLARS_MAX_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+# The cores are taken by processes, so threads on such small tables would only get in each other's way.
+# Without bytecode, each process would compile the code and rewrite the tests' assertions again.
+test: .venv/installed ## Run the quick tests that need no server; ARGS="-k mouse" picks some
+	PYTHONDONTWRITEBYTECODE= POLARS_MAX_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-slow: .venv/installed ## Run the tests of real processes and large inputs, and the fuzzing
+	.ci/slow --numprocesses auto --maxprocesses 4 $(ARGS)
 
 test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and grpcurl
 	.ci/servers

@@ -8,6 +8,8 @@ import pytest
 
 import natvocab
 
+pytestmark = pytest.mark.slow
+
 CALLED = "from natvocab.kernels import kernel\n\n@kernel\ndef base():\n    return {}\n"
 CALLER = """from natvocab.called import base
 from natvocab.kernels import kernel

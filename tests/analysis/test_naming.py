@@ -275,6 +275,7 @@ def test_a_bad_prediction_is_named_by_its_row(pets, tmp_path, lines, message):
 
 
 @needs_data
+@pytest.mark.slow
 def test_table_3_is_reproduced_on_manynames():
     result = natvocab.build(DATA / "manynames.csv.gz")
 

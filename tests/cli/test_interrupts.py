@@ -38,6 +38,7 @@ def server(tmp_path_factory, stateless):  # noqa: F811
 
 
 @pytest.mark.parametrize("command", ["build", "export"])
+@pytest.mark.slow
 def test_ctrl_c_stops_a_command_quietly_and_leaves_all_of_its_files_or_none(command, server, tmp_path):
     arguments = [command, CLICKS] if command == "build" else [command, "--server", server]
     natvocab(*arguments, "--out", tmp_path / "warm")

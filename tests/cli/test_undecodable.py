@@ -38,6 +38,7 @@ def test_text_that_is_not_utf_8_is_a_wrong_command_line(arguments, variables):
 
 
 @needs_such_names
+@pytest.mark.slow
 def test_a_path_that_is_not_utf_8_gives_the_same_result(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "utf-8:strict")  # as in most locales
     for name in ("plain", LATIN):

@@ -1,7 +1,7 @@
 """A vocab service and gateways with tokens and TLS, and the datasets `ours` and `theirs`."""
 
 import secrets
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from unittest.mock import patch
 
 import requests
@@ -18,7 +18,7 @@ from natvocab_vocab.api.tokens import token_finder
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
-from natvocab_vocab.store.sql.database import Database
+from tests.databases import opened
 from tests.gateway.harness import Gateway
 
 SERVICE_TOKEN = "fedcba9876543210" * 2
@@ -36,7 +36,7 @@ class Secured(ExitStack):
         super().__init__()
         self.tls = write_certificate(folder, "127.0.0.1", "natvocab.test")
         security = Security(service_tokens=(SERVICE_TOKEN,), tls=self.tls)
-        state = State(self.enter_context(closing(Database(str(folder / "natvocab.db")))), Limits())
+        state = State(self.enter_context(opened(str(folder / "natvocab.db"))), Limits())
         find = token_finder(state)
         server = running(servicers(state, find), Listen(security=security), find_token=find)
         self.server = self.enter_context(server).address

@@ -123,6 +123,7 @@ def test_one_reconciles_at_a_time_and_a_hint_that_came_meanwhile_is_not_lost(gat
 
 
 @ONCE
+@pytest.mark.slow
 def test_another_takes_over_from_a_gateway_that_is_killed(rig, cvat, client, tmp_path):
     port, log = free_ports(2), tmp_path / "log"
     settings = {"PORT": port, "HEALTH_PORT": port + 1, "VOCAB_ADDRESS": rig.server, "CONNECTIONS_KEY": KEY}

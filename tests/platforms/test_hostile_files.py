@@ -17,6 +17,8 @@ from natvocab.errors import InputError
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.submissions.rules import check_marks
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("NATVOCAB_FUZZ_ROUNDS", "120"))
 ODD_VALUES = [None, True, -1, 0, 1e308, 10**30, "", " ", "nan", "inf", "\ud800", "\0", "x" * 2000,
               [], [[]], [None], [1, 2, 3], ["a", 1], {}, {"a": {}}, [{}]]  # fmt: skip

@@ -23,6 +23,7 @@ def test_meanings_stay_accurate(name, floor):
     assert accuracy(natvocab.build(DATA / f"{name}.csv").points, name) >= floor
 
 
+@pytest.mark.slow
 def test_manynames_is_accurate_and_nearly_all_its_answers_get_an_entity():
     points = natvocab.build(DATA / "manynames.csv.gz").points
 

@@ -1,7 +1,7 @@
 """Servers that demand tokens, in this process and on loopback."""
 
 import secrets
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 from prometheus_client import REGISTRY
 
@@ -17,7 +17,7 @@ from natvocab_vocab.api.tokens import token_finder
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
-from natvocab_vocab.store.sql.database import Database
+from tests.databases import opened
 
 SERVICE_TOKEN, ADMIN_TOKEN = "service-" + "0123456789abcdef" * 2, "admin-" + "0123456789abcdef" * 2
 
@@ -31,7 +31,7 @@ class Vocab(ExitStack):
         self.security = Security(
             **{"service_tokens": (SERVICE_TOKEN,), "admin_tokens": (ADMIN_TOKEN,), **settings}
         )
-        self.state = State(self.enter_context(closing(Database(location))), Limits())
+        self.state = State(self.enter_context(opened(location)), Limits())
         find = token_finder(self.state, self.security.admin_tokens)
         served = running(servicers(self.state, find), Listen(security=self.security), find_token=find)
         self.address = self.enter_context(served).address

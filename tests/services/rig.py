@@ -15,9 +15,9 @@ from natvocab_vocab.dispatcher import due_batches
 from natvocab_vocab.limits import Limits
 from natvocab_vocab.server import servicers
 from natvocab_vocab.state import State
-from natvocab_vocab.store.sql.database import Database
 from natvocab_vocab.store.stream.ledger import LONGEST_LEASE_SECONDS
 from natvocab_worker.steps import Chain, Services
+from tests.databases import opened
 
 _LATER = count(time.time() + 10**6, LONGEST_LEASE_SECONDS)
 
@@ -25,7 +25,7 @@ _LATER = count(time.time() + 10**6, LONGEST_LEASE_SECONDS)
 class Rig(ExitStack):
     def __init__(self, location, stateless, **limits):
         super().__init__()
-        self.database = self.enter_context(closing(Database(location)))
+        self.database = self.enter_context(opened(location))
         self.state = State(self.database, Limits(**limits))
         self.server = self.enter_context(running(servicers(self.state), Listen())).address
         self.callback(self.state.changes.close)

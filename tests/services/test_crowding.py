@@ -18,6 +18,8 @@ from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
 from tests.security.harness import Vocab
 from tests.services.rig import Rig, said
 
+pytestmark = pytest.mark.slow
+
 CROWD, MOST_OF_A_KIND = 1_100, 192
 WAVE = 550  # gRPC itself cancels calls at random once 1,000 wait to be taken up
 

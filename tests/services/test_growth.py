@@ -35,6 +35,7 @@ def as_table(frame, compression):
 
 
 @pytest.mark.parametrize("kind", SMALL_BUT_HUGE)
+@pytest.mark.slow
 def test_a_small_table_that_unpacks_hugely_is_refused(kind):
     table = as_table(*SMALL_BUT_HUGE[kind]())
 
@@ -55,6 +56,7 @@ def test_an_ordinary_table_is_read_however_it_is_packed_and_a_damaged_one_is_ref
             decode_table(Table(parts=[damaged]))
 
 
+@pytest.mark.slow
 def test_the_requests_under_way_hold_so_many_bytes_and_small_ones_and_other_datasets_pass(
     tmp_path, stateless
 ):
@@ -109,6 +111,7 @@ COSTLY = {
 
 
 @pytest.mark.parametrize("kind", COSTLY)
+@pytest.mark.slow
 def test_a_request_that_would_take_gigabytes_or_hours_is_refused_within_a_cap(kind):
     call, cause = COSTLY[kind]
 

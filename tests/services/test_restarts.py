@@ -18,6 +18,8 @@ from natvocab_vocab.state import State
 from natvocab_vocab.store.sql.database import Database
 from tests.gateway.harness import Gateway
 
+pytestmark = pytest.mark.slow
+
 CLICKS = Path(__file__).parents[2] / "examples" / "clicks.csv"
 
 

@@ -106,6 +106,7 @@ def test_awkward_names_and_text_come_out_as_build_writes_them(rig, client, tmp_p
     assert [point.text for point in client.image(long + "0").points] == ["line\nbreak"]
 
 
+@pytest.mark.slow
 def test_an_image_at_every_limit_passes_though_it_outgrows_a_request(rig, client):
     rng = random.Random(0)
     letters = "".join(rng.choices([chr(code) for code in range(0x4E00, 0x5E00)], k=11_000))

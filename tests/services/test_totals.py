@@ -60,6 +60,7 @@ def test_attributes_count_towards_what_the_server_loads_for_an_analysis(location
             rig.client.analyze("funnel")
 
 
+@pytest.mark.slow
 def test_an_image_stops_growing_at_its_limits_and_can_still_shrink(client):
     def full(annotator, marks, note=""):
         mark = Mark(text="dog", attributes={"note": note})
@@ -107,6 +108,7 @@ WIDE = {
 
 
 @pytest.mark.parametrize("name", WIDE)
+@pytest.mark.slow
 def test_a_build_refuses_a_table_far_larger_than_its_files_within_a_cap_on_memory_and_time(name, tmp_path):
     contents, cause = WIDE[name]
     for file, content in contents().items():
