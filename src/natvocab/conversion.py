@@ -104,8 +104,8 @@ def as_one_file(
         return name, content, notes
     with ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, content in files.items():
-            assert not isinstance(content, Path)  # there are no links without a folder
             data = as_csv(content) if isinstance(content, pl.DataFrame) else content
+            assert isinstance(data, str | bytes)  # there are no links without a folder
             member = ZipInfo(name)  # with no date, so that the same files make the same archive
             member.external_attr = 0o644 << 16
             archive.writestr(member, data, ZIP_DEFLATED)

@@ -13,6 +13,7 @@ from natvocab.rpc.errors import NotFound
 from natvocab_vocab.store.stream import snapshots
 from tests.console.test_releases import numbers, run
 from tests.gateway.harness import Gateway
+from tests.seeds import seeds
 from tests.services.rig import assert_exports_what_build_writes, said
 
 CLASSES = ["Dog", "animal", "mouse", "keyboard", "sports gear", "glass bottle", "other"]
@@ -32,7 +33,7 @@ def exported_counts(result):
     return dict(result.class_counts["name", "points"].rows()) | {None: left}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@seeds(3)
 def test_counts_and_doubts_follow_edits_and_decisions_as_the_export_does(rig, client, seed):
     chance = random.Random(seed)
     client.set_classes(CLASSES[: len(CLASSES) - seed])

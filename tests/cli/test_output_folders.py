@@ -184,7 +184,7 @@ def test_a_rebuild_during_a_conversion_leaves_no_copy_of_the_earlier_results(out
     def overtaken(folder):
         earlier = load(folder)
         rebuild.start()
-        rebuild.join(2)
+        rebuild.join(0.7)
         return earlier
 
     monkeypatch.setattr(natvocab, "load", overtaken)

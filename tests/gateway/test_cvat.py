@@ -17,6 +17,11 @@ def connected(gateway, cvat):
     return gateway.run("connect", "cvat", cvat.url, "--project", 7)
 
 
+@pytest.fixture
+def short_rounds(monkeypatch):
+    monkeypatch.setattr("natvocab_gateway.following.ROUND_SECONDS", 0.1)
+
+
 DOGS = [f"dog {job}" for job in range(1, 6)]
 
 
@@ -49,7 +54,7 @@ def test_a_late_deletion_event_deletes_nothing_that_is_there(connected, cvat, cl
     assert texts(client) == [DOGS[0], *DOGS[2:]]
 
 
-def test_a_deleted_task_is_a_hint_to_reconcile(connected, cvat, client):
+def test_a_deleted_task_is_a_hint_to_reconcile(short_rounds, connected, cvat, client):
     cvat.jobs.clear()
 
     assert cvat.deliver("delete:task", task={"id": 1}) == 202
@@ -121,7 +126,9 @@ def test_a_deleted_project_empties_the_dataset_and_a_restored_one_fills_it_again
     assert texts(client) == DOGS
 
 
-def test_it_reconciles_by_itself_at_intervals_and_after_a_restart(connected, gateway, cvat, client):
+def test_it_reconciles_by_itself_at_intervals_and_after_a_restart(
+    short_rounds, connected, gateway, cvat, client
+):
     gateway.close()
     cvat.draw(1, ["cat"])
     gateway.start()

@@ -205,7 +205,7 @@ def test_what_is_erased_or_deleted_leaves_the_databases_files(gateway, rig, clie
 def test_during_another_datasets_backup_nothing_is_claimed_and_no_write_waits(
     gateway, rig, client, command, monkeypatch
 ):
-    monkeypatch.setattr(state, "_PURGE_SECONDS", 3)
+    monkeypatch.setattr(state, "_PURGE_SECONDS", 1.5)
     client.submit([said("zelda", "qwzxv"), said("bob", "dog")])
     (other := rig.connect("other")).create_dataset()
     rig.settle()

@@ -7,12 +7,11 @@ import re
 from collections import defaultdict
 from itertools import count
 
-import pytest
-
 from natvocab import InputError
 from natvocab.formats import read_marks
 from tests.platforms.conftest import save  # noqa: F401
 from tests.platforms.histories import annotation, classifications, cvat_export, short, task
+from tests.seeds import seeds
 
 WORDS = ("dog", "cat", "fox", "cow", "pug", "hen", "kite", "bench")
 
@@ -86,7 +85,7 @@ def send_or_add(client, paths):
     return []
 
 
-@pytest.mark.parametrize("seed", range(12))
+@seeds(12, quick=2)
 def test_any_order_and_grouping_gives_what_build_gives(seed, gateway, label_studio, client, rig, save):
     rng = random.Random(seed)
     states = label_studio_states(rng)

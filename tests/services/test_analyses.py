@@ -121,6 +121,7 @@ def test_a_dataset_too_large_for_the_server_s_memory_is_refused(tmp_path, statel
             rig.client.analyze("naming")
 
 
+@pytest.mark.slow
 def test_a_result_in_use_is_kept_and_an_idle_one_is_not(monkeypatch):
     monkeypatch.setattr(vocabulary, "_KEPT_SECONDS", 2.0)
     latest, reads = vocabulary.LatestResult(), count()

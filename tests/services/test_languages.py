@@ -9,6 +9,7 @@ from natvocab.ontology import builtin_ontology
 from natvocab.v1.common_pb2 import Mark, Submission
 from natvocab_vocab.store import schema
 from tests.clicks import meant
+from tests.seeds import seeds
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 from tests.services.test_stream_equals_batch import deliver_in_disorder
 
@@ -24,7 +25,7 @@ def meanings(client):
     return meant(client.snapshot().result())["name"].to_list()
 
 
-@pytest.mark.parametrize("seed", range(2))
+@seeds(2)
 def test_mixed_languages_in_any_order_end_in_the_files_of_a_build(location, stateless, tmp_path, seed):
     rng, writes, live = random.Random(seed), [], {}
     for version in range(1, 90):

@@ -9,6 +9,7 @@ import natvocab
 from benchmarks.inputs.traffic import live_marks, traffic
 from natvocab.formats import ReadOptions, read_marks
 from natvocab.v1.common_pb2 import Mark, Submission
+from tests.seeds import seeds
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 
 
@@ -35,7 +36,7 @@ def deliver_in_disorder(rig, writes, rng, on_pause=lambda: None):
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
-@pytest.mark.parametrize("seed", range(4))
+@seeds(4)
 def test_any_order_of_writes_and_steps_ends_in_the_files_of_a_build(
     location, stateless, tmp_path, seed, method
 ):
@@ -109,7 +110,8 @@ def test_awkward_names_and_text_come_out_as_build_writes_them(rig, client, tmp_p
 @pytest.mark.slow
 def test_an_image_at_every_limit_passes_though_it_outgrows_a_request(rig, client):
     rng = random.Random(0)
-    letters = "".join(rng.choices([chr(code) for code in range(0x4E00, 0x5E00)], k=11_000))
+    # Three bytes each, in a script that no lexicon has and that is therefore quick to read.
+    letters = "".join(rng.choices([chr(code) for code in range(0xA000, 0xA48D)], k=11_000))
     marks = pl.DataFrame(
         {
             "image": "full.jpg",

@@ -3,11 +3,11 @@
 import random
 
 import polars as pl
-import pytest
 
 import natvocab
 from natvocab.v1.common_pb2 import Mark, Submission
 from tests.result.test_usage import BOTTLE, CLUB, GLASS_BOTTLE, coco, pins
+from tests.seeds import seeds
 from tests.services.rig import Rig, assert_exports_what_build_writes, said
 from tests.services.test_stream_equals_batch import deliver_in_disorder
 
@@ -27,7 +27,7 @@ def assert_live_is(built, client):
     assert [(one.text.lower(), one.points) for one in doubts] == built.review.select("text", "points").rows()
 
 
-@pytest.mark.parametrize("seed", range(2))
+@seeds(2)
 def test_stream_equals_batch_with_compounds(location, stateless, tmp_path, seed):
     rng, writes, latest = random.Random(seed), [], {}
     for version in range(1, 61):
