@@ -101,7 +101,7 @@ def supervise(
         try:
             children += (Child(part) for part in parts)
             _record(children, data)
-            say("Starting. A first run compiles for about a minute.")
+            say("Starting. A first run may compile for about a minute.")
             starting, probed = list(children), time.monotonic()
             while not stopping.wait(_TICK_SECONDS):
                 _restart_exited(children, data, say, is_ready=not starting)

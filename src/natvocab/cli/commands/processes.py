@@ -29,8 +29,8 @@ from natvocab.vision import require_extra
 def up(data: Path, **options: Any) -> None:
     """Run the whole suite on this machine, until Ctrl-C.
 
-    Starts Redis, the services and a worker, and starts again any that exits or hangs. The first run
-    compiles for about a minute. With --images it also starts the embedder, which needs the vision extra.
+    Starts Redis, the services and a worker, and starts again any that exits or hangs. With --images it
+    also starts the embedder, which needs the vision extra.
 
     \b
     Examples:
