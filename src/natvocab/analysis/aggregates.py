@@ -5,20 +5,42 @@ import polars as pl
 _UNIT = 10**9
 
 
+def in_units(values: pl.Expr) -> pl.Expr:
+    """A sum as an integer, so that a table is the same however the work is split. `from_units` reads it."""
+    return (values.cast(pl.Float64) * _UNIT).round().cast(pl.Int64).sum().cast(pl.Int128)
+
+
+def from_units(total: pl.Expr) -> pl.Expr:
+    return total.cast(pl.Float64) / _UNIT
+
+
 def exact_sum(values: pl.Expr) -> pl.Expr:
-    """Summed as integers, so that a table is the same however Polars splits the work."""
-    return (values.cast(pl.Float64) * _UNIT).round().cast(pl.Int64).sum() / _UNIT
+    return from_units(in_units(values))
+
+
+def moments(name: str, values: pl.Expr | None = None) -> list[pl.Expr]:
+    """Sums that can be added up over parts, from which `mean_of` and `deviation_of` that name follow."""
+    values = (pl.col(name) if values is None else values).cast(pl.Float64)
+    return [
+        values.count().cast(pl.Int64).alias(f"{name} count"),
+        in_units(values).alias(f"{name} sum"),
+        in_units(values**2).alias(f"{name} squares"),
+    ]
 
 
 def mean(values: pl.Expr) -> pl.Expr:
     return ratio(exact_sum(values), values.count())
 
 
-def deviation(values: pl.Expr) -> pl.Expr:
+def mean_of(name: str) -> pl.Expr:
+    return ratio(from_units(pl.col(f"{name} sum")), pl.col(f"{name} count")).alias(name)
+
+
+def deviation_of(name: str) -> pl.Expr:
     """The sample standard deviation."""
-    count = values.count().cast(pl.Float64)
-    squares = (exact_sum(values**2) - exact_sum(values) ** 2 / count).clip(0)
-    return pl.when(count > 1).then((squares / (count - 1)).sqrt().round(5))
+    count, total = pl.col(f"{name} count").cast(pl.Float64), from_units(pl.col(f"{name} sum"))
+    squares = (from_units(pl.col(f"{name} squares")) - total**2 / count).clip(0)
+    return pl.when(count > 1).then((squares / (count - 1)).sqrt().round(5)).alias(f"{name}_std")
 
 
 def ratio(part: pl.Expr, whole: pl.Expr) -> pl.Expr:

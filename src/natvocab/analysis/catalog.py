@@ -10,7 +10,8 @@ from natvocab.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-    from natvocab.analysis.responses import Annotations
+    from natvocab.analysis.sources import Annotations
+    from natvocab.parts import Parts
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,22 @@ class Analysis:
 
     def run(self, source: "Annotations", options: Mapping[str, Any]) -> "pl.DataFrame":
         self.check(options)
-        function = getattr(import_module(f"natvocab.analysis.{self.home}"), self.function)
-        table: pl.DataFrame = function(source, **options)
+        table: pl.DataFrame = self._function(source, **options)
         return table
+
+    def parts(self, source: "Annotations", options: Mapping[str, Any]) -> "Parts":
+        """The same table, without holding it all in memory if it has a row a point or an object."""
+        from natvocab.parts import Parts
+
+        if not hasattr(self._function, "in_parts"):
+            return Parts([self.run(source, options)])
+        self.check(options)
+        tables: Parts = self._function.in_parts(source, **options)
+        return tables
+
+    @property
+    def _function(self) -> Any:
+        return getattr(import_module(f"natvocab.analysis.{self.home}"), self.function)
 
 
 def flag(option: str) -> str:

@@ -12,10 +12,13 @@ from natvocab.analysis.counting import pairs_within
 from natvocab.analysis.display import fit_for_xml, needs_plot_extra
 from natvocab.analysis.inputs import as_tuple, check_counts
 from natvocab.analysis.lookups import class_rows, meanings_of, point_classes
+from natvocab.analysis.sources import long_table, stored
 from natvocab.classes.model import ClassList
 from natvocab.errors import InputError
+from natvocab.parts import Parts, summed
 from natvocab.result import Tables
 from natvocab.result.codes import as_typed
+from natvocab.result.part import Part
 from natvocab.settings import DEFAULT_ALPHA
 
 if TYPE_CHECKING:
@@ -118,14 +121,16 @@ def frontier(
     )
 
 
-def cast_points(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
+@long_table
+def cast_points(result: Tables, **choice: Unpack[Choice]) -> Parts:
     """points.csv with `cast` and `cast_name`: the nearest chosen class at or above each point's, if any."""
-    return _under(result, choice).points.drop(_NOT_SHOWN)
+    return stored(result, (part.points.drop(_NOT_SHOWN) for part in _under(result, choice).parts()))
 
 
-def cast_objects(result: Tables, **choice: Unpack[Choice]) -> pl.DataFrame:
+@long_table
+def cast_objects(result: Tables, **choice: Unpack[Choice]) -> Parts:
     """objects.csv with `cast` and `cast_name`."""
-    return _under(result, choice).objects.drop(_NOT_SHOWN)
+    return stored(result, (part.objects.drop(_NOT_SHOWN) for part in _under(result, choice).parts()))
 
 
 def reduced(
@@ -179,8 +184,8 @@ def classes_named(result: Tables, given: Classes) -> dict[str, str]:
         return {}
     names, classes = pl.Series(as_tuple(given)), result.vocabulary.reverse()
     largest = dict(zip(as_typed(classes["name"]), class_rows(result)[::-1].tolist(), strict=True))
-    meant = pl.Series(meanings_of(result, names))
-    rows = as_typed(names).replace_strict(largest, default=meant, return_dtype=pl.Int32).to_numpy()
+    rows = as_typed(names).replace_strict(largest, default=-1, return_dtype=pl.Int32).to_numpy(writable=True)
+    rows[rows < 0] = meanings_of(result, names.filter(rows < 0))
     if len(unknown := names.filter(rows < 0)):
         raise InputError(f"The vocabulary has no class {unknown[0][:40]!r}.\n{_USE_A_CLASS}")
     return dict(result.ontology.entities.select("entity", "name")[rows].iter_rows())
@@ -188,16 +193,18 @@ def classes_named(result: Tables, given: Classes) -> dict[str, str]:
 
 def co_occurrence(result: Tables) -> pl.DataFrame:
     """A row for each pair of classes, the commoner one first, with the `objects` that have both."""
-    classes, codes = result.vocabulary.select("entity", "name"), result.codes
-    met = pairs_within(
-        codes.object_starts, point_classes(result)[codes.by_object], len(classes), _MOST_CLASSES
-    )
-    pairs, objects = np.unique(met, return_counts=True)
-    order = np.argsort(-objects, kind="stable")
-    first, second = np.divmod(pairs[order], max(len(classes), 1))
+    classes = result.vocabulary.select("entity", "name")
+
+    def met(part: Part) -> pl.DataFrame:
+        named = point_classes(result, part)[part.codes.by_object]
+        found = pairs_within(part.codes.object_starts, named, len(classes), _MOST_CLASSES)
+        return pl.DataFrame(np.unique(found, return_counts=True), schema=["pair", "objects"], orient="col")
+
+    pairs = summed(map(met, result.parts()), "pair").sort("objects", "pair", descending=[True, False])
+    first, second = np.divmod(pairs["pair"].to_numpy(), max(len(classes), 1))
     others = classes[second].select(pl.all().name.prefix("other_"))
     table: pl.DataFrame = classes[first].hstack(others)
-    return table.with_columns(objects=objects[order])
+    return table.with_columns(pairs["objects"])
 
 
 def hierarchy_graph(result: Tables) -> "nx.Graph[str]":

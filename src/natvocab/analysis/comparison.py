@@ -11,14 +11,17 @@ from natvocab.analysis.aggregates import first_few, mean, ratio
 from natvocab.analysis.classes import frontier
 from natvocab.analysis.inputs import Sources, name_of, read_labels, read_vocabularies
 from natvocab.analysis.lookups import class_parents, class_rows, meanings_of, typed_meanings, with_ancestors
+from natvocab.analysis.sources import stored
 from natvocab.arrays import Flags, Ints
 from natvocab.classes.casting import Caster
 from natvocab.classes.files import Entry, Listing
 from natvocab.classes.reading import checked
 from natvocab.errors import InputError
 from natvocab.formats import Source
+from natvocab.parts import Parts, summed
 from natvocab.result import Tables
 from natvocab.result.codes import as_typed
+from natvocab.result.part import Part
 from natvocab.settings import DEFAULT_ALPHA
 from natvocab.vocabulary.forest import nearest_kept, subtree_sums
 
@@ -191,58 +194,67 @@ def precision_recall(result: Tables, *, labels: Source, against: Sources | None 
     default that of the labels. A point or a label stands for every listed class at or above its entity.
     """
     reference = read_labels(labels).with_columns(label=pl.coalesce("entity", "name"))
-    marks = result.marks.select("image", "annotator").with_columns(entity=result.entity_rows)
-    marks = marks.join(reference, on="image", how="semi").unique()
-    if marks.is_empty():
+
+    def labelled(part: Part) -> pl.DataFrame:
+        marks = part.marks_with("image", "annotator").with_columns(entity=part.entity_rows)
+        return marks.join(reference, on="image", how="semi").unique()
+
+    marks = stored(result, map(labelled, result.parts()))
+    if not any(marks.heights):
         raise InputError(
             f"{name_of(labels)}: none of its images, such as {reference['image'][0][:40]!r}, is annotated.\n"
             "Name the images as the annotations do."
         )
     if against is None:
         against = reference.select(name="label", vocabulary=pl.lit("labels")).unique(maintain_order=True)
-    reference = reference.join(marks, on="image", how="semi")
     return _for_each(result, against, lambda listed: _curve(result, listed, marks, reference))
 
 
-def _curve(result: Tables, listed: Predefined, marks: pl.DataFrame, reference: pl.DataFrame) -> pl.DataFrame:
+def _curve(result: Tables, listed: Predefined, marks: Parts, reference: pl.DataFrame) -> pl.DataFrame:
     # A label that the vocabulary lists means what it means there.
     members = listed.members.drop_nulls("entity")
     by_name = dict(zip(as_typed(members["label"]), members["entity"], strict=True))
-    meant = pl.Series(meanings_of(result, reference["label"]))
-    entity = as_typed(reference["label"]).replace_strict(by_name, default=meant, return_dtype=pl.Int32)
-    truth = _with_classes(result, listed, reference.select("image", entity=entity))
-    named = _with_classes(result, listed, marks).join(
-        truth.with_columns(is_true=True), on=["image", "number"], how="left"
+    by_agreement, labels, most = [], 0, 0
+
+    def counted(marks: pl.DataFrame) -> pl.DataFrame:
+        """Adds to the sums by agreement, and gives those of each annotator."""
+        nonlocal labels, most
+        own = reference.join(marks, on="image", how="semi")
+        meant = pl.Series(meanings_of(result, own["label"]))
+        entity = as_typed(own["label"]).replace_strict(by_name, default=meant, return_dtype=pl.Int32)
+        truth = _with_classes(result, listed, own.select("image", entity=entity))
+        named = _with_classes(result, listed, marks).join(
+            truth.with_columns(is_true=True), on=["image", "number"], how="left"
+        )
+        present = marks.select("image", "annotator").unique()
+        labels, most = labels + len(truth), present["image"].unique_counts().to_numpy().max(initial=most)
+        votes = named.group_by("image", "number").agg(pl.first("is_true"), annotators=pl.len().cast(pl.Int64))
+        by_agreement.append(votes.group_by("annotators").agg(hits=pl.sum("is_true"), given=pl.len()))
+        return _by_annotator(named, truth, present)
+
+    alone = summed((counted(table) for table in marks if len(table)), "annotator").select(
+        annotators=pl.lit("mean"),
+        precision=mean(ratio(pl.col("hits"), pl.col("given"))),
+        recall=mean(ratio(pl.col("hits"), pl.col("wanted"))),
     )
-    present = marks.select("image", "annotator").unique()
-    return pl.concat([_by_agreement(named, truth, present), _alone(named, truth, present)])
+    return pl.concat([_by_agreement(summed(by_agreement, "annotators"), labels, most), alone])
 
 
-def _by_agreement(named: pl.DataFrame, truth: pl.DataFrame, present: pl.DataFrame) -> pl.DataFrame:
-    votes = named.group_by("image", "number").agg(pl.first("is_true"), annotators=pl.len().cast(pl.Int64))
-    counted = votes.group_by("annotators").agg(hits=pl.sum("is_true"), given=pl.len())
-    every = pl.DataFrame({"annotators": range(1, present["image"].unique_counts().to_numpy().max() + 1)})
+def _by_agreement(counted: pl.DataFrame, labels: int, most: int) -> pl.DataFrame:
+    every = pl.DataFrame({"annotators": range(1, most + 1)})
     hits, given = (pl.col(name).fill_null(0).cum_sum(reverse=True) for name in ("hits", "given"))
     return every.join(counted, on="annotators", how="left", maintain_order="left").select(
         pl.col("annotators").cast(pl.String),
         precision=ratio(hits, given),
-        recall=ratio(hits, pl.repeat(len(truth), pl.len())),
+        recall=ratio(hits, pl.repeat(labels, pl.len())),
     )
 
 
-def _alone(named: pl.DataFrame, truth: pl.DataFrame, present: pl.DataFrame) -> pl.DataFrame:
+def _by_annotator(named: pl.DataFrame, truth: pl.DataFrame, present: pl.DataFrame) -> pl.DataFrame:
     labels = truth.group_by("image").agg(wanted=pl.len())
     wanted = present.join(labels, on="image").group_by("annotator").agg(pl.sum("wanted"))
     given = named.group_by("annotator").agg(hits=pl.sum("is_true"), given=pl.len())
-    return (
-        wanted.join(given, on="annotator", how="full", coalesce=True)
-        .fill_null(0)
-        .select(
-            annotators=pl.lit("mean"),
-            precision=mean(ratio(pl.col("hits"), pl.col("given"))),
-            recall=mean(ratio(pl.col("hits"), pl.col("wanted"))),
-        )
-    )
+    return wanted.join(given, on="annotator", how="full", coalesce=True).fill_null(0)
 
 
 def _with_classes(result: Tables, listed: Predefined, table: pl.DataFrame) -> pl.DataFrame:

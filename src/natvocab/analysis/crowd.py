@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from natvocab.analysis.aggregates import exact_sum, first_few, ratio, z_score
+from natvocab.analysis.aggregates import first_few, from_units, in_units, ratio, z_score
 from natvocab.analysis.counting import ByAnnotator, NamedMarks, tally
-from natvocab.analysis.inputs import check_counts, column_of
+from natvocab.analysis.inputs import check_counts
 from natvocab.analysis.lookups import class_parents, point_classes, remembered, with_ancestors
-from natvocab.arrays import Ints, Longs
+from natvocab.analysis.sources import column_of
+from natvocab.arrays import Longs
+from natvocab.parts import Parts, Sorter, summed
 from natvocab.result import Tables
+from natvocab.result.part import Part
 from natvocab.result.review import discovered_table
 
 _ENOUGH_ANSWERS = 10  # to judge whether an annotator spams
@@ -19,18 +22,36 @@ _ENOUGH_POINTS = 5  # under a class, to judge how specific an annotator is about
 _LEAST_SHARE = 0.05
 
 
-class _Tallies(NamedTuple):
-    by_annotator: ByAnnotator
+class Tallies(NamedTuple):
+    """`by_annotator` has each `annotator`, in order, with the counts of ByAnnotator."""
+
+    by_annotator: pl.DataFrame
     by_agreement: Longs  # an image's classes that 0, 1, ... 4 whole quarters of its annotators named, summed
+    images: int
+    objects: int
 
 
 @remembered
-def _tallies(result: Tables) -> _Tallies:
-    codes, named, parent = result.codes, point_classes(result), class_parents(result)
-    counts = ByAnnotator(*np.zeros((len(ByAnnotator._fields), len(codes.annotators)), np.int64))
-    marks = NamedMarks(*(column[codes.by_object] for column in (codes.annotator, named, codes.name)))
-    by_agreement = tally(codes.image_starts, codes.object_starts, marks, parent, len(codes.names), counts)
-    return _Tallies(counts, by_agreement)
+def tallies(result: Tables) -> Tallies:
+    by_agreement, sizes = [], []
+
+    def counted(part: Part) -> pl.DataFrame:
+        codes, named, parent = part.codes, point_classes(result, part), class_parents(result)
+        counts = ByAnnotator(*np.zeros((len(ByAnnotator._fields), len(codes.annotators)), np.int64))
+        marks = NamedMarks(*(column[codes.by_object] for column in (codes.annotator, named, codes.name)))
+        by_agreement.append(
+            tally(codes.image_starts, codes.object_starts, marks, parent, len(codes.names), counts)
+        )
+        sizes.append((len(codes.image_starts) - 1, codes.object_count))
+        return pl.DataFrame({"annotator": codes.annotators, **counts._asdict()})
+
+    table = summed(map(counted, result.parts()), "annotator").sort("annotator")
+    return Tallies(table, np.sum(by_agreement, axis=0), *np.sum(sizes, axis=0).tolist())
+
+
+def annotator_rows(result: Tables, part: Part) -> pl.Series:
+    """Each of the part's `codes.annotators` as a row of the tallies."""
+    return tallies(result).by_annotator["annotator"].search_sorted(part.codes.annotators)
 
 
 def classes_per_image(result: Tables) -> pl.DataFrame:
@@ -38,9 +59,9 @@ def classes_per_image(result: Tables) -> pl.DataFrame:
 
     The last row is the mean for one annotator alone.
     """
-    counted = _tallies(result)
-    at_least = np.cumsum(counted.by_agreement[::-1])[::-1] / max(len(result.codes.image_starts) - 1, 1)
-    alone = counted.by_annotator.classes.sum() / max(counted.by_annotator.images.sum(), 1)
+    counted = tallies(result)
+    at_least = np.cumsum(counted.by_agreement[::-1])[::-1] / max(counted.images, 1)
+    alone = int(counted.by_annotator["classes"].sum()) / max(int(counted.by_annotator["images"].sum()), 1)
     return pl.DataFrame(
         {
             "agreement": ["any", "25%", "50%", "75%", "all", "one annotator"],
@@ -56,9 +77,7 @@ def annotators(result: Tables) -> pl.DataFrame:
     `agreement` is the share of their answers, on images with peers, that a peer backs on the same object
     with the same name or class, or a broader or narrower class. Both are null without peers.
     """
-    table = pl.DataFrame(_tallies(result).by_annotator._asdict()).with_columns(
-        annotator=result.codes.annotators, **_favourites(result)
-    )
+    table = tallies(result).by_annotator.with_columns(**_favourites(result))
     reason = _spam_reason()
     return table.select(
         "annotator",
@@ -75,12 +94,15 @@ def annotators(result: Tables) -> pl.DataFrame:
 
 def _favourites(result: Tables) -> dict[str, Longs]:
     """The points of each annotator's commonest class, theirs and the others'; and the others' total."""
-    annotator, named, points = _class_counts(result)
-    most, of_class, own = np.zeros((3, len(result.codes.annotators)), np.int64)
-    np.maximum.at(most, annotator, points)
-    np.add.at(own, annotator, points)
-    is_most, everyone = points == most[annotator], result.vocabulary["points"].to_numpy()
-    of_class[annotator[is_most]] = everyone[named[is_most]]
+    most, favourite, own = np.zeros((3, len(tallies(result).by_annotator)), np.int64)
+    for counts in _class_counts(result):
+        annotator, named, points = (column.to_numpy() for column in counts)
+        np.maximum.at(most, annotator, points)
+        np.add.at(own, annotator, points)
+        is_most = points == most[annotator]
+        np.maximum.at(favourite, annotator[is_most], named[is_most] + np.int64(1))
+    everyone = result.vocabulary["points"].to_numpy()
+    of_class = np.append(0, everyone)[favourite]
     return {"favourite": most, "others_favourite": of_class - most, "others_points": everyone.sum() - own}
 
 
@@ -108,15 +130,22 @@ def _spam_reason() -> pl.Expr:
 
 
 @remembered
-def _class_counts(result: Tables) -> tuple[Ints, Ints, Longs]:
-    """Each annotator and class that have points, with how many."""
-    classes, named = max(len(result.vocabulary), 1), point_classes(result)
-    # Narrow keys sort in half the time.
-    kind: type[np.signedinteger] = np.int32 if classes * len(result.codes.annotators) < 2**31 else np.int64
-    keys = result.codes.annotator.astype(kind) * classes + named
-    pairs, points = np.unique(keys[named >= 0], return_counts=True)
-    annotator, row = np.divmod(pairs, classes)
-    return annotator.astype(np.int32), row.astype(np.int32), points
+def _class_counts(result: Tables) -> Parts:
+    """Each `annotator` and `named` class that have `points`. An annotator's rows are in one table."""
+    classes = max(len(result.vocabulary), 1)
+
+    def counted(part: Part) -> pl.DataFrame:
+        codes, named = part.codes, point_classes(result, part)
+        # Narrow keys sort in half the time.
+        kind: type[np.signedinteger] = np.int32 if classes * len(codes.annotators) < 2**31 else np.int64
+        keys = codes.annotator.astype(kind) * classes + named
+        pairs, points = np.unique(keys[named >= 0], return_counts=True)
+        annotator, row = np.divmod(pairs, classes)
+        rows = annotator_rows(result, part).gather(annotator)
+        return pl.DataFrame({"annotator": rows, "named": row.astype(np.int32), "points": points})
+
+    together = Sorter("annotator", map(counted, result.parts()))
+    return Parts(table.group_by("annotator", "named").sum() for table in together)
 
 
 def specialists(result: Tables, *, top: int = 12) -> pl.DataFrame:
@@ -126,56 +155,67 @@ def specialists(result: Tables, *, top: int = 12) -> pl.DataFrame:
     standard errors, and `kinds` the kinds that the annotator names most.
     """
     check_counts(top=top)
-    below = _points_below_general_classes(result)
+    below = Parts(_points_below_general_classes(result, counts) for counts in _class_counts(result))
     is_kind = pl.col("named") != pl.col("general")
     points, hits = pl.col("points"), pl.col("hits")
     all_points, all_hits = pl.col("all_points"), pl.col("all_hits")
-    table = (
-        below.group_by("general", "annotator")
-        .agg(points.sum(), hits=(points * is_kind).sum())
-        .with_columns(all_points=points.sum().over("general"), all_hits=hits.sum().over("general"))
-        .filter(points >= _ENOUGH_POINTS)
-        .filter(pl.len().over("general") > 1)
+    sums = Parts(
+        table.group_by("general", "annotator").agg(points.sum(), hits=(points * is_kind).sum())
+        for table in below
+    )
+    everyone = summed(
+        (table.group_by("general").agg(all_points=points.sum(), all_hits=hits.sum()) for table in sums),
+        "general",
+    )
+    scored = Parts(
+        table.filter(points >= _ENOUGH_POINTS)
+        .join(everyone, on="general")
         .with_columns(
             specific=ratio(hits, points),
             peers_specific=ratio(all_hits - hits, all_points - points),
             score=z_score(hits, points, all_hits, all_points),
         )
+        for table in sums
     )
     # By chance alone a squared score is 1 on average.
-    spread = table.group_by("general").agg(excess=exact_sum(pl.col("score") ** 2 - 1) / pl.len().sqrt())
-    chosen = spread.sort("excess", "general", descending=[True, False]).head(top).with_row_index("place")
-    kinds = (
-        below.filter(is_kind, pl.col("general").is_in(chosen["general"].implode()))
+    excess, people = in_units(pl.col("score") ** 2 - 1), pl.col("people")
+    chosen = (
+        summed((table.group_by("general").agg(excess=excess, people=pl.len()) for table in scored), "general")
+        .filter(people > 1)
+        .sort(from_units(pl.col("excess")) / people.sqrt(), "general", descending=[True, False])
+        .head(top)
+        .with_row_index("place")
+    )
+    kinds = pl.concat(
+        table.filter(is_kind, pl.col("general").is_in(chosen["general"].implode()))
         .sort("points", "named", descending=[True, False])
         .with_columns(kind=pl.lit(result.vocabulary["name"]).gather("named"))
         .group_by("general", "annotator")
         .agg(kinds=first_few(pl.col("kind")))
+        for table in below
     )
-    table = table.join(chosen, on="general").join(kinds, on=["general", "annotator"], how="left")
+    table = pl.concat(table.join(chosen, on="general") for table in scored)
+    table = table.join(kinds, on=["general", "annotator"], how="left")
     table = table.sort("score", "place", "annotator", descending=[True, False, False])
     return table.select(
         *result.vocabulary.select("entity", "name")[table["general"]],
-        result.codes.annotators.gather(table["annotator"]).alias("annotator"),
+        tallies(result).by_annotator["annotator"].gather(table["annotator"]),
         *("points", "specific", "peers_specific", "score", "kinds"),
     )
 
 
-def _points_below_general_classes(result: Tables) -> pl.DataFrame:
+def _points_below_general_classes(result: Tables, counts: pl.DataFrame) -> pl.DataFrame:
     own = (result.vocabulary["points"] / result.vocabulary["total_points"]).to_numpy()
     is_general = (own >= _LEAST_SHARE) & (own <= 1 - _LEAST_SHARE)
-    annotator, named, points = _class_counts(result)
-    rows, general = with_ancestors(class_parents(result), is_general, named)
-    return pl.DataFrame(
-        {"general": general, "annotator": annotator[rows], "named": named[rows], "points": points[rows]}
-    )
+    rows, general = with_ancestors(class_parents(result), is_general, counts["named"].to_numpy())
+    return counts[rows].with_columns(general=general)
 
 
 def discovered_words(result: Tables, *, by: str | None = None) -> pl.DataFrame:
     """Words in no list that took a meaning from their objects' other names, in all or in each group."""
     if by is None:
         return result.discovered
-    return discovered_table([result.whole], lambda part: column_of(part.marks, by))
+    return discovered_table(result.parts(), column_of(result, by))
 
 
 def word_choice(result: Tables, *, by: str, min_count: int = 2) -> pl.DataFrame:
@@ -185,19 +225,23 @@ def word_choice(result: Tables, *, by: str, min_count: int = 2) -> pl.DataFrame:
     points as independent, so read it beside the number of `annotators` who typed the word.
     """
     check_counts(min_count=min_count)
-    codes, points = result.codes, pl.col("points")
-    typed = pl.DataFrame(
-        {
-            "row": point_classes(result),
-            "word": codes.name,
-            "group": column_of(result.marks, by),
-            "who": codes.annotator,
-        }
-    )
-    counted = (
-        typed.filter(pl.col("row") >= 0, pl.col("word") >= 0)
-        .group_by("row", "word", "group")
-        .agg(points=pl.len().cast(pl.Int64), annotators=pl.n_unique("who"))
+    group, points = column_of(result, by), pl.col("points")
+
+    def typed(part: Part) -> pl.DataFrame:
+        codes, row = part.codes, point_classes(result, part)
+        table = (
+            pl.DataFrame({"row": row, "word": codes.name, "group": group(part), "who": codes.annotator})
+            .filter(pl.col("row") >= 0, pl.col("word") >= 0)
+            .group_by(pl.all())
+            .agg(points=pl.len().cast(pl.Int64))
+        )
+        return table.with_columns(
+            word=codes.names.gather(table["word"]), who=annotator_rows(result, part).gather(table["who"])
+        )
+
+    counted = pl.concat(
+        table.group_by("row", "word", "group").agg(points.sum(), annotators=pl.n_unique("who"))
+        for table in Sorter("word", map(typed, result.parts()))
     )
     sums = {"in_group": ["row", "group"], "of_word": ["row", "word"], "in_all": ["row"]}
     in_group, of_word, in_all = map(pl.col, sums)
@@ -213,7 +257,5 @@ def word_choice(result: Tables, *, by: str, min_count: int = 2) -> pl.DataFrame:
     )
     return table.select(
         *result.vocabulary.select("entity", "name")[table["row"]],
-        "group",
-        codes.names.gather(table["word"]).alias("word"),
-        *("points", "annotators", "share", "others_share", "score"),
+        *("group", "word", "points", "annotators", "share", "others_share", "score"),
     )

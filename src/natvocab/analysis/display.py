@@ -4,8 +4,10 @@ Also what plots and graphs need of a table, and of the `plot` extra.
 """
 
 import io
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import polars as pl
@@ -13,6 +15,7 @@ import polars as pl
 from natvocab.analysis.catalog import Analysis
 from natvocab.errors import NatvocabError
 from natvocab.formats import write_csv
+from natvocab.parts import Parts, joined
 
 # Ids and definitions are for programs, and stay in the CSV.
 _HIDDEN = {
@@ -42,8 +45,9 @@ class Shown(NamedTuple):
     notes: list[str]
 
 
-def shown(analysis: Analysis, table: pl.DataFrame, *, rows: int) -> Shown:
+def shown(analysis: Analysis, tables: Parts, *, rows: int) -> Shown:
     """The first `rows` rows, or that many of each vocabulary. A deviation follows its mean in brackets."""
+    table, total = _leading(tables, rows), sum(tables.heights)
     if analysis.name in ("hierarchy", "reduce"):
         kind_of = table["parent"].replace_strict(table["entity"], table["name"], default=None)
         table = table.select("name", kind_of.alias("kind_of"), pl.exclude("name"))
@@ -62,9 +66,15 @@ def shown(analysis: Analysis, table: pl.DataFrame, *, rows: int) -> Shown:
     notes = [_LEGENDS[analysis.name]] if analysis.name in _LEGENDS else []
     if analysis.name == "naming" and not table["objects"][0]:
         notes = ["No object was given any name often enough. --min-count 1 counts every name."]
-    if len(first) < len(table):
-        notes.append(f"{len(first):,} of {len(table):,} rows; --csv gives all.")
+    if len(first) < total:
+        notes.append(f"{len(first):,} of {total:,} rows; --csv gives all.")
     return _titled(columns, table, notes)
+
+
+def _leading(tables: Parts, rows: int) -> pl.DataFrame:
+    """As many whole parts as have the first rows."""
+    count = bisect_left(list(accumulate(tables.heights)), rows) + 1
+    return joined(list(islice(tables, count)))
 
 
 def as_text(table: pl.DataFrame, shares: Sequence[str] = ()) -> Shown:
@@ -73,8 +83,8 @@ def as_text(table: pl.DataFrame, shares: Sequence[str] = ()) -> Shown:
     return _titled(columns, table, [])
 
 
-def as_csv(table: pl.DataFrame) -> bytes:
-    write_csv(table, buffer := io.BytesIO())
+def as_csv(table: pl.DataFrame, *, header: bool = True) -> bytes:
+    write_csv(table, buffer := io.BytesIO(), header=header)
     return buffer.getvalue()
 
 

@@ -8,10 +8,13 @@ import polars as pl
 
 from natvocab.analysis.classes import classes_named
 from natvocab.analysis.inputs import check_counts
+from natvocab.arrays import Longs
 from natvocab.classes.drafting import Steering, choose_classes
 from natvocab.classes.reading import read_classes
 from natvocab.errors import InputError
+from natvocab.parts import summed
 from natvocab.result import Tables
+from natvocab.result.part import Part
 from natvocab.settings import DEFAULT_ALPHA
 
 # Unless told otherwise, a class needs one in this many of the objects, and never more than ten.
@@ -48,17 +51,9 @@ def draft_classes(
             f"--size is {size}, but {len(steering.keep)} classes are kept.\nRaise it, or keep fewer."
         )
 
-    labels = ontology.rows(result.objects["entity"])
-    counts = np.bincount(labels + 1, result.object_weights, minlength=1)[1:].astype(np.int64)
+    counts = sum(map(_objects_by_entity, result.parts()), np.zeros(len(ontology.entities), np.int64))
     objects = Counter({entity: int(counts[entity]) for entity in np.flatnonzero(counts).tolist()})
-    phrases = (
-        result.points.select(
-            "phrase", entity=result.entity_rows, points=1 if result.weights is None else result.weights
-        )
-        .filter(pl.col("entity") >= 0)
-        .group_by("entity", "phrase")
-        .sum()
-    )
+    phrases = summed(map(_phrases, result.parts()), "entity", "phrase")
     least = min_count or min(objects.total() // _ONE_IN + 1, _MOST_NEEDED)
     chosen = choose_classes(
         objects, phrases, ontology, size=size, min_count=least, alpha=alpha, steering=steering
@@ -69,3 +64,14 @@ def draft_classes(
     return table.select("name", "entity", "parent", "objects", "points", "folded", "gloss").sort(
         -pl.col("objects"), "name"
     )
+
+
+def _objects_by_entity(part: Part) -> Longs:
+    labels = part.ontology.rows(part.objects["entity"])
+    return np.bincount(labels + 1, part.object_weights, len(part.ontology.entities) + 1)[1:].astype(np.int64)
+
+
+def _phrases(part: Part) -> pl.DataFrame:
+    weights = pl.lit(1, pl.Int64) if part.weights is None else part.weights
+    points = part.phrases.to_frame().with_columns(entity=part.entity_rows, points=weights)
+    return points.filter(pl.col("entity") >= 0).group_by("entity", "phrase").sum()

@@ -1,9 +1,13 @@
 """A model's names for objects, judged by what people called them (MN 6)."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+
 import numpy as np
 import polars as pl
 
-from natvocab.analysis.aggregates import mean
+from natvocab.analysis.aggregates import mean_of, moments
 from natvocab.analysis.inputs import check_counts, name_of, read_predictions
 from natvocab.analysis.kinship import (
     CO_HYPONYM,
@@ -20,14 +24,16 @@ from natvocab.analysis.responses import (
     DEFAULT_MIN_COUNT,
     NameForm,
     Where,
-    objects_of,
     responses,
     with_keys,
 )
+from natvocab.analysis.sources import long_table, objects_of, stored
 from natvocab.errors import InputError
 from natvocab.formats import Source, row_error
+from natvocab.parts import Parts, summed
 from natvocab.result import Tables
 from natvocab.result.codes import as_typed
+from natvocab.result.part import Part
 
 TOP_NAME, ALTERNATIVE, PLAUSIBLE, WRONG = VERDICTS = ("top_name", "alternative", "plausible", "wrong")
 _GRADE = pl.col("verdict").cast(pl.Enum(VERDICTS)).to_physical()
@@ -51,26 +57,29 @@ def evaluate(
     check_counts(k=k)
     if k > _MOST_K:
         raise InputError(f"--k is {k}.\nUse at most {_MOST_K}.")
-    judged = verdicts(result, predictions=predictions, names=names, min_count=min_count, where=where)
-    judged = judged.select("image", "object", "rank", grade=_GRADE)
-    named, grade = responses(result, names, 1, where)["object_row"].n_unique(), pl.col("grade")
-    rows = []
-    for first in range(1, min(k, judged["rank"].to_numpy().max(initial=1)) + 1):
-        leading = judged.filter(pl.col("rank") <= first)
-        rows.append(
-            leading.group_by("image", "object")
-            .agg(grade.min())
-            .select(
-                k=first,
-                objects=pl.len(),
-                **{verdict: mean(grade == place) for place, verdict in enumerate(VERDICTS)},
-                valid_predictions=leading.select(mean(grade <= VERDICTS.index(ALTERNATIVE))).to_series(),
-                unpredicted=named - pl.len(),
-            )
+    judged = _verdicts(result, predictions, names, min_count, where)
+    judged = Parts(table.select("object_row", "rank", grade=_GRADE) for table in judged)
+    named = sum(table["object_row"].n_unique() for table in responses(result, names, 1, where))
+    grade, most = pl.col("grade"), max(table["rank"].to_numpy().max(initial=1) for table in judged)
+
+    def sums(table: pl.DataFrame, first: int) -> pl.DataFrame:
+        leading = table.filter(pl.col("rank") <= first)
+        shares = chain(*(moments(verdict, grade == place) for place, verdict in enumerate(VERDICTS)))
+        valid = leading.select(moments("valid_predictions", grade <= VERDICTS.index(ALTERNATIVE)))
+        return leading.group_by("object_row").agg(grade.min()).select(*shares, objects=pl.len()).hstack(valid)
+
+    return pl.concat(
+        summed(sums(table, first) for table in judged).select(
+            pl.lit(first).alias("k"),
+            "objects",
+            *map(mean_of, (*VERDICTS, "valid_predictions")),
+            unpredicted=named - pl.col("objects"),
         )
-    return pl.concat(rows)
+        for first in range(1, min(k, most) + 1)
+    )
 
 
+@long_table
 def verdicts(
     result: Tables,
     *,
@@ -78,7 +87,7 @@ def verdicts(
     names: NameForm = "typed",
     min_count: int = DEFAULT_MIN_COUNT,
     where: Where = (),
-) -> pl.DataFrame:
+) -> Parts:
     """Each prediction for an object that people named, with its `verdict` and its `relation` to the top name.
 
     - top_name: no name was given more often.
@@ -88,11 +97,29 @@ def verdicts(
 
     Where top names tie, the one that gives the best verdict counts.
     """
+    each = zip(_verdicts(result, predictions, names, min_count, where), result.parts(), strict=True)
+    return stored(
+        result,
+        (objects_of(part, table["object_row"]).hstack(table.drop("object_row")) for table, part in each),
+    )
+
+
+def _verdicts(
+    result: Tables, predictions: Source, names: NameForm, min_count: int, where: Where
+) -> Iterator[pl.DataFrame]:
+    """For each part, with `object_row` in place of the image and the object."""
     check_counts(min_count=min_count)
     given = responses(result, names, 1, where)
-    tops = given.filter("is_top").select("object_row", top="name", anchor="entity")
-    table = _located(result, predictions).join(tops, on="object_row", maintain_order="left_right")
-    table = with_keys(result, table, names)
+
+    def with_tops(located: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
+        tops = given.filter("is_top").select("object_row", top="name", anchor="entity")
+        return located.join(tops, on="object_row", maintain_order="left_right")
+
+    tables = with_keys(result, map(with_tops, _located(result, predictions), given), names)
+    return map(partial(_judged, result, min_count), tables, given)
+
+
+def _judged(result: Tables, min_count: int, table: pl.DataFrame, given: pl.DataFrame) -> pl.DataFrame:
     by_entity = (
         given.filter(pl.col("entity") >= 0).group_by("object_row", "entity").agg(alike=pl.sum("count"))
     )
@@ -120,7 +147,7 @@ def verdicts(
         .then(pl.lit(PLAUSIBLE))
         .otherwise(pl.lit(WRONG))
     )
-    judged = (
+    return (
         table.select(
             "object_row",
             "rank",
@@ -133,29 +160,33 @@ def verdicts(
         .sort("object_row", "rank", _GRADE, pl.col("relation") != SYNONYM, maintain_order=True)
         .filter(pl.struct("object_row", "rank").is_first_distinct())
     )
-    return objects_of(result, judged["object_row"]).hstack(judged.drop("object_row"))
 
 
-def _located(result: Tables, predictions: Source) -> pl.DataFrame:
-    """Each prediction's `object_row`, `name` and `rank`: as given, else by falling score, else by row."""
-    table = read_predictions(predictions)
-    object_rows = pl.Series("object_row", np.arange(result.codes.object_count))
-    objects = objects_of(result, object_rows).with_columns(object_rows)
-    alone = objects.filter(pl.col("image").is_unique()).with_columns(object=pl.lit(None, pl.String))
-    table = table.join(
-        pl.concat([objects, alone]),
-        on=["image", "object"],
-        how="left",
-        nulls_equal=True,
-        maintain_order="left",
-    )
-    if len(lost := table.filter(pl.col("object_row").is_null())):
-        image, name, row = lost.select("image", "object", "row").row(0)
-        if not (objects["image"] == image).any():
+def _located(result: Tables, predictions: Source) -> Parts:
+    """For each part, `object_row`, `name` and `rank`: as given, else by falling score, else by row."""
+    table = read_predictions(predictions).with_row_index()
+    is_annotated, is_found = np.zeros((2, len(table)), np.bool_)
+
+    def located(part: Part) -> pl.DataFrame:
+        object_rows = pl.Series("object_row", np.arange(part.codes.object_count))
+        objects = objects_of(part, object_rows).with_columns(object_rows)
+        alone = objects.filter(pl.col("image").is_unique()).with_columns(object=pl.lit(None, pl.String))
+        own = table.join(objects, on="image", how="semi")
+        found = own.join(pl.concat([objects, alone]), on=["image", "object"], nulls_equal=True)
+        is_annotated[own["index"].to_numpy()] = is_found[found["index"].to_numpy()] = True
+        found = found.with_columns(as_typed(found["name"])).sort(
+            "object_row", "rank", -pl.col("score"), "row"
+        )
+        return found.select("object_row", "name", rank=pl.int_range(1, pl.len() + 1).over("object_row"))
+
+    tables = stored(result, map(located, result.parts()))
+    if not is_found.all():
+        lost = int(is_found.argmin())
+        image, name, row = table.select("image", "object", "row").row(lost)
+        if not is_annotated[lost]:
             cause = f"the image {image[:40]!r} is not annotated.\nCorrect its name, or leave it out."
         else:
             cause = "has several objects" if name is None else f"has no object {name[:40]!r}"
             cause = f"the image {image[:40]!r} {cause}.\nGive the `object` as objects.csv does."
         raise row_error(name_of(predictions), row, cause)
-    table = table.with_columns(as_typed(table["name"])).sort("object_row", "rank", -pl.col("score"), "row")
-    return table.select("object_row", "name", rank=pl.int_range(1, pl.len() + 1).over("object_row"))
+    return tables

@@ -27,6 +27,7 @@ from natvocab.analysis.responses import (
     responses,
     top_responses,
 )
+from natvocab.parts import summed
 from natvocab.result import Tables
 
 
@@ -73,18 +74,20 @@ def variation(
 
 @remembered
 def _pairs(result: Tables, names: NameForm, min_count: int, where: tuple[str, ...]) -> pl.DataFrame:
-    given, ontology = responses(result, names, min_count, where), result.ontology
     columns = {"object_row": "object_row", "reference": "name", "anchor_key": "key", "anchor": "entity"}
-    anchors = pl.concat(
-        [table.select(**columns) for table in (references(result, names), top_responses(given))]
-    )
-    table = (
-        given.join(anchors.unique("object_row", keep="first"), on="object_row")
-        .filter(pl.col("key") != pl.col("anchor_key"), pl.col("anchor") >= 0)
-        .group_by("reference", "anchor", "name", "key", "entity")
-        .agg(objects=pl.len(), answers=pl.sum("count"))
-        .sort(-pl.col("answers"), "reference", "name", "anchor", "entity", "key")
-    )
+    pair, ontology = ("reference", "anchor", "name", "key", "entity"), result.ontology
+
+    def counted(given: pl.DataFrame, referred: pl.DataFrame) -> pl.DataFrame:
+        anchors = pl.concat([table.select(**columns) for table in (referred, top_responses(given))])
+        return (
+            given.join(anchors.unique("object_row", keep="first"), on="object_row")
+            .filter(pl.col("key") != pl.col("anchor_key"), pl.col("anchor") >= 0)
+            .group_by(pair)
+            .agg(objects=pl.len(), answers=pl.sum("count"))
+        )
+
+    each = map(counted, responses(result, names, min_count, where), references(result, names))
+    table = summed(each, *pair).sort(-pl.col("answers"), "reference", "name", "anchor", "entity", "key")
     entity, anchor = table["entity"].to_numpy(), table["anchor"].to_numpy()
     in_wordnet = ontology.rows(ontology.column("wordnet", anchor))
     resolved = curated_hierarchy(ontology).relations(entity, anchor)

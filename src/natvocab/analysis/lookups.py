@@ -14,8 +14,10 @@ import polars as pl
 
 from natvocab.arrays import Flags, Ints, Longs
 from natvocab.normalize import NO_ENTITY, Match, normalize
+from natvocab.parts import summed
 from natvocab.result import Tables
 from natvocab.result.codes import as_typed
+from natvocab.result.part import Part
 from natvocab.settings import Settings
 from natvocab.vocabulary.forest import nearest_kept, restricted_to
 
@@ -54,12 +56,11 @@ def class_parents(result: Tables) -> Ints:
     return restricted_to(result.ontology.parent, class_rows(result))
 
 
-@remembered
-def point_classes(result: Tables) -> Ints:
+def point_classes(result: Tables, part: Part) -> Ints:
     """Each point's class as a row of the vocabulary, or -1."""
     place = np.full(len(result.ontology.entities) + 1, -1, np.int32)
     place[class_rows(result)] = np.arange(len(result.vocabulary))
-    return place[result.entity_rows]
+    return place[part.entity_rows]
 
 
 def with_ancestors(parent: Ints, kept: Flags, nodes: Ints) -> tuple[Longs, Ints]:
@@ -93,6 +94,8 @@ def meanings_of(result: Tables, names: pl.Series, *, respell: bool = False) -> I
 def typed_meanings(result: Tables, names: pl.Series) -> Ints:
     """As `meanings_of`, but NO_ENTITY for a name that nobody typed."""
     entity = result.ontology.rows(names)
+    if (entity >= 0).all():
+        return np.array(entity)
     known = (
         as_typed(names)
         .to_frame("name")
@@ -110,7 +113,10 @@ def corrected(result: Tables, names: pl.Series) -> pl.Series:
 
 @remembered
 def _commonest_meanings(result: Tables) -> pl.DataFrame:
-    points = pl.DataFrame({"name": result.codes.name, "entity": result.entity_rows})
-    counted = points.filter(pl.all_horizontal(pl.all() >= 0)).group_by("name", "entity").len()
-    commonest = counted.sort("len", "entity", descending=[True, False]).unique("name", keep="first")
-    return commonest.select(result.codes.names.gather(commonest["name"]).alias("name"), "entity")
+    def counted(part: Part) -> pl.DataFrame:
+        points = pl.DataFrame({"name": part.codes.name, "entity": part.entity_rows})
+        table = points.filter(pl.all_horizontal(pl.all() >= 0)).group_by("name", "entity").len()
+        return table.with_columns(name=part.codes.names.gather(table["name"]))
+
+    counts = summed(map(counted, result.parts()), "name", "entity")
+    return counts.sort("len", "entity", descending=[True, False]).unique("name", keep="first").drop("len")

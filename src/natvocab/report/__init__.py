@@ -13,6 +13,7 @@ import polars as pl
 from natvocab import __version__
 from natvocab.analysis.catalog import ANALYSES, Analysis, find, flag
 from natvocab.analysis.classes import checked_choice, reduced
+from natvocab.analysis.crowd import annotator_rows, tallies
 from natvocab.analysis.display import shown
 from natvocab.analysis.inputs import READERS
 from natvocab.analysis.lookups import class_parents
@@ -20,7 +21,6 @@ from natvocab.errors import InputError
 from natvocab.formats import INPUT_COLUMNS
 from natvocab.report.charts import chart, plot
 from natvocab.result import Tables
-from natvocab.result.codes import NO_NAME
 from natvocab.settings import DEFAULT_ALPHA
 
 __all__ = ["chart", "plot", "render_report"]
@@ -100,28 +100,27 @@ def _is_asked_for(analysis: Analysis, include: Collection[str], options: Mapping
 
 def _supported(result: Tables) -> dict[str, dict[str, Any]]:
     """The analyses that need nothing but this result, each with its options. Some may give no rows."""
-    if result.marks.is_empty():
+    if not result.mark_count:
         return {}
-    codes = result.codes
+    counted, filled = tallies(result), result.filled_columns
     names = ["funnel", "hierarchy", "doubtful", "discovered", "co-occurrence"]
     if len(result.vocabulary) > 1:
         names += ["reduce", "frequency"]
-    if len(codes.annotators) > 1:
+    if len(counted.by_annotator) > 1:
         names += ["annotators", "specialists"]
-    firsts = np.repeat(codes.annotator[codes.image_starts[:-1]], np.diff(codes.image_starts))
-    if (codes.annotator != firsts).any():
+    if int(counted.by_annotator["images"].sum()) > counted.images:
         names.append("agreement")
-        if np.count_nonzero(codes.name != NO_NAME) >= _ANSWERS_FOR_NAMING * codes.object_count:
+        if int(counted.by_annotator["answers"].sum()) >= _ANSWERS_FOR_NAMING * counted.objects:
             names += CHAPTERS["Naming"]
-            if result.marks["flag"].count() or result.marks["reference"].count():
+            if "flag" in filled or "reference" in filled:
                 names.append("prune")
-    if result.marks["x_min"].count():
+    if "x_min" in filled:
         names.append("sample")
 
     chosen: dict[str, dict[str, Any]] = {name: {} for name in names}
     if "reduce" in chosen:
         chosen["frontier"] = {"top": _FRONTIER_POINTS}
-    columns = dict(_grouping_columns(result))
+    columns = _grouping_columns(result)
     if of_annotators := [name for name, is_of_annotators in columns.items() if is_of_annotators]:
         chosen["word-choice"] = chosen["discovered"] = {"by": of_annotators[0]}
     if "naming" in chosen:
@@ -130,15 +129,29 @@ def _supported(result: Tables) -> dict[str, dict[str, Any]]:
     return chosen
 
 
-def _grouping_columns(result: Tables) -> Iterator[tuple[str, bool]]:
+def _grouping_columns(result: Tables) -> dict[str, bool]:
     """The attributes with a few values, each with whether every annotator has just one of them."""
-    annotator = result.codes.annotator
-    for name in sorted(set(result.marks.columns) - set(INPUT_COLUMNS)):
-        column = result.marks[name].alias("cells")  # Polars would read a name like ^a$ as a pattern
-        if 1 < column.n_unique() <= _MOST_GROUPS:
-            some_mark = np.zeros(len(result.codes.annotators), np.int64)
-            some_mark[annotator] = np.arange(len(annotator))
-            yield name, column.equals(column.gather(some_mark[annotator]))
+    names = sorted(set(result.filled_columns) - set(INPUT_COLUMNS))
+    values: dict[str, dict[Any, int]] = {name: {} for name in names}  # numbered as they come
+    # Each annotator's lowest and highest number.
+    people = len(tallies(result).by_annotator)
+    lowest, highest = (
+        {name: np.full(people, start, np.int8) for name in names} for start in (_MOST_GROUPS, 0)
+    )
+    for part in result.parts() if names else ():
+        for name, known in list(values.items()):
+            # Renamed, since Polars would read a name like ^a$ as a pattern.
+            column = part.marks_with(name).to_series().alias("cells")
+            for value in column.unique().head(_MOST_GROUPS + 1):
+                known.setdefault(value, len(known))
+            if len(known) > _MOST_GROUPS:
+                del values[name]
+                continue
+            numbers = column.replace_strict(known, return_dtype=pl.Int8).to_numpy()
+            annotator = annotator_rows(result, part).to_numpy()[part.codes.annotator]
+            np.minimum.at(lowest[name], annotator, numbers)
+            np.maximum.at(highest[name], annotator, numbers)
+    return {name: np.array_equal(lowest[name], highest[name]) for name in values if len(values[name]) > 1}
 
 
 def _section_of(
@@ -159,8 +172,8 @@ def _section_of(
     }
     if analysis.name == "reduce":
         return section | {"slider": _slider(result, own, options.get("sizes", ()))}
-    table = analysis.run(result, own)
-    if len(table) < (2 if analysis.name == "frontier" else 1):
+    table = analysis.parts(result, own)
+    if sum(table.heights) < (2 if analysis.name == "frontier" else 1):
         return {}
     if analysis.name == "hierarchy":
         return section | {"tree": _tree(result)}

@@ -7,6 +7,7 @@ import polars as pl
 
 from natvocab.analysis.catalog import find
 from natvocab.errors import InputError
+from natvocab.parts import Parts, joined, summed
 from natvocab.report.vega import (
     BLUE,
     GREY,
@@ -30,14 +31,16 @@ _MOST_BARS = 12
 _MOST_DOTS = 1_500
 
 
-def chart(name: str, table: pl.DataFrame) -> Spec:
+def chart(name: str, table: pl.DataFrame | Parts) -> Spec:
     """The specification for an analysis's table. It has no width, which the page or the file sets."""
     if name not in CHARTS:
         raise InputError(f"The table {name} has no plot.\nThese have: {', '.join(CHARTS)}.")
-    return complete(*CHARTS[name](table))
+    tables = table if isinstance(table, Parts) else [table]
+    rows = summed(map(_outcomes, tables), "outcome") if name == "prune" else joined(list(tables))
+    return complete(*CHARTS[name](rows))
 
 
-def plot(name: str, table: pl.DataFrame, kind: Literal["svg", "png"] = "svg") -> bytes:
+def plot(name: str, table: pl.DataFrame | Parts, kind: Literal["svg", "png"] = "svg") -> bytes:
     """The plot of the table that the analysis of that name gave, as the report would draw it."""
     analysis = find(name)
     return picture(chart(name, table), kind, text=analysis.title, subtitle=analysis.summary)
@@ -214,9 +217,13 @@ def _top_names(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
     }
 
 
-def _prune(table: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
-    outcomes = table.select(outcome=pl.col("reason").fill_null("kept").str.split(", ")).explode("outcome")
-    rows = outcomes.group_by("outcome").agg(objects=pl.len()).sort("objects", "outcome", descending=True)
+def _outcomes(pruned: pl.DataFrame) -> pl.DataFrame:
+    outcomes = pruned.select(outcome=pl.col("reason").fill_null("kept").str.split(", ")).explode("outcome")
+    return outcomes.group_by("outcome").agg(objects=pl.len())
+
+
+def _prune(outcomes: pl.DataFrame) -> tuple[pl.DataFrame, Spec]:
+    rows = outcomes.sort("objects", "outcome", descending=True)
     return rows, bars("outcome", count_of("objects", "Objects kept, or breaking each rule"), ",")
 
 

@@ -19,7 +19,7 @@ from natvocab.result.casts import Casts, making_room
 from natvocab.result.codes import Codes, encode
 from natvocab.result.objects import objects_table
 from natvocab.result.overrides import Overrides
-from natvocab.result.points import PointMeanings, points_table, statuses
+from natvocab.result.points import PointMeanings, object_names, points_table, statuses
 from natvocab.result.usage import USE, is_category
 
 USED_COLUMNS = ("text", "annotator", COUNT, FIXED, SYNSET)  # those of the marks that `uses_of` reads
@@ -103,6 +103,13 @@ class Part:
         if "marks" in vars(self):
             return pl.DataFrame([self.marks[name] for name in present])
         return self._read(self._shared.marks, present)
+
+    @property
+    def object_names(self) -> pl.Series:
+        """The `object` of the points."""
+        if "_points" in vars(self):
+            return self._points["object"]
+        return object_names(self.marks_with("id", "image", "object"), self._numbers)
 
     @cached_property
     def phrases(self) -> pl.Series:

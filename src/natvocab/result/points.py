@@ -98,7 +98,7 @@ def points_table(
     return pl.DataFrame(
         [
             *marks.select(_LEADING),
-            _object_names(marks, objects),
+            object_names(marks, objects),
             *entity_columns(final.entity, ontology),
             statuses(final),
             pl.Series("confidence", final.confidence),
@@ -109,7 +109,7 @@ def points_table(
     )
 
 
-def _object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
+def object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
     """The given name, else o1, o2 and so on. In an image that has given names, with-ID of the first mark."""
     given = marks["object"]
     if not given.has_nulls():

@@ -20,11 +20,12 @@ from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.tables import print_grid
 from natvocab.cli.terminal.text import left_out, printable, warn
 from natvocab.errors import InputError
-from natvocab.formats import Output, ReadOptions, read_marks
+from natvocab.formats import Output, ReadOptions, read_corpus
 from natvocab.formats.files.trees import is_dataset
+from natvocab.parts import Parts
 
 if TYPE_CHECKING:
-    from natvocab.analysis.responses import Annotations
+    from natvocab.analysis.sources import Annotations
 
 _ROWS, _ROWS_OF_OTHERS = 80, 10
 _WIDEST_CELL = 44
@@ -63,22 +64,37 @@ def run_analyses(
         if graphml:
             from natvocab.analysis.classes import as_graphml
 
-            _write(graphml, as_graphml(tables[first]))
+            _write(graphml, as_graphml(tables[first][0]))
         if report:
             from natvocab.report import render_report
 
-            page = render_report(analyzer.result(), include=[each.name for each in analyses], **options)
+            result = analyzer.result()
+            with step("Writing"):
+                page = render_report(result, include=[each.name for each in analyses], **options)
             _write(report, page.encode())
         if csv:
-            click.echo(as_csv(tables[first]), nl=False)
+            for index, rows_of_part in enumerate(tables[first]):
+                click.echo(as_csv(rows_of_part, header=not index), nl=False)
         else:
             for analysis, table in tables.items():
                 _print(analysis, table, rows or (_ROWS if analysis is first else _ROWS_OF_OTHERS))
 
 
-def _print(analysis: Analysis, table: pl.DataFrame, rows: int) -> None:
+@contextmanager
+def step(name: str) -> Iterator[None]:
+    with progress_bar() as on_step:
+        on_step(name)
+        yield
+
+
+def _run(analysis: Analysis, source: "Annotations", options: Mapping[str, Any]) -> Parts:
+    with step("Analysing"):
+        return analysis.parts(source, options)
+
+
+def _print(analysis: Analysis, table: Parts, rows: int) -> None:
     click.echo(click.style(analysis.title, bold=True) + click.style(f" ({analysis.paper})\n", dim=True))
-    if table.is_empty():
+    if not any(table.heights):
         click.echo("The annotations give no rows for this table.\n")
         return
     text = shown(analysis, table, rows=rows)
@@ -121,7 +137,7 @@ _UNPLACED = (
 class Analyzer(NamedTuple):
     """Makes an analysis's table from one source, or gives the whole result for a report."""
 
-    table: Callable[[Analysis, Mapping[str, Any]], pl.DataFrame]
+    table: Callable[[Analysis, Mapping[str, Any]], Parts]
     result: Callable[[], "natvocab.Result"]
 
 
@@ -142,7 +158,7 @@ def open_analyzer(
         yield from _server(server, dataset, wait, timeout)
         return
     result = natvocab.load(sources[0])
-    yield Analyzer(lambda analysis, options: analysis.run(result, options), lambda: result)
+    yield Analyzer(lambda analysis, options: _run(analysis, result, options), lambda: result)
 
 
 def _server(server: str, dataset: str, wait: bool, timeout: float | None) -> Iterator[Analyzer]:
@@ -156,7 +172,7 @@ def _server(server: str, dataset: str, wait: bool, timeout: float | None) -> Ite
             raise Unavailable(f"{error}\nTo do without a server, give files or a build's folder.") from None
         parked = (client.wait(status.position, timeout=timeout) if wait else status).parked
         yield Analyzer(
-            lambda analysis, options: client.analyze(analysis.name, **options),
+            lambda analysis, options: Parts([client.analyze(analysis.name, **options)]),
             lambda: client.snapshot().result(),
         )
     fail_if_parked(parked)
@@ -171,12 +187,12 @@ class _Files:
     def __init__(self, paths: Sequence[Path], building: Mapping[str, Any]) -> None:
         self._paths, self._building = paths, building
 
-    def table(self, analysis: Analysis, options: Mapping[str, Any]) -> pl.DataFrame:
+    def table(self, analysis: Analysis, options: Mapping[str, Any]) -> Parts:
         is_typed = analysis.home == "responses" and options.get("names", "typed") == "typed"
         source = self._for_typed_names if is_typed else self.result
-        if analysis.command in ("naming", "evaluate") and _has_unplaced(source.marks):
+        if analysis.command in ("naming", "evaluate") and _has_unplaced(source):
             click.echo(_UNPLACED, err=True)
-        return analysis.run(source, options)
+        return _run(analysis, source, options)
 
     @cached_property
     def result(self) -> "natvocab.Result":
@@ -189,15 +205,22 @@ class _Files:
 
     @cached_property
     def _for_typed_names(self) -> "Annotations":
-        from natvocab.analysis.responses import Unbuilt
+        from natvocab.analysis.sources import Unbuilt
 
         reading = {field.name for field in fields(ReadOptions)} & self._building.keys()
-        loaded = read_marks(self._paths, ReadOptions(**{name: self._building[name] for name in reading}))
-        if loaded.marks["object"].has_nulls():
+        with step("Reading"):
+            loaded = read_corpus(self._paths, ReadOptions(**{name: self._building[name] for name in reading}))
+        if any(
+            loaded.marks.read(index, ["object"])["object"].has_nulls() for index in range(len(loaded.marks))
+        ):
+            del loaded  # before the build reads the files again
             return self.result
         warn(*loaded.notes, *left_out(loaded.rejected))
         return Unbuilt(loaded.marks, lambda: self.result)
 
 
-def _has_unplaced(marks: pl.DataFrame) -> bool:
-    return bool((marks["object"].is_null() & marks["x"].is_null() & (marks["text"] != "")).any())
+def _has_unplaced(source: "Annotations") -> bool:
+    is_unplaced = pl.col("object").is_null() & pl.col("x").is_null() & (pl.col("text") != "")
+    return any(
+        part.marks_with("object", "x", "text").select(is_unplaced.any()).item() for part in source.parts()
+    )

@@ -52,7 +52,7 @@ def classes(
       natvocab classes clicks.csv --size 40 --bar-under "body part" --out classes.csv
     """
     from natvocab.analysis.drafts import draft_classes
-    from natvocab.cli.commands.analysis_runner import input_paths, open_analyzer
+    from natvocab.cli.commands.analysis_runner import input_paths, open_analyzer, step
     from natvocab.formats import Output
 
     if out.suffix.lower() != ".csv":
@@ -69,16 +69,18 @@ def classes(
                 )
     with open_analyzer(**source) as analyzer:
         result = analyzer.result()
-        table = draft_classes(
-            result, size, min_count=min_count, alpha=alpha, keep=keep, bar=bar, bar_under=bar_under
-        )
+        with step("Drafting"):
+            table = draft_classes(
+                result, size, min_count=min_count, alpha=alpha, keep=keep, bar=bar, bar_under=bar_under
+            )
+            objects = result.summary["counts"]["objects"]
         output.write({out.name: table})
         if len(table) < size:
             warn(
                 f"Only {counted(len(table), 'class')} of {size:,} could be drafted. The rest have too few "
                 "objects, are barred or folded, or are not things."
             )
-        share = table["objects"].sum() / result.summary["counts"]["objects"]
+        share = table["objects"].sum() / objects
         click.echo(
             printable(f"Wrote {counted(len(table), 'class')} to {out}, for {share:.0%} of the objects.")
         )
