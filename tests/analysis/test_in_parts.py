@@ -114,3 +114,16 @@ def test_commands_print_the_same(tmp_path, command):
 
     assert (expected.exit_code, found.exit_code) == (0, 0)
     assert found.stdout == expected.stdout
+
+
+@pytest.mark.parametrize("name", ["hierarchy", "frequency", "reduce", "scores", "frontier"])
+def test_the_vocabularys_analyses_read_no_points(results, name):
+    def unread():
+        pytest.fail("the points were read")
+
+    result = results[0]
+    bare = Tables(unread, unread, pl.DataFrame(), ontology=result.ontology, settings=result.settings)
+    bare.ontology, bare.vocabulary = result.ontology, result.vocabulary
+    options = ANALYSES[name].own({"size": 3, "keep": ["dog"], "bar": ["n07695965"]})
+
+    assert ANALYSES[name].run(bare, options).equals(ANALYSES[name].run(result, options))

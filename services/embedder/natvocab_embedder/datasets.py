@@ -64,7 +64,7 @@ class FittedDataset:
         method, result = self.refining.method, self.result
         networks = self.models.networks_for(method)
         embed = paired(networks.embedder, networks.partner, **self.reading)
-        collection = Collection(result.marks, result.entity_rows, embed)
+        collection = Collection(result.marks, result.whole.entity_rows, embed)
         points = collection.examples(collection.entity >= 0, method)
         if networks.encoder is networks.embedder and len(np.unique(points.entity)) < 2:
             return untrained_model(networks.embedder)

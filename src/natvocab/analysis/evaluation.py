@@ -57,8 +57,8 @@ def evaluate(
     check_counts(k=k)
     if k > _MOST_K:
         raise InputError(f"--k is {k}.\nUse at most {_MOST_K}.")
-    judged = _verdicts(result, predictions, names, min_count, where)
-    judged = Parts(table.select("object_row", "rank", grade=_GRADE) for table in judged)
+    each = _verdicts(result, predictions, names, min_count, where)
+    judged = Parts(table.select("object_row", "rank", grade=_GRADE) for table in each)
     named = sum(table["object_row"].n_unique() for table in responses(result, names, 1, where))
     grade, most = pl.col("grade"), max(table["rank"].to_numpy().max(initial=1) for table in judged)
 

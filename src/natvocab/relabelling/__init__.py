@@ -184,7 +184,9 @@ def _with_class(listed: ClassList, name: str) -> tuple[ClassList, str]:
 def _mapping(casts: pl.DataFrame, points: pl.Series, result: Result) -> pl.DataFrame:
     weight, counts = pl.col("annotations"), np.bincount(points.to_numpy(), minlength=len(casts))
     return (
-        casts.with_columns(annotations=counts if result.weights is None else counts * result.weights)
+        casts.with_columns(
+            annotations=counts if result.whole.weights is None else counts * result.whole.weights
+        )
         .filter(weight > 0)
         .group_by("text", "cast_name")
         .agg(pl.col("cast_relation").mode().min(), pl.col("cast_confidence").median().round(3), weight.sum())

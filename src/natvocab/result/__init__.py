@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from natvocab import __version__
-from natvocab.arrays import Ints, Longs
+from natvocab.arrays import Longs
 from natvocab.classes.model import ClassList
 from natvocab.errors import InputError
 from natvocab.languages import AUTO, LANGUAGE
@@ -20,7 +20,6 @@ from natvocab.ontology.compounds import base_of, grown
 from natvocab.parts import Parts, summed
 from natvocab.progress import reported
 from natvocab.result.casts import Casts
-from natvocab.result.codes import Codes
 from natvocab.result.overrides import Overrides, text_keys
 from natvocab.result.part import USED_COLUMNS, Casting, Part, Shared, uses_of
 from natvocab.result.points import counts_of, final_meanings, funnel_table, status_counts
@@ -110,22 +109,6 @@ class Tables:
     @property
     def objects(self) -> pl.DataFrame:
         return self.whole.objects
-
-    @property
-    def codes(self) -> Codes:
-        return self.whole.codes
-
-    @property
-    def entity_rows(self) -> Ints:
-        return self.whole.entity_rows
-
-    @property
-    def weights(self) -> Longs | None:
-        return self.whole.weights
-
-    @property
-    def object_weights(self) -> Longs | None:
-        return self.whole.object_weights
 
     @property
     def mark_count(self) -> int:

@@ -49,8 +49,8 @@ class Collection:
         cls, result: Tables, embed: Callable[[pl.DataFrame], Embeddings], entity: Ints | None = None
     ) -> Self:
         """A result's marks, with patches that suit what each was called. `entity` replaces its entities."""
-        marks = result.marks.with_columns(extent=usual_extents(result.entity_rows, result.ontology))
-        return cls(marks, result.entity_rows if entity is None else entity, embed)
+        marks = result.marks.with_columns(extent=usual_extents(result.whole.entity_rows, result.ontology))
+        return cls(marks, result.whole.entity_rows if entity is None else entity, embed)
 
     def examples(self, wanted: Flags, method: Method = "default", *, most: int = MOST_EXAMPLES) -> Points:
         """A sample of each entity's wanted points. The paper's methods learn from all."""

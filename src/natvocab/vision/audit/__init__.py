@@ -118,7 +118,7 @@ def audit_collection(result: Tables, collection: Collection, embedder: Embedder)
     has_picture = collection.marks["image_uri"].is_not_null().to_numpy()
     labels = labels_of(result, wanted & has_picture)
 
-    sample = collection.examples(wanted & has_picture & (result.entity_rows >= 0), most=_MOST_EXAMPLES)
+    sample = collection.examples(wanted & has_picture & (result.whole.entity_rows >= 0), most=_MOST_EXAMPLES)
     columns = np.searchsorted(labels.entities, sample.entity)
     is_paired = _partner(result, embedder) is not None
     examples = Examples(
@@ -143,7 +143,7 @@ def audit_collection(result: Tables, collection: Collection, embedder: Embedder)
         pl.col("confidence").round(3),
         suggested=result.ontology.column("entity", suggested),
         suggested_name=result.ontology.column("name", suggested),
-        gloss=result.ontology.column("gloss", result.entity_rows[findings["mark"]]),
+        gloss=result.ontology.column("gloss", result.whole.entity_rows[findings["mark"]]),
         suggested_gloss=result.ontology.column("gloss", suggested),
     )
     table = table.sort("confidence", "mark", descending=[True, False]).select(_SCHEMA.names())

@@ -55,7 +55,7 @@ class _Patches(NamedTuple):
 class Weigher:
     def __init__(self, result: Tables, labels: Labels, examples: Examples, embedder: Embedder) -> None:
         self._labels, self._examples, self._scale = labels, examples, embedder.logit_scale
-        self._marks, self._object = result.marks, result.codes.object_row
+        self._marks, self._object = result.marks, result.whole.codes.object_row
         self._by_kind = encoded(by_kind(labels.entities, result.ontology), embedder)
         self._is_legible = labels.is_legible | np.isin(labels.column, self._redescribe())
         self._is_open = np.diff(labels.senses.indptr) > (labels.column >= 0)

@@ -32,7 +32,7 @@ def findings_of(result: Tables, labels: Labels, evidence: Evidence) -> pl.DataFr
     marks = evidence.fits.with_columns(
         points["confidence"],
         image=string_codes(points["image"]),
-        object=result.codes.object_row[rows],
+        object=result.whole.codes.object_row[rows],
         word=string_codes(points["phrase"]),
         own=labels.column[label],
         is_whole=points["x"].is_null(),

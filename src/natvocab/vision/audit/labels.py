@@ -41,7 +41,7 @@ def labels_of(result: Tables, wanted: Flags) -> Labels:
     """The labels of the wanted marks. Other marks have the label -1."""
     ontology = result.ontology
     readings, reading = normalize_marks(result.marks, base_of(ontology), result.settings)
-    given = np.column_stack([reading, result.entity_rows])[wanted]
+    given = np.column_stack([reading, result.whole.entity_rows])[wanted]
     distinct, places = np.unique(given, axis=0, return_inverse=True)
     of_mark = np.full(len(wanted), -1)
     of_mark[wanted] = places

@@ -80,7 +80,7 @@ class Refining:
         self._reads = embedder.reads_text and self.method != "paper"
         self.ontology, listed = listed_entities(result if self._reads else result.with_classes(None))
         entity = np.append(self.ontology.rows(result.ontology.entities["entity"]), np.int32(-1))[
-            result.entity_rows
+            result.whole.entity_rows
         ]
         self.collection = Collection.of(
             result, paired(embedder, partner_of(embedder, self.method), **options), entity

@@ -46,7 +46,7 @@ class Study:
 
     def train(self, *, unseen: Source | None = None, vocabulary: Source | None = None) -> ZeroShotModel:
         """Learn from all but the `unseen` classes, with the points' own labels or cast to `vocabulary`."""
-        own = labels = self._result.entity_rows
+        own = labels = self._result.whole.entity_rows
         if vocabulary is not None:
             labels = cast_to(self._listed(vocabulary), own, self._ontology)
         wanted = labels >= 0
@@ -59,7 +59,7 @@ class Study:
 
     def evaluate(self, model: ZeroShotModel) -> pl.DataFrame:
         """hit@k on the points whose classes the model has not seen."""
-        own = self._result.entity_rows
+        own = self._result.whole.entity_rows
         wanted = (own >= 0) & ~np.isin(own, self._trained_on([*model.card.seen, *model.card.cast]))
         networks = model.networks(self._embedder, self._text_model)
         return evaluate_model(model, self._examples(networks, own, wanted), self._ontology, networks.encoder)
@@ -69,7 +69,7 @@ class Study:
         held_out, listed = (
             None if classes is None else self._listed(classes) for classes in (unseen, vocabulary)
         )
-        own = self._result.entity_rows
+        own = self._result.whole.entity_rows
         return compare_labels(
             self._examples(self._networks, own, own >= 0),
             self._ontology,
@@ -101,7 +101,7 @@ class Study:
         keys, called = (pl.Series([choice[part] for choice in choices]) for part in range(2))
         everything, tables = np.ones(len(self._result.marks), bool), []
         embedder, partner, encoder = model.networks(self._embedder, self._text_model)
-        collection = Collection(self._result.marks, self._result.entity_rows, paired(embedder, partner))
+        collection = Collection(self._result.marks, self._result.whole.entity_rows, paired(embedder, partner))
         rank = model.ranking(choices, encoder, collection.any_of(everything).features, top=top)
         for rows, points in collection.chunks(everything):
             best, scores = rank(points.features)
