@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from operator import attrgetter, methodcaller
 from pathlib import Path
 from typing import NamedTuple, get_args
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -17,12 +18,13 @@ from natvocab.errors import InputError
 from natvocab.formats import Content, Output, ReadOptions
 from natvocab.formats.files.text import taking_encoding
 from natvocab.formats.writers.coco import as_coco
-from natvocab.formats.writers.instances import images_table, instances_table
+from natvocab.formats.writers.folder import Files
+from natvocab.formats.writers.instances import instances_of
 from natvocab.formats.writers.labels import as_cvat, as_label_studio
 from natvocab.formats.writers.parquet import as_parquet
 from natvocab.formats.writers.skos import CLASS_KEY, as_skos
 from natvocab.formats.writers.yolo import YOLO_FILES, as_yolo, yolo_numbers
-from natvocab.output import Result
+from natvocab.output import Result, cast_in_parts
 from natvocab.settings import DEFAULT_ALPHA, DEFAULT_CLICK_BOX, Target
 
 _LABEL_SETS = {
@@ -100,16 +102,23 @@ def as_one_file(
     notes = [*(f"Left out {reason}: {count:,}" for reason, count in left_out.items()), *notes]
     if to == "coco":
         [(name, content)] = files.items()
-        assert isinstance(content, bytes)
-        return name, content, notes
+        return name, _whole(content), notes
     with ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, content in files.items():
-            data = as_csv(content) if isinstance(content, pl.DataFrame) else content
-            assert isinstance(data, str | bytes)  # there are no links without a folder
             member = ZipInfo(name)  # with no date, so that the same files make the same archive
             member.external_attr = 0o644 << 16
-            archive.writestr(member, data, ZIP_DEFLATED)
+            archive.writestr(member, _whole(content), ZIP_DEFLATED)
     return f"yolo{suffix}.zip", packed.getvalue(), notes
+
+
+def _whole(given: Content | Callable[[], Content]) -> bytes:
+    content = given() if callable(given) else given
+    assert not isinstance(content, Path)  # there are no links without a folder
+    whole = io.BytesIO()
+    for piece in content if isinstance(content, Iterator) else [content]:
+        data = as_csv(piece) if isinstance(piece, pl.DataFrame) else piece
+        whole.write(data.encode() if isinstance(data, str) else data)
+    return whole.getvalue()
 
 
 def _for_training(
@@ -120,45 +129,38 @@ def _for_training(
     release: Release | None,
     sizing: ReadOptions,
     click_box: float,
-) -> tuple[dict[str, Content], dict[str, int], list[str]]:
+) -> tuple[Files, dict[str, int], list[str]]:
     """The files of COCO and YOLO, if those are among the formats, with what `Converted` says of them."""
     if not 0 <= click_box <= 1:
         raise InputError(f"A click's box is {click_box} of the image.\nGive a share from 0 to 1.")
-    files: dict[str, Content] = {}
-    left_out, notes = dict[str, int](), list[str]()
-    if "coco" in formats or "yolo" in formats:
-        counts = cast.class_counts
-        instances, left_out = instances_table(cast.objects, cast.points, counts["name"], click_box)
-        # Without its objects, an image would teach that it has none.
-        lost = cast.objects.drop_nulls("cast_name").join(instances, on="image", how="anti")
-        images = images_table(cast.points, cast.empty_images).join(
-            lost, on="image", how="anti", maintain_order="left"
-        )
-        left_out["images on which no object with a class is left"] = lost["image"].n_unique()
-        notes += _about_boxes(instances, click_box)
+    files: Files = {}
+    if "coco" not in formats and "yolo" not in formats:
+        return files, {}, []
+    counts, parts = cast.class_counts, map(attrgetter("objects", "points"), cast.parts())
+    instances = instances_of(parts, cast.empty_images, counts["name"], click_box)
+    left_out, notes = instances.left_out, list(_about_boxes(instances.flagged, click_box))
     if "coco" in formats:
-        files[f"coco{suffix}.json"], unsized = as_coco(instances, images, counts, sizing)
+        files[f"coco{suffix}.json"], unsized = as_coco(instances, counts, sizing)
         left_out["images of unknown size with no object, in COCO"] = unsized
     if "yolo" in formats:
-        if instances.is_empty():
+        if not any(instances.tables.heights):
             raise InputError(
                 "No object has both a class and a place, so YOLO would have nothing to train on.\n"
                 "Build from points or boxes, on images of known size, with classes that fit them."
             )
-        numbering = yolo_numbers(counts, are_lasting=release is not None)
-        dataset, advice = as_yolo(instances.filter(~pl.col("is_crowd")), images, numbering, folder)
+        dataset, advice = as_yolo(instances, yolo_numbers(counts, are_lasting=release is not None), folder)
         files, notes = files | dataset, notes + advice
-        left_out["crowds, in YOLO"] = int(instances["is_crowd"].sum())
+        left_out["crowds, in YOLO"] = instances.flagged["is_crowd"]
     return files, {reason: count for reason, count in left_out.items() if count}, notes
 
 
-def _about_boxes(instances: pl.DataFrame, click_box: float) -> Iterator[str]:
-    if outlined := instances["is_outlined"].sum():
+def _about_boxes(flagged: Mapping[str, int], click_box: float) -> Iterator[str]:
+    if outlined := flagged["is_outlined"]:
         yield (
             f"Outlines that became boxes: {outlined:,}. To keep the masks of a COCO, VOC or YOLO file, "
             "relabel that file instead."
         )
-    if clicked := instances["is_clicked"].sum():
+    if clicked := flagged["is_clicked"]:
         yield (
             f"Clicks that became boxes of {100 * click_box:g}% of the image's width and height: {clicked:,}. "
             "These mark places, not extents."
@@ -167,19 +169,21 @@ def _about_boxes(instances: pl.DataFrame, click_box: float) -> Iterator[str]:
 
 def _tables(
     cast: Result, vocabulary: pl.DataFrame | None, release: Release | None
-) -> dict[str, pl.DataFrame]:
+) -> dict[str, Iterable[pl.DataFrame]]:
+    """Each table in parts."""
     if release:
-        vocabulary, points, objects = cast.cast(release)
-        return {"points": points, "objects": objects, "vocabulary": vocabulary}
-    tables = {"points": cast.points, "objects": cast.objects}
+        classes, points, objects = cast_in_parts(cast, release)
+        return {"points": points, "objects": objects, "vocabulary": [classes()]}
+    tables: dict[str, Iterable[pl.DataFrame]] = {
+        name: map(attrgetter(name), cast.parts()) for name in ("points", "objects")
+    }
     if vocabulary is not None:  # whose classes are told by their entities alone
-        needless = CAST_SCHEMA.names()[1:]
-        return {name: table.drop(needless) for name, table in tables.items()} | {"vocabulary": vocabulary}
-    return (
-        tables
-        | {"vocabulary": cast.vocabulary}
-        | ({"class-counts": cast.class_counts} if cast.classes else {})
-    )
+        plain = methodcaller("drop", CAST_SCHEMA.names()[1:])
+        return {**{name: map(plain, parts) for name, parts in tables.items()}, "vocabulary": [vocabulary]}
+    tables["vocabulary"] = [cast.vocabulary]
+    if cast.classes:
+        tables["class-counts"] = [cast.class_counts]
+    return tables
 
 
 def _as_vocabulary(cast: Result) -> pl.DataFrame:

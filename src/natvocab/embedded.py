@@ -2,11 +2,16 @@
 
 import json
 import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+
+import polars as pl
 
 from natvocab import pipeline
 from natvocab.classes.entities import ontology_rows
@@ -25,16 +30,28 @@ from natvocab.formats import (
     read_table,
 )
 from natvocab.formats.files.text import taking_encoding
+from natvocab.formats.writers.csv import own_tables
+from natvocab.formats.writers.folder import is_as_written
 from natvocab.languages import AUTO
 from natvocab.marks import EMPTY_IMAGE_SCHEMA
 from natvocab.normalize import languages_of, normalize
 from natvocab.normalize.multilingual.undeclared import check_undeclared
 from natvocab.ontology import Ontology, builtin_ontology, extend_ontology
-from natvocab.output import EMPTY_IMAGES, USED_CLASSES, USED_ONTOLOGY, USED_OVERRIDES, Result, read_points
-from natvocab.parts import Parts
+from natvocab.output import (
+    EMPTY_IMAGES,
+    USED_CLASSES,
+    USED_ONTOLOGY,
+    USED_OVERRIDES,
+    Result,
+    open_points,
+    read_points,
+    with_names,
+)
+from natvocab.parts import Parts, joined
 from natvocab.progress import reported
 from natvocab.result.overrides import OVERRIDE_COLUMNS, Overrides
 from natvocab.settings import Method, Settings, Tagger
+from natvocab.vocabulary import natural_vocabulary
 
 STEPS = ("Reading", *pipeline.STEPS)
 
@@ -145,23 +162,43 @@ def load(folder: str | os.PathLike[str]) -> Result:
     used = {path.name: path for path in paths if path.exists() and not is_foreign(path)}
     ontology = load_ontology(used.get(USED_ONTOLOGY))
     listed = replace(read_classes(folder / USED_CLASSES), **about) if about else None
-    marks, verdicts, used_ontology = read_points(folder / "points.csv", ontology, is_cast=listed is not None)
     pinned = load_overrides(used.get(USED_OVERRIDES), ontology)
     empty = None
     if EMPTY_IMAGES in used:
         empty = read_table(used[EMPTY_IMAGES], required=EMPTY_IMAGE_SCHEMA.names()).drop("row")
-    return Result(
-        marks,
-        verdicts,
+
+    # The file stays open, so a later build in the folder does not change what this result has.
+    path = folder / "points.csv"
+    points = cache(partial(read_points, file := open_points(path), path, is_cast=listed is not None))
+    weakref.finalize(points, file.close)
+    counts = _written_vocabulary(folder) if is_as_written(path, file) else None
+    names = points().names if counts is None else dict(counts.select("entity", "name").iter_rows())
+    result = Result(
+        lambda: points().marks,
+        lambda: points().verdicts,
         MEANING_SCHEMA.to_frame(),
         ontology=ontology,
-        used=used_ontology,
+        used=with_names(ontology, names, path),
         is_final=True,
         settings=settings,
         overrides=pinned,
         classes=listed,
         empty_images=empty,
     )
+    if counts is not None:  # so whatever needs only this never parses the points
+        result.vocabulary = natural_vocabulary(
+            counts.select("entity", pl.col("points").cast(pl.Int64)), result.ontology
+        )
+    return result
+
+
+def _written_vocabulary(folder: Path) -> pl.DataFrame | None:
+    """The folder's vocabulary.csv, unless somebody has changed it."""
+    path = folder / "vocabulary.csv"
+    with suppress(OSError), path.open("rb") as file:
+        if is_as_written(path, file):
+            return joined(list(own_tables(file)))
+    return None
 
 
 @taking_encoding

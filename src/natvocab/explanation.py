@@ -63,11 +63,11 @@ def explain_text(
 
 
 def explain_point(result: Tables, point_id: str) -> Explanation:
-    found = result.points.filter(pl.col("id") == point_id)
-    if found.is_empty():
+    part = next((one for one in result.parts() if point_id in one.marks_with("id")["id"]), None)
+    if part is None:
         raise InputError(f"No point has the id {point_id!r}.\nTake one from the id column of points.csv.")
-    point = found.row(0, named=True)
-    of_image = result.marks.filter(pl.col("image") == point["image"])
+    point = part.points.filter(pl.col("id") == point_id).row(0, named=True)
+    of_image = part.marks.filter(pl.col("image") == point["image"])
     image = find_objects(of_image, base_of(result.ontology), result.settings)
     mark = image.table["id"].to_list().index(point_id)
     weigh_by = _by_kinship if result.settings.method == "paper" else _by_ranker

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -13,11 +13,12 @@ from natvocab.classes.model import CAST_SCHEMA
 from natvocab.classes.releases import Release
 from natvocab.disambiguate import Reason
 from natvocab.errors import InputError
-from natvocab.formats import Content, Output, unguarded
+from natvocab.formats import Content, Output
+from natvocab.formats.writers.csv import own_tables
 from natvocab.marks import MARK_SCHEMA
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import grown
-from natvocab.parts import joined
+from natvocab.parts import Parts, Sorter, in_order_of, joined
 from natvocab.result import Tables
 from natvocab.result.casts import making_room
 from natvocab.result.codes import object_numbers
@@ -37,6 +38,7 @@ class Cast(NamedTuple):
 
 
 _CAST_FILES = tuple(f"release-{table}.csv" for table in Cast._fields)
+_NEVER_EMPTY = ("id", "image", "annotator", "object", "confidence", "reason")
 _ALWAYS_WRITTEN = (
     "points.csv", "objects.csv", "vocabulary.csv", "review.csv", "draft-ontology.csv", "report.html",
     "summary.json",
@@ -51,28 +53,8 @@ class Result(Tables):
 
     def cast(self, release: Release) -> Cast:
         """The points and objects under a release's frozen classes and numbers."""
-        classes, points, objects = self._cast(release)
+        classes, points, objects = cast_in_parts(self, release)
         return Cast(classes(), joined(list(points)), joined(list(objects)))
-
-    def _cast(
-        self, release: Release
-    ) -> tuple[Callable[[], pl.DataFrame], Iterator[pl.DataFrame], Iterator[pl.DataFrame]]:
-        listed = release.class_list
-        under = self.with_classes(listed)
-        numbers = listed.classes.select(cast_name="name", class_number=pl.col("number").cast(pl.Int32))
-        # A vocabulary's class is told by its entity alone.
-        needless = CAST_SCHEMA.names()[1:] if listed.by_tree else []
-
-        def numbered(table: pl.DataFrame) -> pl.DataFrame:
-            roomy = making_room(table, ["class_number"])
-            return roomy.join(numbers, on="cast_name", how="left", maintain_order="left").drop(needless)
-
-        def classes() -> pl.DataFrame:
-            now = pl.col("number").replace_strict(*under.class_counts.select("number", "points"))
-            return release.table.with_columns(points=now)
-
-        points = map(numbered, map(attrgetter("points"), under.parts()))
-        return classes, points, map(numbered, map(attrgetter("objects"), under.parts()))
 
     def write(
         self,
@@ -120,9 +102,31 @@ class Result(Tables):
             "summary.json": lambda: json.dumps({**self.summary, "reduced": scores}, indent=2) + "\n",
         }
         if release:
-            files |= dict(zip(_CAST_FILES, self._cast(release), strict=True))
+            files |= dict(zip(_CAST_FILES, cast_in_parts(self, release), strict=True))
         present = {name: content for name, content in files.items() if content is not None}
         return Output(Path(folder), "result", keep=list(keep)).write({**present, **(extra or {})})
+
+
+def cast_in_parts(
+    result: Result, release: Release
+) -> tuple[Callable[[], pl.DataFrame], Iterator[pl.DataFrame], Iterator[pl.DataFrame]]:
+    """The tables of `Cast`, each made when it is read."""
+    listed = release.class_list
+    under = result.with_classes(listed)
+    numbers = listed.classes.select(cast_name="name", class_number=pl.col("number").cast(pl.Int32))
+    # A vocabulary's class is told by its entity alone.
+    needless = CAST_SCHEMA.names()[1:] if listed.by_tree else []
+
+    def numbered(table: pl.DataFrame) -> pl.DataFrame:
+        roomy = making_room(table, ["class_number"])
+        return roomy.join(numbers, on="cast_name", how="left", maintain_order="left").drop(needless)
+
+    def classes() -> pl.DataFrame:
+        now = pl.col("number").replace_strict(*under.class_counts.select("number", "points"))
+        return release.table.with_columns(points=now)
+
+    points = map(numbered, map(attrgetter("points"), under.parts()))
+    return classes, points, map(numbered, map(attrgetter("objects"), under.parts()))
 
 
 def check_folder(
@@ -143,29 +147,42 @@ def check_folder(
     Output(folder, "result", keep=keep).check(names)
 
 
-def read_points(
-    path: Path, ontology: Ontology, *, is_cast: bool = False
-) -> tuple[pl.DataFrame, pl.DataFrame, Ontology]:
-    """The marks of a points.csv, a final verdict for each, and the ontology with its compounds and names."""
+class Points(NamedTuple):
+    """A points.csv: its marks, a final verdict for each, and the name of each entity."""
+
+    marks: Parts
+    verdicts: Parts
+    names: dict[str, str]
+
+
+def read_points(file: IO[bytes], path: Path, *, is_cast: bool) -> Points:
+    read = Points(Parts(), Parts(), {})
     try:
-        with path.open("rb") as file:  # Polars opens only paths that are UTF-8
-            points = pl.read_csv(file, infer_schema=False)
-        headers = unguarded(pl.Series(points.columns))
-        # Renamed, since Polars would read a header like ^a$ as a pattern.
-        columns = (unguarded(column.alias("cells")) for column in points)
-        points = pl.DataFrame(dict(zip(headers, columns, strict=True)))
-        points = points.drop(CAST_SCHEMA.names() if is_cast else [], strict=False)
-        points = points.with_columns(pl.col("text", "phrase").fill_null(""))
-        if points["image"].rle().len() > points["image"].n_unique():  # sorted another way in a spreadsheet
-            points = points.sort("image", maintain_order=True)
-        marks = points.select(
-            *(
-                (pl.col(name) if name in points else pl.lit(None).alias(name)).cast(kind)
-                for name, kind in MARK_SCHEMA.items()
-            ),
-            *(points[name] for name in points.columns if name not in (*MARK_SCHEMA, *ADDED_COLUMNS)),
-        )
-        verdicts = points.select(
+        # A spreadsheet may have sorted the rows another way.
+        for cells in Sorter("image", own_tables(file)):
+            points = in_order_of(cells, "image").drop(CAST_SCHEMA.names() if is_cast else [], strict=False)
+            del cells
+            if any(points[name].has_nulls() for name in _NEVER_EMPTY):
+                raise _unusable(path, "a cell that every point has is empty")
+            _add_points(points.with_columns(pl.col("text", "phrase").fill_null("")), read)
+            del points  # before the next ones are read
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise _unusable(path, str(error).partition("\n")[0]) from None
+    file.close()
+    return read
+
+
+def _add_points(points: pl.DataFrame, read: Points) -> None:
+    marks = points.select(
+        *(
+            (pl.col(name) if name in points else pl.lit(None).alias(name)).cast(kind)
+            for name, kind in MARK_SCHEMA.items()
+        ),
+        *(points[name] for name in points.columns if name not in (*MARK_SCHEMA, *ADDED_COLUMNS)),
+    )
+    read.marks.append(marks)
+    read.verdicts.append(
+        points.select(
             "phrase",
             "entity",
             pl.col("confidence").cast(pl.Float64),
@@ -175,17 +192,24 @@ def read_points(
             follows=False,
             match=pl.lit(0, pl.UInt8),
         )
-        names = dict(points.select("entity", "name").drop_nulls().unique(maintain_order=True).iter_rows())
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise _unusable(path, str(error).partition("\n")[0]) from None
-    if any(
-        points[name].has_nulls() for name in ("id", "image", "annotator", "object", "confidence", "reason")
-    ):
-        raise _unusable(path, "a cell that every point has is empty")
-    ontology = grown(ontology, points["entity"].unique(), names)
-    if (ontology.rows(points["entity"].drop_nulls().unique()) < 0).any():
+    )
+    named = points.select("entity", "name").drop_nulls("entity").unique(maintain_order=True)
+    read.names.update((entity, name or read.names.get(entity, "")) for entity, name in named.iter_rows())
+
+
+def with_names(ontology: Ontology, names: Mapping[str, str], path: Path) -> Ontology:
+    """With the compounds and names of the file at `path`."""
+    used = grown(ontology, names, {entity: name for entity, name in names.items() if name})
+    if any(used.row(entity) < 0 for entity in names):
         raise _unusable(path, "it has an entity that the ontology lacks")
-    return marks, verdicts, ontology
+    return used
+
+
+def open_points(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise _unusable(path, str(error)) from None
 
 
 def _unusable(path: Path, cause: str) -> InputError:

@@ -177,14 +177,19 @@ class Sorter:
     def _sort_waiting(self) -> None:
         if not self._waiting:
             return
-        table = _taken(self._waiting)
-        if not table[self._key].is_sorted():
-            keys = table[self._key].alias("key").to_frame()
-            table = table[keys.select(pl.arg_sort_by("key", maintain_order=True)).to_series()]
+        table = in_order_of(_taken(self._waiting), self._key)
         length = max(part_points() // _PIECES, min(_SHORTEST_PIECE, part_points()))
         self._firsts.append(compacted(table[self._key].gather_every(length).to_frame()).to_series())
         for piece in table.iter_slices(length):
             self._pieces.append(piece)
+
+
+def in_order_of(table: pl.DataFrame, key: str) -> pl.DataFrame:
+    """Sorted by one column, with equal rows as they were."""
+    if table[key].is_sorted():
+        return table
+    keys = table[key].alias("key").to_frame()
+    return table[keys.select(pl.arg_sort_by("key", maintain_order=True)).to_series()]
 
 
 def joined(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

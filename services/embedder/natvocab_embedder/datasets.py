@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from natvocab.disambiguate import Reason
+from natvocab.parts import joined
 from natvocab.result import Tables
 from natvocab.rpc.client import Client
 from natvocab.rpc.messages.records import Record
@@ -115,7 +116,9 @@ class FittedDatasets:
         fetch_seconds = time.monotonic() - started
         result = snapshot.result()
         is_pinned = result.points["reason"] == Reason.OVERRIDE.label
-        vertex = snapshot.verdicts.select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
+        vertex = (
+            joined(list(snapshot.verdicts)).select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
+        )
         embedder = self._models.for_method(result.settings.method)
         reading = {
             "contents": self._contents.setdefault(basis.dataset_id, {}),

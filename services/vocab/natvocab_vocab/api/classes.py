@@ -180,7 +180,7 @@ class Classes(ClassesServiceServicer):
         return pb.ConvertObjectsResponse(file_name=name, content=content, notes=notes)
 
     def _result(self, name: str, context: grpc.ServicerContext) -> Result:
-        if (result := self._result_of(name, context)).marks.is_empty():
+        if not (result := self._result_of(name, context)).mark_count:
             raise InputError("The dataset has no computed annotations.\nAdd some first.")
         return result
 

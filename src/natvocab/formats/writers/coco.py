@@ -1,5 +1,7 @@
 """Objects as COCO instances."""
 
+from collections.abc import Iterator
+
 import msgspec
 import polars as pl
 
@@ -7,27 +9,31 @@ from natvocab import __version__
 from natvocab.errors import InputError
 from natvocab.formats.options import ReadOptions
 from natvocab.formats.tables.image_sizes import with_sizes
+from natvocab.formats.writers.instances import Instances
 from natvocab.marks import BOX
+from natvocab.progress import reported
+
+_ROWS = 100_000  # written at a time
 
 
-def as_coco(
-    instances: pl.DataFrame, images: pl.DataFrame, classes: pl.DataFrame, sizing: ReadOptions
-) -> tuple[bytes, int]:
+def as_coco(instances: Instances, classes: pl.DataFrame, sizing: ReadOptions) -> tuple[Iterator[bytes], int]:
     """The file, and how many images it leaves out, having neither a size nor an instance.
 
-    The first two tables are those of `instances.py`, and `classes` is a result's `class_counts`.
+    `classes` is a result's `class_counts`.
     """
     sides = pl.col("width", "height")
-    images = with_sizes(images, sizing)
+    images = with_sizes(instances.images, sizing)
     sized = images.with_columns(sides.round().cast(pl.Int64, strict=False)).filter(
         pl.all_horizontal(sides > 0)
     )
     sized = sized.with_columns(image_id=pl.int_range(1, pl.len() + 1))
-    if len(unsized := instances.join(sized, on="image", how="anti", maintain_order="left")):
-        raise InputError(
-            f"COCO is in pixels, but the size of the image {unsized['image'][0][:80]!r} is unknown.\n"
-            "Give an image size (--image-size WIDTHxHEIGHT), or input with image_width and image_height."
-        )
+    unsized = images.join(sized, on="image", how="anti")
+    for table in instances.tables if len(unsized) else ():
+        if len(needed := table.join(unsized, on="image", how="semi", maintain_order="left")):
+            raise InputError(
+                f"COCO is in pixels, but the size of the image {needed['image'][0][:80]!r} is unknown.\n"
+                "Give an image size (--image-size WIDTHxHEIGHT), or input with image_width and image_height."
+            )
     categories = classes.select(
         id="number",
         name="name",
@@ -43,9 +49,19 @@ def as_coco(
         "licenses": [],
         "images": msgspec.Raw(listed.write_json()),
         "categories": msgspec.Raw(categories.write_json()),
-        "annotations": msgspec.Raw(_annotations(instances, sized, classes["number"]).write_json()),
     }
-    return msgspec.json.encode(document), len(images) - len(sized)
+
+    def pieces() -> Iterator[bytes]:
+        yield msgspec.json.encode(document)[:-1] + b',"annotations":['
+        written = 0
+        for table in reported(instances.tables, len(instances.tables)):
+            for some in _annotations(table, sized, classes["number"]).iter_slices(_ROWS):
+                rows = some.with_row_index("id", written + 1).write_json()
+                yield (("," if written else "") + rows[1:-1]).encode()
+                written += len(some)
+        yield b"]}"
+
+    return pieces(), len(unsized)
 
 
 def _annotations(instances: pl.DataFrame, images: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
@@ -54,7 +70,6 @@ def _annotations(instances: pl.DataFrame, images: pl.DataFrame, numbers: pl.Seri
 
     left, top, right, bottom = map(pixels, BOX)
     return instances.join(images, on="image", maintain_order="left").select(
-        id=pl.int_range(1, pl.len() + 1),
         image_id="image_id",
         category_id=pl.lit(numbers).gather("place"),
         bbox=pl.concat_list(side.round(2) for side in (left, top, right - left, bottom - top)),

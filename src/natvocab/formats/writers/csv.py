@@ -1,13 +1,15 @@
 """Tables as CSV that is safe to open in a spreadsheet."""
 
 import os
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
-from natvocab.formats.formulas import guarded
+from natvocab.formats.formulas import guarded, unguarded
+from natvocab.parts import part_points
 
 
 def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes], *, header: bool = True) -> None:
@@ -17,6 +19,22 @@ def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes], *, he
     columns = {name: _inert(column.alias("cells")) for name, column in zip(headers, table, strict=True)}
     with Path(to).open("wb") if isinstance(to, str | os.PathLike) else nullcontext(to) as file:
         pl.DataFrame(columns).write_csv(file, include_header=header)
+
+
+def own_tables(file: IO[bytes]) -> Iterator[pl.DataFrame]:
+    """What `write_csv` wrote, as text, some rows at a time."""
+    file.seek(0)
+    header = None
+    while block := file.read(64 * part_points()):
+        while (not block.endswith(b"\n") or block.count(b'"') % 2) and (more := file.readline()):
+            block += more
+        cells = pl.read_csv((header or b"") + block, infer_schema=False)
+        header = header or cells.clear().write_csv().encode()
+        # Renamed, since Polars would read a header like ^a$ as a pattern.
+        columns = (unguarded(column.alias("cells")) for column in cells)
+        yield pl.DataFrame(dict(zip(unguarded(pl.Series(cells.columns)), columns, strict=True)))
+    if header is None:
+        raise pl.exceptions.NoDataError("it is empty")
 
 
 def _inert(column: pl.Series) -> pl.Series:

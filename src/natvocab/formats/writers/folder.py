@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 import msgspec
 import polars as pl
@@ -26,6 +26,7 @@ from natvocab.formats.writers.csv import write_csv
 
 # A path is written as a symbolic link to it. An iterator has a table's parts, or a file's bytes, in order.
 Content = pl.DataFrame | str | bytes | Path | Iterator[pl.DataFrame] | Iterator[bytes]
+Files = dict[str, Content | Callable[[], Content]]
 # A folder has one set of results. When they change, what is derived goes and what is lasting stays.
 # What is final is not recorded, so nothing ever replaces it.
 Kind = Literal["result", "derived", "lasting", "final"]
@@ -173,6 +174,13 @@ def is_foreign(path: Path) -> bool:
     )
 
 
+def is_as_written(path: Path, file: IO[bytes]) -> bool:
+    """Whether the folder's record shows that natvocab wrote just what this open file holds."""
+    record = _read_record(path.parent) if (path.parent / RECORD).exists() else ()
+    digests = {entry.digest for entry in record if entry.name == path.name}
+    return len(digests) == 1 and _file_digest(file) in digests
+
+
 def _way_out(names: Sequence[str], them: str) -> str:
     lines = [f"Move {them} out of the folder or rename {them}, and run this again; or write somewhere else."]
     if "review.csv" in names:
@@ -224,7 +232,11 @@ def _is_expendable(path: Path, digests: set[str], new_digest: str | None) -> boo
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
-        return _digest_of(iter(lambda: file.read(2**22), b""))
+        return _file_digest(file)
+
+
+def _file_digest(file: IO[bytes]) -> str:
+    return _digest_of(iter(lambda: file.read(2**20), b""))
 
 
 def _digest_of(chunks: Iterable[bytes]) -> str:

@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count, takewhile
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import polars as pl
 
 from natvocab.formats.options import SIZE
 from natvocab.marks import BOX, CROWD, EMPTY_IMAGE_SCHEMA, OUTLINE
+from natvocab.parts import Parts, compacted
 from natvocab.submissions.addresses import file_name, is_url, spellings
 
 _ROOTED = re.compile(r"/|[A-Za-z]:/|(.*/)?\.\.(/|$)")
@@ -20,16 +22,56 @@ _UNFIT = re.compile(
 _LONGEST_PART, _LONGEST_PATH = 200, 700  # in bytes
 
 
-def images_table(points: pl.DataFrame, empty_images: pl.DataFrame) -> pl.DataFrame:
-    """Each `image` with its `width`, `height`, `image_uri`, and a relative `file_name` of its own."""
-    marked = points.select(name for name in (*EMPTY_IMAGE_SCHEMA, "file_name") if name in points)
-    images = (
-        pl.concat([empty_images.with_columns(file_name=pl.lit(None, pl.String)), marked], how="diagonal")
-        .group_by("image")
+class Instances(NamedTuple):
+    """`tables` have whole images, as `_instances` makes them, and `images` is as `_named` makes it.
+
+    `left_out` counts the rest by reason, and `flagged` the instances that have each flag.
+    """
+
+    tables: Parts
+    images: pl.DataFrame
+    left_out: dict[str, int]
+    flagged: dict[str, int]
+
+
+def instances_of(
+    parts: Iterable[tuple[pl.DataFrame, pl.DataFrame]],
+    empty_images: pl.DataFrame,
+    names: pl.Series,
+    click_box: float,
+) -> Instances:
+    """From the objects and points of each part of a result, cast to the classes with these `names`."""
+    tables, left_out, flagged = Parts(), Counter[str](), Counter[str]()
+    images, lost = [_images(empty_images)], []
+    for objects, points in parts:
+        found, others = _instances(objects, points, names, click_box)
+        tables.append(found)
+        left_out.update(others)
+        flagged.update({name: int(found[name].sum()) for name in ("is_crowd", "is_outlined", "is_clicked")})
+        images.append(compacted(_images(points)))
+        # Without its objects, an image would teach that it has none.
+        classed = objects.drop_nulls("cast_name").select("image").unique()
+        lost.append(compacted(classed.join(found, on="image", how="anti")))
+        del objects, points, found  # before the next ones are made
+    left_out["images on which no object with a class is left"] = len(gone := pl.concat(lost))
+    kept = _named(pl.concat(images).sort("image")).join(gone, on="image", how="anti", maintain_order="left")
+    return Instances(tables, kept, dict(left_out), flagged)
+
+
+def _images(marks: pl.DataFrame) -> pl.DataFrame:
+    facts = marks.select(
+        name if name in marks else pl.lit(None, pl.String).alias(name)
+        for name in (*EMPTY_IMAGE_SCHEMA, "file_name")
+    )
+    return (
+        facts.group_by("image")
         .agg(pl.col(SIZE).cast(pl.Float64, strict=False).max(), pl.col("image_uri", "file_name").min())
-        .sort("image")
         .rename(dict(zip(SIZE, ("width", "height"), strict=True)))
     )
+
+
+def _named(images: pl.DataFrame) -> pl.DataFrame:
+    """Each `image` with its `width`, `height`, `image_uri`, and a relative `file_name` of its own."""
     # A platform that numbers its images gives their file names apart.
     named = images["file_name"].fill_null(images["image"]).str.replace_all("\\", "/", literal=True)
     given = list(map(_as_on_disk, named, images["image_uri"]))
@@ -81,7 +123,7 @@ def distinct(paths: Sequence[str], key: Callable[[str], str] = str) -> list[str]
     return result
 
 
-def instances_table(
+def _instances(
     objects: pl.DataFrame, points: pl.DataFrame, names: pl.Series, click_box: float
 ) -> tuple[pl.DataFrame, dict[str, int]]:
     """The objects whose `cast_name` is in `names`, and by reason how many others there are.

@@ -4,16 +4,18 @@ import json
 import os
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from natvocab.formats.files.pictures import PICTURES
-from natvocab.formats.writers.folder import Content
-from natvocab.formats.writers.instances import distinct
+from natvocab.formats.writers.folder import Files
+from natvocab.formats.writers.instances import Instances, distinct
 from natvocab.marks import BOX
+from natvocab.progress import report
 
 CAN_LINK = sys.platform != "win32"
 # What an earlier conversion may have written.
@@ -55,26 +57,44 @@ def _quoted(text: str) -> str:
     return "".join(one if one.isprintable() else f"\\U{ord(one):08x}" for one in spelled)
 
 
-def as_yolo(
-    instances: pl.DataFrame, images: pl.DataFrame, numbering: Numbering, folder: Path | None
-) -> tuple[dict[str, Content], list[str]]:
-    """The files, and what the user must know to train on them. The tables are those of `instances.py`.
-
-    Without a `folder` that they are written in, no image is looked for or linked.
-    """
+def _labels(instances: Instances, numbers: Sequence[int]) -> list[str | Callable[[], str]]:
+    """The content of each image's label file. Read in order, they hold one part in memory."""
     left, top, right, bottom = map(pl.col, BOX)
     sides = ((left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
     line = pl.concat_str(
-        pl.lit(pl.Series(numbering.numbers, dtype=pl.Int64)).gather("place"),
+        pl.lit(pl.Series(numbers, dtype=pl.Int64)).gather("place"),
         *(side.cast(pl.Decimal(7, 6)) for side in sides),
         separator=" ",
     )
-    lines = instances.select("image", line=line + "\n").group_by("image").agg(pl.col("line").str.join(""))
-    table = images.join(lines, on="image", how="left", maintain_order="left")
+
+    @lru_cache(1)
+    def of_part(index: int) -> dict[str, str]:
+        if len(instances.tables) > 1:
+            report(index / len(instances.tables))
+        lines = instances.tables[index].filter(~pl.col("is_crowd")).select("image", line=line + "\n")
+        return dict(lines.group_by("image").agg(pl.col("line").str.join("")).iter_rows())
+
+    def of_image(index: int, image: str) -> str:
+        return of_part(index).get(image, "")
+
+    places = {
+        image: index
+        for index in range(len(instances.tables))
+        for image in instances.tables.read(index, ["image"]).to_series().unique()
+    }
+    return [partial(of_image, places[one], one) if one in places else "" for one in instances.images["image"]]
+
+
+def as_yolo(instances: Instances, numbering: Numbering, folder: Path | None) -> tuple[Files, list[str]]:
+    """The files, and what the user must know to train on them.
+
+    Without a `folder` that they are written in, no image is looked for or linked.
+    """
+    table = instances.images
     names = _image_names(table["file_name"].to_list(), table["image_uri"].to_list())
-    files: dict[str, Content] = {
-        f"labels/{name.rpartition('.')[0]}.txt": line or ""
-        for name, line in zip(names, table["line"], strict=True)
+    files: Files = {
+        f"labels/{name.rpartition('.')[0]}.txt": label
+        for name, label in zip(names, _labels(instances, numbering.numbers), strict=True)
     }
 
     # By its name, an image stays on its side as the dataset grows.
@@ -102,11 +122,9 @@ def as_yolo(
     return files, notes
 
 
-def _image_links(
-    names: Sequence[str], uris: Sequence[str | None], folder: Path
-) -> tuple[dict[str, Content], list[str]]:
+def _image_links(names: Sequence[str], uris: Sequence[str | None], folder: Path) -> tuple[Files, list[str]]:
     """A link to each image that the folder lacks and that is a local file, and a note on the others."""
-    links: dict[str, Content] = {}
+    links: Files = {}
     notes, lacking = [], []
     is_users = (folder / "images").is_symlink() or not CAN_LINK
     for name, uri in zip(names, uris, strict=True):

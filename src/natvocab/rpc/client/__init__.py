@@ -210,7 +210,8 @@ class Client(Writing):
         """All that has been computed, at one moment. Call `wait` first to include the latest writes."""
         from natvocab.rpc.messages.snapshot import read_snapshot
 
-        return self._streamed("Export", partial(read_snapshot, dataset=self.dataset), STREAM_SECONDS)
+        read = partial(read_snapshot, dataset=self.dataset, points=self.status().points)
+        return self._streamed("Export", read, STREAM_SECONDS)
 
     def export(
         self, folder: str | Path, *, sizes: Sequence[int] = (), alpha: float = DEFAULT_ALPHA,
@@ -239,7 +240,7 @@ class Client(Writing):
         snapshot = self.snapshot()
         on_step("Writing")
         result, parked = snapshot.result(overrides=overrides, classes=classes), snapshot.parked
-        if result.marks.is_empty() and parked.count:
+        if not result.mark_count and parked.count:
             raise InputError(
                 f"Every image is parked, such as {parked.images[0].image!r}: {parked.images[0].cause}\n"
                 "Change them, or retry them with `natvocab dataset configure`."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -12,6 +13,8 @@ from natvocab.embedded import load_overrides
 from natvocab.formats import Source
 from natvocab.marks import EMPTY_IMAGE_SCHEMA, MARK_SCHEMA
 from natvocab.output import Result
+from natvocab.parts import Parts, Sorter, in_order_of
+from natvocab.progress import report
 from natvocab.result.overrides import Overrides
 from natvocab.rpc.messages.classes import decode_classes
 from natvocab.rpc.messages.recipes import Recipes
@@ -20,14 +23,16 @@ from natvocab.rpc.messages.tables import decode_table
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.vocabulary_pb2 import ExportResponse
 
+_VERDICT = "confidence"  # a name that no attribute can have
+
 
 @dataclass(frozen=True)
 class Snapshot:
     """A dataset at one moment, without its `parked` images."""
 
     recipe: Recipe
-    marks: pl.DataFrame
-    verdicts: pl.DataFrame
+    marks: Parts
+    verdicts: Parts
     meanings: pl.DataFrame
     parked: Record
     decisions: pl.DataFrame | None = None
@@ -57,26 +62,33 @@ class Snapshot:
         )
 
 
-def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "") -> Snapshot:
+def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "", points: int = 0) -> Snapshot:
+    """`points` is about how many will come, to report progress by."""
     first = next(responses)
-    pages, unmarked = [], [EMPTY_IMAGE_SCHEMA.to_frame()]
+    unmarked, fetched = [EMPTY_IMAGE_SCHEMA.to_frame()], 0
+    # Each image is in canonical order already, but pages follow the order of the database.
+    pages = Sorter("image", [MARK_SCHEMA.to_frame().hstack([VERDICT_SCHEMA.to_frame().to_struct(_VERDICT)])])
     for page in responses:
         if page.HasField("empty_images"):
             unmarked.append(decode_table(page.empty_images, EMPTY_IMAGE_SCHEMA))
-        else:
-            pages.append((decode_table(page.marks), decode_table(page.verdicts, VERDICT_SCHEMA)))
+            continue
+        judged = decode_table(page.verdicts, VERDICT_SCHEMA).to_struct(_VERDICT)
+        pages.add(decode_table(page.marks).hstack([judged]))
+        if (fetched := fetched + len(judged)) < points:
+            report(fetched / points)
+    marks, verdicts = Parts(), Parts()
+    for part in map(partial(in_order_of, key="image"), pages):
+        verdicts.append(part.drop_in_place(_VERDICT).struct.unnest())
+        marks.append(part)
+        del part  # before the next one is read
     empty = pl.concat(unmarked).sort("image")
-    marks = pl.concat([MARK_SCHEMA.to_frame(), *(marks for marks, _ in pages)], how="diagonal", rechunk=True)
-    verdicts = pl.concat([VERDICT_SCHEMA.to_frame(), *(verdicts for _, verdicts in pages)], rechunk=True)
-    # Each image is in canonical order already, but pages follow the order of the database.
-    order = marks.select(pl.arg_sort_by("image", maintain_order=True)).to_series()
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
     decisions = decode_table(first.overrides) if first.HasField("overrides") else None
     classes = decode_classes(first.classes) if first.HasField("classes") else None
     return Snapshot(
         first.recipe,
-        marks[order],
-        verdicts[order],
+        marks,
+        verdicts,
         meanings,
         as_record(first.parked),
         decisions,
