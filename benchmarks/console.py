@@ -178,7 +178,7 @@ def _suggest(client: Client) -> None:
     place = pl.int_range(pl.len())
     is_accepted = place % _POINTS_A_REFINEMENT == 0
     rows = snapshot.result().points.with_columns(
-        snapshot.verdicts.select(pl.when("follows").then("vertex")).to_series(),
+        snapshot.verdicts.whole().select(pl.when("follows").then("vertex")).to_series(),
         suggested=pl.col("entity").drop_nulls().first(),
         confidence=(place % 997 / 997).round(3),
         accepted=is_accepted,

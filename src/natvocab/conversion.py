@@ -32,6 +32,7 @@ _LABEL_SETS = {
     "label-studio": ("label-studio{}.xml", as_label_studio),
     "cvat": ("cvat-labels{}.json", as_cvat),
 }
+MAX_DOWNLOAD_BYTES = 250_000_000  # which a server and a gateway each hold several times
 
 
 class Converted(NamedTuple):
@@ -71,7 +72,11 @@ def convert(
     listed = result.classes if classes is None else read_classes(classes, result.ontology)
     if vocabulary is not None:
         listed = release.class_list if release else ClassList.of_vocabulary(vocabulary)
-    cast = result.with_classes(listed or ClassList.of_vocabulary(result.vocabulary))
+    is_vocabulary = listed is None or (listed.by_tree and vocabulary is not None)
+    if is_vocabulary and formats <= _LABEL_SETS.keys():
+        cast = result  # since casting would read every point
+    else:
+        cast = result.with_classes(listed or ClassList.of_vocabulary(result.vocabulary))
 
     files, left_out, notes = _for_training(
         cast, formats, suffix, Path(folder), release, ReadOptions(image_size=image_size), click_box
@@ -81,7 +86,6 @@ def convert(
         files |= {f"{name}{suffix}.parquet": as_parquet(table) for name, table in tables.items()}
     for target in sorted(formats & _LABEL_SETS.keys()):
         name, write = _LABEL_SETS[target]
-        is_vocabulary = listed is None or (listed.by_tree and vocabulary is not None)
         whole = result.vocabulary if vocabulary is None else vocabulary
         files[name.format(suffix)] = write(whole if is_vocabulary else _as_vocabulary(cast))
     keep = [classes] if isinstance(classes, str | os.PathLike) else []
@@ -108,6 +112,7 @@ def as_one_file(
             member = ZipInfo(name)  # with no date, so that the same files make the same archive
             member.external_attr = 0o644 << 16
             archive.writestr(member, _whole(content), ZIP_DEFLATED)
+            _check_download(packed)
     return f"yolo{suffix}.zip", packed.getvalue(), notes
 
 
@@ -118,7 +123,16 @@ def _whole(given: Content | Callable[[], Content]) -> bytes:
     for piece in content if isinstance(content, Iterator) else [content]:
         data = as_csv(piece) if isinstance(piece, pl.DataFrame) else piece
         whole.write(data.encode() if isinstance(data, str) else data)
+        _check_download(whole)
     return whole.getvalue()
+
+
+def _check_download(file: io.BytesIO) -> None:
+    if file.tell() > MAX_DOWNLOAD_BYTES:
+        raise InputError(
+            f"The download would be over {MAX_DOWNLOAD_BYTES // 10**6} MB.\n"
+            "Run `natvocab export`, and then `natvocab convert` on the folder."
+        )
 
 
 def _for_training(

@@ -75,6 +75,9 @@ class Parts:
             self.filled.update(one.name for one in table if one.null_count() < len(table))
             return len(self) - 1
 
+    def whole(self) -> pl.DataFrame:
+        return joined(list(self))
+
     def aligned(self) -> "Parts":
         """With every column in every table, and null where it was absent."""
         names = (one.columns if isinstance(one, pl.DataFrame) else one.names for one in self._tables)
@@ -204,28 +207,39 @@ def _taken(tables: list[pl.DataFrame]) -> pl.DataFrame:
     return whole
 
 
-def summed(tables: Iterable[pl.DataFrame], *keys: str, **totals: pl.Expr) -> pl.DataFrame:
-    """Each part's table added up by `keys`, in no order. Memory follows the distinct keys, not the parts.
+class Sum:
+    """Tables added up by `keys`, in no order. Memory follows the distinct keys, not the number of tables.
 
     Other columns are summed, so they must be integers for the result to be exact. `totals` has other ways
-    to combine some, such as `pl.min("first")`; rows reach them in the order of the parts.
+    to combine some, such as `pl.min("first")`; rows reach them in the order of the tables.
     """
 
-    def added(some: list[pl.DataFrame]) -> pl.DataFrame:
-        if len(some) == 1:
-            return some[0]
-        table = pl.concat(some, how="vertical_relaxed")
-        how = [totals.get(name, pl.sum(name)).alias(name) for name in table.columns if name not in keys]
+    def __init__(self, *keys: str, **totals: pl.Expr) -> None:
+        self._keys, self._totals = keys, totals
+        self._held: list[pl.DataFrame] = []
+
+    def add(self, table: pl.DataFrame) -> None:
+        """The table has each key at most once."""
+        self._held.append(compacted(table) if self._held else table)
+        # Adding only once as much again has come keeps the time linear.
+        if sum(map(len, self._held[1:])) >= len(self._held[0]):
+            self._held = [self.total()]
+
+    def total(self) -> pl.DataFrame:
+        if len(self._held) == 1:
+            return self._held[0]
+        table, keys = pl.concat(self._held, how="vertical_relaxed"), self._keys
+        how = [self._totals.get(name, pl.sum(name)).alias(name) for name in table.columns if name not in keys]
         sums = table.group_by(keys).agg(how) if keys else table.select(how)
         return compacted(sums.select(table.columns))
 
-    held: list[pl.DataFrame] = []
+
+def summed(tables: Iterable[pl.DataFrame], *keys: str, **totals: pl.Expr) -> pl.DataFrame:
+    """The `Sum` of each part's table."""
+    found = Sum(*keys, **totals)
     for table in tables:
-        held.append(compacted(table) if held else table)
-        # Adding only once as much again has come keeps the time linear.
-        if sum(map(len, held[1:])) >= len(held[0]):
-            held = [added(held)]
-    return added(held)
+        found.add(table)
+    return found.total()
 
 
 def compacted(table: pl.DataFrame) -> pl.DataFrame:

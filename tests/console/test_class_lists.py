@@ -205,3 +205,14 @@ def test_a_download_measures_only_images_in_the_datasets_folders(gateway, rig, c
     assert "size of the image 'a.jpg' is unknown" in ida.ask("GET", "/objects?format=coco").json()["detail"]
     gateway.run("images", "add", tmp_path / "photos", "--annotators", 0)
     assert ida.get_json("/objects", format="coco")["images"][0]["width"] == 64
+
+
+@pytest.mark.parametrize("to", ["coco", "yolo"])
+def test_a_download_that_is_too_large_names_the_commands(gateway, rig, client, monkeypatch, to):
+    monkeypatch.setattr("natvocab.conversion.MAX_DOWNLOAD_BYTES", 500)
+    client.send(pl.read_csv("examples/clicks.csv", infer_schema=False))
+    rig.settle()
+
+    answer = Editor(gateway).ask("GET", f"/objects?format={to}&image_width=64&image_height=48")
+
+    assert "`natvocab convert` on the folder" in answer.json()["detail"]

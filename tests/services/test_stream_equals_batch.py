@@ -60,9 +60,11 @@ def test_a_snapshot_in_mid_stream_is_a_build_of_the_marks_in_it(location, statel
 
         def check():
             snapshot = rig.client.snapshot()
-            sizes.append(len(snapshot.marks))
-            if len(snapshot.marks):
-                assert snapshot.result().points.equals(natvocab.build(snapshot.marks, method=method).points)
+            sizes.append(len(snapshot.marks.whole()))
+            if len(snapshot.marks.whole()):
+                assert snapshot.result().points.equals(
+                    natvocab.build(snapshot.marks.whole(), method=method).points
+                )
 
         deliver_in_disorder(rig, list(islice(traffic(7, images=6), 100)), random.Random(7), check)
 
@@ -125,7 +127,7 @@ def test_an_image_at_every_limit_passes_though_it_outgrows_a_request(rig, client
     rig.settle()
 
     assert client.status().parked.count == 0
-    assert client.snapshot().marks["text"].sort().equals(marks["text"].sort())
+    assert client.snapshot().marks.whole()["text"].sort().equals(marks["text"].sort())
 
 
 def test_one_id_in_two_submissions_is_told_apart_while_both_have_it(rig, client):

@@ -29,7 +29,7 @@ def test_a_dataset_takes_so_many_names_of_attributes_and_deleting_frees_them(rig
 
     assert [one.counts for one in sent] == [{"new": 1}] * 2 + [{"refused": 1}] * 28
     assert "1,000 differently named attributes" in sent[-1].refusals[0]
-    assert client.snapshot().marks["note-999"].count() == 1
+    assert client.snapshot().marks.whole()["note-999"].count() == 1
     assert client.submit([attributed(40, range(10)), attributed(41, [5000])]).counts == {
         "new": 1,
         "refused": 1,
@@ -44,7 +44,7 @@ def test_a_dataset_from_before_the_limit_is_exported_unless_that_would_exhaust_m
     monkeypatch.setattr(totals, "MAX_ATTRIBUTES", 10**6)
     client.submit([attributed(0, range(1_200))])
     rig.settle()
-    assert client.snapshot().marks["note-1199"].count() == 1
+    assert client.snapshot().marks.whole()["note-1199"].count() == 1
 
     for n in range(1, 6):
         client.submit([attributed(n, range(1_200 * n, 1_200 * n + 1_200))])

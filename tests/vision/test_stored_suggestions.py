@@ -19,7 +19,7 @@ POODLE, CAT = "n02113335", "n02121620"
 def store_round(client, state=None, *, skipped=(), **changed):
     """Suggests a poodle for every point."""
     state, snapshot = state or client.suggestion_round(), client.snapshot()
-    vertex = snapshot.verdicts.select(pl.when("follows").then("vertex")).to_series()
+    vertex = snapshot.verdicts.whole().select(pl.when("follows").then("vertex")).to_series()
     rows = snapshot.result().points.with_columns(
         vertex,
         suggested=pl.lit(POODLE),

@@ -65,8 +65,6 @@ common:
 parts:
   vocab:
     replicas: 1
-    # An analysis holds its whole dataset, at 0.8 GB a million points. Raise this with the memory limit.
-    env: {NATVOCAB_ANALYSIS_POINTS: 1500000}
     resources:
       requests: {cpu: 500m, memory: 640Mi}
       limits: {cpu: 2, memory: 2Gi}

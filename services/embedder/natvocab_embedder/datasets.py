@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from natvocab.disambiguate import Reason
-from natvocab.parts import joined
 from natvocab.result import Tables
 from natvocab.rpc.client import Client
 from natvocab.rpc.messages.records import Record
@@ -116,9 +115,7 @@ class FittedDatasets:
         fetch_seconds = time.monotonic() - started
         result = snapshot.result()
         is_pinned = result.points["reason"] == Reason.OVERRIDE.label
-        vertex = (
-            joined(list(snapshot.verdicts)).select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
-        )
+        vertex = snapshot.verdicts.whole().select(pl.when("follows", ~is_pinned).then("vertex")).to_series()
         embedder = self._models.for_method(result.settings.method)
         reading = {
             "contents": self._contents.setdefault(basis.dataset_id, {}),

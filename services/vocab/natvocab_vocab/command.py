@@ -28,7 +28,7 @@ _database_option = setting(
 @setting("--backlog-points", **_COUNT, default=Limits.backlog_points,
          help="Hold back submissions while more points than this wait to be reflected.")  # fmt: skip
 @setting("--analysis-points", **_COUNT, default=Limits.analysis_points,
-         help="Refuse to analyse a larger dataset. A million points take about 0.9 GB.")  # fmt: skip
+         help="Refuse to analyse a larger dataset. A million points take 0.1 GB in TMPDIR.")  # fmt: skip
 @setting("--suggest", is_flag=True, help="Ask an embedder for suggestions as the annotations change.")
 @server_options("vocab")
 @secret("admin-token", help="The first admin token, for all datasets.")

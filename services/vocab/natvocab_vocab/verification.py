@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, resolve
 from natvocab.ontology import Ontology
+from natvocab.parts import Sorter, Sum
 from natvocab.pipeline import find_objects
 from natvocab.settings import Settings
 from natvocab.v1 import backups_pb2 as pb
@@ -27,24 +28,9 @@ _EXAMPLES = 5
 _STRING = ("id", "key", "text", *strings.WORDING, "vertex", "entity")
 _STRING_SUMS = ("points", "doubtful", "errors")
 _EVIDENCE = ("vertex", "kind", "target")
+_EXAMPLE = pl.Schema({"string": pl.Int64, "image": pl.String, "points": pl.Int64})
 
 Describe = Callable[[dict[str, Any]], str]
-
-
-class _Sum:
-    """Rows added up by a key, in memory that grows with the keys and not with the corpus."""
-
-    def __init__(self, *key: str) -> None:
-        self._key = key
-        self._parts: list[pl.DataFrame] = []
-
-    def add(self, rows: pl.DataFrame) -> None:
-        self._parts.append(rows)
-        if sum(map(len, self._parts)) > 2 * len(self._parts[0]):
-            self._parts = [self.total()]
-
-    def total(self) -> pl.DataFrame:
-        return pl.concat(self._parts).group_by(self._key).sum()
 
 
 class Verification:
@@ -54,8 +40,8 @@ class Verification:
         self._connection, self._dataset = connection, dataset
         self._recipe = (ontology, settings)
         self._report = pb.VerifyResponse()
-        self._evidence, self._strings = _Sum(*_EVIDENCE), _Sum(*_STRING)
-        self._examples: list[pl.DataFrame] = []
+        self._evidence, self._strings = Sum(*_EVIDENCE), Sum(*_STRING)
+        self._examples = Sorter("image")  # nearly as many as points, so they are compared in parts
 
     def reports(self) -> Iterator[pb.VerifyResponse]:
         """What has been found after each page of images, and then in all."""
@@ -106,7 +92,7 @@ class Verification:
         tally = strings.tally(table, weighing.verdicts)
         self._evidence.add(right.evidence)
         self._strings.add(tally.rows.select(*_STRING, *_STRING_SUMS))
-        self._examples.append(tally.images)
+        self._examples.add(tally.images.select(_EXAMPLE.names()).cast(_EXAMPLE).with_columns(is_stored=False))
         self._report.images += len(right.results)
         self._report.points += len(table)
 
@@ -121,8 +107,7 @@ class Verification:
         self._compare("evidence sums", stored, evidence.cast(stored.schema), _EVIDENCE, vertex)
         stored = self._stored(schema.strings, *_STRING, *_STRING_SUMS)
         self._compare("strings", stored, by_string, ["id", "text"], lambda row: _text(row["text"]))
-        stored = self._stored(schema.examples, "string", "image", "points")
-        self._compare("examples", stored, pl.concat(self._examples), ["image", "string"], _image)
+        self._check_examples()
 
         vertices = self._stored(schema.vertices, *MEANING_SCHEMA, "followers", "revision", "published")
         followers = by_string.drop_nulls("vertex").group_by("vertex").agg(followers=pl.sum("points"))
@@ -141,6 +126,13 @@ class Verification:
         counts = meant.group_by(entity=pl.coalesce("entity", "followed")).agg(pl.sum("points")).drop_nulls()
         stored = self._stored(schema.counts, "entity", "points").filter(pl.col("points") != 0)
         self._compare("counts", stored, counts, ["entity"], self._entity)
+
+    def _check_examples(self) -> None:
+        for page in audit.derived_pages(self._connection, self._dataset, schema.examples, _EXAMPLE):
+            self._examples.add(page.with_columns(is_stored=True))
+        for part in self._examples:
+            stored, right = (part.filter(is_stored=side).drop("is_stored") for side in (True, False))
+            self._compare("examples", stored, right, ["image", "string"], _image)
 
     def _stored(self, table: sa.Table, *columns: str) -> pl.DataFrame:
         return audit.derived(self._connection, self._dataset, table, *columns)

@@ -131,7 +131,7 @@ class Vocabulary(VocabularyServiceServicer):
         with self._state.reading(name) as (connection, dataset):
             points = ledger.status(connection, dataset)["points"]
             names = totals.attribute_count(connection, dataset)
-        # Running out of memory would take this replica down, and then each that the client tries next.
+        # Running out of disk or memory would take this replica down, then each that the client tries next.
         most = self._state.limits.analysis_points * _CELLS_PER_POINT // max(_CELLS_PER_POINT, names * 2)
         if points > most:
             raise InputError(

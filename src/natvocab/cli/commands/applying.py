@@ -19,6 +19,7 @@ from natvocab.cli.options.building import (
     table_options,
 )
 from natvocab.cli.options.kinds import PATH, typed_flags
+from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.text import first_of, say, warn
 from natvocab.plurals import counted
 from natvocab.settings import DEFAULT_CLICK_BOX, Target
@@ -71,7 +72,9 @@ def convert(
     from natvocab.series import FolderSeries
 
     frozen = None if release is None else FolderSeries(folder).find(release)
-    with locked(out or folder):  # or a rebuild could come between the reading and the writing
+    # Without the lock, a rebuild could come between the reading and the writing.
+    with locked(out or folder), progress_bar() as begin:
+        begin("Converting")
         converted = natvocab.convert(natvocab.load(folder), formats, out or folder, release=frozen, **options)
     say(*(f"Left out {reason}: {count:,}" for reason, count in converted.left_out.items()))
     say(*converted.notes, *(f"Wrote {path}" for path in converted.paths))

@@ -1,11 +1,15 @@
 """What `verify` reads, and the one repair that a new epoch does not make."""
 
+from collections.abc import Iterator
+
 import polars as pl
 import sqlalchemy as sa
 
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import images, results, submissions
 from natvocab_vocab.store.sql.bulk import fetch, fetch_among, upsert
+
+_PAGE_ROWS = 50_000
 
 
 def ledger(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
@@ -29,6 +33,15 @@ def submitted(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
 def derived(connection: sa.Connection, dataset: Dataset, table: sa.Table, *columns: str) -> pl.DataFrame:
     query = sa.select(*(table.c[name] for name in columns))
     return fetch(connection, query.where(table.c.epoch == dataset.served))
+
+
+def derived_pages(
+    connection: sa.Connection, dataset: Dataset, table: sa.Table, columns: pl.Schema
+) -> Iterator[pl.DataFrame]:
+    query = sa.select(*(table.c[name] for name in columns)).where(table.c.epoch == dataset.served)
+    with connection.execute(query.execution_options(yield_per=_PAGE_ROWS)) as rows:
+        for page in rows.partitions():
+            yield pl.DataFrame(list(zip(*page, strict=True)), columns, orient="col")
 
 
 def results_of(connection: sa.Connection, dataset: Dataset, names: pl.Series) -> pl.DataFrame:
