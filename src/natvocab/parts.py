@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,17 @@ def part_points() -> int:
     if not given.isdecimal() or not int(given):
         raise InputError(f"{_VARIABLE} is {given[:40]!r}.\nUse a whole number of points, such as 250000.")
     return int(given)
+
+
+@contextmanager
+def writing_working_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NatvocabError(
+            f"{tempfile.gettempdir()}: the working files cannot be written: {error.strerror or error}.\n"
+            "They take up to twice the input's size. Free some space, or set TMPDIR to another folder."
+        ) from error
 
 
 class _Stored(NamedTuple):
@@ -104,19 +116,13 @@ class Parts:
         numbered, content = table.clone(), io.BytesIO()
         numbered.columns = [str(place) for place in range(table.width)]
         numbered.write_parquet(content, compression="lz4", statistics=False, row_group_size=2**30)
-        try:
-            with self._lock:
-                if self._file is None:
-                    self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-                    weakref.finalize(self, self._file.close)
-                start, left = self._file.seek(0, os.SEEK_END), content.getbuffer()
-                while left:
-                    left = left[self._file.write(left) :]
-        except OSError as error:
-            raise NatvocabError(
-                f"{tempfile.gettempdir()}: the working files cannot be written: {error.strerror or error}.\n"
-                "They take up to twice the input's size. Free some space, or set TMPDIR to another folder."
-            ) from error
+        with writing_working_files(), self._lock:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            start, left = self._file.seek(0, os.SEEK_END), content.getbuffer()
+            while left:
+                left = left[self._file.write(left) :]
         return _Stored(start, content.tell(), table.columns)
 
 

@@ -1,24 +1,30 @@
 """From sources to checked submissions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.sources import Source, open_sources
+from natvocab.formats.files.sources import Origin, Source, open_sources
 from natvocab.formats.files.text import noting_guesses, using_encoding
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS, ReadOptions
-from natvocab.formats.sheet import Sheet
-from natvocab.formats.tables.from_sheet import strings_from_sheet, submissions_from_sheet
+from natvocab.formats.table import Table
+from natvocab.formats.tables.from_table import strings_from_table, submissions_from_table
 from natvocab.formats.tables.name_lists import with_images
 from natvocab.marks import COUNT, LISTED
-from natvocab.parts import Parts, Sorter
+from natvocab.parts import Parts, Sorter, part_points
+from natvocab.progress import reported
+from natvocab.submissions.blocks import Rejected, SubmissionBlocks
 from natvocab.submissions.collection import collected
 from natvocab.submissions.ids import with_mark_ids
 from natvocab.submissions.model import Submissions, empty_images
+
+if TYPE_CHECKING:
+    from natvocab.formats.platforms.work import Export
 
 
 @dataclass(frozen=True)
@@ -41,63 +47,85 @@ class Corpus:
 
 
 def read_corpus(sources: Sequence[Source], options: ReadOptions | None = None) -> Corpus:
-    return Corpus.of(read_marks(sources, options))
+    """Read and check files and data frames as one collection. A table of any length takes little memory."""
+    blocks, names = read_blocks(sources, options)
+    empty, rejected, notes = blocks.empty_images(), _named(blocks.rejected.table(), names), blocks.notes
+    by_image, count = Sorter("image", blocks.marks()), blocks.mark_count // part_points() + 1
+    del blocks  # and with it its working files
+    return Corpus(
+        Parts(map(with_mark_ids, reported(by_image, count)), on_disk=count > 1), empty, rejected, notes
+    )
 
 
 def read_marks(
     sources: Sequence[Source], options: ReadOptions | None = None, *, for_dataset: bool = False
 ) -> Submissions:
-    """Read and check files and data frames as one collection. In `rejected`, each `file` is a name.
+    """The same in memory, and in the files' order. In `rejected`, each `file` is a name.
 
     A dataset gives annotators their pseudonyms and marks their ids itself, so for one those stay as given.
     """
-    if not sources:
-        raise InputError("There is nothing to read. Give at least one file or data frame.")
-    options = options or ReadOptions()
-    with using_encoding(options.encoding), noting_guesses() as guesses:
-        return _read_marks(sources, options, guesses, for_dataset=for_dataset)
-
-
-def _read_marks(
-    sources: Sequence[Source], options: ReadOptions, guesses: Callable[[], list[str]], *, for_dataset: bool
-) -> Submissions:
-    wanted = Wanted(("image", "text"), INPUT_COLUMNS, options.columns)
-    columns = replace(wanted, renamed={name: one for name, one in options.columns.items() if name != COUNT})
-    names, stand_ins, parts = [], [], []
-    for origin, read in open_sources(sources, wanted):
-        names.append(origin.name)
-        stand_ins.append(origin.stand_in)
-        if isinstance(read, Sheet):
-            read = with_images(read, origin, options.columns)
-            parts.append(submissions_from_sheet(read, origin, columns, options))
-        else:
-            from natvocab.formats.tables.from_export import submissions_from_file
-
-            alone = len(sources) == 1 and not for_dataset
-            parts.append(submissions_from_file(read, origin, options, alone=alone))
-        parts[-1] = parts[-1].noting(*(f"{origin.name}: {note}" for note in guesses()))
-        del read  # before the next one is decoded
-        if for_dataset and (parts[-1].headers["annotator"] == LISTED).any():
-            raise InputError(
-                f"{origin.name} is a list of names, and a dataset holds annotations of images.\n"
-                "Give the list to `natvocab build`, or add an image column."
-            )
-        if not options.skip_bad:
-            _refuse_bad_rows(parts[-1].rejected, names)
-
-    whole = collected(
-        parts, names, stand_ins, match_file_names=options.match_file_names, for_dataset=for_dataset
-    )
-    if not options.skip_bad or whole.marks.is_empty():
-        _refuse_bad_rows(whole.rejected, names, skippable=not whole.marks.is_empty())
-    if whole.marks.is_empty() and options.min_score and not for_dataset:
-        raise InputError(f"No mark scores {options.min_score} or more. Lower --min-score.")
-    if whole.marks.is_empty() and not for_dataset:
-        raise InputError(f"{names[-1]}: no mark is left. Give an export in which people have drawn shapes.")
+    blocks, names = read_blocks(sources, options, for_dataset=for_dataset)
+    whole = blocks.whole()
     if not for_dataset:
         whole = whole.with_marks(with_mark_ids(whole.marks)["id"])
-    rejected = whole.rejected.sort("file", "row")
-    return replace(whole, rejected=rejected.with_columns(file=pl.Series(names).gather(rejected["file"])))
+    return replace(whole, rejected=_named(whole.rejected, names))
+
+
+def read_blocks(
+    sources: Sequence[Source], options: ReadOptions | None = None, *, for_dataset: bool = False
+) -> tuple[SubmissionBlocks, list[str]]:
+    """The checked submissions, which may lack ids, and the inputs' names."""
+    if not sources:
+        raise InputError("There is nothing to read. Give at least one file or data frame.")
+    options, origins = options or ReadOptions(), list[Origin]()
+    rejected = Rejected(are_listed=options.skip_bad)
+
+    def each_block(guesses: Callable[[], list[str]]) -> Iterator[Submissions]:
+        for origin, read in open_sources(sources, Wanted(("image", "text"), INPUT_COLUMNS, options.columns)):
+            origins.append(origin)
+            some = _submissions(read, origin, options, alone=len(sources) == 1 and not for_dataset)
+            del read  # before the next one is decoded
+            for block in some:
+                if for_dataset and (block.headers["annotator"] == LISTED).any():
+                    raise InputError(
+                        f"{origin.name} is a list of names, and a dataset holds annotations of images.\n"
+                        "Give the list to `natvocab build`, or add an image column."
+                    )
+                yield block.noting(*(f"{origin.name}: {note}" for note in guesses()))
+                del block
+            del some
+            if not options.skip_bad:
+                _refuse_bad_rows(rejected, [one.name for one in origins])
+
+    with using_encoding(options.encoding), noting_guesses() as guesses:
+        blocks = SubmissionBlocks(each_block(guesses), rejected)
+    names, stand_ins = [one.name for one in origins], [one.stand_in for one in origins]
+    blocks = collected(
+        blocks, names, stand_ins, match_file_names=options.match_file_names, for_dataset=for_dataset
+    )
+    if not options.skip_bad or not blocks.mark_count:
+        _refuse_bad_rows(rejected, names, skippable=bool(blocks.mark_count))
+    if not blocks.mark_count and options.min_score and not for_dataset:
+        raise InputError(f"No mark scores {options.min_score} or more. Lower --min-score.")
+    if not blocks.mark_count and not for_dataset:
+        raise InputError(f"{names[-1]}: no mark is left. Give an export in which people have drawn shapes.")
+    return blocks, names
+
+
+def _submissions(
+    read: "Table | Export", origin: Origin, options: ReadOptions, *, alone: bool
+) -> Iterable[Submissions]:
+    if isinstance(read, Table):
+        renamed = {name: one for name, one in options.columns.items() if name != COUNT}
+        wanted = Wanted(("image", "text"), INPUT_COLUMNS, renamed)
+        return submissions_from_table(with_images(read, origin, options.columns), origin, wanted, options)
+    from natvocab.formats.tables.from_export import submissions_from_file
+
+    return [submissions_from_file(read, origin, options, alone=alone)]
+
+
+def _named(rejected: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    return rejected.with_columns(file=pl.Series(names).gather(rejected["file"]))
 
 
 def read_table(
@@ -105,10 +133,10 @@ def read_table(
 ) -> pl.DataFrame:
     """The named columns as trimmed strings, null where empty or absent, and each row's number in `row`."""
     wanted = Wanted(required, optional, short_rows=short_rows)
-    ((origin, sheet),) = open_sources([source], wanted)
-    if not isinstance(sheet, Sheet):
+    ((origin, table),) = open_sources([source], wanted)
+    if not isinstance(table, Table):
         raise InputError(f"{origin.name} holds annotations. Give a table of {', '.join(required)}.")
-    return strings_from_sheet(sheet, origin.name, wanted)
+    return strings_from_table(table, origin.name, wanted)
 
 
 def read_workflows(source: Source) -> list[dict[str, object]]:
@@ -125,10 +153,10 @@ def read_workflows(source: Source) -> list[dict[str, object]]:
         ) from None
 
 
-def _refuse_bad_rows(rejected: pl.DataFrame, names: Sequence[str], *, skippable: bool = True) -> None:
-    if not (count := len(rejected)):
+def _refuse_bad_rows(rejected: Rejected, names: Sequence[str], *, skippable: bool = True) -> None:
+    if not (count := rejected.count):
         return
-    file, row, cause = rejected.sort("file", "row").row(0)
+    file, row, cause = rejected.table().row(0)
     if not skippable:
         cause += "\nNo row can be used."
     elif count == 1:

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-_SAMPLE = 50
-
 
 @dataclass(frozen=True)
 class Sheet:
-    """A source's rows before any meaning is given to them.
+    """A source's rows, or a block of them, before any meaning is given to them.
 
     `columns` hold strings or 64-bit floats, and `headers` may be empty or repeated. `rows` numbers the rows
     as the user's editor does. `unreadable` has the number and the cause for each row that gave no cells.
@@ -36,6 +34,17 @@ class Sheet:
             self, columns=[each.filter(kept) for each in self.columns], rows=self.rows.filter(kept)
         )
 
+    def without_blank_rows(self) -> "Sheet":
+        return self.without_rows(_is_blank)
+
+
+def _is_blank(_header: str, column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_null()
+    if not column.has_nulls() and (column >= "!").all() and (column < "\x7f").all():
+        return pl.repeat(False, len(column), eager=True)  # no cell starts with a space, which is quicker seen
+    return column.str.strip_chars_start().eq("").fill_null(True)
+
 
 def numbered_from(first: int, count: int) -> pl.Series:
     return pl.int_range(first, first + count, eager=True)
@@ -56,10 +65,3 @@ def as_numbers(cells: pl.Series) -> pl.Series:
     typed = cells.str.strip_chars().str.replace_many([",", "\N{MINUS SIGN}"], [".", "-"])
     numbers = typed.cast(pl.Float64, strict=False).fill_null(float("nan"))
     return pl.select(pl.when(typed != "").then(numbers).alias(cells.name)).to_series()
-
-
-def sample_of(column: pl.Series) -> list[str]:
-    """A few filled cells from all over a column, to see what kind of thing it holds."""
-    filled = column.alias("").drop_nulls()  # Polars would read a name like ^a$ as a pattern
-    cells = as_text(filled.gather_every(len(filled) // _SAMPLE + 1)).str.strip_chars()
-    return [cell[:1000] for cell in cells if cell]

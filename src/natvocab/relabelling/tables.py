@@ -20,7 +20,7 @@ from natvocab.formats.files.workbook import read_workbook
 from natvocab.formats.files.xml_documents import parsed_xml
 from natvocab.formats.formulas import guarded
 from natvocab.formats.messages import shown
-from natvocab.formats.sheet import Sheet
+from natvocab.formats.table import Table as Rows
 from natvocab.relabelling.editing import (
     CONTROLS,
     OTHER_FORMATS,
@@ -40,9 +40,9 @@ class Table:
     def __init__(self, path: Path, data: bytes, wanted: Wanted) -> None:
         self._data, self._source, self._wanted = data, shown(path), wanted
         ((_, sheet),) = open_sources([path], wanted)
-        if not isinstance(sheet, Sheet):
+        if not isinstance(sheet, Rows):
             raise InputError(f"{self._source}: this is an export of {sheet.platform}.\n{OTHER_FORMATS}")
-        self._sheet = sheet
+        self._sheet = sheet.whole()
         self._column = replace(wanted, required=["text"]).locate(sheet, self._source)["text"]
         self.notes: list[str] = []
 

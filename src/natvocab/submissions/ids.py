@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from natvocab.parts import Parts, Sorter
-from natvocab.submissions.rules import COORDINATES, content_order, has_repeats
+from natvocab.submissions.rules import COORDINATES, content_order, has_equal_hashes, has_repeats
 
 Words = NDArray[np.uint64]
 
@@ -60,9 +60,7 @@ def with_unique_ids(marks: Parts) -> Parts:
     def ids() -> Iterator[pl.DataFrame]:
         return (marks.read(index, ["id"]) for index in range(len(marks)))
 
-    if not any(
-        map(_has_equal_hashes, Sorter("hash", (one.select(hash=pl.col("id").hash()) for one in ids())))
-    ):
+    if not has_equal_hashes(one["id"].hash() for one in ids()):
         return marks
     placed = (
         one.with_row_index().with_columns(family=_FAMILY, part=pl.lit(part, pl.UInt32))
@@ -77,11 +75,6 @@ def with_unique_ids(marks: Parts) -> Parts:
             is_shared, waiting = is_shared.scatter(waiting["index"].sort(), True), next(rows, None)
         renamed.append(_renamed(table, is_shared))
     return renamed.aligned()
-
-
-def _has_equal_hashes(hashes: pl.DataFrame) -> bool:
-    ascending = np.sort(hashes["hash"].to_numpy())
-    return bool((ascending[1:] == ascending[:-1]).any())
 
 
 def _is_shared(*within: str) -> pl.Expr:

@@ -1,6 +1,6 @@
 """Submissions in columns. A submission is one annotator's whole work on one image."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -11,7 +11,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.languages import LANGUAGE
 from natvocab.marks import EMPTY_IMAGE_SCHEMA, MARK_SCHEMA
-from natvocab.submissions.rules import check_attributes, check_density, conforming
+from natvocab.submissions.rules import conforming
 
 # A `source` starts with one of these. Work that came through the API by itself has none.
 FILE = "file:"  # then its folder and name. For work that no platform has an id for.
@@ -118,32 +118,19 @@ class Submissions:
 
     @classmethod
     def joined(cls, parts: Sequence["Submissions"]) -> "Submissions":
+        """Their headers and marks."""
         if len(parts) == 1:
             return parts[0]
-        names = {name for part in parts for name in part.attributes}
-        check_attributes("the inputs together", len(names))
-        rows, cells = (
-            sum(len(part.content) for part in parts),
-            sum(len(part.content) * part.content.width for part in parts),
-        )
-        check_density("the inputs together", rows, len(names), lambda: cells)
         firsts = np.cumsum([0, *(len(part.headers) for part in parts[:-1])])
         marks = (
             part.content.with_columns(pl.col("owner") + int(first))
             for part, first in zip(parts, firsts, strict=True)
         )
-        return cls(
-            pl.concat(part.headers for part in parts),
-            pl.concat(marks, how="diagonal"),
-            pl.concat(part.listings for part in parts),
-            pl.concat(part.rejected for part in parts),
-            [note for part in parts for note in part.notes],
-        )
+        return cls(pl.concat(part.headers for part in parts), pl.concat(marks, how="diagonal"))
 
     @property
     def attributes(self) -> dict[str, pl.Series]:
-        names = sorted(name for name in self.content.columns if name.startswith(_ATTRIBUTE))
-        return {name.removeprefix(_ATTRIBUTE): self.content[name] for name in names}
+        return {name: self.content[_ATTRIBUTE + name] for name in attribute_names(self.content.columns)}
 
     @property
     def counts(self) -> pl.Series:
@@ -156,10 +143,7 @@ class Submissions:
 
     @cached_property
     def marks(self) -> pl.DataFrame:
-        """The marks as the stages and the result take them: MARK_SCHEMA, and then attributes by name."""
-        # One that is named like a field belongs to a submission that is refused for it.
-        named = [cells.alias(name) for name, cells in self.attributes.items() if name not in MARK_SCHEMA]
-        return self.content.select(MARK_SCHEMA.names()).hstack(named)
+        return as_marks(self.content)
 
     def each(self, column: str) -> pl.Series:
         """A column of the headers, for each mark."""
@@ -219,6 +203,20 @@ class Submissions:
             headers=ordered.filter(numbers.is_last_distinct()).drop("index"),
             content=marks if owners.is_sorted() else marks.sort("owner", maintain_order=True),
         )
+
+
+def attribute_names(columns: Iterable[str]) -> list[str]:
+    """Of the columns of `Submissions.content`."""
+    return sorted(name.removeprefix(_ATTRIBUTE) for name in columns if name.startswith(_ATTRIBUTE))
+
+
+def as_marks(content: pl.DataFrame) -> pl.DataFrame:
+    """The marks as the stages and the result take them: MARK_SCHEMA, and then attributes by name."""
+    # One that is named like a field belongs to a submission that is refused for it.
+    names = [name for name in attribute_names(content.columns) if name not in MARK_SCHEMA]
+    return content.select(MARK_SCHEMA.names()).hstack(
+        [content[_ATTRIBUTE + name].alias(name) for name in names]
+    )
 
 
 def with_composed_images(table: pl.DataFrame) -> pl.DataFrame:

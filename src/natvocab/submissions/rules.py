@@ -1,15 +1,17 @@
 """What makes a mark unusable, whichever way it arrives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from natvocab.errors import InputError
 from natvocab.languages import KNOWN_CODES, LANGUAGE, code_of
 from natvocab.marks import BOX, MARK_SCHEMA
+from natvocab.parts import Sorter, summed
 from natvocab.settings import MAX_ATTRIBUTES, MAX_MARKS_PER_IMAGE, MAX_TEXT_LENGTH
 
 POINT = ("x", "y")
@@ -28,6 +30,7 @@ ADDED_COLUMNS = (*VERDICT_COLUMNS, "phrase")
 CAST_COLUMNS = ("cast", "cast_name", "cast_relation", "cast_confidence")  # added under a class list
 
 _FREE_CELLS, _CELLS_PER_FILLED = 20_000_000, 10
+_MARKS_PER_BUCKET = 256
 _FEWER_COLUMNS = "Leave out those that you do not need, or put their names and values in one column."
 _CAUSE_SCHEMA = pl.Schema({"index": pl.Int64(), "cause": pl.String()})
 
@@ -44,7 +47,8 @@ def check_marks(table: pl.DataFrame) -> pl.DataFrame:
     """
     if not set(MARK_SCHEMA) <= set(table.columns):
         table = table.with_columns(conforming(table, MARK_SCHEMA))
-    found = pl.concat([breaches(table, _fraction_rules()), repeated_ids(table), crowded_images(table)])
+    crowded = on_crowded_images(table, crowded_images(lambda: [table["image"]], len(table)))
+    found = pl.concat([breaches(table, _fraction_rules()), repeated_ids(table), crowded])
     return found if found.is_empty() else found.unique("index", keep="first").sort("index")
 
 
@@ -188,17 +192,43 @@ def repeated_ids(table: pl.DataFrame, *within: pl.Series) -> pl.DataFrame:
 
 def has_repeats(ids: pl.Series) -> bool:
     """Several times as quick as counting the distinct strings, and at worst true once too often."""
-    hashes = np.sort(ids.drop_nulls().hash().to_numpy())
-    return bool((hashes[1:] == hashes[:-1]).any())
+    return _has_equal_neighbours(np.sort(ids.drop_nulls().hash().to_numpy()))
 
 
-def crowded_images(table: pl.DataFrame) -> pl.DataFrame:
-    """Every row of each image that has too many marks."""
-    if table.height <= MAX_MARKS_PER_IMAGE:
-        return _CAUSE_SCHEMA.to_frame()
+def has_equal_hashes(hashes: Iterable[pl.Series]) -> bool:
+    """The same for more hashes than fit in memory."""
+    runs = (pl.DataFrame({"hash": np.sort(some.to_numpy())}) for some in hashes)
+    return any(_has_equal_neighbours(np.sort(part["hash"].to_numpy())) for part in Sorter("hash", runs))
+
+
+def _has_equal_neighbours(ascending: NDArray[np.uint64]) -> bool:
+    return bool((ascending[1:] == ascending[:-1]).any())
+
+
+def crowded_images(images: Callable[[], Iterable[pl.Series]], count: int) -> pl.DataFrame:
+    """Each `image` that has too many `marks`. `images` gives that of each of `count` marks, in pieces."""
+    none = pl.DataFrame(schema={"image": pl.String, "marks": pl.Int64})
+    if count <= MAX_MARKS_PER_IMAGE:
+        return none
     # Counting by bucket is several times quicker than by name, and seldom leaves a doubt.
-    buckets = table["image"].hash().to_numpy().astype(np.uint16)
-    if np.bincount(buckets).max() <= MAX_MARKS_PER_IMAGE:
+    size = count // _MARKS_PER_BUCKET
+
+    def buckets(some: pl.Series) -> NDArray[np.int64]:
+        return np.asarray(some.hash().to_numpy() % np.uint64(size), np.int64)
+
+    is_full = (
+        np.asarray(sum(np.bincount(buckets(some), minlength=size) for some in images())) > MAX_MARKS_PER_IMAGE
+    )
+    if not is_full.any():
+        return none
+    doubtful = (some.filter(is_full[buckets(some)]).alias("image") for some in images())
+    counts = summed((some.value_counts(name="marks").cast({"marks": pl.Int64}) for some in doubtful), "image")
+    return counts.filter(pl.col("marks") > MAX_MARKS_PER_IMAGE)
+
+
+def on_crowded_images(table: pl.DataFrame, crowded: pl.DataFrame) -> pl.DataFrame:
+    """The `index` and `cause` of every row on one of those images."""
+    if crowded.is_empty():
         return _CAUSE_SCHEMA.to_frame()
     cause = pl.format(
         f"the image {{}} has {{}} marks, over the limit of {MAX_MARKS_PER_IMAGE:,}. "
@@ -206,8 +236,8 @@ def crowded_images(table: pl.DataFrame) -> pl.DataFrame:
         quoted(pl.col("image")),
         "marks",
     )
-    counted = table.select("image", marks=pl.len().over("image"))
-    return breaches(counted, [Rule(pl.col("marks") > MAX_MARKS_PER_IMAGE, cause)])
+    counted = table.select("image").join(crowded, "image", "left", nulls_equal=True, maintain_order="left")
+    return breaches(counted, [Rule(pl.col("marks").is_not_null(), cause)])
 
 
 def content_order(table: pl.DataFrame) -> pl.Series:

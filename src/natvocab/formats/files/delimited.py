@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -17,9 +17,19 @@ import polars as pl
 from natvocab.arrays import Bytes, Longs
 from natvocab.errors import InputError
 from natvocab.formats.files.headers import HEAD_ROWS, Wanted
+from natvocab.formats.files.streams import (
+    CHUNK,
+    File,
+    block_bytes,
+    blocks_of,
+    bytes_of,
+    chunks_of,
+    last_line_end,
+)
 from natvocab.formats.files.unread import refuse_table
 from natvocab.formats.messages import row_error
 from natvocab.formats.sheet import Sheet, numbered_from
+from natvocab.formats.table import Table
 from natvocab.marks import BOX
 from natvocab.submissions.addresses import is_picture
 from natvocab.submissions.rules import check_density
@@ -27,6 +37,8 @@ from natvocab.submissions.rules import check_density
 _SEPARATORS = ",;\t|"
 _BLOCK = 1 << 18
 _FEW_COLUMNS = 30
+_LONGEST_ROW = 2**25  # in bytes. A quote that is open for longer is a stray one.
+_CELL_BYTES = 16  # a block read row by row has a cell for so many of a regular one's bytes
 _RETINANET = ["image", *BOX, "text"]
 
 
@@ -43,31 +55,56 @@ class _Header:
         """Whether the file has a space after each separator, which is then not part of the cell."""
         return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
 
+    @property
+    def line(self) -> bytes:
+        """A header of the same width."""
+        return self.separator.join("h" * len(self.cells)).encode() + b"\n"
 
-def read_delimited(data: bytes, source: str, wanted: Wanted) -> Sheet:
-    header = _find_header(data, wanted)
-    if header.is_implied:
-        data = header.separator.join(header.cells).encode() + b"\n" + data
-    elif wanted.renamed == {} and not wanted.header_score(header.cells)[0]:
-        refuse_table(data, source)
+
+class _IrregularError(Exception):
+    pass
+
+
+def read_delimited(file: File, source: str, wanted: Wanted) -> Table:
+    header = _find_header(file, wanted)
+    if not header.is_implied and wanted.renamed == {} and not wanted.header_score(header.cells)[0]:
+        refuse_table(bytes_of(file, 0, _BLOCK), source)
     if any("\0" in cell for cell in header.cells):
         raise InputError(f"{source}: this is not a table or an export. Save it as CSV, in UTF-8.")
+
+    def count(character: str) -> int:
+        return sum(chunk.count(character.encode()) for chunk in chunks_of(file))
+
     if len(header.cells) > _FEW_COLUMNS:  # short rows are padded
-        lines = max(data.count(b"\n"), data.count(b"\r"))
-        check_density(source, lines, len(header.cells), lambda: data.count(header.separator.encode()))
-    sheet = _read_regular(data[header.offset :], header) or _read_by_row(data, header, source, wanted)
-    # Files that were joined end to end repeat their header.
+        lines = max(count("\n"), count("\r"))
+        check_density(source, lines, len(header.cells), lambda: count(header.separator))
+    with suppress(_IrregularError):
+        return Table.of(map(_without_headers, _regular_sheets(file, header)))
+    return Table.of(map(_without_headers, _sheets_by_row(file, header, source, wanted)))
+
+
+def _without_headers(sheet: Sheet) -> Sheet:
+    """Files that were joined end to end repeat their header."""
     return sheet.without_rows(lambda name, column: column.eq_missing(name or None))
 
 
-def read_lines(data: bytes, source: str, wanted: Wanted) -> Sheet:
+def read_lines(file: File, source: str, wanted: Wanted) -> Table:
     """A .txt file has a name a line, unless it has known headers or a tab in every line."""
-    lines = pl.Series(re.split(r"\r\n?|\n", data.decode())).replace("", None)
-    header = _find_header(data, wanted)
+    header = _find_header(file, wanted)
     is_table = len(header.cells) > 1 and wanted.header_score(header.cells)[0]
-    if is_table or lines.str.strip_chars().str.contains("\t|^$").all():
-        return read_delimited(data, source, wanted)
-    return Sheet([wanted.header_of("text")], [lines], numbered_from(1, len(lines)))
+    if is_table or all(
+        one.columns[0].str.strip_chars().str.contains("\t|^$").all() for one in _names(file, "")
+    ):
+        return read_delimited(file, source, wanted)
+    return Table.of(_names(file, wanted.header_of("text")))
+
+
+def _names(file: File, header: str) -> Iterator[Sheet]:
+    first = 1
+    for block in blocks_of(file, size=CHUNK):
+        lines = pl.Series(block.splitlines(), dtype=pl.Binary).cast(pl.String).replace("", None)
+        yield Sheet([header], [lines], numbered_from(first, len(lines)))
+        first += len(lines)
 
 
 @dataclass(frozen=True)
@@ -90,12 +127,10 @@ class Cells:
 
 def split_at_column(data: bytes, wanted: Wanted, column: int) -> Cells:
     """For changing one column's cells, where reading and writing the table would respell the others."""
-    header = _find_header(data, wanted)
+    header = _find_header(io.BytesIO(data), wanted)
     body = data[header.offset :]
     may_be_typed = header.separator == "\t" and b'"' in body
-    has_quoting = not may_be_typed or not _quotes_are_typed(
-        io.StringIO(body.decode(), newline="").readlines(), header
-    )
+    has_quoting = not may_be_typed or not _quotes_are_typed(io.BytesIO(data), header)
     separator, padding = re.escape(header.separator), " *+" * header.padded
     cell = r'(?:"(?:[^"]++|"")*+")?+' * has_quoting + rf"[^{separator}\r\n]*+"
     before = rf"(?:{padding}{cell}{separator}){{0,{column}}}+{padding}"
@@ -110,9 +145,9 @@ def split_at_column(data: bytes, wanted: Wanted, column: int) -> Cells:
     )
 
 
-def _find_header(data: bytes, wanted: Wanted) -> _Header:
+def _find_header(file: File, wanted: Wanted) -> _Header:
     """The early row and the separator that give the most known headers, or else the most cells."""
-    lines = data[:_BLOCK].splitlines(keepends=True)[:HEAD_ROWS]
+    lines = bytes_of(file, 0, _BLOCK).splitlines(keepends=True)[:HEAD_ROWS]
     best, best_score = _Header([], 1, 0, ","), (0, 0)
     for separator in _SEPARATORS:
         # The block may end inside a character.
@@ -139,28 +174,48 @@ def _is_retinanet(cells: list[str]) -> bool:
     return are_numbers == [True] * 4 + [False] or not any(cells[1:])
 
 
-def _read_regular(data: bytes, header: _Header) -> Sheet | None:
+def _regular_sheets(file: File, header: _Header) -> Iterator[Sheet]:
+    """Raises _IrregularError at the first block that Polars would misread. All then go by row."""
     if header.padded:
-        return None
+        raise _IrregularError
+    first, has_header = header.row + 1, not header.is_implied
+    for block in blocks_of(file, header.offset, end=_last_row_end):
+        columns = _regular_columns(block if has_header else header.line + block, header)
+        height, has_header = len(columns[0]), False
+        yield Sheet(header.cells, columns, numbered_from(first, height), for_spreadsheets=True)
+        first += height
+        del columns  # before the next are read
+    if first == header.row + 1:
+        raise _IrregularError
+
+
+def _last_row_end(data: bytes) -> int:
+    """After the last line break that is outside quotes."""
+    end = last_line_end(data)
+    if b'"' in data and data.count(b'"', 0, end) % 2:
+        raw = np.frombuffer(data, np.uint8)
+        ends = _positions(raw, "\n")
+        end = int(ends[np.searchsorted(_positions(raw, '"'), ends) % 2 == 0].max(initial=-1)) + 1
+    return end or len(data) * (len(data) > _LONGEST_ROW)
+
+
+def _regular_columns(data: bytes, header: _Header) -> list[pl.Series]:
+    """Of the rows under the first."""
     try:
         table = pl.read_csv(data, separator=header.separator, has_header=False, infer_schema=False)
     except pl.exceptions.PolarsError:
-        return None
-    if table.width != len(header.cells) or table.height < 2:
-        return None
-    raw = np.frombuffer(data, np.uint8)
-    has_quotes = b'"' in data
-    if has_quotes and not _quotes_enclose_cells(raw, header.separator):
-        return None
-    # A short row leaves its last cell null.
-    if table.to_series(-1).has_nulls() and _has_short_rows(raw, header):
-        return None
-    if header.separator == "\t" and has_quotes and len(_positions(raw[:-1], "\n")) >= table.height:
-        return None  # a cell spans lines, or so it seems: see _quotes_are_typed
-    columns = table.slice(1).rechunk().get_columns()
-    return Sheet(
-        header.cells, columns, numbered_from(header.row + 1, table.height - 1), for_spreadsheets=True
-    )
+        raise _IrregularError from None
+    raw, has_quotes = np.frombuffer(data, np.uint8), b'"' in data
+    if (
+        table.width != len(header.cells)
+        or (has_quotes and not _quotes_enclose_cells(raw, header.separator))
+        # A short row leaves its last cell null.
+        or (table.to_series(-1).has_nulls() and _has_short_rows(raw, header))
+        # A cell spans lines, or so it seems: see _quotes_are_typed.
+        or (header.separator == "\t" and has_quotes and len(_positions(raw[:-1], "\n")) >= table.height)
+    ):
+        raise _IrregularError
+    return table.slice(1).rechunk().get_columns()
 
 
 def _positions(raw: Bytes, character: str) -> Longs:
@@ -191,14 +246,20 @@ def _has_short_rows(raw: Bytes, header: _Header) -> bool:
     return bool(((cells != len(header.cells)) & ~blank).any())
 
 
-def _read_by_row(data: bytes, header: _Header, source: str, wanted: Wanted) -> Sheet:
-    above = len(data[: header.offset].splitlines())
-    body = io.StringIO(data.decode(), newline="").readlines()[above:]
+def _lines(file: File, header: _Header) -> Iterator[str]:
+    """From the header on."""
+    if header.is_implied:
+        yield header.separator.join(header.cells) + "\n"
+    for block in blocks_of(file, header.offset, size=CHUNK):
+        yield from io.StringIO(block.decode(), newline="")
+
+
+def _sheets_by_row(file: File, header: _Header, source: str, wanted: Wanted) -> Iterator[Sheet]:
     reader = csv.reader(
-        body,
+        _lines(file, header),
         delimiter=header.separator,
         skipinitialspace=header.padded,
-        quoting=csv.QUOTE_NONE if _quotes_are_typed(body, header) else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if _quotes_are_typed(file, header) else csv.QUOTE_MINIMAL,
         strict=True,
     )
     records = _numbered(reader, header.row, source)
@@ -207,7 +268,17 @@ def _read_by_row(data: bytes, header: _Header, source: str, wanted: Wanted) -> S
     named = max((place + 1 for place, name in enumerate(headers) if name.strip()), default=0)
     may_be_short = wanted.short_rows or wanted.platform_of(headers) == "MTurk"  # which leaves off empty cells
     cells: list[str] = []
-    rows, unreadable = [], []
+    rows, unreadable, most = list[int](), list[tuple[int, str]](), block_bytes() // _CELL_BYTES
+
+    def taken() -> Sheet:
+        columns = [
+            pl.Series(cells[place::width], dtype=pl.String).replace("", None) for place in range(width)
+        ]
+        sheet = Sheet(headers, columns, pl.Series(rows, dtype=pl.Int64), for_spreadsheets=True)
+        cells.clear()
+        rows.clear()
+        return sheet
+
     for row, record in records:
         if len(record) != width:
             if not "".join(record).strip():
@@ -218,17 +289,21 @@ def _read_by_row(data: bytes, header: _Header, source: str, wanted: Wanted) -> S
             record = (record + [""] * width)[:width]
         cells += record
         rows.append(row)
-    columns = [pl.Series(cells[place::width], dtype=pl.String).replace("", None) for place in range(width)]
-    return Sheet(headers, columns, pl.Series(rows, dtype=pl.Int64), unreadable, for_spreadsheets=True)
+        if len(cells) >= most:
+            yield taken()
+    yield replace(taken(), unreadable=unreadable)
 
 
-def _quotes_are_typed(lines: list[str], header: _Header) -> bool:
+def _quotes_are_typed(file: File, header: _Header) -> bool:
     """Many programs write TSV without quoting. Each line is then a full row, and quotes need not pair up."""
     tabs = len(header.cells) - 1
-    if header.separator != "\t" or any(line.count("\t") != tabs for line in lines if line.strip()):
+    if header.separator != "\t" or any(
+        one.count("\t") != tabs for one in _lines(file, header) if one.strip()
+    ):
         return False
+    reader = csv.reader(_lines(file, header), delimiter="\t", strict=True)
     try:
-        return sum(1 for _ in csv.reader(lines, delimiter="\t", strict=True)) < len(lines)
+        return sum(1 for _ in reader) < reader.line_num
     except csv.Error:
         return True
 

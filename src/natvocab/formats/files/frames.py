@@ -1,13 +1,18 @@
 """Typed tables: Parquet files, and Polars and pandas data frames."""
 
-import io
 import json
+from collections.abc import Callable, Iterator
+from itertools import count, repeat
 from typing import Any, Protocol, runtime_checkable
 
 import polars as pl
 
 from natvocab.errors import InputError
+from natvocab.formats.files.streams import File, size_of
 from natvocab.formats.sheet import Sheet, numbered_from
+from natvocab.formats.table import Table
+from natvocab.parts import part_points
+from natvocab.progress import reported
 
 # A few bytes of Parquet can stand for a billion equal rows.
 _PARQUET_CELLS, _CELLS_PER_BYTE = 20_000_000, 50
@@ -24,25 +29,47 @@ class PandasFrame(Protocol):
     def itertuples(self) -> Any: ...
 
 
-def read_parquet(data: bytes, source: str) -> Sheet:
+def read_parquet(file: File, source: str) -> Table:
     try:
-        scan = pl.scan_parquet(io.BytesIO(data))
-        cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-        if cells > _PARQUET_CELLS + _CELLS_PER_BYTE * len(data):
-            raise InputError(
-                f"{source}: it unpacks to {cells:,} cells, far more than annotations of its size do. "
-                "If you trust it, save it as CSV."
-            )
-        table = scan.collect()
+        return _read_slices(parquet_slices(file, source), source)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError(
             f"{source}: the Parquet file is cut off or damaged. Copy or export it again."
         ) from None
-    return read_polars(table, source)
 
 
-def read_polars(table: pl.DataFrame, source: str) -> Sheet:
-    return Sheet(table.columns, [_plain(column, source) for column in table], numbered_from(1, table.height))
+def parquet_slices(file: File, source: str) -> Iterator[pl.DataFrame]:
+    def scan() -> pl.LazyFrame:  # anew for each slice, or what Polars has mapped of the file would add up
+        file.seek(0)
+        return pl.scan_parquet(file)
+
+    rows = scan().select(pl.len()).collect().item()
+    if (cells := rows * len(scan().collect_schema())) > _PARQUET_CELLS + _CELLS_PER_BYTE * size_of(file):
+        raise InputError(
+            f"{source}: it unpacks to {cells:,} cells, far more than annotations of its size do. "
+            "If you trust it, save it as CSV."
+        )
+    return _slices(rows, lambda start, length: scan().slice(start, length).collect())
+
+
+def read_polars(frame: pl.DataFrame | pl.LazyFrame, source: str) -> Table:
+    table = frame.lazy().collect()
+    return _read_slices(_slices(len(table), table.slice), source)
+
+
+def _slices(rows: int, take: Callable[[int, int], pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    starts = range(0, max(rows, 1), part_points())
+    return (take(start, starts.step) for start in reported(starts, len(starts)))
+
+
+def _read_slices(slices: Iterator[pl.DataFrame], source: str) -> Table:
+    firsts = count(1, part_points())
+    return Table.of(map(as_sheet, slices, firsts, repeat(source)))
+
+
+def as_sheet(table: pl.DataFrame, first_row: int, source: str) -> Sheet:
+    columns = [_plain(column, source) for column in table]
+    return Sheet(table.columns, columns, numbered_from(first_row, table.height))
 
 
 def read_pandas(frame: PandasFrame, source: str) -> Sheet:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from natvocab.errors import InputError
 from natvocab.formats.files.usual_headers import USUAL, plain, usual_place
-from natvocab.formats.sheet import Sheet
+from natvocab.formats.table import Table
 from natvocab.marks import COUNT
 from natvocab.submissions.rules import VERDICT_COLUMNS
 
@@ -63,9 +63,9 @@ class Wanted:
             return None
         return next((name for name, telling in _PLATFORMS if keys.issuperset(map(_key, telling))), None)
 
-    def locate(self, sheet: Sheet, source: str) -> dict[str, int]:
+    def locate(self, table: Table, source: str) -> dict[str, int]:
         """The position of each column that is there: by its exact header, a loose one, or another tool's."""
-        headers, renamed = sheet.headers, self.renamed or {}
+        headers, renamed = table.headers, self.renamed or {}
         keys = [_key(header) for header in headers]
         found: dict[str, int] = {}
         for column in dict.fromkeys((*renamed, *self.required, *self.optional)):
@@ -88,7 +88,7 @@ class Wanted:
         for column in dict.fromkeys((*self.required, *self.optional)):
             if column in found:
                 continue
-            if takes_usual and (place := usual_place(column, sheet, found.values(), source)) is not None:
+            if takes_usual and (place := usual_place(column, table, found.values(), source)) is not None:
                 found[column] = place
             elif column in self.required:
                 raise self.missing(column, headers, source)

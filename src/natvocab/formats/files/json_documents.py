@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice, tee
+from itertools import islice, tee
 
 import msgspec
 
 from natvocab.errors import InputError
 from natvocab.formats.files import unread
 from natvocab.formats.files.json_lines import read_json_lines, read_json_records
+from natvocab.formats.files.streams import CHUNK, File, blocks_of, bytes_of
 from natvocab.formats.platforms import (
     coco,
     createml,
@@ -24,7 +25,7 @@ from natvocab.formats.platforms import (
     zooniverse,
 )
 from natvocab.formats.platforms.work import Export, malformed
-from natvocab.formats.sheet import Sheet
+from natvocab.formats.table import Table
 
 Records = Iterable[tuple[int, msgspec.Raw]]
 # Gives the source and the text of each file, beside this one or among the inputs, whose name passes a test.
@@ -47,8 +48,12 @@ _RESULT = {"image_id", "category_id"}
 _RECORDS_SNIFFED = 1_000
 
 
-def read_json(data: bytes, source: str, beside: Neighbours) -> Export | Sheet:
-    read = _read(data, source, beside)
+def read_json(file: File, source: str, beside: Neighbours) -> Export | Table:
+    # An object that fills the first of several lines starts no single document, so no more is loaded.
+    start = bytes_of(file, 0, CHUNK).lstrip()
+    first, _, rest = start.partition(b"\n")
+    are_lines = bool(rest.strip() and _keys(msgspec.Raw(first)))
+    read = _read_lines(file, source, beside) if are_lines else _read(bytes_of(file), source, beside)
     return read if isinstance(read, Export) else read()
 
 
@@ -58,7 +63,7 @@ def read_export(data: bytes, source: str, beside: Neighbours) -> Export | None:
     return read if isinstance(read, Export) else None
 
 
-def _read(data: bytes, source: str, beside: Neighbours) -> Export | Callable[[], Sheet]:
+def _read(data: bytes, source: str, beside: Neighbours) -> Export | Callable[[], Table]:
     if (export := labelme_json.read_usual(data)) is not None:
         return export
     try:
@@ -66,7 +71,12 @@ def _read(data: bytes, source: str, beside: Neighbours) -> Export | Callable[[],
     except RecursionError:
         raise InputError(f"{source}: the JSON is nested too deeply. Export it again.") from None
     except msgspec.DecodeError as error:
-        return _read_lines(data, source, beside, error)
+        # The first line may be the bad one.
+        if any(_keys(line) for _, line in islice(_lines(io.BytesIO(data)), 2)) and not re.match(
+            rb"\s*\[", data
+        ):
+            return _read_lines(io.BytesIO(data), source, beside)
+        raise _broken(data, source, error) from None
     try:
         if isinstance(document, dict):
             if "shapes" in document and not document.keys().isdisjoint(
@@ -86,18 +96,14 @@ def _read(data: bytes, source: str, beside: Neighbours) -> Export | Callable[[],
         raise InputError(f"{source}: {malformed('its platform', error)}") from None
 
 
-def _read_lines(
-    data: bytes, source: str, beside: Neighbours, error: msgspec.DecodeError
-) -> Export | Callable[[], Sheet]:
-    numbered = enumerate(_lines(data), 1)
-    lines = ((row, msgspec.Raw(line)) for row, line in numbered if line.strip())
-    # The first line may be the bad one.
-    first = list(islice(lines, 2))
-    if any(_keys(line) for _, line in first) and not re.match(rb"\s*\[", data):
-        return _recognised(chain(first, lines), source, beside) or partial(read_json_lines, data, source)
+def _read_lines(file: File, source: str, beside: Neighbours) -> Export | Callable[[], Table]:
+    return _recognised(_lines(file), source, beside) or partial(read_json_lines, file, source)
+
+
+def _broken(data: bytes, source: str, error: msgspec.DecodeError) -> InputError:
     at = re.search(r"byte (\d+)", str(error))
     line = data.count(b"\n", 0, int(at[1]) if at else len(data.rstrip())) + 1
-    raise InputError(
+    return InputError(
         f"{source}, line {line}: the JSON is broken or cut off ({error}). Mend it, or export it again."
     )
 
@@ -160,10 +166,10 @@ def _read_results(records: Records, source: str, beside: Neighbours) -> Export:
     return export
 
 
-def _lines(data: bytes) -> Iterator[bytes]:
-    """Split only as far as they are asked for."""
-    for line in io.BytesIO(data):
-        yield from line.splitlines()
+def _lines(file: File) -> Iterator[tuple[int, msgspec.Raw]]:
+    """Those that are not blank, split only as far as they are asked for."""
+    lines = (line for block in blocks_of(file, size=CHUNK) for line in block.splitlines())
+    return ((row, msgspec.Raw(line)) for row, line in enumerate(lines, 1) if line.strip())
 
 
 def _keys(record: msgspec.Raw) -> Set[str]:

@@ -2,67 +2,103 @@
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
-from natvocab.formats.files.frames import cell_text, read_polars
+from natvocab.formats.files.frames import as_sheet, cell_text
+from natvocab.formats.files.streams import CHUNK, File, blocks_of
 from natvocab.formats.messages import row_error
 from natvocab.formats.options import INPUT_COLUMNS
 from natvocab.formats.sheet import Sheet
+from natvocab.formats.table import Table
+from natvocab.parts import part_points
 from natvocab.submissions.rules import check_attributes, check_density
 
 _FIX = 'Write one object a line, as in {"image": "a.jpg", "text": "dog"}.'
+_RECORD_COST = 5  # as Python's objects, in rows of a table
+# Any other flat kind is a longer integer.
+_EXAMPLES = {pl.Null: None, pl.Boolean: True, pl.Int64: 1, pl.Float64: 0.5, pl.String: "a"}
 
 
-def read_json_lines(data: bytes, source: str) -> Sheet:
-    if regular := _read_regular(data, source):
-        return regular
-    return read_json_records(enumerate(io.StringIO(data.decode(), newline=None), 1), source)
+class _IrregularError(Exception):
+    pass
 
 
-def _read_regular(data: bytes, source: str) -> Sheet | None:
+def read_json_lines(file: File, source: str) -> Table:
+    with suppress(_IrregularError, pl.exceptions.PolarsError):
+        return Table.of(_regular_sheets(file, source))
+    texts = (io.StringIO(block.decode(), newline=None) for block in blocks_of(file, size=CHUNK))
+    return read_json_records(enumerate((line for text in texts for line in text), 1), source)
+
+
+def _regular_sheets(file: File, source: str) -> Iterator[Sheet]:
     """Polars is several times quicker, but numbers no lines and rewrites nested values."""
-    lines = data.count(b"\n") + (not data.endswith(b"\n"))
-    try:
-        schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
-        if any(kind.is_nested() for kind in schema.values()):
-            return None
-        check_attributes(source, len(schema.keys() - INPUT_COLUMNS))
-        check_density(source, lines, len(schema), lambda: data.count(b":"))
-        table = pl.read_ndjson(data, schema=schema)
-    except pl.exceptions.PolarsError:
-        return None
-    if table.height != lines:
-        return None
-    # It turns half of a surrogate pair into NUL.
-    if any(column.str.contains("\0", literal=True).any() for column in table if column.dtype == pl.String):
-        return None
-    return read_polars(table, source)
+    schemas, heights = list[pl.Schema](), list[int]()
+    for block in blocks_of(file):
+        heights.append(block.count(b"\n") + (not block.endswith(b"\n")))
+        schemas.append(_schema_of(block))
+        if any(kind.is_nested() for kind in schemas[-1].values()):
+            raise _IrregularError
+    schema = _common(schemas)
+    check_attributes(source, len(schema.keys() - INPUT_COLUMNS))
+    check_density(source, sum(heights), len(schema), lambda: sum(one.count(b":") for one in blocks_of(file)))
+    first = 1
+    for block, height in zip(blocks_of(file), heights, strict=True):
+        table = pl.read_ndjson(block, schema=schema)
+        # It turns half of a surrogate pair into NUL.
+        texts = (column for column in table if column.dtype == pl.String)
+        if table.height != height or any(one.str.contains("\0", literal=True).any() for one in texts):
+            raise _IrregularError
+        yield as_sheet(table, first, source)
+        first += height
 
 
-def read_json_records(texts: Iterable[tuple[int, str]], source: str) -> Sheet:
+def _schema_of(lines: bytes) -> pl.Schema:
+    return pl.scan_ndjson(lines, infer_schema_length=None).collect_schema()
+
+
+def _common(schemas: list[pl.Schema]) -> pl.Schema:
+    """What Polars would infer from all the blocks: it is shown a line like each."""
+    if all(one == schemas[0] for one in schemas):
+        return schemas[0]
+    examples = ({name: _EXAMPLES.get(type(kind), 2**64) for name, kind in one.items()} for one in schemas)
+    return _schema_of("\n".join(map(json.dumps, examples)).encode())
+
+
+def read_json_records(texts: Iterable[tuple[int, str]], source: str) -> Table:
     """Numbered objects, each as JSON text."""
-    records: list[dict[str, Any]] = []
-    rows, unreadable = [], []
-    for row, text in texts:
-        if not text.strip():
-            continue
-        try:
-            records.append(_parse(text.rstrip()))
-            rows.append(row)
-        except ValueError as error:
-            unreadable.append((row, f"{error}. {_FIX}"))
-    if unreadable and not records:
+    return Table.of(_record_sheets(((row, text) for row, text in texts if text.strip()), source))
+
+
+def _record_sheets(texts: Iterator[tuple[int, str]], source: str) -> Iterator[Sheet]:
+    headers: dict[str, None] = {}
+    unreadable: list[tuple[int, str]] = []
+    count = filled = 0
+    while some := list(islice(texts, part_points() // _RECORD_COST + 1)):
+        records, rows = list[dict[str, Any]](), list[int]()
+        for row, text in some:
+            try:
+                records.append(_parse(text.rstrip()))
+                rows.append(row)
+            except ValueError as error:
+                unreadable.append((row, f"{error}. {_FIX}"))
+        headers |= dict.fromkeys(key for record in records for key in record)
+        count, filled = count + len(records), filled + sum(map(len, records))
+        check_attributes(source, len(headers.keys() - INPUT_COLUMNS))
+        check_density(source, count, len(headers), partial(int, filled))
+        columns = [
+            pl.Series([cell_text(one.get(key)) for one in records], dtype=pl.String) for key in headers
+        ]
+        yield Sheet(list(headers), columns, pl.Series(rows, dtype=pl.Int64))
+    if unreadable and not count:
         raise row_error(source, *unreadable[0])
-    headers = list(dict.fromkeys(key for record in records for key in record))
-    check_attributes(source, len(set(headers) - set(INPUT_COLUMNS)))
-    check_density(source, len(records), len(headers), lambda: sum(map(len, records)))
-    columns = [
-        pl.Series([cell_text(record.get(key)) for record in records], dtype=pl.String) for key in headers
-    ]
-    return Sheet(headers, columns, pl.Series(rows, dtype=pl.Int64), unreadable)
+    columns = [pl.Series(dtype=pl.String) for _ in headers]
+    yield Sheet(list(headers), columns, pl.Series(dtype=pl.Int64), unreadable)
 
 
 def _parse(line: str) -> dict[str, Any]:

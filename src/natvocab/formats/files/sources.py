@@ -1,12 +1,12 @@
 """Opening a source, and choosing its reader by what it holds. Readers are imported only when needed."""
 
-import io
 import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,11 +17,13 @@ from natvocab.formats.files import unread
 from natvocab.formats.files.delimited import read_delimited, read_lines
 from natvocab.formats.files.frames import PandasFrame, read_pandas, read_parquet, read_polars
 from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.text import as_utf8
+from natvocab.formats.files.streams import CHUNK, File, bytes_of, chunks_of, size_of, spooled
+from natvocab.formats.files.text import as_utf8, open_text
 from natvocab.formats.files.trees import DISK, Archive, absolute, open_archive
 from natvocab.formats.files.unpacking import gunzipped
 from natvocab.formats.messages import shown
 from natvocab.formats.sheet import Sheet
+from natvocab.formats.table import Table
 from natvocab.submissions.model import FILE, REJECTED_SCHEMA, Submissions
 from natvocab.submissions.versions import unsigned_key
 
@@ -84,7 +86,7 @@ class Origin:
         )
 
 
-def open_sources(sources: Sequence[Source], wanted: Wanted) -> "Iterator[tuple[Origin, Sheet | Export]]":
+def open_sources(sources: Sequence[Source], wanted: Wanted) -> "Iterator[tuple[Origin, Table | Export]]":
     """Each source in turn: a platform's export, or the rows of a table less the empty ones."""
     given = [Path(one) if isinstance(one, str | os.PathLike) else one for one in sources]
     paths = [one for one in given if isinstance(one, Path)]
@@ -169,22 +171,22 @@ def _check_distinct(paths: Sequence[Path]) -> None:
         seen.add(real)
 
 
-def _recognised(read: "Sheet | Export", wanted: Wanted, source: str) -> "Sheet | Export":
-    if not isinstance(read, Sheet):
+def _recognised(read: "Table | Export", wanted: Wanted, source: str) -> "Table | Export":
+    if not isinstance(read, Table):
         return read
-    sheet = read.without_rows(_is_blank)
-    if platform := wanted.platform_of(sheet.headers):
-        from natvocab.formats.platforms.sheets import read_platform_sheet
+    if not (platform := wanted.platform_of(read.headers)):
+        return read
+    from natvocab.formats.platforms.sheets import read_platform_sheet
 
-        return read_platform_sheet(platform, sheet, wanted.renamed or {}, source)
-    return sheet
+    found = read_platform_sheet(platform, read.whole(), wanted.renamed or {}, source)
+    return Table.of([found]) if isinstance(found, Sheet) else found
 
 
-def _read_frame(frame: object, name: str) -> Sheet:
+def _read_frame(frame: object, name: str) -> Table:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return read_polars(frame.lazy().collect(), name)
+        return read_polars(frame, name)
     if isinstance(frame, PandasFrame):
-        return read_pandas(frame, name)
+        return Table.of([read_pandas(frame, name)])
     raise InputError(
         f"A {type(frame).__name__} cannot be read. Give a path, or a Polars or pandas data frame."
     )
@@ -192,7 +194,7 @@ def _read_frame(frame: object, name: str) -> Sheet:
 
 def _read_path(
     path: Path, wanted: Wanted, beside: "Neighbours", only: Sequence[Path] | None
-) -> "Sheet | Export":
+) -> "Table | Export":
     """`only` has the files to read, where those are not all of a folder's."""
     name, is_for_marks = shown(path), wanted.renamed is not None
     if path.is_dir():
@@ -206,46 +208,45 @@ def _read_path(
         from natvocab.formats.files.folders import Folder, read_described
 
         return read_described(Folder(DISK, absolute(path.parent), shown(path.parent)), absolute(path))
-    # A dataset's zip can be far larger than memory, for its pictures.
-    data = _ZIP if _is_zip(path) else contents(path)
-    if data.startswith(_ZIP):
-        with open_archive(path if data == _ZIP and path.is_file() else io.BytesIO(data), path) as archive:
-            if not archive.is_file(f"{archive.root}{os.sep}xl{os.sep}workbook.xml"):
-                return _read_archive(archive, name, wanted, beside)
-        from natvocab.formats.files.workbook import read_workbook
+    with opened(path) as file:
+        if bytes_of(file, 0, len(_ZIP)) == _ZIP:
+            with open_archive(file, path) as archive:
+                if not archive.is_file(f"{archive.root}{os.sep}xl{os.sep}workbook.xml"):
+                    return _read_archive(archive, name, wanted, beside)
+            from natvocab.formats.files.workbook import read_workbook
 
-        return _recognised(
-            read_workbook(contents(path) if data == _ZIP else data, name, wanted), wanted, name
-        )
-    read = _recognised(_read_data(data, path, wanted, beside), wanted, name)
-    if isinstance(read, Sheet):
+            return _recognised(Table.of([read_workbook(bytes_of(file), name, wanted)]), wanted, name)
+        read = _recognised(_read_file(file, path, wanted, beside), wanted, name)
+    if isinstance(read, Table):
         return read
     from natvocab.formats.files.parts import Part, joined
 
     return joined([Part(absolute(path), name, read)], DISK, absolute(path.parent), is_one_file=True)
 
 
-def _read_data(data: bytes, path: Path, wanted: Wanted, beside: "Neighbours") -> "Sheet | Export":
-    name = shown(path)
+def _read_file(file: File, path: Path, wanted: Wanted, beside: "Neighbours") -> "Table | Export":
+    name, data = shown(path), bytes_of(file, 0, CHUNK)
     suffix = Path(name.lower().removesuffix(".gz")).suffix
     if _PACKED.match(data):
         raise InputError(
             f"{name}: this is an old workbook or an archive. Save it as xlsx or CSV, or unpack it."
         )
-    if data and (suffix == ".parquet" or (data.startswith(_PARQUET) and data.endswith(_PARQUET))):
-        return read_parquet(data, name)
+    is_parquet = data.startswith(_PARQUET) and bytes_of(file, size_of(file) - len(_PARQUET)) == _PARQUET
+    if is_parquet or (data and suffix == ".parquet"):
+        return read_parquet(file, name)
     unread.refuse_binary(data, name)
-    text = as_utf8(data, name)
-    if not text or text.isspace():
+    utf8, _ = open_text(file, name)
+    text = bytes_of(utf8, 0, CHUNK)
+    if all(chunk.isspace() for chunk in chunks_of(utf8)):
         raise InputError(f"{name}: the file is empty. Export it again, or leave it out.")
     if suffix == ".xml" or re.match(rb"\s*<(\?xml|annotation)", text):
         from natvocab.formats.files.xml_documents import read_xml
 
-        return read_xml(data, name)
+        return read_xml(bytes_of(file), name)
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(rb'\s*(\[\s*)?\{\s*"', text):
         from natvocab.formats.files.json_documents import read_json
 
-        return read_json(text, name, beside)
+        return read_json(utf8, name, beside)
     if suffix == ".txt" and wanted.renamed is not None:
         unread.refuse_text(text, name)
         from natvocab.formats.platforms.yolo import is_labels
@@ -254,15 +255,15 @@ def _read_data(data: bytes, path: Path, wanted: Wanted, beside: "Neighbours") ->
             from natvocab.formats.files.folders import Folder, read_label_file
 
             return read_label_file(
-                Folder(DISK, absolute(path.parent), shown(path.parent)), absolute(path), text
+                Folder(DISK, absolute(path.parent), shown(path.parent)), absolute(path), bytes_of(utf8)
             )
     if suffix == ".data" and re.search(rb"(?m)^names\s*=", text):
         raise InputError(f"{name}: this is Darknet's description of a dataset. Give the dataset's folder.")
     may_be_names = suffix == ".txt" and wanted.renamed == {}
-    return (read_lines if may_be_names else read_delimited)(text, name, wanted)
+    return (read_lines if may_be_names else read_delimited)(utf8, name, wanted)
 
 
-def _read_archive(archive: Archive, name: str, wanted: Wanted, beside: "Neighbours") -> "Sheet | Export":
+def _read_archive(archive: Archive, name: str, wanted: Wanted, beside: "Neighbours") -> "Table | Export":
     """A dataset, or the one table that it holds."""
     from natvocab.formats.files.folders import Folder, read_folder
     from natvocab.formats.files.json_documents import read_json
@@ -278,19 +279,10 @@ def _read_archive(archive: Archive, name: str, wanted: Wanted, beside: "Neighbou
             f"{name}: this is an archive, but of no dataset, no xlsx workbook and no single table. "
             "Unpack it, and give the files in it."
         )
-    text = as_utf8(archive.read(tables[0]), source := folder.source(tables[0]))
+    text, _ = open_text(spooled(archive.chunks(tables[0])), source := folder.source(tables[0]))
     is_json = tables[0].lower().endswith((".json", ".jsonl"))
     read = read_json(text, source, beside) if is_json else read_delimited(text, source, wanted)
     return _recognised(read, wanted, name)
-
-
-def _is_zip(path: Path) -> bool:
-    """A pipe can be read only once, so it is not looked at here."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(len(_ZIP)) == _ZIP
-    return False
 
 
 def is_packed(data: bytes) -> bool:
@@ -299,19 +291,19 @@ def is_packed(data: bytes) -> bool:
 
 
 def contents(path: Path) -> bytes:
+    with opened(path) as file:
+        return bytes_of(file)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[File]:
+    """Unpacked if it is a gzip file, and copied if it is a pipe, which can be read only once."""
     name = shown(path)
     try:
-        data = path.read_bytes()
+        with path.open("rb") as given:
+            file = given if path.is_file() else spooled(iter(partial(given.read, CHUNK), b""))
+            yield gunzipped(file, name) if bytes_of(file, 0, len(_GZIP)) == _GZIP else file
     except FileNotFoundError:
         raise InputError(f"{name}: there is no such file. Check the path.") from None
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}. Check the path and its permissions.") from None
-    return gunzipped(data, name) if data.startswith(_GZIP) else data
-
-
-def _is_blank(_header: str, column: pl.Series) -> pl.Series:
-    if column.dtype != pl.String:
-        return column.is_null()
-    if not column.has_nulls() and (column >= "!").all() and (column < "\x7f").all():
-        return pl.repeat(False, len(column), eager=True)  # no cell starts with a space, which is quicker seen
-    return column.str.strip_chars_start().eq("").fill_null(True)

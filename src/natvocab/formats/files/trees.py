@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from natvocab.errors import InputError
+from natvocab.formats.files.streams import CHUNK, File, size_of
 from natvocab.formats.files.unpacking import DAMAGED_ZIP, ZipBudget, open_member
 from natvocab.formats.messages import shown
 
@@ -100,13 +101,15 @@ class Archive:
         return any(self._under(path))
 
     def read(self, path: str) -> bytes:
+        return b"".join(self.chunks(path))
+
+    def chunks(self, path: str) -> Iterator[bytes]:
         member = self._members[path]
         try:
             self._budget.spend(member)
             with open_member(self._archive, member, self._source) as stream:
-                return stream.read(
-                    member.file_size + 1
-                )  # with no limit, it would not stop at the stated size
+                while chunk := stream.read(CHUNK):  # with no limit, it would not stop at the stated size
+                    yield chunk
         except InputError as error:
             raise ArchiveError(str(error)) from None
         except DAMAGED_ZIP:
@@ -135,8 +138,7 @@ class Archive:
 
 
 @contextmanager
-def open_archive(file: Path | io.BytesIO, path: Path) -> Iterator[Archive]:
-    """`file` is the `path`, or what was read from it."""
+def open_archive(file: File, path: Path) -> Iterator[Archive]:
     try:
         try:  # macOS and Linux write names in UTF-8, and often do not say so
             archive = zipfile.ZipFile(file, metadata_encoding="utf-8")
@@ -145,7 +147,7 @@ def open_archive(file: Path | io.BytesIO, path: Path) -> Iterator[Archive]:
     except DAMAGED_ZIP:
         raise _damaged(shown(path)) from None
     with archive:
-        yield Archive(archive, path, file.stat().st_size if isinstance(file, Path) else len(file.getvalue()))
+        yield Archive(archive, path, size_of(file))
 
 
 def is_dataset(folder: Path) -> bool:

@@ -1,27 +1,27 @@
 """Unpacking compressed data, and stopping early if it is a bomb."""
 
 import gzip
-import io
 import zipfile
 import zlib
+from collections.abc import Iterator
 from typing import IO
 
 from natvocab.errors import InputError
+from natvocab.formats.files.streams import CHUNK, File, spooled
 
 # Real exports shrink 5 to 30 times.
 _MAX_RATIO = 100
 _ALLOWANCE = 64 * 2**20
 # A label takes ten bytes in YOLO and hundreds in memory, so a zip of labels gets less.
 _ZIP_ALLOWANCE = 8 * 2**20
-_CHUNK = 2**20
 
 DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OSError)
 
 
-def gunzipped(data: bytes, source: str) -> bytes:
-    packed = io.BytesIO(data)
+def gunzipped(packed: File, source: str) -> File:
+    packed.seek(0)
     try:
-        return Unpacker(packed, source).read(gzip.GzipFile(fileobj=packed))
+        return spooled(Unpacker(packed, source).chunks(gzip.GzipFile(fileobj=packed, mode="rb")))
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise InputError(
             f"{source}: the gzip file is cut off or damaged. Copy or download it again."
@@ -31,18 +31,18 @@ def gunzipped(data: bytes, source: str) -> bytes:
 class Unpacker:
     """Reads streams that draw on `packed`, and counts all that they give against what they took."""
 
-    def __init__(self, packed: io.BytesIO, source: str) -> None:
+    def __init__(self, packed: File, source: str) -> None:
         self._packed, self._source = packed, source
         self._room = _ALLOWANCE
 
-    def read(self, stream: IO[bytes] | gzip.GzipFile) -> bytes:
-        unpacked, start = io.BytesIO(), self._packed.tell()
-        while chunk := stream.read(_CHUNK):
-            self._room += (self._packed.tell() - start) * _MAX_RATIO - unpacked.write(chunk)
+    def chunks(self, stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+        start = self._packed.tell()
+        while chunk := stream.read(CHUNK):
+            self._room += (self._packed.tell() - start) * _MAX_RATIO - len(chunk)
             start = self._packed.tell()
             if self._room < 0:
                 raise _too_large(self._source)
-        return unpacked.getvalue()
+            yield chunk
 
 
 class ZipBudget:

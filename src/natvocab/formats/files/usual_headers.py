@@ -3,10 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-import polars as pl
-
 from natvocab.errors import InputError
-from natvocab.formats.sheet import Sheet, sample_of
+from natvocab.formats.table import Column, Table
 from natvocab.marks import SCORE
 
 # For each column, groups of headers from the likeliest to the least. They are spelled as `plain` gives them.
@@ -43,34 +41,34 @@ def plain(header: str) -> str:
     return re.sub(r"[\W_]", "", header).casefold()
 
 
-def usual_place(column: str, sheet: Sheet, taken: Collection[int], source: str) -> int | None:
-    """Where the sheet has a column under another tool's header. Two for the text are a question."""
-    keys = {place: plain(header) for place, header in enumerate(sheet.headers) if place not in taken}
+def usual_place(column: str, table: Table, taken: Collection[int], source: str) -> int | None:
+    """Where the table has a column under another tool's header. Two for the text are a question."""
+    keys = {place: plain(header) for place, header in enumerate(table.headers) if place not in taken}
     groups = list(_GROUPS.get(column, ()))
     if column == "image" and _PARTS & {*keys.values()}:
         return None
-    if column == "annotator" and any(SCORE in (key, USUAL.get(key)) for key in map(plain, sheet.headers)):
+    if column == "annotator" and any(SCORE in (key, USUAL.get(key)) for key in map(plain, table.headers)):
         groups.append(_MODELS)
     ranked = [
         [place for header in group.split() for place, key in keys.items() if key == header]
         for group in groups
     ]
     if column == "text":
-        return _label_among(ranked, sheet, source)
-    if column == "image":  # a path may be only the folder
-        ranked[0] = sorted(ranked[0] + ranked[1], key=lambda place: -sheet.columns[place].n_unique())
+        return _label_among(ranked, table, source)
+    if column == "image" and len(ranked[0] + ranked[1]) > 1:  # a path may be only the folder
+        ranked[0] = sorted(ranked[0] + ranked[1], key=lambda place: -table.columns[place].n_unique())
     needs_every_row = column in ("image", "annotator")
-    found = [place for group in ranked for place in group if sheet.columns[place].count()]
-    whole = [place for place in found if not needs_every_row or not sheet.columns[place].has_nulls()]
+    found = [place for group in ranked for place in group if table.columns[place].count()]
+    whole = [place for place in found if not needs_every_row or not table.columns[place].null_count()]
     return next(iter(whole or found), None)
 
 
-def _label_among(ranked: Sequence[Sequence[int]], sheet: Sheet, source: str) -> int | None:
+def _label_among(ranked: Sequence[Sequence[int]], table: Table, source: str) -> int | None:
     """Words win over the numbers of classes, which detectors write beside them."""
-    worded = [[place for place in group if _has_words(sheet.columns[place])] for group in ranked]
+    worded = [[place for place in group if _has_words(table.columns[place])] for group in ranked]
     places = next(filter(None, (*worded, *ranked)), None)
     if places and len(places) > 1:
-        first, second = (sheet.headers[place].strip() for place in sorted(places)[:2])
+        first, second = (table.headers[place].strip() for place in sorted(places)[:2])
         raise InputError(
             f"{source}: the names could be under {first!r} or {second!r}. "
             "Say which with --column text=HEADER."
@@ -78,5 +76,5 @@ def _label_among(ranked: Sequence[Sequence[int]], sheet: Sheet, source: str) -> 
     return places[0] if places else None
 
 
-def _has_words(column: pl.Series) -> bool:
-    return not all(map(_NUMBER.fullmatch, sample_of(column)))
+def _has_words(column: Column) -> bool:
+    return not all(map(_NUMBER.fullmatch, column.sample))

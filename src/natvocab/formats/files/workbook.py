@@ -64,7 +64,7 @@ def _checked_sheets(data: bytes, source: str) -> Iterator[bytes]:
     archive, unpacker = zipfile.ZipFile(packed), Unpacker(packed, source)
     for member in archive.infolist():
         member.file_size = 2**62  # the stated size may lie, and would cut the count short
-        part = unpacker.read(open_member(archive, member, source))
+        part = b"".join(unpacker.chunks(open_member(archive, member, source)))
         if b"sheetData" not in part:
             continue
         if _is_sparse(part):

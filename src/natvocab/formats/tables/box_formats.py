@@ -1,6 +1,6 @@
 """What a box's four numbers mean: two corners, or a corner or a centre with a size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -27,7 +27,7 @@ def corners(box_format: BoxFormat) -> list[pl.Expr]:
 
 
 def fitting_format(
-    fractions: pl.DataFrame, formats: Sequence[BoxFormat], headers: Mapping[str, str], source: str
+    fractions: Iterable[pl.DataFrame], formats: Sequence[BoxFormat], headers: Mapping[str, str], source: str
 ) -> BoxFormat:
     """The one format in which the boxes lie in their images, the right way round. Else it asks."""
     if len(formats) == 1:
@@ -36,12 +36,16 @@ def fitting_format(
     is_off = pl.any_horizontal(
         ~pl.col(BOX).is_between(-_OVERSHOOT, 1 + _OVERSHOOT), right < left, bottom < top
     )
-    boxes = fractions.select(BOX).drop_nulls().drop_nans()
-    misfits = {one: boxes.select(corners(one)).select(is_off.sum()).item() for one in formats}
+    count, misfits = 0, dict.fromkeys(formats, 0)
+    for block in fractions:
+        boxes = block.select(BOX).drop_nulls().drop_nans()
+        count += len(boxes)
+        for one in formats:
+            misfits[one] += boxes.select(corners(one)).select(is_off.sum()).item()
     best, second = sorted(formats, key=misfits.__getitem__)[:2]
-    strays = _STRAY_SHARE * len(boxes)
+    strays = _STRAY_SHARE * count
     excused = max(_STRAYS * misfits[best], min(strays, _STRAYS), _CARELESS * (best == "cxcywh"))
-    if boxes.is_empty() or (misfits[best] <= strays and misfits[second] > excused):
+    if not count or (misfits[best] <= strays and misfits[second] > excused):
         return best
     named = ", ".join(map(repr, dict.fromkeys(headers[name] for name in BOX)))
     answers = [f"\n  --box-format {one} for {MEANINGS[one]}" for one in formats]

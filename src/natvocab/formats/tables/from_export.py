@@ -87,7 +87,7 @@ def submissions_from_file(
     notes = [*_remarks(export, marks, fields, asked=bool(options.text_fields)), *export.notes]
     notes += [f"left out {left_out}." + f" {ON_REQUEST}" * is_unasked] * bool(left_out)
     if SCORE in marks:
-        notes += score_notes(scores := as_numbers(marks[SCORE]), options)
+        notes += score_notes([scores := as_numbers(marks[SCORE])], options)
         if odd := (~scores.is_between(0, 1)).sum():
             notes.append(f"scores outside 0 to 1, which count as a person's vote: {odd:,}.")
     if unnamed := marks["annotator"].null_count():
@@ -283,7 +283,7 @@ def _whole_side(
     if export.in_percent:
         return 100.0
     edges = table.select("left", "top", "right", "bottom")
-    units = export.units or options.units or guess_units(edges, rows, source, sizes_offered=True)
+    units = export.units or options.units or guess_units([edges], [rows], source, sizes_offered=True)
     return 1.0 if units == "fractions" else None
 
 

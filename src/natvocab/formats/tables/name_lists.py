@@ -10,6 +10,7 @@ from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import Origin
 from natvocab.formats.files.usual_headers import USUAL, plain
 from natvocab.formats.sheet import Sheet, as_text
+from natvocab.formats.table import Table
 from natvocab.formats.tables.place_headers import role_of
 from natvocab.languages import LANGUAGE
 from natvocab.marks import COUNT, LISTED
@@ -22,24 +23,24 @@ _OF_ANNOTATIONS = re.compile(
 )
 
 
-def with_images(sheet: Sheet, origin: Origin, renamed: Mapping[str, str]) -> Sheet:
+def with_images(table: Table, origin: Origin, renamed: Mapping[str, str]) -> Table:
     """Add an image and an annotator to each row of a list. Any other table stays as it is."""
-    found = Wanted((), ("text", COUNT, LANGUAGE), renamed).locate(sheet, origin.name)
-    others = [header for place, header in enumerate(sheet.headers) if place not in found.values()]
+    found = Wanted((), ("text", COUNT, LANGUAGE), renamed).locate(table, origin.name)
+    others = [header for place, header in enumerate(table.headers) if place not in found.values()]
     if set(found) - {COUNT, LANGUAGE} != {"text"} or any(map(_is_of_annotations, others)):
-        return sheet
-    if COUNT in found:
-        sheet = _with_counts(sheet, found[COUNT])
+        return table
+    sheets = (_with_counts(one, found[COUNT]) if COUNT in found else one for one in table.sheets())
+    notes = ["there is no image column, so this is read as a list of names."] * bool(others)
+    return replace(Table.of(_as_marks(sheet, origin) for sheet in sheets), notes=[*table.notes, *notes])
+
+
+def _as_marks(sheet: Sheet, origin: Origin) -> Sheet:
     # Padded, so that results keep the list's order.
     images = f"{origin.stand_in}:" + sheet.rows.cast(pl.String).str.zfill(7)
     return replace(
         sheet,
         headers=[*sheet.headers, "image", "annotator"],
         columns=[*sheet.columns, images, pl.repeat(LISTED, len(images), eager=True)],
-        notes=[
-            *sheet.notes,
-            *["there is no image column, so this is read as a list of names."] * bool(others),
-        ],
     )
 
 

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-import polars as pl
-
 from natvocab.errors import InputError
 from natvocab.formats.files.usual_headers import plain
 from natvocab.formats.options import BoxFormat
-from natvocab.formats.sheet import sample_of
+from natvocab.formats.table import Column
 
 NUMBER = r"-?(?:\b\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"  # but not the 64 of np.float64(1.5)
 
@@ -71,12 +69,11 @@ def list_formats(header: str) -> Sequence[BoxFormat]:
     return _LISTS[found[1]] if found else ()
 
 
-def is_numeric(column: pl.Series) -> bool:
-    cells = sample_of(column)
-    return 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells) >= len(cells) > 0
+def is_numeric(column: Column) -> bool:
+    return 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in column.sample) >= len(column.sample) > 0
 
 
-def unread_places(columns: Mapping[int, tuple[str, pl.Series]], source: str, *, is_needed: bool) -> list[str]:
+def unread_places(columns: Mapping[int, tuple[str, Column]], source: str, *, is_needed: bool) -> list[str]:
     """What to say of those columns, each a header and its cells, that look like geometry and were not read.
 
     If marks have no other place, it `is_needed`: things far apart would pass for one object. So this asks.
@@ -94,7 +91,7 @@ def unread_places(columns: Mapping[int, tuple[str, pl.Series]], source: str, *, 
     return [f"{_listed(columns, placing)}: kept as given, and not read as geometry."] if placing else []
 
 
-def _listed(columns: Mapping[int, tuple[str, pl.Series]], chosen: Collection[int]) -> str:
+def _listed(columns: Mapping[int, tuple[str, Column]], chosen: Collection[int]) -> str:
     headers = [repr(columns[at][0].strip()[:40]) for at in sorted(chosen)]
     return ", ".join(headers[:_SHOWN] + ["…"] * (len(headers) > _SHOWN))
 
@@ -118,8 +115,8 @@ def _words(header: str) -> str:
     return " ".join(_WORD.findall(header)).lower()
 
 
-def _holds_shapes(header: str, column: pl.Series) -> bool:
-    cells = sample_of(column)
+def _holds_shapes(header: str, column: Column) -> bool:
+    cells = column.sample
     telling = _SOME_NUMBERS if _SHAPE.search(_words(header)) or role_of(header) == "point" else _A_SHAPE
     shapes = [cell for cell in cells if telling.search(cell) and not re.fullmatch(r"-?\d+,\d+", cell)]
     return 3 * len(shapes) > len(cells)

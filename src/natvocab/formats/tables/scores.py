@@ -1,12 +1,13 @@
 """A table's column of scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from natvocab.errors import InputError
 from natvocab.formats.options import ReadOptions
 from natvocab.formats.sheet import as_numbers, as_text
+from natvocab.formats.table import Column
 from natvocab.marks import SCORE
 from natvocab.submissions.rules import Rule, quoted
 
@@ -20,13 +21,17 @@ SCORE_RULE = Rule(
 )
 
 
-def are_scores(column: pl.Series) -> bool:
+def are_scores(column: Column) -> bool:
     """Whether a table's column runs from 0 to 1, but for a few bad cells. Ratings and percentages do not."""
-    cells = as_numbers(without_blanks(as_text(column))).drop_nulls()
-    numbers = cells.filter(cells.is_finite())
+    filled = finite = outside = between = 0
+    for block in column:
+        cells = as_numbers(without_blanks(as_text(block))).drop_nulls()
+        numbers = cells.filter(cells.is_finite())
+        filled, finite = filled + len(cells), finite + len(numbers)
+        outside += int((~numbers.is_between(0, 1)).sum())
+        between += int(numbers.is_between(0, 1, closed="none").sum())
     # Whole numbers are a rating that is nearly always 0 or 1.
-    excused = _STRAY_SHARE * len(numbers) * numbers.is_between(0, 1, closed="none").any()
-    return 2 * len(numbers) >= len(cells) and (~numbers.is_between(0, 1)).sum() <= excused
+    return 2 * finite >= filled and outside <= _STRAY_SHARE * finite * bool(between)
 
 
 def without_blanks(column: pl.Series) -> pl.Series:
@@ -34,25 +39,29 @@ def without_blanks(column: pl.Series) -> pl.Series:
     return column.set(column.str.contains(r"(?i)^\s*(n/?a|nan|null|none|-)\s*$").fill_null(False), None)
 
 
-def passing_over(header: str, column: pl.Series, source: str, options: ReadOptions) -> list[str]:
+def passing_over(header: str, column: Column, source: str, options: ReadOptions) -> list[str]:
     """What to say of a column that is headed like scores and holds none. An error if they were asked for."""
     cause = f"the column {header.strip()!r} does not run from 0 to 1"
     fix = "If it holds a model's scores in percent, divide them by 100."
     if options.wants_predictions or SCORE in options.columns:
         raise InputError(f"{source}: {cause}. {fix}")
-    return [f"{cause}, so votes are not weighed by it. {fix}"] * bool(as_numbers(column).is_not_nan().any())
+    has_numbers = any(as_numbers(cells).is_not_nan().any() for cells in column)
+    return [f"{cause}, so votes are not weighed by it. {fix}"] * has_numbers
 
 
-def scored_rows(cells: pl.Series, options: ReadOptions) -> tuple[pl.Series, list[str]]:
-    """Which of a table's rows to keep, and what to say. Giving such a table is asking for its predictions."""
-    scores = as_numbers(cells)
-    is_low = scores.is_between(0, options.min_score or 0, closed="left").fill_null(False)
-    notes = [f"left out {LOW}: {is_low.sum():,}."] * is_low.any()
-    return ~is_low, [*notes, *score_notes(scores, options)]
+def are_low(scores: pl.Series, options: ReadOptions) -> pl.Series:
+    """Which of a table's rows to leave out. Giving such a table is asking for its other predictions."""
+    return scores.is_between(0, options.min_score or 0, closed="left").fill_null(False)
 
 
-def score_notes(scores: pl.Series, options: ReadOptions) -> Iterator[str]:
-    if (scores < 1).any():
-        doubtful = (scores < _DOUBTFUL).sum() * (options.min_score is None)
+def low_score_notes(scores: Iterable[pl.Series], options: ReadOptions) -> list[str]:
+    count = sum(are_low(one, options).sum() for one in scores) if options.min_score else 0
+    return [f"left out {LOW}: {count:,}."] * bool(count)
+
+
+def score_notes(scores: Iterable[pl.Series], options: ReadOptions) -> Iterator[str]:
+    counts = [((one < 1).sum(), (one < _DOUBTFUL).sum()) for one in scores]
+    if any(unsure for unsure, _ in counts):
+        doubtful = sum(count for _, count in counts) * (options.min_score is None)
         hint = f" Marks under {_DOUBTFUL}: {doubtful:,}. To leave such out, pass --min-score S."
         yield "each vote is weighed by its score." + hint * bool(doubtful)
