@@ -1,5 +1,6 @@
 """The annotators: how exhaustive, how specific and how alike they are, and their words (NV 4.2)."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from natvocab.analysis.aggregates import first_few, from_units, in_units, ratio, z_score
 from natvocab.analysis.counting import ByAnnotator, NamedMarks, tally
 from natvocab.analysis.inputs import check_counts
-from natvocab.analysis.lookups import class_parents, point_classes, remembered, with_ancestors
+from natvocab.analysis.lookups import class_parents, point_classes, remembered, typed_names, with_ancestors
 from natvocab.analysis.sources import column_of
 from natvocab.arrays import Longs
 from natvocab.parts import Parts, Sorter, summed
@@ -144,8 +145,13 @@ def _class_counts(result: Tables) -> Parts:
         rows = annotator_rows(result, part).gather(annotator)
         return pl.DataFrame({"annotator": rows, "named": row.astype(np.int32), "points": points})
 
-    together = Sorter("annotator", map(counted, result.parts()))
-    return Parts(table.group_by("annotator", "named").sum() for table in together)
+    return Parts(_by_annotator(result, counted))
+
+
+def _by_annotator(result: Tables, counted: Callable[[Part], pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Each part's `points`, summed by the other columns. All the rows of an `annotator` are in one table."""
+    for table in Sorter("annotator", map(counted, result.parts())):
+        yield table.group_by(pl.exclude("points")).sum() if result.part_count > 1 else table
 
 
 def specialists(result: Tables, *, top: int = 12) -> pl.DataFrame:
@@ -226,23 +232,26 @@ def word_choice(result: Tables, *, by: str, min_count: int = 2) -> pl.DataFrame:
     """
     check_counts(min_count=min_count)
     group, points = column_of(result, by), pl.col("points")
+    words = typed_names(result).alias("word")
 
     def typed(part: Part) -> pl.DataFrame:
         codes, row = part.codes, point_classes(result, part)
         table = (
-            pl.DataFrame({"row": row, "word": codes.name, "group": group(part), "who": codes.annotator})
+            pl.DataFrame({"row": row, "word": codes.name, "group": group(part), "annotator": codes.annotator})
             .filter(pl.col("row") >= 0, pl.col("word") >= 0)
             .group_by(pl.all())
             .agg(points=pl.len().cast(pl.Int64))
         )
         return table.with_columns(
-            word=codes.names.gather(table["word"]), who=annotator_rows(result, part).gather(table["who"])
+            word=words.search_sorted(codes.names).gather(table["word"]),
+            annotator=annotator_rows(result, part).gather(table["annotator"]),
         )
 
-    counted = pl.concat(
-        table.group_by("row", "word", "group").agg(points.sum(), annotators=pl.n_unique("who"))
-        for table in Sorter("word", map(typed, result.parts()))
+    use = ("row", "word", "group")
+    each = (
+        table.group_by(use).agg(points.sum(), annotators=pl.len()) for table in _by_annotator(result, typed)
     )
+    counted = summed(each, *use)
     sums = {"in_group": ["row", "group"], "of_word": ["row", "word"], "in_all": ["row"]}
     in_group, of_word, in_all = map(pl.col, sums)
     table = (
@@ -257,5 +266,7 @@ def word_choice(result: Tables, *, by: str, min_count: int = 2) -> pl.DataFrame:
     )
     return table.select(
         *result.vocabulary.select("entity", "name")[table["row"]],
-        *("group", "word", "points", "annotators", "share", "others_share", "score"),
+        "group",
+        words.gather(table["word"]),
+        *("points", "annotators", "share", "others_share", "score"),
     )

@@ -63,6 +63,11 @@ def point_classes(result: Tables, part: Part) -> Ints:
     return place[part.entity_rows]
 
 
+def typed_names(result: Tables) -> pl.Series:
+    """The `codes.names` of all the parts, sorted."""
+    return summed((part.codes.names.to_frame("name") for part in result.parts()), "name")["name"].sort()
+
+
 def with_ancestors(parent: Ints, kept: Flags, nodes: Ints) -> tuple[Longs, Ints]:
     """Pairs of an index into `nodes` and a kept node at or above that one in the forest, for all such."""
     nearest = np.append(nearest_kept(parent, kept), np.int32(-1))

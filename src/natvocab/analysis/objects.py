@@ -9,6 +9,7 @@ import polars as pl
 from natvocab.analysis.aggregates import ratio
 from natvocab.analysis.inputs import check_counts, check_shares
 from natvocab.analysis.kinship import Domains
+from natvocab.analysis.lookups import typed_names
 from natvocab.analysis.responses import references, responses, top_responses
 from natvocab.analysis.sources import long_table, objects_of, stored
 from natvocab.errors import InputError
@@ -110,15 +111,21 @@ def prune(
         [pl.when(rule).then(pl.lit(name)) for name, rule in rules.items()], separator=", ", ignore_nulls=True
     )
     reasons = (reason == "").alias("keep"), reason.replace("", None).alias("reason")
+    plurals = [name for name in typed_names(result) if _is_plural(name, result.ontology.lexicon)]
     each = zip(result.parts(), responses(result), references(result, "typed"), strict=True)
     tables = stored(
         result,
-        (_grounds(*of_part, known).select("image", "object", *reasons, *_GROUNDS) for of_part in each),
+        (
+            _grounds(*of_part, known, plurals).select("image", "object", *reasons, *_GROUNDS)
+            for of_part in each
+        ),
     )
     return stored(result, (table.filter(keep=keep) for keep in (False, True) for table in tables))
 
 
-def _grounds(part: Part, given: pl.DataFrame, reference: pl.DataFrame, known: Domains) -> pl.DataFrame:
+def _grounds(
+    part: Part, given: pl.DataFrame, reference: pl.DataFrame, known: Domains, plurals: list[str]
+) -> pl.DataFrame:
     """Each object with what the rules for pruning go by."""
     codes = part.codes
     object_rows = pl.Series("object_row", np.arange(codes.object_count))
@@ -129,7 +136,6 @@ def _grounds(part: Part, given: pl.DataFrame, reference: pl.DataFrame, known: Do
         pl.col("flag").str.contains(word).sum().alias(name) for name, word in _FLAGS.items()
     )
 
-    plurals = [name for name in codes.names if _is_plural(name, part.ontology.lexicon)]
     count = pl.col("count")
     named = given.group_by("object_row").agg(
         plural_share=ratio(count.filter(pl.col("name").is_in(plurals)).sum(), count.sum())

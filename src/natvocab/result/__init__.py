@@ -75,7 +75,7 @@ class Tables:
 
     def parts(self) -> Iterator[Part]:
         """The images in order, some at a time. There is at least one part."""
-        if (count := len(self._marks)) == 1:
+        if (count := self.part_count) == 1:
             return iter([self.whole])
         shared = replace(self._shared, casting=self._casting)
         return reported((Part(shared, index) for index in range(count)), count)
@@ -109,6 +109,10 @@ class Tables:
     @property
     def objects(self) -> pl.DataFrame:
         return self.whole.objects
+
+    @property
+    def part_count(self) -> int:
+        return len(self._marks)
 
     @property
     def mark_count(self) -> int:

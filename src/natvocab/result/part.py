@@ -11,7 +11,7 @@ import polars as pl
 from natvocab.arrays import Ints, Longs, starts_of
 from natvocab.classes.model import CAST_SCHEMA
 from natvocab.disambiguate import Reason
-from natvocab.marks import COUNT, FIXED, SYNSET, weights_of
+from natvocab.marks import BOX, COUNT, FIXED, SCORE, SYNSET, weights_of
 from natvocab.ontology import Ontology
 from natvocab.ontology.compounds import base_of
 from natvocab.parts import Parts, joined
@@ -19,7 +19,7 @@ from natvocab.result.casts import Casts, making_room
 from natvocab.result.codes import Codes, encode
 from natvocab.result.objects import objects_table
 from natvocab.result.overrides import Overrides
-from natvocab.result.points import PointMeanings, object_names, points_table, statuses
+from natvocab.result.points import PointMeanings, object_names, point_columns, points_table, statuses
 from natvocab.result.usage import USE, is_category
 
 USED_COLUMNS = ("text", "annotator", COUNT, FIXED, SYNSET)  # those of the marks that `uses_of` reads
@@ -100,16 +100,14 @@ class Part:
     def marks_with(self, *columns: str) -> pl.DataFrame:
         """Those of the columns that the marks have, which is quicker than reading all."""
         present = [name for name in dict.fromkeys(columns) if name in self._shared.marks.columns]
-        if "marks" in vars(self):
+        if not present or "marks" in vars(self):
             return pl.DataFrame([self.marks[name] for name in present])
         return self._read(self._shared.marks, present)
 
-    @property
+    @cached_property
     def object_names(self) -> pl.Series:
         """The `object` of the points."""
-        if "_points" in vars(self):
-            return self._points["object"]
-        return object_names(self.marks_with("id", "image", "object"), self._numbers)
+        return object_names(self.marks_with, self._numbers)
 
     @cached_property
     def phrases(self) -> pl.Series:
@@ -137,7 +135,8 @@ class Part:
             return self._objects
 
         def cast() -> pl.DataFrame:
-            return casting.casts.of_objects(self._objects, self._points, self.casts, self.codes.object_row)
+            points = self.meanings.hstack(self.marks_with(SCORE))
+            return casting.casts.of_objects(self._objects, points, self.casts, self.codes.object_row)
 
         return self._objects.hstack(self._kept(casting.kept, "objects", cast))
 
@@ -214,16 +213,17 @@ class Part:
 
     @cached_property
     def _points(self) -> pl.DataFrame:
-        marks, filled = self.marks, self._shared.marks.filled
-        return points_table(marks, self._numbers, self.phrases, self.final, self.ontology, filled)
+        marks = self.marks_with(*point_columns(self._shared.marks.filled))
+        return points_table(marks, self.object_names, self.phrases, self.final, self.ontology)
 
     @cached_property
     def _objects(self) -> pl.DataFrame:
-        return self._kept(
-            self._shared.kept,
-            "objects",
-            lambda: objects_table(self._points, self.codes, self.final.entity, self.ontology),
-        )
+        def make() -> pl.DataFrame:
+            box = [name for name in BOX if name in self._shared.marks.filled]
+            points = self.marks_with("image", "x", "y", *box, SCORE).with_columns(self.object_names)
+            return objects_table(points, self.codes, self.final.entity, self.ontology)
+
+        return self._kept(self._shared.kept, "objects", make)
 
     def _with_compounds(self) -> pl.DataFrame:
         """Each point that names a compound has that entity, if the compound is a class."""

@@ -1,6 +1,6 @@
 """Each point's final meaning, which is an override, else its own verdict, else its vertex's meaning."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -84,34 +84,34 @@ def _status(entity: Ints, reason: Bytes) -> pl.Series:
     return names.gather(np.where(entity == NO_ENTITY, reason, len(Reason)))
 
 
+def point_columns(filled: Collection[str]) -> list[str]:
+    """The marks' columns in points.csv. Of the optional ones it has those that the corpus has `filled`."""
+    optional = [name for name in MARK_SCHEMA if name in filled and name not in (*_LEADING, "object")]
+    return [*_LEADING, *optional, *sorted(set(filled) - set(MARK_SCHEMA))]
+
+
 def points_table(
-    marks: pl.DataFrame,
-    objects: pl.Series,
-    phrases: pl.Series,
-    final: PointMeanings,
-    ontology: Ontology,
-    filled: Collection[str],
+    marks: pl.DataFrame, objects: pl.Series, phrases: pl.Series, final: PointMeanings, ontology: Ontology
 ) -> pl.DataFrame:
-    """The columns of points.csv. Of the optional ones it has those that the corpus has `filled`."""
-    optional = [name for name in MARK_SCHEMA if name not in (*_LEADING, "object")]
-    rest = [*optional, *sorted(set(marks.columns) - set(MARK_SCHEMA))]
+    """The columns of points.csv, from marks with `point_columns`."""
+    columns = marks.get_columns()
     return pl.DataFrame(
         [
-            *marks.select(_LEADING),
-            object_names(marks, objects),
+            *columns[: len(_LEADING)],
+            objects,
             *entity_columns(final.entity, ontology),
             statuses(final),
             pl.Series("confidence", final.confidence),
             pl.Series("reason", [reason.label for reason in Reason]).gather(final.reason),
             phrases,
-            *(marks[name] for name in rest if name in filled),
+            *columns[len(_LEADING) :],
         ]
     )
 
 
-def object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
+def object_names(marks_with: Callable[..., pl.DataFrame], numbers: pl.Series) -> pl.Series:
     """The given name, else o1, o2 and so on. In an image that has given names, with-ID of the first mark."""
-    given = marks["object"]
+    given = marks_with("object").to_series()
     if not given.has_nulls():
         return given
     numbered = pl.Series(
@@ -123,7 +123,7 @@ def object_names(marks: pl.DataFrame, numbers: pl.Series) -> pl.Series:
     found = (
         pl.when(beside_given).then("with-" + pl.col("id").first().over("image", numbers)).otherwise(numbered)
     )
-    return marks.select(pl.coalesce("object", found)).to_series()
+    return marks_with("id", "image", "object").select(pl.coalesce("object", found)).to_series()
 
 
 def counts_of(final: PointMeanings, weights: Longs | None) -> pl.DataFrame:
