@@ -18,6 +18,7 @@ from natvocab.errors import InputError, NatvocabError
 _VARIABLE = "NATVOCAB_PART_POINTS"
 _PIECES = 256  # of a part, as `Sorter` reads them back
 _SHORTEST_PIECE = 16
+_SHORT = 10_000  # rows. Parquet is the smaller and quicker, but takes milliseconds to start.
 
 
 def part_points() -> int:
@@ -107,7 +108,12 @@ class Parts:
             self._file.seek(table.start)
             content = self._file.read(table.size)
         names = table.names if columns is None else list(columns)
-        found = pl.read_parquet(content, columns=[str(table.names.index(name)) for name in names]).rechunk()
+        places = [str(table.names.index(name)) for name in names]
+        if self.heights[index] > _SHORT:
+            found = pl.read_parquet(content, columns=places).rechunk()
+        else:
+            found = pl.read_ipc_stream(content)
+            found = pl.DataFrame([found.get_column(place) for place in places])
         found.columns = names
         return found
 
@@ -115,7 +121,10 @@ class Parts:
         # Columns go by their places, since Polars would read a user's header like ^a$ as a pattern.
         numbered, content = table.clone(), io.BytesIO()
         numbered.columns = [str(place) for place in range(table.width)]
-        numbered.write_parquet(content, compression="lz4", statistics=False, row_group_size=2**30)
+        if len(table) > _SHORT:
+            numbered.write_parquet(content, compression="lz4", statistics=False, row_group_size=2**30)
+        else:
+            numbered.write_ipc_stream(content, compression="lz4")
         with writing_working_files(), self._lock:
             if self._file is None:
                 self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -174,7 +183,11 @@ class Sorter:
         taken = []
         for _, pieces in sorted(read.items()):
             for number, piece in sorted(pieces.items()):
-                cut = len(piece) if bound is None else piece[self._key].search_sorted(bound, "left")[0]
+                keys = piece[self._key]
+                if bound is None or (None not in (keys[-1], bound[0]) and keys[-1] < bound[0]):
+                    cut = len(piece)
+                else:
+                    cut = keys.search_sorted(bound, "left")[0]
                 if cut:
                     taken.append(piece.head(cut))
                 if cut < len(piece):
