@@ -44,7 +44,8 @@ def due_batches(state: State, now: float, *, after: str = "") -> list[tuple[str,
     ready = sorted((name for name in behind if behind[name]), key=lambda name: (name <= after, name))
     due = []
     for name in ready[:_LONG_QUEUE]:
-        with suppress(Busy, NotFound), state.writing(name, patience=_LOCK_SECONDS) as (connection, dataset):
+        turn = state.writing(name, patience=_LOCK_SECONDS, work="lease")
+        with suppress(Busy, NotFound), turn as (connection, dataset):
             due += [(name, batch) for batch in ledger.lease(connection, dataset, state.limits, now)]
     return due if behind else None
 

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
-from prometheus_client import Counter
+from prometheus_client import Counter, Summary
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
@@ -14,6 +15,7 @@ from natvocab_vocab.limits import Limits
 from natvocab_vocab.store.sql.database import Database
 from natvocab_vocab.store.stream import gauges
 
+TURN_SECONDS = Summary("natvocab_turn_seconds", "How long writers held a dataset's turn.", ["work"])
 _COMPUTED = Counter("natvocab_computed_points", "Points computed, by how their string was found.", ["match"])
 _BY_MATCH = {match.value: _COMPUTED.labels(match.name.lower()) for match in Match}
 
@@ -30,8 +32,9 @@ _GAUGES = {
 
 
 def count_computed(verdicts: pl.DataFrame) -> None:
-    for match, points in verdicts["match"].value_counts().iter_rows():
-        _BY_MATCH[match].inc(points)
+    for match, points in enumerate(np.bincount(verdicts["match"].to_numpy()).tolist()):
+        if points:
+            _BY_MATCH[match].inc(points)
 
 
 class LedgerCollector(Collector):

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from natvocab.settings import Settings
 from natvocab.v1 import common_pb2 as pb
 from natvocab_vocab.changes import Changes
 from natvocab_vocab.limits import Limits
+from natvocab_vocab.metrics import TURN_SECONDS
 from natvocab_vocab.store import datasets, identities
 from natvocab_vocab.store.datasets import Configuration, Dataset
 from natvocab_vocab.store.review.decisions import PinnedPoints
@@ -97,22 +98,42 @@ class State:
             yield opened
 
     @contextmanager
-    def writing(self, name: str, *, patience: float = 30) -> Iterator[tuple[sa.Connection, Dataset]]:
-        """A dataset's writers queue here, holding none of the connections that other datasets need.
-
-        Whatever they change moves the revision that open pages follow, in the same transaction.
-        """
+    def writing(
+        self, name: str, *, patience: float = 30, work: str = "other"
+    ) -> Iterator[tuple[sa.Connection, Dataset]]:
+        """A dataset's writers queue here, holding none of the connections that other datasets need."""
         with self._making_lock:
             lock = self._write_locks.setdefault(name or DEFAULT_DATASET, threading.Lock())
         if not lock.acquire(timeout=patience):
             raise Busy(LOCKED)
         try:
-            with self.database.writing(patience=patience) as connection:
-                dataset = datasets.find(connection, name, lock=True)
-                with datasets.counting_changes(connection, dataset):
-                    yield connection, dataset
+            with self.writing_ahead(name, patience=patience, work=work) as (connection, take_turn):
+                yield connection, take_turn()
         finally:
             lock.release()
+
+    @contextmanager
+    def writing_ahead(
+        self, name: str, *, patience: float = 30, work: str
+    ) -> Iterator[tuple[sa.Connection, Callable[[], Dataset]]]:
+        """A transaction that runs beside the dataset's other writers until it takes its turn.
+
+        It waits for that in the database, not in `writing`'s queue, so that a deadlock is found and undone.
+        Whatever it changes in its turn moves the revision that open pages follow.
+        """
+        with (
+            ExitStack() as timing,
+            self.database.writing(patience=patience) as connection,
+            ExitStack() as turn,
+        ):
+
+            def take_turn() -> Dataset:
+                dataset = datasets.find(connection, name, lock=True)
+                timing.enter_context(TURN_SECONDS.labels(work).time())
+                turn.enter_context(datasets.counting_changes(connection, dataset))
+                return dataset
+
+            yield connection, take_turn
 
     def check_backlog(self, dataset: Dataset) -> None:
         if (backlog := dataset.position - dataset.reflected) > self.limits.backlog_points:

@@ -153,7 +153,7 @@ class Annotations(AnnotationsServiceServicer):
     def _commit(
         self, name: str, dataset_id: int, write: writes.Write, send: Send | None = None
     ) -> pb.Receipt:
-        with self._state.writing(name) as (connection, dataset):
+        with self._state.writing(name, work="submit") as (connection, dataset):
             _check_same(dataset, dataset_id)
             backlog = dataset.position - dataset.reflected
             if not write.only_deletes:  # which may be the way out of a backlog

@@ -15,7 +15,8 @@ from natvocab.v1 import pipeline_pb2 as pb
 from natvocab.v1.pipeline_pb2_grpc import PipelineServiceServicer
 from natvocab_vocab.metrics import count_computed
 from natvocab_vocab.state import State, recipe_of
-from natvocab_vocab.store.stream import ledger, strings, tallies
+from natvocab_vocab.store import datasets
+from natvocab_vocab.store.stream import contributions, ledger, tallies
 
 log = logging.getLogger("natvocab.vocab")
 
@@ -37,20 +38,20 @@ class Pipeline(PipelineServiceServicer):
         request = joined(requests)
         marks = decode_table(request.marks, STAGE_SCHEMA)
         verdicts = decode_table(request.verdicts, VERDICT_SCHEMA)
-        by_string = strings.tally(marks, verdicts)
-        contribution = tallies.contribution(
-            marks["image"],
-            verdicts,
-            decode_table(request.evidence, {"image": pl.Int32(), **EVIDENCE_SCHEMA}),
-        )
-        with self._state.writing(request.dataset) as (connection, dataset):
+        by_image = decode_table(request.evidence, {"image": pl.Int32(), **EVIDENCE_SCHEMA})
+        new = tallies.contribution(marks["image"], verdicts, by_image)
+        with self._state.writing_ahead(request.dataset, work="apply") as (connection, take_turn):
+            dataset = datasets.find(connection, request.dataset)
             batch = ledger.find(connection, dataset, request.batch)
-            strings.apply(connection, dataset, batch, by_string)
-            revision = tallies.apply(connection, dataset, batch, contribution)
-            stale, evidence = tallies.unresolved(connection, dataset.epoch)
+            change = contributions.replace(connection, dataset, batch, marks, verdicts, new)
+            dataset = take_turn()
+            ledger.find(connection, dataset, request.batch)  # it may have been withdrawn meanwhile
+            contributions.add_up(connection, dataset, change)
         count_computed(verdicts)
+        with self._state.reading(request.dataset) as (connection, dataset):
+            stale, evidence = tallies.unresolved(connection, dataset.epoch)
         return pb.ApplyBatchResponse(
-            revision=revision, stale=encode_table(stale), evidence=encode_table(evidence)
+            revision=dataset.revision, stale=encode_table(stale), evidence=encode_table(evidence)
         )
 
     def PublishBatch(
@@ -59,7 +60,7 @@ class Pipeline(PipelineServiceServicer):
         request = joined(requests)
         stale = decode_table(request.stale, {"vertex": pl.Int64()})
         meanings = decode_table(request.meanings, MEANING_SCHEMA)
-        with self._state.writing(request.dataset) as (connection, dataset):
+        with self._state.writing(request.dataset, work="publish") as (connection, dataset):
             batch = ledger.find(connection, dataset, request.batch)
             tallies.publish(connection, dataset, request.revision, stale, meanings)
             ledger.finish(connection, dataset, batch)

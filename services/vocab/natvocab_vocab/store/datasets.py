@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -45,6 +46,15 @@ class Dataset:
 
 # Not `changes`: what is kept for an equal Dataset need not be computed again when, say, a link is added.
 _COLUMNS = [datasets.c[field.name] for field in fields(Dataset)]
+_NAMED = sa.select(*_COLUMNS).filter_by(name=sa.bindparam("name"))
+_NAMED_AND_LOCKED = _NAMED.with_for_update()
+_UPDATE = sa.update(datasets).filter_by(id=sa.bindparam("dataset")).returning(*_COLUMNS)
+_OLDEST_WAITING = (
+    sa.select(images.c.since)
+    .where(images.c.dataset == sa.bindparam("dataset"), IS_WAITING)
+    .order_by(images.c.since)
+    .limit(1)
+)
 _COUNT_A_CHANGE = (
     sa.update(datasets).filter_by(id=sa.bindparam("dataset")).values(changes=datasets.c.changes + 1)
 )
@@ -70,10 +80,9 @@ def find(connection: sa.Connection, name: str, *, lock: bool = False) -> Dataset
 
 
 def named(connection: sa.Connection, name: str, *, lock: bool) -> Dataset | None:
-    query = sa.select(*_COLUMNS).filter_by(name=name)
-    row = connection.execute(query.with_for_update() if lock else query).first()
+    row = connection.execute(_NAMED_AND_LOCKED if lock else _NAMED, {"name": name}).first()
     if row is None and lock:  # PostgreSQL overlooks a row that took the place of the one it waited for
-        row = connection.execute(query.with_for_update()).first()
+        row = connection.execute(_NAMED_AND_LOCKED, {"name": name}).first()
     return None if row is None else Dataset(*row)
 
 
@@ -140,8 +149,7 @@ def remove(connection: sa.Connection, dataset: Dataset) -> None:
 
 
 def epoch_row(connection: sa.Connection, epoch: int, *, with_ontology: bool) -> sa.Row[*tuple[Any, ...]]:
-    columns = (column for column in epochs.c if with_ontology or column is not epochs.c.ontology)
-    return connection.execute(sa.select(*columns).filter_by(id=epoch)).one()
+    return connection.execute(_epoch_query(with_ontology), {"epoch": epoch}).one()
 
 
 def is_of_this_release(connection: sa.Connection, epoch: int) -> bool:
@@ -150,8 +158,7 @@ def is_of_this_release(connection: sa.Connection, epoch: int) -> bool:
 
 def update(connection: sa.Connection, dataset: Dataset, **values: int | str) -> Dataset:
     """Gives it as it now is."""
-    statement = sa.update(datasets).where(datasets.c.id == dataset.id).values(values)
-    return Dataset(*connection.execute(statement.returning(*_COLUMNS)).one())
+    return Dataset(*connection.execute(_UPDATE, {"dataset": dataset.id, **values}).one())
 
 
 @contextmanager
@@ -177,8 +184,7 @@ def changes(connection: sa.Connection, dataset: Dataset) -> int:
 
 def note_progress(connection: sa.Connection, dataset: Dataset) -> None:
     """Move `reflected` up to the oldest stale image, and serve a new epoch once it is complete."""
-    waiting = sa.select(images.c.since).where(images.c.dataset == dataset.id, IS_WAITING)
-    oldest = connection.scalar(waiting.order_by(images.c.since).limit(1))
+    oldest = connection.scalar(_OLDEST_WAITING, {"dataset": dataset.id})
     reflected, served = dataset.position if oldest is None else oldest - 1, dataset.served
     if served != dataset.epoch:
         started = connection.execute(
@@ -234,6 +240,12 @@ def _make_stale(connection: sa.Connection, dataset: Dataset, *conditions: sa.Tex
         )
     )
     note_progress(connection, dataset)
+
+
+@cache
+def _epoch_query(with_ontology: bool) -> sa.Select[*tuple[Any, ...]]:
+    columns = (column for column in epochs.c if with_ontology or column is not epochs.c.ontology)
+    return sa.select(*columns).filter_by(id=sa.bindparam("epoch"))
 
 
 def _drop_epoch(connection: sa.Connection, epoch: int) -> None:

@@ -49,12 +49,12 @@ def annotator_of(document: str) -> str:
     return msgspec.json.decode(document, type=_Authored).annotator
 
 
-def attribute_names(documents: pl.Series) -> dict[int, set[str]]:
-    """The stored names of the attributes in each document that has any, by its row."""
-    rows = documents.str.contains('"attributes":', literal=True).arg_true()
-    decoded = (msgspec.json.decode(one, type=_Marked).marks for one in documents.gather(rows))
-    names = ({name for mark in marks for name, _ in mark.attributes} for marks in decoded)
-    return {row: set(map(stored_name, some)) for row, some in zip(rows, names, strict=True)}
+def attribute_names(document: str | None) -> set[str]:
+    """As they are stored."""
+    if not document or '"attributes":' not in document:
+        return set()
+    marks = msgspec.json.decode(document, type=_Marked).marks
+    return set(map(stored_name, {name for mark in marks for name, _ in mark.attributes}))
 
 
 def stored_name(name: str) -> str:

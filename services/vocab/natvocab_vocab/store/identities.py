@@ -15,6 +15,8 @@ from natvocab_vocab.store.sql.bulk import fetch_among, insert_new
 
 ORIGINS = ("platform", "own")
 
+_AN_ERASURE = sa.select(erasures.c.marker).filter_by(dataset=sa.bindparam("dataset")).limit(1)
+
 
 def key_of(connection: sa.Connection, dataset: Dataset) -> bytes | None:
     key: bytes | None = connection.scalar(sa.select(identity_keys.c.secret).filter_by(dataset=dataset.id))
@@ -51,7 +53,7 @@ def aliases(key: bytes, who: str) -> set[str]:
 
 
 def has_erasures(connection: sa.Connection, dataset: Dataset) -> bool:
-    return connection.scalar(sa.select(erasures.c.marker).filter_by(dataset=dataset.id).limit(1)) is not None
+    return connection.scalar(_AN_ERASURE, {"dataset": dataset.id}) is not None
 
 
 def mark_erased(connection: sa.Connection, dataset: Dataset, key: bytes, annotators: Iterable[str]) -> None:

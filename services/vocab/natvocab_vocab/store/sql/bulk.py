@@ -1,6 +1,10 @@
-"""Data frames to and from SQL, many rows a statement."""
+"""Data frames and rows to and from SQL, many rows a statement.
 
-from collections.abc import Sequence
+Building a statement costs several times as much as running a small one. So those that every edit runs are
+constants of their modules, with parameters.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import repeat
 from typing import Any
@@ -9,12 +13,17 @@ import msgspec
 import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 _TYPES: dict[type, pl.DataType] = {bool: pl.Boolean(), int: pl.Int64(), float: pl.Float64(), str: pl.String()}
 
 
-def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> pl.DataFrame:
-    columns = list(zip(*connection.execute(query).all(), strict=True))
+def fetch(
+    connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], **parameters: object
+) -> pl.DataFrame:
+    columns = list(zip(*connection.execute(query, parameters).all(), strict=True))
     kinds = _schema(query).items()
     return pl.DataFrame(
         [
@@ -41,20 +50,26 @@ def count(connection: sa.Connection, table: sa.Table, **values: object) -> int:
     return connection.execute(sa.select(sa.func.count()).select_from(table).filter_by(**values)).scalar_one()
 
 
+def among(column: sa.Column[Any], values: Iterable[object] | None = None) -> sa.ColumnElement[bool]:
+    """That `column` has one of the values. Without them, they are the statement's parameter `among`."""
+    kind = _Listed(column.type.python_type)
+    return _Among(column, sa.bindparam("among", type_=kind) if values is None else sa.literal(values, kind))
+
+
 def fetch_among(
     connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], column: sa.Column[Any], values: pl.Series
 ) -> pl.DataFrame:
     """The rows of `query` whose `column` has one of the values."""
     if values.count() == 0:
-        return _schema(query).to_frame()
-    return fetch(connection, query.where(_among(connection, column, values)))
+        return pl.DataFrame(schema=_schema(query))
+    return fetch(connection, query.where(among(column, values.to_list())))
 
 
 def execute_among(
     connection: sa.Connection, statement: sa.Update | sa.Delete, column: sa.Column[Any], values: pl.Series
 ) -> None:
     if values.count():
-        connection.execute(statement.where(_among(connection, column, values)))
+        connection.execute(statement.where(among(column, values.to_list())))
 
 
 def upsert(
@@ -69,20 +84,29 @@ def upsert(
 
     Columns in `adding` are added to instead, and those in `keeping` are written only where they are null.
     """
-    if rows.is_empty():
-        return
-    names = tuple(name for name in table.c.keys() if name in rows)  # noqa: SIM118
-    shape = (table, names, tuple(adding), tuple(keeping))
-    columns = [rows[name].to_list() for name in names]
-    if connection.dialect.name == "sqlite":
-        # Tuples straight to the driver take half the time of SQLAlchemy's dictionaries.
-        connection.exec_driver_sql(_sqlite_upsert(*shape), list(zip(*columns, strict=True)))
-    else:
-        arrays = {
-            f"all_{name}": msgspec.json.encode(column).decode() if _is_text(table.c[name]) else column
-            for name, column in zip(names, columns, strict=True)
-        }
-        connection.execute(_postgresql_upsert(*shape), arrays)
+    columns = {name: rows[name].to_list() for name in table.c.keys() if name in rows}  # noqa: SIM118
+    _upsert(connection, table, columns if len(rows) else {}, adding, keeping)
+
+
+def upsert_rows(
+    connection: sa.Connection,
+    table: sa.Table,
+    names: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    *,
+    adding: Sequence[str] = (),
+    keeping: Sequence[str] = (),
+    **constants: object,
+) -> None:
+    """As `upsert`, for rows that have the columns `names`. `constants` are further columns.
+
+    Here too, columns that the table lacks are left out.
+    """
+    if rows:
+        given: dict[str, Sequence[object]] = dict(zip(names, zip(*rows, strict=True), strict=True))
+        given |= {name: [value] * len(rows) for name, value in constants.items()}
+        columns = {name: given[name] for name in table.c.keys() if name in given}  # noqa: SIM118
+        _upsert(connection, table, columns, adding, keeping)
 
 
 def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
@@ -92,19 +116,69 @@ def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[s
         connection.execute(insert.on_conflict_do_nothing(), rows)
 
 
-def _schema(query: sa.Select[*tuple[Any, ...]]) -> pl.Schema:
-    return pl.Schema({column.name: _TYPES[column.type.python_type] for column in query.selected_columns})
+def _schema(query: sa.Select[*tuple[Any, ...]]) -> dict[str, pl.DataType]:
+    return {column.name: _TYPES[column.type.python_type] for column in query.selected_columns}
 
 
-def _among(connection: sa.Connection, column: sa.Column[Any], values: pl.Series) -> sa.ColumnElement[bool]:
-    """The values travel as one JSON list, since a parameter for each costs more than the query."""
-    listed = msgspec.json.encode(sorted(set(values.to_list()) - {None})).decode()
+class _Listed(sa.TypeDecorator[Iterable[Any]]):
+    """Values as one text, since a parameter for each costs more than the query."""
+
+    impl, cache_ok = sa.Text, True
+
+    def __init__(self, kind: type) -> None:
+        super().__init__()
+        self.kind = kind
+
+    def process_bind_param(self, value: Iterable[Any] | None, dialect: sa.Dialect) -> str:
+        values = sorted(set(value or ()) - {None})
+        return msgspec.json.encode(values).decode() if dialect.name == "sqlite" else _array(values, self.kind)
+
+
+class _Among(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, listed = (compiler.process(part, **options) for part in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({listed}))"
+    kind = type(element.clauses.clauses[0].type)().compile(compiler.dialect)
+    # As an array of unknown length and not a join, so that the planner always looks them up in the index.
+    return f"{column} = ANY (ARRAY(SELECT unnest(CAST({listed} AS {kind}[]))))"
+
+
+def _array(values: Sequence[Any], kind: type) -> str:
+    """PostgreSQL's text for an array. The driver takes many times as long to make it."""
+    if kind is bytes:
+        values = [None if value is None else f"\\x{value.hex()}" for value in values]
+    elif kind is not str:
+        return f"{{{msgspec.json.encode(values).decode()[1:-1]}}}"
+    cells = [
+        "NULL" if value is None else '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+        for value in values
+    ]
+    return f"{{{','.join(cells)}}}"
+
+
+def _upsert(
+    connection: sa.Connection,
+    table: sa.Table,
+    columns: Mapping[str, Sequence[object]],
+    adding: Sequence[str],
+    keeping: Sequence[str],
+) -> None:
+    if not columns:
+        return
+    shape = (table, tuple(columns), tuple(adding), tuple(keeping))
     if connection.dialect.name == "sqlite":
-        return column.in_(sa.select(sa.func.json_each(listed).table_valued("value")))
-    texts = _rows_of_json(sa.literal(listed, sa.Text))
-    # As an array and not a join, so that the planner always looks them up in the index.
-    array = sa.func.array(sa.select(sa.cast(texts, type(column.type))).scalar_subquery())
-    return column == sa.any_(array)
+        # Tuples straight to the driver take half the time of SQLAlchemy's dictionaries.
+        connection.exec_driver_sql(_sqlite_upsert(*shape), list(zip(*columns.values(), strict=True)))
+    else:
+        arrays = {
+            f"all_{name}": _array(values, table.c[name].type.python_type) for name, values in columns.items()
+        }
+        connection.exec_driver_sql(_postgresql_upsert(*shape), arrays)
 
 
 @cache
@@ -118,27 +192,13 @@ def _sqlite_upsert(
 @cache
 def _postgresql_upsert(
     table: sa.Table, names: tuple[str, ...], adding: tuple[str, ...], keeping: tuple[str, ...]
-) -> sa.Insert:
+) -> str:
     """An array a column makes one round trip, where a statement a row makes thousands."""
-    insert = postgresql.insert(table).from_select(names, sa.select(*(_unnested(table.c[n]) for n in names)))
-    return _on_conflict(insert, table, names, adding, keeping)
-
-
-def _unnested(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
-    """Text goes as JSON, since the driver is very slow to escape the quotes in an array of it."""
-    name = f"all_{column.name}"
-    if _is_text(column):
-        return _rows_of_json(sa.bindparam(name, type_=sa.Text))
-    return sa.func.unnest(sa.bindparam(name, type_=sa.ARRAY(type(column.type))))
-
-
-def _rows_of_json(listed: sa.BindParameter[str]) -> sa.ColumnElement[Any]:
-    """On PostgreSQL, a row of text for each value of a JSON list."""
-    return sa.func.json_array_elements_text(sa.cast(listed, sa.JSON))
-
-
-def _is_text(column: sa.Column[Any]) -> bool:
-    return isinstance(column.type, sa.Text)
+    arrays = (
+        sa.cast(sa.bindparam(f"all_{n}", type_=sa.Text), sa.ARRAY(type(table.c[n].type))) for n in names
+    )
+    insert = postgresql.insert(table).from_select(names, sa.select(*map(sa.func.unnest, arrays)))
+    return str(_on_conflict(insert, table, names, adding, keeping).compile(dialect=postgresql.dialect()))
 
 
 def _on_conflict(

@@ -45,6 +45,9 @@ _WRITE_SETTINGS = sa.text(
     "set_config('lock_timeout', :wait, true), set_config('enable_bitmapscan', 'off', true)"
 )
 
+_NOTIFY = sa.select(sa.func.pg_notify(_CHANNEL, sa.bindparam("payload", type_=sa.Text)))
+_HOLD = sa.select(sa.func.pg_advisory_xact_lock(sa.bindparam("number", type_=sa.BigInteger)))
+
 _ERRORS = Counter("natvocab_database_errors", "Failed transactions.", ["kind"])
 _CONFLICTS, _FULL, _OUTAGES = map(_ERRORS.labels, ("conflict", "full", "unavailable"))
 
@@ -116,8 +119,7 @@ class Database:
 
     def _migrate(self) -> None:
         with self.writing() as connection:
-            if not self.is_sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            hold(connection, _MIGRATION_LOCK)
             current = current_migration(connection)
             if current is not None and current not in known_migrations():
                 raise Incompatible(
@@ -136,7 +138,7 @@ class Notifier:
 
     def notify(self, dataset: str) -> None:
         with suppress(sa.exc.DBAPIError, sa.exc.TimeoutError), self._engine.begin() as connection:
-            connection.execute(sa.select(sa.func.pg_notify(_CHANNEL, f"{self._replica} {dataset}")))
+            connection.execute(_NOTIFY, {"payload": f"{self._replica} {dataset}"})
 
     def listen(self, seconds: float) -> Iterator[str]:
         """The datasets that other replicas have changed, as they are heard of within that time."""
@@ -162,6 +164,12 @@ class Notifier:
             self._listener, listener.autocommit = listener, True
             listener.execute(f"LISTEN {_CHANNEL}")
         return self._listener
+
+
+def hold(connection: sa.Connection, number: int) -> None:
+    """Writers that hold the same number take turns. On SQLite all writers do."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(_HOLD, {"number": number})
 
 
 @cache

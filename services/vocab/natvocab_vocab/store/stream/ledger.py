@@ -3,8 +3,10 @@
 import json
 import time
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -19,7 +21,8 @@ from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import IS_PARKED, IS_WAITING, batches, images
 from natvocab_vocab.store.schema import datasets as dataset_rows
-from natvocab_vocab.store.sql.bulk import execute_among, fetch
+from natvocab_vocab.store.sql.bulk import among
+from natvocab_vocab.store.sql.database import hold
 from natvocab_vocab.store.stream.reads import marks_as_of
 
 LONGEST_LEASE_SECONDS = 60
@@ -27,6 +30,38 @@ LONGEST_LEASE_SECONDS = 60
 _MOST_IMAGES = 2_000
 _MOST_BYTES = 8 * 2**20
 _PARKED_SHOWN = 100
+
+# An update's parameters cannot have the names of its columns.
+_DATASET, _BATCH = sa.bindparam("of_dataset"), sa.bindparam("of_batch")
+_POSITION = sa.bindparam("as_of", type_=sa.BigInteger)
+_LEASES = (
+    sa.select(batches.c.id, batches.c.leased_time, batches.c.send_time)
+    .filter_by(dataset=_DATASET)
+    .order_by(batches.c.position)
+)
+_WAITING = (
+    sa.select(images.c.image, images.c.marks, images.c.bytes, images.c.since_time)
+    .where(images.c.dataset == _DATASET, IS_WAITING, images.c.batch.is_(None))
+    .order_by(images.c.since, images.c.image)
+    .limit(_MOST_IMAGES + 1)
+)
+_OPEN, _CLOSE = sa.insert(batches), sa.delete(batches).filter_by(id=_BATCH)
+_FIND = sa.select(batches).filter_by(id=_BATCH, dataset=_DATASET)
+_RENEW = sa.update(batches).filter_by(id=_BATCH)
+_LEASE = sa.update(images).filter_by(dataset=_DATASET).where(among(images.c.image))
+_LEASED = sa.select(images.c.image).filter_by(batch=_BATCH)
+_IS_CURRENT = images.c.position <= _POSITION
+_RELEASE = (
+    sa.update(images)
+    .filter_by(batch=_BATCH)
+    .values(
+        batch=None,
+        since=sa.case((~_IS_CURRENT, _POSITION + 1)),
+        since_time=sa.case((~_IS_CURRENT, sa.cast(sa.bindparam("leased_time"), sa.Double))),
+        error=sa.case((_IS_CURRENT, sa.bindparam("cause", type_=sa.Text))),
+    )
+)
+_PARKED_COUNT = sa.select(sa.func.count()).select_from(images).filter_by(dataset=_DATASET).where(IS_PARKED)
 
 
 @dataclass(frozen=True)
@@ -57,47 +92,51 @@ def lease(connection: sa.Connection, dataset: Dataset, limits: Limits, now: floa
 
     A batch that is not full waits to grow, but only while another is in flight, and only up to its age limit.
     """
-    ours = batches.c.dataset == dataset.id
-    in_flight = connection.execute(sa.select(sa.func.count()).where(ours)).scalar_one()
-    waiting = (
-        sa.select(images.c.image, images.c.marks, images.c.bytes, images.c.since_time)
-        .where(images.c.dataset == dataset.id, IS_WAITING, images.c.batch.is_(None))
-        .order_by(images.c.since, images.c.image)
-        .limit(_MOST_IMAGES + 1)
-    )
-    while in_flight < limits.batches_in_flight and len(stale := fetch(connection, waiting)):
-        fits = (stale["marks"].cum_sum() <= limits.batch_points) & (stale["bytes"].cum_sum() <= _MOST_BYTES)
-        count = min(max(int(fits.sum()), 1), _MOST_IMAGES)
-        if count == len(stale) and in_flight and now - stale["since_time"][0] < limits.batch_age:
+    ours = {"of_dataset": dataset.id}
+    leases, opened = connection.execute(_LEASES, ours).all(), list[str]()
+    while (in_flight := len(leases) + len(opened)) < limits.batches_in_flight:
+        if not (stale := connection.execute(_WAITING, ours).all()):
             break
-        _open(connection, dataset, stale["image"].head(count), position=dataset.position, leased_time=now)
-        in_flight += 1
-    due = connection.execute(
-        sa.select(batches.c.id, batches.c.leased_time)
-        .where(ours, batches.c.send_time <= now)
-        .order_by(batches.c.position)
-    ).all()
-    for batch, leased_time in due:
+        names, marks, sizes, since = zip(*stale, strict=True)
+        sums = zip(accumulate(marks), accumulate(sizes), strict=True)
+        fitting = sum(points <= limits.batch_points and size <= _MOST_BYTES for points, size in sums)
+        count = min(max(fitting, 1), _MOST_IMAGES)
+        if count == len(stale) and in_flight and now - since[0] < limits.batch_age:
+            break
+        times = {"leased_time": now, "send_time": now + LEASE_SECONDS}
+        opened.append(_open(connection, dataset, names[:count], position=dataset.position, **times))
+        if count == len(stale):
+            break
+    due = [one for one in leases if one.send_time <= now]
+    for batch, leased_time, _ in due:
         # Less often as an outage goes on, or copies would pile up in a queue that nobody reads.
         seconds = min(max((now - leased_time) / 10, LEASE_SECONDS), LONGEST_LEASE_SECONDS)
-        connection.execute(sa.update(batches).where(batches.c.id == batch).values(send_time=now + seconds))
-    return [batch for batch, _ in due]
+        connection.execute(_RENEW, {"of_batch": batch, "send_time": now + seconds})
+    return [one.id for one in due] + opened
 
 
 def find(connection: sa.Connection, dataset: Dataset, batch: str) -> Batch:
-    query = sa.select(batches).where(batches.c.id == batch, batches.c.dataset == dataset.id)
-    if not batch.isalnum() or (row := connection.execute(query).first()) is None:
+    wanted = {"of_batch": batch, "of_dataset": dataset.id}
+    if not batch.isalnum() or (row := connection.execute(_FIND, wanted).first()) is None:
         raise Superseded("The batch is finished or withdrawn.")
     return Batch(*row)
 
 
-def images_of(connection: sa.Connection, batch: Batch) -> pl.DataFrame:
-    return fetch(connection, sa.select(images.c.image, images.c.marks).where(images.c.batch == batch.id))
+def claim(connection: sa.Connection, batch: Batch) -> None:
+    """Make the batch's other chains wait until the transaction ends. No other batch has its images."""
+    hold(connection, int(batch.id[:15], 16))
+
+
+def images_of(connection: sa.Connection, batch: Batch) -> Sequence[str]:
+    return connection.scalars(_LEASED, {"of_batch": batch.id}).all()
 
 
 def marks_of(connection: sa.Connection, dataset: Dataset, batch: Batch) -> pl.DataFrame:
-    wanted = images_of(connection, batch).select("image", as_of=pl.lit(batch.position, pl.Int64))
-    marks = marks_as_of(connection, dataset, wanted.clear() if batch.error else wanted, with_attributes=False)
+    names = () if batch.error else images_of(connection, batch)
+    wanted = pl.DataFrame(
+        [pl.Series("image", names, pl.String), pl.Series("as_of", [batch.position] * len(names))]
+    )
+    marks = marks_as_of(connection, dataset, wanted, with_attributes=False)
     most = marks["image"].unique_counts().max()
     if isinstance(most, int) and most > MAX_MARKS_PER_IMAGE:
         raise InputError(
@@ -109,18 +148,9 @@ def marks_of(connection: sa.Connection, dataset: Dataset, batch: Batch) -> pl.Da
 
 def finish(connection: sa.Connection, dataset: Dataset, batch: Batch) -> None:
     """An image that was written to after the batch's position stays stale from there on."""
-    is_current = images.c.position <= batch.position
-    connection.execute(
-        sa.update(images)
-        .where(images.c.batch == batch.id)
-        .values(
-            batch=None,
-            since=sa.case((~is_current, batch.position + 1)),
-            since_time=sa.case((~is_current, batch.leased_time)),
-            error=sa.case((is_current, batch.error)) if batch.error else None,
-        )
-    )
-    connection.execute(sa.delete(batches).where(batches.c.id == batch.id))
+    facts = {"as_of": batch.position, "leased_time": batch.leased_time, "cause": batch.error}
+    connection.execute(_RELEASE, {"of_batch": batch.id, **facts})
+    connection.execute(_CLOSE, {"of_batch": batch.id})
     datasets.note_progress(connection, dataset)
 
 
@@ -128,26 +158,22 @@ def fail(connection: sa.Connection, dataset: Dataset, batch: Batch, cause: str) 
     """Halve the batch. One image goes round once more as empty, which takes away what it contributed."""
     if batch.error:
         return
-    names = images_of(connection, batch)["image"].sort()
-    connection.execute(sa.delete(batches).where(batches.c.id == batch.id))
+    names = sorted(images_of(connection, batch))
+    connection.execute(_CLOSE, {"of_batch": batch.id})
     half, error = len(names) // 2, json.dumps(cause) if len(names) == 1 else None
-    for part in (names[:half], names[half:]):
-        if len(part):
-            _open(
-                connection, dataset, part, position=batch.position, leased_time=batch.leased_time, error=error
-            )
+    times = {"leased_time": batch.leased_time, "send_time": 0}
+    for part in filter(None, (names[:half], names[half:])):
+        _open(connection, dataset, part, position=batch.position, error=error, **times)
 
 
 def parked(connection: sa.Connection, dataset: Dataset) -> dict[str, Any]:
     """Their `count`, and the first few `images`."""
-    ours = (images.c.dataset == dataset.id, IS_PARKED)
-    count = connection.execute(sa.select(sa.func.count()).select_from(images).where(*ours)).scalar_one()
-    query = (
-        sa.select(images.c.image, images.c.error).where(*ours).order_by(images.c.image).limit(_PARKED_SHOWN)
-    )
+    if not (count := connection.execute(_PARKED_COUNT, {"of_dataset": dataset.id}).scalar_one()):
+        return {"count": 0, "images": []}
+    query = sa.select(images.c.image, images.c.error).where(images.c.dataset == dataset.id, IS_PARKED)
     shown = [
         {"image": documents.shown_name(image), "cause": json.loads(error)}
-        for image, error in (connection.execute(query) if count else ())
+        for image, error in connection.execute(query.order_by(images.c.image).limit(_PARKED_SHOWN))
     ]
     return {"count": count, "images": shown}
 
@@ -189,8 +215,8 @@ def _behind(limits: Limits) -> sa.Select[str, bool]:
     return query.where(backlog > 0)
 
 
-def _open(connection: sa.Connection, dataset: Dataset, names: pl.Series, **values: object) -> None:
+def _open(connection: sa.Connection, dataset: Dataset, names: Sequence[str], **values: object) -> str:
     batch = uuid.uuid4().hex
-    connection.execute(sa.insert(batches).values(id=batch, dataset=dataset.id, send_time=0, **values))
-    leased = sa.update(images).where(images.c.dataset == dataset.id).values(batch=batch)
-    execute_among(connection, leased, images.c.image, names)
+    connection.execute(_OPEN, {"id": batch, "dataset": dataset.id, **values})
+    connection.execute(_LEASE, {"of_dataset": dataset.id, "among": names, "batch": batch})
+    return batch

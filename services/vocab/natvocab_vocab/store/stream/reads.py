@@ -11,31 +11,39 @@ from natvocab.submissions.addresses import spellings
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import replaced_submissions, submissions
-from natvocab_vocab.store.sql.bulk import fetch_among
+from natvocab_vocab.store.sql.bulk import among
 
 _LONGEST_PREFIX = 80  # what a stored key keeps of a long one
+
+_NOW, _THEN = submissions.c, replaced_submissions.c
+# One statement, so that a submission that is being replaced is seen once.
+_VERSIONS = sa.union_all(
+    sa.select(_NOW.key, _NOW.image, _NOW.position, sa.null(), _NOW.document).where(
+        _NOW.dataset == sa.bindparam("dataset"), among(_NOW.image)
+    ),
+    sa.select(_THEN.key, _THEN.image, _THEN.position, _THEN.replaced, _THEN.document).where(
+        _THEN.dataset == sa.bindparam("dataset"),
+        among(_THEN.image),
+        _THEN.replaced > sa.bindparam("earliest"),
+        _THEN.position <= sa.bindparam("latest"),
+    ),
+)
 
 
 def marks_as_of(
     connection: sa.Connection, dataset: Dataset, wanted: pl.DataFrame, *, with_attributes: bool
 ) -> pl.DataFrame:
     """The marks that each stored `image` had at its position `as_of`, however it has changed since."""
-    now, then = submissions.c, replaced_submissions.c
-    live = sa.select(now.key, now.image, now.position, now.document).where(now.dataset == dataset.id)
-    past = sa.select(then.key, then.image, then.position, then.document, then.replaced).where(
-        then.dataset == dataset.id,
-        then.replaced > (wanted["as_of"].min() or 0),
-        then.position <= (wanted["as_of"].max() or 0),
+    as_of = dict(zip(wanted["image"].to_list(), wanted["as_of"].to_list(), strict=True))
+    span = {"earliest": min(as_of.values(), default=0), "latest": max(as_of.values(), default=0)}
+    versions = connection.execute(_VERSIONS, {"dataset": dataset.id, "among": as_of, **span}).all()
+    current = sorted(
+        (key, document)
+        for key, image, position, replaced, document in versions
+        if position <= as_of[image] and (replaced is None or replaced > as_of[image])
     )
-    versions = [
-        fetch_among(connection, live, now.image, wanted["image"]),
-        fetch_among(connection, past, then.image, wanted["image"]),
-    ]
-    rows = pl.concat(versions, how="diagonal").join(wanted, on="image")
-    current = rows.filter(
-        pl.col("position") <= pl.col("as_of"), (pl.col("replaced") > pl.col("as_of")).fill_null(True)
-    )
-    return documents.marks_in(current.sort("key")["document"], with_attributes=with_attributes)
+    found = pl.Series("document", [document for _, document in current], pl.String)
+    return documents.marks_in(found, with_attributes=with_attributes)
 
 
 def page_of_submissions(

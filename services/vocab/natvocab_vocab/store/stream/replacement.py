@@ -5,7 +5,7 @@ and each other one that key with a hash of the file's name.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,7 +29,7 @@ from natvocab.submissions.versions import (
 from natvocab_vocab.store import documents, identities
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import listings, submissions
-from natvocab_vocab.store.sql.bulk import fetch, fetch_among, upsert
+from natvocab_vocab.store.sql.bulk import among, fetch, fetch_among, upsert
 
 Row = dict[str, Any]
 
@@ -38,6 +38,11 @@ _WHOLE_KEY = pl.col("key").str.replace(documents.PART_SUFFIX, "")
 _IS_UNSIGNED = pl.col("key").str.starts_with(f'"{UNSIGNED}')
 _NOTHING = pl.Schema({"key": pl.String(), "version": pl.Int64()}).to_frame()
 _LISTED = ("task", "image", "annotator")
+_PARTS = sa.select(submissions.c.key, submissions.c.version).where(
+    submissions.c.dataset == sa.bindparam("dataset"),
+    among(submissions.c.image),
+    submissions.c.key.not_like('%"'),
+)
 
 
 @dataclass
@@ -73,18 +78,25 @@ def plan(
     listed: pl.DataFrame | None,
     send: Send | None,
 ) -> Plan:
-    planned, sources = Plan(rows), rows["source"]
-    if sources.has_nulls():
+    planned, sources = Plan(rows), set(rows["source"].to_list())
+    if None in sources:
         _supersede_parts(connection, dataset, planned)
-    if sources.str.starts_with(FILE).any():
+    if any(one and one.startswith(FILE) for one in sources):
         _place_files(connection, dataset, planned, send or Send())
-    if listed is not None and (len(listed) or sources.str.starts_with(EXPORT).any()):
+    if listed is not None and (len(listed) or any(one and one.startswith(EXPORT) for one in sources)):
         _settle_exports(connection, dataset, planned, listed, send or Send())
     return planned
 
 
 def numbers_in(stored_keys: pl.Series) -> pl.Series:
     return annotation_numbers(_unquoted(stored_keys).to_frame())
+
+
+def numbers_of(stored_keys: Sequence[str]) -> list[str | None]:
+    """`numbers_in`, at no cost where no key is Label Studio's."""
+    if any(LABEL_STUDIO in key for key in stored_keys):
+        return numbers_in(pl.Series("key", stored_keys)).to_list()
+    return [None] * len(stored_keys)
 
 
 def may_be_refused(connection: sa.Connection, dataset: Dataset, send: Send) -> bool:
@@ -112,12 +124,14 @@ def missing(connection: sa.Connection, dataset: Dataset, send: Send) -> pl.DataF
     return pl.concat([_NOTHING.with_columns(marks=pl.lit(0, pl.Int64)), *found]).unique("key").sort("key")
 
 
-def follow_sources(connection: sa.Connection, dataset: Dataset, written: pl.DataFrame, send: Send) -> None:
+def follow_sources(
+    connection: sa.Connection, dataset: Dataset, changes: Iterable[tuple[str, str]], send: Send
+) -> None:
     """A file that replaces a namesake's work is its later version, and an export names an unnamed project.
 
-    So the rest of the earlier source's work is then the later one's too.
+    So the rest of the earlier source's work is then the later one's too. `changes` has such pairs.
     """
-    for old, new in written.select("old_source", "source").drop_nulls().unique().sort(pl.all()).rows():
+    for old, new in sorted(changes):
         is_named = old.startswith(EXPORT) and UNNAMED in old and new.startswith(old.partition("/")[0] + "/")
         if old != new and old not in send.sources and (is_named or _are_namesakes(old, new)):
             renaming = sa.update(submissions).filter_by(dataset=dataset.id, source=old)
@@ -139,9 +153,10 @@ def _stored(
 
 def _supersede_parts(connection: sa.Connection, dataset: Dataset, planned: Plan) -> None:
     """What comes through the API is a person's whole work, so it replaces every file's part."""
-    direct = planned.rows.filter(pl.col("source").is_null())
-    parts = _stored(connection, dataset, "image", direct["image"], submissions.c.key.not_like('%"'))
-    if len(parts):
+    touched = [image for image, source in planned.rows["image", "source"].rows() if source is None]
+    if found := connection.execute(_PARTS, {"dataset": dataset.id, "among": touched}).all():
+        direct = planned.rows.filter(pl.col("source").is_null())
+        parts = pl.DataFrame(list(map(tuple, found)), _NOTHING.schema, orient="row")
         parts = parts.join(
             direct.select("index", whole="key", given="version"), left_on=_WHOLE_KEY, right_on="whole"
         )

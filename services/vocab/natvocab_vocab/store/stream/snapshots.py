@@ -112,23 +112,20 @@ def whole_name(connection: sa.Connection, dataset: Dataset, stored: str) -> str:
     return str(json.loads(connection.execute(whole).scalar_one())["image"])
 
 
-def judged_if_any(
-    connection: sa.Connection, dataset: Dataset, names: pl.Series
-) -> tuple[pl.DataFrame, pl.DataFrame] | None:
-    """`judged_marks`, but quick when none of the images has a result."""
-    query = sa.select(results.c.image).where(results.c.epoch == dataset.served)
-    known = fetch_among(connection, query, results.c.image, names)["image"]
-    return judged_marks(connection, dataset, known) if len(known) else None
-
-
 def judged_marks(
     connection: sa.Connection, dataset: Dataset, names: pl.Series, *, with_attributes: bool = False
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     query = sa.select(results.c.image, results.c.position.label("as_of"), results.c.verdicts)
     judged = fetch_among(connection, query.where(results.c.epoch == dataset.served), results.c.image, names)
-    marks = in_canonical_order(
-        marks_as_of(connection, dataset, judged.drop("verdicts"), with_attributes=with_attributes)
-    )
-    order = documents.stored_names(marks["image"].unique(maintain_order=True)).to_frame()
-    verdicts = order.join(judged, on="image", maintain_order="left")["verdicts"]
+    return with_marks(connection, dataset, judged, with_attributes=with_attributes)
+
+
+def with_marks(
+    connection: sa.Connection, dataset: Dataset, judged: pl.DataFrame, *, with_attributes: bool = False
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The marks and verdicts of results that have an `image`, its `verdicts`, and a position `as_of`."""
+    marks = in_canonical_order(marks_as_of(connection, dataset, judged, with_attributes=with_attributes))
+    rows = {image: row for row, image in enumerate(judged["image"].to_list())}
+    names = map(documents.stored_name, marks["image"].unique(maintain_order=True).to_list())
+    verdicts = judged["verdicts"].gather([rows[name] for name in names])
     return marks, documents.unpack_rows(verdicts, VERDICT_SCHEMA)

@@ -4,9 +4,11 @@ A decision on a string then moves a few rows' points, however many those are.
 """
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
+import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
@@ -18,9 +20,7 @@ from natvocab.settings import DOUBTFUL
 from natvocab_vocab.store import documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import counts, examples, strings, vertices
-from natvocab_vocab.store.sql.bulk import execute_among, fetch, fetch_among, fetch_many, upsert
-from natvocab_vocab.store.stream import ledger, snapshots
-from natvocab_vocab.store.stream.ledger import Batch
+from natvocab_vocab.store.sql.bulk import among, fetch, fetch_among, fetch_many, upsert, upsert_rows
 
 WORDING = ("phrase", "match", "is_category")
 _ROW = ("text", *WORDING, "vertex", "entity")
@@ -29,6 +29,22 @@ LOST_COMPOUND = "+"
 _MEANING = ("entity", "confidence", "reason")
 _SUMS = ("points", "doubtful", "errors")
 _IS_DOUBTFUL = (pl.col("confidence") < DOUBTFUL) & (pl.col("reason") != Reason.NO_ANSWER.value)
+_COLUMNS = ("key", "id", *_ROW, *_SUMS)
+
+_SIGN, _COUNTS_AS_DOUBTFUL = pl.col("sign"), ~pl.col("follows") & _IS_DOUBTFUL
+_AS_TALLIED = {
+    "vertex": pl.when("follows").then("vertex"),
+    "entity": pl.when(~pl.col("follows")).then("entity"),
+    "points": _SIGN,
+    "doubtful": _SIGN * _COUNTS_AS_DOUBTFUL.cast(pl.Int64),
+    "errors": _SIGN * pl.when(_COUNTS_AS_DOUBTFUL).then(errors_in_thousandths()).otherwise(0),
+}
+_FORGET_SPENT = (
+    sa.delete(strings).filter_by(epoch=sa.bindparam("epoch"), points=0).where(among(strings.c.key))
+)
+_FORGET_EXAMPLE = sa.delete(examples).filter_by(
+    **{name: sa.bindparam(name) for name in ("epoch", "string", "image")}
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,15 @@ class Tally:
 
     rows: pl.DataFrame
     images: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Change:
+    """`rows` have _COLUMNS, and are sorted. `shrinking` has the keys of those that lose points."""
+
+    rows: list[tuple[Any, ...]]
+    shrinking: list[str]
+    loses_a_compound: bool
 
 
 @lru_cache(maxsize=2**14)  # every batch has the common strings
@@ -48,7 +73,9 @@ def stored_texts(texts: pl.Series) -> pl.DataFrame:
     """The `key` and `text` of each, as the table has them."""
     forms = {text: (stored_key(text), documents.whole_text(text)) for text in texts.unique().to_list()}
     rows = [forms[text] for text in texts.to_list()]
-    return pl.DataFrame(rows, {"key": pl.String, "text": pl.String}, orient="row")
+    return pl.DataFrame(
+        [pl.Series(name, [row[at] for row in rows], pl.String) for at, name in enumerate(("key", "text"))]
+    )
 
 
 def whole_keys(rows: pl.DataFrame) -> pl.Series:
@@ -64,48 +91,52 @@ def wording(marks: pl.DataFrame, verdicts: pl.DataFrame) -> list[pl.Series]:
     return [phrase, verdicts["match"].cast(pl.Int64), is_category(marks)]
 
 
-def tally(marks: pl.DataFrame, verdicts: pl.DataFrame) -> Tally:
-    doubtful = ~pl.col("follows") & _IS_DOUBTFUL
-    names = marks["image"].unique(maintain_order=True)
-    grouped = (
-        verdicts.select(
-            marks["text"],
-            *wording(marks, verdicts),
-            image=marks["image"].rle_id(),
-            vertex=pl.when("follows").then("vertex"),
-            entity=pl.when(~pl.col("follows")).then("entity"),
-            points=pl.lit(1, pl.Int64),
-            doubtful=doubtful.cast(pl.Int64),
-            errors=pl.when(doubtful).then(errors_in_thousandths()).otherwise(0),
-        )
-        .group_by(_ROW)
-        .agg(pl.sum(*_SUMS), "image")
+def tally(marks: pl.DataFrame, verdicts: pl.DataFrame, *, taken: int = 0) -> Tally:
+    """With the first marks `taken` away, `rows` has the differences, and `images` the rows that differ."""
+    run, signs = marks["image"].rle_id(), np.repeat([-1, 1], [taken, len(marks) - taken])
+    names = documents.stored_names(marks["image"].filter(run.is_first_distinct()))
+    signed = verdicts.with_columns(
+        marks["text"], *wording(marks, verdicts), pl.Series("sign", signs), image=run
     )
-    ids = pl.Series([_id(row) for row in grouped.select(_ROW).iter_rows()], dtype=pl.Int64)
-    rows = grouped.with_columns(*stored_texts(grouped["text"]), id=ids)
-    shown = rows.select("image", string="id").explode("image").drop_nulls()
-    shown = shown.group_by("string", "image").agg(points=pl.len().cast(pl.Int64))
-    return Tally(rows.drop("image"), shown.with_columns(documents.stored_names(names).gather(shown["image"])))
+    grouped = signed.with_columns(**_AS_TALLIED).group_by(_ROW).agg(pl.sum(*_SUMS), "image", "sign")
+    ids = pl.Series("id", [_id(row) for row in grouped[_ROW].rows()], pl.Int64)
+    rows = grouped.with_columns(*stored_texts(grouped["text"]), ids)
+    shown = (
+        rows.lazy()
+        .select("image", "sign", string="id")
+        .explode("image", "sign")
+        .drop_nulls()
+        .group_by("string", image=pl.lit(names).gather("image"))
+        .agg(_SIGN.sum(), points=_SIGN.clip(0).sum())
+        .filter(_SIGN != 0)
+        .drop("sign")
+        .sort("string", "image")
+        .collect(engine="in-memory")
+    )
+    return Tally(rows.drop("image", "sign"), shown)
 
 
-def apply(connection: sa.Connection, dataset: Dataset, batch: Batch, new: Tally) -> None:
-    """Call this before the batch's results are replaced, since it reads what they contributed."""
-    epoch, change, shown = dataset.epoch, new.rows, new.images
-    names = ledger.images_of(connection, batch)["image"]
-    if earlier := snapshots.judged_if_any(connection, replace(dataset, served=epoch), names):
-        old = tally(*earlier)
-        _forget_examples(connection, epoch, old.images.join(shown, on=["string", "image"], how="anti"))
-        shown = shown.join(old.images, on=shown.columns, how="anti")
-        both = pl.concat([change, old.rows.with_columns(-pl.col(_SUMS))])
-        change = both.group_by("id", "key", *_ROW).agg(pl.sum(*_SUMS))
-        change = change.filter(pl.any_horizontal(pl.col(_SUMS) != 0))
-    upsert(connection, strings, change.sort("key", "id").with_columns(epoch=epoch), adding=_SUMS)
-    spent = sa.delete(strings).filter_by(epoch=epoch, points=0)
-    execute_among(connection, spent, strings.c.key, change.filter(pl.col("points") < 0)["key"])
-    upsert(connection, examples, shown.sort("string", "image").with_columns(epoch=epoch))
-    if len(change.filter(pl.col("points") < 0, MAY_BE_A_COMPOUND)):
-        lost = {"epoch": epoch, "entity": LOST_COMPOUND, "points": 0, "revision": dataset.revision + 1}
-        upsert(connection, counts, pl.DataFrame([lost]))
+def store_examples(connection: sa.Connection, epoch: int, tally: Tally) -> None:
+    shown = tally.images.with_columns(epoch=epoch)
+    if (is_gone := shown["points"] == 0).any():
+        connection.execute(_FORGET_EXAMPLE, shown.filter(is_gone).to_dicts())
+    upsert(connection, examples, shown.filter(~is_gone))
+
+
+def change_of(tally: Tally) -> Change:
+    rows = sorted(row for row in tally.rows[_COLUMNS].rows() if any(row[-len(_SUMS) :]))
+    shrinking = tally.rows.filter(pl.col("points") < 0).select("key", is_compound=MAY_BE_A_COMPOUND)
+    return Change(rows, shrinking["key"].to_list(), bool(shrinking["is_compound"].any()))
+
+
+def apply(connection: sa.Connection, dataset: Dataset, change: Change) -> None:
+    epoch = dataset.epoch
+    upsert_rows(connection, strings, _COLUMNS, change.rows, adding=_SUMS, epoch=epoch)
+    if change.shrinking:
+        connection.execute(_FORGET_SPENT, {"epoch": epoch, "among": change.shrinking})
+    if change.loses_a_compound:
+        lost = [(LOST_COMPOUND, 0, dataset.revision + 1)]
+        upsert_rows(connection, counts, ("entity", "points", "revision"), lost, epoch=epoch)
 
 
 def by_doubt(connection: sa.Connection, dataset: Dataset) -> pl.DataFrame:
@@ -159,11 +190,3 @@ def published(connection: sa.Connection, dataset: Dataset, verdicts: pl.DataFram
 
 def _id(row: tuple[object, ...]) -> int:
     return int.from_bytes(hashlib.blake2b(ascii(row).encode(), digest_size=8).digest(), signed=True)
-
-
-def _forget_examples(connection: sa.Connection, epoch: int, gone: pl.DataFrame) -> None:
-    if len(gone):
-        statement = sa.delete(examples).filter_by(
-            epoch=epoch, string=sa.bindparam("s"), image=sa.bindparam("i")
-        )
-        connection.execute(statement, gone.select(s="string", i="image").to_dicts())
