@@ -47,9 +47,10 @@ class Pipeline(PipelineServiceServicer):
             dataset = take_turn()
             ledger.find(connection, dataset, request.batch)  # it may have been withdrawn meanwhile
             contributions.add_up(connection, dataset, change)
+            stale = tallies.stale_vertices(connection, dataset.epoch)
         count_computed(verdicts)
         with self._state.reading(request.dataset) as (connection, dataset):
-            stale, evidence = tallies.unresolved(connection, dataset.epoch)
+            evidence = tallies.evidence_for(connection, dataset.epoch, stale)
         return pb.ApplyBatchResponse(
             revision=dataset.revision, stale=encode_table(stale), evidence=encode_table(evidence)
         )

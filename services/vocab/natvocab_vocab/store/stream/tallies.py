@@ -15,7 +15,7 @@ from natvocab.disambiguate import COLLECTION, EVIDENCE_SCHEMA, MEANING_SCHEMA, E
 from natvocab_vocab.store import datasets, documents
 from natvocab_vocab.store.datasets import Dataset
 from natvocab_vocab.store.schema import IS_NEIGHBOUR, IS_STALE, counts, evidence, vertices
-from natvocab_vocab.store.sql.bulk import among, upsert_rows
+from natvocab_vocab.store.sql.bulk import among, fetch, upsert_rows
 
 _EVIDENCE_KEY = ("vertex", "kind", "target")
 _MEANING = ("entity", "confidence", "reason")
@@ -82,20 +82,30 @@ def apply(connection: sa.Connection, dataset: Dataset, change: Change) -> None:
 
 
 def unresolved(connection: sa.Connection, epoch: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Every stale vertex, whichever batch made it so, and the evidence that resolving them takes."""
+    """The stale vertices, and their evidence."""
+    stale = stale_vertices(connection, epoch)
+    return stale, evidence_for(connection, epoch, stale)
+
+
+def stale_vertices(connection: sa.Connection, epoch: int) -> pl.DataFrame:
+    """Every one, whichever batch made it so."""
+    return fetch(connection, _STALE_VERTICES, epoch=epoch)
+
+
+def evidence_for(connection: sa.Connection, epoch: int, stale: pl.DataFrame) -> pl.DataFrame:
+    """All that resolving these vertices takes."""
 
     def evidence_of(some: set[int]) -> list[sa.Row[int, int, str, int]]:
         return list(connection.execute(_EVIDENCE_OF, {"epoch": epoch, "among": some}).all() if some else ())
 
-    stale = connection.scalars(_STALE_VERTICES, {"epoch": epoch}).all()
-    own = {*stale, COLLECTION} if stale else set()
+    own = {*stale["vertex"].to_list(), COLLECTION} if len(stale) else set()
     rows = evidence_of(own)
     rows += evidence_of({int(target) for _, kind, target, _ in rows if kind == Evidence.NEIGHBOUR} - own)
     columns = (
         pl.Series(name, [row[at] for row in rows], kind)
         for at, (name, kind) in enumerate(EVIDENCE_SCHEMA.items())
     )
-    return pl.Series("vertex", stale, pl.Int64).to_frame(), pl.DataFrame(list(columns))
+    return pl.DataFrame(list(columns))
 
 
 def publish(
