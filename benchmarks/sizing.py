@@ -4,70 +4,22 @@ python -m benchmarks.sizing CORPUS [--datasets 1000]
 """
 
 import re
-import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
 import click
-import psutil
 import requests
 
+from benchmarks.rigs.meter import Meter
 from benchmarks.rigs.servers import PostgreSQL, Suite, natvocab, scratch_folder, table_sizes
 from benchmarks.streaming import edits, reflect
 from natvocab.rpc.client import Client
 
 _UPDATES = 100
-
-
-class Meter:
-    """`client` stands for the commands that this process runs."""
-
-    def __init__(self, suite: Suite, postgresql: PostgreSQL) -> None:
-        self._parts = {name: psutil.Process(pid) for name, pid in suite.pids().items()}
-        self._postgresql, self._servers = postgresql, set(psutil.Process().children())
-
-    @contextmanager
-    def measuring(self, work: str, *, per: float = 1) -> Iterator[None]:
-        peaks, done = self._megabytes(), threading.Event()
-
-        def sample() -> None:
-            nonlocal peaks
-            while not done.wait(0.05):
-                peaks |= self._megabytes()
-
-        threading.Thread(target=sample).start()
-        started, before = time.perf_counter(), self._cpu_seconds()
-        try:
-            yield
-        finally:
-            done.set()
-        spent = {name: (seconds - before[name]) / per for name, seconds in self._cpu_seconds().items()}
-        click.echo(f"{work} (all of it took {time.perf_counter() - started:.1f} s)")
-        click.echo(f"  CPU seconds: {', '.join(f'{name} {value:.3g}' for name, value in spent.items())}")
-        click.echo(f"  Most MB: {', '.join(f'{name} {value}' for name, value in peaks.items())}")
-
-    def _cpu_seconds(self) -> dict[str, float]:
-        """The first four of a process's times include its children that have ended."""
-        seconds = {name: sum(process.cpu_times()[:2]) for name, process in self._parts.items()}
-        seconds |= {"client": sum(psutil.Process().cpu_times()[2:4]), "postgresql": 0}
-        for process in self._postgresql.processes():
-            with suppress(psutil.NoSuchProcess):
-                seconds["postgresql"] += sum(process.cpu_times()[:4])
-        return seconds
-
-    def _megabytes(self) -> Counter[str]:
-        commands = [("client", one) for one in psutil.Process().children() if one not in self._servers]
-        sizes: Counter[str] = Counter()
-        for name, process in [*self._parts.items(), *commands]:
-            with suppress(psutil.NoSuchProcess):
-                sizes[name] += process.memory_info().rss // 10**6
-        return sizes
 
 
 @click.command(help=__doc__)
@@ -119,7 +71,7 @@ def main(corpus: Path, datasets: int) -> None:
 
 
 def report_scrape(suite: Suite) -> None:
-    url = re.search(r"vocab .*(http\S+/metrics)", suite.output())[1]
+    url = suite.metrics_url()
     answers = [requests.get(url, timeout=60) for _ in range(5)]
     stale = float(re.search(r"^natvocab_stale_images (\S+)", answers[-1].text, re.MULTILINE)[1])
     seconds = median(answer.elapsed.total_seconds() for answer in answers)

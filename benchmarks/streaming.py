@@ -15,6 +15,7 @@ from pathlib import Path
 import click
 import numpy as np
 
+from benchmarks.rigs.meter import Meter
 from benchmarks.rigs.servers import PostgreSQL, Suite, natvocab, scratch_folder
 from natvocab.rpc.client import Client
 from natvocab.v1.common_pb2 import Submission
@@ -22,6 +23,7 @@ from natvocab.v1.common_pb2 import Submission
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _SAMPLED_SUBMISSIONS = 20_000
 _ROUNDS, _UPDATES_PER_ROUND = 10, 30
+_LONE_EDITS = 100
 
 
 @click.command(help=__doc__)
@@ -51,6 +53,10 @@ def main(corpus: Path, larger: Path | None, rate: int, seconds: int, postgresql:
                 f"Latency at {rate} submissions a second: median {middle:.0f} ms, "
                 f"99th percentile {tail:.0f} ms, most {delays.max():.0f} ms"
             )
+            alone = list(islice(edits(client, seed=2), _LONE_EDITS))
+            with Meter(suite, database).measuring(f"Each of {_LONE_EDITS} lone edits", per=_LONE_EDITS):
+                for submission in alone:
+                    reflect(client, submission)
         if larger:
             other = start("larger")
             with memory_report(other[0]):

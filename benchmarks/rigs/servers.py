@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -93,6 +94,10 @@ class Suite:
 
     def output(self) -> str:
         return self._log.read_text(encoding="utf-8")
+
+    def metrics_url(self) -> str:
+        """The vocab service's."""
+        return re.search(r"vocab .*(http\S+/metrics)", self.output())[1]
 
     def pids(self) -> dict[str, int]:
         return json.loads((self.data / PROCESSES_FILE).read_bytes())
