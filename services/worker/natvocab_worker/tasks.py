@@ -1,8 +1,12 @@
-"""A Celery task for each step. A message holds only the dataset's name and the batch's id."""
+"""A Celery task for each step. A message holds only the dataset's name and the batch's id.
+
+Handing a small batch from task to task costs more than its steps. So a task goes on with the next steps while
+their outputs are small, and the rest of its chain passes over them.
+"""
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -18,6 +22,7 @@ from natvocab.rpc.serving.queue import LEASE_SECONDS, STEPS, task_name
 from natvocab_worker.steps import Chain, Services
 
 _KEPT_SECONDS = 600
+_SMALL_BYTES = 2**20
 log = logging.getLogger("natvocab.worker")
 
 _STEPS_RUN = Counter("natvocab_steps", "Finished steps.", ["step", "outcome"])
@@ -58,20 +63,24 @@ class Claims:
 
 
 class Outputs:
-    """Steps' outputs, kept in Redis under the batch's id. Losing them costs only time."""
+    """Steps' outputs, kept in Redis under the batch's id once they are saved. Losing them costs only time."""
 
     def __init__(self, redis: Redis, batch: str) -> None:
         self._redis, self._key = redis, f"natvocab:batch:{batch}"
+        self.unsaved: dict[str, bytes] = {}
 
     def has(self, step: str) -> bool:
         return bool(self._redis.hexists(self._key, step))
 
     def get(self, step: str) -> bytes | None:
+        if step in self.unsaved:
+            return self.unsaved[step]
         return cast(bytes | None, self._redis.hget(self._key, step))
 
-    def put(self, step: str, output: bytes) -> None:
+    def save(self) -> None:
         together = self._redis.pipeline()
-        together.hset(self._key, step, output)
+        for step, output in self.unsaved.items():
+            together.hset(self._key, step, output)
         together.expire(self._key, _KEPT_SECONDS)
         together.execute()
 
@@ -88,13 +97,12 @@ def _register(app: Celery, step: str, services: Services, redis: Redis, claims: 
     @app.task(name=task_name(step), bind=True, max_retries=None, shared=False)
     def run(task: "Task[Any, None]", dataset: str, batch: str) -> None:
         current_batch.set(batch)
-        started, outcome = time.perf_counter(), "failed"
+        outputs = Outputs(redis, batch)
         try:
             with claims.holding(batch, step):
-                _run_once(step, services, Outputs(redis, batch), dataset, batch)
-            outcome = "done"
+                if run_from(step, Chain(services, dataset, batch, outputs.get).run, outputs):
+                    task.request.chain = None
         except Superseded:
-            outcome = "superseded"
             raise Ignore from None
         except (NatvocabError, RedisError) as error:
             # A retry is a message, so it needs Redis.
@@ -102,23 +110,40 @@ def _register(app: Celery, step: str, services: Services, redis: Redis, claims: 
                 raise task.retry(countdown=_RETRY_SECONDS) from None
             log.warning("The batch waits to be sent again", extra={"step": step, "cause": str(error)})
             raise Ignore from None
-        finally:
-            seconds = time.perf_counter() - started
-            _STEPS_RUN.labels(step, outcome).inc()
-            _SECONDS.labels(step).observe(seconds)
-            log.info("step", extra={"step": step, "outcome": outcome, "seconds": round(seconds, 4)})
 
 
-def _run_once(step: str, services: Services, outputs: Outputs, dataset: str, batch: str) -> None:
-    """A chain that is sent again passes over the steps that are done."""
-    if outputs.has(step):
-        return
+def run_from(first: str, run: Callable[[str], bytes], outputs: Outputs) -> bool:
+    """Gives whether the batch is published. A chain that is sent again passes over the steps that are done."""
+    if outputs.has(first):
+        return False
     try:
-        output = Chain(services, dataset, batch, outputs.get).run(step)
+        for step in STEPS[STEPS.index(first) :]:
+            if sum(map(len, outputs.unsaved.values())) > _SMALL_BYTES:
+                outputs.save()
+                return False
+            with _observed(step):
+                outputs.unsaved[step] = run(step)
     except Superseded:
         outputs.clear()  # they hold marks, perhaps of a dataset that was deleted
         raise
-    if step == STEPS[-1]:
-        outputs.clear()
-    else:
-        outputs.put(step, output)
+    except NatvocabError:
+        outputs.save()
+        raise
+    outputs.clear()
+    return True
+
+
+@contextmanager
+def _observed(step: str) -> Iterator[None]:
+    started, outcome = time.perf_counter(), "failed"
+    try:
+        yield
+        outcome = "done"
+    except Superseded:
+        outcome = "superseded"
+        raise
+    finally:
+        seconds = time.perf_counter() - started
+        _STEPS_RUN.labels(step, outcome).inc()
+        _SECONDS.labels(step).observe(seconds)
+        log.info("step", extra={"step": step, "outcome": outcome, "seconds": round(seconds, 4)})
