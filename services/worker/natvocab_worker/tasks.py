@@ -113,7 +113,7 @@ def _register(app: Celery, step: str, services: Services, redis: Redis, claims: 
 
 
 def run_from(first: str, run: Callable[[str], bytes], outputs: Outputs) -> bool:
-    """Gives whether the batch is published. A chain that is sent again passes over the steps that are done."""
+    """Gives whether the batch is published. A step that is done is passed over."""
     if outputs.has(first):
         return False
     try:
