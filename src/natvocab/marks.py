@@ -123,9 +123,13 @@ def distinct_texts(table: pl.DataFrame) -> list[str]:
 
 
 def _ranks(strings: pl.Series) -> pl.Series:
-    return strings.cast(pl.Enum(strings.drop_nulls().unique().sort())).to_physical().cast(pl.Int32)
+    if not strings.count():
+        return strings.cast(pl.Int32)
+    known = strings.drop_nulls() if strings.has_nulls() else strings
+    return strings.cast(pl.Enum(known.unique().sort())).to_physical().cast(pl.Int32)
 
 
 def string_codes(strings: pl.Series) -> Ints:
     """Each string's place among the distinct ones, sorted; -1 for a null."""
-    return _ranks(strings).fill_null(NO_OBJECT).to_numpy(writable=True)
+    ranks = _ranks(strings)
+    return (ranks.fill_null(NO_OBJECT) if ranks.has_nulls() else ranks).to_numpy(writable=True)

@@ -4,19 +4,23 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
 
 import psycopg
 import pytest
 from prometheus_client import REGISTRY
 
-from benchmarks.rigs.servers import redis_server, until
+from benchmarks.rigs.servers import redis_server, table_sizes, until
 from natvocab.rpc.client import Client
 from natvocab.rpc.errors import Busy, Unavailable
 from natvocab.rpc.serving.queue import QUEUE
 from natvocab.rpc.serving.redis_address import redis_client
+from natvocab.settings import Settings
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab_vocab import changes
 from natvocab_vocab.dispatcher import dispatching, due_batches
+from natvocab_vocab.store import datasets
 from natvocab_vocab.store.sql import database
 from tests.services.rig import Rig, said
 
@@ -90,11 +94,49 @@ def test_a_batch_that_deadlocks_is_run_again_and_parks_nothing(slow_to_see_deadl
     rig = slow_to_see_deadlocks
     rig.client.submit([said("ann", "dog")])
 
-    with deadlock_over("results", url), pytest.raises(Busy, match="deadlock"):
+    with deadlock_over("evidence", url), pytest.raises(Busy, match="deadlock"):
         rig.settle()
 
     rig.settle()
     assert (rig.counts(), rig.client.status().parked.count) == ({"dog": 1}, 0)
+
+
+@pytest.mark.servers
+def test_a_batch_that_two_replicas_apply_at_once_counts_once(pair, url):
+    first, second = pair
+    first.client.submit([said("ann", "dog")])
+    second.outputs = first.outputs
+    chains = [chain for rig in pair for chain in rig.chains()]
+    assert [list(islice(chain, 4))[-1] for chain in chains] == ["weigh"] * 2
+
+    with ThreadPoolExecutor(2) as pool, first.state.writing("default"):
+        applying = [pool.submit(next, chain) for chain in chains]
+        until(lambda: lock_waits(url) == 2, "both to be under way", 60)
+
+    assert [one.result() for one in applying] == ["apply"] * 2
+    first.settle()
+    assert first.counts() == {"dog": 1}
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize("change", ["configure", "delete"])
+def test_a_batch_that_is_withdrawn_while_it_waits_for_its_turn_leaves_nothing(pair, url, change):
+    rig, other = pair
+    rig.client.submit([said("ann", "dog")])
+    (chain,) = rig.chains()
+    assert list(islice(chain, 4))[-1] == "weigh"
+
+    with ThreadPoolExecutor(1) as pool, other.state.writing("default") as (connection, dataset):
+        applying = pool.submit(list, chain)
+        until(lambda: lock_waits(url), "the batch to wait", 60)
+        if change == "delete":
+            datasets.delete(connection, dataset)
+        else:
+            paper = replace(datasets.default_configuration(), settings=Settings(method="paper"))
+            datasets.configure(connection, dataset, paper)
+
+    assert applying.result() == []
+    assert not {"results", "examples", "strings", "evidence"} & set(table_sizes(url))
 
 
 @pytest.mark.servers

@@ -13,7 +13,7 @@ from natvocab.result import Tables
 from natvocab.rpc.security.authentication import FindToken
 from natvocab.rpc.security.policy import SERVICE
 from natvocab.rpc.serving.redis_address import check_redis
-from natvocab.rpc.serving.server import Listen, one_process_at_a_time, running, wait_for_signal
+from natvocab.rpc.serving.server import Listen, running, wait_for_signal, warm_up
 from natvocab.settings import Settings
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 from natvocab_vocab.api.annotations import Annotations
@@ -65,8 +65,7 @@ def serve(listen: Listen, *, database: str, redis: str, limits: Limits, suggest:
             _check_never_secured(opened)
         state = State(opened, limits)
         REGISTRY.register(LedgerCollector(opened, limits))
-        with one_process_at_a_time():
-            warm()
+        warm_up(warm)
         find_token = token_finder(state, listen.security.admin_tokens)
         with (
             running(servicers(state, find_token), listen, find_token=find_token) as server,

@@ -27,7 +27,7 @@ def refusals(given: Submissions) -> dict[int, str]:
     A rule that looked at other submissions would make the result depend on their order.
     """
     headers, owners, counts = given.headers, given.content["owner"], given.counts
-    alone = given.content.select(OWN_SCHEMA.names()).with_columns(
+    alone = given.content[OWN_SCHEMA.names()].with_columns(
         id=pl.lit(None, pl.String), image=owners.cast(pl.String), annotator=pl.lit("anyone")
     )
     firsts = starts_of(counts.to_numpy())
@@ -52,9 +52,9 @@ def refusals(given: Submissions) -> dict[int, str]:
         for index, cause in unknown_languages(given.attributes[LANGUAGE].set(~is_ours, None)).iter_rows():
             found.setdefault(owners[index], f"mark {index - firsts[owners[index]]}: {cause}")
     # What a platform withdraws is known by its key alone.
-    is_work = (
-        (counts > 0) | headers["source"].is_null() | headers["key"].is_null() | headers["empty"].is_not_null()
-    )
+    is_work = counts > 0
+    if not is_work.all():
+        is_work |= headers["source"].is_null() | headers["key"].is_null() | headers["empty"].is_not_null()
     rules = {f"it has over {MAX_MARKS_PER_IMAGE:,} marks. Split the image.": counts > MAX_MARKS_PER_IMAGE}
     for name in ("annotator", "image"):  # a file's are trimmed, so `build` would read another name
         rules[f"the {name} has spaces around it. Remove them."] = (
@@ -79,10 +79,10 @@ def deletion_refusals(given: Submissions) -> dict[int, str]:
 
 def completed(given: Submissions) -> pl.DataFrame:
     """The marks as `build` would have read them. Their ids depend on a key only where no file had them."""
-    source = pl.col("source").fill_null(CONNECTION)
-    keys = given.headers.select(pl.when(source.str.starts_with(CONNECTION)).then("key")).to_series()
-    owners = given.content["owner"]
-    return with_mark_ids(settle_geometry(given.marks), keys.gather(owners), owners)
+    keys, owners = given.headers["key"], given.content["owner"]
+    if given.headers["source"].count():
+        keys = keys.set(~given.headers["source"].fill_null(CONNECTION).str.starts_with(CONNECTION), None)
+    return with_mark_ids(settle_geometry(given.marks), keys[owners], owners)
 
 
 def _version_rules(headers: pl.DataFrame) -> dict[str, pl.Series]:
@@ -94,4 +94,4 @@ def _version_rules(headers: pl.DataFrame) -> dict[str, pl.Series]:
 
 
 def _broken(rules: dict[str, pl.Series]) -> dict[int, str]:
-    return {index: cause for cause, is_broken in rules.items() for index in is_broken.arg_true()}
+    return {index: cause for cause, broken in rules.items() if broken.any() for index in broken.arg_true()}

@@ -76,7 +76,7 @@ class Submissions:
         headers = conforming(headers, HEADER_SCHEMA)
         if (composed := with_composed_images(headers)) is not headers:
             headers, marks = composed, marks.drop("image", strict=False)
-        inherited = [headers[name].gather(owners) for name in ("image", "annotator") if name not in marks]
+        inherited = [headers[name][owners] for name in ("image", "annotator") if name not in marks]
         own = conforming(marks.with_columns(inherited), MARK_SCHEMA)
         places = [
             owners.cast(pl.Int64).alias("owner"),
@@ -222,7 +222,10 @@ def as_marks(content: pl.DataFrame) -> pl.DataFrame:
 def with_composed_images(table: pl.DataFrame) -> pl.DataFrame:
     """`addresses.composed` for a column. Gives `table` itself if it can."""
     names = table["image"]
-    accented = names.filter(names.str.len_bytes() != names.str.len_chars()).unique()  # normalising is slow
+    accented = names.filter(names.str.len_bytes() != names.str.len_chars())  # normalising is slow
+    if accented.is_empty():
+        return table
+    accented = accented.unique()
     if (composed := accented.str.normalize("NFC")).equals(accented):
         return table
     return table.with_columns(names.replace(accented, composed))

@@ -48,7 +48,8 @@ def check_marks(table: pl.DataFrame) -> pl.DataFrame:
     if not set(MARK_SCHEMA) <= set(table.columns):
         table = table.with_columns(conforming(table, MARK_SCHEMA))
     crowded = on_crowded_images(table, crowded_images(lambda: [table["image"]], len(table)))
-    found = pl.concat([breaches(table, _fraction_rules()), repeated_ids(table), crowded])
+    rules = _fraction_rules(COORDINATES if any(table[name].count() for name in BOX) else POINT)
+    found = pl.concat([breaches(table, rules), repeated_ids(table), crowded])
     return found if found.is_empty() else found.unique("index", keep="first").sort("index")
 
 
@@ -93,11 +94,14 @@ def quoted(cells: pl.Expr) -> pl.Expr:
 
 def conforming(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """The schema's columns, null where the table lacks them."""
+    given = {column.name: column for column in table.get_columns()}
     return pl.DataFrame(
-        table[name].cast(kind)
-        if name in table
-        else pl.Series(name, dtype=kind).extend_constant(None, len(table))
-        for name, kind in schema.items()
+        [
+            given[name].cast(kind)
+            if name in given
+            else pl.Series(name, [None], kind).new_from_index(0, len(table))
+            for name, kind in schema.items()
+        ]
     )
 
 
@@ -179,7 +183,7 @@ def geometry_rules(present: Sequence[str], *, outside: str) -> list[Rule]:
 
 def repeated_ids(table: pl.DataFrame, *within: pl.Series) -> pl.DataFrame:
     """All but one of the rows that share an id and the values `within`. Content decides, not order."""
-    if not has_repeats(table["id"]):
+    if not table["id"].count() or not has_repeats(table["id"]):
         return _CAUSE_SCHEMA.to_frame()
     scoped = pl.DataFrame({str(at): column for at, column in enumerate((table["id"], *within))})
     is_complete = scoped.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
@@ -248,9 +252,9 @@ def content_order(table: pl.DataFrame) -> pl.Series:
 
 
 @cache
-def _fraction_rules() -> list[Rule]:
+def _fraction_rules(present: tuple[str, ...]) -> list[Rule]:
     outside = "but coordinates run from 0 to 1. Divide pixels by the image's width and height."
-    return content_rules() + geometry_rules(COORDINATES, outside=outside)
+    return content_rules() + geometry_rules(present, outside=outside)
 
 
 def _clipped(fractions: pl.Expr) -> pl.Expr:

@@ -29,7 +29,7 @@ class Pipeline(PipelineServiceServicer):
         with self._state.reading(request.dataset) as (connection, dataset):
             marks = ledger.marks_of(connection, dataset, ledger.find(connection, dataset, request.batch))
             recipe = recipe_of(connection, dataset.epoch, with_ontology=False)
-        ordered = in_canonical_order(marks.select(STAGE_SCHEMA.names()))
+        ordered = in_canonical_order(marks[STAGE_SCHEMA.names()])
         return pb.ReadBatchResponse(recipe=recipe, marks=encode_table(ordered))
 
     def ApplyBatch(

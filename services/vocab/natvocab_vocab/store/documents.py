@@ -106,12 +106,17 @@ def submission_documents(submissions: Submissions) -> pl.Series:
 
 def marks_in(documents: pl.Series, *, with_attributes: bool) -> pl.DataFrame:
     """Without the other attributes, marks still have STAGE_ATTRIBUTES."""
-    present = [name for name in STAGE_ATTRIBUTES if documents.str.contains(f'["{name}",', literal=True).any()]
+    attributed = documents.filter(documents.str.contains('"attributes":', literal=True))
+    present = [
+        name
+        for name in STAGE_ATTRIBUTES
+        if len(attributed) and attributed.str.contains(f'["{name}",', literal=True).any()
+    ]
     has_pairs = with_attributes or present
     mark = pl.Struct({**OWN_SCHEMA, **({"attributes": _ATTRIBUTES} if has_pairs else {})})
     document = pl.Struct({"image": pl.String, "annotator": pl.String, "marks": pl.List(mark)})
     rows = documents.str.json_decode(document).struct.unnest().explode("marks").unnest("marks")
-    marks = rows.select(MARK_SCHEMA.names())
+    marks = rows[MARK_SCHEMA.names()]
     if not with_attributes:
         pair, pairs_of = pl.element().list, pl.col("attributes").list
         return marks.with_columns(
@@ -156,8 +161,8 @@ def annotator_in(key: str) -> str | None:
 def pack_rows(rows: pl.DataFrame, groups: pl.Series, count: int) -> pl.Series:
     """A document for each group from 0 to `count`, holding its rows as a list a column."""
     grouped = rows.group_by(groups.alias("group")).agg(pl.all())
-    documents = grouped.drop("group").to_struct().struct.json_encode()
-    return pl.repeat("{}", count, eager=True).scatter(grouped["group"], documents)
+    documents = grouped[rows.columns].to_struct().struct.json_encode()
+    return pl.Series(["{}"] * count, dtype=pl.String).scatter(grouped["group"], documents)
 
 
 def unpack_rows(documents: pl.Series, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:

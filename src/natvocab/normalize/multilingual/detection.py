@@ -36,7 +36,7 @@ _WORTH_WEIGHING = 30  # an image is English unless one of its words has this lea
 
 def declared_languages(table: pl.DataFrame, default: str) -> pl.Series:
     """Each mark's code, or AUTO. A value that is no language was stored as a plain attribute."""
-    if LANGUAGE not in table:
+    if LANGUAGE not in table or not table[LANGUAGE].count():
         return pl.repeat(default, len(table), dtype=_CODE, eager=True)
     written = table[LANGUAGE].fill_null("")
     codes = {one: (code_of(one) or AUTO).replace(AUTO, default) for one in written.unique()}
@@ -99,9 +99,12 @@ def _telling(texts: pl.Series, ontology: Ontology) -> pl.Series:
     if new.is_empty():
         return new
     words = words_of(new)
-    is_listed = pl.col("word").is_in(_telling_words().implode())
-    suspects = new.gather(words.filter(is_listed | pl.col("word").str.contains("[^a-z]"))["text"].unique())
-    telling = suspects.filter(leads(suspects, ontology).max(axis=1, initial=0) >= _WORTH_WEIGHING)
+    listed = _telling_words()  # searched, since `is_in` would hash all of them anew
+    is_listed = listed[listed.search_sorted(words["word"]).clip(0, len(listed) - 1)] == words["word"]
+    suspects = new.gather(words["text"].filter(is_listed | words["word"].str.contains("[^a-z]")).unique())
+    telling = suspects
+    if len(suspects):
+        telling = suspects.filter(leads(suspects, ontology).max(axis=1, initial=0) >= _WORTH_WEIGHING)
     plain.update(set(new.to_list()) - set(telling))
     return telling
 
@@ -114,7 +117,7 @@ def _plain_texts(ontology: Ontology) -> set[str]:
 
 @cache
 def _telling_words() -> pl.Series:
-    return _clues().filter(pl.col("in_english") - pl.col("cost") >= _WORTH_WEIGHING)["word"].unique()
+    return _clues().filter(pl.col("in_english") - pl.col("cost") >= _WORTH_WEIGHING)["word"].sort()
 
 
 def _detected(marks: pl.DataFrame, ontology: Ontology) -> pl.Series:

@@ -36,7 +36,7 @@ def encode_readings(readings: Readings, of_marks: Ints) -> Table:
         pl.Series(f"candidates.{name}", array) for name, array in readings.candidates._asdict().items()
     ]
     columns.append(pl.Series("of_marks", of_marks))
-    return encode_table(pl.DataFrame([column.implode() for column in columns]))
+    return encode_table(pl.DataFrame([pl.Series(column.name, [column]) for column in columns]))
 
 
 def decode_batch(marks: Table, readings: Table, ontology: Ontology) -> tuple[Marks, Readings]:

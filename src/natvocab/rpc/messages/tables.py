@@ -29,8 +29,9 @@ def decode_table(table: Table, schema: Mapping[str, pl.DataType] | None = None) 
         _check_unpacked(*_declared_size(data), packed=len(data))
         frame = pl.read_ipc_stream(data)
         # Many cells can refer to one long text.
-        texts = frame.select(pl.col(pl.Categorical, pl.Enum).cat.len_bytes().cast(pl.Int64).sum())
-        _check_unpacked(0, frame.estimated_size() + sum(column[0] for column in texts), packed=2 * len(data))
+        coded = (one for one in frame.get_columns() if isinstance(one.dtype, pl.Categorical | pl.Enum))
+        texts = sum(one.cat.len_bytes().cast(pl.Int64).sum() for one in coded)
+        _check_unpacked(0, frame.estimated_size() + float(texts), packed=2 * len(data))
         if schema is None or frame.schema == schema:
             return frame
         return frame.select(list(schema)).cast(pl.Schema(schema))

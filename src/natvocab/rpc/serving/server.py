@@ -1,6 +1,7 @@
 """Running a gRPC server: warming up, security, health checks, reflection, metrics and a graceful stop."""
 
 import fcntl
+import gc
 import logging
 import signal
 import threading
@@ -38,6 +39,7 @@ CONNECTION_SECONDS = 60
 _GRACE_SECONDS = 10
 _FIND_SECONDS = 10
 _PROBE_BYTES = 1024
+_OBJECTS_PER_COLLECTION = 20_000
 # Left on, port sharing would let a second suite take half the calls of the first.
 _OWN_PORT = ("grpc.so_reuseport", 0)
 
@@ -149,10 +151,19 @@ def serving_metrics(listen: Listen) -> Iterator[None]:
 
 
 def serve_stateless(servicer: Warmable, listen: Listen) -> None:
-    with one_process_at_a_time():
-        servicer.warm()
+    warm_up(servicer.warm)
     with running([servicer], listen):
         wait_for_signal()
+
+
+def warm_up(warm: Callable[[], None]) -> None:
+    """One process at a time, so that on a first run each kernel is compiled once."""
+    with Path(__file__).open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        warm()
+    # What is loaded by now stays, and a batch's many rows would have the collector walk it again and again.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 def wait_for_signal() -> None:
@@ -231,11 +242,3 @@ def remote_tokens(vocab: str, security: Security) -> Iterator[FindToken]:
     with open_channel(vocab, security.credentials) as channel:
         stub = TokensServiceStub(channel)
         yield find
-
-
-@contextmanager
-def one_process_at_a_time() -> Iterator[None]:
-    """So that on a first run each kernel is compiled once, and the others load it from Numba's cache."""
-    with Path(__file__).open("rb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield

@@ -57,7 +57,7 @@ def contribution(image_of_mark: pl.Series, verdicts: pl.DataFrame, by_image: pl.
         "verdicts": documents.pack_rows(verdicts, image_of_mark.rle_id(), len(names)),
         "evidence": documents.pack_rows(rows, by_image["image"], len(names)),
     }
-    return Contribution(pl.DataFrame(packed), rows.group_by(_EVIDENCE_KEY).sum())
+    return Contribution(pl.DataFrame(packed), rows)
 
 
 def change_of(weights: pl.DataFrame, points: pl.DataFrame) -> Change:
