@@ -24,6 +24,8 @@ for method in ("default", "paper"):
     result = natvocab.build(f"{sys.argv[1]}/clicks.csv", classes=f"{sys.argv[1]}/classes.txt", method=method)
     with tempfile.TemporaryDirectory() as folder:
         result.write(folder, sizes=[8])
+with tempfile.TemporaryDirectory() as folder:
+    natvocab.relabel(f"{sys.argv[1]}/clicks.csv", f"{folder}/clicks.csv", size=8)
 """
 
 

@@ -102,17 +102,17 @@ def build(
     ontology = load_ontology(ontology)
     listed = None if classes is None else read_classes(classes, ontology)
     pinned = load_overrides(overrides, ontology, listed)
-    # Polars works without the GIL, so the files are read while the lexicon, the speller and Numba load.
-    with ThreadPoolExecutor(1) as background:
-        reading = background.submit(
-            copy_context().run,
-            read_corpus,
-            sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources],
-            options,
-        )
-        normalize([], ontology, settings)
-        loaded = reading.result()
+    given = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
+    loaded = while_loading(lambda: read_corpus(given, options), ontology, settings)
     return result_of(loaded, ontology, settings, pinned, listed, on_step)
+
+
+def while_loading(read: Callable[[], Corpus], ontology: Ontology, settings: Settings) -> Corpus:
+    """Polars works without the GIL, so the files are read while the lexicon, the speller and Numba load."""
+    with ThreadPoolExecutor(1) as background:
+        reading = background.submit(copy_context().run, read)
+        normalize([], ontology, settings)
+        return reading.result()
 
 
 def result_of(

@@ -17,7 +17,7 @@ from natvocab.formats.tables.from_table import strings_from_table, submissions_f
 from natvocab.formats.tables.name_lists import with_images
 from natvocab.marks import COUNT, LISTED
 from natvocab.parts import Parts, Sorter, part_points
-from natvocab.progress import reported
+from natvocab.progress import report
 from natvocab.submissions.blocks import Rejected, SubmissionBlocks
 from natvocab.submissions.collection import collected
 from natvocab.submissions.ids import with_mark_ids
@@ -25,6 +25,10 @@ from natvocab.submissions.model import Submissions, empty_images
 
 if TYPE_CHECKING:
     from natvocab.formats.platforms.work import Export
+
+OnOpen = Callable[["Table | Export"], object]
+
+ROW = " row"  # a mark's number in its file. No attribute of a table starts with a space.
 
 
 @dataclass(frozen=True)
@@ -46,15 +50,24 @@ class Corpus:
         )
 
 
-def read_corpus(sources: Sequence[Source], options: ReadOptions | None = None) -> Corpus:
-    """Read and check files and data frames as one collection. A table of any length takes little memory."""
-    blocks, names = read_blocks(sources, options)
+def read_corpus(
+    sources: Sequence[Source], options: ReadOptions | None = None, *, on_open: OnOpen | None = None
+) -> Corpus:
+    """Read and check files and data frames as one collection. A table of any length takes little memory.
+
+    For a caller that edits its source, `on_open` is given each as it is opened, and the marks then have ROW.
+    """
+    blocks, names = read_blocks(sources, options, on_open=on_open)
     empty, rejected, notes = blocks.empty_images(), _named(blocks.rejected.table(), names), blocks.notes
-    by_image, count = Sorter("image", blocks.marks()), blocks.mark_count // part_points() + 1
+    by_image, count = Sorter("image", blocks.marks(ROW if on_open else None)), blocks.mark_count
     del blocks  # and with it its working files
-    return Corpus(
-        Parts(map(with_mark_ids, reported(by_image, count)), on_disk=count > 1), empty, rejected, notes
-    )
+    marks = Parts(on_disk=count > part_points())
+    for part in by_image:
+        marks.append(part.with_columns(with_mark_ids(part.drop(ROW, strict=False))["id"]))
+        del part  # before the next one is read
+        if count > part_points():
+            report(sum(marks.heights) / count)
+    return Corpus(marks, empty, rejected, notes)
 
 
 def read_marks(
@@ -72,7 +85,11 @@ def read_marks(
 
 
 def read_blocks(
-    sources: Sequence[Source], options: ReadOptions | None = None, *, for_dataset: bool = False
+    sources: Sequence[Source],
+    options: ReadOptions | None = None,
+    *,
+    for_dataset: bool = False,
+    on_open: OnOpen | None = None,
 ) -> tuple[SubmissionBlocks, list[str]]:
     """The checked submissions, which may lack ids, and the inputs' names."""
     if not sources:
@@ -83,6 +100,8 @@ def read_blocks(
     def each_block(guesses: Callable[[], list[str]]) -> Iterator[Submissions]:
         for origin, read in open_sources(sources, Wanted(("image", "text"), INPUT_COLUMNS, options.columns)):
             origins.append(origin)
+            if on_open:
+                on_open(read)
             some = _submissions(read, origin, options, alone=len(sources) == 1 and not for_dataset)
             del read  # before the next one is decoded
             for block in some:

@@ -1,11 +1,12 @@
 """The user's own file again, with only its labels changed. A module a format does the editing."""
 
 import glob
-import gzip
 import os
-from collections.abc import Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,16 +16,19 @@ from natvocab.classes.model import ROW_SCHEMA, ClassList
 from natvocab.classes.reading import Classes, read_classes
 from natvocab.classes.releases import Release
 from natvocab.errors import InputError
-from natvocab.formats import BoxFormat, Content, Corpus, Output, ReadOptions, Source, Units, read_marks
+from natvocab.formats import BoxFormat, Content, Corpus, Output, ReadOptions, Source, Units
 from natvocab.formats.files.text import taking_encoding
 from natvocab.formats.files.yolo_layout import YAML
 from natvocab.formats.messages import shown
+from natvocab.formats.reading import ROW
 from natvocab.languages import AUTO
 from natvocab.ontology import Ontology
 from natvocab.output import Result
+from natvocab.parts import Sorter, Sum
+from natvocab.relabelling.mapping import TALLIED, mapping_table, tally
 from natvocab.relabelling.opening import open_labels
 from natvocab.relabelling.samples import representatives, sample
-from natvocab.relabelling.tables import Table
+from natvocab.relabelling.tables import ByRow, Table
 from natvocab.settings import DEFAULT_ALPHA, Method, Settings, Tagger
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
@@ -78,6 +82,7 @@ def relabel(
     skip_bad: bool = False,
     box_format: BoxFormat | None = None,
     encoding: str | None = None,
+    on_step: Callable[[str], object] = lambda step: None,
 ) -> Relabelled:
     """Write a dataset's labels or a table again, under `classes`, a `release` or the best `size`.
 
@@ -94,6 +99,7 @@ def relabel(
         columns=columns or {}, units=units, image_size=image_size, skip_bad=skip_bad, box_format=box_format
     )
     path, out = _paths(Path(source), Path(out))
+    on_step("Reading")
     opened = open_labels(path, out.name, options, are_lasting=release is not None)
     given = [one for one in (classes, ontology, overrides) if isinstance(one, str | os.PathLike)]
     inputs = [path] if isinstance(opened, Table) else opened.inputs
@@ -108,44 +114,52 @@ def relabel(
     listed = release.class_list if release else None if classes is None else read_classes(classes, ontology)
     pinned = embedded.load_overrides(overrides, ontology, listed)
     if isinstance(opened, Table):
-        read = read_marks([path], options)
-        result = embedded.result_of(Corpus.of(read), ontology, settings, pinned, listed)
-        rows = read.content.select("id", "row").join(
-            result.marks.select("id", point=pl.int_range(pl.len())), on="id", maintain_order="left"
-        )
-        rows = rows.filter(read.marks["text"].str.strip_chars() != "")
-        points, notes = rows["point"], [*result.notes]
+        corpus = embedded.while_loading(opened.read, ontology, settings)
+        result = embedded.result_of(corpus, ontology, settings, pinned, listed, on_step)
+        del corpus
     else:
         result = embedded.result_of(Corpus.of(sample(opened, pinned)), ontology, settings, pinned, listed)
         of_labels, points = representatives(opened, result)
-        notes = [*result.notes]
     if size is not None:
         vocabulary = result.vocabulary if isinstance(opened, Table) else _vocabulary(result, points)
         listed = ClassList.of_vocabulary(reduce_vocabulary(vocabulary, size=size, alpha=alpha).table)
         result = result.with_classes(listed)
     assert listed is not None
-    casts = result.points.select("text", "cast_name", "cast_relation", "cast_confidence")
     listed, fallback = (listed, None) if other is None else _with_class(listed, other.strip())
-    names = casts["cast_name"].fill_null(pl.lit(fallback, pl.String))
+    names = listed.classes["name"]
 
+    def places(casts: pl.DataFrame) -> pl.Series:
+        return casts["cast_name"].fill_null(pl.lit(fallback, pl.String)).cast(pl.Enum(names)).to_physical()
+
+    on_step("Relabelling")
     files: Mapping[str, Content]
     if isinstance(opened, Table):
-        files = {out.name: opened.rewritten(rows["row"], names.gather(points))}
+        labels, tallies = Sorter("row"), Sum(*TALLIED)
+        for part in result.parts():
+            marks = part.marks_with(ROW, "text").hstack(part.casts)
+            is_typed = marks["text"].str.strip_chars() != ""
+            label = places(marks).cast(pl.Int64).fill_null(len(names))
+            labels.add(marks.select(row=ROW, label=label).filter(is_typed))
+            tallies.add(tally(marks, is_typed.to_numpy(), part.weights))
+        tallied, files = tallies.total(), {out.name: opened.rewritten(ByRow(labels), [*names, None])}
     else:
-        places = names.cast(pl.Enum(listed.classes["name"])).to_physical()
-        files = opened.rewritten(listed, places.gather(points).to_list(), places.gather(of_labels).to_list())
-    if out.name.lower().endswith(".gz") and isinstance(content := files.get(out.name), bytes):
-        files = {**files, out.name: gzip.compress(content, 6, mtime=0)}
+        casts = result.points.select(TALLIED)
+        tallied = tally(casts, np.bincount(points.to_numpy(), minlength=len(casts)), result.whole.weights)
+        placed = places(casts)
+        files = opened.rewritten(listed, placed.gather(points).to_list(), placed.gather(of_labels).to_list())
+    if out.name.lower().endswith(".gz") and isinstance(content := files.get(out.name), bytes | Iterator):
+        files = {**files, out.name: _gzipped([content] if isinstance(content, bytes) else content)}
+    on_step("Writing")
     # A label file that the dataset no longer has would stay under the numbers of an earlier list.
     subfolders = {name.partition("/")[0] for name in files if "/" in name}
     replace(output, stale=[f"{glob.escape(name)}/*" for name in subfolders]).write(files)
-    table = _mapping(casts, points, result)
+    table = mapping_table(tallied)
     if mapping is not None:
         beside.write(
             {mapping.name: table.select("text", pl.lit(None, pl.String).alias("class"), pl.exclude("text"))}
         )
     kind = "table" if isinstance(opened, Table) else opened.format
-    return Relabelled(out, kind, listed, table, result.rejected, (*notes, *opened.notes))
+    return Relabelled(out, kind, listed, table, result.rejected, (*result.notes, *opened.notes))
 
 
 def _paths(path: Path, out: Path) -> tuple[Path, Path]:
@@ -181,14 +195,7 @@ def _with_class(listed: ClassList, name: str) -> tuple[ClassList, str]:
     return replace(listed, rows=listed.rows.vstack(row)), name
 
 
-def _mapping(casts: pl.DataFrame, points: pl.Series, result: Result) -> pl.DataFrame:
-    weight, counts = pl.col("annotations"), np.bincount(points.to_numpy(), minlength=len(casts))
-    return (
-        casts.with_columns(
-            annotations=counts if result.whole.weights is None else counts * result.whole.weights
-        )
-        .filter(weight > 0)
-        .group_by("text", "cast_name")
-        .agg(pl.col("cast_relation").mode().min(), pl.col("cast_confidence").median().round(3), weight.sum())
-        .sort("annotations", "text", "cast_name", descending=[True, False, False])
-    )
+def _gzipped(pieces: Iterable[Any]) -> Iterator[bytes]:
+    packer = zlib.compressobj(6, wbits=31)  # with gzip's header, and no time in it
+    yield from map(packer.compress, pieces)
+    yield packer.flush()

@@ -8,13 +8,13 @@ from pathlib import Path
 import msgspec
 
 from natvocab.errors import InputError
-from natvocab.formats import INPUT_COLUMNS, ReadOptions
+from natvocab.formats import ReadOptions
 from natvocab.formats.files import yolo_layout
 from natvocab.formats.files.folders import Folder, labelled_parts
-from natvocab.formats.files.headers import Wanted
-from natvocab.formats.files.json_documents import read_export
-from natvocab.formats.files.sources import contents, is_packed
-from natvocab.formats.files.text import as_utf8
+from natvocab.formats.files.json_documents import are_lines, read_export
+from natvocab.formats.files.sources import is_packed, opened
+from natvocab.formats.files.streams import CHUNK, bytes_of
+from natvocab.formats.files.text import open_text
 from natvocab.formats.files.trees import DISK, absolute
 from natvocab.formats.files.unread import refuse_binary
 from natvocab.formats.files.yolo_layout import YAML
@@ -37,11 +37,18 @@ def open_labels(path: Path, name: str, options: ReadOptions, *, are_lasting: boo
         return _open_folder(path, are_lasting=are_lasting)
     if path.suffix.lower() == ".zip":
         raise InputError(f"{source}: a zip is not relabelled.\nUnpack it, and give its folder or its files.")
-    data = contents(path)
-    if path.suffix.lower() in YAML:
-        return open_yolo(path, name, are_lasting=are_lasting)
-    refuse_binary(data, source)
-    text = b"" if is_packed(data) else as_utf8(data, source)
+    table = Table(path, options)
+    with opened(path) as file:
+        if path.suffix.lower() in YAML:
+            return open_yolo(path, name, are_lasting=are_lasting)
+        refuse_binary(start := bytes_of(file, 0, CHUNK), source)
+        if is_packed(start):
+            return table
+        utf8, _ = open_text(file, source)
+        if not re.match(rb"\s*[<\[{]", bytes_of(utf8, 0, CHUNK)) or are_lines(utf8):
+            return table
+        data = bytes_of(file)
+        text = data if utf8 is file else bytes_of(utf8)
     if re.match(rb"\s*<(\?xml|!--|!DOCTYPE|annotation)", text):
         return open_voc([(name, path, data)])
     members = {}
@@ -53,7 +60,7 @@ def open_labels(path: Path, name: str, options: ReadOptions, *, are_lasting: boo
         export = read_export(text, source, lambda wanted: ())
         if export and export.platform in (LABELME, CREATEML):
             return open_json_labels(export.platform, [(name, path, data)])
-    return Table(path, data, Wanted(("image", "text"), INPUT_COLUMNS, options.columns))
+    return table
 
 
 def _open_folder(path: Path, *, are_lasting: bool) -> Annotations:

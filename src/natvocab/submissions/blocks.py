@@ -75,11 +75,12 @@ class SubmissionBlocks:
     def header_columns(self, *names: str) -> Iterator[pl.DataFrame]:
         return (self.headers.read(at, names) for at in range(len(self.headers)))
 
-    def marks(self) -> Iterator[pl.DataFrame]:
-        """Each block's `Submissions.marks`, with the attributes of all."""
+    def marks(self, row: str | None = None) -> Iterator[pl.DataFrame]:
+        """Each block's `Submissions.marks`, with the attributes of all, and their `row` under this name."""
         columns = pl.DataFrame(schema=self.content.columns)
         for content in reported(self.content, len(self.content)):
-            yield as_marks(content if content.width == columns.width else joined([columns, content]))
+            marks = as_marks(content if content.width == columns.width else joined([columns, content]))
+            yield marks.hstack([content["row"].alias(row)] if row else [])
 
     def empty_images(self) -> pl.DataFrame:
         if "empty" not in self.headers.filled:

@@ -113,7 +113,8 @@ def relabel(file: Path, out: Path, release: str | None, mapping: Path | None, **
     from natvocab.series import FolderSeries
 
     frozen = None if release is None else FolderSeries(out.parent).find(release)
-    done = natvocab.relabel(file, out, release=frozen, mapping=mapping, **options)
+    with progress_bar() as on_step:
+        done = natvocab.relabel(file, out, release=frozen, mapping=mapping, on_step=on_step, **options)
     bad = [f"Row {row} keeps its old label: {cause}" for _, row, cause in done.rejected.iter_rows()]
     warn(*done.notes, *first_of(bad))
     say(*_account(done, options["other"]), *(f"Wrote {path}" for path in (mapping, done.path) if path))

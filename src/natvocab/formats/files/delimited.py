@@ -108,40 +108,22 @@ def _names(file: File, header: str) -> Iterator[Sheet]:
 
 
 @dataclass(frozen=True)
-class Cells:
-    """A file's bytes: those `above` the header, and then four `pieces` a row, the third being its cell."""
+class Dialect:
+    """How a file spells its rows, from the one numbered `first_row`, which is at `offset`."""
 
-    above: bytes
-    pieces: list[bytes]
+    offset: int
     first_row: int
     separator: str
+    padded: bool
     has_quoting: bool
 
-    def spelled(self, text: str, in_quotes: bool) -> bytes:
-        if not self.has_quoting:
-            return re.sub(r"[\t\r\n]", " ", text).encode()
-        if in_quotes or re.search(rf'[{self.separator}"\r\n]', text):
-            return ('"' + text.replace('"', '""') + '"').encode()
-        return text.encode()
 
-
-def split_at_column(data: bytes, wanted: Wanted, column: int) -> Cells:
-    """For changing one column's cells, where reading and writing the table would respell the others."""
-    header = _find_header(io.BytesIO(data), wanted)
-    body = data[header.offset :]
-    may_be_typed = header.separator == "\t" and b'"' in body
-    has_quoting = not may_be_typed or not _quotes_are_typed(io.BytesIO(data), header)
-    separator, padding = re.escape(header.separator), " *+" * header.padded
-    cell = r'(?:"(?:[^"]++|"")*+")?+' * has_quoting + rf"[^{separator}\r\n]*+"
-    before = rf"(?:{padding}{cell}{separator}){{0,{column}}}+{padding}"
-    after = rf"(?:{separator}{padding}{cell})*+(?:\r\n?|\n|\Z)"
-    row = rf"(?!\Z)({before})({cell})({after})"
-    return Cells(
-        data[: header.offset],
-        re.split(row.encode(), body),
-        header.row + header.is_implied,
-        header.separator,
-        has_quoting,
+def dialect_of(file: File, wanted: Wanted) -> Dialect:
+    header = _find_header(file, wanted)
+    may_be_typed = header.separator == "\t" and any(b'"' in one for one in chunks_of(file, header.offset))
+    has_quoting = not may_be_typed or not _quotes_are_typed(file, header)
+    return Dialect(
+        header.offset, header.row + header.is_implied, header.separator, header.padded, has_quoting
     )
 
 

@@ -49,12 +49,14 @@ _RECORDS_SNIFFED = 1_000
 
 
 def read_json(file: File, source: str, beside: Neighbours) -> Export | Table:
-    # An object that fills the first of several lines starts no single document, so no more is loaded.
-    start = bytes_of(file, 0, CHUNK).lstrip()
-    first, _, rest = start.partition(b"\n")
-    are_lines = bool(rest.strip() and _keys(msgspec.Raw(first)))
-    read = _read_lines(file, source, beside) if are_lines else _read(bytes_of(file), source, beside)
+    read = _read_lines(file, source, beside) if are_lines(file) else _read(bytes_of(file), source, beside)
     return read if isinstance(read, Export) else read()
+
+
+def are_lines(file: File) -> bool:
+    """An object that fills the first of several lines starts no single document, so no more is loaded."""
+    first, _, rest = bytes_of(file, 0, CHUNK).lstrip().partition(b"\n")
+    return bool(rest.strip() and _keys(msgspec.Raw(first)))
 
 
 def read_export(data: bytes, source: str, beside: Neighbours) -> Export | None:

@@ -10,7 +10,7 @@ from polars.io.plugins import register_io_source
 _GROUP_ROWS = 250_000
 
 
-def as_parquet(parts: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+def as_parquet(parts: Iterable[pl.DataFrame], metadata: dict[str, str] | None = None) -> Iterator[bytes]:
     """The bytes do not depend on where the parts end."""
     parts = iter(parts)
     first = [next(parts)]
@@ -23,7 +23,9 @@ def as_parquet(parts: Iterable[pl.DataFrame]) -> Iterator[bytes]:
             failure.append(error)
 
     with tempfile.TemporaryFile() as file:
-        register_io_source(rows, schema=schema).sink_parquet(file, row_group_size=_GROUP_ROWS)
+        register_io_source(rows, schema=schema).sink_parquet(
+            file, row_group_size=_GROUP_ROWS, metadata=metadata
+        )
         if failure:
             raise failure[0]
         file.seek(0)
