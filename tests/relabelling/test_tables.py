@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import re
@@ -161,3 +162,23 @@ def test_whatever_the_other_cells_hold_a_label_stays_in_its_row(rows, separator,
     natvocab.relabel("in.csv", "out.csv", classes="classes.txt")
 
     assert Path("out.csv").read_bytes() == table(CLASSES.get)
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.tsv.gz", "in.jsonl", "in.parquet"])
+def test_small_blocks_give_the_same_file_and_mapping(name, monkeypatch):
+    marks = pl.read_csv(CLICKS).head(150).sample(fraction=1, shuffle=True, seed=1)
+    marks = marks.with_columns(note=pl.format('a\r\n"{}",\t', "text"))
+    if name == "in.tsv.gz":
+        text = marks.write_csv(separator="\t", line_terminator="\r\n")
+        Path(name).write_bytes(gzip.compress(text.encode("utf-16")))
+    else:
+        {"in.csv": marks.write_csv, "in.jsonl": marks.write_ndjson, "in.parquet": marks.write_parquet}[name](
+            name
+        )
+    whole = natvocab.relabel(name, f"whole-{name}", size=4)
+
+    monkeypatch.setenv("NATVOCAB_PART_POINTS", "40")
+    in_blocks = natvocab.relabel(name, f"blocks-{name}", size=4)
+
+    assert in_blocks.path.read_bytes() == whole.path.read_bytes() != Path(name).read_bytes()
+    assert in_blocks.mapping.equals(whole.mapping) and whole.mapping["cast_name"].n_unique() > 3
