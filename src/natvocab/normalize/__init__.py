@@ -1,12 +1,15 @@
 """From a typed string to the entities it may mean (NV 3.2). Each distinct string is read once."""
 
 import re
-from collections.abc import Hashable, Sequence
+from array import array
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from hashlib import blake2b
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, count, islice, starmap
+from operator import itemgetter
+from struct import Struct
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -39,9 +42,22 @@ __all__ = [
 
 
 _NOT_LETTERS = re.compile("[^a-z]+")
-_MOST_KNOWN = 50_000
+_WITHOUT_LETTERS = (Match.NO_ANSWER, Match.CODE)
+_MOST_KNOWN = 250_000  # strings, of about 500 bytes each
 _AT_ONCE = 2_000
 _WORTH_A_PROCESS = 30_000  # texts; starting one takes as long as reading half so many
+
+_String = tuple[str, str, bool]  # a text, its language, and whether that was only detected
+# A string's label, phrase, head, modifiers, letters, slots and _NUMBERS. Made of plain values alone, it is
+# small, passes quickly between processes, and costs the garbage collector nothing.
+_Row = tuple[str, str, str, str, str, bytes, bytes]
+_NUMBERS = np.dtype(
+    {
+        "names": ["vertex", "surprise", "match", "language", "plural", "discount"],
+        "formats": [np.int64, np.int32, np.uint8, np.uint8, np.bool_, np.uint8],
+    }
+)
+_pack = Struct("=qiBB?B").pack
 
 _speller_for = lru_cache(maxsize=8)(Speller)
 
@@ -91,33 +107,41 @@ def normalize(
     """
     if languages is None:
         languages = [settings.language.replace(AUTO, ENGLISH)] * len(texts)
-    detected = detected or [False] * len(texts)
-    slices = [
-        (
-            texts[first : first + _AT_ONCE],
-            languages[first : first + _AT_ONCE],
-            detected[first : first + _AT_ONCE],
-        )
-        for first in range(0, len(texts) or 1, _AT_ONCE)
-    ]
-    parts = in_processes(
-        partial(_Normalizer, ontology, settings), slices, most=len(texts) // _WORTH_A_PROCESS
+    strings = list(zip(texts, languages, detected or [False] * len(texts), strict=True))
+    known = _known_rows(ontology, settings.method, settings.tagger)
+    rows = dict(zip(strings, map(known.get, strings), strict=True))
+    new = [string for string, row in rows.items() if row is None]
+    slices = [new[first : first + _AT_ONCE] for first in range(0, len(new), _AT_ONCE)]
+    parts = in_processes(partial(_Normalizer, ontology, settings), slices, most=len(new) // _WORTH_A_PROCESS)
+    rows.update(zip(new, chain.from_iterable(parts), strict=True))
+    if len(known) + len(new) > _MOST_KNOWN:  # the latest strings are the likeliest to come again
+        known.clear()
+    known.update(islice(rows.items(), _MOST_KNOWN))
+    return _readings_of([*map(rows.__getitem__, strings)], languages)
+
+
+@lru_cache(maxsize=4)
+def _known_rows(ontology: Ontology, method: str, tagger: str) -> dict[_String, Any]:
+    """A service meets the same strings in batch after batch, and a large corpus in part after part."""
+    return {}
+
+
+def _readings_of(rows: list[Any], languages: Sequence[str]) -> Readings:
+    labels, phrases, heads, modifiers, letters, slots, packed = (
+        list(map(itemgetter(field), rows)) for field in range(7)
     )
-    labels, phrases, heads, modifiers = (
-        list(chain.from_iterable(part.texts[column] for part in parts)) for column in range(4)
+    numbers, pairs = np.frombuffer(b"".join(packed), _NUMBERS), np.frombuffer(b"".join(slots), np.int32)
+    candidates = Candidates(
+        starts=starts_of(np.fromiter(map(len, slots), np.int64, len(rows)) // (2 * pairs.itemsize)),
+        entity=pairs[0::2].copy(),
+        penalty=pairs[1::2].copy(),
+        key=_codes(labels),
+        head=_codes(zip(languages, heads, strict=True)),
+        letter_starts=starts_of(np.fromiter(map(len, letters), np.int64, len(rows))),
+        letters=np.frombuffer(bytearray("".join(letters), "ascii"), np.uint8),
+        **{name: numbers[name].copy() for name in _NUMBERS.names or ()},
     )
-    arrays = {name: np.concatenate([part.arrays[name] for part in parts]) for name in parts[0].arrays}
-    for name in ("starts", "letter_starts"):
-        arrays[name] = starts_of(arrays[name])
-    key, head = (_codes(list(zip(languages, column, strict=True))) for column in (labels, heads))
-    return Readings(phrases, heads, modifiers, Candidates(key=key, head=head, **arrays))
-
-
-class _Part(NamedTuple):
-    """Some texts' readings, as columns, which pass quickly between processes."""
-
-    texts: tuple[list[Any], ...]  # labels, phrases, heads and modifiers
-    arrays: dict[str, Any]  # fields of Candidates, with lengths in place of starts
+    return Readings(phrases, heads, modifiers, candidates)
 
 
 class _Normalizer:
@@ -127,77 +151,52 @@ class _Normalizer:
         finder = (SpacyHeadFinder if settings.tagger == "spacy" else HeadFinder)(
             ontology, every_sense=is_paper
         )
-        self._reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
-        self._known = _known_readings(ontology, settings.method, settings.tagger)
-        self._describe = cache(_described)
+        reader = (PaperReader if is_paper else Reader)(ontology, finder, _speller_for(ontology.lexicon))
+        self._english, self._describe = reader.read, cache(_described)
 
-    def __call__(self, given: tuple[Sequence[str], Sequence[str], Sequence[bool]]) -> _Part:
-        texts, languages, detected = given
-        ontology, english = self._ontology, self._english
-        if len(self._known) > _MOST_KNOWN:
-            self._known.clear()
-        cleaned = [label_of(text, ontology.lexicon) for text in texts]
-        readings = [
-            english(label)
-            if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE, Form.GUESSED)
-            else read_foreign(
+    def __call__(self, strings: Sequence[_String]) -> list[_Row]:
+        return list(starmap(self._row, strings))
+
+    def _row(self, text: str, code: str, is_detected: bool) -> _Row:
+        lexicon = self._ontology.lexicon
+        label = label_of(text, lexicon)
+        if code == ENGLISH or label.form in (Form.SYNSET, Form.CODE, Form.GUESSED):
+            reading = self._english(label)
+        else:
+            reading = read_foreign(
                 text,
                 code,
-                ontology,
-                partial(english, label),
+                self._ontology,
+                partial(self._english, label),
                 every_sense=self._is_paper,
                 is_detected=is_detected,
             )
-            for text, label, code, is_detected in zip(texts, cleaned, languages, detected, strict=True)
-        ]
+        phrase, match, candidates, surprise, head, modifiers, plural, discount = reading
+        # Strings with the same candidates share a vertex, but a word that may be new has one to itself.
+        slots, content, shared = self._describe(match, candidates)
+        vertex = _hash(phrase + content) if shared is None else shared
+        if discount:
+            vertex = _hash(f"{vertex}|{discount}")
         # Only a string that is taken for English can be mistaken for it.
-        leanings = [
-            _language(label.phrase, ontology.lexicon, text) if code == ENGLISH else Language.ENGLISH
-            for text, label, code in zip(texts, cleaned, languages, strict=True)
-        ]
-        phrase, match, _, surprise, head, modifiers, plural, discount = (
-            [reading[field] for reading in readings] for field in range(len(Reading._fields))
+        leaning = _language(label.phrase, lexicon, text) if code == ENGLISH else Language.ENGLISH
+        return (
+            f"{code}{label.form}{label.phrase}{label.items or ''}",
+            phrase,
+            head,
+            modifiers,
+            "" if match in _WITHOUT_LETTERS else _letters(label.phrase),
+            slots,
+            _pack(vertex, surprise, match, leaning, plural, discount),
         )
-        slots = np.fromiter(
-            chain.from_iterable(chain.from_iterable(one.candidates for one in readings)), np.int32
-        )
-        letters = [_letters(reading, label.phrase) for reading, label in zip(readings, cleaned, strict=True)]
-        arrays = {
-            "starts": np.array([len(reading.candidates) for reading in readings], np.int64),
-            "entity": slots[0::2].copy(),
-            "penalty": slots[1::2].copy(),
-            "vertex": np.array([self._vertex(reading) for reading in readings], np.int64),
-            "surprise": np.array(surprise, np.int32),
-            "match": np.array(match, np.uint8),
-            "language": np.array(leanings, np.uint8),
-            "plural": np.array(plural, np.bool_),
-            "discount": np.array(discount, np.uint8),
-            "letter_starts": np.array([len(word) for word in letters], np.int64),
-            "letters": np.frombuffer("".join(letters).encode("ascii"), np.uint8),
-        }
-        return _Part((list(map(tuple, cleaned)), phrase, head, modifiers), arrays)
-
-    def _english(self, label: Label) -> Reading:
-        return self._known.get(label) or self._known.setdefault(label, self._reader.read(label))
-
-    def _vertex(self, reading: Reading) -> int:
-        """Strings with the same candidates share a vertex, but a word that may be new has one to itself."""
-        may_be_new, content, shared = self._describe(reading.match, reading.candidates)
-        vertex = _hash(reading.phrase + content) if may_be_new else shared
-        return _hash(f"{vertex}|{reading.discount}") if reading.discount else vertex
 
 
-@lru_cache(maxsize=4)
-def _known_readings(ontology: Ontology, method: str, tagger: str) -> dict[Label, Reading]:
-    """A service meets the same strings in batch after batch."""
-    return {}
-
-
-def _described(match: Match, candidates: Slots) -> tuple[bool, str, int]:
-    may_be_new = not candidates or any(entity == NO_ENTITY for entity, _ in candidates)
+def _described(match: Match, candidates: Slots) -> tuple[bytes, str, int | None]:
+    """The slots packed, what a vertex is a hash of, and the vertex unless the word may be new."""
+    numbers = [number for slot in candidates for number in slot]
     # The paper's candidates have no penalties, and are one vertex however they were matched.
-    content = f"|{match * any(penalty for _, penalty in candidates)}|{list(candidates)}"
-    return may_be_new, content, _hash(content)
+    content = f"|{match * any(numbers[1::2])}|{list(candidates)}"
+    may_be_new = not candidates or NO_ENTITY in numbers[::2]
+    return array("i", numbers).tobytes(), content, None if may_be_new else _hash(content)
 
 
 def _hash(content: str) -> int:
@@ -219,13 +218,14 @@ def _language(phrase: str, lexicon: Lexicon, typed: str) -> Language:
     return Language.EITHER if entry and entry.roles & Role.EVERYDAY else Language.LIKELY_FOREIGN
 
 
-def _letters(reading: Reading, typed: str) -> str:
-    letters = typed if typed.isascii() and typed.isalpha() else _NOT_LETTERS.sub("", typed)
-    return (
-        letters if len(letters) <= LONGEST_WORD and reading.match not in (Match.NO_ANSWER, Match.CODE) else ""
-    )
+def _letters(typed: str) -> str:
+    letters = typed.replace(" ", "")
+    if not (letters.isascii() and letters.isalpha()):
+        letters = _NOT_LETTERS.sub("", letters)
+    return letters if len(letters) <= LONGEST_WORD else ""
 
 
-def _codes(values: Sequence[Hashable]) -> Ints:
+def _codes(values: Iterable[Hashable]) -> Ints:
+    """The place where each value first comes."""
     first: dict[Hashable, int] = {}
-    return np.array([first.setdefault(value, row) for row, value in enumerate(values)], np.int32)
+    return np.fromiter(map(first.setdefault, values, count()), np.int32)

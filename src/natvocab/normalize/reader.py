@@ -1,6 +1,7 @@
 """The reading of one string, by the default method or the paper's."""
 
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from natvocab.normalize import grammar
@@ -34,6 +35,7 @@ _MODIFIER_SHARE = 0.6  # a word is less surprising as a modifier than as the nam
 _UNKNOWN_MODIFIER_RELIEF = 40
 _COMPOUND_LEAD = 25  # how much better than the phrase as typed a respelled compound must be
 _WORST_COMPOUND = 200
+_COST = attrgetter("cost")
 _NOT_PLAIN = grammar.DESCRIPTIVE | grammar.HOMOPHONES.keys()
 _NO_CLUE = grammar.OPENERS | grammar.PREPOSITIONS | (grammar.DESCRIPTIVE - grammar.MATERIALS)
 
@@ -59,7 +61,9 @@ class Reader:
         self._speller = speller
         self._respellings = cache(self._respell_word)
         self._senses = SenseWeigher(ontology, finder).senses
-        self._is_rare = cache(self._is_rare_word)
+        self._is_rare, self._is_english = cache(self._is_rare_word), cache(self._is_english_word)
+        self._cost_as_no_thing, self._may_lead = cache(self._no_thing_cost), cache(self._may_lead_a_name)
+        self._parsed_word = cache(self._parse_word)
         self._cost_as_modifier = cache(self._modifier_cost)
 
     def read(self, label: Label) -> Reading:
@@ -151,7 +155,7 @@ class Reader:
                     names_nothing = parse.head is None and " ".join(spelling.words) not in grammar.NON_ANSWERS
                     cost += _TRUST_IN_A_REAL_WORD * is_known + 2 * _TRUST_IN_A_NON_NOUN * names_nothing
                     options.append(_Option(max(cost, floor), parse, spelling))
-        options.sort(key=lambda option: option.cost)
+        options.sort(key=_COST)
         # Some word lies within a few slips of nearly any other, so such a correction is never sure.
         if options[0].spelling.edits > _ONE_SLIP and as_typed.parse.head is None:
             doubt = as_typed._replace(cost=min(as_typed.cost, options[0].cost + _LEAST_DOUBT))
@@ -159,25 +163,31 @@ class Reader:
         return options
 
     def _parsed(self, spelling: Spelling) -> list[_Option]:
-        words = spelling.words
+        words, edits = spelling
+        cost, parses = self._parsed_word(words[0]) if len(words) == 1 else self._parse(words)
+        return [_Option(edits + cost + parse.penalty, parse, spelling) for parse in parses]
+
+    def _parse_word(self, word: str) -> tuple[int, list[Parse]]:
+        return self._parse([word])
+
+    def _parse(self, words: list[str]) -> tuple[int, list[Parse]]:
+        """What the words cost, and their parses."""
         parses = self._finder.parse(words) or [Parse(None, words[:-1])]
         head = parses[0].head
-        cost = spelling.edits + sum(map(self._cost_as_modifier, words))
         if head and parses[0].is_whole:
-            cost = spelling.edits + head.cost
-        elif head:
-            cost += head.cost - sum(map(self._cost_as_modifier, head.word.split()))
-        else:
-            name = next((word for word in reversed(words) if not self._is_english(word)), words[-1])
-            cost += self._cost_as_no_thing(name) - self._cost_as_modifier(name)
-        return [_Option(cost + parse.penalty, parse, spelling) for parse in parses]
+            return head.cost, parses
+        cost = sum(map(self._cost_as_modifier, words))
+        if head:
+            return cost + head.cost - sum(map(self._cost_as_modifier, head.word.split())), parses
+        name = next((word for word in reversed(words) if not self._is_english(word)), words[-1])
+        return cost + self._cost_as_no_thing(name) - self._cost_as_modifier(name), parses
 
     def _modifier_cost(self, word: str) -> int:
         if self._lexicon.roles(word) & (Role.ENGLISH | Role.CUSTOM):
             return int((self._lexicon.cost(word) or 0) * _MODIFIER_SHARE)
         return self._cost_as_no_thing(word) - _UNKNOWN_MODIFIER_RELIEF
 
-    def _cost_as_no_thing(self, word: str) -> int:
+    def _no_thing_cost(self, word: str) -> int:
         roles = self._lexicon.roles(word)
         if roles & (Role.ENGLISH | Role.CUSTOM):
             return (self._lexicon.cost(word) or 0) - _TRUST_IN_A_NON_NOUN
@@ -208,7 +218,7 @@ class Reader:
                     found.append(Spelling([word], edits + _MISSING_SPACE * (" " not in entry.word) // 3))
         return found
 
-    def _is_english(self, word: str) -> bool:
+    def _is_english_word(self, word: str) -> bool:
         return bool(self._lexicon.roles(word) & (Role.ENGLISH | Role.CUSTOM) or self._finder.thing(word))
 
     def _is_rare_word(self, word: str) -> bool:
@@ -230,15 +240,17 @@ class Reader:
         ]
         if not self._is_english(word):
             for cut in range(3, min(len(word) - 2, 15)):
-                left, right = word[:cut], self._finder.thing(word[cut:])
-                # A short word is too often part of another: "endcap" is not "end cap".
-                is_common = cut > 3 and not self._is_rare(left) and left not in grammar.OPENERS
-                if right and (
-                    is_common or self._lexicon.roles(left) & Role.EVERYDAY or left in grammar.DESCRIPTIVE
-                ):
+                left = word[:cut]
+                if self._may_lead(left) and (right := self._finder.thing(word[cut:])):
                     total = _MISSING_SPACE + self._cost_as_modifier(left) + right.cost
                     found.append((total, Spelling([left, word[cut:]], _MISSING_SPACE)))
         return [spelling for _, spelling in sorted(found)]
+
+    def _may_lead_a_name(self, word: str) -> bool:
+        if self._lexicon.roles(word) & Role.EVERYDAY or word in grammar.DESCRIPTIVE:
+            return True
+        # A short word is too often part of another: "endcap" is not "end cap".
+        return len(word) > 3 and not self._is_rare_word(word) and word not in grammar.OPENERS
 
     def _reading(self, phrase: str, options: list[_Option]) -> Reading:
         best = options[0]
@@ -273,9 +285,11 @@ class Reader:
         if head is None or not (modifiers or rest or option.kinds):
             return self._senses(head.word if head else "", NO_CLUES)
         modifier = modifiers[-1] if modifiers and modifiers[-1] not in _NO_CLUE else ""
-        words = (word for word in (*rest, *modifiers[:-1]) if word not in _NO_CLUE)
-        context = [thing.word for thing in map(self._finder.thing, words) if thing][:_MOST_CONTEXT]
-        return self._senses(head.word, Clues(modifier, tuple(context), option.kinds))
+        context = []
+        for word in (*rest, *modifiers[:-1]):
+            if word not in _NO_CLUE and (thing := self._finder.thing(word)):
+                context.append(thing.word)
+        return self._senses(head.word, Clues(modifier, tuple(context[:_MOST_CONTEXT]), option.kinds))
 
 
 def read_code(label: Label, ontology: Ontology) -> Reading:

@@ -1,7 +1,7 @@
 """A head noun's senses, weighed by the other words of its own string."""
 
-import math
 from functools import cache
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
@@ -39,16 +39,15 @@ NO_CLUES = Clues()
 
 
 def chance(penalty: float) -> float:
-    return math.exp(-penalty / PENALTY_PER_NAT)
+    return exp(-penalty / PENALTY_PER_NAT)
 
 
 def ranked(chances: dict[int, float]) -> Slots:
     total = sum(chances.values())
-    slots = sorted(
-        (round(PENALTY_PER_NAT * math.log(total / own)), entity) for entity, own in chances.items()
-    )
+    slots = [(round(PENALTY_PER_NAT * log(total / own)), entity) for entity, own in chances.items()]
+    slots.sort()
     worst = max(WORST_PENALTY, slots[0][0])
-    return tuple((entity, penalty) for penalty, entity in slots[:MOST_CANDIDATES] if penalty <= worst)
+    return tuple([(entity, penalty) for penalty, entity in slots[:MOST_CANDIDATES] if penalty <= worst])
 
 
 class SenseWeigher:

@@ -34,9 +34,10 @@ _LENGTHS = 7  # a word may be up to three letters longer or shorter than what wa
 _COMMON = 105  # words up to this cost are also looked for by sound, and from further away
 _MOST_EDITS, _MOST_EDITS_TO_RARE = 160, 90
 _NEW_LETTER = 37  # the least that it costs to change which letters a word has, but for a final e or s
-_TWICE = 32  # in a mask, how far a letter's second bit is from its first
-_ONCE = (1 << _TWICE) - 1
-_BLOCK = 512
+_MOST_UNMATCHED = (_MOST_EDITS - _CHEAPEST_EDIT) // _NEW_LETTER + 1  # letters
+# A word's traits are that it has a letter once, twice or three times, and one of so many lots of sounds.
+_LETTERS, _REPEATS, _SOUND_LOTS = 26, 3, 127
+_FIRST_SOUND = _LETTERS * _REPEATS
 _KEY_PAIRS = {a + b for row in _KEYBOARD for keys in (row, row[::-1]) for a, b in pairwise(keys)}
 
 
@@ -103,35 +104,48 @@ def _by_ear(edits: int) -> int:
 @kernel
 def edit_table() -> Ints:
     """Scratch space for `edit_cost`."""
-    return np.empty((LONGEST_WORD + 2, LONGEST_WORD + 1), np.int32)
+    return np.empty((LONGEST_WORD + 1, LONGEST_WORD + 1), np.int32)
 
 
 @inner_kernel
 def edit_cost(typed: Bytes, meant: Bytes, limit: int, table: Ints) -> int:
     """The cheapest slips of hand or ear that turn `meant` into `typed`, or anything above `limit`."""
-    added = LONGEST_WORD + 1
+    _begin_table(typed, table)
+    return _finish_table(typed, meant, limit, table)
+
+
+@inner_kernel
+def _begin_table(typed: Bytes, table: Ints) -> None:
+    """The first row, which is the same whatever was meant."""
     table[0, 0] = 0
     for column in range(len(typed)):
-        table[added, column] = _added(typed, column)
-        table[0, column + 1] = table[0, column] + table[added, column]
-    cheapest_before = 0
+        table[0, column + 1] = table[0, column] + _added(typed, column)
+
+
+@inner_kernel
+def _finish_table(typed: Bytes, meant: Bytes, limit: int, table: Ints) -> int:
+    """Indexes are unsigned, since Numba tests every signed one for being negative."""
+    cheapest_before, previous, first = 0, np.uint8(0), table[0]
     for row in range(len(meant)):
-        wanted, omitted = meant[row], _omitted(meant, row)
-        cheapest = table[row + 1, 0] = table[row, 0] + omitted
-        for column in range(len(typed)):
+        wanted, omitted, initial = meant[row], _omitted(meant, row), _FIRST_LETTER * (row == 0)
+        earlier, above, own = table[max(row - 1, 0)], table[row], table[row + 1]
+        replacing, is_ph = _REPLACE[np.uint8(wanted - _A)], wanted == _H and previous == _P
+        cheapest = cost = own[0] = above[0] + omitted
+        before = np.uint8(1)
+        for place in range(len(typed)):
+            column, following = np.uint64(place), np.uint64(place + 1)
             letter = typed[column]
-            replaced = _REPLACE[wanted - _A, letter - _A]
-            cost = table[row, column] + replaced + _FIRST_LETTER * (replaced > 0 and row == 0)
-            cost = min(cost, table[row, column + 1] + omitted, table[row + 1, column] + table[added, column])
-            if row > 0 and column > 0 and wanted == typed[column - 1] and letter == meant[row - 1]:
-                cost = min(cost, table[row - 1, column - 1] + _SWAP)
-            if letter == _F and wanted == _H and row > 0 and meant[row - 1] == _P:
-                cost = min(cost, table[row - 1, column] + _PH_AS_F)
-            table[row + 1, column + 1] = cost
-            cheapest = min(cheapest, cost)
+            replaced = replacing[np.uint8(letter - _A)] + initial * (letter != wanted)
+            best = min(above[column] + replaced, above[following] + omitted)
+            if (wanted == before) & (letter == previous):
+                best = min(best, earlier[place - 1] + _SWAP)
+            if is_ph and letter == _F:
+                best = min(best, earlier[column] + _PH_AS_F)
+            own[following] = cost = min(best, cost + (first[following] - first[column]))
+            cheapest, before = min(cheapest, cost), letter
         if min(cheapest, cheapest_before + _PH_AS_F) > limit:
             return limit + 1
-        cheapest_before = cheapest
+        cheapest_before, previous = cheapest, wanted
     return int(table[len(meant), len(typed)])
 
 
@@ -162,8 +176,9 @@ class _Index(NamedTuple):
     starts: Longs
     groups: Longs  # for each length, its common words and then its rare ones
     costs: Ints
-    masks: Longs  # which letters each word has, and which of them twice
+    masks: Ints  # which letters each word has
     sounds: Ints
+    traits: Longs  # a row a trait and a bit a word, so that one instruction tests hundreds of words
 
 
 class Speller:
@@ -191,7 +206,7 @@ class Speller:
                 )
             ),
             targets["cost"].cast(pl.Int32).to_numpy(writable=True),
-            *_masks_and_sounds(letters, starts),
+            *_described(letters, starts),
         )
 
     def suggest(self, typed: str, *, to_beat: int) -> list[Suggestion]:
@@ -205,21 +220,35 @@ class Speller:
 
 
 @inner_kernel
-def _mask_of(word: Bytes) -> int:
-    mask = 0
+def _letter_traits(word: Bytes, traits: Ints) -> tuple[int, int]:
+    """Fill `traits` with those of the word's letters. Gives how many, and the mask of its letters."""
+    count = once = twice = thrice = 0
     for letter in word:
-        bit = 1 << (letter - 97)
-        mask |= bit | (mask & bit) << _TWICE
-    return mask
+        bit = 1 << (letter - _A)
+        traits[count] = letter - _A + _LETTERS * (int(once & bit > 0) + int(twice & bit > 0))
+        count += thrice & bit == 0
+        once, twice, thrice = once | bit, twice | once & bit, thrice | twice & bit
+    return count, once
 
 
 @kernel
-def _masks_and_sounds(letters: Bytes, starts: Longs) -> tuple[Longs, Ints]:
-    masks, sounds = np.empty(len(starts) - 1, np.int64), np.empty(len(starts) - 1, np.int32)
-    for row in range(len(masks)):
+def _described(letters: Bytes, starts: Longs) -> tuple[Ints, Ints, Longs]:
+    """The `masks`, `sounds` and `traits` of an index."""
+    words = len(starts) - 1
+    masks, sounds, own = (
+        np.empty(words, np.int32),
+        np.empty(words, np.int32),
+        np.empty(LONGEST_WORD, np.int32),
+    )
+    traits = np.zeros((_FIRST_SOUND + _SOUND_LOTS, words // 64 + 1), np.int64)
+    for row in range(words):
         word = letters[starts[row] : starts[row + 1]]
-        masks[row], sounds[row] = _mask_of(word), _sound_of(word)
-    return masks, sounds
+        count, masks[row] = _letter_traits(word, own)
+        sounds[row] = _sound_of(word)
+        traits[_FIRST_SOUND + sounds[row] % _SOUND_LOTS, row // 64] |= 1 << row % 64
+        for trait in own[:count]:
+            traits[trait, row // 64] |= 1 << row % 64
+    return masks, sounds, traits
 
 
 @inner_kernel
@@ -248,20 +277,32 @@ def _letters_apart(ours: int, theirs: int) -> int:
 
 
 @inner_kernel
-def _sift(masks: Longs, sounds: Ints, mask: int, sound: int, most: int, near: Bytes, kept: Longs) -> int:
-    """Keep the words that have this sound or nearly these letters, which is one in a hundred or so.
+def _most_unmatched(limit: int) -> int:
+    return (limit - _CHEAPEST_EDIT) // _NEW_LETTER + 1
 
-    The first loop has no branch, so that it compiles to vector instructions.
-    """
-    for word in range(len(masks)):
-        near[word] = (_letters_apart(mask, masks[word]) <= most) | (sounds[word] == sound)
-    count, eights = 0, near.view(np.uint64)
-    for eight in range((len(masks) + 7) // 8):
-        if eights[eight]:
-            for word in range(8 * eight, min(8 * eight + 8, len(masks))):
-                kept[count] = word
-                count += near[word]
-    return count
+
+@inner_kernel
+def _sift(traits: Longs, wanted: Ints, first: int, stop: int, most: int, lacking: Longs) -> None:
+    """Set row `n` of `lacking`, up to `most`, to the words that lack more than `n` of the wanted traits."""
+    for lacks in range(most + 1):
+        lacking[lacks, : stop - first] = 0
+    for trait in wanted:
+        has = traits[trait][first:stop]
+        for lacks in range(most, 0, -1):
+            more, fewer = lacking[lacks], lacking[lacks - 1]
+            for column in range(len(has)):
+                more[column] |= fewer[column] & ~has[column]
+        some = lacking[0]
+        for column in range(len(has)):
+            some[column] |= ~has[column]
+
+
+@inner_kernel
+def _first_above(costs: Ints, first: int, stop: int, most: int) -> int:
+    while first < stop:
+        middle = (first + stop) // 2
+        first, stop = (first, middle) if costs[middle] > most else (middle + 1, stop)
+    return first
 
 
 @inner_kernel
@@ -283,50 +324,73 @@ def _search(
     starts: Longs,
     groups: Longs,
     costs: Ints,
-    masks: Longs,
+    masks: Ints,
     sounds: Ints,
+    traits: Longs,
 ) -> Longs:
     """Rows of a word's first and last letter, its edits and its total cost."""
-    mask, sound, table = _mask_of(typed), _sound_of(typed), edit_table()
-    places = np.zeros(128, np.int64)
+    best = np.empty((_MOST_SUGGESTIONS + 1, 4), np.int64)
+    lacking = np.empty((_MOST_UNMATCHED + 1, traits.shape[1]), np.int64)
+    scratch = (edit_table(), np.empty(LONGEST_WORD, np.int32), np.zeros(128, np.int64), lacking)
+    index = _Index(letters, starts, groups, costs, masks, sounds, traits)
+    return best[: _find_best(typed, to_beat, index, scratch, best)]
+
+
+@inner_kernel
+def _find_best(
+    typed: Bytes, to_beat: int, index: _Index, scratch: tuple[Ints, Ints, Longs, Longs], best: Longs
+) -> int:
+    (letters, starts, groups, costs, masks, sounds, traits), (table, wanted, places, lacking) = index, scratch
+    sound, (known, mask) = _sound_of(typed), _letter_traits(typed, wanted)
+    _begin_table(typed, table)
     for place, letter in enumerate(typed):
         places[letter] |= 1 << place
-    best = np.empty((_MOST_SUGGESTIONS + 1, 4), np.int64)
-    near, kept = np.zeros(_BLOCK, np.uint8), np.empty(_BLOCK + 1, np.int64)
     count, budget = 0, to_beat + _MARGIN
     # Common words first: a good match among them spares most of the rare ones.
     for step in range(2 * _LENGTHS):
         is_rare, gap = step >= _LENGTHS, (step % _LENGTHS + 1) // 2
         length = len(typed) + (gap if step % _LENGTHS % 2 else -gap)
-        if not 0 < length <= LONGEST_WORD:
-            continue
         most_edits = min(_MOST_EDITS_TO_RARE, 25 + 8 * len(typed)) if is_rare else _MOST_EDITS
-        first, stop = groups[2 * length + is_rare], groups[2 * length + is_rare + 1]
         least = _CHEAPEST_EDIT + _NEW_LETTER * max(gap - 1, 0)
-        for block in range(first, stop, _BLOCK):
-            limit, end = min(budget - costs[block], most_edits), min(block + _BLOCK, stop)
+        if not 0 < length <= LONGEST_WORD or most_edits < least:
+            continue
+        first = groups[2 * length + is_rare]
+        stop = _first_above(costs, first, groups[2 * length + is_rare + 1], budget - least)
+        if first == stop:
+            continue
+        # Each letter that a word lacks or has too many is unmatched, which rules out nearly every word.
+        extra, columns = max(length - len(typed), 0), range(first // 64, (stop + 63) // 64)
+        most = _most_unmatched(min(budget - costs[first], most_edits)) - extra
+        _sift(traits, wanted[:known], columns.start, columns.stop, most, lacking)
+        for column in columns:
+            limit = min(budget - costs[max(64 * column, first)], most_edits)
             if limit < least:
                 break
-            most = (limit - _CHEAPEST_EDIT) // _NEW_LETTER + 1
-            for slot in range(_sift(masks[block:end], sounds[block:end], mask, sound, most, near, kept)):
-                word = block + kept[slot]
+            kept = ~lacking[_most_unmatched(limit) - extra, column - columns.start]
+            if not is_rare:
+                kept |= traits[_FIRST_SOUND + sound % _SOUND_LOTS, column]
+            while kept:
+                word = 64 * column + _bit_count(~kept & (kept - 1))
+                kept &= kept - 1
+                if not first <= word < stop:
+                    continue
                 limit, meant = min(budget - costs[word], most_edits), letters[starts[word] : starts[word + 1]]
                 if limit < least:
                     break
                 if sounds[word] == sound and not is_rare:
-                    edits = _by_ear(edit_cost(typed, meant, 2 * limit, table))
+                    edits = _by_ear(_finish_table(typed, meant, 2 * limit, table))
                 else:
-                    # Two quick lower bounds rule out nearly every word before `edit_cost` runs.
-                    if _NEW_LETTER * _letters_apart(mask & _ONCE, masks[word] & _ONCE) > limit:
+                    # Two quick lower bounds rule out most of the rest.
+                    if _NEW_LETTER * _letters_apart(mask, masks[word]) > limit:
                         continue
                     unmatched = max(length, len(typed)) - _common_length(places, len(typed), meant)
-                    if _CHEAPEST_EDIT + _NEW_LETTER * (unmatched - 1) > limit:
+                    if unmatched > _most_unmatched(limit):
                         continue
-                    edits = edit_cost(typed, meant, limit, table)
+                    edits = _finish_table(typed, meant, limit, table)
                 if 0 < edits <= limit:
                     _insert(best, count, (starts[word], starts[word + 1], edits, edits + costs[word]))
                     count = min(count + 1, _MOST_SUGGESTIONS)
                     budget = min(budget, edits + costs[word] + _MARGIN)
     while count > 0 and best[count - 1, 3] > budget:
         count -= 1
-    return best[:count]
+    return count

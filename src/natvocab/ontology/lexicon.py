@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from bisect import bisect_left
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +42,7 @@ _PLURAL_ENDINGS = (
     ("s", ""), ("ses", "s"), ("xes", "x"), ("zes", "z"), ("ches", "ch"), ("shes", "sh"), ("oes", "o"),
     ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("men", "man"),
 )  # fmt: skip
+_SPECIAL_ENDINGS = tuple(ending for ending, _ in _PLURAL_ENDINGS[1:])
 _DROPPED = re.compile("['`\u2018\u2019\u00b4\u0300-\u036f]")
 _ASCII_BREAKS = re.compile(r"[^a-z0-9]+")
 
@@ -60,7 +60,7 @@ def word_key(text: str) -> str:
 
 
 def regular_singulars(word: str) -> list[str]:
-    if not word.endswith(("es", "men")):
+    if not word.endswith(_SPECIAL_ENDINGS):
         return [word[:-1]] if len(word) > 2 and word[-1] == "s" and word[-2] != "s" else []
     forms = [word[: -len(ending)] + singular for ending, singular in _PLURAL_ENDINGS if word.endswith(ending)]
     return [form for form in forms if len(form) > 1]
@@ -68,16 +68,12 @@ def regular_singulars(word: str) -> list[str]:
 
 def is_rare_word(word: str) -> bool:
     """Whether a large spelling list has this word, or its singular. Only for words that the lexicon lacks."""
-    words = _rare_words()
-    for form in (word, *regular_singulars(word)):
-        if words[bisect_left(words, form, 0, len(words) - 1)] == form:
-            return True
-    return False
+    return word in _rare_words() or not _rare_words().isdisjoint(regular_singulars(word))
 
 
 @cache
-def _rare_words() -> list[str]:
-    return pl.read_parquet(RARE_WORDS)["word"].to_list()
+def _rare_words() -> frozenset[str]:
+    return frozenset(pl.read_parquet(RARE_WORDS)["word"].to_list())
 
 
 def with_joined_forms(words: pl.DataFrame) -> pl.DataFrame:
@@ -105,8 +101,7 @@ class Entry(NamedTuple):
 class Lexicon:
     def __init__(self, table: pl.DataFrame) -> None:
         self.table = table
-        self.words: list[str] = table["word"].to_list()
-        self._rows = dict(zip(self.words, range(len(table)), strict=True))
+        self._rows = dict(zip(table["word"].to_list(), range(len(table)), strict=True))
         self._roles: bytes = table["roles"].to_numpy().tobytes()
         # Memory views, since reading one number from a NumPy array takes several times as long.
         self._costs = table["cost"].to_numpy().data
@@ -116,12 +111,10 @@ class Lexicon:
         self._entities, self._penalties = (
             table[column].explode().drop_nulls().to_numpy().data for column in ("entities", "penalties")
         )
-        self._singular: dict[str, str] = dict(table.select("word", "singular").drop_nulls().iter_rows())
+        plurals, singulars = table.select("word", "singular").drop_nulls()
+        self._singular: dict[str, str] = dict(zip(plurals.to_list(), singulars.to_list(), strict=True))
         self._spaced = table["spaced"]
-
-    @cached_property
-    def _has_custom_words(self) -> bool:
-        return bool((self.table["roles"] & Role.CUSTOM).max())
+        self._has_custom_words = bool((table["roles"] & Role.CUSTOM).max())
 
     def roles(self, word: str) -> int:
         """Zero for a word in no list."""
@@ -134,24 +127,22 @@ class Lexicon:
 
     def noun(self, phrase: str) -> Entry | None:
         """The entry for a `word_key`, in either number and with any spacing."""
+        joined, rows = phrase.replace(" ", ""), self._rows
+        may_be_plural = joined.endswith(("s", "men")) or phrase.rpartition(" ")[2] in self._singular
+        if not (may_be_plural or phrase in rows or joined in rows):  # as for most phrases
+            return None
         entry = self._either_number(phrase)
         if entry and (entry.roles & Role.CUSTOM or not self._has_custom_words):
             return entry
-        joined = phrase.replace(" ", "")
         other = None if joined == phrase or joined.isdigit() else self._either_number(joined)
         return other if entry is None or (other and other.roles & Role.CUSTOM) else entry
 
     def _either_number(self, phrase: str) -> Entry | None:
-        if phrase in self._rows:
-            as_typed = self._entry(phrase, plural=phrase in self._singular)
-        elif phrase.endswith(("s", "men")) or phrase.rpartition(" ")[2] in self._singular:
-            as_typed = None
-        else:  # as for most phrases
-            return None
+        as_typed = self._entry(phrase, plural=phrase in self._singular) if phrase in self._rows else None
         if as_typed and (not self._has_custom_words or as_typed.roles & Role.CUSTOM):
             return as_typed
         for form in self._singulars(phrase):
-            singular = self._entry(form, plural=True)
+            singular = self._entry(form, plural=True) if form in self._rows else None
             if singular and (not as_typed or singular.roles & Role.CUSTOM):
                 return singular
         return as_typed
@@ -162,9 +153,7 @@ class Lexicon:
         return listed + regular_singulars(phrase) if phrase.endswith(("s", "men")) else listed
 
     def _entry(self, word: str, *, plural: bool) -> Entry | None:
-        row = self._rows.get(word)
-        if row is None:
-            return None
+        row = self._rows[word]
         roles, first, stop = self._roles[row], self._entity_starts[row], self._entity_starts[row + 1]
         if first == stop and not roles & Role.LABELLED:
             return None
