@@ -17,12 +17,12 @@ import polars as pl
 from natvocab.arrays import Ints, starts_of
 from natvocab.languages import AUTO, ENGLISH
 from natvocab.marks import SYNSET, distinct_texts, string_codes
-from natvocab.normalize.labels import Form, Label, label_of
+from natvocab.normalize.labels import Form, label_of
 from natvocab.normalize.multilingual.detection import declared_languages, languages_of
 from natvocab.normalize.multilingual.reader import read_foreign
 from natvocab.normalize.phrases import HeadFinder, SpacyHeadFinder
 from natvocab.normalize.reader import PaperReader, Reader
-from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, Reading, Readings, Slots
+from natvocab.normalize.readings import NO_ENTITY, Candidates, Language, Match, Readings, Slots
 from natvocab.normalize.spelling import LONGEST_WORD, Speller
 from natvocab.ontology import Ontology
 from natvocab.ontology.lexicon import Lexicon, Role
