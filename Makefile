@@ -32,7 +32,7 @@ up: .venv/installed ## Run the services on this machine, installing Redis if nee
 # The cores are taken by processes, so threads on such small tables would only get in each other's way.
 # Without bytecode, each process would compile the code and rewrite the tests' assertions again.
 test: .venv/installed ## Run the quick tests that need no server; ARGS="-k mouse" picks some
-	PYTHONDONTWRITEBYTECODE= POLARS_MAX_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: .venv/installed ## Run the tests of real processes and large inputs, and the fuzzing
 	.ci/slow --numprocesses auto --maxprocesses 4 $(ARGS)

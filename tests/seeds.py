@@ -1,7 +1,13 @@
+"""Cases of one kind. `make test` runs the first ones, and .ci/slow the others."""
+
 import pytest
 
 
+def cases(name, values, *, quick=1):
+    values = list(values)
+    further = (pytest.param(value, marks=pytest.mark.slow) for value in values[quick:])
+    return pytest.mark.parametrize(name, [*values[:quick], *further])
+
+
 def seeds(count, *, quick=1):
-    """Parametrizes `seed`. `make test` runs the first ones, and .ci/slow the others."""
-    further = (pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, count))
-    return pytest.mark.parametrize("seed", [*range(quick), *further])
+    return cases("seed", range(count), quick=quick)

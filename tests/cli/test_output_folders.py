@@ -73,7 +73,7 @@ def every_file(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["recorded", "without a record"])
+@pytest.fixture(params=["recorded", pytest.param("without a record", marks=pytest.mark.slow)])
 def out(request, every_file, tmp_path):
     """The first release wrote the same files, and no record."""
     shutil.copytree(every_file, tmp_path, dirs_exist_ok=True)

@@ -14,6 +14,7 @@ from natvocab.v1.annotations_pb2 import Deletion
 from natvocab.v1.common_pb2 import Ontology, OntologyEntry
 from natvocab_vocab.store import schema
 from natvocab_vocab.store.sql.database import migrate
+from tests.seeds import cases
 from tests.services.rig import Rig, assert_exports_what_build_writes, pages_of, said
 from tests.vision.test_stored_suggestions import POODLE, store_round
 
@@ -162,7 +163,7 @@ def test_a_new_entity_needs_no_recomputation_and_only_its_string_leads_to_it(rig
     assert rig.counts()["Zorblat"] == 1
 
 
-@pytest.mark.parametrize("method", ["default", "paper"])
+@cases("method", ["default", "paper"])
 def test_after_any_edits_and_decisions_everything_equals_a_build_with_the_exported_files(
     rig, client, tmp_path, method
 ):

@@ -16,6 +16,7 @@ from natvocab_gateway.console import annotating, classes, pictures, routes
 from natvocab_vocab.store import schema
 from tests.console.drawings import save_target
 from tests.gateway.harness import Gateway
+from tests.seeds import cases
 from tests.services.rig import said
 
 ROUTES = [
@@ -348,7 +349,7 @@ def test_the_pulse_has_the_backlog_and_only_this_datasets_connectors(gateway, ri
     ]
 
 
-@pytest.mark.parametrize("odd", ["", " ", "a\0b", "%_\\", "x" * 2_000, "\ud800"])
+@cases("odd", ["\ud800", "", " ", "a\0b", "%_\\", "x" * 2_000])
 def test_odd_values_get_an_answer_or_a_refusal_and_never_a_failure(gateway, rig, client, photos, odd):
     gateway.run("images", "add", photos)
     client.submit([said("ann", "dog")])

@@ -77,6 +77,7 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers(tmp_path, kind):
     assert table["=header"][0] == "=1+1"
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(texts=st.lists(st.text("'=-+@ \t\r\n\",5a", max_size=4), min_size=1, max_size=5))
 def test_points_csv_reads_back_as_the_same_marks(tmp_path, texts):

@@ -11,6 +11,7 @@ from benchmarks.inputs.exports import FORMATS
 from natvocab.cli import main
 from natvocab.formats import read_marks
 from tests.platforms.histories import annotation, caesar, classifications, cvat_export, short, task
+from tests.seeds import cases
 from tests.services.conftest import client, rig, stateless  # noqa: F401
 
 
@@ -89,15 +90,25 @@ HISTORIES = {
 }
 
 
-@pytest.mark.parametrize("name", HISTORIES)
-def test_the_latest_state_counts_once_however_the_exports_arrive(name, save, send, rig):
+def saved(name, save):
     contents, expected = HISTORIES[name]
-    paths = [save(content, f"export-{number}") for number, content in enumerate(contents)]
-    singly = [[path] for path in paths]
-    ways = {"together": [paths], "in-turn": singly * 2, "backwards": singly[::-1]}
+    return [save(content, f"export-{number}") for number, content in enumerate(contents)], expected
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_the_latest_state_counts_once_in_whichever_order_the_exports_are_read(name, save):
+    paths, expected = saved(name, save)
 
     for order in (paths, paths[::-1]):
         assert by_annotator(read_marks(order).marks.select("annotator", "text").rows()) == expected
+
+
+@cases("name", HISTORIES, quick=4)
+def test_the_latest_state_counts_once_however_the_exports_arrive(name, save, send, rig):
+    paths, expected = saved(name, save)
+    singly = [[path] for path in paths]
+    ways = {"together": [paths], "in-turn": singly * 2, "backwards": singly[::-1]}
+
     for way, sends in ways.items():
         (dataset := rig.connect(way)).create_dataset()
         for files in sends:

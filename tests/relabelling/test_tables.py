@@ -143,6 +143,7 @@ def test_a_platforms_export_is_told_the_way(run):
     assert "an export of VIA" in run("relabel in.json --classes classes.txt --out out.json", 1)
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     st.lists(

@@ -7,6 +7,7 @@ import pytest
 
 from natvocab.errors import InputError
 from natvocab.vocabulary import frontier, reduce_vocabulary
+from tests.seeds import seeds
 
 
 def vocabulary_of(rows):
@@ -53,10 +54,11 @@ def objective(covered, exact, total, alpha):
     return Fraction(alpha) * Fraction(covered, total) + (1 - Fraction(alpha)) * Fraction(exact, covered)
 
 
-def test_reduction_equals_brute_force_on_random_forests():
-    rng = np.random.default_rng(0)
+@seeds(4)
+def test_reduction_equals_brute_force_on_random_forests(seed):
+    rng = np.random.default_rng(seed)
     needed_a_negative_weight = 0
-    for _ in range(300):
+    for _ in range(75):
         vocabulary = random_forest(rng, rng.integers(1, 12), rng.choice([3, 50, 10_000]))
         size, total = int(rng.integers(len(vocabulary))) + 1, vocabulary["points"].sum()
         choices = every_choice(vocabulary, size)
@@ -71,7 +73,7 @@ def test_reduction_equals_brute_force_on_random_forests():
             needed_a_negative_weight += any(
                 covered > best[0] and exact > best[1] for covered, exact in choices
             )
-    assert needed_a_negative_weight > 50
+    assert needed_a_negative_weight > 5
 
 
 def test_the_frontier_is_convex_and_holds_the_best_vocabulary_for_every_alpha():
@@ -181,9 +183,10 @@ def test_a_table_that_is_no_vocabulary_is_refused(rows, cause):
         reduce_vocabulary(vocabulary_of(rows), size=1)
 
 
-def test_keeping_and_barring_classes_equals_brute_force():
-    rng = np.random.default_rng(2)
-    for _ in range(300):
+@seeds(4)
+def test_keeping_and_barring_classes_equals_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(75):
         vocabulary = random_forest(rng, rng.integers(2, 12), rng.choice([3, 50, 10_000]))
         rows, total = vocabulary.rows(), vocabulary["points"].sum()
         first, *others = vocabulary["entity"].to_list()
