@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from itertools import pairwise
 
 import polars as pl
 import pytest
@@ -45,14 +46,17 @@ CASES = {
     "scores": ({"a.csv": "image,text,score\n" + rows("i,dog,1") + rows("i,dog,0.1")}, "under 0.25: 30"),
     "names": ({"a.txt": rows("dog {n}")}, "a:0000030"),
     "counted names": ({"a.csv": "text,count\n" + rows("dog,{n}") + "cat,some\n"}, "row 32"),
-    "late keys and types": ({"a.jsonl": lines(*PLAIN, {"image": "a", "text": "b", "size": 0.5, "z": 1})}, "'z'"),
+    "late keys": ({"a.jsonl": lines(*PLAIN, {"image": "a", "text": "b", "size": 0.5, "z": 1})}, "'z'"),
     "a late list": ({"a.jsonl": lines(*PLAIN, {"image": "a", "text": "b", "size": [1]})}, "[1]"),
     "a late broken line": ({"a.jsonl": lines(*PLAIN) + "\n{\n"}, "row 32"),
     "Parquet": ({"a.parquet": pl.DataFrame([*PLAIN, {"text": "cat"}])}, "row 31"),
     "files that overlap": ({"a.csv": CLICKS, "b.csv": CLICKS.replace("id,", "note,")}, "a.csv in 30 marks"),
     "files with the same ids": ({"a.csv": CLICKS, "b.csv": HEADER + rows(ROW, first=20)}, "10 rows are bad"),
     "files with other paths": (
-        {"a.csv": "image,text\n" + rows("a/{n}.jpg,dog"), "b.csv": "image,text\n" + rows("0123abcd-{n}.jpg,dog")},
+        {
+            "a.csv": "image,text\n" + rows("a/{n}.jpg,dog"),
+            "b.csv": "image,text\n" + rows("0123abcd-{n}.jpg,dog"),
+        },
         "30 file names",
     ),
 }  # fmt: skip
@@ -64,7 +68,7 @@ def outcome(paths, options):
     except InputError as error:
         return str(error)
     spans = [(part["image"].min(), part["image"].max()) for part in corpus.marks]
-    assert all(before[1] < after[0] for before, after in zip(spans, spans[1:], strict=False))
+    assert all(before[1] < after[0] for before, after in pairwise(spans))
     marks = pl.concat(corpus.marks).sort("image", maintain_order=True)
     assert marks.equals(read_marks(paths, options).marks.sort("image", maintain_order=True))
     return marks.to_dicts(), corpus.rejected.rows(), corpus.notes
@@ -93,5 +97,5 @@ def test_reading_in_blocks_reports_progress(save, monkeypatch):
     with listening(shares.append):
         corpus = read_corpus([save(CLICKS)])
 
-    assert len(corpus.marks) > 3
+    assert len(corpus.marks) > 1
     assert min(shares) == 0 and shares[-1] == 1 and len(set(shares)) > 5

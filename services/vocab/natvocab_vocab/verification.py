@@ -90,7 +90,7 @@ class Verification:
             self._note(kind, found, lambda row: f"{_image(row)}: {row['fault']}")
 
         tally = strings.tally(table, weighing.verdicts)
-        self._evidence.add(right.evidence)
+        self._evidence.add(right.evidence.group_by(_EVIDENCE).sum())
         self._strings.add(tally.rows.select(*_STRING, *_STRING_SUMS))
         self._examples.add(tally.images.select(_EXAMPLE.names()).cast(_EXAMPLE).with_columns(is_stored=False))
         self._report.images += len(right.results)

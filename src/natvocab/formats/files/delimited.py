@@ -161,7 +161,7 @@ def _regular_sheets(file: File, header: _Header) -> Iterator[Sheet]:
     if header.padded:
         raise _IrregularError
     first, has_header = header.row + 1, not header.is_implied
-    for block in blocks_of(file, header.offset, end=_last_row_end):
+    for block in blocks_of(file, header.offset, end=last_row_end):
         columns = _regular_columns(block if has_header else header.line + block, header)
         height, has_header = len(columns[0]), False
         yield Sheet(header.cells, columns, numbered_from(first, height), for_spreadsheets=True)
@@ -171,7 +171,7 @@ def _regular_sheets(file: File, header: _Header) -> Iterator[Sheet]:
         raise _IrregularError
 
 
-def _last_row_end(data: bytes) -> int:
+def last_row_end(data: bytes) -> int:
     """After the last line break that is outside quotes."""
     end = last_line_end(data)
     if b'"' in data and data.count(b'"', 0, end) % 2:

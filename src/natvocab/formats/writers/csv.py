@@ -8,8 +8,9 @@ from typing import IO
 
 import polars as pl
 
+from natvocab.formats.files.delimited import last_row_end
+from natvocab.formats.files.streams import blocks_of
 from natvocab.formats.formulas import guarded, unguarded
-from natvocab.parts import part_points
 
 
 def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes], *, header: bool = True) -> None:
@@ -23,11 +24,8 @@ def write_csv(table: pl.DataFrame, to: str | os.PathLike[str] | IO[bytes], *, he
 
 def own_tables(file: IO[bytes]) -> Iterator[pl.DataFrame]:
     """What `write_csv` wrote, as text, some rows at a time."""
-    file.seek(0)
     header = None
-    while block := file.read(64 * part_points()):
-        while (not block.endswith(b"\n") or block.count(b'"') % 2) and (more := file.readline()):
-            block += more
+    for block in blocks_of(file, end=last_row_end):
         cells = pl.read_csv((header or b"") + block, infer_schema=False)
         header = header or cells.clear().write_csv().encode()
         # Renamed, since Polars would read a header like ^a$ as a pattern.
