@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from itertools import count
 
+import click
 import polars as pl
 import requests
 
@@ -19,7 +20,8 @@ from natvocab.normalize import normalize
 from natvocab.pipeline import find_objects
 from natvocab.rpc.channels import open_channel
 from natvocab.rpc.messages.recipes import encode_ontology
-from natvocab.v1 import clusterer_pb2_grpc, disambiguator_pb2_grpc, normalizer_pb2_grpc
+from natvocab.v1 import classes_pb2_grpc, clusterer_pb2_grpc, disambiguator_pb2_grpc, normalizer_pb2_grpc
+from natvocab.v1.classes_pb2 import ConvertObjectsRequest, CountClassesRequest, DraftClassesRequest
 from natvocab.v1.clusterer_pb2 import ClusterRequest
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.disambiguator_pb2 import DisambiguateRequest
@@ -99,6 +101,67 @@ def exporting(bench: Bench) -> None:
 
     bench.library("convert", as_parquet, bare=as_tables)
     bench.command("convert", bench.folder, "--to", "parquet", "--out", out)
+
+
+def training_set(bench: Bench) -> None:
+    """From a draft of the classes to labels to train on. The server keeps the result that it has read."""
+    bench.prepare()
+    file, client, size, out = bench.input.file, bench.client, _size(bench), bench.scratch / "training"
+    listed, sizing = bench.scratch / "classes.csv", {"image_width": 640, "image_height": 480}
+    own = ["--ontology", bench.input.ontology] if bench.input.ontology else []
+    stub = classes_pb2_grpc.ClassesServiceStub(open_channel(bench.suite.server))
+
+    bench.library("draft of a folder", lambda: natvocab.draft_classes(natvocab.load(bench.folder), size))
+    bench.command("classes", bench.folder, "--size", size, "--out", listed)
+    bench.library("draft", lambda: natvocab.draft_classes(bench.result, size))
+    client.call("DraftClasses", size=size)
+    bench.grpc(lambda: client.ask(stub.DraftClasses, DraftClassesRequest(size=size)))
+
+    classes = natvocab.read_classes(listed, bench.ontology)
+    texts = bench.table["text"].unique()
+    bench.library("map_names", lambda: natvocab.map_names(texts, classes, ontology=bench.ontology))
+
+    def recounted() -> object:
+        client.set_classes(classes)
+        return client.ask(stub.CountClasses, CountClassesRequest())
+
+    bench.library("class counts", lambda: bench.result.with_classes(classes).class_counts)
+    bench.grpc(recounted)
+    bench.page("class-list")
+
+    def as_tables() -> None:
+        bench.read_and_write([bench.result.points, bench.result.objects])
+
+    bench.library(
+        "build with classes",
+        lambda: natvocab.build(file, ontology=bench.input.ontology, classes=listed).write(out),
+        bare=as_tables,
+    )
+    bench.command("build", file, "--classes", listed, "--out", out, *own)
+
+    for target in ("coco", "yolo"):
+        bench.library(
+            f"convert to {target}",
+            lambda target=target: natvocab.convert(natvocab.load(out), target, out, image_size=(640, 480)),
+            bare=as_tables,
+        )
+        bench.command("convert", out, "--to", target, "--image-size", "640x480")
+        request = ConvertObjectsRequest(format=target, **sizing)
+        try:
+            bench.grpc(lambda request=request: client.ask(stub.ConvertObjects, request))
+            if target == "coco":  # the bare transport echoes JSON
+                bench.page("objects", format=target, **sizing)
+        except natvocab.InputError as error:  # a download's size is limited
+            click.echo(f"{bench.input.name}: {error}")
+    client.set_classes(None)
+
+    relabelled = bench.scratch / "relabelled.csv"
+    bench.library(
+        "relabel",
+        lambda: natvocab.relabel(file, relabelled, classes=listed, ontology=bench.input.ontology),
+        bare=lambda: bench.read_and_write([bench.table]),
+    )
+    bench.command("relabel", file, "--classes", listed, "--out", relabelled, *own)
 
 
 def backing_up(bench: Bench) -> None:
@@ -259,7 +322,8 @@ def many_datasets(bench: Bench) -> None:
 
 
 FEATURES = {
-    one.__name__: one for one in (building, streaming, exporting, backing_up, stages, reading, analyses)
+    one.__name__: one
+    for one in (building, streaming, exporting, training_set, backing_up, stages, reading, analyses)
 }
 
 
