@@ -47,6 +47,7 @@ CASES = {
     "names": ({"a.txt": rows("dog {n}")}, "a:0000030"),
     "counted names": ({"a.csv": "text,count\n" + rows("dog,{n}") + "cat,some\n"}, "row 32"),
     "late keys": ({"a.jsonl": lines(*PLAIN, {"image": "a", "text": "b", "size": 0.5, "z": 1})}, "'z'"),
+    "a key like a pattern": ({"a.jsonl": lines(*PLAIN, {"image": "a", "text": "b", "^a$": "kept"})}, "kept"),
     "a late list": ({"a.jsonl": lines(*PLAIN, {"image": "a", "text": "b", "size": [1]})}, "[1]"),
     "a late broken line": ({"a.jsonl": lines(*PLAIN) + "\n{\n"}, "row 32"),
     "Parquet": ({"a.parquet": pl.DataFrame([*PLAIN, {"text": "cat"}])}, "row 31"),

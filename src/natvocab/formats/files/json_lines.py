@@ -50,8 +50,8 @@ def _regular_sheets(file: File, source: str) -> Iterator[Sheet]:
     first = 1
     for block, height in zip(blocks_of(file), heights, strict=True):
         table = pl.read_ndjson(block, schema=schema)
-        # It turns half of a surrogate pair into NUL.
-        texts = (column for column in table if column.dtype == pl.String)
+        # It turns half of a surrogate pair into NUL, and would read a key like ^a$ as a pattern.
+        texts = (column.alias("cells") for column in table if column.dtype == pl.String)
         if table.height != height or any(one.str.contains("\0", literal=True).any() for one in texts):
             raise _IrregularError
         yield as_sheet(table, first, source)
