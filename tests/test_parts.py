@@ -1,6 +1,7 @@
 import errno
 import pickle
 import tempfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from natvocab.errors import InputError, NatvocabError
+from natvocab.formats.writers.parquet import as_parquet
 from natvocab.parts import Parts, Sorter, part_points, summed
 
 
@@ -64,6 +66,13 @@ def test_a_full_disk_is_named(monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with pytest.raises(NatvocabError, match=r"(?s)No space left on device.*TMPDIR"):
         Parts(pl.DataFrame({"a": range(200)}).iter_slices(50))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_named_under_parquet_too(monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Path("/dev/full").open("wb", buffering=0))  # noqa: SIM115
+    with pytest.raises(NatvocabError, match=r"(?s)No space left on device.*TMPDIR"):
+        list(as_parquet([pl.DataFrame({"a": range(200)})]))
 
 
 @pytest.mark.parametrize("size", ["0", "many", "-5"])

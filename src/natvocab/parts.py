@@ -40,6 +40,13 @@ def writing_working_files() -> Iterator[None]:
         ) from error
 
 
+def write_all(file: IO[bytes], data: bytes | memoryview) -> None:
+    """A file with no buffer may take only some bytes at a time."""
+    left = memoryview(data)
+    while left:
+        left = left[file.write(left) :]
+
+
 class _Stored(NamedTuple):
     start: int
     size: int
@@ -129,9 +136,8 @@ class Parts:
             if self._file is None:
                 self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
-            start, left = self._file.seek(0, os.SEEK_END), content.getbuffer()
-            while left:
-                left = left[self._file.write(left) :]
+            start = self._file.seek(0, os.SEEK_END)
+            write_all(self._file, content.getbuffer())
         return _Stored(start, content.tell(), table.columns)
 
 
