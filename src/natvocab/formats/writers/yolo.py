@@ -99,7 +99,8 @@ def as_yolo(instances: Instances, numbering: Numbering, folder: Path | None) -> 
 
     # By its name, an image stays on its side as the dataset grows.
     hashes = [zlib.crc32(name.encode()) % _VALIDATED for name in names]
-    validated = [name for name, one in zip(names, hashes, strict=True) if one == min(hashes)]
+    least = min(hashes)
+    validated = [name for name, one in zip(names, hashes, strict=True) if one == least]
     trained = sorted(set(names) - set(validated)) or validated
     # Trainers resolve a folder that is a link, and would look for labels beside its target; not so in a list.
     for split, chosen in (("train", trained), ("val", validated)):
