@@ -1,5 +1,6 @@
 """Why a string or a point has the meaning that it has."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,14 +94,15 @@ def explain_point(result: Tables, point_id: str) -> Explanation:
 
 
 def _elsewhere(result: Tables, point: dict[str, Any], entities: pl.Series) -> list[int]:
-    decided = result.points.filter(
-        pl.col("phrase") == point["phrase"],
-        pl.col("image") != point["image"],
-        pl.col("reason").is_in([Reason.OBJECT.label, Reason.SCENE.label]),
-    )
-    heads = nearest_known(decided["entity"], base_of(result.ontology))
-    counts = dict(heads.value_counts().iter_rows())
-    return [counts.get(entity, 0) for entity in entities]
+    counts = Counter[str | None]()
+    for part in result.parts():
+        decided = part.meanings["entity"].filter(
+            (part.phrases == point["phrase"])
+            & (part.marks_with("image")["image"] != point["image"])
+            & pl.Series(np.isin(part.final.reason, (Reason.OBJECT, Reason.SCENE)))
+        )
+        counts.update(dict(nearest_known(decided, base_of(result.ontology)).value_counts().iter_rows()))
+    return [counts[entity] for entity in entities]
 
 
 def _by_ranker(mark: int, image: Clustered) -> tuple[Ints, dict[str, Any]]:

@@ -6,7 +6,7 @@ import pytest
 import natvocab
 from natvocab import embedded
 from natvocab.errors import InputError
-from tests.clicks import EXAMPLE
+from tests.clicks import COMPUTER_MOUSE, EXAMPLE, RODENT_MOUSE, objects
 
 FORMATS = ["coco", "yolo", "parquet", "skos", "cvat"]
 
@@ -56,6 +56,17 @@ def test_building_loading_and_converting(tmp_path, monkeypatch, options):
     assert [name for name in whole | parted if whole.get(name) != parted.get(name)] == []
     assert left_out == also_left_out
     assert whole["points.csv"] == whole["again/points.csv"]
+
+
+def test_an_explanation_counts_other_images_part_by_part(monkeypatch):
+    monkeypatch.setenv("NATVOCAB_PART_POINTS", "6")
+    result = natvocab.build(objects(*[["mouse", "rodent"]] * 7, *[["mouse", "computer mouse"]] * 3))
+
+    candidates = natvocab.explain_point(result, "0-0-0").candidates
+
+    elsewhere = dict(candidates.select("entity", "elsewhere").rows())
+    assert (elsewhere[RODENT_MOUSE], elsewhere[COMPUTER_MOUSE]) == (6, 3)
+    assert "whole" not in vars(result)
 
 
 def test_a_vocabulary_is_loaded_without_the_points(tmp_path, monkeypatch):
