@@ -7,6 +7,7 @@ import click
 
 from natvocab.cli.options.building import method_options, overrides_option, reading_options
 from natvocab.cli.options.kinds import typed_flags
+from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.tables import new_console, new_grid
 from natvocab.cli.terminal.text import printable
 from natvocab.languages import ENGLISH, LANGUAGES
@@ -72,8 +73,13 @@ def explain(words: tuple[str, ...], point: str | None, **options: Any) -> None:
             raise click.UsageError(
                 "A build's folder is explained as it was built. Give annotation files to use other options."
             )
-        result = embedded.load(paths[0]) if is_build else embedded.build(paths, **options)
-        _print(explanation.explain_point(result, point), in_context=True)
+        with progress_bar() as on_step:
+            result = (
+                embedded.load(paths[0]) if is_build else embedded.build(paths, on_step=on_step, **options)
+            )
+            on_step("Explaining")
+            explained = explanation.explain_point(result, point)
+        _print(explained, in_context=True)
     elif words:
         chosen = {name: options[name] for name in ("method", "tagger", "language", "ontology", "overrides")}
         _print(explanation.explain_text(" ".join(words), **chosen), in_context=False)

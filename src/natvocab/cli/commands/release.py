@@ -16,6 +16,7 @@ from natvocab.cli.options.building import (
 )
 from natvocab.cli.options.clients import client_options, refuse_server_flags, timeout_option
 from natvocab.cli.options.kinds import PATH, together
+from natvocab.cli.terminal.progress import progress_bar
 from natvocab.cli.terminal.tables import csv_option, print_rows, print_table
 from natvocab.cli.terminal.text import moment, say
 from natvocab.plurals import counted
@@ -65,7 +66,8 @@ def create(
     Example:
       natvocab release create v1 out --size 80
     """
-    with _opened(**where, is_current=True, timeout=timeout) as series:
+    with _opened(**where, is_current=True, timeout=timeout) as series, progress_bar() as on_step:
+        on_step("Counting")
         made = series.create(name, size, alpha, classes=classes)
     say(f"Released {made.name}: {counted(len(made.classes), 'class')}, {counted(made.points, 'point')}")
 
