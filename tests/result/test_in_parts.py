@@ -58,6 +58,16 @@ def test_building_loading_and_converting(tmp_path, monkeypatch, options):
     assert whole["points.csv"] == whole["again/points.csv"]
 
 
+@pytest.mark.parametrize("size", ["1000000", "2"])
+def test_a_result_with_no_class_converts(tmp_path, monkeypatch, size):
+    monkeypatch.setenv("NATVOCAB_PART_POINTS", size)
+    result = natvocab.build(objects(*[["zzqx"]] * 5))
+
+    done = natvocab.convert(result, "coco", tmp_path, image_size=(640, 480))
+
+    assert done.left_out == {"objects with no class": 5}
+
+
 def test_an_explanation_counts_other_images_part_by_part(monkeypatch):
     monkeypatch.setenv("NATVOCAB_PART_POINTS", "6")
     result = natvocab.build(objects(*[["mouse", "rodent"]] * 7, *[["mouse", "computer mouse"]] * 3))

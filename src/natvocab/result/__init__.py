@@ -82,7 +82,7 @@ class Tables:
 
     @cached_property
     def whole(self) -> Part:
-        return self._uncast.under(self._casting) if self.classes else self._uncast
+        return self._uncast if self.classes is None else self._uncast.under(self._casting)
 
     def with_classes(self, classes: ClassList | None) -> Self:
         """The same points and objects under another class list, or none.
