@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import re
 import zipfile
 from pathlib import Path
@@ -77,6 +78,21 @@ def test_parquet_keeps_its_types(run):
     assert pl.read_parquet("out.parquet").equals(table.with_columns(label=pl.Series(["Dog", None, None])))
     assert pl.read_parquet_metadata("out.parquet")["ours"] == "yes"
     assert "the file stays Parquet" in run("relabel in.parquet --size 1 --out out.csv", 1)
+
+
+def test_parquet_with_lists_for_labels_gets_text(run):
+    pl.DataFrame({"image": [1, 2], "text": [["poodle"], None]}).write_parquet("in.parquet")
+
+    run("relabel in.parquet --classes classes.txt --out out.parquet")
+
+    assert pl.read_parquet("out.parquet")["text"].to_list() == ["Dog", None]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_refused(run):
+    os.mkfifo("in.csv")
+
+    assert "is a pipe" in run("relabel in.csv --classes classes.txt --out out.csv", 1)
 
 
 def test_a_workbook_keeps_its_other_sheets_cells_and_styles(run):

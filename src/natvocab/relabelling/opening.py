@@ -35,6 +35,8 @@ def open_labels(path: Path, name: str, options: ReadOptions, *, are_lasting: boo
     source = shown(path)
     if path.is_dir():
         return _open_folder(path, are_lasting=are_lasting)
+    if path.is_fifo():
+        raise InputError(f"{source} is a pipe, and relabelling reads twice.\nSave it, and give the file.")
     if path.suffix.lower() == ".zip":
         raise InputError(f"{source}: a zip is not relabelled.\nUnpack it, and give its folder or its files.")
     table = Table(path, options)

@@ -16,7 +16,7 @@ import polars as pl
 from natvocab.errors import InputError
 from natvocab.formats import INPUT_COLUMNS, Corpus, ReadOptions, read_corpus
 from natvocab.formats.files.delimited import dialect_of
-from natvocab.formats.files.frames import parquet_slices
+from natvocab.formats.files.frames import as_sheet, parquet_slices
 from natvocab.formats.files.headers import Wanted
 from natvocab.formats.files.sources import is_packed, opened
 from natvocab.formats.files.streams import CHUNK, File, blocks_of, bytes_of, chunks_of, spooled
@@ -147,7 +147,10 @@ class Table:
     def _parquet(self, file: File, labels: ByRow, names: pl.Series) -> Iterator[bytes]:
         def edited(first: int, table: pl.DataFrame) -> pl.DataFrame:
             old, own = table.to_series(self._column), labels.before(first + len(table))
-            new = old.cast(pl.String).scatter(own["row"] - first, names.gather(own["label"]))
+            (cells,) = as_sheet(old.to_frame(), first, self._source).columns
+            new = (
+                cells.alias(old.name).cast(pl.String).scatter(own["row"] - first, names.gather(own["label"]))
+            )
             is_coded = old.dtype in (pl.Categorical, pl.Enum)
             return table.replace_column(self._column, new.cast(pl.Categorical) if is_coded else new)
 
