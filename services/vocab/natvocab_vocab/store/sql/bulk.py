@@ -18,6 +18,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 _TYPES: dict[type, pl.DataType] = {bool: pl.Boolean(), int: pl.Int64(), float: pl.Float64(), str: pl.String()}
+_POSTGRESQL = sa.make_url("postgresql+psycopg://").get_dialect()()
 
 
 def fetch(
@@ -198,7 +199,7 @@ def _postgresql_upsert(
         sa.cast(sa.bindparam(f"all_{n}", type_=sa.Text), sa.ARRAY(type(table.c[n].type))) for n in names
     )
     insert = postgresql.insert(table).from_select(names, sa.select(*map(sa.func.unnest, arrays)))
-    return str(_on_conflict(insert, table, names, adding, keeping).compile(dialect=postgresql.dialect()))
+    return str(_on_conflict(insert, table, names, adding, keeping).compile(dialect=_POSTGRESQL))
 
 
 def _on_conflict(

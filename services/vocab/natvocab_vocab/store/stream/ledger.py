@@ -32,7 +32,7 @@ _MOST_BYTES = 8 * 2**20
 _PARKED_SHOWN = 100
 
 # An update's parameters cannot have the names of its columns.
-_DATASET, _BATCH = sa.bindparam("of_dataset"), sa.bindparam("of_batch")
+_DATASET, _BATCH = sa.bindparam("of_dataset", type_=sa.Integer), sa.bindparam("of_batch", type_=sa.Text)
 _POSITION = sa.bindparam("as_of", type_=sa.BigInteger)
 _LEASES = (
     sa.select(batches.c.id, batches.c.leased_time, batches.c.send_time)
