@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import psycopg
@@ -19,6 +20,7 @@ from natvocab.rpc.serving.redis_address import redis_client
 from natvocab.settings import Settings
 from natvocab.v1.annotations_pb2 import Deletion
 from natvocab_vocab import changes
+from natvocab_vocab.api import pipeline
 from natvocab_vocab.dispatcher import dispatching, due_batches
 from natvocab_vocab.store import datasets
 from natvocab_vocab.store.sql import database
@@ -137,6 +139,54 @@ def test_a_batch_that_is_withdrawn_while_it_waits_for_its_turn_leaves_nothing(pa
 
     assert applying.result() == []
     assert not {"results", "examples", "strings", "evidence"} & set(table_sizes(url))
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize(
+    "withdraw", [Client.delete_dataset, Client.recompute, partial(Client.configure_dataset, language="en")]
+)
+def test_dropping_an_epoch_does_not_deadlock_with_a_batch_that_rewrites_its_rows(pair, url, withdraw):
+    rig, other = pair
+    rig.client.submit([said("ann", "dog")])
+    rig.client.recompute()
+    for last in ("apply", "weigh"):
+        (chain,) = rig.chains()
+        assert last in chain
+    before = conflicts()
+
+    with ThreadPoolExecutor(2) as pool, other.state.writing("default"):
+        withdrawing = pool.submit(withdraw, rig.client)
+        until(lambda: lock_waits(url) == 1, "the withdrawal to wait", 60)
+        applying = pool.submit(list, chain)
+        until(lambda: lock_waits(url) == 2, "the batch to wait behind it", 60)
+
+    withdrawing.result()
+    assert (applying.result(), conflicts()) == ([], before)
+
+
+def test_a_batch_that_is_withdrawn_just_after_its_turn_gets_no_other_epochs_evidence(rig, monkeypatch):
+    rig.client.submit([said("ann", "dog")])
+    (chain,) = rig.chains()
+    monkeypatch.setattr(pipeline, "count_computed", lambda _verdicts: rig.client.recompute())
+
+    assert list(chain)[-1] == "weigh"
+
+
+def test_evidence_that_is_read_after_a_later_batch_is_published_under_its_own_revision(rig, monkeypatch):
+    rig.client.submit([said("ann", "bat", "ball", image="a")])
+    (first,) = rig.chains()
+
+    def apply_another(_verdicts):
+        monkeypatch.undo()
+        rig.client.submit([said("ann", "bat", "cave", "owl", image=name) for name in "bc"])
+        assert "resolve" in rig.chains()[-1]
+
+    monkeypatch.setattr(pipeline, "count_computed", apply_another)
+
+    assert list(first)[-1] == "publish"
+    assert not rig.client.verify().drifts
+    rig.settle()
+    assert not rig.client.verify().drifts
 
 
 @pytest.mark.servers

@@ -99,15 +99,21 @@ class State:
 
     @contextmanager
     def writing(
-        self, name: str, *, patience: float = 30, work: str = "other"
+        self, name: str, *, patience: float = 30, work: str = "other", alone: bool = False
     ) -> Iterator[tuple[sa.Connection, Dataset]]:
-        """A dataset's writers queue here, holding none of the connections that other datasets need."""
+        """A dataset's writers queue here, holding none of the connections that other datasets need.
+
+        One that withdraws the batches must be `alone`, or it would deadlock over the rows that they have
+        written ahead.
+        """
         with self._making_lock:
             lock = self._write_locks.setdefault(name or DEFAULT_DATASET, threading.Lock())
         if not lock.acquire(timeout=patience):
             raise Busy(LOCKED)
         try:
-            with self.writing_ahead(name, patience=patience, work=work) as (connection, take_turn):
+            with self._transaction(name, patience, work) as (connection, take_turn):
+                if alone:
+                    datasets.hold_epochs(connection, name, shared=False)
                 yield connection, take_turn()
         finally:
             lock.release()
@@ -119,8 +125,16 @@ class State:
         """A transaction that runs beside the dataset's other writers until it takes its turn.
 
         It waits for that in the database, not in `writing`'s queue, so that a deadlock is found and undone.
-        Whatever it changes in its turn moves the revision that open pages follow.
         """
+        with self._transaction(name, patience, work) as (connection, take_turn):
+            datasets.hold_epochs(connection, name, shared=True)
+            yield connection, take_turn
+
+    @contextmanager
+    def _transaction(
+        self, name: str, patience: float, work: str
+    ) -> Iterator[tuple[sa.Connection, Callable[[], Dataset]]]:
+        """Whatever it changes in its turn moves the revision that open pages follow."""
         with (
             ExitStack() as timing,
             self.database.writing(patience=patience) as connection,
@@ -191,7 +205,7 @@ class State:
     def configure(
         self, name: str, settings: pb.Settings | None = None, ontology: pb.Ontology | None = None
     ) -> None:
-        with self.writing(name) as (connection, dataset):
+        with self.writing(name, alone=True) as (connection, dataset):
             configuration = self.configuration_of(connection, dataset, settings, ontology)
             datasets.configure(connection, dataset, configuration)
         self.announce(dataset)

@@ -95,7 +95,7 @@ class Backups(BackupsServiceServicer):
             self._verifying.release()
 
     def Recompute(self, request: pb.RecomputeRequest, context: grpc.ServicerContext) -> pb.RecomputeResponse:
-        with self._state.writing(request.dataset) as (connection, dataset):
+        with self._state.writing(request.dataset, alone=True) as (connection, dataset):
             audit.recount(connection, dataset)
             datasets.start_epoch(connection, dataset, self._state.configuration_of(connection, dataset))
             position = datasets.find(connection, dataset.name).position

@@ -56,7 +56,7 @@ class Datasets(DatasetsServiceServicer):
     ) -> pb.DeleteDatasetResponse:
         if not request.dataset:
             raise InputError("No dataset is named. Name the one to delete, even if it is the default.")
-        with self._state.writing(request.dataset) as (connection, dataset):
+        with self._state.writing(request.dataset, alone=True) as (connection, dataset):
             datasets.delete(connection, dataset)
         self._state.announce(dataset)
         self._state.purge_after(f"The dataset {dataset.name} is deleted")

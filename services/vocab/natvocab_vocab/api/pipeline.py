@@ -8,6 +8,7 @@ import polars as pl
 
 from natvocab.disambiguate import EVIDENCE_SCHEMA, MEANING_SCHEMA, VERDICT_SCHEMA
 from natvocab.marks import in_canonical_order
+from natvocab.rpc.errors import Superseded
 from natvocab.rpc.messages.batches import STAGE_SCHEMA
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.tables import decode_table, encode_table
@@ -45,14 +46,17 @@ class Pipeline(PipelineServiceServicer):
             batch = ledger.find(connection, dataset, request.batch)
             change = contributions.replace(connection, dataset, batch, marks, verdicts, new)
             dataset = take_turn()
-            ledger.find(connection, dataset, request.batch)  # it may have been withdrawn meanwhile
+            ledger.find(connection, dataset, request.batch)  # another of its chains may have ended it
             contributions.add_up(connection, dataset, change)
             stale = tallies.stale_vertices(connection, dataset.epoch)
         count_computed(verdicts)
-        with self._state.reading(request.dataset) as (connection, dataset):
-            evidence = tallies.evidence_for(connection, dataset.epoch, stale)
+        # Other batches may have changed the evidence by now, so it goes with the revision of this read.
+        with self._state.reading(request.dataset) as (connection, later):
+            if later.epoch != dataset.epoch:
+                raise Superseded("The batch is withdrawn.")
+            evidence = tallies.evidence_for(connection, later.epoch, stale)
         return pb.ApplyBatchResponse(
-            revision=dataset.revision, stale=encode_table(stale), evidence=encode_table(evidence)
+            revision=later.revision, stale=encode_table(stale), evidence=encode_table(evidence)
         )
 
     def PublishBatch(

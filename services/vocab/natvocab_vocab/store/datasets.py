@@ -2,6 +2,7 @@
 
 import re
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -28,6 +29,7 @@ from natvocab_vocab.store.schema import (
     images,
 )
 from natvocab_vocab.store.sql.bulk import count
+from natvocab_vocab.store.sql.database import hold
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 HIDDEN = "~"  # starts the name of a dataset that is being restored, which no caller can give
@@ -84,6 +86,11 @@ def named(connection: sa.Connection, name: str, *, lock: bool) -> Dataset | None
     if row is None and lock:  # PostgreSQL overlooks a row that took the place of the one it waited for
         row = connection.execute(_NAMED_AND_LOCKED, {"name": name}).first()
     return None if row is None else Dataset(*row)
+
+
+def hold_epochs(connection: sa.Connection, name: str, *, shared: bool) -> None:
+    """Before the turn: batches that are being applied share this, and whoever drops their epoch does not."""
+    hold(connection, ~zlib.crc32((name or DEFAULT_DATASET).encode()), shared=shared)  # others are positive
 
 
 def every(connection: sa.Connection) -> list[Dataset]:

@@ -46,7 +46,9 @@ _WRITE_SETTINGS = sa.text(
 )
 
 _NOTIFY = sa.select(sa.func.pg_notify(_CHANNEL, sa.bindparam("payload", type_=sa.Text)))
-_HOLD = sa.select(sa.func.pg_advisory_xact_lock(sa.bindparam("number", type_=sa.BigInteger)))
+_NUMBER = sa.bindparam("number", type_=sa.BigInteger)
+_HOLD = sa.select(sa.func.pg_advisory_xact_lock(_NUMBER))
+_SHARE = sa.select(sa.func.pg_advisory_xact_lock_shared(_NUMBER))
 
 _ERRORS = Counter("natvocab_database_errors", "Failed transactions.", ["kind"])
 _CONFLICTS, _FULL, _OUTAGES = map(_ERRORS.labels, ("conflict", "full", "unavailable"))
@@ -166,10 +168,10 @@ class Notifier:
         return self._listener
 
 
-def hold(connection: sa.Connection, number: int) -> None:
-    """Writers that hold the same number take turns. On SQLite all writers do."""
+def hold(connection: sa.Connection, number: int, *, shared: bool = False) -> None:
+    """Writers that hold the same number take turns, unless both are `shared`. On SQLite all writers do."""
     if connection.dialect.name != "sqlite":
-        connection.execute(_HOLD, {"number": number})
+        connection.execute(_SHARE if shared else _HOLD, {"number": number})
 
 
 @cache
