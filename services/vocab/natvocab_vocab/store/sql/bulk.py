@@ -84,9 +84,10 @@ def upsert(
     """Insert rows, or overwrite the given columns of those that exist.
 
     Columns in `adding` are added to instead, and those in `keeping` are written only where they are null.
+    Those that the table lacks are left out.
     """
-    columns = {name: rows[name].to_list() for name in table.c.keys() if name in rows}  # noqa: SIM118
-    _upsert(connection, table, columns if len(rows) else {}, adding, keeping)
+    if len(rows):
+        _upsert(connection, table, rows.to_dict(as_series=False), adding, keeping)
 
 
 def upsert_rows(
@@ -99,15 +100,11 @@ def upsert_rows(
     keeping: Sequence[str] = (),
     **constants: object,
 ) -> None:
-    """As `upsert`, for rows that have the columns `names`. `constants` are further columns.
-
-    Here too, columns that the table lacks are left out.
-    """
+    """As `upsert`, for rows that have the columns `names`. `constants` are further columns."""
     if rows:
         given: dict[str, Sequence[object]] = dict(zip(names, zip(*rows, strict=True), strict=True))
         given |= {name: [value] * len(rows) for name, value in constants.items()}
-        columns = {name: given[name] for name in table.c.keys() if name in given}  # noqa: SIM118
-        _upsert(connection, table, columns, adding, keeping)
+        _upsert(connection, table, given, adding, keeping)
 
 
 def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
@@ -165,12 +162,11 @@ def _array(values: Sequence[Any], kind: type) -> str:
 def _upsert(
     connection: sa.Connection,
     table: sa.Table,
-    columns: Mapping[str, Sequence[object]],
+    given: Mapping[str, Sequence[object]],
     adding: Sequence[str],
     keeping: Sequence[str],
 ) -> None:
-    if not columns:
-        return
+    columns = {column.name: given[column.name] for column in table.c if column.name in given}
     shape = (table, tuple(columns), tuple(adding), tuple(keeping))
     if connection.dialect.name == "sqlite":
         # Tuples straight to the driver take half the time of SQLAlchemy's dictionaries.
