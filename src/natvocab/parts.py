@@ -146,6 +146,7 @@ class Sorter:
 
     The rows of one key are in one part, in the order they came in. Within a part the keys have no order.
     Columns that only some tables have may be null or absent in a part. Null keys come first.
+    No column may be nested: Polars would write all of its strings with every slice.
     """
 
     def __init__(self, key: str, tables: Iterable[pl.DataFrame] = ()) -> None:
@@ -158,6 +159,7 @@ class Sorter:
             del table
 
     def add(self, table: pl.DataFrame) -> None:
+        assert not any(kind.is_nested() for kind in table.dtypes)
         if self._waiting and len(table) + sum(map(len, self._waiting)) > part_points():
             self._sort_waiting()
         self._waiting.append(table)

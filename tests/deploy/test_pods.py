@@ -169,9 +169,10 @@ def test_the_policies_allow_the_connections_in_use_and_no_stranger(release):
 
 
 def test_no_pod_compiled_a_kernel_or_fetched_weights(release):
+    for name in release.kubelet.named("clusterer"):
+        assert any(release.kubelet.scratch[name].rglob("numba/*")), "this is not where it would keep them"
     for name in release.kubelet.named(*PARTS):
         scratch = release.kubelet.scratch[name]
-        assert any(scratch.rglob("numba/*")), "this is not where it would keep them"
         cached = [*scratch.rglob("*.nbc"), *scratch.rglob("*.safetensors")]
         assert [file.name for file in cached if not file.is_symlink() or file.exists()] == [], name
 

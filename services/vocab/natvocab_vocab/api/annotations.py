@@ -11,6 +11,7 @@ from natvocab.rpc.errors import Busy, NotFound
 from natvocab.rpc.messages.parts import joined
 from natvocab.rpc.messages.receipts import encode_receipt
 from natvocab.rpc.messages.submissions import from_deletions, from_messages, from_tables
+from natvocab.rpc.serving.grouping import Groups
 from natvocab.submissions.annotators import with_pseudonyms
 from natvocab.submissions.checking import deletion_refusals, refusals
 from natvocab.submissions.sends import Overlap, Send, now
@@ -34,6 +35,7 @@ class Annotations(AnnotationsServiceServicer):
                 request.dataset, request.dataset_id, _submitting(request.submissions)
             )
         )
+        self._waits = Groups(self._progress)
 
     def Submit(self, request: pb.SubmitRequest, context: grpc.ServicerContext) -> pb.SubmitResponse:
         return pb.SubmitResponse(receipt=self._pool.submit(request))
@@ -134,21 +136,26 @@ class Annotations(AnnotationsServiceServicer):
 
     def Wait(self, request: pb.WaitRequest, context: grpc.ServicerContext) -> pb.WaitResponse:
         def reflected() -> pb.WaitResponse | None:
-            with self._state.reading(request.dataset) as (connection, dataset):
-                if not request.HasField("position"):
-                    request.position = dataset.position
-                if request.position > dataset.position:
-                    raise InputError(
-                        f"The dataset has reached position {dataset.position}, not {request.position}.\n"
-                        "Use a position from one of its receipts. Was it deleted since?"
-                    )
-                if dataset.reflected < request.position:
-                    return None
-                return pb.WaitResponse(
-                    reflected=dataset.reflected, parked=pb.Parked(**ledger.parked(connection, dataset))
+            position, response = self._waits.ask(request, lane=request.dataset)
+            if not request.HasField("position"):
+                request.position = position
+            if request.position > position:
+                raise InputError(
+                    f"The dataset has reached position {position}, not {request.position}.\n"
+                    "Use a position from one of its receipts. Was it deleted since?"
                 )
+            return response if response.reflected >= request.position else None
 
         return self._state.changes.until(request.dataset, reflected, context)
+
+    def _progress(self, requests: list[pb.WaitRequest]) -> list[tuple[int, pb.WaitResponse]]:
+        """The dataset's position, and what is reflected. A change wakes every caller, and they share a read."""
+        with self._state.reading(requests[0].dataset) as (connection, dataset):
+            response = pb.WaitResponse(reflected=dataset.reflected)
+            wanted = (one.position if one.HasField("position") else dataset.position for one in requests)
+            if min(wanted) <= dataset.reflected:
+                response.parked.CopyFrom(pb.Parked(**ledger.parked(connection, dataset)))
+        return [(dataset.position, response)] * len(requests)
 
     def _commit(
         self, name: str, dataset_id: int, write: writes.Write, send: Send | None = None

@@ -1,5 +1,6 @@
 """`build`, which makes a folder of results."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,8 @@ def build(
     """
     # A build does no linear algebra, and BLAS's idle threads would spin through its start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A usual build then ends before the collector's first pass.
+    gc.set_threshold(1_000_000)
     from natvocab import embedded
     from natvocab.cli.terminal.overview import print_overview
     from natvocab.output import check_folder

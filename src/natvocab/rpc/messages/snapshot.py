@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import polars as pl
 
@@ -22,8 +21,6 @@ from natvocab.rpc.messages.records import Record, as_record
 from natvocab.rpc.messages.tables import decode_table
 from natvocab.v1.common_pb2 import Recipe
 from natvocab.v1.vocabulary_pb2 import ExportResponse
-
-_VERDICT = "confidence"  # a name that no attribute can have
 
 
 @dataclass(frozen=True)
@@ -67,20 +64,19 @@ def read_snapshot(responses: Iterator[ExportResponse], dataset: str = "", points
     first = next(responses)
     unmarked, fetched = [EMPTY_IMAGE_SCHEMA.to_frame()], 0
     # Each image is in canonical order already, but pages follow the order of the database.
-    pages = Sorter("image", [MARK_SCHEMA.to_frame().hstack([VERDICT_SCHEMA.to_frame().to_struct(_VERDICT)])])
+    # Equal keys give equal parts, so the marks and their verdicts stay side by side.
+    given = Sorter("image", [MARK_SCHEMA.to_frame()])
+    judged = Sorter("image", [pl.DataFrame(schema={"image": pl.String, **VERDICT_SCHEMA})])
     for page in responses:
         if page.HasField("empty_images"):
             unmarked.append(decode_table(page.empty_images, EMPTY_IMAGE_SCHEMA))
             continue
-        judged = decode_table(page.verdicts, VERDICT_SCHEMA).to_struct(_VERDICT)
-        pages.add(decode_table(page.marks).hstack([judged]))
-        if (fetched := fetched + len(judged)) < points:
+        given.add(table := decode_table(page.marks))
+        judged.add(decode_table(page.verdicts, VERDICT_SCHEMA).insert_column(0, table["image"]))
+        if (fetched := fetched + len(table)) < points:
             report(fetched / points)
-    marks, verdicts = Parts(), Parts()
-    for part in map(partial(in_order_of, key="image"), pages):
-        verdicts.append(part.drop_in_place(_VERDICT).struct.unnest())
-        marks.append(part)
-        del part  # before the next one is read
+    marks = Parts(in_order_of(part, "image") for part in given)
+    verdicts = Parts(in_order_of(part, "image").drop("image") for part in judged)
     empty = pl.concat(unmarked).sort("image")
     meanings = decode_table(first.meanings, MEANING_SCHEMA)
     decisions = decode_table(first.overrides) if first.HasField("overrides") else None

@@ -98,13 +98,17 @@ def upsert_rows(
     *,
     adding: Sequence[str] = (),
     keeping: Sequence[str] = (),
+    are_new: bool = False,
     **constants: object,
 ) -> None:
-    """As `upsert`, for rows that have the columns `names`. `constants` are further columns."""
+    """As `upsert`, for rows that have the columns `names`. `constants` are further columns.
+
+    Rows that `are_new` cost PostgreSQL less.
+    """
     if rows:
         given: dict[str, Sequence[object]] = dict(zip(names, zip(*rows, strict=True), strict=True))
         given |= {name: [value] * len(rows) for name, value in constants.items()}
-        _upsert(connection, table, given, adding, keeping)
+        _upsert(connection, table, given, adding, keeping, are_new=are_new)
 
 
 def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
@@ -165,6 +169,8 @@ def _upsert(
     given: Mapping[str, Sequence[object]],
     adding: Sequence[str],
     keeping: Sequence[str],
+    *,
+    are_new: bool = False,
 ) -> None:
     columns = {column.name: given[column.name] for column in table.c if column.name in given}
     shape = (table, tuple(columns), tuple(adding), tuple(keeping))
@@ -175,7 +181,7 @@ def _upsert(
         arrays = {
             f"all_{name}": _array(values, table.c[name].type.python_type) for name, values in columns.items()
         }
-        connection.exec_driver_sql(_postgresql_upsert(*shape), arrays)
+        connection.exec_driver_sql(_postgresql_upsert(*shape, are_new), arrays)
 
 
 @cache
@@ -188,14 +194,15 @@ def _sqlite_upsert(
 
 @cache
 def _postgresql_upsert(
-    table: sa.Table, names: tuple[str, ...], adding: tuple[str, ...], keeping: tuple[str, ...]
+    table: sa.Table, names: tuple[str, ...], adding: tuple[str, ...], keeping: tuple[str, ...], are_new: bool
 ) -> str:
     """An array a column makes one round trip, where a statement a row makes thousands."""
     arrays = (
         sa.cast(sa.bindparam(f"all_{n}", type_=sa.Text), sa.ARRAY(type(table.c[n].type))) for n in names
     )
     insert = postgresql.insert(table).from_select(names, sa.select(*map(sa.func.unnest, arrays)))
-    return str(_on_conflict(insert, table, names, adding, keeping).compile(dialect=_POSTGRESQL))
+    statement = insert if are_new else _on_conflict(insert, table, names, adding, keeping)
+    return str(statement.compile(dialect=_POSTGRESQL))
 
 
 def _on_conflict(

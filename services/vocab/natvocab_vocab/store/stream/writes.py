@@ -265,7 +265,8 @@ def _store(
         written.append((row.key, version, since, image, row.marks, row.document, source, sent, number))
         if source and old.source:
             sources.add((old.source, source))
-    upsert_rows(connection, submissions, ("key", *Stored._fields, "number"), written, dataset=dataset.id)
+    names, are_new = ("key", *Stored._fields, "number"), all(row.old is NOT_STORED for row in rows)
+    upsert_rows(connection, submissions, names, written, are_new=are_new, dataset=dataset.id)
     if send and send.sources:
         replacement.follow_sources(connection, dataset, sources, send)
         if mentioned := [*unwritten, *later]:
