@@ -4,6 +4,7 @@ import polars as pl
 
 import natvocab
 from benchmarks.rigs.servers import differing_files
+from natvocab.analysis import ANALYSES
 from natvocab_vocab.store.stream import snapshots
 from tests.clicks import EXAMPLE
 
@@ -27,5 +28,5 @@ def test_small_parts_give_what_a_build_in_one_does(rig, client, tmp_path, monkey
 
     assert exported.part_count > 3
     assert differing_files(tmp_path / "built", tmp_path / "exported") == []
-    assert client.analyze("funnel").equals(built.funnel)
+    assert client.analyze("annotators").equals(ANALYSES["annotators"].run(built, {}))
     assert not client.verify().drifts

@@ -149,7 +149,7 @@ class Annotations(AnnotationsServiceServicer):
         return self._state.changes.until(request.dataset, reflected, context)
 
     def _progress(self, requests: list[pb.WaitRequest]) -> list[tuple[int, pb.WaitResponse]]:
-        """The dataset's position, and what is reflected. A change wakes every caller, and they share a read."""
+        """The position, and what is reflected. A change wakes every caller, and they share one read."""
         with self._state.reading(requests[0].dataset) as (connection, dataset):
             response = pb.WaitResponse(reflected=dataset.reflected)
             wanted = (one.position if one.HasField("position") else dataset.position for one in requests)
