@@ -34,7 +34,7 @@ up: .venv/installed ## Run the services on this machine, installing Redis if nee
 test: .venv/installed ## Run the quick tests that need no server; ARGS="-k mouse" picks some
 	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-test-slow: .venv/installed ## Run the tests of real processes and large inputs, and the fuzzing
+test-slow: .venv/installed ## Run the tests that take a second or more: real processes, large inputs, fuzzing
 	.ci/slow --numprocesses auto --maxprocesses 4 $(ARGS)
 
 test-servers: .venv/installed ## Run the checks that need Redis, PostgreSQL and grpcurl

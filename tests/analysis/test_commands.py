@@ -29,6 +29,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("each", ANALYSES.values(), ids=ANALYSES)
+@pytest.mark.slow
 def test_files_and_a_folder_give_the_librarys_table(folder, each):
     options = each.own({"by": "country", **{name: folder / f"{name}.csv" for name in side_tables()}})
     command = [
@@ -122,6 +123,7 @@ def test_typed_text_stays_text_in_spreadsheets_and_terminals(tmp_path):
     assert " =cmd()" in printed and "\\x1b[2j[bold]x" in printed and "\x1b" not in printed
 
 
+@pytest.mark.slow
 def test_a_folder_keeps_its_ontology_and_overrides(tmp_path):
     ontology = pl.DataFrame({"entity": ["my:zorb"], "name": ["zorb"], "parent": ["n02084071"]})
     overrides = pl.DataFrame({"text": ["cat"], "entity": ["none"]})
@@ -142,6 +144,7 @@ def test_a_damaged_folder_is_refused(tmp_path):
     assert "not as natvocab wrote it" in run("reduce", tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_plots_graphs_and_reports_are_written_on_demand(folder, tmp_path):
     out = folder / "out"
 

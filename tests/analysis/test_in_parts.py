@@ -87,6 +87,7 @@ def test_every_analysis_gives_the_same_table(both, each):
         assert found.write_csv() == expected.write_csv()
 
 
+@pytest.mark.slow
 def test_the_report_is_the_same(both):
     expected, found = both(lambda result: render_report(result, **FILES))
 

@@ -34,6 +34,7 @@ def exported_counts(result):
 
 
 @seeds(3)
+@pytest.mark.slow
 def test_counts_and_doubts_follow_edits_and_decisions_as_the_export_does(rig, client, seed):
     chance = random.Random(seed)
     client.set_classes(CLASSES[: len(CLASSES) - seed])
@@ -131,6 +132,7 @@ def test_the_commands_set_count_release_back_up_and_drop_a_list(rig, tmp_path):
     assert numbers(pets.series.create("v2", classes=["sky", "dog"])) == {"dog": 7, "sky": 8}
 
 
+@pytest.mark.slow
 def test_a_list_may_have_the_ids_of_an_ontology_that_comes_with_it(rig, client):
     client.submit([said("ann", "endcap")])
     rig.settle()

@@ -81,6 +81,7 @@ def test_a_hierarchy_is_the_same_list_in_every_format(file, name):
 
 
 @pytest.mark.parametrize("name", TREES)
+@pytest.mark.slow
 def test_an_ontology_and_a_comparison_take_the_same_files(file, name):
     path = file(name, TREES[name].replace("cat", "zorblat").replace("Subzorblat", "Subcat"))
     file("class-descriptions.csv", "/m/3,zorblat\n/m/2,dog\n/m/1,animal\n")

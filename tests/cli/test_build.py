@@ -149,6 +149,7 @@ def test_explain_reads_a_point_from_a_folder_or_from_files(out):
         (["build", str(EXAMPLE), "--out", "out"], {"torch", "spacy", "grpc", "sqlalchemy"}),
     ],
 )
+@pytest.mark.slow
 def test_a_command_imports_only_what_it_needs(arguments, unwanted, tmp_path):
     call = f"main({arguments}, standalone_mode=False)"
     script = f"import sys; from natvocab.cli import main; {call}; print(*sys.modules)"

@@ -88,6 +88,7 @@ natvocab.__main__.run()
     assert (done.returncode, done.stdout, done.stderr) == (-signal.SIGINT, "cleaned\n", "")
 
 
+@pytest.mark.slow
 def test_ctrl_c_is_the_ordinary_end_of_watch(server):
     with subprocess.Popen([*NATVOCAB, "watch", "--server", server], stdout=subprocess.PIPE) as process:
         assert b"points" in process.stdout.readline()

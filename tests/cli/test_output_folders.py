@@ -99,6 +99,7 @@ def test_a_build_leaves_a_strangers_folder_alone_before_it_reads_anything(monkey
     assert natvocab.load("out").overrides is None
 
 
+@pytest.mark.slow
 def test_new_results_take_away_all_that_was_made_from_the_old_and_nothing_else(out):
     mine = {
         "vocabulary-2024.csv": "vocabulary-5.csv",
@@ -156,6 +157,7 @@ def test_an_edited_file_stops_a_rebuild(out, name, old, new):
     assert f"out/{name}: " in refused("build others.csv --out out")
 
 
+@pytest.mark.slow
 def test_an_edited_parquet_file_stops_a_rebuild_and_a_conversion(out):
     pl.read_parquet(out / "points.parquet").head(5).write_parquet(out / "points.parquet")
 
@@ -177,6 +179,7 @@ def test_a_folder_without_a_record_loses_stale_copies_and_a_killed_runs_drafts(o
     assert [*out.glob("*.parquet"), *out.glob(".natvocab-staging*")] == []
 
 
+@pytest.mark.slow
 def test_a_rebuild_during_a_conversion_leaves_no_copy_of_the_earlier_results(out, monkeypatch):
     later, load = natvocab.build("others.csv"), natvocab.load
     rebuild = Thread(target=later.write, args=[out])
@@ -211,6 +214,7 @@ def test_converting_again_works_and_keeps_an_edit_known(out):
         ("analyze hierarchy out", "--graphml out/a.graphml"),
     ],
 )
+@pytest.mark.slow
 def test_an_analysis_replaces_only_its_own_unchanged_file(out, command, option):
     line, path = f"{command} {option}", Path(option.split()[1])
     path.write_text("mine")

@@ -62,6 +62,7 @@ def ida(gateway, rig, client):
     return Editor(gateway)
 
 
+@pytest.mark.slow
 def test_every_kind_of_file_is_uploaded_as_the_command_reads_it(ida, tmp_path):
     files = {name: text.encode() for name, text in FILES.items()}
     files["coco.json.gz"], files["wide.txt"] = (

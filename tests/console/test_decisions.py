@@ -117,6 +117,7 @@ def test_a_decision_holds_for_later_points_and_through_a_recomputation(rig, clie
 
 
 @pytest.mark.usefixtures("dogs")
+@pytest.mark.slow
 def test_a_pin_on_a_point_wins_over_one_on_its_string_and_ends_with_the_point(rig, client):
     decide(client, point=client.image("two.jpg").points[0].id, image="two.jpg", entity=POODLE)
     decide(client, text="dog", entity=CAT)
@@ -164,6 +165,7 @@ def test_a_new_entity_needs_no_recomputation_and_only_its_string_leads_to_it(rig
 
 
 @cases("method", ["default", "paper"])
+@pytest.mark.slow
 def test_after_any_edits_and_decisions_everything_equals_a_build_with_the_exported_files(
     rig, client, tmp_path, method
 ):

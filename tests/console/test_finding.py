@@ -20,6 +20,7 @@ def images_of(client, entity, **more):
     return {one.name: one.points for one in listed.images}, listed.total
 
 
+@pytest.mark.slow
 def test_a_search_finds_what_was_typed_what_it_means_and_what_has_no_entity(rig, client):
     english = ["couch", "chair", "armchair", "television", "atv", "café table", "zorblat"]
     client.submit([said("ann", *english), said("bob", "couch", "chair", image="two.jpg")])

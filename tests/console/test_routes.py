@@ -66,6 +66,7 @@ def photos(tmp_path):
     return tmp_path / "photos"
 
 
+@pytest.mark.slow
 def test_a_links_language_goes_with_the_marks_made_through_it(gateway, photos, rig):
     gateway.run("images", "add", photos)
     for person in (Person(gateway, "ann"), Person(gateway, "uwe", "annotator", "--language", "de-DE")):
@@ -77,6 +78,7 @@ def test_a_links_language_goes_with_the_marks_made_through_it(gateway, photos, r
     assert [link.language for link in rig.client.list_links()] == ["", "de"]
 
 
+@pytest.mark.slow
 def test_each_image_goes_to_the_set_number_of_annotators_and_never_twice_to_one(gateway, photos):
     assert "Added 3 images" in gateway.run("images", "add", photos, "--annotators", 2)
     people = [Person(gateway, name) for name in ("ann", "bob", "eve", "joe")]
@@ -134,6 +136,7 @@ def test_an_image_that_was_handed_out_keeps_its_task_and_a_second_takes_a_prefix
     assert ann.work_through() == ["boxes/b.jpg"]
 
 
+@pytest.mark.slow
 def test_a_release_is_not_frozen_while_annotations_are_still_waiting(gateway, rig, client, monkeypatch):
     monkeypatch.setattr(routes, "_CATCH_UP_SECONDS", 0.5)
     reviewer = Person(gateway, "ida", "reviewer")
@@ -229,6 +232,7 @@ def test_a_link_decides_and_undoes_only_under_its_own_name_and_in_its_own_datase
 
 
 @pytest.mark.parametrize("number", [-1, 0, 2**31, 2**70, "many", None])
+@pytest.mark.slow
 def test_a_number_that_is_out_of_range_or_missing_is_refused(gateway, rig, client, number):
     client.submit([said("ann", "dog")])
     rig.settle()
@@ -350,6 +354,7 @@ def test_the_pulse_has_the_backlog_and_only_this_datasets_connectors(gateway, ri
 
 
 @cases("odd", ["\ud800", "", " ", "a\0b", "%_\\", "x" * 2_000])
+@pytest.mark.slow
 def test_odd_values_get_an_answer_or_a_refusal_and_never_a_failure(gateway, rig, client, photos, odd):
     gateway.run("images", "add", photos)
     client.submit([said("ann", "dog")])

@@ -76,6 +76,7 @@ def outcome(paths, options):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_small_blocks_give_what_one_does(case, save, monkeypatch):
     files, expected = CASES[case]
     paths = [save(b"" if isinstance(one, pl.DataFrame) else one, name) for name, one in files.items()]

@@ -16,6 +16,7 @@ from natvocab.formats import decoded
 POLISH = "image,annotator,text\na.jpg,Michał,żółw\n"
 
 
+@pytest.mark.slow
 def test_no_file_is_misread_and_unicode_is_never_asked_about():
     outcomes = Counter((name.startswith("utf"), outcome(text, name)) for name, text in files(3, (2, 40)))
 
@@ -121,6 +122,7 @@ def test_so_does_every_kind_of_class_list(save, name, content):
         assert natvocab.read_classes(path).classes["name"].to_list() == ["żółw"]
 
 
+@pytest.mark.slow
 def test_the_option_holds_for_every_file_of_a_command_but_those_in_unicode(save, tmp_path):
     save(POLISH.encode("cp1250"), "marks.csv")
     save("entity,name,parent\nmy:turtle,żółw błotny,n01662784\n".encode("cp1250"), "ontology.csv")

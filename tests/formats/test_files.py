@@ -119,6 +119,7 @@ def test_text_stays_as_typed_and_names_are_trimmed(load):
     row_by_row=st.booleans(),
     title=st.sampled_from(["", '\ufeff"A títle\non two lines"\n']),
 )
+@pytest.mark.slow
 def test_any_text_that_a_csv_writer_quotes_comes_back(load, texts, separator, row_by_row, title):
     file = io.StringIO(title)
     file.seek(len(title))

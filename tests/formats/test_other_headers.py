@@ -327,6 +327,7 @@ def test_annotators_under_usual_headers(load, headers, cells, annotator):
         "a.jpg,1,2,300,400,{0}\nb.jpg,1,2,3,4,{0}\n",
     ],
 )
+@pytest.mark.slow
 def test_relabel_changes_the_column_that_build_reads(save, tmp_path, form):
     natvocab.relabel(save(form.format("poodle")), tmp_path / "new.csv", classes=["dog"], **SIZE)
 

@@ -54,6 +54,7 @@ def test_a_late_deletion_event_deletes_nothing_that_is_there(connected, cvat, cl
     assert texts(client) == [DOGS[0], *DOGS[2:]]
 
 
+@pytest.mark.slow
 def test_a_deleted_task_is_a_hint_to_reconcile(short_rounds, connected, cvat, client):
     cvat.jobs.clear()
 
@@ -61,6 +62,7 @@ def test_a_deleted_task_is_a_hint_to_reconcile(short_rounds, connected, cvat, cl
     until(lambda: not texts(client), "the reconciliation", 30)
 
 
+@pytest.mark.slow
 def test_check_lists_silent_changes_and_sync_mends_them(connected, gateway, cvat, client):
     cvat.jobs[1][1]["shapes"][0]["attributes"][0]["value"] = "wolf"  # and the job's time stays
     del cvat.jobs[2]
@@ -97,6 +99,7 @@ def test_a_listing_that_misses_a_job_deletes_nothing(connected, gateway, cvat, c
         (".", 200),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_or_a_proxys_page_deletes_nothing(connected, gateway, cvat, client, pattern, status):
     del cvat.jobs[5]
     cvat.faults[pattern] = repeat(status)
@@ -106,6 +109,7 @@ def test_a_failure_or_a_proxys_page_deletes_nothing(connected, gateway, cvat, cl
     assert f"answered {status}" in gateway.run("connect", "list")
 
 
+@pytest.mark.slow
 def test_an_outage_is_retried_and_a_rate_limit_waited_out(connected, gateway, cvat):
     cvat.faults[r"/jobs\?"] = iter([503, 429])
     started = time.monotonic()
@@ -114,6 +118,7 @@ def test_an_outage_is_retried_and_a_rate_limit_waited_out(connected, gateway, cv
     assert time.monotonic() - started >= 1
 
 
+@pytest.mark.slow
 def test_a_deleted_project_empties_the_dataset_and_a_restored_one_fills_it_again(
     connected, gateway, cvat, client
 ):
@@ -126,6 +131,7 @@ def test_a_deleted_project_empties_the_dataset_and_a_restored_one_fills_it_again
     assert texts(client) == DOGS
 
 
+@pytest.mark.slow
 def test_it_reconciles_by_itself_at_intervals_and_after_a_restart(
     short_rounds, connected, gateway, cvat, client
 ):

@@ -31,6 +31,7 @@ def batches(cvat):
             cvat.save(job, shapes, task=task, frames=frames)
 
 
+@pytest.mark.slow
 def test_a_projects_export_and_its_connection_count_once(
     cvat, client, gateway, connect, save, in_either_order
 ):

@@ -94,6 +94,7 @@ def test_erasing_keeps_the_marks_of_the_served_result_until_a_new_epoch_is_compl
 
 
 @pytest.mark.parametrize("by_pseudonym", [False, True])
+@pytest.mark.slow
 def test_no_sync_webhook_or_submission_brings_an_erased_person_back(gateway, rig, client, cvat, by_pseudonym):
     cvat.draw(1, ["walrus"], assignee="zelda")
     cvat.draw(2, ["dog"], assignee="ann")
@@ -202,6 +203,7 @@ def test_what_is_erased_or_deleted_leaves_the_databases_files(gateway, rig, clie
 
 
 @pytest.mark.parametrize("command", [("erase", "zelda"), ("dataset", "delete", "default", "--yes")])
+@pytest.mark.slow
 def test_during_another_datasets_backup_nothing_is_claimed_and_no_write_waits(
     gateway, rig, client, command, monkeypatch
 ):
@@ -255,6 +257,7 @@ def test_a_mistyped_name_is_an_error_and_keeps_nobody_out(gateway, rig, client):
 
 @pytest.mark.parametrize("name", ["default", "copy"])
 @pytest.mark.parametrize("has_key", [True, False], ids=["this release's", "one without a key"])
+@pytest.mark.slow
 def test_an_older_backup_is_restored_without_whoever_was_erased_since(
     gateway, rig, client, tmp_path, name, has_key, monkeypatch
 ):

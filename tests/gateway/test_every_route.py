@@ -131,6 +131,7 @@ def test_the_console_takes_a_live_link_of_the_right_role(gateway, ask, links, me
         assert ask(method, path, cookie(gateway, link)).status_code in (PASSED if role in allowed else {403})
 
 
+@pytest.mark.slow
 def test_no_console_route_lets_a_request_choose_another_dataset(secured, gateway, ask, monkeypatch):
     monkeypatch.setattr("natvocab_gateway.console.routes._CATCH_UP_SECONDS", 0.1)  # no worker runs here
     secured.client.submit([said("ann", "dog", image="private.jpg")])

@@ -7,6 +7,8 @@ import re
 from collections import defaultdict
 from itertools import count
 
+import pytest
+
 from natvocab import InputError
 from natvocab.formats import read_marks
 from tests.platforms.conftest import save  # noqa: F401
@@ -86,6 +88,7 @@ def send_or_add(client, paths):
 
 
 @seeds(12, quick=2)
+@pytest.mark.slow
 def test_any_order_and_grouping_gives_what_build_gives(seed, gateway, label_studio, client, rig, save):
     rng = random.Random(seed)
     states = label_studio_states(rng)

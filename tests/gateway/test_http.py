@@ -99,6 +99,7 @@ def test_the_gateways_own_pages_can_post(gateway):
     assert gateway.post(SUBMIT, json=DOG, headers={"Origin": gateway.url, "Sec-Fetch-Site": "same-origin"}).ok
 
 
+@pytest.mark.slow
 def test_without_the_vocab_service_nothing_is_acknowledged(rig):
     with Gateway(rig.server) as gateway:
         rig.close()

@@ -103,6 +103,7 @@ def test_a_connection_made_on_one_works_at_once_on_the_other_until_it_is_removed
     assert [deliver_to(each, cvat, job={"id": 1}) for each in (gateway, other)] == [401, 401]
 
 
+@pytest.mark.slow
 def test_one_reconciles_at_a_time_and_a_hint_that_came_meanwhile_is_not_lost(gateway, other, cvat, client):
     connect(gateway, cvat)
     with ThreadPoolExecutor() as pool, held_up(cvat) as began:
@@ -178,6 +179,7 @@ def test_deleting_a_dataset_ends_its_connections_even_in_the_middle_of_a_pull(ga
     assert deliver_to(other, cvat, job={"id": 1}) == 401
 
 
+@pytest.mark.slow
 def test_errors_and_lag_are_shared_and_measured(gateway, other, cvat, monkeypatch):
     def measured(name):
         return REGISTRY.get_sample_value(f"natvocab_{name}", {"platform": "cvat"})

@@ -129,6 +129,7 @@ def test_long_and_odd_text_is_read(language):
 
 
 @pytest.mark.parametrize("language", rules())
+@pytest.mark.slow
 def test_the_packed_lexicon_has_the_curated_translations(language):
     with TRANSLATIONS.open(encoding="utf-8") as file:
         pairs = [(word, row["entity"]) for row in csv.DictReader(file) for word in row[language].split("|")]

@@ -176,6 +176,7 @@ def test_an_id_that_one_export_gives_to_two_peoples_work_is_refused(save, send):
     assert "not merged" in send(save([task(1, DOG, DOG | {"completed_by": 2})]), code=1)
 
 
+@pytest.mark.slow
 def test_every_sample_is_sent_whole(samples, send, rig):
     patterns = ("*/*.xml", "label-studio/*.export*", "zooniverse/*", "via/*", "coco/*", "*/objects.json")
     paths = [path for pattern in patterns for path in samples.glob(pattern) if ".config" not in path.name]

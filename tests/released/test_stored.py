@@ -117,6 +117,7 @@ def test_the_api_has_no_breaking_change(released):
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
+@pytest.mark.slow
 def test_an_output_folder_opens_as_it_was_written(released):
     for folder in ("built", *(f"exported/{dataset}" for dataset in released["sent"])):
         written = pl.read_csv(f"{folder}/points.csv", infer_schema=False).select(
@@ -164,6 +165,7 @@ def test_a_database_serves_all_that_it_held(released, stateless, monkeypatch):
         assert_serves_it_all(released, rig.client, rig.settle)
 
 
+@pytest.mark.slow
 def test_backups_restore_all_that_they_held(released, location, stateless, monkeypatch):
     with Rig(location, stateless) as rig:
         monkeypatch.setenv("NATVOCAB_SERVER", rig.server)

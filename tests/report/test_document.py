@@ -115,6 +115,7 @@ def test_markup_and_control_characters_stay_text_in_a_plot():
     assert "<b>&\ufffd" in ElementTree.fromstring(plot("naming", table)).itertext()
 
 
+@pytest.mark.slow
 def test_writing_the_report_loads_no_plotting_library(tmp_path):
     rich_marks().write_csv(tmp_path / "marks.csv")
     code = "import sys, natvocab; natvocab.build('marks.csv').write('out')"

@@ -68,6 +68,7 @@ def dns(hosts):
     return serving(socketserver.UDPServer(("127.0.0.1", 0), Answer))
 
 
+@pytest.mark.slow
 def test_a_client_finds_a_new_replica_by_dns_while_its_long_call_goes_on(monkeypatch):
     monkeypatch.setattr("natvocab.rpc.serving.server.CONNECTION_SECONDS", 0.5)
     port, hosts, first = free_ports(), ["127.0.0.2"], Replica("127.0.0.2")

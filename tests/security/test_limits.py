@@ -179,6 +179,7 @@ def joining(monkeypatch):
         yield NormalizerServiceStub(channel).NormalizeBatch, taken
 
 
+@pytest.mark.slow
 def test_a_stream_with_a_part_over_the_limit_is_not_taken_without_it(joining):
     method, taken = joining
     parts = [NormalizeBatchRequest(), NormalizeBatchRequest(marks=Table(parts=[bytes(2**20)]))]

@@ -150,6 +150,7 @@ def test_a_token_learns_nothing_of_other_datasets(vocab):
     assert refusal(theirs) == refusal("no-such-dataset")
 
 
+@pytest.mark.slow
 def test_a_digest_does_not_call_up_another_datasets_ontology(vocab):
     ontology = Ontology(entries=[OntologyEntry(entity="shop:1", name="zorblat", parent="furniture")])
     digest = vocab.service.of(vocab.new_dataset(ontology=ontology)).dataset_info().recipe.ontology_digest

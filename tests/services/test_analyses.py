@@ -34,6 +34,7 @@ def stub(rig):
         yield VocabularyServiceStub(channel)
 
 
+@pytest.mark.slow
 def test_every_analysis_gives_what_a_build_gives(rig, client):
     client.send(read_marks([rich_marks()]).marks)
     rig.settle()

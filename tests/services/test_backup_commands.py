@@ -103,6 +103,7 @@ def test_migrate_makes_the_tables_and_is_no_service(location):
     assert "migrate" not in run("serve", "--help")
 
 
+@pytest.mark.slow
 def test_migrate_tries_again_until_its_timeout():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -168,6 +168,7 @@ def test_every_table_is_either_backed_up_or_derived():
     assert sorted(table.name for table in classed) == sorted(schema.metadata.tables)
 
 
+@pytest.mark.slow
 def test_all_that_was_stored_moves_to_another_database_and_back(local, rig, tmp_path):
     tables = (*backups.CONTENT, *backups.CREDENTIALS)
     fill(local, local.client)
@@ -188,6 +189,7 @@ def test_all_that_was_stored_moves_to_another_database_and_back(local, rig, tmp_
         assert not target.client.verify().drifts
 
 
+@pytest.mark.slow
 def test_late_deliveries_and_erased_people_stay_out_under_another_name(local, file):
     fill(local, local.client)
     local.client.backup(file)
@@ -201,6 +203,7 @@ def test_late_deliveries_and_erased_people_stay_out_under_another_name(local, fi
     assert copy.submit([said("bob", "cow", version=6)]).counts == {"new": 1}
 
 
+@pytest.mark.slow
 def test_a_backup_during_writes_holds_a_prefix_of_them(rig, local, file, tmp_path, small_pages, monkeypatch):
     writes = traffic(3, images=6)
     write(rig.client, done := list(islice(writes, 20)))
@@ -302,6 +305,7 @@ def test_a_server_that_an_upgrade_has_overtaken_makes_no_backup(local, file):
         local.client.backup(file)
 
 
+@pytest.mark.slow
 def test_a_backup_of_an_older_schema_goes_through_the_migrations(local, file, tmp_path):
     """Migration 0004 makes older results void, and with them the suggestions."""
     fill(local, local.client)
@@ -404,6 +408,7 @@ def test_a_new_client_sends_a_restore_again_that_a_start_undid(local, file, monk
         assert client.restore(file).points == 1
 
 
+@pytest.mark.slow
 def test_only_an_admin_of_all_restores_and_credentials_only_on_request_under_the_same_name(local, file):
     shops = local.connect("shops")
     shops.create_dataset()

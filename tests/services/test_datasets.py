@@ -23,6 +23,7 @@ SHOP = pl.DataFrame(
 )
 
 
+@pytest.mark.slow
 def test_datasets_keep_their_own_submissions_and_ontology(rig, client, tmp_path):
     shops, work = rig.connect("shops"), [said("ann", "aisle end", "dog")]
     shops.create_dataset(ontology=SHOP)

@@ -26,6 +26,7 @@ def meanings(client):
 
 
 @seeds(2)
+@pytest.mark.slow
 def test_mixed_languages_in_any_order_end_in_the_files_of_a_build(location, stateless, tmp_path, seed):
     rng, writes, live = random.Random(seed), [], {}
     for version in range(1, 90):
@@ -50,6 +51,7 @@ def test_mixed_languages_in_any_order_end_in_the_files_of_a_build(location, stat
     assert {"boat", "boot", "cat"} <= set(meant(built)["name"])
 
 
+@pytest.mark.slow
 def test_a_datasets_language_and_a_sends_both_equal_a_builds(rig, client, tmp_path):
     table = pl.DataFrame({"image": ["a", "b"], "annotator": "uwe", "text": ["Boot", "Hut"], "shift": "day"})
     client.send_files([table])

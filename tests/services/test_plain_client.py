@@ -45,6 +45,7 @@ def test_every_answer_is_plain_data(rig, tmp_path):
     assert client.image("one.jpg").points[0].x_min is None
 
 
+@pytest.mark.slow
 def test_a_dataset_takes_its_ontology_from_a_frame_and_exports_it(rig, tmp_path):
     shops = rig.client.of("shops")
     ontology = pl.DataFrame({"entity": "shop:endcap", "name": "endcap", "parent": "furniture"})

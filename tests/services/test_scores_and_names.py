@@ -3,6 +3,7 @@ import unicodedata
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 import natvocab
 from benchmarks.rigs.servers import differing_files
@@ -29,6 +30,7 @@ def detections(seed):
     return table.with_columns(y1=0.1, y2=0.5)
 
 
+@pytest.mark.slow
 def test_scored_files_give_a_builds_result_through_send_backup_and_verify(rig, tmp_path):
     run("dataset", "create", "models")
     first = detections(0)

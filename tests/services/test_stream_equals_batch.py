@@ -53,6 +53,7 @@ def test_any_order_of_writes_and_steps_ends_in_the_files_of_a_build(
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
+@pytest.mark.slow
 def test_a_snapshot_in_mid_stream_is_a_build_of_the_marks_in_it(location, stateless, method):
     sizes = []
     with Rig(location, stateless, batch_points=40) as rig:
@@ -71,6 +72,7 @@ def test_a_snapshot_in_mid_stream_is_a_build_of_the_marks_in_it(location, statel
     assert len(set(sizes)) > 3
 
 
+@pytest.mark.slow
 def test_settings_that_change_in_mid_stream_leave_nothing_of_the_old_ones(location, stateless, tmp_path):
     writes, rng = list(islice(traffic(9, images=8), 100)), random.Random(9)
     with Rig(location, stateless, batch_points=40) as rig:
@@ -143,6 +145,7 @@ def test_one_id_in_two_submissions_is_told_apart_while_both_have_it(rig, client)
     assert "7" in client.snapshot().result().points["id"]
 
 
+@pytest.mark.slow
 def test_two_vocab_services_on_one_database_agree_with_a_build(location, stateless, tmp_path):
     writes = list(islice(traffic(11, images=8), 160))
     with (

@@ -23,6 +23,7 @@ def attributed(number, names):
     return Submission(image=f"{number}.jpg", annotator="ann", marks=marks)
 
 
+@pytest.mark.slow
 def test_a_dataset_takes_so_many_names_of_attributes_and_deleting_frees_them(rig, client):
     sent = [client.submit([attributed(n, range(500 * n, 500 * n + 500))]) for n in range(30)]
     rig.settle()
@@ -38,6 +39,7 @@ def test_a_dataset_takes_so_many_names_of_attributes_and_deleting_frees_them(rig
     assert client.submit([attributed(41, [5000])]).counts == {"new": 1}
 
 
+@pytest.mark.slow
 def test_a_dataset_from_before_the_limit_is_exported_unless_that_would_exhaust_memory(
     rig, client, monkeypatch
 ):
@@ -162,6 +164,7 @@ def test_the_size_of_decisions_and_releases_has_a_total_too(name, maker, rig, cl
         MAKERS[maker](client, 2)
 
 
+@pytest.mark.slow
 def test_entities_that_decisions_make_stop_at_the_depth_that_an_ontology_may_have(rig, client):
     parent = DOG
     with pytest.raises(InputError, match="levels deep"):

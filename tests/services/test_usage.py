@@ -3,6 +3,7 @@
 import random
 
 import polars as pl
+import pytest
 
 import natvocab
 from natvocab.v1.common_pb2 import Mark, Submission
@@ -28,6 +29,7 @@ def assert_live_is(built, client):
 
 
 @seeds(2)
+@pytest.mark.slow
 def test_stream_equals_batch_with_compounds(location, stateless, tmp_path, seed):
     rng, writes, latest = random.Random(seed), [], {}
     for version in range(1, 61):

@@ -68,6 +68,7 @@ def drifts(client):
     return {drift.kind: list(drift.examples) for drift in client.verify().drifts}
 
 
+@pytest.mark.slow
 def test_each_kind_of_damage_is_named_and_then_repaired(rig, client, tmp_path):
     client.submit(WORK)
     rig.settle()
@@ -102,6 +103,7 @@ def test_a_write_that_the_ledger_lost_is_found(rig, client):
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
+@pytest.mark.slow
 def test_work_in_flight_raises_no_alarm(tmp_path, stateless, method, monkeypatch):
     monkeypatch.setattr(verification, "_PAGE_BYTES", 6_000)
     rng, writes, chains, stale = random.Random(5), traffic(5, images=5, novelty=0.1), [], 0

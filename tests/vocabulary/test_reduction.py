@@ -55,6 +55,7 @@ def objective(covered, exact, total, alpha):
 
 
 @seeds(4)
+@pytest.mark.slow
 def test_reduction_equals_brute_force_on_random_forests(seed):
     rng = np.random.default_rng(seed)
     needed_a_negative_weight = 0
@@ -76,6 +77,7 @@ def test_reduction_equals_brute_force_on_random_forests(seed):
     assert needed_a_negative_weight > 5
 
 
+@pytest.mark.slow
 def test_the_frontier_is_convex_and_holds_the_best_vocabulary_for_every_alpha():
     rng = np.random.default_rng(1)
     for _ in range(100):
@@ -184,6 +186,7 @@ def test_a_table_that_is_no_vocabulary_is_refused(rows, cause):
 
 
 @seeds(4)
+@pytest.mark.slow
 def test_keeping_and_barring_classes_equals_brute_force(seed):
     rng = np.random.default_rng(seed)
     for _ in range(75):
