@@ -36,7 +36,7 @@ def writing_working_files() -> Iterator[None]:
     except OSError as error:
         raise NatvocabError(
             f"{tempfile.gettempdir()}: the working files cannot be written: {error.strerror or error}.\n"
-            "They take up to twice the input's size. Free some space, or set TMPDIR to another folder."
+            "They take about the input's size as CSV. Free some space, or set TMPDIR to another folder."
         ) from error
 
 

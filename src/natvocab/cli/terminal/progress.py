@@ -14,34 +14,52 @@ _SECONDS_BETWEEN_LINES = 30
 def progress_bar() -> Iterator[Callable[[str], None]]:
     """Gives a function to call with each step's name as it begins. The bar shows how far that step is."""
     if not sys.stderr.isatty():
-        lines = _Lines()
-        with listening(lines.say):
-            yield lines.begin
+        steps = _Steps(_Lines().say)
+        with listening(steps.advance):
+            yield steps.begin
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TimeElapsedColumn
 
     columns = (
         SpinnerColumn(),
-        "{task.description:<18}",
+        "{task.description:<26}",
         BarColumn(),
         TaskProgressColumn(),
         TimeElapsedColumn(),
     )
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("Starting", total=None)
-        with listening(lambda share: progress.update(task, total=1, completed=min(share, 0.99))):
-            yield lambda step: progress.update(task, description=step)
+
+        def show(title: str, share: float | None) -> None:
+            done = None if share is None else min(share, 0.99)
+            progress.update(task, description=title, total=None if done is None else 1, completed=done)
+
+        steps = _Steps(show)
+        with listening(steps.advance):
+            yield steps.begin
+
+
+class _Steps:
+    """A step may go over the data several times. Its passes are counted, or progress would seem lost."""
+
+    def __init__(self, show: Callable[[str, float | None], None]) -> None:
+        self._show, self._step, self._passes, self._share = show, "Working", 1, 0.0
+
+    def begin(self, step: str) -> None:
+        self._step, self._passes, self._share = step, 1, 0.0
+        self._show(step, None)
+
+    def advance(self, share: float) -> None:
+        self._passes, self._share = self._passes + (share < self._share), share
+        self._show(self._step + f", pass {self._passes}" * (self._passes > 1), share)
 
 
 class _Lines:
     def __init__(self) -> None:
-        self._step, self._said = "Working", time.monotonic()
+        self._said = time.monotonic()
 
-    def begin(self, step: str) -> None:
-        self._step = step
-
-    def say(self, share: float) -> None:
-        if time.monotonic() - self._said >= _SECONDS_BETWEEN_LINES:
+    def say(self, title: str, share: float | None) -> None:
+        if share is not None and time.monotonic() - self._said >= _SECONDS_BETWEEN_LINES:
             self._said = time.monotonic()
-            sys.stderr.write(f"{self._step}: {share:.0%}\n")
+            sys.stderr.write(f"{title}: {share:.0%}\n")
