@@ -28,6 +28,8 @@ from natvocab.v1.disambiguator_pb2 import DisambiguateRequest
 from natvocab.v1.normalizer_pb2 import NormalizeRequest
 from natvocab.v1.releases_pb2 import CreateReleaseRequest
 from natvocab.v1.review_pb2 import ListDoubtsRequest
+from natvocab.v1.vocabulary_pb2 import GetImageRequest, GetVocabularyRequest, ReduceRequest
+from natvocab.v1.vocabulary_pb2_grpc import VocabularyServiceStub
 from natvocab.vocabulary import natural_vocabulary, reduce_vocabulary
 
 _MARKS_PER_REQUEST = 50_000
@@ -222,21 +224,22 @@ def reading(bench: Bench) -> None:
     """What is asked of a live dataset again and again."""
     result, client, size = bench.result, bench.client, _size(bench)
     image, names = result.marks["image"][-1], (f"v{number}" for number in count())
+    stub = VocabularyServiceStub(open_channel(bench.suite.server))
 
     def vocabulary() -> pl.DataFrame:
         return natural_vocabulary(result.vocabulary.select("entity", "points"), bench.ontology)
 
     bench.library("vocabulary", vocabulary)
-    bench.grpc(client.vocabulary)
+    bench.grpc(lambda: client.ask(stub.GetVocabulary, GetVocabularyRequest()))
     bench.page("vocabulary")
 
     bench.library("best classes", lambda: reduce_vocabulary(vocabulary(), size=size).table)
-    bench.grpc(lambda: client.reduce(size))
+    bench.grpc(lambda: client.ask(stub.Reduce, ReduceRequest(size=size)))
     bench.page("reduced", size=size, alpha=0.5)
 
     marks = bench.table.filter(image=image)
     bench.library("one image", lambda: natvocab.build(marks, ontology=bench.ontology).objects)
-    bench.grpc(lambda: client.image(image))
+    bench.grpc(lambda: client.ask(stub.GetImage, GetImageRequest(image=image)))
     bench.page("image", image=image)
 
     bench.library("doubts", lambda: type(result).review.func(result))
