@@ -227,7 +227,7 @@ def reading(bench: Bench) -> None:
     stub = VocabularyServiceStub(open_channel(bench.suite.server))
 
     def vocabulary() -> pl.DataFrame:
-        return natural_vocabulary(result.vocabulary.select("entity", "points"), bench.ontology)
+        return natural_vocabulary(result.vocabulary.select("entity", "points"), result.ontology)
 
     bench.library("vocabulary", vocabulary)
     bench.grpc(lambda: client.ask(stub.GetVocabulary, GetVocabularyRequest()))
